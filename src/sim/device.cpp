@@ -96,6 +96,8 @@ status scratch_memory::reserve(size_t bytes, size_t alignment, void*& at) {
   return {};
 }
 
+void scratch_memory::poison(size_t bytes) { std::memset(data_, poison_byte, bytes); }
+
 void scratch_memory::zero() {
   if (data_ != nullptr) std::memset(data_, 0, bytes_);
 }

@@ -39,6 +39,8 @@ struct driver<cpu> {
     return {};
   }
 
+  static on_cpu::team& team(cpu& on) { return on.team_; }
+
   // nvcc's device pass is kept out of these two, or it would refuse a host-only operator.
   template <class Job>
   static status scan([[maybe_unused]] cpu& on, [[maybe_unused]] const Job& job) {

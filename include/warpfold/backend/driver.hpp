@@ -16,9 +16,10 @@ namespace warpfold::detail {
 /// One that runs kernels also has:
 ///   const device_traits& traits(on)       after open()
 ///   status scratch(on, bytes, void*& at)  16-byte aligned; zeros, or as the last kernel left it
+///   status workspace(on, bytes, void*& at)  the same, apart from it and with any contents
 ///   status launch(on, shape, kernel)      calls kernel() on every thread
 ///
-/// Any other has scan(on, job) and reduce(on, job).
+/// Any other has scan(on, job), reduce(on, job), and team(on) for its threads.
 template <class Backend>
 struct driver;
 

@@ -20,12 +20,14 @@ class gpu {
  public:
   /// Makes no CUDA call. Scratch comes from `pool`, or else from a pool of the library's.
   explicit gpu(cudaStream_t stream = nullptr, cudaMemPool_t pool = nullptr)
-      : scratch_(stream, pool), grid_scratch_(stream, pool) {}
+      : scratch_(stream, pool), grid_scratch_(stream, pool), workspace_(stream, pool) {}
 
   cudaStream_t stream() const { return scratch_.stream(); }
 
   /// The scratch that this object holds now.
-  std::size_t scratch_bytes() const { return scratch_.bytes() + grid_scratch_.bytes(); }
+  std::size_t scratch_bytes() const {
+    return scratch_.bytes() + grid_scratch_.bytes() + workspace_.bytes();
+  }
 
   /// Waits for everything on the stream, and reports a kernel that failed.
   WF_REPORTS status synchronize() const {
@@ -88,6 +90,7 @@ class gpu {
     // A call that failed on the wrong device must not tie the object to it.
     scratch_.clear();
     grid_scratch_.clear();
+    workspace_.clear();
     WF_DETAIL_TRY(read_traits(current));
     device_ = current;
     return {};
@@ -152,6 +155,7 @@ class gpu {
 
   detail::stream_scratch scratch_;
   detail::stream_scratch grid_scratch_;  // apart, since a scan trusts the format of stale words
+  detail::stream_scratch workspace_;
   detail::device_traits traits_;
   int device_ = -1;
   bool has_launched_ = false;
@@ -188,7 +192,21 @@ struct driver<gpu> {
     return on.scratch_.get(on.device_, bytes, at);
   }
 
-  /// The planner's shapes need no checks, and no more shared memory than is granted unasked.
+  static status workspace(gpu& on, size_t bytes, void*& at) {
+    return on.workspace_.get(on.device_, bytes, at);
+  }
+
+  /// The planner's shapes need no checks. A kernel has at most 12 KiB of static shared memory.
+  static status launch_handle(gpu& on, const launch_shape& shape, const void* handle,
+                              void** arguments) {
+    const gpu_kernel entry(handle, on.traits_, on.stream());
+    if (shape.shared_bytes > max_unasked_shared_bytes ||
+        volume(shape.cluster) > portable_cluster_blocks) {
+      WF_DETAIL_TRY(entry.prepare(shape));
+    }
+    return on.note_launch(entry.launch(shape, arguments));
+  }
+
   template <class Kernel>
   static status launch([[maybe_unused]] gpu& on, [[maybe_unused]] const launch_shape& shape,
                        [[maybe_unused]] Kernel kernel) {
@@ -201,9 +219,8 @@ struct driver<gpu> {
         "warpfold: a GPU cannot assign a std::pair or a std::tuple; use those of cuda::std");
 #if defined(__CUDACC__)
     void* arguments[] = {&kernel};
-    const gpu_kernel entry(reinterpret_cast<const void*>(&hw::kernel_entry<Kernel>), on.traits_,
-                           on.stream());
-    return on.note_launch(entry.launch(shape, arguments));
+    return launch_handle(on, shape, reinterpret_cast<const void*>(&hw::kernel_entry<Kernel>),
+                         arguments);
 #else
     static_assert(sizeof(Kernel) == 0, "warpfold: a call on wf::gpu must be compiled by nvcc");
     return {};

@@ -76,6 +76,7 @@ class scratch_memory {
   /// Growing replaces the contents with zeros.
   status reserve(size_t bytes, size_t alignment, void*& at);
   void zero();
+  void poison(size_t bytes);
 
  private:
   void swap(scratch_memory& other) noexcept {
@@ -129,7 +130,7 @@ class device {
   friend struct detail::driver<device>;
 
   config settings_;
-  detail::simulator::scratch_memory scratch_, grid_scratch_;
+  detail::simulator::scratch_memory scratch_, grid_scratch_, workspace_;
 };
 
 }  // namespace sim
@@ -154,6 +155,12 @@ struct driver<sim::device> {
 
   static status scratch(sim::device& on, size_t bytes, void*& at) {
     return on.scratch_.reserve(bytes, hw::chunk_bytes, at);
+  }
+
+  static status workspace(sim::device& on, size_t bytes, void*& at) {
+    WF_DETAIL_TRY(on.workspace_.reserve(bytes, hw::chunk_bytes, at));
+    on.workspace_.poison(bytes);
+    return {};
   }
 
   template <class Kernel>

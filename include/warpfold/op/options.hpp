@@ -6,7 +6,19 @@
 namespace warpfold {
 namespace detail {
 
-enum class option_name { positional, reverse, total, valid, policy, carry, leader_only };
+enum class option_name {
+  positional,
+  reverse,
+  total,
+  valid,
+  policy,
+  carry,
+  leader_only,
+  segments,
+  indices,
+  initial_state,
+  final_state,
+};
 
 /// What kind of argument T is. Each option specialises this.
 template <class T>
@@ -22,6 +34,11 @@ template <class Count>
 struct valid_option {
   Count count;
 };
+template <class Offset>
+struct offsets_option {
+  const Offset* at;
+  int64_t segments;
+};
 template <class T>
 struct stored {
   const T* at;
@@ -35,6 +52,8 @@ template <class Pointer>
 inline constexpr option_name name_of<total_option<Pointer>> = option_name::total;
 template <class Count>
 inline constexpr option_name name_of<valid_option<Count>> = option_name::valid;
+template <class Offset>
+inline constexpr option_name name_of<offsets_option<Offset>> = option_name::segments;
 
 template <class T>
 inline constexpr bool is_stored = false;
@@ -109,6 +128,16 @@ WF_INLINE detail::total_option<Pointer> total(Pointer at) {
 template <class Count>
 WF_INLINE detail::valid_option<Count> valid(Count count) {
   return {count};
+}
+
+/// Segment i has the items from offsets[i] up to offsets[i + 1], so there are `segments` + 1
+/// offsets.
+template <class Offset>
+WF_INLINE detail::offsets_option<Offset> by_offsets(const Offset* offsets,
+                                                    detail::int64_t segments) {
+  static_assert(detail::is_integer<Offset> && (sizeof(Offset) == 4 || sizeof(Offset) == 8),
+                "warpfold: offsets are integers of 32 or 64 bits");
+  return {offsets, segments};
 }
 
 /// An init or a count that is read from the backend's memory when the work runs, not at the call.

@@ -26,6 +26,10 @@ struct launch_shape {
 
 namespace detail {
 
+/// Beside a kernel's static shared memory, this stays under the 48 KiB that every GPU grants
+/// unasked.
+constexpr size_t max_unasked_shared_bytes = size_t{36} << 10;
+
 /// Of a grid, a cluster or a block.
 constexpr uint64_t volume(index3 extent) { return uint64_t{extent.x} * extent.y * extent.z; }
 

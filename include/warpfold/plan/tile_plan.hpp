@@ -43,8 +43,6 @@ inline status check_policy(const policy& chosen) {
 inline status plan_tiles(const tile_problem& problem, const device_traits& device,
                          const policy& chosen, tile_plan& plan) {
   constexpr size_t max_tiles = 0x7fffffff;
-  // Beside the block's totals, that stays under the 48 KiB that every GPU grants unasked.
-  constexpr size_t max_stage_bytes = size_t{36} << 10;
   const auto either = [](int given, int tuned) {
     return given == policy::automatic ? tuned : given;
   };
@@ -53,7 +51,7 @@ inline status plan_tiles(const tile_problem& problem, const device_traits& devic
   const size_t stage_bytes = stage_bytes_for(problem.item_bytes);
   const size_t piece_items = size_t{hw::warp_size} * run_items_for(problem.item_bytes);
   int warps = either(chosen.warps, tuned.warps);
-  while (warps * stage_bytes > max_stage_bytes) warps /= 2;
+  while (warps * stage_bytes > max_unasked_shared_bytes) warps /= 2;
 
   const size_t tile_items = piece_items * warps;
   const auto tiles = greater<size_t>((size_t(problem.length) + tile_items - 1) / tile_items, 1);
