@@ -65,6 +65,25 @@ function(add_native_test_program backend name)
   target_link_libraries(${name} PRIVATE ${name}_flags)
 endfunction()
 
+# Runs the tests of `program` that match the patterns under one of compute-sanitizer's tools.
+function(add_sanitizer_run name tool program)
+  find_program(WARPFOLD_COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
+  if(NOT WARPFOLD_COMPUTE_SANITIZER)
+    return()
+  endif()
+  list(JOIN ARGN ":" filter)
+  add_test_run(sanitizer ${name} ${WARPFOLD_COMPUTE_SANITIZER} --tool ${tool} --error-exitcode 1
+               --require-cuda-init no $<TARGET_FILE:${program}> --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT WARPFOLD_TEST_NO_GUARDS=1)
+endfunction()
+
+# Runs a program's Brief suite, a few short trials of each path through its kernels, under each tool.
+function(add_sanitizer_runs program)
+  foreach(tool memcheck racecheck synccheck initcheck)
+    add_sanitizer_run(${tool}_${program} ${tool} ${program} Brief.*)
+  endforeach()
+endfunction()
+
 # CMake gives a file one language, so nvcc gets each through a .cu file that includes it.
 function(as_cuda result)
   set(wrappers "")
