@@ -10,6 +10,7 @@
 #include "arrays/family.hpp"
 #include "arrays/recipes.cuh"
 #include "arrays/trials.cuh"
+#include "harness/copy.cuh"
 
 namespace bench::arrays {
 namespace {
@@ -27,9 +28,7 @@ void declare(const char* table, const char* name, const char* type, const size_l
   jobs.emplace(std::pair{name, type}, what);
   declare_case({table, name, type, sizes, timed_by, static_cast<int>(what.input_size),
                 static_cast<int>(what.bytes_written_per_item())});
-  add_contender(name, type, {"copy", "Copy", role::copy}, [what](std::int64_t n, void* stream) {
-    return std::make_unique<copy_trial>(what, n, static_cast<cudaStream_t>(stream));
-  });
+  add_copy(name, type, what.input_size + what.bytes_written_per_item());
 }
 
 template <class Recipe>

@@ -2,52 +2,15 @@
 // folded from it on its own. It shares no code with the library.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <cstring>
 
 #include "arrays/family.hpp"
 #include "arrays/recipes.cuh"
+#include "harness/checks.cuh"
 
 namespace bench::arrays {
 
 enum class results { exclusive, inclusive, reverse_inclusive, total };
-
-struct mismatches {
-  unsigned long long count = 0;
-  unsigned long long first = ~0ULL;
-
-  __device__ void record(std::int64_t index) {
-    atomicAdd(&count, 1ULL);
-    atomicMin(&first, static_cast<unsigned long long>(index));
-  }
-};
-
-template <class Body>
-__global__ void for_each_index_kernel(std::int64_t count, Body body) {
-  const std::int64_t stride = std::int64_t{gridDim.x} * blockDim.x;
-  for (std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count;
-       i += stride) {
-    body(i);
-  }
-}
-
-template <class Body>
-void for_each_index(cudaStream_t stream, std::int64_t count, Body body) {
-  constexpr int threads = 256;
-  const auto blocks = static_cast<unsigned>(std::min<std::int64_t>(count / threads + 1, 1 << 16));
-  for_each_index_kernel<<<blocks, threads, 0, stream>>>(count, body);
-  require(cudaGetLastError(), "launching a check");
-}
-
-template <class T>
-__device__ bool same_bits(T a, T b) {
-  unsigned __int128 bits_of_a = 0;
-  unsigned __int128 bits_of_b = 0;
-  memcpy(&bits_of_a, &a, sizeof(T));
-  memcpy(&bits_of_b, &b, sizeof(T));
-  return bits_of_a == bits_of_b;
-}
 
 /// Lower levels are recomputed from the input, so that the tree fits beside 2^32 items.
 inline constexpr int first_stored_level = 4;
