@@ -69,6 +69,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add("--samples", type=_positive, help="default: 7 to 301 by size, and 3 compilations")
     add("--json", type=Path, metavar="FILE", help="default: results.json in the build folder")
     add("--markdown", type=Path, metavar="FILE", help="save the tables too")
+    add("--plot", type=Path, metavar="FILE", help="draw the cases named sweep, as SVG")
 
     add = (
         parser.add_argument_group("instead of measuring")

@@ -6,7 +6,17 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 
-from runner import build, compile_time, gpu_timing, host_timing, machine, native, results, tables
+from runner import (
+    build,
+    compile_time,
+    gpu_timing,
+    host_timing,
+    machine,
+    native,
+    results,
+    sweep_plot,
+    tables,
+)
 from runner.arguments import parse
 from runner.cases import SUITES, Case, Selection, format_size
 from runner.errors import BenchError
@@ -105,15 +115,22 @@ def _report(measured: results.Results, arguments: Namespace) -> int:
         write_atomically(arguments.markdown, text)
     encoding = sys.stdout.encoding
     print(text.encode(encoding, errors="replace").decode(encoding), end="")
+    if arguments.plot:
+        write_atomically(arguments.plot, sweep_plot.render(measured))
     return 1 if measured.failed else 0
 
 
 def _run(arguments: Namespace) -> int:
     if arguments.markdown:
         require_writable(arguments.markdown)
+    if arguments.plot:
+        sweep_plot.require_matplotlib()
+        require_writable(arguments.plot)
     if arguments.show:
         return _report(_stored(arguments), arguments)
     cases = _choose(_prepare_cases(arguments), arguments)
+    if arguments.plot and not any(sweep_plot.is_in_sweep(case.name) for case in cases):
+        raise BenchError("nothing to plot: no case named sweep is chosen")
     if arguments.list:
         for case in cases:
             sizes = " ".join(map(format_size, case.sizes))

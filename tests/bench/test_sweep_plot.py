@@ -1,0 +1,56 @@
+"""The plot of the sweep, from stored results."""
+
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from runner import results, sweep_plot
+from runner.cli import main
+
+RECORDED = Path(__file__).with_name("recorded.json")
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+@pytest.fixture
+def sweep(tmp_path):
+    """The recorded case under several names, without its failing contender."""
+    document = json.loads(RECORDED.read_text())
+    (recorded,) = document["benchmarks"]
+    states = [state for state in recorded["states"] if not state["is_skipped"]]
+    names = ["sweep_16x4_axis1", "sweep_6x10_axis1", "sweep_9x7_axis0", "cumsum_8x8_axis0"]
+    document["benchmarks"] = [{"name": name, "states": states} for name in names]
+    ours = document["meta"]["warpfold"]
+    ours["benchmarks"] = dict.fromkeys(names, ours["benchmarks"]["reduce"])
+    path = tmp_path / "sweep.json"
+    path.write_text(json.dumps(document))
+    return path
+
+
+def test_shares_are_found_by_axis_and_width(sweep):
+    share = pytest.approx(4.064 / 6.208, rel=1e-4)
+    shares = sweep_plot.shares_of_copy(results.load(sweep))
+    assert shares == {1: {4: share, 10: share}, 0: {7: share}}
+
+
+def test_show_draws_the_same_picture_each_time(sweep, tmp_path):
+    pytest.importorskip("matplotlib")
+    first, second = tmp_path / "first.svg", tmp_path / "second.svg"
+    for path in (first, second):
+        assert main(["--show", str(sweep), "--plot", str(path)]) == 0
+    assert first.read_text() == second.read_text()
+    texts = [element.text for element in ElementTree.parse(first).iter(f"{SVG}text")]
+    assert {"Along rows (axis 1)", "Down columns (axis 0)", "Odd"} <= set(texts)
+
+
+def test_results_without_a_sweep_are_refused(tmp_path, capsys):
+    pytest.importorskip("matplotlib")
+    assert main(["--show", str(RECORDED), "--plot", str(tmp_path / "plot.svg")]) == 2
+    assert "nothing to plot" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_matplotlib_is_named(sweep, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sweep_plot, "find_spec", lambda _name: None)
+    assert main(["--show", str(sweep), "--plot", str(tmp_path / "plot.svg")]) == 2
+    assert "needs matplotlib" in capsys.readouterr().err
