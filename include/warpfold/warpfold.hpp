@@ -1,8 +1,10 @@
 // All of warpfold.
 #pragma once
 
+#include <warpfold/axis.hpp>
 #include <warpfold/group.hpp>
 #include <warpfold/number.hpp>
+#include <warpfold/recurrence.hpp>
 #include <warpfold/reduce.hpp>
 #include <warpfold/scan.hpp>
 #include <warpfold/thread.hpp>

@@ -147,11 +147,31 @@ template <class Math, class Item>
   return totals.take_tree(math);
 }
 
+/// Calls `write(position, result)` from `first` up to `last`, and takes `state` from the one to the
+/// other. No result is written before its own item is read.
+template <bool Inclusive, class Math, class Item, class Write>
+void scan_items(const Math& math, scan_state<Math>& state, Item& item, Write& write, int64_t first,
+                int64_t last) {
+  using value = typename Math::value;
+  for_each_run<scan_state<Math>::step_items>(first, last, [&](auto length, int64_t start) {
+    constexpr int count = decltype(length)::value;
+    const prefix<value> before = state.reached();
+    value previous = before.folded;
+    auto in_run = [&](int i) { return item(start + i); };
+    auto reached = [&](int end, const value& folded) {
+      write(start + end - 1, Inclusive ? folded : previous);
+      previous = folded;
+    };
+    state.append(math, tree_scan<count>(math, all_valid{}, before, in_run, reached), start / count);
+    reached(count, state.reached().folded);
+  });
+}
+
 template <class Job>
 using math_of = typename Job::sequence_type::math_type;
 
 /// Writes the results from `first` up to `last` of a sequence of `n`, and returns prefix(last).
-/// `state` stands at `first`. No result is written before its own item is read.
+/// `state` stands at `first`.
 template <class Job, class Item>
 [[gnu::flatten]] auto scan_span(const Job& job, int64_t n, scan_state<math_of<Job>> state,
                                 Item item, int64_t first, int64_t last) {
@@ -164,18 +184,7 @@ template <class Job, class Item>
                math_type::template result<output>(folded));
   };
 
-  for_each_run<scan_state<math_type>::step_items>(first, last, [&](auto length, int64_t start) {
-    constexpr int count = decltype(length)::value;
-    const prefix<value> before = state.reached();
-    value previous = before.folded;
-    auto in_run = [&](int i) { return item(start + i); };
-    auto reached = [&](int end, const value& folded) {
-      write(start + end - 1, Job::is_inclusive ? folded : previous);
-      previous = folded;
-    };
-    state.append(math, tree_scan<count>(math, all_valid{}, before, in_run, reached), start / count);
-    reached(count, state.reached().folded);
-  });
+  scan_items<Job::is_inclusive>(math, state, item, write, first, last);
   return state.reached().folded;
 }
 

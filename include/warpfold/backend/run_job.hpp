@@ -6,19 +6,26 @@
 
 namespace warpfold::detail {
 
-/// For the backends that run kernels: the GPU and the simulator take the same steps.
-template <class Kernel, class Backend, class Job>
-status launch_tiles(Backend& on, const Job& job, const policy& chosen, bool is_scan) {
+template <class Backend, class Plan>
+status give_board(Backend& on, Plan& plan) {
+  if (plan.scratch_bytes == 0) return {};
+  void* scratch = nullptr;
+  WF_DETAIL_TRY(driver<Backend>::scratch(on, plan.scratch_bytes, scratch));
+  plan.schedule.board = static_cast<hw::chunk*>(scratch);
+  return {};
+}
+
+/// For the backends that run kernels: the GPU and the simulator take the same steps. `others` are
+/// the kernel's members between its schedule and its job.
+template <class Kernel, class Backend, class Job, class... Others>
+status launch_tiles(Backend& on, const Job& job, const policy& chosen, bool is_scan,
+                    const Others&... others) {
   const tile_problem problem{is_scan, job.items.capacity, Kernel::widest,
                              sizeof(typename Kernel::value)};
   tile_plan plan;
   WF_DETAIL_TRY(plan_tiles(problem, driver<Backend>::traits(on), chosen, plan));
-  if (plan.scratch_bytes != 0) {
-    void* scratch = nullptr;
-    WF_DETAIL_TRY(driver<Backend>::scratch(on, plan.scratch_bytes, scratch));
-    plan.schedule.board = static_cast<hw::chunk*>(scratch);
-  }
-  return driver<Backend>::launch(on, plan.shape, Kernel{plan.schedule, job});
+  WF_DETAIL_TRY(give_board(on, plan));
+  return driver<Backend>::launch(on, plan.shape, Kernel{plan.schedule, others..., job});
 }
 
 }  // namespace warpfold::detail

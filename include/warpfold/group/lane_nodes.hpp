@@ -9,12 +9,13 @@ namespace warpfold::detail {
 /// Gives lane i its node: the tree of the valid values in the largest aligned block of lanes that
 /// ends at i. So the last lane gets the total, and every prefix is a fold of nodes (Fenwick's
 /// tree). A butterfly takes fewer shuffles, but keeps five values a lane alive where this keeps
-/// one.
+/// one. With a `width`, each aligned set of that many lanes works alone, and `lane` counts in it.
 template <class Math, class Valid>
 WF_INLINE typename Math::value lane_nodes(const Math& math, int lane, typename Math::value x,
-                                          Valid valid_lanes) {
+                                          Valid valid_lanes, int width = hw::warp_size) {
   WF_UNROLL
   for (int half = 1; half < hw::warp_size; half *= 2) {
+    if (half >= width) break;
     const auto left = lanes<>{lane}.from_below(x, half);
     const bool ends_block = ((lane + 1) & (2 * half - 1)) == 0;
     const bool has_right = has_item(valid_lanes, lane + 1 - half);
@@ -24,13 +25,15 @@ WF_INLINE typename Math::value lane_nodes(const Math& math, int lane, typename M
   return x;
 }
 
-/// `before`, then the first `count` lanes, from each lane's node. `count` is taken modulo 32.
+/// `before`, then `count` lanes from `first` on, from each lane's node. `count` is taken modulo
+/// `width`.
 template <class Math, class Value>
 WF_INLINE prefix<Value> fold_lanes(const Math& math, prefix<Value> before, const Value& node,
-                                   int count) {
+                                   int count, int width = hw::warp_size, int first = 0) {
   WF_UNROLL
   for (int block = hw::warp_size / 2; block > 0; block /= 2) {
-    const Value part = lanes<>::from_lane(node, ((count & -block) - 1) & (hw::warp_size - 1));
+    if (block >= width) continue;
+    const Value part = lanes<>::from_lane(node, first + (((count & -block) - 1) & (width - 1)));
     before = before.then(math, part, (count & block) != 0);
   }
   return before;

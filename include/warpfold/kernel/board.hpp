@@ -15,16 +15,25 @@ struct stamped_word {
   uint64_t word, epoch;
 };
 
-// The last epoch used and the ticket counter come first.
+// The last epoch used and the two counters come first.
 constexpr int epoch_chunk = 0;
 constexpr int ticket_chunk = 1;
 constexpr int first_slot_chunk = 2;
 
-WF_HOST_DEVICE constexpr size_t board_bytes(size_t tiles, size_t value_bytes, int fan_in_bits) {
+/// On all the levels of one sequence.
+WF_HOST_DEVICE constexpr size_t board_slots(size_t tiles, int fan_in_bits) {
   size_t slots = 0;
   for (; tiles != 0; tiles >>= fan_in_bits) slots += tiles;
+  return slots;
+}
+
+WF_HOST_DEVICE constexpr size_t bytes_of_board(size_t slots, size_t value_bytes) {
   const size_t slot_chunks = (value_bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
   return (first_slot_chunk + slots * slot_chunks) * hw::chunk_bytes;
+}
+
+WF_HOST_DEVICE constexpr size_t board_bytes(size_t tiles, size_t value_bytes, int fan_in_bits) {
+  return bytes_of_board(board_slots(tiles, fan_in_bits), value_bytes);
 }
 
 /// The epoch is kept on the board because a replayed graph would repeat one sent from the host.
@@ -41,6 +50,20 @@ WF_INLINE void retire_epoch(hw::chunk* board, uint64_t epoch) {
 /// Numbers the blocks as they start. The last ticket leaves the counter at 0 for the next launch.
 WF_INLINE uint32_t draw_ticket(hw::chunk* board) {
   return hw::wrapping_increment(board[ticket_chunk].word, hw::grid_extent().x - 1);
+}
+
+/// For the whole block. `ticket` is in shared memory.
+WF_INLINE uint32_t claim_block(hw::chunk* board, bool by_ticket, uint32_t& ticket) {
+  if (!by_ticket) return hw::block_index().x;
+  if (hw::thread_index().x == 0) ticket = draw_ticket(board);
+  hw::sync_block();
+  return uint32_t(hw::same_in_warp(int(ticket)));
+}
+
+/// Where no block hears from all the others, each counts itself in once it has the epoch, and the
+/// last retires it. Returns how many came before.
+WF_INLINE uint32_t count_in(hw::chunk* board) {
+  return hw::wrapping_increment(board[ticket_chunk].word + 1, hw::grid_extent().x - 1);
 }
 
 template <class Value>

@@ -26,10 +26,7 @@ struct tile_totals {
 
 template <class Value>
 WF_INLINE uint32_t claim_tile(tile_totals<Value>& totals, const tile_schedule& schedule) {
-  if (!schedule.by_ticket) return hw::block_index().x;
-  if (hw::thread_index().x == 0) totals.ticket = draw_ticket(schedule.board);
-  hw::sync_block();
-  return uint32_t(hw::same_in_warp(int(totals.ticket)));
+  return claim_block(schedule.board, schedule.by_ticket, totals.ticket);
 }
 
 /// For one thread, while the tile loads. Every block reads init before it publishes, so the total
@@ -97,39 +94,53 @@ WF_INLINE Value gather_level(tile_totals<Value>& totals, const Math& math, hw::c
   return node;
 }
 
+/// The slots of a sequence that shares the board with others. Their full tiles have slots apart in
+/// the lowest level, and so their full groups have in every level.
+struct board_share {
+  uint32_t slots;  ///< in the whole of the lowest level
+  uint32_t first;  ///< of the sequence's first tile
+  bool has_total;  ///< the tile's own total is among its pieces, and is wanted
+};
+
 /// For the whole block, between two barriers. Publishes the totals that this tile completes, and if
 /// `wants_parts` collects its parts. The first warp takes the levels that end here, lowest first;
 /// the others share the rest, so that all levels wait at once.
 template <class Math, class Value, class Place>
 WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, const Place& at,
-                               const tile_schedule& schedule, bool wants_parts) {
+                               const tile_schedule& schedule, bool wants_parts,
+                               board_share share = {hw::grid_extent().x, 0, true}) {
   const int last_digit = (1 << schedule.fan_in_bits) - 1;
   const bool publishes = at.lane == 0 && !at.is_last_tile();
   auto own = blank<Value>();
   if (at.warp == 0) {
     own = total_of_pieces<max_tile_warps>(totals, math, at.pieces());
-    if (publishes) board_slot<Value>(schedule.board, at.tile).publish(own, totals.epoch);
+    if (publishes) {
+      board_slot<Value>(schedule.board, share.first + at.tile).publish(own, totals.epoch);
+    }
   }
   uint32_t level_slot = 0;
-  uint32_t level_slots = hw::grid_extent().x;
   uint32_t index = at.tile;
-  bool ends_here = true;
+  bool ends_here = share.has_total;
   WF_NO_UNROLL
   for (int first_bit = 0, warp = 0; index != 0 || ends_here; first_bit += schedule.fan_in_bits) {
     const int digit = int(index) & last_digit;
-    const board_level level{level_slot + index - digit, digit, first_bit, ends_here,
+    const board_level level{level_slot + share.first + index - digit, digit, first_bit, ends_here,
                             ends_here && digit == last_digit};
     if (!ends_here) warp = (warp + 1) & (at.warps - 1);
     ends_here = level.closes_group;
-    level_slot += level_slots;
-    level_slots >>= schedule.fan_in_bits;
+    level_slot += share.slots;
+    share.slots >>= schedule.fan_in_bits;
+    share.first >>= schedule.fan_in_bits;
     index >>= schedule.fan_in_bits;
     if (warp != at.warp || !(wants_parts || level.closes_group)) continue;
 
     const Value node = gather_level(totals, math, schedule.board, level, at.lane, own);
     if (!level.closes_group) continue;
     own = lanes<>::from_lane(node, digit);
-    if (publishes) board_slot<Value>(schedule.board, level_slot + index).publish(own, totals.epoch);
+    if (publishes) {
+      board_slot<Value>(schedule.board, level_slot + share.first + index)
+          .publish(own, totals.epoch);
+    }
   }
 }
 

@@ -59,13 +59,17 @@ struct operator_traits<Op<T>> {
 template <class Op>
 inline constexpr bool is_built_in = is_given<typename operator_traits<Op>::twin>;
 
+/// Whether Op accumulates 16-bit floats in float.
+template <class Op>
+inline constexpr bool widens_short_floats = is_built_in<Op>;
+
 template <class T>
 using unless_void = stl::conditional_t<stl::is_void_v<T>, none, T>;
 
 template <class Op, class... Types>
 using default_accumulator = narrowest_holder<
     Types..., typename operator_traits<Op>::operand,
-    stl::conditional_t<is_built_in<Op> && (is_short_float<Types> || ...), float, none>>;
+    stl::conditional_t<widens_short_floats<Op> && (is_short_float<Types> || ...), float, none>>;
 
 /// Named, unless that is void.
 template <class Named, class Op, class... Types>

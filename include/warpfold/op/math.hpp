@@ -135,6 +135,12 @@ WF_INLINE auto built_in_math(built_in<Which> op) {
   }
 }
 
+/// An operator of the library's that has a header of its own names its Math here.
+template <class Op, class Acc>
+struct own_math {
+  using type = none;
+};
+
 template <class Acc, class Op>
 WF_INLINE auto make_math([[maybe_unused]] const Op& op) {
   static_assert(moves_as_bytes<Acc>, "warpfold: the accumulator must be trivially copyable");
@@ -142,6 +148,8 @@ WF_INLINE auto make_math([[maybe_unused]] const Op& op) {
                 "warpfold: the accumulator is larger than 256 bytes");
   if constexpr (is_built_in<Op>) {
     return built_in_math<Acc>(typename operator_traits<Op>::twin{});
+  } else if constexpr (is_given<typename own_math<Op, Acc>::type>) {
+    return typename own_math<Op, Acc>::type{};
   } else {
     return callers_math<Op, Acc>{op};
   }

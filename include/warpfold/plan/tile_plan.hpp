@@ -21,6 +21,8 @@ inline bool is_power_of_two_within(int x, int low, int high) {
   return x >= low && x <= high && is_power_of_two(x);
 }
 
+inline int given_or(int given, int tuned) { return given == policy::automatic ? tuned : given; }
+
 inline status check_policy(const policy& chosen) {
   if (chosen.warps != policy::automatic &&
       !is_power_of_two_within(chosen.warps, 1, max_tile_warps)) {
@@ -43,14 +45,11 @@ inline status check_policy(const policy& chosen) {
 inline status plan_tiles(const tile_problem& problem, const device_traits& device,
                          const policy& chosen, tile_plan& plan) {
   constexpr size_t max_tiles = 0x7fffffff;
-  const auto either = [](int given, int tuned) {
-    return given == policy::automatic ? tuned : given;
-  };
   const tile_tuning tuned = tuning_for(problem, device);
 
   const size_t stage_bytes = stage_bytes_for(problem.item_bytes);
   const size_t piece_items = size_t{hw::warp_size} * run_items_for(problem.item_bytes);
-  int warps = either(chosen.warps, tuned.warps);
+  int warps = given_or(chosen.warps, tuned.warps);
   while (warps * stage_bytes > max_unasked_shared_bytes) warps /= 2;
 
   const size_t tile_items = piece_items * warps;
@@ -63,8 +62,8 @@ inline status plan_tiles(const tile_problem& problem, const device_traits& devic
 
   plan.shape = {unsigned(tiles), unsigned(warps * hw::warp_size), warps * stage_bytes};
   plan.schedule.warps = uint8_t(warps);
-  plan.schedule.fan_in_bits = uint8_t(hw::highest_bit(either(chosen.fan_in, hw::warp_size)));
-  plan.schedule.prefetch_tiles = int(size_t(either(chosen.prefetch_bytes, tuned.prefetch_bytes)) /
+  plan.schedule.fan_in_bits = uint8_t(hw::highest_bit(given_or(chosen.fan_in, hw::warp_size)));
+  plan.schedule.prefetch_tiles = int(size_t(given_or(chosen.prefetch_bytes, tuned.prefetch_bytes)) /
                                      (tile_items * problem.item_bytes));
   plan.schedule.by_ticket = tiles > 1 && chosen.claim == tile_claim::ticket;
   plan.scratch_bytes =

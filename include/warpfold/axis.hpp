@@ -1,0 +1,125 @@
+// Scans and reductions along one axis of a strided array. Each line is a sequence of its own.
+//
+// Arrays are wf::views or mdspans. An array "of lines" has the input's shape without the axis, or
+// with 1 there; with wf::by_offsets it has the number of segments there.
+#pragma once
+
+#include <warpfold/call/lines.hpp>
+#include <warpfold/op/log_add_exp.hpp>
+
+namespace warpfold {
+namespace detail {
+
+template <class Array>
+struct indices_option {
+  Array at;
+};
+template <class Array>
+inline constexpr option_name name_of<indices_option<Array>> = option_name::indices;
+
+template <line_kind Kind, class Op, class In, class Out, class Math, class Backend, class Indices>
+status fold_with_indices(Backend& on, line_call& call, const Indices& indices) {
+  using index = item_of<Indices>;
+  static_assert(is_one_of<Op, minimum, maximum> && order_is_hidden<Math> &&
+                    !is_double_word<typename Math::accumulator>,
+                "warpfold: wf::indices goes with wf::minimum or wf::maximum of bools, integers or "
+                "reals");
+  static_assert(is_signed_integer<index> && (sizeof(index) == 4 || sizeof(index) == 8),
+                "warpfold: indices are signed integers of 32 or 64 bits");
+  using form = located_form<Math, In, Out, index>;
+  call.arrays[second_output] = array_to_write("the indices", indices);
+  return run_lines<form, Kind>(on, call, make_init<typename form::math>(none{}), {});
+}
+
+template <line_kind Kind, class Named, class Backend, class In, class Out, class... Rest>
+status fold_along(Backend& on, const In& in, const Out& out, axis along, const Rest&... rest) {
+  static_assert(
+      count_of<option_name::initial_state, Rest...> + count_of<option_name::final_state, Rest...> ==
+          0,
+      "warpfold: the states are wf::linear_recurrence's; a scan takes init and wf::total");
+  auto op = pick_operator(rest...);
+  auto init = detail::pick<option_name::positional, 1>(rest...);
+  using init_item = typename start_type<decltype(init)>::type;
+  using acc = typename accumulator<Named, decltype(op), item_of<In>, item_of<Out>, init_item>::type;
+  auto math = make_math<acc>(op);
+  using math_type = decltype(math);
+
+  constexpr bool has_total = count_of<option_name::total, Rest...> != 0;
+  constexpr bool has_start = math_type::is_plain || is_given<init_item>;
+  static_assert(
+      has_start || Kind != line_kind::exclusive,
+      "warpfold: this operator has no known identity, so an exclusive scan needs an init");
+  static_assert(has_start || count_of<option_name::segments, Rest...> == 0 ||
+                    (Kind != line_kind::reduce && !has_total),
+                "warpfold: a segment may be empty, so this operator needs an init");
+  static_assert(!has_total || Kind != line_kind::reduce,
+                "warpfold: wf::total is for scans; a reduction's result is its total");
+
+  line_call call = begin_line_call(Kind, along, rest...);
+  call.has_start = has_start;
+  call.arrays[first_input] = array_to_read("the input", in);
+  call.arrays[first_output] = array_to_write("the output", out);
+  call.arrays[line_start] = array_of_starts("init", init);
+  if constexpr (has_total) {
+    const auto total = detail::pick<option_name::total>(rest...).at;
+    using array = stl::remove_const_t<decltype(total)>;
+    static_assert(is_shaped<array>, "warpfold: along an axis, wf::total takes a view or an mdspan");
+    static_assert(have_same_values<item_of<array>, acc>,
+                  "warpfold: wf::total must have the accumulator's type; to choose that type, name "
+                  "it, as in wf::inclusive_scan<int64_t>(...)");
+    call.arrays[line_total] = array_to_write("the total", total);
+  }
+
+  if constexpr (count_of<option_name::indices, Rest...> != 0) {
+    static_assert(!is_given<init_item>, "warpfold: wf::indices takes no init, which has no index");
+    return fold_with_indices<Kind, decltype(op), item_of<In>, item_of<Out>, math_type>(
+        on, call, detail::pick<option_name::indices>(rest...).at);
+  } else if constexpr (is_stored<decltype(init)> || is_shaped<decltype(init)>) {
+    return run_lines<plain_form<math_type, item_of<In>, item_of<Out>, init_item>, Kind>(
+        on, call, make_init<math_type>(none{}), math);
+  } else {
+    return run_lines<plain_form<math_type, item_of<In>, item_of<Out>>, Kind>(
+        on, call, make_init<math_type>(init), math);
+  }
+}
+
+}  // namespace detail
+
+/// With wf::minimum or wf::maximum, also writes where on the axis each result came from. It has the
+/// output's shape. A NaN wins, and of equal values the lower index does.
+template <class Array>
+detail::indices_option<Array> indices(const Array& at) {
+  return {at};
+}
+
+/// Scans each line of `in` into `out`, which has its shape and may be it.
+///
+/// After the axis come, each optional: the operator (wf::plus if left out); init, which may be an
+/// array of lines; and the named options wf::reverse, wf::total (an array of lines), wf::indices,
+/// wf::by_offsets and wf::policy.
+template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
+          detail::if_backend<Backend> = 0>
+WF_REPORTS status inclusive_scan(Backend&& on, const In& in, const Out& out, axis along,
+                                 Rest... rest) {
+  return detail::report(
+      detail::fold_along<detail::line_kind::inclusive, Accumulator>(on, in, out, along, rest...));
+}
+
+template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
+          detail::if_backend<Backend> = 0>
+WF_REPORTS status exclusive_scan(Backend&& on, const In& in, const Out& out, axis along,
+                                 Rest... rest) {
+  return detail::report(
+      detail::fold_along<detail::line_kind::exclusive, Accumulator>(on, in, out, along, rest...));
+}
+
+/// Reduces each line of `in` into `out`, an array of lines. The arguments are those of
+/// inclusive_scan, without wf::total.
+template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
+          detail::if_backend<Backend> = 0>
+WF_REPORTS status reduce(Backend&& on, const In& in, const Out& out, axis along, Rest... rest) {
+  return detail::report(
+      detail::fold_along<detail::line_kind::reduce, Accumulator>(on, in, out, along, rest...));
+}
+
+}  // namespace warpfold

@@ -1,0 +1,113 @@
+// What every call along an axis shares: its options, and the way to a backend.
+#pragma once
+
+#include <warpfold/backend/cpu_lines.hpp>
+#include <warpfold/backend/run_job.hpp>
+#include <warpfold/backends.hpp>
+#include <warpfold/call/arguments.hpp>
+#include <warpfold/call/line_checks.hpp>
+#include <warpfold/call/view.hpp>
+#include <warpfold/kernel/lines/kernel.hpp>
+#include <warpfold/plan/line_plan.hpp>
+
+namespace warpfold {
+
+/// The axis that a call works along. A negative one counts from the last.
+struct axis {
+  explicit constexpr axis(std::int64_t which) : index(which) {}
+
+  std::int64_t index;
+};
+
+namespace detail {
+
+template <class Array>
+strided array_to_read(const char* name, const Array& array) {
+  static_assert(is_shaped<Array>,
+                "warpfold: along an axis, every array is a wf::view or an mdspan");
+  static_assert(moves_as_bytes<item_of<Array>> && sizeof(item_of<Array>) <= max_item_bytes,
+                "warpfold: an item must be trivially copyable, and no larger than 256 bytes");
+  return untyped(name, detail::view_of(array));
+}
+
+template <class Array>
+strided array_to_write(const char* name, const Array& array) {
+  static_assert(!stl::is_const_v<typename Array::element_type>,
+                "warpfold: the output must have items that can be written");
+  return array_to_read(name, array);
+}
+
+template <class A, class B>
+inline constexpr bool have_same_values = holds<A, B>() && holds<B, A>();
+
+template <class Option>
+inline constexpr bool cuts_at_offsets = false;
+template <class Offset>
+inline constexpr bool cuts_at_offsets<offsets_option<Offset>> = true;
+
+/// A call with the options that have no array: wf::reverse, wf::by_offsets and wf::policy.
+template <class... Rest>
+line_call begin_line_call(line_kind kind, axis along, const Rest&... rest) {
+  static_assert(count_of<option_name::valid, Rest...> + count_of<option_name::carry, Rest...> +
+                        count_of<option_name::leader_only, Rest...> ==
+                    0,
+                "warpfold: wf::valid, wf::carry and wf::leader_only do not apply along an axis");
+  line_call call;
+  call.kind = kind;
+  call.axis = along.index;
+  call.is_reverse = count_of<option_name::reverse, Rest...> != 0;
+  call.chosen = pick_policy(rest...);
+  if constexpr (count_of<option_name::segments, Rest...> != 0) {
+    const auto cuts = detail::pick<option_name::segments>(rest...);
+    static_assert(cuts_at_offsets<stl::remove_const_t<decltype(cuts)>>,
+                  "warpfold: along an axis, segments are given by offsets only");
+    call.offsets = untyped("the offsets", view(cuts.at, {add(cuts.segments, int64_t{1})}));
+  }
+  return call;
+}
+
+/// The type of an init's items, however it is given.
+template <class Init, bool = is_shaped<Init>>
+struct start_type : init_type<Init> {};
+template <class Init>
+struct start_type<Init, true> {
+  using type = item_of<Init>;
+};
+
+/// An array of inits, from a view, an mdspan or a wf::from_device.
+template <class Init>
+strided array_of_starts(const char* name, [[maybe_unused]] const Init& init) {
+  if constexpr (is_stored<Init>) {
+    return untyped(name, view(init.at, {}));
+  } else if constexpr (is_shaped<Init>) {
+    return array_to_read(name, init);
+  } else {
+    return {};
+  }
+}
+
+template <class Form, line_kind Kind, class Backend>
+status run_lines(Backend& on, line_call& call,
+                 [[maybe_unused]] const prefix<typename Form::value>& init,
+                 [[maybe_unused]] const typename Form::math& math) {
+  WF_DETAIL_TRY(check_lines_on(on, call));
+  if (has_nothing_to_write(call)) return {};
+  [[maybe_unused]] const line_set lines = lines_of(call);
+  if constexpr (driver<Backend>::runs_kernels) {
+    line_plan plan;
+    WF_DETAIL_TRY(
+        plan_lines(lines, sizes_of<Form>(Kind), driver<Backend>::traits(on), call.chosen, plan));
+    WF_DETAIL_TRY(give_board(on, plan));
+    return driver<Backend>::launch(on, plan.shape,
+                                   line_kernel<Form, Kind>{plan.schedule, init, math});
+  } else if constexpr (hw::device_pass) {
+    return {};  // that pass would refuse a host-only operator
+  } else {
+    return on_cpu::line_folder<typename Form::math>(lines, Kind, on_cpu::access_for<Form>(), init,
+                                                    math, on.threads())
+        .run(driver<Backend>::team(on));
+  }
+}
+
+}  // namespace detail
+}  // namespace warpfold

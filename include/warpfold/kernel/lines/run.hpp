@@ -1,0 +1,101 @@
+// What one thread does with a run of one line in shared memory: total it, and scan it.
+//
+// A whole run (`valid` is all_valid) moves in chunks. Any other moves item by item, and its
+// operator sees nothing past the end.
+#pragma once
+
+#include <warpfold/kernel/lines/stage.hpp>
+#include <warpfold/kernel/windows.hpp>
+#include <warpfold/op/tree.hpp>
+
+namespace warpfold::detail {
+
+template <class Stage, class Valid, bool = is_given<typename Stage::item>>
+struct stage_cursor : run_cursor<Stage, stl::is_same_v<Valid, all_valid> ? Stage::chunk_items : 1> {
+  WF_INLINE explicit stage_cursor(int slot)
+      : stage_cursor::run_cursor(Stage{}, int(Stage::place_of(slot))) {}
+};
+template <class Stage, class Valid>
+struct stage_cursor<Stage, Valid, false> {
+  WF_INLINE explicit stage_cursor(int /*slot*/) {}
+  static WF_INLINE none read(int /*index*/) { return {}; }
+};
+
+/// Up to Count items, from a slot that is a multiple of their number rounded up to a power of two.
+template <class Form, line_kind Kind, int Count>
+class line_run {
+ public:
+  using math = typename Form::math;
+  using value = typename Form::value;
+
+  /// `position` is that of the item in `slot`.
+  WF_INLINE line_run(const line_set& lines, int slot, int64_t position)
+      : slot_(slot), index_(lines.index_of(position)), step_(lines.is_reverse ? -1 : 1) {}
+
+  /// The run has a valid item.
+  template <class Valid>
+  WF_INLINE value total(const math& op, Valid valid) const {
+    reader<Valid> items(*this);
+    return tree_total<Count>(op, valid, items);
+  }
+
+  /// `before` and `after` are the prefixes at the two ends of the run, which has a valid item.
+  /// Returns the prefix after the last valid one.
+  template <class Valid>
+  WF_INLINE value scan(const math& op, Valid valid, const prefix<value>& before,
+                       const value& after) const {
+    reader<Valid> items(*this);
+    writer<Valid> results(slot_, before.folded);
+    tree_scan<Count>(op, valid, before, items, results);
+    if (has_item(valid, Count - 1)) results(Count, after);
+    return results.latest;
+  }
+
+  /// The same for a run that is a whole sequence.
+  WF_INLINE value scan_alone(const math& op, int valid, const prefix<value>& start) const {
+    reader<int> items(*this);
+    writer<int> results(slot_, start.folded);
+    const value tree = tree_scan<Count>(op, valid, start, items, results);
+    if (valid == Count) results(Count, start.then(op, tree).folded);
+    return results.latest;
+  }
+
+ private:
+  using staged = stages<Form, Kind>;
+
+  template <class Valid>
+  struct reader {
+    stage_cursor<typename staged::input, Valid> input;
+    stage_cursor<typename staged::gate, Valid> gate;
+    const line_run& run;
+
+    WF_INLINE explicit reader(const line_run& of) : input(of.slot_), gate(of.slot_), run(of) {}
+    WF_INLINE value operator()(int i) {
+      return Form::lift(input.read(i), gate.read(i), run.index_ + i * run.step_);
+    }
+  };
+
+  /// Takes tree_scan's prefixes. Each one completes the result of the item before it.
+  template <class Valid>
+  struct writer {
+    stage_cursor<typename staged::output, Valid> output;
+    stage_cursor<typename staged::index, Valid> index;
+    value latest;
+
+    WF_INLINE writer(int slot, const value& before) : output(slot), index(slot), latest(before) {}
+    WF_INLINE void operator()(int position, const value& folded) {
+      const value result = detail::choose(Kind == line_kind::inclusive, folded, latest);
+      output.write(position - 1, Form::template result<typename Form::output>(result));
+      if constexpr (is_given<typename Form::index>) {
+        index.write(position - 1, typename Form::index(result.index));
+      }
+      latest = folded;
+    }
+  };
+
+  int slot_;
+  int64_t index_;
+  int64_t step_;
+};
+
+}  // namespace warpfold::detail

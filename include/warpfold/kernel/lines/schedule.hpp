@@ -1,0 +1,184 @@
+// What the planner tells the kernel that scans or reduces the lines of a strided array.
+//
+// A block takes a box of the array: some positions along the axis, of some lines along each of two
+// other dimensions. All three sides are powers of two, so the cuts never change a result. In shared
+// memory the box lies line after line, and each thread has a run of it.
+#pragma once
+
+#include <warpfold/kernel/tiling.hpp>
+
+namespace warpfold::detail {
+
+/// The arrays of a call. A scan's outputs, like the inputs, have an item at each position. A
+/// reduction's outputs, like the last two, have one for each line.
+enum line_role { first_input, second_input, first_output, second_output, line_start, line_total };
+constexpr int line_roles = 6;
+constexpr int staged_roles = 4;
+
+enum box_side { along_axis, inner_lines, outer_lines };
+constexpr int box_sides = 3;
+
+constexpr int max_line_dimensions = 7;
+
+/// Positions count in the direction of the scan. Strides are in bytes.
+struct line_array {
+  uintptr_t origin;  ///< 0 if the call has no such array
+  int64_t along;     ///< to the next position, or in an array of lines to the next segment
+  int64_t across[max_line_dimensions];
+};
+
+/// The same cuts in every line.
+struct line_segments {
+  const void* offsets;  ///< null if each line is one sequence
+  int64_t count;
+  int offset_bytes;
+
+  /// Clamped, so that no access is out of bounds. A negative one counts as very large.
+  WF_INLINE int64_t offset(int64_t index, int64_t length) const {
+    const uint64_t given =
+        offset_bytes == 4 ? static_cast<const uint32_t*>(offsets)[index] : read_wide(index);
+    return int64_t(lesser(given, uint64_t(length)));
+  }
+
+ private:
+  WF_INLINE uint64_t read_wide(int64_t index) const {
+    uint64_t wide = 0;
+    hw::load(wide, static_cast<const uint64_t*>(offsets) + index);
+    return wide;
+  }
+};
+
+/// A call, with its other axes merged into as few dimensions as they can be, the innermost first.
+struct line_set {
+  int64_t length;
+  int dimensions;  ///< at least 2
+  bool is_reverse;
+  line_segments segments;
+  int64_t extents[max_line_dimensions];
+  line_array arrays[line_roles];
+
+  /// Where a position lies on the axis.
+  WF_INLINE int64_t index_of(int64_t position) const {
+    return is_reverse ? length - 1 - position : position;
+  }
+
+  struct stretch {
+    int64_t first, length;
+  };
+  WF_INLINE stretch positions_of(int64_t segment) const {
+    if (segments.offsets == nullptr) return {0, length};
+    const int64_t begin = segments.offset(segment, length);
+    const int64_t end = greater(begin, segments.offset(segment + 1, length));
+    return {is_reverse ? length - end : begin, end - begin};
+  }
+};
+
+/// The sizes from which the kernel and the planner both derive the layout of shared memory.
+struct line_sizes {
+  int item_bytes[staged_roles];  ///< 0 for an array that does not pass through shared memory
+  int value_bytes;
+
+  WF_HOST_DEVICE constexpr int slot_bytes(int role) const {
+    return item_bytes[role] == 0 ? 0 : power_of_two_from(item_bytes[role]);
+  }
+
+  /// For each item of the box, the bytes of the stages that lie before this role's. Results
+  /// overwrite items where they have the same size.
+  WF_HOST_DEVICE constexpr int bytes_before(int role) const {
+    if (role == first_output && writes_over_input()) return 0;
+    int bytes = 0;
+    for (int earlier = 0; earlier < role; ++earlier) {
+      if (earlier != first_output || !writes_over_input()) bytes += slot_bytes(earlier);
+    }
+    return bytes;
+  }
+  WF_HOST_DEVICE constexpr int staged_bytes() const { return bytes_before(staged_roles); }
+
+  /// As many as leave room for several blocks, and are worth unrolling.
+  WF_HOST_DEVICE constexpr int run_items() const {
+    constexpr int most_staged = hw::line_bytes + hw::chunk_bytes;
+    int items = 1;
+    while (2 * items * staged_bytes() <= most_staged && 2 * items * value_bytes <= 256) items *= 2;
+    return items;
+  }
+
+  /// 1 where the array can only move item by item.
+  WF_HOST_DEVICE constexpr int chunk_items(int role) const {
+    const int bytes = item_bytes[role];
+    const bool fills_chunks = is_power_of_two(bytes) && run_items() * bytes >= hw::chunk_bytes;
+    return fills_chunks && bytes < hw::chunk_bytes ? hw::chunk_bytes / bytes : 1;
+  }
+
+  /// The positions in a patch, which is a chunk of lines wide.
+  WF_HOST_DEVICE constexpr int patch_positions(int role) const {
+    return lesser(chunk_items(role), run_items() / chunk_items(role));
+  }
+
+ private:
+  WF_HOST_DEVICE constexpr bool writes_over_input() const {
+    return slot_bytes(first_output) == slot_bytes(first_input);
+  }
+};
+
+/// Reorders the chunks of each 128 bytes, so that eight chunks any power of two apart use different
+/// banks. swizzled(a ^ b) is swizzled(a) ^ swizzled(b).
+WF_INLINE constexpr uint32_t swizzled(uint32_t byte) {
+  return byte ^ ((byte >> 3 ^ byte >> 6 ^ byte >> 9) & 0x70);
+}
+
+/// What a thread moves at a time between global and shared memory.
+enum class box_unit : uint8_t {
+  item,
+  chunk,  ///< along the axis
+  patch,  ///< chunks across the axis, from a few positions, which it transposes
+};
+
+/// How the threads of a block visit a box in the order that one array has in memory.
+///
+/// The units are numbered in that order. A thread's index is the low bits of a number, and its turn
+/// the high bits. Each bit moves a unit by the same amount wherever it is, so one addition takes a
+/// thread from each turn to the next.
+struct box_walk {
+  struct step {
+    int64_t bytes;
+    uint32_t slot;         ///< to be xor-ed in
+    uint32_t coordinates;  ///< all three in one word, each with a bit to overflow into
+  };
+
+  box_unit unit;
+  uint8_t thread_shift[box_sides];  ///< where each side's bits start in a unit's number
+  step to_turn[7];                  ///< by the lowest set bit of the next turn
+};
+
+/// Divides numbers below 2^31 by multiplying.
+struct divisor {
+  uint32_t by, multiplier, shift;
+
+  /// Returns the remainder, and leaves the quotient in `number`.
+  WF_INLINE uint32_t split(uint32_t& number) const {
+    const uint32_t whole = number;
+    number = uint32_t(uint64_t{whole} * multiplier >> shift);
+    return whole - number * by;
+  }
+};
+
+/// Each block asks L2 for its share of a dense input, some way ahead of the blocks that run now.
+struct line_prefetch {
+  uintptr_t first;  ///< of block 0's share
+  uint32_t chunks, blocks;
+};
+
+struct line_schedule {
+  hw::chunk* board;  ///< null if no sequence spans boxes
+  uint8_t side_bits[box_sides];
+  uint8_t fan_in_bits;
+  bool by_ticket;
+  /// Boxes are numbered by `beside` first, then along the axis, then by the dimensions.
+  divisor beside, along, across[max_line_dimensions];
+  line_set lines;
+  box_walk walks[staged_roles];
+  line_prefetch prefetches[2];
+  int64_t slot_stride, line_stride;  ///< on the board
+};
+
+}  // namespace warpfold::detail

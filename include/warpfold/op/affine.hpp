@@ -1,0 +1,79 @@
+// The steps of a linear recurrence, and the operator that chains them.
+#pragma once
+
+#include <warpfold/hw/pair_arithmetic.hpp>
+#include <warpfold/op/math.hpp>
+
+namespace warpfold {
+
+/// The map from h to gate * h + state. T is float, double or a complex of them.
+template <class T>
+struct affine {
+  T gate;
+  T state;  ///< what the map gives for an h of 0
+};
+
+namespace detail {
+
+template <class T>
+WF_INLINE bool is_zero(const T& x) {
+  if constexpr (is_complex<T>) {
+    const auto parts = detail::bit_cast<complex_parts<T>>(x);
+    return detail::is_zero(parts.real) && detail::is_zero(parts.imag);
+  } else {
+    return hw::is_equal(x, T{0});
+  }
+}
+
+/// Zero times anything is +0, so that no infinity or NaN crosses a reset.
+template <class T>
+WF_INLINE T times_or_zero(const T& a, const T& b) {
+  const bool a_is_zero = detail::is_zero(a);
+  const bool b_is_zero = detail::is_zero(b);
+  return detail::choose(a_is_zero || b_is_zero, blank<T>(), detail::multiply(a, b));
+}
+
+template <class T>
+struct affine_math {
+  static_assert(is_one_of<part_of<T>, float, double>,
+                "warpfold: a wf::affine holds float, double or complex numbers");
+  using accumulator = affine<T>;
+  using value = affine<T>;
+  static constexpr bool is_plain = true;
+
+  template <class Item>
+  static WF_INLINE value lift(const Item& item) {
+    return {detail::convert<T>(item.gate), detail::convert<T>(item.state)};
+  }
+  static WF_INLINE value identity() { return {detail::convert<T>(1), blank<T>()}; }
+
+  static WF_INLINE value combine(const value& left, const value& right) {
+    return {detail::times_or_zero(left.gate, right.gate),
+            detail::add(detail::times_or_zero(right.gate, left.state), right.state)};
+  }
+
+  template <class Out>
+  static WF_INLINE Out result(const value& x) {
+    using part = decltype(Out::state);
+    return {detail::convert<part>(x.gate), detail::convert<part>(x.state)};
+  }
+};
+
+}  // namespace detail
+
+/// The map that applies `earlier` and then `later`. Its identity is {1, 0}.
+struct compose {
+  template <class T>
+  WF_INLINE affine<T> operator()(const affine<T>& earlier, const affine<T>& later) const {
+    return detail::affine_math<T>::combine(earlier, later);
+  }
+};
+
+namespace detail {
+template <class T>
+struct own_math<compose, affine<T>> {
+  using type = affine_math<T>;
+};
+}  // namespace detail
+
+}  // namespace warpfold

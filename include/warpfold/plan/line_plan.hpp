@@ -1,0 +1,145 @@
+// Plans a scan or a reduction along an axis: lines and a device in, a launch out.
+#pragma once
+
+#include <warpfold/plan/box_walks.hpp>
+#include <warpfold/plan/tile_plan.hpp>
+
+namespace warpfold::detail {
+
+struct line_plan {
+  launch_shape shape;
+  line_schedule schedule{};  ///< without its board
+  size_t scratch_bytes = 0;
+};
+
+/// Of the least power of two that is at least `count`.
+inline int bits_for(int64_t count) {
+  int bits = 0;
+  while (int64_t{1} << bits < count) ++bits;
+  return bits;
+}
+
+inline int64_t boxes_for(int64_t count, int side_bits) {
+  return (count + (int64_t{1} << side_bits) - 1) >> side_bits;
+}
+
+inline divisor divisor_of(int64_t count) {
+  const int shift = 31 + bits_for(count);
+  return {uint32_t(count), uint32_t(((int64_t{1} << shift) + count - 1) / count), uint32_t(shift)};
+}
+
+/// The shortest side along the axis of a box that may share a sequence with others. It needs a crew
+/// to read the board, and its slot must be a small part of its input.
+inline int least_bits_to_span(const line_sizes& sizes) {
+  const int slot_bytes = covering(sizes.value_bytes, sizeof(uint64_t)) * hw::chunk_bytes;
+  const int input_bytes = sizes.item_bytes[first_input] + sizes.item_bytes[second_input];
+  return bits_for(greater(4 * sizes.run_items(), covering(24 * slot_bytes, input_bytes)));
+}
+
+/// Sets the sides of a box of up to 2^`box_bits` items, and returns its bits. It is as long as it
+/// can be, after it is wide enough for the arrays that lie across the axis.
+inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int box_bits) {
+  const line_set& lines = schedule.lines;
+  const int inner_bits = bits_for(lines.extents[0]);
+  int width_bits = 0;
+  for (int role = 0; role < staged_roles; ++role) {
+    if (sizes.item_bytes[role] == 0 || !lies_across(lines.arrays[role])) continue;
+    const int wide_enough = bits_for(WF_X_KNOB(width, hw::line_bytes) / sizes.slot_bytes(role));
+    width_bits = greater(width_bits, lesser(wide_enough, inner_bits));
+  }
+
+  const bool is_cut = lines.segments.offsets != nullptr;
+  const int spanning_bits = lesser(least_bits_to_span(sizes), box_bits);
+  const int length_bits = bits_for(lines.length / lines.segments.count);
+  int along = lesser(length_bits, box_bits - width_bits);
+  if (along < length_bits || is_cut) {
+    along = greater(along, is_cut ? spanning_bits : lesser(spanning_bits, length_bits));
+  }
+  const int inner = lesser(inner_bits, box_bits - along);
+  const int one_warp = bits_for(hw::warp_size * sizes.run_items());
+  box_bits = clamped(along + inner + bits_for(lines.extents[1]), one_warp, box_bits);
+
+  schedule.side_bits[along_axis] = uint8_t(along);
+  schedule.side_bits[inner_lines] = uint8_t(inner);
+  schedule.side_bits[outer_lines] = uint8_t(box_bits - along - inner);
+  return box_bits;
+}
+
+/// Numbers the boxes so that those that run together lie together in the input.
+inline status number_boxes(line_schedule& schedule, uint32_t& blocks) {
+  constexpr double max_blocks = 0x7fffffff;
+  const line_set& lines = schedule.lines;
+  const int along_bits = schedule.side_bits[along_axis];
+  const int64_t along = lines.segments.offsets != nullptr
+                            ? (lines.length >> along_bits) + lines.segments.count
+                            : greater<int64_t>(boxes_for(lines.length, along_bits), 1);
+  int64_t across[max_line_dimensions];
+  auto boxes = double(along);
+  for (int dimension = 0; dimension < lines.dimensions; ++dimension) {
+    across[dimension] = boxes_for(lines.extents[dimension],
+                                  dimension < 2 ? schedule.side_bits[inner_lines + dimension] : 0);
+    boxes *= double(across[dimension]);
+  }
+  if (boxes > max_blocks) return invalid_argument("the input is more than one launch covers");
+
+  for (int dimension = 0; dimension < lines.dimensions; ++dimension) {
+    schedule.across[dimension] = divisor_of(across[dimension]);
+  }
+  schedule.along = divisor_of(along);
+  schedule.beside = divisor_of(lies_across(lines.arrays[first_input]) ? across[0] : 1);
+  blocks = uint32_t(boxes);
+  return {};
+}
+
+/// Returns the board's bytes.
+inline size_t lay_out_board(line_schedule& schedule, const line_sizes& sizes,
+                            const policy& chosen) {
+  const line_set& lines = schedule.lines;
+  const int along_bits = schedule.side_bits[along_axis];
+  if (lines.length <= int64_t{1} << along_bits) return 0;
+  const int fan_in = given_or(chosen.fan_in, hw::warp_size);
+  schedule.fan_in_bits = uint8_t(lesser(log2_of(fan_in), along_bits - log2_of(sizes.run_items())));
+  schedule.by_ticket = chosen.claim == tile_claim::ticket;
+
+  // The slots that a warp reads together lie together.
+  const size_t slots = board_slots(size_t(lines.length >> along_bits), schedule.fan_in_bits);
+  const bool is_wide = schedule.side_bits[inner_lines] != 0;
+  schedule.slot_stride = is_wide ? count_lines(lines) : 1;
+  schedule.line_stride = is_wide ? 1 : int64_t(slots);
+  return bytes_of_board(slots * size_t(count_lines(lines)), size_t(sizes.value_bytes));
+}
+
+/// `chosen` has passed check_policy.
+inline status plan_lines(const line_set& lines, const line_sizes& sizes,
+                         const device_traits& device, const policy& chosen, line_plan& plan) {
+  const bool is_scan = sizes.item_bytes[first_output] != 0;
+  const tile_tuning tuned = tuning_for({is_scan, lines.length * count_lines(lines),
+                                        size_t(sizes.staged_bytes()), size_t(sizes.value_bytes)},
+                                       device);
+  const size_t thread_bytes = size_t(sizes.run_items()) * size_t(sizes.staged_bytes());
+  int warps = given_or(chosen.warps, tuned.warps);
+  while (thread_bytes * hw::warp_size * warps > max_unasked_shared_bytes) warps /= 2;
+
+  line_schedule& schedule = plan.schedule;
+  schedule.lines = lines;
+  const int run_bits = log2_of(sizes.run_items());
+  const int thread_bits =
+      choose_sides(schedule, sizes, log2_of(warps * hw::warp_size) + run_bits) - run_bits;
+  uint32_t blocks = 0;
+  WF_DETAIL_TRY(number_boxes(schedule, blocks));
+  plan.shape = {blocks, 1U << thread_bits, thread_bytes << thread_bits};
+  plan.scratch_bytes = lay_out_board(schedule, sizes, chosen);
+
+  const int inputs = sizes.item_bytes[second_input] != 0 ? 2 : 1;
+  for (int role = 0; role < staged_roles; ++role) {
+    if (sizes.item_bytes[role] == 0) continue;
+    schedule.walks[role] = plan_walk(schedule, sizes, role, thread_bits);
+    if (role >= inputs || lines.segments.offsets != nullptr) continue;
+    schedule.prefetches[role] =
+        plan_prefetch(schedule, sizes, role, blocks,
+                      given_or(chosen.prefetch_bytes, tuned.prefetch_bytes) / inputs);
+  }
+  return {};
+}
+
+}  // namespace warpfold::detail

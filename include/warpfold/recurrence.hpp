@@ -1,0 +1,94 @@
+// The linear recurrence h[t] = a[t] * h[t - 1] + b[t], along one axis of strided arrays.
+#pragma once
+
+#include <warpfold/call/lines.hpp>
+
+namespace warpfold {
+namespace detail {
+
+template <option_name Name, class State>
+struct state_option {
+  State state;
+};
+template <option_name Name, class State>
+inline constexpr option_name name_of<state_option<Name, State>> = Name;
+
+/// The state of that name, or none.
+template <option_name Name, class... Rest>
+auto pick_state([[maybe_unused]] const Rest&... rest) {
+  if constexpr (count_of<Name, Rest...> == 0) {
+    return none{};
+  } else {
+    return detail::pick<Name>(rest...).state;
+  }
+}
+
+template <class Named, class Backend, class A, class B, class H, class... Rest>
+status recur(Backend& on, const A& a, const B& b, const H& h, axis along, const Rest&... rest) {
+  static_assert(count_of<option_name::positional, Rest...> + count_of<option_name::total, Rest...> +
+                        count_of<option_name::indices, Rest...> ==
+                    0,
+                "warpfold: after the axis, wf::linear_recurrence takes wf::initial_state, "
+                "wf::final_state, wf::reverse, wf::by_offsets and wf::policy");
+  static_assert(((count_of<name_of<Rest>, Rest...> == 1) && ...),
+                "warpfold: an option is given twice");
+  using state = typename accumulator<Named, plus, item_of<A>, item_of<B>, item_of<H>>::type;
+  static_assert(is_one_of<part_of<state>, float, double>,
+                "warpfold: wf::linear_recurrence takes real or complex numbers");
+  using form = recurrence_form<state, item_of<A>, item_of<B>, item_of<H>>;
+  const auto first = pick_state<option_name::initial_state>(rest...);
+  [[maybe_unused]] const auto last = pick_state<option_name::final_state>(rest...);
+  using first_type = stl::remove_const_t<decltype(first)>;
+  using last_type = stl::remove_const_t<decltype(last)>;
+  constexpr bool first_is_array = is_shaped<first_type> || is_stored<first_type>;
+  static_assert(!first_is_array || have_same_values<typename start_type<first_type>::type, state>,
+                "warpfold: an array of initial states has the accumulator's type, which is float "
+                "for 16-bit items");
+
+  line_call call = begin_line_call(line_kind::inclusive, along, rest...);
+  call.arrays[first_input] = array_to_read("b", b);
+  call.arrays[second_input] = array_to_read("a", a);
+  call.arrays[first_output] = array_to_write("h", h);
+  call.arrays[line_start] = array_of_starts("the initial state", first);
+  if constexpr (is_given<last_type>) {
+    static_assert(have_same_values<item_of<last_type>, state>,
+                  "warpfold: the final state has the accumulator's type, which is float for 16-bit "
+                  "items");
+    call.arrays[line_total] = array_to_write("the final state", last);
+  }
+  auto init = make_init<typename form::math>(none{});
+  if constexpr (is_given<first_type> && !first_is_array && !hw::device_pass) {
+    init = {form::lift_start(detail::convert<state>(first)), false};
+  }
+  return run_lines<form, line_kind::inclusive>(on, call, init, {});
+}
+
+}  // namespace detail
+
+/// The h before each sequence: one number, or an array with one for each sequence.
+template <class State>
+detail::state_option<detail::option_name::initial_state, State> initial_state(const State& state) {
+  return {state};
+}
+
+/// Also writes each sequence's last h there, before it is rounded to h's type. It may be the array
+/// of initial states.
+template <class Array>
+detail::state_option<detail::option_name::final_state, Array> final_state(const Array& at) {
+  static_assert(detail::is_shaped<Array>, "warpfold: wf::final_state takes a view or an mdspan");
+  return {at};
+}
+
+/// h[t] = a[t] * h[t - 1] + b[t], as the inclusive scan of wf::affine{a[t], b[t]} under
+/// wf::compose. The three arrays have one shape, and `h` may be `a` or `b`.
+///
+/// The named options are wf::initial_state, wf::final_state, wf::reverse, wf::by_offsets and
+/// wf::policy.
+template <class Accumulator = void, class Backend, class A, class B, class H, class... Rest,
+          detail::if_backend<Backend> = 0>
+WF_REPORTS status linear_recurrence(Backend&& on, const A& a, const B& b, const H& h, axis along,
+                                    Rest... rest) {
+  return detail::report(detail::recur<Accumulator>(on, a, b, h, along, rest...));
+}
+
+}  // namespace warpfold
