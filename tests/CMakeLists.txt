@@ -55,6 +55,13 @@ set(of_groups
   group/stops_test.cpp
   group/whole_blocks_test.cpp
   group/within_block_test.cpp)
+# The calls along an axis, in programs of their own for every backend.
+set(along_axes
+  axis/bad_input_test.cpp
+  axis/float_sums_test.cpp
+  axis/log_add_exp_test.cpp
+  axis/operators_test.cpp
+  axis/recurrence_test.cpp)
 # Built again with flags that tempt a compiler to change a result.
 set(under_aggressive_flags
   kernel/rounding_test.cpp)
@@ -69,7 +76,13 @@ endif()
 set(common_calls support/common_calls.cpp)
 set(group_support support/group_script.cpp support/group_subject.cpp)
 
+add_library(axis_support OBJECT support/axis_layout.cpp support/axis_subject.cpp
+                                support/axis_sweeps.cpp)
+target_link_libraries(axis_support PRIVATE test_settings GTest::gtest)
+set(axis_support $<TARGET_OBJECTS:axis_support>)
+
 add_custom_target(cpu_tests)
+add_test_program(cpu cpu_axis ${along_axes} ${axis_support})
 add_test_program(cpu cpu_suite ${on_every_backend} ${common_calls}
                  ${on_every_backend_with_common_calls} ${on_cpu})
 add_native_test_program(cpu cpu_native ${under_aggressive_flags})
@@ -92,6 +105,7 @@ if(TARGET warpfold::sim)
   add_test_program(sim sim_suite ${on_every_backend} ${common_calls}
                    ${on_every_backend_with_common_calls} ${on_launching_backends} ${on_sim})
   add_native_test_program(sim sim_native ${under_aggressive_flags})
+  add_test_program(sim sim_axis ${along_axes} ${axis_support})
   add_test_program(sim sim_groups ${of_groups} ${group_support})
   if(WARPFOLD_SANITIZE)
     # With sanitizers, optimising these doubles the time to build and saves little of the run.
@@ -111,6 +125,9 @@ if(WARPFOLD_CUDA)
   target_compile_options(gpu_fast_math PRIVATE --use_fast_math)
   as_cuda(kernels ${of_groups})
   add_test_program(gpu gpu_groups ${kernels} ${group_support} group/cooperative_groups_test.cu)
+  as_cuda(kernels ${along_axes})
+  add_test_program(gpu gpu_axis ${kernels} ${axis_support} axis/huge_test.cu)
+  add_sanitizer_runs(gpu_axis)
   include(gpu_runs.cmake)
 endif()
 
