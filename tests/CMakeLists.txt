@@ -62,6 +62,10 @@ set(along_axes
   axis/log_add_exp_test.cpp
   axis/operators_test.cpp
   axis/recurrence_test.cpp)
+# Segments, in programs of their own for every backend.
+set(of_segments
+  segments/cuts_test.cpp
+  segments/offsets_test.cpp)
 # Built again with flags that tempt a compiler to change a result.
 set(under_aggressive_flags
   kernel/rounding_test.cpp)
@@ -81,7 +85,12 @@ add_library(axis_support OBJECT support/axis_layout.cpp support/axis_subject.cpp
 target_link_libraries(axis_support PRIVATE test_settings GTest::gtest)
 set(axis_support $<TARGET_OBJECTS:axis_support>)
 
+add_library(segments_support OBJECT segments/subject.cpp segments/sweeps.cpp)
+target_link_libraries(segments_support PRIVATE test_support)
+set(segments_support $<TARGET_OBJECTS:segments_support>)
+
 add_custom_target(cpu_tests)
+add_test_program(cpu cpu_segments ${of_segments} ${segments_support} segments/plan_test.cpp)
 add_test_program(cpu cpu_axis ${along_axes} ${axis_support})
 add_test_program(cpu cpu_suite ${on_every_backend} ${common_calls}
                  ${on_every_backend_with_common_calls} ${on_cpu})
@@ -111,6 +120,7 @@ if(TARGET warpfold::sim)
     # With sanitizers, optimising these doubles the time to build and saves little of the run.
     set_source_files_properties(${of_groups} PROPERTIES COMPILE_OPTIONS -O0)
   endif()
+  add_test_program(sim sim_segments ${of_segments} ${segments_support})
   file(GLOB simulator_tests CONFIGURE_DEPENDS sim/*.cpp)
   add_test_program(sim sim_itself ${simulator_tests})
 endif()
@@ -128,6 +138,9 @@ if(WARPFOLD_CUDA)
   as_cuda(kernels ${along_axes})
   add_test_program(gpu gpu_axis ${kernels} ${axis_support} axis/huge_test.cu)
   add_sanitizer_runs(gpu_axis)
+  as_cuda(kernels ${of_segments})
+  add_test_program(gpu gpu_segments ${kernels} ${segments_support})
+  add_sanitizer_runs(gpu_segments)
   include(gpu_runs.cmake)
 endif()
 

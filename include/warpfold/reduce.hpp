@@ -9,18 +9,14 @@
 namespace warpfold {
 namespace detail {
 
-template <class Named, class Backend, class In, class Out, class... Rest>
-status reduce_array(Backend& on, const In& in, const Out& result, int64_t n, const Rest&... rest) {
-  static_assert(count_of<option_name::total, Rest...> == 0,
-                "warpfold: wf::total is for scans; a reduction's result is its total");
-  auto items = make_sequence<Named, Out>(in, n, rest...);
-  using job = reduce_job<decltype(items), Out>;
+template <class Backend, class Sequence, class Out, class... Rest>
+status reduce_whole(Backend& on, const Sequence& items, const Out& result, const Rest&... rest) {
+  using job = reduce_job<Sequence, Out>;
 
-  WF_DETAIL_TRY(check_sequence(items, n, rest...));
-  WF_DETAIL_TRY((check_has_result<decltype(items), Rest...>(items)));
+  WF_DETAIL_TRY((check_has_result<Sequence, Rest...>(items)));
   const region output = region_of("the result", result);
   const region count = region_of("the valid count", items.count);
-  WF_DETAIL_TRY(check_regions(on, {region_of("the input", in, items.capacity), output,
+  WF_DETAIL_TRY(check_regions(on, {region_of("the input", items.in, items.capacity), output,
                                    region_of("init", items.init), count}));
   WF_DETAIL_TRY(check_apart(output, {count}));
 
@@ -31,13 +27,27 @@ status reduce_array(Backend& on, const In& in, const Out& result, int64_t n, con
   }
 }
 
+template <class Named, class Backend, class In, class Out, class... Rest>
+status reduce_array(Backend& on, const In& in, const Out& result, int64_t n, const Rest&... rest) {
+  static_assert(count_of<option_name::total, Rest...> == 0,
+                "warpfold: wf::total is for scans; a reduction's result is its total");
+  auto items = make_sequence<Named, Out>(in, n, rest...);
+  WF_DETAIL_TRY(check_sequence(items, n, rest...));
+  if constexpr (has_segment_option<Rest...>) {
+    return segment_calls_for<Rest...>::reduce(on, items, result, rest...);
+  } else {
+    return detail::reduce_whole(on, items, result, rest...);
+  }
+}
+
 }  // namespace detail
 
 /// *result = init + in[0] + ... + in[n - 1], in the library's order. `result` is in the backend's
 /// memory.
 ///
 /// After `n` come, each optional: the operator (wf::plus if left out), init, and the named options
-/// wf::reverse, wf::valid and wf::policy.
+/// wf::reverse, wf::valid and wf::policy. With segments.hpp, wf::by_offsets, wf::by_flags or
+/// wf::by_keys gives a result for each segment.
 template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
           detail::if_backend<Backend> = 0>
 WF_REPORTS status reduce(Backend&& on, In in, Out result, std::int64_t n, Rest... rest) {

@@ -21,19 +21,13 @@ auto pick_total([[maybe_unused]] const Rest&... rest) {
   }
 }
 
-template <bool Inclusive, class Named, class Backend, class In, class Out, class... Rest>
-status scan(Backend& on, const In& in, const Out& out, int64_t n, const Rest&... rest) {
-  auto items = make_sequence<Named, Out>(in, n, rest...);
-  using items_type = decltype(items);
-  static_assert(
-      Inclusive || has_start<items_type, Rest...>,
-      "warpfold: this operator has no known identity, so an exclusive scan needs an init");
-  auto total = pick_total<typename items_type::math_type::accumulator>(rest...);
-  using job = scan_job<items_type, Out, decltype(total), Inclusive>;
+template <bool Inclusive, class Backend, class Sequence, class Out, class... Rest>
+status scan_whole(Backend& on, const Sequence& items, const Out& out, const Rest&... rest) {
+  auto total = pick_total<typename Sequence::math_type::accumulator>(rest...);
+  using job = scan_job<Sequence, Out, decltype(total), Inclusive>;
 
-  WF_DETAIL_TRY(check_sequence(items, n, rest...));
-  if constexpr (job::has_total) WF_DETAIL_TRY((check_has_result<items_type, Rest...>(items)));
-  const region input = region_of("the input", in, items.capacity);
+  if constexpr (job::has_total) WF_DETAIL_TRY((check_has_result<Sequence, Rest...>(items)));
+  const region input = region_of("the input", items.in, items.capacity);
   const region output = region_of("the output", out, items.capacity);
   const region init = region_of("init", items.init);
   const region count = region_of("the valid count", items.count);
@@ -51,12 +45,27 @@ status scan(Backend& on, const In& in, const Out& out, int64_t n, const Rest&...
   }
 }
 
+template <bool Inclusive, class Named, class Backend, class In, class Out, class... Rest>
+status scan(Backend& on, const In& in, const Out& out, int64_t n, const Rest&... rest) {
+  auto items = make_sequence<Named, Out>(in, n, rest...);
+  static_assert(
+      Inclusive || has_start<decltype(items), Rest...>,
+      "warpfold: this operator has no known identity, so an exclusive scan needs an init");
+  WF_DETAIL_TRY(check_sequence(items, n, rest...));
+  if constexpr (has_segment_option<Rest...>) {
+    return segment_calls_for<Rest...>::template scan<Inclusive>(on, items, out, rest...);
+  } else {
+    return detail::scan_whole<Inclusive>(on, items, out, rest...);
+  }
+}
+
 }  // namespace detail
 
 /// out[i] = init + in[0] + ... + in[i], in the library's order.
 ///
 /// After `n` come, each optional: the operator (wf::plus if left out), init, and the named options
-/// wf::reverse, wf::total, wf::valid and wf::policy. `out` may be `in`.
+/// wf::reverse, wf::total, wf::valid and wf::policy. `out` may be `in`. With segments.hpp,
+/// wf::by_offsets, wf::by_flags or wf::by_keys makes it a scan of each segment.
 template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
           detail::if_backend<Backend> = 0>
 WF_REPORTS status inclusive_scan(Backend&& on, In in, Out out, std::int64_t n, Rest... rest) {

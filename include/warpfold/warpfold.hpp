@@ -7,4 +7,5 @@
 #include <warpfold/recurrence.hpp>
 #include <warpfold/reduce.hpp>
 #include <warpfold/scan.hpp>
+#include <warpfold/segments.hpp>
 #include <warpfold/thread.hpp>

@@ -4,6 +4,7 @@
 #include <warpfold/call/checks.hpp>
 #include <warpfold/call/iterators.hpp>
 #include <warpfold/op/indexed.hpp>
+#include <warpfold/op/segment_options.hpp>
 #include <warpfold/plan/tile_plan.hpp>
 
 namespace warpfold::detail {
@@ -11,6 +12,22 @@ namespace warpfold::detail {
 template <class Backend>
 using if_backend =
     stl::enable_if_t<is_backend<stl::remove_cv_t<stl::remove_reference_t<Backend>>>, int>;
+
+/// The calls that an Option with segments makes. segments.hpp has them, so that a file without it
+/// does not pay to compile them.
+template <class Option, class = void>
+struct segment_calls {
+  static_assert(is_given<Option>,
+                "warpfold: wf::segment_count and wf::segment_keys are for a reduction with "
+                "wf::by_flags or wf::by_keys");
+  static_assert(
+      !is_given<Option>,
+      "warpfold: a call by offsets, flags or keys needs the header <warpfold/segments.hpp>");
+};
+
+template <class... Rest>
+using segment_calls_for =
+    segment_calls<decltype(detail::pick<option_name::segments>(stl::declval<Rest>()...))>;
 
 template <class Init>
 struct init_type {

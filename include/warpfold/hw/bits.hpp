@@ -123,6 +123,14 @@ WF_INLINE int highest_bit(uint32_t word) {
 /// The position of the lowest set bit. `word` is not 0.
 WF_INLINE int lowest_bit(uint32_t word) { return highest_bit(word & (0 - word)); }
 
+WF_INLINE int set_bits(uint32_t word) {
+#if defined(__CUDA_ARCH__)
+  return __popc(word);
+#else
+  return __builtin_popcount(word);
+#endif
+}
+
 /// A choice that stays one instruction. The compiler would turn a row of them on one condition into
 /// a branch, and diverge around the shuffles in between.
 WF_INLINE uint32_t select(bool first, uint32_t a, uint32_t b) {

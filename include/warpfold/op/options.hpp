@@ -15,6 +15,8 @@ enum class option_name {
   carry,
   leader_only,
   segments,
+  segment_count,
+  segment_keys,
   indices,
   initial_state,
   final_state,

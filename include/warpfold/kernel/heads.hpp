@@ -1,0 +1,102 @@
+// The heads and tails of a warp's piece, as a word of bits for each thread's run.
+#pragma once
+
+#include <warpfold/group/lanes.hpp>
+#include <warpfold/kernel/cuts.hpp>
+#include <warpfold/kernel/tiling.hpp>
+
+namespace warpfold::detail {
+
+/// Items count as no narrower than this, so that a run has at most a word's 32 of them.
+constexpr size_t narrowest_segment_item = 4;
+
+WF_INLINE constexpr uint32_t low_bits(int count) { return ~0U >> (32 - count); }
+
+/// Bit j of lane i becomes bit i of lane j.
+WF_INLINE uint32_t transposed_bits(uint32_t word, int lane) {
+  WF_UNROLL
+  for (int half = hw::warp_size / 2; half > 0; half /= 2) {
+    const uint32_t low_halves = ~0U / ((1U << half) + 1);
+    const uint32_t other = lanes<>{lane}.from_across(word, half);
+    const bool is_high = (lane & half) != 0;
+    const uint32_t kept = is_high ? ~low_halves : low_halves;
+    word = (word & kept) | ((is_high ? other >> half : other << half) & ~kept);
+  }
+  return word;
+}
+
+/// For a whole warp. Bit i is set if item i of this thread's run is a head. Neighbouring lanes read
+/// neighbouring flags or keys, and then trade bits.
+template <bool Reverse, class Cuts, int RunItems>
+WF_INLINE uint32_t heads_of_run(const Cuts& cuts, const place<RunItems>& at) {
+  const int64_t first = at.piece_first() + at.lane;
+  uint32_t column = 0;
+  if (at.piece_first() != 0 && at.items_in_piece() == at.piece_items) {
+    WF_UNROLL
+    for (int row = 0; row < RunItems; ++row) {
+      if (is_cut_before<Reverse>(cuts, first + row * hw::warp_size, at.length)) column |= 1U << row;
+    }
+  } else {
+    WF_NO_UNROLL
+    for (int row = 0; row < RunItems; ++row) {
+      if (is_head<Reverse>(cuts, first + row * hw::warp_size, at.length)) column |= 1U << row;
+    }
+  }
+  const uint32_t row = transposed_bits(column, at.lane);
+  if constexpr (RunItems == hw::warp_size) return row;
+  const int skipped = at.lane * RunItems;
+  return lanes<>::from_lane(row, skipped / hw::warp_size) >> skipped % hw::warp_size &
+         low_bits(RunItems);
+}
+
+/// For a whole warp. Bit i is set if item i of this thread's run is the last of its segment.
+template <int RunItems>
+WF_INLINE uint32_t tails_of_run(uint32_t heads, bool head_follows_piece,
+                                const place<RunItems>& at) {
+  const uint32_t above = hw::shuffle_down(hw::all_lanes, heads, 1);
+  const uint32_t next = at.lane == hw::warp_size - 1 ? uint32_t{head_follows_piece} : above & 1;
+  const int valid = at.items_in_run();
+  return valid == 0 ? 0 : (heads >> 1 | next << (RunItems - 1)) & low_bits(valid);
+}
+
+/// Finds the set bits of a warp's words by their rank, so that neighbouring lanes can write
+/// neighbouring results. Every lane makes each call.
+class ranked_bits {
+ public:
+  struct found {
+    int lane, bit;
+  };
+
+  WF_INLINE ranked_bits(uint32_t word, int lane) : word_(word), before_(hw::set_bits(word)) {
+    WF_UNROLL
+    for (int distance = 1; distance < hw::warp_size; distance *= 2) {
+      const int below = lanes<>{lane}.from_below(before_, distance);
+      if (lane >= distance) before_ += below;
+    }
+    count_ = lanes<>::from_lane(before_, hw::warp_size - 1);
+    before_ -= hw::set_bits(word);
+  }
+
+  WF_INLINE int count() const { return count_; }
+
+  WF_INLINE found find(int rank) const {
+    found at{0, 0};
+    WF_UNROLL
+    for (int step = hw::warp_size / 2; step > 0; step /= 2) {
+      if (lanes<>::from_lane(before_, at.lane + step) <= rank) at.lane += step;
+    }
+    const uint32_t word = lanes<>::from_lane(word_, at.lane);
+    const int within = rank - lanes<>::from_lane(before_, at.lane);
+    WF_UNROLL
+    for (int step = 16; step > 0; step /= 2) {
+      if (hw::set_bits(word << (32 - step - at.bit)) <= within) at.bit += step;
+    }
+    return at;
+  }
+
+ private:
+  uint32_t word_;
+  int before_, count_;
+};
+
+}  // namespace warpfold::detail

@@ -1,0 +1,68 @@
+// A call's offsets, in the order that the call meets them and safe to use whatever they hold.
+//
+// Work is shared out along the "path": each segment's items, and then one step for its end. So a
+// million empty segments weigh as much as a million items.
+#pragma once
+
+#include <warpfold/hw/bits.hpp>
+
+namespace warpfold::detail {
+
+enum class offset_format : uint8_t { int32, uint32, int64 };
+
+/// A segment's steps on the path, from `begin` up to `end`.
+struct segment_steps {
+  int64_t segment, begin, end;
+};
+
+struct offset_list {
+  const void* at;
+  int64_t segments;
+  int64_t length;  ///< of the items
+  offset_format format;
+  bool is_reverse;
+
+  WF_INLINE size_t offset_bytes() const { return format == offset_format::int64 ? 8 : 4; }
+  WF_INLINE int64_t steps() const { return length + segments; }
+
+  WF_INLINE int64_t stored_at(int64_t index) const {
+    if (format == offset_format::int64) return static_cast<const int64_t*>(at)[index];
+    const int32_t word = static_cast<const int32_t*>(at)[index];
+    return format == offset_format::int32 ? int64_t{word} : int64_t{uint32_t(word)};
+  }
+
+  /// The position at which a segment starts, or for `segments` the last one ends.
+  WF_INLINE int64_t start_of(int64_t segment) const {
+    const int64_t offset =
+        clamped<int64_t>(stored_at(is_reverse ? segments - segment : segment), 0, length);
+    return is_reverse ? length - offset : offset;
+  }
+
+  WF_INLINE int64_t result_index(int64_t segment) const {
+    return is_reverse ? segments - 1 - segment : segment;
+  }
+
+  /// The segment that has this step. Before the first segment and after the last, it has no steps.
+  ///
+  /// The bounds are those that the search has passed, so all the steps between them get the same
+  /// answer even if the offsets decrease. Blocks that wait for each other therefore always agree.
+  WF_INLINE segment_steps find(int64_t step) const {
+    segment_steps found{0, start_of(0), start_of(segments) + segments};
+    found.end = greater(found.begin, found.end);
+    if (step >= found.end) return {segments, found.end, found.end};
+    if (step < found.begin) return {0, found.begin, found.begin};
+    for (int64_t past = segments; past - found.segment > 1;) {
+      const int64_t middle = found.segment + (past - found.segment) / 2;
+      const int64_t begin = start_of(middle) + middle;
+      if (begin <= step) {
+        found = {middle, greater(found.begin, begin), found.end};
+      } else {
+        past = middle;
+        found.end = lesser(found.end, begin);
+      }
+    }
+    return found;
+  }
+};
+
+}  // namespace warpfold::detail

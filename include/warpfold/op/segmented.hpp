@@ -1,0 +1,36 @@
+// The segmented form of an operator: a fold that starts afresh at each segment's first item.
+#pragma once
+
+#include <warpfold/op/tree.hpp>
+
+namespace warpfold::detail {
+
+/// For a stretch of items: the fold from its last head on, or of all of it if it has no head.
+/// Heads is uint64_t to count the heads, or uint32_t to say only whether there are any.
+template <class Value, class Heads>
+struct since_head {
+  Value folded;
+  Heads heads;
+};
+
+/// A Math whose items are already values. `Math`'s operator never joins two segments.
+template <class Math, class Heads>
+struct segmented_math {
+  using value = since_head<typename Math::value, Heads>;
+  using accumulator = value;
+  static constexpr bool is_plain = Math::is_plain;
+
+  Math within;
+
+  static WF_INLINE value lift(const value& item) { return item; }
+  WF_INLINE value combine(const value& left, const value& right) const {
+    return {combine_if(right.heads == 0, within, left.folded, right.folded, right.folded),
+            sizeof(Heads) == 8 ? left.heads + right.heads : left.heads | right.heads};
+  }
+  template <class Out>
+  static WF_INLINE Out result(const value& x) {
+    return x;
+  }
+};
+
+}  // namespace warpfold::detail
