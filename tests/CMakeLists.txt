@@ -1,4 +1,5 @@
-# To add a test file, name it in one of these lists.
+# To add a test file, name it in one of these lists. A list that is passed to `together` may be
+# compiled as one file, so its files must not define the same name.
 
 # Built for the simulator, the CPU and the GPU.
 set(on_every_backend
@@ -74,6 +75,7 @@ find_package(GTest REQUIRED)
 find_package(CUDAToolkit QUIET)
 include(programs.cmake)
 
+together(on_every_backend on_every_backend_with_common_calls on_launching_backends on_cpu of_groups)
 if(CUDAToolkit_FOUND)
   list(APPEND on_every_backend ${on_every_backend_with_toolkit})
 endif()
@@ -116,12 +118,13 @@ if(TARGET warpfold::sim)
   add_native_test_program(sim sim_native ${under_aggressive_flags})
   add_test_program(sim sim_axis ${along_axes} ${axis_support})
   add_test_program(sim sim_groups ${of_groups} ${group_support})
-  if(WARPFOLD_SANITIZE)
+  if(WARPFOLD_SANITIZE OR WARPFOLD_TESTS_SANITIZE_SIM)
     # With sanitizers, optimising these doubles the time to build and saves little of the run.
     set_source_files_properties(${of_groups} PROPERTIES COMPILE_OPTIONS -O0)
   endif()
   add_test_program(sim sim_segments ${of_segments} ${segments_support})
   file(GLOB simulator_tests CONFIGURE_DEPENDS sim/*.cpp)
+  together(simulator_tests)
   add_test_program(sim sim_itself ${simulator_tests})
 endif()
 
@@ -129,8 +132,10 @@ if(WARPFOLD_CUDA)
   add_custom_target(gpu_tests)
   as_cuda(kernels ${on_every_backend} ${common_calls} ${on_launching_backends})
   add_test_program(gpu gpu_suite ${kernels} ${on_every_backend_with_common_calls} ${on_gpu})
-  as_cuda(kernels ${under_aggressive_flags} number/convert_test.cpp
-          number/double_word_kernel_test.cpp)
+  set(under_fast_math ${under_aggressive_flags} number/convert_test.cpp
+                      number/double_word_kernel_test.cpp)
+  together(under_fast_math)
+  as_cuda(kernels ${under_fast_math})
   add_test_program(gpu gpu_fast_math ${kernels})
   target_compile_options(gpu_fast_math PRIVATE --use_fast_math)
   as_cuda(kernels ${of_groups})

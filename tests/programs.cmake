@@ -1,5 +1,23 @@
 # How a test program is built.
 
+option(WARPFOLD_TESTS_TOGETHER "Compile test files in groups, which is quicker on few cores" OFF)
+option(WARPFOLD_TESTS_SANITIZE_SIM "Build the simulator's tests with ASan and UBSan" OFF)
+option(WARPFOLD_TESTS_NO_GPU "Leave the GPU's tests as unoptimised PTX, since none will run" OFF)
+
+# Replaces the files in each named list by one that includes them all, so that their headers and
+# templates are compiled once. The files of a list must not define the same name.
+function(together)
+  if(NOT WARPFOLD_TESTS_TOGETHER)
+    return()
+  endif()
+  foreach(name IN LISTS ARGN)
+    set(group ${CMAKE_CURRENT_BINARY_DIR}/together/${name}.cpp)
+    list(JOIN ${name} "\"\n#include \"" files)
+    file(CONFIGURE OUTPUT ${group} CONTENT "#include \"${files}\"\n")
+    set(${name} ${group} PARENT_SCOPE)
+  endforeach()
+endfunction()
+
 # nvcc warns of a second -O option.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 string(REGEX REPLACE "-O[1-3]" "" CMAKE_CUDA_FLAGS_${build_type} "${CMAKE_CUDA_FLAGS_${build_type}}")
@@ -8,8 +26,14 @@ string(REGEX REPLACE "-O[1-3]" "" CMAKE_CUDA_FLAGS_${build_type} "${CMAKE_CUDA_F
 add_library(test_settings INTERFACE)
 target_link_libraries(test_settings INTERFACE warpfold::warpfold warpfold_warnings)
 target_include_directories(test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_options(test_settings INTERFACE $<$<NOT:$<CONFIG:Debug>>:-O1>
-                                               $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
+set(cuda_options $<$<NOT:$<CONFIG:Debug>>:-O1>)
+if(WARPFOLD_TESTS_NO_GPU)
+  list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^([0-9]+[af]?)(-real)?$" "\\1-virtual")
+  set(cuda_options -O0 $<$<VERSION_GREATER_EQUAL:$<CUDA_COMPILER_VERSION>,13>:--Ofast-compile=max>)
+endif()
+target_compile_options(test_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:$<$<NOT:$<CONFIG:Debug>>:-O1>>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;${cuda_options}>")
 if(CUDAToolkit_FOUND)
   # Since CUDA 13, Thrust and libcu++ have a folder of their own.
   find_path(WARPFOLD_CCCL_INCLUDE_DIR thrust/version.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
@@ -19,8 +43,10 @@ if(CUDAToolkit_FOUND)
   target_compile_definitions(test_settings INTERFACE WF_TEST_TOOLKIT)
 endif()
 
-add_library(test_support STATIC support/buffer.cpp support/float_sums.cpp support/main.cpp
-                                support/subject.cpp support/sweeps.cpp)
+set(support support/buffer.cpp support/float_sums.cpp support/subject.cpp support/sweeps.cpp)
+together(support)
+list(APPEND support support/main.cpp)  # apart, for the programs that have no backend
+add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC test_settings GTest::gtest)
 
 # test_on_<backend> makes support/fixture.hpp that backend's.
@@ -36,6 +62,17 @@ if(TARGET warpfold::sim)
   target_link_libraries(test_on_sim INTERFACE warpfold::sim)
 endif()
 
+# Stands in for test_support and test_on_sim, with its own copy of the simulator.
+if(TARGET warpfold::sim AND WARPFOLD_TESTS_SANITIZE_SIM)
+  find_package(Boost CONFIG REQUIRED COMPONENTS context)
+  set(simulator ${simulator_sources})
+  together(simulator)
+  add_library(test_sanitized STATIC ${simulator} ${support} support/host_memory.cpp)
+  target_link_libraries(test_sanitized PUBLIC test_settings GTest::gtest PRIVATE Boost::context)
+  target_compile_options(test_sanitized PUBLIC ${sanitizer_flags} -UNDEBUG)
+  target_link_options(test_sanitized PUBLIC ${sanitizer_flags})
+endif()
+
 if(WARPFOLD_CUDA)
   add_library(test_on_gpu OBJECT support/cuda_objects.cpp support/gpu_memory.cpp)
   target_link_libraries(test_on_gpu PUBLIC test_settings GTest::gtest CUDA::cudart_static)
@@ -48,21 +85,35 @@ function(add_test_run label name)
   set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-# A program of the target <backend>_tests, run under the label <backend>.
-function(add_test_program backend name)
+# Options that are linked come after test_settings' -O1, and so overrule it.
+function(overrule_options program)
+  add_library(${program}_options INTERFACE)
+  target_compile_options(${program}_options INTERFACE ${ARGN})
+  target_link_libraries(${program} PRIVATE ${program}_options)
+endfunction()
+
+function(add_bare_program backend name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE test_support test_on_${backend})
   add_dependencies(${backend}_tests ${name})
   add_test_run(${backend} ${name} ${name})
 endfunction()
 
+# A program of the target <backend>_tests, run under the label <backend>.
+function(add_test_program backend name)
+  add_bare_program(${backend} ${name} ${ARGN})
+  if(backend STREQUAL sim AND WARPFOLD_TESTS_SANITIZE_SIM)
+    target_link_libraries(${name} PRIVATE test_sanitized)
+    overrule_options(${name} -Og)  # with sanitizers, -O1 takes far longer to build
+  else()
+    target_link_libraries(${name} PRIVATE test_support test_on_${backend})
+  endif()
+endfunction()
+
 # A program of its own, or the linker could choose another file's copy of a kernel.
 function(add_native_test_program backend name)
-  add_test_program(${backend} ${name} ${ARGN})
-  # Linked last, so that this -O3 comes after the -O1.
-  add_library(${name}_flags INTERFACE)
-  target_compile_options(${name}_flags INTERFACE -O3 -march=native -ffp-contract=fast)
-  target_link_libraries(${name} PRIVATE ${name}_flags)
+  add_bare_program(${backend} ${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_support test_on_${backend})
+  overrule_options(${name} -O3 -march=native -ffp-contract=fast)
 endfunction()
 
 # Runs the tests of `program` that match the patterns under one of compute-sanitizer's tools.
@@ -88,7 +139,8 @@ endfunction()
 function(as_cuda result)
   set(wrappers "")
   foreach(source IN LISTS ARGN)
-    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/as_cuda/${source}.cu)
+    string(REPLACE "${CMAKE_CURRENT_BINARY_DIR}/" "" name ${source})
+    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/as_cuda/${name}.cu)
     file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"${source}\"\n")
     list(APPEND wrappers ${wrapper})
   endforeach()

@@ -1,6 +1,8 @@
 """Runs clang-tidy once on each C++ and CUDA source, with the flags that a CMake build gives it.
 
 Headers are checked through the sources that include them. Clang reads CUDA in place of nvcc.
+Most of the time goes on headers, so the tests of a folder are first read as one text. Only if that
+has a finding are they read one by one.
 """
 
 import argparse
@@ -10,6 +12,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -25,6 +28,15 @@ REFUSED = ROOT / "tests/compile"
 
 # Nothing calls these files' functions, which would not be compiled if they were static.
 COMPILED_ALONE = (ROOT / "tools/kernels", ROOT / "bench/compile_time")
+
+# Elsewhere, files of one folder use the same names.
+JOINED = {ROOT / "src", ROOT / "tests"}
+
+# Two programs cannot be one text, a macro may configure a header, and whether a using-declaration
+# or an alias of a namespace is unused must be judged in its own file.
+_NEEDS_OWN_TEXT = re.compile(
+    r"^int main\(|^#define .*\n(?s:.*)^#include|^using [\w:]+;|^namespace \w+ =", re.MULTILINE
+)
 
 _FINDING = re.compile(r"^(?=(?:\S+:\d+:\d+: )?(?:error|warning): )", re.MULTILINE)
 
@@ -96,6 +108,16 @@ def units_of(build: Path) -> Iterator[Unit]:
             yield Unit(source, (*flags, *as_cuda, "--cuda-device-only"))
 
 
+def groups_of(units: list[Unit]) -> list[list[Unit]]:
+    """The largest come first, so that the jobs end together."""
+    groups: dict[object, list[Unit]] = {}
+    for unit in units:
+        source = unit.source
+        is_alone = JOINED.isdisjoint(source.parents) or _NEEDS_OWN_TEXT.search(source.read_text())
+        groups.setdefault(unit if is_alone else (source.parent, unit.flags), []).append(unit)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
 def findings_in(unit: Unit) -> list[str]:
     command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unit.source)]
     command += ["--", "-std=c++17", *unit.flags]
@@ -105,6 +127,26 @@ def findings_in(unit: Unit) -> list[str]:
     if done.returncode == 0:
         return []
     return [*filter(None, _FINDING.split(done.stdout))] or [f"{unit.source}: {done.stderr}"]
+
+
+def findings_in_group(group: list[Unit]) -> list[str]:
+    first = group[0]
+    if len(group) == 1:
+        return findings_in(first)
+    # Pasted and not included, because some checks look at the main file only. After an #undef,
+    # a second #include of a header does not count as a duplicate.
+    text = "#undef WF_NEXT_FILE\n".join(unit.source.read_text() for unit in group)
+    with tempfile.TemporaryDirectory() as folder:
+        joined = Path(folder, first.source.name)
+        joined.write_text(text)
+        together = findings_in(Unit(joined, (*first.flags, f"-iquote{first.source.parent}")))
+    if not together:
+        return []
+    apart = [finding for unit in group for finding in findings_in(unit)]
+    if not apart:
+        clash = together[0].splitlines()[0].split(": ", 2)[-1]
+        print(f"note: {first.source.parent} took longer, because as one text it has: {clash}")
+    return apart
 
 
 def main() -> int:
@@ -121,7 +163,7 @@ def main() -> int:
     ]
     seen: set[str] = set()  # a finding in a header comes once from each source that includes it
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        for findings in pool.map(findings_in, units):
+        for findings in pool.map(findings_in_group, groups_of(units)):
             for finding in findings:
                 if (headline := finding.partition("\n")[0]) not in seen:
                     seen.add(headline)

@@ -13,7 +13,7 @@ using GpuGraph = backend_test;
 using ProcessThatStartsWithCapture = backend_test;
 using node_types = std::vector<cudaGraphNodeType>;
 
-constexpr int64_t n = 100003;
+constexpr int64_t scan_size = 100003;
 
 void expect_replays(const cuda_graph& graph, const cuda_stream& stream, float_scan& scan) {
   for (uint64_t seed = 1; seed <= 3; ++seed) {
@@ -26,9 +26,9 @@ void expect_replays(const cuda_graph& graph, const cuda_stream& stream, float_sc
 /// What a graph or a capture held back is released by a later call that allocates. CUDA tells of a
 /// graph's end from a thread of its own, so that can take several.
 bool drains(const cuda_pool& pool, const cuda_stream& stream) {
-  const float_scan scan(n);
+  const float_scan scan(scan_size);
   for (int attempt = 0; attempt < 2000; ++attempt) {
-    inclusive_sum(wf::gpu{stream.get()}, scan.in.data(), scan.out.data(), n);
+    inclusive_sum(wf::gpu{stream.get()}, scan.in.data(), scan.out.data(), scan_size);
     if (pool.used_bytes() == 0) return true;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
@@ -39,7 +39,7 @@ bool drains(const cuda_pool& pool, const cuda_stream& stream) {
 TEST_F(ProcessThatStartsWithCapture, CapturesAndReplays) {
   const cuda_stream stream;
   wf::gpu gpu{stream.get()};
-  float_scan scan(n);
+  float_scan scan(scan_size);
   const cuda_graph graph(stream, [&] { scan.run(gpu); });
   EXPECT_EQ(graph.nodes(), node_types{cudaGraphNodeTypeKernel});
   EXPECT_TRUE(scan.out.is_untouched());
@@ -49,7 +49,7 @@ TEST_F(ProcessThatStartsWithCapture, CapturesAndReplays) {
 TEST_F(GpuGraph, CallIsOneKernelAndNothingElse) {
   const cuda_stream stream;
   wf::gpu gpu{stream.get()};
-  for (const int64_t length : {int64_t{5}, n, n}) {
+  for (const int64_t length : {int64_t{5}, scan_size, scan_size}) {
     const float_scan scan(length);
     const buffer<float> result(1);
     const cuda_graph scanning(stream, [&] { scan.run(gpu); });
@@ -68,8 +68,8 @@ TEST_F(GpuGraph, ReplaysAfterALargerScan) {
   for (const auto claim : {wf::tile_claim::block_index, wf::tile_claim::ticket}) {
     const cuda_stream stream;
     wf::gpu gpu{stream.get()};
-    float_scan scan(n);
-    const float_scan larger(5 * n);
+    float_scan scan(scan_size);
+    const float_scan larger(5 * scan_size);
     scan.run(gpu);
     const cuda_graph graph(stream, [&] { scan.run(gpu, {2, 4, claim}); });
     expect_replays(graph, stream, scan);
@@ -84,9 +84,9 @@ TEST_F(GpuGraph, TwoFromOneBackendReplayAtOnce) {
   const cuda_stream second_stream;
   const cuda_stream third_stream;
   wf::gpu gpu{third_stream.get()};
-  const float_scan first(10 * n, 1);
-  const float_scan second(10 * n, 2);
-  const float_scan direct(10 * n, 3);
+  const float_scan first(10 * scan_size, 1);
+  const float_scan second(10 * scan_size, 2);
+  const float_scan direct(10 * scan_size, 3);
   direct.run(gpu, small_tiles);
   const cuda_graph first_graph(third_stream, [&] { first.run(gpu, small_tiles); });
   const cuda_graph second_graph(third_stream, [&] { second.run(gpu, small_tiles); });
@@ -103,16 +103,16 @@ TEST_F(GpuGraph, TwoFromOneBackendReplayAtOnce) {
 TEST_F(GpuGraph, BuffersAllocatedInsideTheCapture) {
   const cuda_stream stream;
   wf::gpu gpu{stream.get()};
-  float_scan scan(n);
+  float_scan scan(scan_size);
   const cuda_graph graph(stream, [&] {
     void* inner = nullptr;
-    must(cudaMallocAsync(&inner, n * sizeof(float), stream.get()));
+    must(cudaMallocAsync(&inner, scan_size * sizeof(float), stream.get()));
     auto* const items = static_cast<float*>(inner);
-    must(cudaMemcpyAsync(items, scan.in.data(), n * sizeof(float), cudaMemcpyDeviceToDevice,
+    must(cudaMemcpyAsync(items, scan.in.data(), scan_size * sizeof(float), cudaMemcpyDeviceToDevice,
                          stream.get()));
-    inclusive_sum(gpu, items, items, n);
-    must(cudaMemcpyAsync(scan.out.data(), items, n * sizeof(float), cudaMemcpyDeviceToDevice,
-                         stream.get()));
+    inclusive_sum(gpu, items, items, scan_size);
+    must(cudaMemcpyAsync(scan.out.data(), items, scan_size * sizeof(float),
+                         cudaMemcpyDeviceToDevice, stream.get()));
     must(cudaFreeAsync(inner, stream.get()));
   });
   expect_replays(graph, stream, scan);
@@ -129,9 +129,10 @@ TEST_F(GpuGraph, AHostPointerIsRefusedInsideACaptureToo) {
 
 TEST_F(GpuGraph, BackendMadeAndDestroyedInsideTheCapture) {
   const cuda_stream stream;
-  float_scan scan(n);
-  const cuda_graph graph(
-      stream, [&] { inclusive_sum(wf::gpu{stream.get()}, scan.in.data(), scan.out.data(), n); });
+  float_scan scan(scan_size);
+  const cuda_graph graph(stream, [&] {
+    inclusive_sum(wf::gpu{stream.get()}, scan.in.data(), scan.out.data(), scan_size);
+  });
   EXPECT_EQ(graph.nodes(), node_types{cudaGraphNodeTypeKernel});
   expect_replays(graph, stream, scan);
 }
@@ -141,7 +142,7 @@ TEST_F(GpuGraph, WarmBackendDestroyedDuringTheCapture) {
   const cuda_stream stream;
   {
     auto gpu = std::make_unique<wf::gpu>(stream.get(), pool.get());
-    float_scan scan(n);
+    float_scan scan(scan_size);
     scan.run(*gpu);
     const cuda_graph graph(stream, [&] {
       scan.run(*gpu);
@@ -157,11 +158,11 @@ TEST_F(GpuGraph, ScratchLivesAsLongAsTheGraph) {
   const cuda_pool pool;
   const cuda_stream stream;
   {
-    float_scan scan(n);
+    float_scan scan(scan_size);
     const cuda_graph graph(stream, [&] {
-      inclusive_sum(wf::gpu{stream.get(), pool.get()}, scan.in.data(), scan.out.data(), n);
+      inclusive_sum(wf::gpu{stream.get(), pool.get()}, scan.in.data(), scan.out.data(), scan_size);
     });
-    inclusive_sum(wf::gpu{stream.get()}, scan.in.data(), scan.out.data(), n);
+    inclusive_sum(wf::gpu{stream.get()}, scan.in.data(), scan.out.data(), scan_size);
     EXPECT_GT(pool.used_bytes(), 0U);
     expect_replays(graph, stream, scan);
   }

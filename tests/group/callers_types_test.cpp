@@ -70,19 +70,19 @@ TEST_F(GroupStructs, LambdaSeesOnlyValidItems) {
   EXPECT_TRUE(stranger.holds({0}));
 }
 
-using pair = std::array<int, 2>;
+using two_ints = std::array<int, 2>;
 
-WF_KERNEL void fold_standard_arrays(const pair* in, int* sums, pair* lasts) {
+WF_KERNEL void fold_standard_arrays(const two_ints* in, int* sums, two_ints* lasts) {
   const int rank = thread_in_grid();
-  const auto last = [](const pair& /*left*/, const pair& right) { return right; };
+  const auto last = [](const two_ints& /*left*/, const two_ints& right) { return right; };
   sums[rank] = wf::sum(wf::this_warp<2>(), in[rank]);
   lasts[rank] = wf::reduce(wf::this_warp<2>(), in[rank], last);
 }
 
 TEST_F(GroupStructs, StandardArrayIsOneItemOnlyUnderTheCallersOperator) {
-  const buffer<pair> in{{1, 20}, {300, 4000}};
+  const buffer<two_ints> in{{1, 20}, {300, 4000}};
   const buffer<int> sums(2);
-  const buffer<pair> lasts(2);
+  const buffer<two_ints> lasts(2);
   on.launch({1, 2}, fold_standard_arrays, in.data(), sums.data(), lasts.data());
   EXPECT_TRUE(sums.holds({4321, 4321}));
   EXPECT_TRUE(lasts.holds({{300, 4000}, {300, 4000}}));

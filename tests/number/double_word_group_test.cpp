@@ -13,7 +13,7 @@ namespace {
 using wf::dbldbl;
 using wf::fltflt;
 
-constexpr int threads = 100;
+constexpr int block_threads = 100;
 
 struct folds {
   dbldbl prefix;
@@ -33,21 +33,21 @@ TEST_F(DoubleWordGroup, ABlockFollowsTheOrder) {
   random_source random(12);
   std::vector<fltflt> items;
   std::vector<fltflt> highs;
-  for (int i = 0; i < threads; ++i) {
+  for (int i = 0; i < block_threads; ++i) {
     items.push_back(random_pair<float>(random, -40, 40));
     highs.emplace_back(items.back().hi);
   }
   const buffer<fltflt> in(items);
-  const buffer<folds> out(threads);
-  on.launch({1, threads}, fold_block, in.data(), out.data());
+  const buffer<folds> out(block_threads);
+  on.launch({1, block_threads}, fold_block, in.data(), out.data());
 
   const std::plus<> plus;
   const auto prefixes = oracle::prefixes(plus, std::vector<dbldbl>(items.begin(), items.end()), {});
   const std::vector<folds> found = out.read();
-  for (int i = 0; i < threads; ++i) {
+  for (int i = 0; i < block_threads; ++i) {
     ASSERT_EQ(found[i].prefix, prefixes[i]) << i;
-    ASSERT_EQ(found[i].sum, oracle::tree(plus, items, 0, threads)) << i;
-    ASSERT_EQ(found[i].sum_of_highs, oracle::tree(plus, highs, 0, threads)) << i;
+    ASSERT_EQ(found[i].sum, oracle::tree(plus, items, 0, block_threads)) << i;
+    ASSERT_EQ(found[i].sum_of_highs, oracle::tree(plus, highs, 0, block_threads)) << i;
     ASSERT_EQ(found[i].least, *std::min_element(items.begin(), items.end())) << i;
   }
 }

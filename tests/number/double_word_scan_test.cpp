@@ -70,12 +70,12 @@ TEST_F(DoubleWordScan, AFloatScanIsWithinAnUlp) {
   scan_floats(scanned, n);
 
   const std::vector<float> found = scanned.read();
-  std::int64_t sum = 0;
+  std::int64_t total = 0;
   double worst = 0;
   for (std::int64_t i = 0; i < n; ++i) {
-    sum += std::int64_t(items[i]);
-    const double ulp = stepped(float(sum), 1) - float(sum);
-    worst = std::max(worst, double(std::abs(std::int64_t(found[i]) - sum)) / ulp);
+    total += std::int64_t(items[i]);
+    const double ulp = stepped(float(total), 1) - float(total);
+    worst = std::max(worst, double(std::abs(std::int64_t(found[i]) - total)) / ulp);
   }
   std::printf("the worst of %lld sums is %.7f ulp off\n", static_cast<long long>(n), worst);
   EXPECT_LT(worst, 0.5001);
@@ -89,20 +89,20 @@ TEST_F(DoubleWordScan, SumsKeepSpecialValues) {
 
 TEST_F(DoubleWordScan, AReductionSurvivesCancellation) {
   const buffer<double> items{1e30, 1, -1e30};
-  const buffer<double> sum(1);
-  wf::reduce<dbldbl>(on, items.data(), sum.data(), 3);
-  EXPECT_TRUE(sum.holds({1}));
-  wf::reduce<dbldbl>(on, items.data(), sum.data(), 0);
-  EXPECT_TRUE(sum.holds({0}));
+  const buffer<double> total(1);
+  wf::reduce<dbldbl>(on, items.data(), total.data(), 3);
+  EXPECT_TRUE(total.holds({1}));
+  wf::reduce<dbldbl>(on, items.data(), total.data(), 0);
+  EXPECT_TRUE(total.holds({0}));
 }
 
 #if defined(WF_TEST_TOOLKIT)
 // Through a float, 1 + 2^-11 + 2^-40 would be a tie, and round down.
 TEST_F(DoubleWordScan, AHalfResultIsRoundedOnce) {
   const buffer<float> items{1, 0x1p-11F, 0x1p-40F};
-  const buffer<__half> sum(1);
-  wf::reduce<fltflt>(on, items.data(), sum.data(), 3);
-  EXPECT_EQ(oracle::convert<float>(sum.read()[0]), 1 + 0x1p-10F);
+  const buffer<__half> total(1);
+  wf::reduce<fltflt>(on, items.data(), total.data(), 3);
+  EXPECT_EQ(oracle::convert<float>(total.read()[0]), 1 + 0x1p-10F);
 }
 #endif
 
