@@ -41,6 +41,17 @@ WF_INLINE uint64_t read_epoch(const hw::chunk* board) {
   return detail::bit_cast<stamped_word>(hw::load_relaxed(board + epoch_chunk)).epoch + 1;
 }
 
+/// The same in shared memory, for a thread that has loads to start and no register to spare.
+class shared_epoch {
+ public:
+  WF_INLINE void start_reading(const hw::chunk* board) { hw::copy_async(&last_, board + epoch_chunk); }
+  /// After that thread's wait_for_copies, and a barrier.
+  WF_INLINE uint64_t get() const { return detail::bit_cast<stamped_word>(last_).epoch + 1; }
+
+ private:
+  hw::chunk last_;
+};
+
 /// For the last tile, once it has its totals: every other block has read the epoch by then, since
 /// each has published.
 WF_INLINE void retire_epoch(hw::chunk* board, uint64_t epoch) {

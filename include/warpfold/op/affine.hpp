@@ -2,7 +2,7 @@
 #pragma once
 
 #include <warpfold/hw/pair_arithmetic.hpp>
-#include <warpfold/op/math.hpp>
+#include <warpfold/op/math_traits.hpp>
 
 namespace warpfold {
 
@@ -56,6 +56,30 @@ struct affine_math {
   static WF_INLINE Out result(const value& x) {
     using part = decltype(Out::state);
     return {detail::convert<part>(x.gate), detail::convert<part>(x.state)};
+  }
+};
+
+/// Adding +0 to a product does all that times_or_zero does, unless a zero meets what is not finite.
+/// That gives a NaN, which reaches the total.
+template <class Real>
+struct finite_affine_math : affine_math<Real> {
+  static WF_INLINE affine<Real> combine(const affine<Real>& left, const affine<Real>& right) {
+    return {hw::fma(left.gate, right.gate, Real{0}),
+            hw::add(hw::fma(right.gate, left.state, Real{0}), right.state)};
+  }
+};
+
+template <class Real>
+WF_INLINE affine_math<Real> for_prefixes(const finite_affine_math<Real>& /*math*/) {
+  return {};
+}
+
+template <class Real>
+struct quick_math<affine_math<Real>, stl::enable_if_t<is_real<Real>>> {
+  static constexpr bool can_be_wrong = true;
+  static WF_INLINE finite_affine_math<Real> of(affine_math<Real> /*math*/) { return {}; }
+  static WF_INLINE bool is_right(const affine<Real>& total) {
+    return hw::is_equal(total.gate, total.gate) && hw::is_equal(total.state, total.state);
   }
 };
 

@@ -34,6 +34,16 @@ template <class Math>
 inline constexpr bool is_real_sum =
     is_operation<Math, operation::sum> && is_real<typename Math::accumulator>;
 
+/// A cheaper Math for the tree of a run, whose total tells whether it gave the right bits.
+template <class Math, class = void>
+struct quick_math {
+  static constexpr bool can_be_wrong = false;
+  static WF_INLINE const Math& of(const Math& math) {
+    return math;  // NOLINT(bugprone-return-const-ref-from-parameter): a kernel's own member
+  }
+  static WF_INLINE bool is_right(const typename Math::value& /*total*/) { return true; }
+};
+
 /// Whether some value changes no bit of any other. For a sum of reals that is -0, not the identity.
 template <class Math>
 inline constexpr bool has_neutral = order_is_hidden<Math> || is_real_sum<Math>;

@@ -77,6 +77,12 @@ WF_INLINE typename Math::value tree_total(const Math& math, Valid valid, Item& i
   }
 }
 
+/// The Math that extends a prefix, for one that serves only for the tree of a run.
+template <class Math>
+WF_INLINE const Math& for_prefixes(const Math& math) {
+  return math;  // NOLINT(bugprone-return-const-ref-from-parameter): used within one expression
+}
+
 /// Returns tree_total, and on the way calls `reached(m, prefix(m))` for each position m strictly
 /// inside the run, just after item m - 1 is read. The prefix at the run's end is not `before` plus
 /// its total, so the caller supplies it.
@@ -90,7 +96,7 @@ WF_INLINE typename Math::value tree_scan(const Math& math, Valid valid,
     const int middle = first + Count / 2;
     const auto left = tree_scan<Count / 2>(math, valid, before, item, reached, first);
     if (!has_item(valid, middle - 1)) return left;
-    const auto at_middle = before.then(math, left);
+    const auto at_middle = before.then(for_prefixes(math), left);
     reached(middle, at_middle.folded);
     if (!has_item(valid, middle)) return left;
     return math.combine(left, tree_scan<Count / 2>(math, valid, at_middle, item, reached, middle));

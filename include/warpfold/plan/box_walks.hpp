@@ -23,7 +23,7 @@ inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes,
   const line_array& array = lines.arrays[role];
   const int item_bytes = sizes.item_bytes[role];
   const int chunk_items = sizes.chunk_items(role);
-  const int positions = 1 << schedule.side_bits[along_axis];
+  const int positions = int(schedule.edges[along_axis].items);
   if (chunk_items == 1) return box_unit::item;
 
   const uintptr_t first_chunk = array.origin + (array.along < 0 ? item_bytes : 0);
@@ -32,10 +32,11 @@ inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes,
       steps_by_chunks(lines, array, along_axis)) {
     return box_unit::chunk;
   }
-  // A box that is one chunk wide would move half a sector at a time.
-  const int least_lines = WF_X_KNOB(patch, 2) * chunk_items;
+  // A narrower box would move a sector or less at a time.
+  const int least_lines = WF_X_KNOB(patch, 4) * chunk_items;
   if (array.across[0] == item_bytes && array.origin % hw::chunk_bytes == 0 &&
-      lines.extents[0] % chunk_items == 0 && 1 << schedule.side_bits[inner_lines] >= least_lines &&
+      lines.extents[0] % chunk_items == 0 &&
+      int(schedule.edges[inner_lines].items) >= least_lines &&
       positions >= sizes.patch_positions(role) && steps_by_chunks(lines, array, inner_lines)) {
     return box_unit::patch;
   }
@@ -45,9 +46,12 @@ inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes,
 inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes, int role,
                           int thread_bits) {
   const line_array& array = schedule.lines.arrays[role];
-  const uint8_t* bits = schedule.side_bits;
+  const box_edge* edges = schedule.edges;
   box_walk walk{};
   walk.unit = unit_for(schedule, sizes, role);
+  walk.is_mirrored = int{walk.unit == box_unit::chunk && array.along < 0};
+  walk.origin =
+      array.origin - size_t(walk.is_mirrored * (hw::chunk_bytes - sizes.item_bytes[role]));
 
   int unit_bits[box_sides] = {};
   if (walk.unit == box_unit::chunk) unit_bits[along_axis] = log2_of(sizes.chunk_items(role));
@@ -56,7 +60,7 @@ inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes
     unit_bits[inner_lines] = log2_of(sizes.chunk_items(role));
   }
   const int64_t strides[] = {array.along, array.across[0], array.across[1]};
-  const int first_slot_bits[] = {0, bits[0], bits[0] + bits[1]};
+  const uint32_t slots_apart[] = {1, edges[0].items, edges[0].items * edges[1].items};
 
   // The closest neighbours in memory first, and a side that is broadcast last.
   const auto distance = [&](int side) { return uint64_t(magnitude(strides[side])) - 1; };
@@ -68,18 +72,24 @@ inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes
   box_walk::step lower_bits{};
   int number_bit = 0;
   for (const int side : order) {
-    walk.thread_shift[side] = uint8_t(number_bit);
-    for (int bit = unit_bits[side]; bit < bits[side]; ++bit, ++number_bit) {
+    const int unit = 1 << unit_bits[side];
+    const uint32_t units = edges[side].items / unit;
+    const box_walk::field field{uint32_t(number_bit),
+                                units - 1,
+                                unit * slots_apart[side] * sizes.slot_bytes(role),
+                                unit * edges[side].weight,
+                                unit * strides[side],
+                                int64_t(uint64_t(strides[side]) * edges[side].items)};
+    walk.fields[side] = field;
+    for (uint32_t bit = 1; bit < units; bit *= 2, ++number_bit) {
       if (number_bit < thread_bits) continue;
-      const int slot_bit = first_slot_bits[side] + bit;
-      const box_walk::step own{strides[side] * (int64_t{1} << bit),
-                               swizzled(uint32_t(sizes.slot_bytes(role)) << slot_bit),
-                               1U << (slot_bit + side)};
       // As a counter sets this bit, it clears the lower ones.
+      const box_walk::step own{bit * field.bytes, swizzled(bit * field.slot_bytes),
+                               bit * field.coordinates};
       walk.to_turn[number_bit - thread_bits] = {own.bytes - lower_bits.bytes,
-                                                own.slot ^ lower_bits.slot,
+                                                own.place ^ lower_bits.place,
                                                 own.coordinates - lower_bits.coordinates};
-      lower_bits = {lower_bits.bytes + own.bytes, lower_bits.slot ^ own.slot,
+      lower_bits = {lower_bits.bytes + own.bytes, lower_bits.place ^ own.place,
                     lower_bits.coordinates + own.coordinates};
     }
   }
@@ -104,7 +114,8 @@ inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_siz
   }
   const int64_t out_of_order =
       magnitude(array.along) *
-      (array.along < 0 ? lines.length : lesser(lines.length, int64_t{1} << schedule.side_bits[0]));
+      (array.along < 0 ? lines.length
+                       : lesser<int64_t>(lines.length, schedule.edges[along_axis].items));
   if (bytes_ahead == 0 || out_of_order > WF_X_KNOB(band, 1) * bytes_ahead || bytes_ahead >= bytes)
     return {};
 

@@ -33,7 +33,7 @@ inline divisor divisor_of(int64_t count) {
 inline int least_bits_to_span(const line_sizes& sizes) {
   const int slot_bytes = covering(sizes.value_bytes, sizeof(uint64_t)) * hw::chunk_bytes;
   const int input_bytes = sizes.item_bytes[first_input] + sizes.item_bytes[second_input];
-  return bits_for(greater(4 * sizes.run_items(), covering(24 * slot_bytes, input_bytes)));
+  return bits_for(greater(4 * sizes.run_items(), covering(29 * slot_bytes, input_bytes)));
 }
 
 /// Sets the sides of a box of up to 2^`box_bits` items, and returns its bits. It is as long as it
@@ -59,25 +59,34 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
   const int one_warp = bits_for(hw::warp_size * sizes.run_items());
   box_bits = clamped(along + inner + bits_for(lines.extents[1]), one_warp, box_bits);
 
-  schedule.side_bits[along_axis] = uint8_t(along);
-  schedule.side_bits[inner_lines] = uint8_t(inner);
-  schedule.side_bits[outer_lines] = uint8_t(box_bits - along - inner);
+  const int bits[] = {along, inner, box_bits - along - inner};
+  const int64_t extents[] = {lines.length, lines.extents[0], lines.extents[1]};
+  uint32_t weight = 1;
+  for (int side = 0; side < box_sides; ++side) {
+    const uint32_t items = 1U << bits[side];
+    const int64_t last_box = greater<int64_t>(extents[side] - 1, 0) / items;
+    schedule.edges[side] = {uint32_t(bits[side]), items, uint32_t(last_box),
+                            uint32_t(extents[side] - last_box * items), weight};
+    schedule.overflow_bits |= weight * items;
+    weight *= 2 * items;
+  }
   return box_bits;
 }
 
 /// Numbers the boxes so that those that run together lie together in the input.
 inline status number_boxes(line_schedule& schedule, uint32_t& blocks) {
-  constexpr double max_blocks = 0x7fffffff;
+  constexpr double max_blocks = 1 << 30;  // so that a line's slots can be counted in 32 bits
   const line_set& lines = schedule.lines;
-  const int along_bits = schedule.side_bits[along_axis];
+  const int along_bits = int(schedule.edges[along_axis].bits);
   const int64_t along = lines.segments.offsets != nullptr
                             ? (lines.length >> along_bits) + lines.segments.count
                             : greater<int64_t>(boxes_for(lines.length, along_bits), 1);
   int64_t across[max_line_dimensions];
   auto boxes = double(along);
   for (int dimension = 0; dimension < lines.dimensions; ++dimension) {
-    across[dimension] = boxes_for(lines.extents[dimension],
-                                  dimension < 2 ? schedule.side_bits[inner_lines + dimension] : 0);
+    across[dimension] =
+        boxes_for(lines.extents[dimension],
+                  dimension < 2 ? int(schedule.edges[inner_lines + dimension].bits) : 0);
     boxes *= double(across[dimension]);
   }
   if (boxes > max_blocks) return invalid_argument("the input is more than one launch covers");
@@ -95,17 +104,16 @@ inline status number_boxes(line_schedule& schedule, uint32_t& blocks) {
 inline size_t lay_out_board(line_schedule& schedule, const line_sizes& sizes,
                             const policy& chosen) {
   const line_set& lines = schedule.lines;
-  const int along_bits = schedule.side_bits[along_axis];
+  const int along_bits = int(schedule.edges[along_axis].bits);
   if (lines.length <= int64_t{1} << along_bits) return 0;
   const int fan_in = given_or(chosen.fan_in, hw::warp_size);
-  schedule.fan_in_bits = uint8_t(lesser(log2_of(fan_in), along_bits - log2_of(sizes.run_items())));
-  schedule.by_ticket = chosen.claim == tile_claim::ticket;
-
-  // The slots that a warp reads together lie together.
-  const size_t slots = board_slots(size_t(lines.length >> along_bits), schedule.fan_in_bits);
-  const bool is_wide = schedule.side_bits[inner_lines] != 0;
-  schedule.slot_stride = is_wide ? count_lines(lines) : 1;
-  schedule.line_stride = is_wide ? 1 : int64_t(slots);
+  const int fan_in_bits = lesser(log2_of(fan_in), along_bits - log2_of(sizes.run_items()));
+  const auto boxes = size_t(lines.length >> along_bits);
+  const size_t totals = board_slots(boxes, fan_in_bits);
+  const size_t slots = totals + (sizes.item_bytes[first_output] != 0 ? boxes >> fan_in_bits : 0);
+  schedule.levels = {uint32_t(fan_in_bits), uint32_t(WF_X_KNOB(direct, 0) * fan_in_bits),
+                     uint32_t(boxes),       uint32_t(totals),
+                     uint32_t(slots),       int{chosen.claim == tile_claim::ticket}};
   return bytes_of_board(slots * size_t(count_lines(lines)), size_t(sizes.value_bytes));
 }
 
@@ -137,7 +145,7 @@ inline status plan_lines(const line_set& lines, const line_sizes& sizes,
     if (role >= inputs || lines.segments.offsets != nullptr) continue;
     schedule.prefetches[role] =
         plan_prefetch(schedule, sizes, role, blocks,
-                      given_or(chosen.prefetch_bytes, tuned.prefetch_bytes) / inputs);
+                      given_or(chosen.prefetch_bytes, tuned.prefetch_bytes / 2) / inputs);
   }
   return {};
 }

@@ -9,7 +9,6 @@ namespace warpfold::detail {
 class box {
  public:
   uint32_t number = 0;   ///< among the boxes of its sequence
-  int64_t first = 0;     ///< position
   int valid[box_sides];  ///< positions and lines
   bool ends_sequence;
   bool exists = true;  ///< with offsets, some blocks are spare
@@ -23,59 +22,76 @@ class box {
     outer_ = schedule.across[1].split(block);
     further_ = block;
 
-    int64_t length = schedule.lines.length;
-    if (schedule.lines.segments.offsets != nullptr) length = enter_segment();
-    const int64_t skipped = int64_t{number} << bits(along_axis);
-    first += skipped;
-    exists = exists && (number == 0 || skipped < length);
-    ends_sequence = length - skipped <= side(along_axis);
-    valid[along_axis] = at_most_side(along_axis, length - skipped);
-    valid[inner_lines] = at_most_side(inner_lines, schedule.lines.extents[0] - first_inner());
-    valid[outer_lines] = at_most_side(outer_lines, schedule.lines.extents[1] - first_outer());
+    ends_sequence = number == schedule.edges[along_axis].last_box;
+    valid[along_axis] = items_in(along_axis, number);
+    valid[inner_lines] = items_in(inner_lines, inner_);
+    valid[outer_lines] = items_in(outer_lines, outer_);
+    if (schedule.lines.segments.offsets != nullptr) enter_segment();
   }
 
-  WF_INLINE int bits(int which) const { return schedule_.side_bits[which]; }
-  WF_INLINE int side(int which) const { return 1 << bits(which); }
+  WF_INLINE int bits(int which) const { return int(schedule_.edges[which].bits); }
+  WF_INLINE int side(int which) const { return int(schedule_.edges[which].items); }
+
+  /// The position of the sequence's first item, and of the box's.
+  WF_INLINE int64_t sequence_first() const { return sequence_first_; }
+  WF_INLINE int64_t first() const {
+    return sequence_first_ + (int64_t{number} << bits(along_axis));
+  }
 
   /// The box's lines are numbered from 0, the inner ones first.
   WF_INLINE bool has_line(int line) const {
     return inner_of(line) < valid[inner_lines] && outer_of(line) < valid[outer_lines];
   }
 
-  /// Of the box's first item.
-  WF_INLINE uintptr_t corner(int role) const { return address(role, first, 0); }
+  /// The address of the first unit of that array's walk.
+  WF_INLINE uintptr_t corner(int role) const {
+    const box_walk& walk = schedule_.walks[role];
+    const line_array& array = schedule_.lines.arrays[role];
+    int64_t offset = number * walk.fields[along_axis].box_bytes +
+                     inner_ * walk.fields[inner_lines].box_bytes +
+                     outer_ * walk.fields[outer_lines].box_bytes;
+    if ((further_ | sequence_first_) != 0) {
+      offset += sequence_first_ * array.along + further_bytes(array);
+    }
+    return walk.origin + uintptr_t(offset);
+  }
 
   /// Of a line's item in an array that has one for each sequence.
   WF_INLINE uintptr_t address_of_line(int role, int line) const {
-    return address(role, segment_, line);
+    const line_array& array = schedule_.lines.arrays[role];
+    return array.origin + uintptr_t(segment_ * array.along + inner_line(line) * array.across[0] +
+                                    outer_line(line) * array.across[1] + further_bytes(array));
   }
 
   /// Among all the lines of the call.
   WF_INLINE int64_t line_number(int line) const {
     const int64_t* extents = schedule_.lines.extents;
-    return (further_ * extents[1] + first_outer() + outer_of(line)) * extents[0] + first_inner() +
-           inner_of(line);
+    return (further_ * extents[1] + outer_line(line)) * extents[0] + inner_line(line);
   }
 
  private:
-  WF_INLINE int at_most_side(int which, int64_t count) const {
-    return int(lesser<int64_t>(count, side(which)));
+  WF_INLINE int items_in(int which, uint32_t index) const {
+    const box_edge& edge = schedule_.edges[which];
+    return int(detail::choose(index == edge.last_box, edge.last_items, edge.items));
   }
-  WF_INLINE int64_t first_inner() const { return int64_t{inner_} << bits(inner_lines); }
-  WF_INLINE int64_t first_outer() const { return int64_t{outer_} << bits(outer_lines); }
   WF_INLINE int inner_of(int line) const { return line & (side(inner_lines) - 1); }
   WF_INLINE int outer_of(int line) const { return line >> bits(inner_lines); }
+  WF_INLINE int64_t inner_line(int line) const {
+    return int64_t(uint64_t{inner_} * uint32_t(side(inner_lines)) + uint32_t(inner_of(line)));
+  }
+  WF_INLINE int64_t outer_line(int line) const {
+    return int64_t(uint64_t{outer_} * uint32_t(side(outer_lines)) + uint32_t(outer_of(line)));
+  }
 
-  WF_INLINE uintptr_t address(int role, int64_t along, int line) const {
-    const line_array& array = schedule_.lines.arrays[role];
-    int64_t offset = along * array.along + (first_inner() + inner_of(line)) * array.across[0] +
-                     (first_outer() + outer_of(line)) * array.across[1];
+  /// Along the dimensions that a box has no side for.
+  WF_INLINE int64_t further_bytes(const line_array& array) const {
+    int64_t bytes = 0;
     uint32_t rest = further_;
     WF_NO_UNROLL
     for (int dimension = 2; rest != 0; ++dimension) {
-      offset += schedule_.across[dimension].split(rest) * array.across[dimension];
+      bytes += schedule_.across[dimension].split(rest) * array.across[dimension];
     }
-    return array.origin + uintptr_t(offset);
+    return bytes;
   }
 
   /// Segment i has the boxes from this one on, which leaves room for all that it needs.
@@ -85,8 +101,7 @@ class box {
   }
 
   /// Finds the segment that `number` falls in, 32 ways at a time, and counts from its start.
-  /// Returns its length.
-  WF_INLINE int64_t enter_segment() {
+  WF_INLINE void enter_segment() {
     uint32_t highest_passed = 0;
     for (auto count = uint32_t(schedule_.lines.segments.count); count > 1;) {
       const uint32_t step = (count + hw::warp_size - 1) / hw::warp_size;
@@ -98,18 +113,22 @@ class box {
       count = lesser(step, count - lane * step);
     }
     const uint32_t first_box = first_box_of(segment_);
+    const auto positions = schedule_.lines.positions_of(segment_);
     // If offsets decrease, the search for an earlier box of this segment may end elsewhere, and
     // then this block would wait for it for ever.
     exists = highest_passed <= first_box && first_box <= number;
     number -= first_box;
-    const auto positions = schedule_.lines.positions_of(segment_);
-    first = positions.first;
-    return positions.length;
+    const int64_t left = positions.length - (int64_t{number} << bits(along_axis));
+    exists = exists && (number == 0 || left > 0);
+    ends_sequence = left <= side(along_axis);
+    valid[along_axis] = int(lesser<int64_t>(left, side(along_axis)));
+    sequence_first_ = positions.first;
   }
 
   const line_schedule& schedule_;
   uint32_t inner_, outer_, further_;
   uint32_t segment_ = 0;
+  int64_t sequence_first_ = 0;
 };
 
 /// The lanes of a warp that share a line. Their number is a power of two.

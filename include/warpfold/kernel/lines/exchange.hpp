@@ -1,7 +1,10 @@
 // How the boxes of a sequence pass their totals to each other.
 //
-// Each line has levels of slots on the board, as a flat array has (tile_totals.hpp). A box may hold
-// many lines, so one crew works through all the levels of its line, and keeps nothing but a prefix.
+// Each line has levels of totals on the board, as a flat array has (tile_totals.hpp). But a box may
+// hold many lines, and reading every level for each would cost more than scanning them. So a box
+// that ends a group also publishes the prefix after it, and the next group starts from that. It
+// takes that prefix from the end of a larger group, so the chain is no longer than there are
+// levels.
 #pragma once
 
 #include <warpfold/group/lane_nodes.hpp>
@@ -17,16 +20,23 @@ class line_exchange {
   using value = typename Math::value;
 
   WF_INLINE line_exchange(const line_schedule& schedule, const box& at, int line, crew members)
-      : schedule_(schedule), at_(at), line_(line), crew_(members) {}
+      : board_(schedule.board),
+        levels_(schedule.levels),
+        crew_(members),
+        number_(at.number),
+        first_box_(uint32_t(at.sequence_first() >> at.bits(along_axis))),
+        first_slot_(size_t(at.line_number(line)) * levels_.slots),
+        has_line_(at.has_line(line)),
+        ends_sequence_(at.ends_sequence) {}
 
   /// As board_slot::prefetch.
   WF_INLINE void prefetch() const {
-    if (publishes()) slot(0, at_.number).prefetch();
+    if (publishes()) slot(total_at(0, number_)).prefetch();
   }
 
   /// For a reduction. In the sequence's last box, turns that box's total into the sequence's.
   WF_INLINE value total_so_far(const Math& math, value own, uint64_t epoch) const {
-    climb(math, own, epoch, at_.ends_sequence);
+    climb(math, own, epoch, ends_sequence_);
     return own;
   }
 
@@ -35,67 +45,84 @@ class line_exchange {
   WF_INLINE prefix<value> edge(const Math& math, value own, uint64_t epoch,
                                prefix<value> start) const {
     const int own_level = climb(math, own, epoch, false);
-    int shift = own_level;
-    while (at_.number >> shift >> schedule_.fan_in_bits != 0) shift += schedule_.fan_in_bits;
+    const int top = greater(own_level, int(levels_.direct_bits));
     WF_NO_UNROLL
-    for (; shift >= 0; shift -= schedule_.fan_in_bits) {
-      const value node = gather(math, shift, own, epoch, shift == own_level);
-      int count = digit(shift);
-      if (crew_.is_last()) count = shift < own_level ? 0 : count + int{shift == own_level};
-      start = fold_lanes(math, start, node, at_.has_line(line_) ? count : 0, crew_.width,
-                         crew_.first_lane());
+    for (int level = top; level >= 0; level -= fan_in_bits()) {
+      const uint32_t group_first = (number_ >> level) - digit(level);
+      const bool follows_group = level == top && group_first != 0;
+      // The last lane never has a total to wait for.
+      const bool takes_prefix = follows_group && crew_.is_last();
+      const value read = await(takes_prefix || crew_.rank < digit(level),
+                               takes_prefix ? prefix_before(group_first << level)
+                                            : total_at(level, group_first + crew_.rank),
+                               epoch, own);
+      if (follows_group) start = {crew_.from_last(read), false};
+
+      int count = digit(level);
+      const value node = lane_nodes(
+          math, crew_.rank, read,
+          valid_unless_plain<Math>(has_line_ ? count + int{level == own_level} : 0), crew_.width);
+      if (crew_.is_last()) count = level < own_level ? 0 : count + int{level == own_level};
+      start = fold_lanes(math, start, node, has_line_ ? count : 0, crew_.width, crew_.first_lane());
+      if (level == own_level && level != 0 && publishes()) {
+        slot(prefix_before(number_ + 1)).publish(start.folded, epoch);
+      }
     }
     return start;
   }
 
  private:
-  WF_INLINE bool publishes() const {
-    return crew_.rank == 0 && !at_.ends_sequence && at_.has_line(line_);
-  }
+  WF_INLINE bool publishes() const { return crew_.is_last() && has_line_ && !ends_sequence_; }
+  WF_INLINE int fan_in_bits() const { return int(levels_.fan_in_bits); }
+
   /// A level is named by the bits of a box's number that lie below it.
-  WF_INLINE int digit(int shift) const {
-    return int(at_.number >> shift) & ((1 << schedule_.fan_in_bits) - 1);
+  WF_INLINE int digit(int level) const {
+    return int(number_ >> level) & ((1 << fan_in_bits()) - 1);
   }
 
   /// Only whole boxes publish, so slots by position keep the segments of a line apart.
-  WF_INLINE board_slot<value> slot(int shift, uint32_t index) const {
-    const auto boxes = uint32_t(schedule_.lines.length >> at_.bits(along_axis));
-    const uint32_t first_box = uint32_t(at_.first >> at_.bits(along_axis)) - at_.number;
-    index += first_box >> shift;
+  WF_INLINE uint32_t total_at(int level, uint32_t index) const {
+    index += first_box_ >> level;
     WF_NO_UNROLL
-    for (int below = 0; below < shift; below += schedule_.fan_in_bits) index += boxes >> below;
-    return {schedule_.board,
-            size_t(index * schedule_.slot_stride + at_.line_number(line_) * schedule_.line_stride)};
+    for (int below = 0; below < level; below += fan_in_bits())
+      index += levels_.whole_boxes >> below;
+    return index;
   }
+  /// `number` is that of a box that starts a group, and not the first.
+  WF_INLINE uint32_t prefix_before(uint32_t number) const {
+    return levels_.first_prefix + ((first_box_ + number) >> fan_in_bits()) - 1;
+  }
+  WF_INLINE board_slot<value> slot(uint32_t index) const { return {board_, first_slot_ + index}; }
 
-  /// Waits for the totals before the box's digit at that level, and returns each lane's node.
-  WF_INLINE value gather(const Math& math, int shift, value own, uint64_t epoch,
-                         bool with_own) const {
-    const int earlier = at_.has_line(line_) ? digit(shift) : -1;
-    if (crew_.rank < earlier) {
-      own = slot(shift, (at_.number >> shift) - earlier + crew_.rank).await(epoch);
-    }
+  WF_INLINE value await(bool wanted, uint32_t index, uint64_t epoch, value otherwise) const {
+    if (wanted && has_line_) otherwise = slot(index).await(epoch);
     hw::sync_warp();
-    return lane_nodes(math, crew_.rank, own, earlier + int{with_own}, crew_.width);
+    return otherwise;
   }
 
-  /// Publishes `own`, and then the total of each group that it closes, which `own` becomes. Returns
+  /// Publishes `own`, and then the total of each group that it ends, which `own` becomes. Returns
   /// the level at which that stops.
   WF_INLINE int climb(const Math& math, value& own, uint64_t epoch, bool to_the_top) const {
-    const int last_digit = (1 << schedule_.fan_in_bits) - 1;
     WF_NO_UNROLL
-    for (int shift = 0;; shift += schedule_.fan_in_bits) {
-      const auto index = uint32_t(uint64_t{at_.number} >> shift);
-      if (publishes()) slot(shift, index).publish(own, epoch);
-      if (index == 0 || !(to_the_top || digit(shift) == last_digit)) return shift;
-      own = crew_.from_last(gather(math, shift, own, epoch, true));
+    for (int level = 0;; level += fan_in_bits()) {
+      const auto index = uint32_t(uint64_t{number_} >> level);
+      if (index == 0 && to_the_top) return level;
+      const uint32_t own_slot = total_at(level, index);
+      if (publishes()) slot(own_slot).publish(own, epoch);
+      const int earlier = digit(level);
+      if (!to_the_top && earlier + 1 != 1 << fan_in_bits()) return level;
+      const value read = await(crew_.rank < earlier, own_slot - earlier + crew_.rank, epoch, own);
+      own = crew_.from_last(
+          lane_nodes(math, crew_.rank, read, has_line_ ? earlier + 1 : 0, crew_.width));
     }
   }
 
-  const line_schedule& schedule_;
-  const box& at_;
-  int line_;
+  hw::chunk* board_;
+  const line_levels& levels_;
   crew crew_;
+  uint32_t number_, first_box_;
+  size_t first_slot_;
+  bool has_line_, ends_sequence_;
 };
 
 }  // namespace warpfold::detail

@@ -27,8 +27,9 @@ struct line_kernel {
     auto& shared = hw::static_shared<shared_state, void>();
     const bool leads = hw::thread_index().x == 0;
     const bool keeps_epoch = leads && schedule.board != nullptr;
-    const uint32_t block = claim_block(schedule.board, schedule.by_ticket, shared.ticket);
-    const uint64_t epoch = keeps_epoch ? read_epoch(schedule.board) : 0;
+    const uint32_t block =
+        claim_block(schedule.board, schedule.levels.by_ticket != 0, shared.ticket);
+    if (keeps_epoch) shared.epoch.start_reading(schedule.board);
     const box at(schedule, block);
 
     if (leads) {
@@ -36,17 +37,16 @@ struct line_kernel {
       if (is_given<typename Form::gate>) prefetch_share(schedule.prefetches[second_input], block);
     }
     if (at.exists) {
-      load_box<typename staged::input>(schedule, at);
-      load_box<typename staged::gate>(schedule, at);
+      move_box<true, typename staged::input>(schedule, at);
+      move_box<true, typename staged::gate>(schedule, at);
     }
-    if (keeps_epoch) shared.epoch = epoch;
     hw::wait_for_copies();
     hw::sync_block();
 
     const uint32_t arrivals = keeps_epoch ? count_in(schedule.board) : 0;
     if (at.exists) fold_box(shared, at);
     if (keeps_epoch && arrivals + 1 == hw::grid_extent().x) {
-      retire_epoch(schedule.board, shared.epoch);
+      retire_epoch(schedule.board, shared.epoch.get());
     }
   }
 
@@ -54,6 +54,7 @@ struct line_kernel {
   using staged = stages<Form, Kind>;
   static constexpr int run_items = staged::input::run_items;
   static constexpr bool is_scan = Kind != line_kind::reduce;
+  using quick = quick_math<math>;
   using place = seat<run_items>;
   using whole_run = line_run<Form, Kind, run_items>;
 
@@ -61,7 +62,7 @@ struct line_kernel {
     // For lines that have several warps.
     value crew_total[max_tile_warps];
     prefix<value> edges[max_tile_warps / 2][2];
-    uint64_t epoch;
+    shared_epoch epoch;
     uint32_t ticket;
   };
 
@@ -79,8 +80,8 @@ struct line_kernel {
       turn_chunks_round<typename staged::output>(schedule);
       turn_chunks_round<typename staged::index>(schedule);
       hw::sync_block();
-      store_box<typename staged::output>(schedule, at);
-      store_box<typename staged::index>(schedule, at);
+      move_box<false, typename staged::output>(schedule, at);
+      move_box<false, typename staged::index>(schedule, at);
     }
   }
 
@@ -138,7 +139,7 @@ struct line_kernel {
   }
 
   WF_INLINE whole_run run_of(const box& at, const place& me) const {
-    return {schedule.lines, me.thread * run_items, at.first + me.run * run_items};
+    return {schedule.lines, me.thread * run_items, at.first() + me.run * run_items};
   }
 
   /// No prefix depends on a later item, so where garbage is harmless a scan needs no counts.
@@ -147,19 +148,24 @@ struct line_kernel {
   /// The nodes of the lanes of a crew, and of the crews of a line, as from lane_nodes.
   struct line_nodes {
     value of_lane, of_crew, total;
+    bool is_quick;  ///< whether quick_math gives this thread's run the same bits
   };
 
   WF_INLINE line_nodes nodes_of(shared_state& shared, const box& at, const place& me) const {
     const crew members = me.own_crew();
     if (schedule.board != nullptr && me.crew_index() == 0) exchange_of(at, me).prefetch();
+    const int items = me.items_in_run();
     auto node = blank<value>();
-    if (ignores_ends ? me.runs_in_crew() > 0 : me.items_in_run() == run_items) {
-      node = run_of(at, me).total(op, all_valid{});
-    } else if (!ignores_ends && me.items_in_run() != 0) {
-      node = run_of(at, me).total(op, me.items_in_run());
+    bool is_quick = items == run_items || (ignores_ends && items != 0);
+    if (is_quick) {
+      node = run_of(at, me).total(quick::of(op), all_valid{});
+      is_quick = quick::is_right(node);
+    }
+    if constexpr (!ignores_ends || quick::can_be_wrong) {
+      if (!is_quick && items != 0) node = run_of(at, me).total(op, items);
     }
     node = lane_nodes(op, members.rank, node, counted(me.runs_in_crew()), members.width);
-    if (me.crews() == 1) return {node, node, members.from_last(node)};
+    if (me.crews() == 1) return {node, node, members.from_last(node), is_quick};
 
     const int warp = me.thread / hw::warp_size;
     if (members.is_last()) shared.crew_total[warp] = node;
@@ -168,7 +174,7 @@ struct line_kernel {
     const value of_crew =
         lane_nodes(op, crews.rank, shared.crew_total[warp - me.crew_index() + crews.rank],
                    counted(me.crews_in_line()), crews.width);
-    return {node, of_crew, crews.from_last(of_crew)};
+    return {node, of_crew, crews.from_last(of_crew), is_quick};
   }
 
   static WF_INLINE auto counted([[maybe_unused]] int valid) {
@@ -188,7 +194,7 @@ struct line_kernel {
     const place me(at);
     value total = nodes_of(shared, at, me).total;
     if (me.crew_index() != 0) return;
-    if (spans_boxes(at)) total = exchange_of(at, me).total_so_far(op, total, shared.epoch);
+    if (spans_boxes(at)) total = exchange_of(at, me).total_so_far(op, total, shared.epoch.get());
     if (at.ends_sequence && me.run == 0 && at.has_line(me.line)) {
       finish_line(at, me.line, start_of(at, me.line).then(op, total, me.line_items != 0).folded);
     }
@@ -201,7 +207,7 @@ struct line_kernel {
     prefix<value> edge = init;
     if (me.crew_index() == 0) {
       edge = start_for_crew(at, me);
-      edge = spans_boxes(at) ? exchange_of(at, me).edge(op, total, shared.epoch, edge)
+      edge = spans_boxes(at) ? exchange_of(at, me).edge(op, total, shared.epoch.get(), edge)
                              : edge.then(op, total, members.is_last() && me.line_items != 0);
     }
     if (me.crews() == 1) return edge;
@@ -212,6 +218,7 @@ struct line_kernel {
 
   WF_INLINE void scan_lines(shared_state& shared, const box& at) const {
     const place me(at);
+    if (me.crews() == 1 && hw::ballot(hw::all_lanes, at.has_line(me.line)) == 0) return;
     const crew members = me.own_crew();
     const int items = me.items_in_run();
     const line_nodes nodes = nodes_of(shared, at, me);
@@ -233,8 +240,8 @@ struct line_kernel {
     const bool ends_line = at.ends_sequence && me.run == greater(me.line_items - 1, 0) / run_items;
     const bool has_total = has(line_total) && ends_line && at.has_line(me.line);
     value last = detail::choose(items == 0, before.folded, after);
-    if (items == run_items || (items != 0 && ignores_ends && !has_total)) {
-      run_of(at, me).scan(op, all_valid{}, before, after);
+    if (nodes.is_quick && (items == run_items || !has_total)) {
+      run_of(at, me).scan(quick::of(op), all_valid{}, before, after);
     } else if (items != 0) {
       last = run_of(at, me).scan(op, items, before, after);
     }

@@ -33,16 +33,16 @@ class line_run {
       : slot_(slot), index_(lines.index_of(position)), step_(lines.is_reverse ? -1 : 1) {}
 
   /// The run has a valid item.
-  template <class Valid>
-  WF_INLINE value total(const math& op, Valid valid) const {
+  template <class Math, class Valid>
+  WF_INLINE value total(const Math& op, Valid valid) const {
     reader<Valid> items(*this);
     return tree_total<Count>(op, valid, items);
   }
 
   /// `before` and `after` are the prefixes at the two ends of the run, which has a valid item.
   /// Returns the prefix after the last valid one.
-  template <class Valid>
-  WF_INLINE value scan(const math& op, Valid valid, const prefix<value>& before,
+  template <class Math, class Valid>
+  WF_INLINE value scan(const Math& op, Valid valid, const prefix<value>& before,
                        const value& after) const {
     reader<Valid> items(*this);
     writer<Valid> results(slot_, before.folded);

@@ -127,7 +127,7 @@ WF_INLINE constexpr uint32_t swizzled(uint32_t byte) {
 }
 
 /// What a thread moves at a time between global and shared memory.
-enum class box_unit : uint8_t {
+enum class box_unit {
   item,
   chunk,  ///< along the axis
   patch,  ///< chunks across the axis, from a few positions, which it transposes
@@ -139,15 +139,23 @@ enum class box_unit : uint8_t {
 /// the high bits. Each bit moves a unit by the same amount wherever it is, so one addition takes a
 /// thread from each turn to the next.
 struct box_walk {
+  /// A unit's coordinate along a side is a field of its number.
+  struct field {
+    uint32_t shift, mask;
+    uint32_t slot_bytes, coordinates;  ///< for each unit
+    int64_t bytes, box_bytes;          ///< for each unit, and for each box
+  };
   struct step {
     int64_t bytes;
-    uint32_t slot;         ///< to be xor-ed in
-    uint32_t coordinates;  ///< all three in one word, each with a bit to overflow into
+    uint32_t place;  ///< to be xor-ed in
+    uint32_t coordinates;
   };
 
+  uintptr_t origin;  ///< of the first box's first unit
   box_unit unit;
-  uint8_t thread_shift[box_sides];  ///< where each side's bits start in a unit's number
-  step to_turn[7];                  ///< by the lowest set bit of the next turn
+  int is_mirrored;  ///< the axis runs down through memory, so a chunk starts at its last position
+  field fields[box_sides];
+  step to_turn[7];  ///< by the lowest set bit of the next turn
 };
 
 /// Divides numbers below 2^31 by multiplying.
@@ -168,17 +176,30 @@ struct line_prefetch {
   uint32_t chunks, blocks;
 };
 
+/// All three coordinates in a box fit one word, each with a bit above it to overflow into.
+struct box_edge {
+  uint32_t bits, items;
+  uint32_t last_box, last_items;  ///< the last box may be cut short
+  uint32_t weight;                ///< of a step along this side, in the word of coordinates
+};
+
+/// Where the slots of a line lie on the board: the totals of each level, and then the prefixes.
+struct line_levels {
+  uint32_t fan_in_bits, direct_bits;
+  uint32_t whole_boxes, first_prefix, slots;
+  int by_ticket;
+};
+
 struct line_schedule {
   hw::chunk* board;  ///< null if no sequence spans boxes
-  uint8_t side_bits[box_sides];
-  uint8_t fan_in_bits;
-  bool by_ticket;
+  line_levels levels;
   /// Boxes are numbered by `beside` first, then along the axis, then by the dimensions.
   divisor beside, along, across[max_line_dimensions];
-  line_set lines;
-  box_walk walks[staged_roles];
+  box_edge edges[box_sides];
+  uint32_t overflow_bits;  ///< of the word of coordinates
   line_prefetch prefetches[2];
-  int64_t slot_stride, line_stride;  ///< on the board
+  box_walk walks[staged_roles];
+  line_set lines;
 };
 
 }  // namespace warpfold::detail
