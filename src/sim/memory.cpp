@@ -68,22 +68,24 @@ void* map_to_cluster_block(const volatile void* shared, int rank, call_site site
   fail_cluster_access(self, rank, site, "the address is not in shared memory");
 }
 
-void begin_copy(void* shared, const void* global) {
+void begin_copy(void* shared, const void* global) { begin_copy(shared, global, hw::chunk_bytes); }
+
+void begin_copy(void* shared, const void* global, size_t bytes) {
   thread_state& self = calling_thread();
-  if (self.block->shared.holder_of(shared, hw::chunk_bytes) == nullptr) {
+  if (self.block->shared.holder_of(shared, bytes) == nullptr) {
     self.run->fail([&] {
       return "bad copy: " + name_of(self) +
              " gives copy_async a destination outside the block's shared memory";
     });
   }
   // The copy may land at any moment, so neither the old bytes nor the new can be relied on.
-  std::memset(shared, poison_byte, hw::chunk_bytes);
-  self.copies.push_back({shared, global});
+  std::memset(shared, poison_byte, bytes);
+  self.copies.push_back({shared, global, bytes});
 }
 
 void finish_copies() {
   thread_state& self = calling_thread();
-  for (const pending_copy& copy : self.copies) std::memcpy(copy.to, copy.from, hw::chunk_bytes);
+  for (const pending_copy& copy : self.copies) std::memcpy(copy.to, copy.from, copy.bytes);
   self.copies.clear();
 }
 

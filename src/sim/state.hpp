@@ -20,6 +20,7 @@ struct barrier_state;
 struct pending_copy {
   void* to;
   const void* from;
+  size_t bytes;
 };
 
 struct thread_state {

@@ -175,7 +175,7 @@ testing::AssertionResult matches_oracle_in(const segment_subject& call, segment_
   const raw_buffer in(items, how.in_offset * is.in_bytes % 128);
   const raw_buffer apart(blank, how.out_offset * is.out_bytes % 128);
   const raw_buffer& out = how.in_place ? in : apart;
-  const raw_buffer marks(cuts.marks(is.cut, how.has_wide_offsets));
+  const raw_buffer marks(cuts.marks(is.cut, how.has_wide_offsets), how.in_offset % 2 * 8);
   const buffer<int64_t> count(1);
   const buffer<int> keys(segments);
   call.call_library({in.data(), out.data(), length, marks.data(), segments, how.has_wide_offsets,

@@ -35,7 +35,9 @@ struct cut_scan_kernel {
   using node = typename piece_math::value;
   using value = typename board_math::value;
   using input = held_type<typename sequence::input_type, math>;
-  using output = held_type<typename Job::output_type, math>;
+  using result = held_type<typename Job::output_type, math>;
+  /// A reduction keeps its prefixes as they are, and finishes only those that it stores.
+  using output = stl::conditional_t<reduces, typename math::value, result>;
   static constexpr size_t widest =
       greater(greater(sizeof(input), sizeof(output)), +narrowest_segment_item);
   using input_windows = windows<input, widest, is_reverse, true>;
@@ -137,18 +139,22 @@ struct cut_scan_kernel {
     const auto after_lane_below = lanes<>{at.lane}.from_below(after, 1);
     auto latest = detail::choose(at.lane == 0, base.folded, after_lane_below);
 
-    const auto start = job.items.start();
-    const auto valid = valid_unless_plain<math>(at.items_in_run());
+    [[maybe_unused]] const auto start = job.items.start();
+    [[maybe_unused]] const auto valid = valid_unless_plain<math>(at.items_in_run());
     cursor_for<output_windows, all_valid> results{out, at.lane};
     auto item = items_of_run(in, at, heads);
     auto reached = [&](int end, const node& folded) {
       const int index = end - 1;
-      results.write(index, has_item(valid, index)
-                               ? segment_result<output, Job::is_inclusive>(
-                                     op.within, start,
-                                     detail::choose(Job::is_inclusive, folded.folded, latest),
-                                     (heads & 1U << index) != 0)
-                               : blank<output>());
+      if constexpr (reduces) {
+        results.write(index, folded.folded);
+      } else if (has_item(valid, index)) {
+        results.write(
+            index, segment_result<result, Job::is_inclusive>(
+                       op.within, start, detail::choose(Job::is_inclusive, folded.folded, latest),
+                       (heads & 1U << index) != 0));
+      } else {
+        results.write(index, blank<result>());
+      }
       latest = folded.folded;
     };
     tree_scan<run_length>(op, all_valid{}, prefix<node>{{latest, 0}, false}, item, reached);
@@ -159,15 +165,18 @@ struct cut_scan_kernel {
   WF_INLINE void store_tails(const output_windows& out, const position& at, uint32_t tails,
                              int64_t first_segment) const {
     const ranked_bits ends(tails, at.lane);
+    const auto start = job.items.start();
     hw::sync_warp();
     WF_NO_UNROLL
     for (int first = 0; first < ends.count(); first += hw::warp_size) {
       const int rank = first + at.lane;
       const auto tail = ends.find(rank);
       if (rank >= ends.count()) continue;
-      job.close_segment(cuts, first_segment + rank,
-                        at.piece_first() + (tail.lane * run_length + tail.bit), at.length,
-                        out.template load<output>(tail.lane, tail.bit));
+      job.close_segment(
+          cuts, first_segment + rank, at.piece_first() + (tail.lane * run_length + tail.bit),
+          at.length,
+          segment_result<result, true>(job.items.math, start,
+                                       out.template load<output>(tail.lane, tail.bit), false));
     }
   }
 };

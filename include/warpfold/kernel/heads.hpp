@@ -25,13 +25,42 @@ WF_INLINE uint32_t transposed_bits(uint32_t word, int lane) {
   return word;
 }
 
-/// For a whole warp. Bit i is set if item i of this thread's run is a head. Neighbouring lanes read
-/// neighbouring flags or keys, and then trade bits.
+template <class Cuts>
+inline constexpr bool has_byte_flags = false;
+template <class Flag>
+inline constexpr bool has_byte_flags<flag_cuts<const Flag*>> = sizeof(Flag) == 1 && is_number<Flag>;
+
+/// Bit i is set if byte i of the two chunks is not zero.
+WF_INLINE uint32_t nonzero_bytes(const void* chunks) {
+  constexpr uint32_t low_sevens = 0x7f7f7f7f;
+  constexpr uint32_t gathers_top_bits = 0x00204081;
+  hw::chunk bytes[2];
+  hw::load(bytes[0], chunks);
+  hw::load(bytes[1], static_cast<const hw::chunk*>(chunks) + 1);
+  uint32_t bits = 0;
+  WF_UNROLL
+  for (int i = 7; i >= 0; --i) {
+    const uint32_t word = bytes[i / 4].word[i % 4];
+    const uint32_t top_bits = (((word & low_sevens) + low_sevens) | word) & ~low_sevens;
+    bits = bits << 4 | top_bits * gathers_top_bits >> 28;
+  }
+  return bits;
+}
+
+/// For a whole warp. Bit i is set if item i of this thread's run is a head. Unless a thread can
+/// read its own flags in chunks, neighbouring lanes read neighbouring flags or keys, and trade
+/// bits.
 template <bool Reverse, class Cuts, int RunItems>
 WF_INLINE uint32_t heads_of_run(const Cuts& cuts, const place<RunItems>& at) {
+  const bool is_inside = at.piece_first() != 0 && at.items_in_piece() == at.piece_items;
+  if constexpr (has_byte_flags<Cuts> && RunItems == 32 && !Reverse) {
+    if (is_inside && reinterpret_cast<uintptr_t>(cuts.marks) % hw::chunk_bytes == 0) {
+      return nonzero_bytes(cuts.marks + at.piece_first() + at.lane * RunItems);
+    }
+  }
   const int64_t first = at.piece_first() + at.lane;
   uint32_t column = 0;
-  if (at.piece_first() != 0 && at.items_in_piece() == at.piece_items) {
+  if (is_inside) {
     WF_UNROLL
     for (int row = 0; row < RunItems; ++row) {
       if (is_cut_before<Reverse>(cuts, first + row * hw::warp_size, at.length)) column |= 1U << row;

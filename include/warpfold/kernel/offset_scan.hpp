@@ -42,7 +42,7 @@ struct offset_scan_kernel {
   using output = typename offset_job_traits<Job>::output;
   static constexpr int slot_bytes =
       slot_bytes_for(sizeof(input), reduces ? sizeof(input) : sizeof(output));
-  using stage_type = offset_stage<value, slot_bytes>;
+  using stage_type = offset_stage<value, slot_bytes, sequence::is_reverse>;
   static constexpr int run_length = stage_type::run_items;
   static constexpr int max_threads = max_tile_warps * hw::warp_size;
   static constexpr int resident_blocks = resident_blocks_for(sizeof(value), math::is_plain);
@@ -80,9 +80,10 @@ struct offset_scan_kernel {
   WF_INLINE int threads() const { return schedule.blocks.warps * hw::warp_size; }
 
   WF_INLINE void work_on(tile_totals<value>& totals, const offset_tile& tile) const {
-    const stage_type stage(tile, threads());
-    stage.template load_items<input>(job.items);
-    stage.load_bounds(schedule.offsets);
+    const stage_type stage(tile, schedule.offsets.length, threads());
+    stage.start_loading_offsets(schedule.offsets);
+    stage.template start_loading_items<input>(job.items.in);
+    hw::wait_for_copies();
     hw::sync_block();
 
     const stretch run = whole_run(stage, tile);
@@ -105,7 +106,7 @@ struct offset_scan_kernel {
         if (rest.items != 0) scan_stretch(totals, stage, tile, rest, rest.items);
       }
       hw::sync_block();
-      stage.template store_results<output, sequence::is_reverse>(job.out, job.items.capacity);
+      stage.template store_results<output>(job.out);
     }
   }
 

@@ -1,4 +1,5 @@
-// A tile of segments in shared memory: a node for each thread, the items, and the segments' bounds.
+// A tile of segments in shared memory: a node for each thread, the items, and the segments'
+// offsets.
 //
 // Runs start wherever segments do, so items move singly. One slot of padding after each run's worth
 // keeps the runs of a long segment in different banks.
@@ -14,7 +15,7 @@ WF_HOST_DEVICE constexpr size_t piece_bytes_for(size_t item_bytes) {
   return lesser<size_t>(item_bytes & (0 - item_bytes), hw::chunk_bytes);
 }
 
-/// A slot holds an item and later its result, or else one bound.
+/// A slot holds an item and later its result, or else one offset.
 WF_HOST_DEVICE constexpr int slot_bytes_for(size_t input_bytes, size_t output_bytes) {
   const size_t unit = greater(piece_bytes_for(input_bytes), piece_bytes_for(output_bytes));
   return round_up(int(greater(input_bytes, output_bytes)),
@@ -45,7 +46,11 @@ WF_INLINE void store_shared(uint8_t* at, const T& x) {
   for (int i = 0; i < pieces.size(); ++i) hw::store(at + i * sizeof(pieces[0]), pieces[i]);
 }
 
-template <class Value, int SlotBytes>
+template <class In, class Item>
+inline constexpr bool copies_async =
+    stl::is_pointer_v<In> && stl::is_same_v<value_of<In>, Item> && alignof(Item) >= 4;
+
+template <class Value, int SlotBytes, bool Reverse>
 class offset_stage {
  public:
   static constexpr int run_items = run_items_for(SlotBytes);
@@ -60,8 +65,9 @@ class offset_stage {
     }
   };
 
-  WF_INLINE offset_stage(const offset_tile& tile, int threads)
+  WF_INLINE offset_stage(const offset_tile& tile, int64_t length, int threads)
       : tile_(tile),
+        origin_(Reverse ? length - tile.first_item : tile.first_item),
         threads_(threads),
         thread_(int(hw::thread_index().x)),
         nodes_(reinterpret_cast<uint8_t*>(hw::dynamic_shared())),
@@ -79,81 +85,101 @@ class offset_stage {
   }
 
   /// Where a segment of the tile starts in it, or for tile.segments where the last one ends.
-  WF_INLINE int bound(int segment) const { return load_shared<int>(bound_at(segment)); }
+  WF_INLINE int bound(int segment) const {
+    const uint32_t past_origin = load_shared<uint32_t>(offset_at(segment)) - uint32_t(origin_);
+    return int(lesser(Reverse ? 0 - past_origin : past_origin, uint32_t{tile_.items}));
+  }
 
-  WF_INLINE void load_bounds(const offset_list& offsets) const {
-    constexpr int batch = 4;
+  /// The low word of an offset places it within a tile. The two outer ones may lie far outside, and
+  /// are replaced by the tile's own ends.
+  WF_INLINE void start_loading_offsets(const offset_list& offsets) const {
     if (thread_ == 0) {
-      store_shared(bound_at(0), 0);
-      store_shared(bound_at(tile_.segments), int{tile_.items});
+      store_shared(offset_at(0), uint32_t(origin_));
+      store_shared(offset_at(tile_.segments), uint32_t(origin_) + direction * tile_.items);
     }
+    const int step = direction * int(offsets.offset_bytes());
+    const auto* const first =
+        static_cast<const uint8_t*>(offsets.at) +
+        (Reverse ? offsets.segments - tile_.first_segment : tile_.first_segment) *
+            offsets.offset_bytes();
     WF_NO_UNROLL
-    for (int first = 1 + thread_; first < tile_.segments; first += batch * threads_) {
-      int64_t start[batch];
+    for (int segment = 1 + thread_; segment < tile_.segments; segment += threads_) {
+      hw::copy_item_async<sizeof(uint32_t)>(offset_at(segment), first + segment * step);
+    }
+  }
+
+  template <class Item, class In>
+  WF_INLINE void start_loading_items(const In& from) const {
+    const int first = first_of_lane();
+    if constexpr (copies_async<In, Item>) {
+      constexpr int unit = int(piece_bytes_for(alignof(Item)));
       WF_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        start[i] =
-            offsets.start_of(tile_.first_segment + lesser(first + i * threads_, +tile_.segments));
+      for (int row = 0; row < run_items; ++row) {
+        if (row * hw::warp_size >= tile_.items - first) continue;
+        const auto* item = reinterpret_cast<const uint8_t*>(from + index_of(first, row));
+        WF_UNROLL
+        for (int byte = 0; byte < int{sizeof(Item)}; byte += unit) {
+          hw::copy_item_async<unit>(slot(first) + row * row_bytes + byte, item + byte);
+        }
       }
+    } else {
+      load_in_batches<Item>(from, first);
+    }
+  }
+
+  /// Rows of an array start at aligned addresses, which leaves a few results over at the end.
+  template <class Result, class Out>
+  WF_INLINE void store_results(const Out& to) const {
+    int skew = 0;
+    if constexpr (stl::is_pointer_v<Out>) {
+      const auto in_memory = uint32_t(reinterpret_cast<uintptr_t>(to) / sizeof(*to) + index_of(0));
+      skew = int((Reverse ? ~in_memory : in_memory) % hw::warp_size);
+    }
+    const int first = first_of_lane() - skew;
+    WF_UNROLL
+    for (int row = 0; row < run_items; ++row) {
+      if ((row == 0 && first < 0) || row * hw::warp_size >= tile_.items - first) continue;
+      write_item(to, index_of(first, row), load_shared<Result>(slot(first) + row * row_bytes));
+    }
+    const int left_over = threads_ * run_items - skew + thread_;
+    if (left_over < tile_.items) {
+      write_item(to, index_of(left_over), load_shared<Result>(slot(left_over)));
+    }
+  }
+
+ private:
+  static constexpr int direction = Reverse ? -1 : 1;
+  static constexpr int row_bytes = slot_of(hw::warp_size, run_items) * SlotBytes;
+
+  /// A batch is read before any of it is stored, to have several loads in flight. ptxas keeps only
+  /// a few predicated loads so, and therefore a lane past the end reads the last item again.
+  template <class Item, class In>
+  WF_INLINE void load_in_batches(const In& from, int first) const {
+    constexpr int batch = lesser(+run_items, run_items_for(2 * SlotBytes));
+    WF_NO_UNROLL
+    for (int row = 0; row < run_items; row += batch, first += batch * hw::warp_size) {
+      if ((first & -hw::warp_size) >= tile_.items) return;
+      hw::pieces_of<Item> held[batch];
       WF_UNROLL
       for (int i = 0; i < batch; ++i) {
-        const int within = clamped(int(start[i] - tile_.first_item), 0, +tile_.items);
-        if (first + i * threads_ < tile_.segments) {
-          store_shared(bound_at(first + i * threads_), within);
+        const int position = lesser(first + i * hw::warp_size, tile_.items - 1);
+        held[i] = detail::bit_cast<hw::pieces_of<Item>>(read_item<Item>(from, index_of(position)));
+      }
+      hw::sync_warp();
+      WF_UNROLL
+      for (int i = 0; i < batch; ++i) {
+        if (i * hw::warp_size < tile_.items - first) {
+          store_shared(slot(first) + i * row_bytes, held[i]);
         }
       }
     }
   }
 
-  template <class Item, class Sequence>
-  WF_INLINE void load_items(const Sequence& from) const {
-    // A batch is read before any of it is stored, to have several loads in flight.
-    constexpr int batch = lesser(+run_items, run_items_for(2 * SlotBytes));
-    const int last = lesser(first_of_lane() + run_items * hw::warp_size, +tile_.items);
-    WF_NO_UNROLL
-    for (int first = first_of_lane(); first < last; first += batch * hw::warp_size) {
-      const int64_t index = Sequence::index_of(tile_.first_item + first, from.capacity);
-      hw::pieces_of<Item> held[batch] = {};
-      WF_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        if (i * hw::warp_size >= last - first) continue;
-        held[i] = detail::bit_cast<hw::pieces_of<Item>>(
-            read_item<Item>(from.in, index + (Sequence::is_reverse ? -i : i) * hw::warp_size));
-      }
-      WF_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        if (i * hw::warp_size < last - first) store_shared(slot(first) + i * row_bytes, held[i]);
-      }
-    }
+  /// In the input and the output, of the item `rows` rows after that position of the tile.
+  WF_INLINE int64_t index_of(int position, int rows = 0) const {
+    return (Reverse ? origin_ - 1 - position : origin_ + position) +
+           direction * rows * hw::warp_size;
   }
-
-  /// Rows of an array start at aligned addresses, which leaves a few results over at the end.
-  template <class Result, bool Reverse, class Out>
-  WF_INLINE void store_results(const Out& to, int64_t length) const {
-    const int64_t origin = Reverse ? length - 1 - tile_.first_item : tile_.first_item;
-    int skew = 0;
-    if constexpr (stl::is_pointer_v<Out>) {
-      const auto in_memory = uint32_t(reinterpret_cast<uintptr_t>(to) / sizeof(*to) + origin);
-      skew = int((Reverse ? ~in_memory : in_memory) % hw::warp_size);
-    }
-    const int first = first_of_lane() - skew;
-    const int64_t index = Reverse ? origin - first : origin + first;
-    WF_UNROLL
-    for (int i = 0; i < run_items; ++i) {
-      if ((i == 0 && first < 0) || i * hw::warp_size >= tile_.items - first) continue;
-      write_item(to, index + (Reverse ? -i : i) * hw::warp_size,
-                 load_shared<Result>(slot(first) + i * row_bytes));
-    }
-    const int left_over = threads_ * run_items - skew + thread_;
-    if (left_over < tile_.items) {
-      write_item(to, Reverse ? origin - left_over : origin + left_over,
-                 load_shared<Result>(slot(left_over)));
-    }
-  }
-
- private:
-  static constexpr int row_bytes = slot_of(hw::warp_size, run_items) * SlotBytes;
-
   WF_INLINE int first_of_lane() const {
     return (thread_ & -hw::warp_size) * run_items + (thread_ & (hw::warp_size - 1));
   }
@@ -161,11 +187,12 @@ class offset_stage {
     constexpr int run_bits = log2_of(run_items);
     return slots_ + (position + (run_items == 1 ? 0 : position >> run_bits)) * SlotBytes;
   }
-  WF_INLINE uint8_t* bound_at(int segment) const {
+  WF_INLINE uint8_t* offset_at(int segment) const {
     return slot(tile_.items) + segment * int{sizeof(int)};
   }
 
   offset_tile tile_;
+  int64_t origin_;  ///< the offset at which the tile starts
   int threads_, thread_;
   uint8_t *nodes_, *slots_;
 };

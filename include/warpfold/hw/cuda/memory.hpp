@@ -55,6 +55,19 @@ __device__ __forceinline__ void copy_async(chunk* shared, const chunk* global) {
 #endif
 }
 
+/// The same for 4, 8 or 16 bytes, aligned to their size.
+template <int Bytes>
+__device__ __forceinline__ void copy_item_async(void* shared, const void* global) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
+               :
+               : "r"(uint32_t(__cvta_generic_to_shared(shared))), "l"(global), "n"(Bytes)
+               : "memory");
+#else
+  memcpy(__builtin_assume_aligned(shared, Bytes), __builtin_assume_aligned(global, Bytes), Bytes);
+#endif
+}
+
 __device__ __forceinline__ void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");

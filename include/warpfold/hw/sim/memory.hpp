@@ -69,6 +69,15 @@ WF_INLINE void copy_async(chunk* shared, const chunk* global) {
   simulator::begin_copy(shared, global);
 }
 
+/// The same for 4, 8 or 16 bytes, aligned to their size.
+template <int Bytes>
+WF_INLINE void copy_item_async(void* shared, const void* global) {
+  simulator::require_aligned("copy_item_async", shared, Bytes);
+  simulator::require_aligned("copy_item_async", global, Bytes);
+  simulator::touch(global, Bytes);
+  simulator::begin_copy(shared, global, Bytes);
+}
+
 WF_INLINE void wait_for_copies() { simulator::finish_copies(); }
 
 /// A hint that these chunks will be read soon.

@@ -54,6 +54,7 @@ void* dynamic_shared_bytes();
 void* map_to_cluster_block(const volatile void* shared, int rank, call_site site);
 
 void begin_copy(void* shared, const void* global);
+void begin_copy(void* shared, const void* global, size_t bytes);
 void finish_copies();
 
 /// Lets other threads run.
