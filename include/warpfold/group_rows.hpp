@@ -1,0 +1,45 @@
+// The row functions inside a kernel of yours, with the bits of the calls in rows.hpp.
+//
+// Every member of the group makes the same call. `item(i)` gives item i of the row, for an int64_t
+// i below `width`, which is at least 1. Any member may be asked for any item, once for each pass.
+// Every member gets a function from an item to its result, which is a float, or a double for
+// doubles. The calls in rows.hpp round that once to the item's type.
+#pragma once
+
+#include <warpfold/group/groups.hpp>
+#include <warpfold/group/row_functions.hpp>
+
+namespace warpfold {
+
+/// Returns a function of (x) or (x, weight).
+template <class Group, class Item, detail::if_group<Group> = 0>
+WF_INLINE auto rms_norm_row(
+    const Group& group, detail::int64_t width, Item item,
+    double epsilon = detail::default_epsilon(detail::row_function::rms_norm)) {
+  return detail::measure_row<detail::row_function::rms_norm>(detail::scope_of(group), width, item,
+                                                             epsilon);
+}
+
+/// Returns a function of (x), (x, weight) or (x, weight, bias).
+template <class Group, class Item, detail::if_group<Group> = 0>
+WF_INLINE auto layer_norm_row(
+    const Group& group, detail::int64_t width, Item item,
+    double epsilon = detail::default_epsilon(detail::row_function::layer_norm)) {
+  return detail::measure_row<detail::row_function::layer_norm>(detail::scope_of(group), width, item,
+                                                               epsilon);
+}
+
+/// Returns a function of (x).
+template <class Group, class Item, detail::if_group<Group> = 0>
+WF_INLINE auto softmax_row(const Group& group, detail::int64_t width, Item item) {
+  return detail::measure_row<detail::row_function::softmax>(detail::scope_of(group), width, item,
+                                                            0);
+}
+
+template <class Group, class Item, detail::if_group<Group> = 0>
+WF_INLINE auto log_softmax_row(const Group& group, detail::int64_t width, Item item) {
+  return detail::measure_row<detail::row_function::log_softmax>(detail::scope_of(group), width,
+                                                                item, 0);
+}
+
+}  // namespace warpfold

@@ -1,0 +1,192 @@
+// Moves a piece of a row between global and shared memory.
+//
+// In shared memory a piece starts a chunk, so that lanes see the same items whatever the row's
+// alignment. Global memory moves in its own aligned chunks, and they are shifted on the way.
+#pragma once
+
+#include <warpfold/kernel/row_job.hpp>
+#include <warpfold/kernel/transfer.hpp>
+
+namespace warpfold::detail {
+
+/// The lanes that share a piece. The pieces of one warp have the same number of items.
+struct piece_lanes {
+  int rank, count;
+};
+
+template <size_t ItemBytes>
+class row_piece {
+ public:
+  /// Items `first` to `first + items` of the row that starts at `start`.
+  WF_INLINE row_piece(const row_array& of, uintptr_t start, int64_t first, int items,
+                      hw::chunk* shared, piece_lanes lanes)
+      : of_(of),
+        address_(start + uintptr_t(first * of.item_stride)),
+        items_(items),
+        shared_(shared),
+        lanes_(lanes) {}
+
+  WF_INLINE void start_loading() const {
+    if (of_.is_aligned) {
+      load_chunks(address_, 0, items_ / chunk_items);
+      return;
+    }
+    // A chunk may hold other rows' bytes, but none from outside the array.
+    const int shift = loaded_shift();
+    const uintptr_t boundary = address_ - shift;
+    const int end = shift + items_ * item_bytes;
+    const int first = boundary < of_.begin ? 1 : 0;
+    int last = covering(end, hw::chunk_bytes);
+    if (boundary + uintptr_t(last * hw::chunk_bytes) > of_.end) --last;
+    if (!is_dense() || items_ == 0) last = 0;
+    load_chunks(boundary, first, last);
+
+    const int head =
+        last > first ? greater(first * hw::chunk_bytes - shift, 0) / item_bytes : items_;
+    const int tail = last > first ? greater(end - last * hw::chunk_bytes, 0) / item_bytes : 0;
+    WF_UNROLL_BY(2)
+    for (int i = lanes_.rank; i < head + tail; i += lanes_.count) {
+      const int index = i < head ? i : items_ - head - tail + i;
+      bits item;
+      hw::load(item, global_item(index));
+      hw::store(shared_item(index) + shift, item);
+    }
+  }
+
+  /// For the whole warp, once it has waited for its copies and met.
+  WF_INLINE void finish_loading() const {
+    if (of_.is_aligned) return;
+    const int chunks = covering(items_, chunk_items);
+    const int shift = loaded_shift();
+    WF_NO_UNROLL
+    for (int first = 0; first < chunks; first += lanes_.count) {
+      const int index = first + lanes_.rank;
+      const hw::chunk moved = shifted_chunk(lesser(index, chunks - 1), shift);
+      hw::sync_warp();
+      if (index < chunks) hw::store(shared_ + index, moved);
+    }
+    hw::sync_warp();
+  }
+
+  /// Asks L2 for the same piece of a later row, along the only leading axis.
+  WF_INLINE void prefetch(int64_t rows_ahead, int mode) const {
+    const uintptr_t ahead = address_ + uintptr_t(rows_ahead * of_.row_strides[0]);
+    const int skipped = int(-ahead % hw::chunk_bytes);
+    const int chunks = (items_ * item_bytes - skipped) >> 4;
+    const auto* from = hw::global_pointer<const hw::chunk>(ahead + skipped);
+    if (mode & 1) {
+      WF_NO_UNROLL
+      for (int i = 8 * lanes_.rank; is_dense() && i < chunks; i += 8 * lanes_.count)
+        hw::prefetch_line(from + i);
+    } else if (lanes_.rank == 0 && is_dense() && chunks > 0)
+      hw::prefetch_to_l2(from, chunks);
+  }
+
+  WF_INLINE void write(int index, const hw::chunk& items) const {
+    if (of_.is_aligned) {
+      hw::store(hw::global_pointer<hw::chunk>(address_) + index, items);
+    } else {
+      hw::store(shared_ + index, items);
+    }
+  }
+
+  /// For the whole warp, after it has written every chunk.
+  WF_INLINE void finish_writing(bool is_wanted) const {
+    if (of_.is_aligned) return;
+    hw::sync_warp();
+    const int items = is_wanted ? items_ : 0;
+    const int head =
+        is_dense() ? lesser(int(-address_ % hw::chunk_bytes / ItemBytes), items) : items;
+    const int chunks = int(unsigned(items - head) / chunk_items);
+    auto* const to = hw::global_pointer<hw::chunk>(address_ + head * ItemBytes);
+    WF_NO_UNROLL
+    for (int i = lanes_.rank; i < chunks; i += lanes_.count) {
+      hw::store(to + i, shifted_chunk(i, head * item_bytes));
+    }
+    WF_NO_UNROLL
+    for (int i = lanes_.rank; i < items - chunks * chunk_items; i += lanes_.count) {
+      const int index = i < head ? i : i + chunks * chunk_items;
+      bits item;
+      hw::load(item, shared_item(index));
+      hw::store(global_item(index), item);
+    }
+    hw::sync_warp();
+  }
+
+ private:
+  static constexpr int item_bytes = int{ItemBytes};
+  static constexpr int chunk_items = hw::chunk_bytes / item_bytes;
+  using bits = unsigned_like<array<uint8_t, item_bytes>>;
+
+  WF_INLINE bool is_dense() const { return of_.item_stride == item_bytes; }
+  WF_INLINE int loaded_shift() const {
+    return is_dense() ? int(address_ % hw::chunk_bytes) & -item_bytes : 0;
+  }
+
+  WF_INLINE void* global_item(int index) const {
+    return hw::global_pointer<bits>(address_ + uintptr_t(index * of_.item_stride));
+  }
+  WF_INLINE uint8_t* shared_item(int index) const {
+    return reinterpret_cast<uint8_t*>(shared_) + index * item_bytes;
+  }
+
+  WF_INLINE hw::chunk shifted_chunk(int index, int shift) const {
+    hw::chunk low;
+    hw::chunk high;
+    hw::load(low, shared_ + index);
+    hw::load(high, shared_ + index + 1);
+    return shifted(low, high, shift);
+  }
+
+  WF_INLINE void load_chunks(uintptr_t boundary, int first, int last) const {
+    const auto* const from = hw::global_pointer<const hw::chunk>(boundary);
+    WF_NO_UNROLL
+    for (int i = first + lanes_.rank; i < last; i += lanes_.count) {
+      hw::copy_async(shared_ + i, from + i);
+    }
+  }
+
+  const row_array& of_;
+  uintptr_t address_;
+  int items_;
+  hw::chunk* shared_;
+  piece_lanes lanes_;
+};
+
+/// Count items from shared memory, as accumulators.
+template <class T, int Count>
+WF_INLINE array<native_real<T>, Count> unpack_items(const hw::chunk* from) {
+  array<hw::chunk, Count* int{sizeof(T)} / hw::chunk_bytes> chunks;
+  WF_UNROLL
+  for (int i = 0; i < chunks.size(); ++i) hw::load(chunks[i], from + i);
+  if constexpr (is_short_float<T>) {
+    array<float, Count> items{};
+    WF_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      const uint32_t pair = chunks[0].word[i / 2];
+      items[i] = stl::is_same_v<T, __half>
+                     ? hw::half_to_float(uint16_t(pair >> i % 2 * 16))
+                     : detail::bit_cast<float>(i % 2 == 0 ? pair << 16 : pair & 0xffff0000);
+    }
+    return items;
+  } else {
+    return detail::bit_cast<array<T, Count>>(chunks);
+  }
+}
+
+template <class T, class Acc, int Count>
+WF_INLINE hw::chunk pack_items(const array<Acc, Count>& items) {
+  if constexpr (is_short_float<T>) {
+    hw::chunk packed;
+    WF_UNROLL
+    for (int i = 0; i < Count; i += 2) {
+      packed.word[i / 2] = stl::is_same_v<T, __half> ? hw::to_halves(items[i], items[i + 1])
+                                                     : hw::to_bfloats(items[i], items[i + 1]);
+    }
+    return packed;
+  } else {
+    return detail::bit_cast<hw::chunk>(items);
+  }
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,134 @@
+// The row kernel. A team loads its row into shared memory, makes the formula's passes over it
+// there, and writes the results. A row of several rounds is loaded again for each pass.
+#pragma once
+
+#include <warpfold/kernel/row_gradients.hpp>
+
+namespace warpfold::detail {
+
+/// Weight is Item, or float beside a 16-bit Item.
+template <row_function Function, bool Backward, class Item, class Weight = Item>
+struct row_kernel {
+  using acc = native_real<Item>;
+  using math = plain_math<operation::sum, acc>;
+  static constexpr int max_threads = hw::max_block_threads;
+  static constexpr int resident_blocks = 1;
+
+  row_job job;
+
+  WF_INLINE void operator()() const {
+    const row_layout& layout = job.layout;
+    row_team team(layout);
+    stage_type stage(job, team);
+    const bool is_long = layout.rounds > 1;
+    int64_t first_row = team.band() * layout.tiles << layout.band_bits;
+
+    WF_NO_UNROLL
+    for (int tile = 0; tile < layout.tiles; ++tile, first_row += 1 << layout.band_bits) {
+      const int64_t row = first_row + team.rank_in_band();
+      stage.go_to_row(row);
+      formula statistics{};
+      waiting_totals waiting{};
+      WF_NO_UNROLL
+      for (int pass = 0, round = 0; pass <= formula::passes;) {
+        if (pass == 0 || is_long) {
+          if (is_long) {
+            stage.go_to_column(team.first_column(round));
+            hw::sync_block();  // the weights are about to change
+          }
+          stage.start_loading(tile == 0 || is_long);
+          // No block may write to another before that has started.
+          if (layout.slices > 1 && tile + pass + round == 0) hw::sync_cluster();
+          const bool prefetches = layout.prefetch_rows != 0 &&
+                                  row + layout.prefetch_rows < job.arrays.rows &&
+                                  (layout.tiles == 1 || tile + 1 < layout.tiles);
+          stage.finish_loading(tile == 0 || is_long);
+          if (prefetches) stage.prefetch();
+          stage.add_residual(!is_long || pass == formula::passes);
+        }
+        if (pass == 0) {
+          measure(first_pass{}, statistics, team, stage, waiting, round);
+        } else if (pass < formula::passes) {
+          if constexpr (formula::passes > 1) {
+            measure(second_pass{}, statistics, team, stage, waiting, round);
+          }
+        } else {
+          if constexpr (Backward && is_norm(Function)) {
+            if (job.partials != nullptr)
+              total_columns(job, team, stage, statistics, tile, first_row);
+          }
+          stage.write_results(statistics);
+        }
+        if (++round == layout.rounds) {
+          round = 0;
+          ++pass;
+        }
+      }
+    }
+  }
+
+ private:
+  using formula = row_formula<Function, Backward, acc>;
+  using stage_type = row_stage<Function, Backward, Item, Weight>;
+  static constexpr int chunk_items = stage_type::chunk_items;
+
+  /// The rounds' totals that wait to be merged, a level in each lane, for either pass.
+  struct waiting_totals {
+    array<acc, max_row_sums> mine;
+  };
+  template <class Value>
+  struct round_levels {
+    waiting_totals& waiting;
+
+    WF_INLINE Value get(int level) const {
+      return lanes<>::from_lane(detail::bit_cast<Value>(waiting.mine), level);
+    }
+    WF_INLINE void set(int level, const Value& total) const {
+      if (level == row_team::own_lanes().rank) {
+        waiting.mine = detail::bit_cast<array<acc, max_row_sums>>(total);
+      }
+    }
+  };
+
+  template <class Pass, class Valid>
+  static WF_INLINE auto total_of_chunk(Pass pass, const formula& statistics,
+                                       const stage_type& stage, int index, Valid valid) {
+    using pass_math = pass_math_of<formula, Pass>;
+    const auto items = stage.read(index);
+    const auto terms_of = [&](int i) {
+      return padded<pass_math>(statistics.terms(pass, items[i]), has_item(valid, i));
+    };
+    return tree_total<chunk_items>(pass_math{}, all_valid{}, terms_of);
+  }
+
+  /// Folds this round's terms. After the last round, the formula takes their totals.
+  template <class Pass>
+  WF_INLINE void measure(Pass pass, formula& statistics, row_team& team, const stage_type& stage,
+                         waiting_totals& waiting, int round) const {
+    using pass_math = pass_math_of<formula, Pass>;
+    using value = typename pass_math::value;
+    const int whole = int(unsigned(stage.items()) / chunk_items);
+    const int rest = stage.items() - whole * chunk_items;
+    value of_rest = neutral<pass_math>();
+    if (rest != 0) of_rest = total_of_chunk(pass, statistics, stage, whole, rest);
+
+    value total = team.total_of_piece(pass_math{}, stage.chunks(), [&](int index) {
+      const value of_whole =
+          total_of_chunk(pass, statistics, stage, index < whole ? index : 0, all_valid{});
+      return detail::choose(index < whole, of_whole, padded<pass_math>(of_rest, index == whole));
+    });
+    total = team.total_of_round(pass_math{}, total);
+
+    const bool is_last = round == job.layout.rounds - 1;
+    if (job.layout.rounds > 1) {
+      const round_levels<value> levels{waiting};
+      total = merge_step(pass_math{}, levels, uint32_t(round), is_last, total);
+    }
+    if (is_last) {
+      statistics.take(pass, total,
+                      {acc(job.arrays.width), detail::convert<acc>(job.arrays.epsilon)});
+    }
+  }
+};
+
+}  // namespace warpfold::detail

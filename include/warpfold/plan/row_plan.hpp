@@ -1,0 +1,190 @@
+// Turns a row problem into launches.
+#pragma once
+
+#include <warpfold/plan/row_tuning.hpp>
+#include <warpfold/plan/status.hpp>
+
+namespace warpfold::detail {
+
+constexpr int64_t groups_of(int64_t count, int64_t each) { return (count + each - 1) / each; }
+
+struct row_plan {
+  static constexpr int max_levels = 4;
+
+  row_job job{};
+  launch_shape shape;  ///< of the row kernel, which an empty array does without
+
+  /// The launches of partials_kernel that follow.
+  int levels = 0;
+  partials_job level_jobs[max_levels] = {};
+  launch_shape level_shapes[max_levels];
+
+  size_t workspace_bytes = 0;
+  size_t level_offsets[max_levels] = {};
+
+  bool has_rows() const { return job.arrays.rows != 0; }
+
+  void use_workspace(void* workspace) {
+    job.partials = workspace;
+    for (int level = 0; level < levels; ++level) {
+      void* const from = static_cast<char*>(workspace) + level_offsets[level];
+      level_jobs[level].from = from;
+      if (level > 0) level_jobs[level - 1].to = from;
+    }
+  }
+};
+
+/// Fills in where things lie in shared memory, and returns the bytes of it all.
+inline size_t lay_out_shared(const row_problem& problem, row_layout& layout) {
+  const row_arrays& arrays = problem.arrays;
+  const auto item_bytes = int(problem.item_bytes);
+  const auto acc_bytes = int(problem.accumulator_bytes());
+  bool shifts = false;
+  for (const row_array* array : {&arrays.in, &arrays.gradient, &arrays.residual, &arrays.out,
+                                 &arrays.sum, &arrays.weight, &arrays.bias}) {
+    shifts = shifts || (array->is_given() && !array->is_aligned);
+  }
+  const int piece_chunks = layout.piece_items * item_bytes / hw::chunk_bytes;
+  layout.piece_pitch = int(lesser<int64_t>(piece_chunks, problem.chunks())) + int{shifts};
+  const int team_chunks = layout.pieces * layout.piece_pitch;
+
+  layout.input_pitch = layout.teams * team_chunks;
+  layout.weights_at = problem.inputs() * layout.input_pitch;
+  layout.weight_pitch = team_chunks * int(problem.weight_bytes) / item_bytes;
+  layout.levels_at = layout.weights_at + problem.weights() * layout.weight_pitch;
+  layout.level_pitch = layout.input_pitch >> layout.band_bits;
+  const int level_parts = problem.gradient_halves() * acc_bytes / item_bytes;
+  layout.statistics_at =
+      layout.levels_at + log2_of(layout.tiles) * level_parts * layout.level_pitch;
+  layout.totals_at = layout.statistics_at + (level_parts != 0 ? layout.teams : 0);
+  const int slots = layout.pieces * layout.slices == 1 ? 0 : layout.pieces + layout.slices;
+  layout.totals_pitch = covering(layout.teams * slots * max_row_sums * acc_bytes, hw::chunk_bytes);
+  return size_t(layout.totals_at + 2 * layout.totals_pitch) * hw::chunk_bytes;
+}
+
+/// Cuts a row into slices of `wish.slice_chunks`, whatever the device has.
+inline row_layout layout_for(const row_problem& problem, const row_tuning& wish) {
+  constexpr int max_teams = 64;  // a block's z
+  const int band_rows = problem.gradient_halves() != 0 ? wish.band_rows : 1;
+  const int64_t slices = groups_of(problem.chunks(), wish.slice_chunks);
+  const int slice = int(lesser<int64_t>(problem.chunks(), wish.slice_chunks));
+
+  int lane_chunks = batch_chunks * wish.batches;
+  while (band_rows * slice > lane_chunks * hw::max_block_threads) lane_chunks *= 2;
+  int lanes =
+      clamped(power_of_two_from(covering(slice, lane_chunks)), wish.least_lanes, +hw::warp_size);
+  if (slices > 1) {
+    lanes = hw::warp_size;
+    lane_chunks = lesser(lane_chunks, slice / lanes);
+  }
+
+  row_layout layout{};
+  layout.lane_bits = log2_of(lanes);
+  layout.piece_items = lanes * lane_chunks * hw::chunk_bytes / int(problem.item_bytes);
+  layout.pieces = covering(slice, lanes * lane_chunks);
+  layout.slices = int(lesser<int64_t>(slices, wish.most_slices));
+  layout.rounds = int(groups_of(slices, layout.slices));
+  layout.teams = greater(band_rows, hw::warp_size / lanes);
+  while (layout.teams < max_teams && 2 * layout.teams * layout.pieces * lanes <= wish.threads &&
+         layout.teams < problem.arrays.rows) {
+    layout.teams *= 2;
+  }
+  layout.band_bits = log2_of(problem.gradient_halves() != 0 ? band_rows : layout.teams);
+  layout.tiles = layout.rounds > 1 ? 1 : wish.tiles;
+  return layout;
+}
+
+/// The nearest to the wish that fits, which reads a row once if anything does.
+inline row_layout fitting_layout(const row_problem& problem, const device_traits& device,
+                                 const row_tuning& wish) {
+  constexpr int least_slice = batch_chunks * hw::warp_size;
+  constexpr int most_lane_chunks = batch_chunks * max_piece_batches;
+  row_layout layout{};
+  const auto fits = [&](const row_tuning& trial) {
+    layout = layout_for(problem, trial);
+    return lay_out_shared(problem, layout) <= device.max_shared_bytes &&
+           layout.piece_items * int(problem.item_bytes) <=
+               most_lane_chunks * hw::warp_size * hw::chunk_bytes;
+  };
+
+  row_tuning trial = wish;
+  const auto largest_slice = int(device.max_shared_bytes / hw::chunk_bytes);
+  while (trial.slice_chunks <= largest_slice &&
+         int64_t{trial.slice_chunks} * wish.most_slices < problem.chunks()) {
+    trial.slice_chunks *= 2;
+  }
+  for (; trial.slice_chunks >= least_slice; trial.slice_chunks /= 2) {
+    if (int64_t{trial.slice_chunks} * wish.most_slices < problem.chunks()) break;
+    // Each of these costs partial results, and fewer rows in a band save the most room.
+    for (row_tuning less = trial; less.band_rows != 0 && less.tiles != 0;) {
+      if (fits(less)) return layout;
+      (less.band_rows > 2 && problem.gradient_halves() != 0 ? less.band_rows : less.tiles) /= 2;
+    }
+  }
+  trial = wish;
+  trial.tiles = 1;
+  while (!fits(trial) && trial.slice_chunks > least_slice) {
+    trial.slice_chunks /= 2;
+    trial.threads /= 2;
+  }
+  return layout;
+}
+
+inline void plan_partials(const row_problem& problem, int64_t bands, row_plan& plan) {
+  const row_arrays& arrays = problem.arrays;
+  const int halves = problem.gradient_halves();
+  plan.job.partial_width = problem.chunks() * int64_t(hw::chunk_bytes / problem.item_bytes);
+  for (int64_t rows = bands; plan.levels == 0 || rows > 1; ++plan.levels) {
+    const auto warps = clamped<int64_t>(groups_of(rows, partials_a_thread), 1, hw::warp_size);
+    const auto groups = greater<int64_t>(groups_of(rows, warps * partials_a_thread), 1);
+    plan.level_jobs[plan.levels] = {
+        nullptr,
+        nullptr,
+        rows,
+        arrays.width,
+        plan.job.partial_width,
+        halves,
+        {arrays.weight_gradient.address, arrays.bias_gradient.address},
+        {arrays.weight_gradient.item_stride, arrays.bias_gradient.item_stride}};
+    plan.level_shapes[plan.levels] = {
+        {unsigned(groups * groups_of(arrays.width, hw::warp_size)), unsigned(halves)},
+        {hw::warp_size, unsigned(warps)}};
+    plan.level_offsets[plan.levels] = plan.workspace_bytes;
+    plan.workspace_bytes +=
+        size_t(rows * halves * plan.job.partial_width * problem.accumulator_bytes());
+    rows = groups;
+  }
+}
+
+/// The rows have at least one item, though there may be no rows.
+inline status plan_rows(const row_problem& problem, const device_traits& device,
+                        const row_tuning& wish, row_plan& plan) {
+  const row_arrays& arrays = problem.arrays;
+  row_layout layout = fitting_layout(problem, device, wish);
+  const auto blocks = [&] {
+    return groups_of(arrays.rows, int64_t{layout.teams} * layout.tiles) * layout.slices;
+  };
+  while (layout.tiles > 1 && layout.teams * (layout.tiles / 2) >= arrays.rows) layout.tiles /= 2;
+  constexpr int64_t most_blocks = 0x7fffffff;
+  if (blocks() > most_blocks || groups_of(arrays.width, hw::warp_size) > most_blocks) {
+    return invalid_argument("the input has more items than a launch can cover");
+  }
+
+  if (wish.prefetch_bytes != 0 && arrays.leading_axes == 1 && layout.rounds == 1) {
+    const int64_t row_bytes = problem.chunks() * hw::chunk_bytes * problem.inputs();
+    layout.prefetch_rows =
+        layout.tiles > 1 ? 1 << layout.band_bits : groups_of(wish.prefetch_bytes, row_bytes);
+  }
+  layout.prefetch_mode = wish.prefetch_mode;
+  plan.shape = {unsigned(blocks()),
+                {1U << layout.lane_bits, unsigned(layout.pieces), unsigned(layout.teams)},
+                lay_out_shared(problem, layout),
+                unsigned(layout.slices)};
+  plan.job = {arrays, layout, nullptr, 0};
+  if (problem.gradient_halves() != 0) {
+    plan_partials(problem, groups_of(arrays.rows, layout.tiles << layout.band_bits), plan);
+  }
+  return {};
+}
+
+}  // namespace warpfold::detail
