@@ -32,9 +32,10 @@ status recur(Backend& on, const A& a, const B& b, const H& h, axis along, const 
                 "wf::final_state, wf::reverse, wf::by_offsets and wf::policy");
   static_assert(((count_of<name_of<Rest>, Rest...> == 1) && ...),
                 "warpfold: an option is given twice");
-  using state = typename accumulator<Named, plus, item_of<A>, item_of<B>, item_of<H>>::type;
-  static_assert(is_one_of<part_of<state>, float, double>,
-                "warpfold: wf::linear_recurrence takes real or complex numbers");
+  using wanted = typename accumulator<Named, plus, item_of<A>, item_of<B>, item_of<H>>::type;
+  constexpr bool is_inexact = is_one_of<part_of<wanted>, float, double>;
+  static_assert(is_inexact, "warpfold: wf::linear_recurrence takes real or complex numbers");
+  using state = stl::conditional_t<is_inexact, wanted, float>;  // so that no second error follows
   using form = recurrence_form<state, item_of<A>, item_of<B>, item_of<H>>;
   const auto first = pick_state<option_name::initial_state>(rest...);
   [[maybe_unused]] const auto last = pick_state<option_name::final_state>(rest...);

@@ -32,7 +32,7 @@ strided array_to_read(const char* name, const Array& array) {
 
 template <class Array>
 strided array_to_write(const char* name, const Array& array) {
-  static_assert(!stl::is_const_v<typename Array::element_type>,
+  static_assert(!stl::is_const_v<typename element_of<Array>::type>,
                 "warpfold: the output must have items that can be written");
   return array_to_read(name, array);
 }

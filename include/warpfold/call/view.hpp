@@ -101,8 +101,17 @@ inline constexpr bool is_shaped = is_mdspan<Array>;
 template <class T>
 inline constexpr bool is_shaped<view<T>> = true;
 
+/// A pointer has one too, so that the first error in a call that is given one says what is wrong.
 template <class Array>
-using item_of = stl::remove_cv_t<typename Array::element_type>;
+struct element_of {
+  using type = typename Array::element_type;
+};
+template <class T>
+struct element_of<T*> {
+  using type = T;
+};
+template <class Array>
+using item_of = stl::remove_cv_t<typename element_of<Array>::type>;
 
 template <class T>
 view<T> view_of(const view<T>& array) {
