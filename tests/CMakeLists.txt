@@ -58,7 +58,6 @@ set(of_groups
   group/within_block_test.cpp)
 # The calls along an axis, in programs of their own for every backend.
 set(along_axes
-  axis/bad_input_test.cpp
   axis/float_sums_test.cpp
   axis/log_add_exp_test.cpp
   axis/operators_test.cpp
@@ -82,6 +81,7 @@ endif()
 set(common_calls support/common_calls.cpp)
 set(group_support support/group_script.cpp support/group_subject.cpp)
 
+together(along_axes)
 add_library(axis_support OBJECT support/axis_layout.cpp support/axis_subject.cpp
                                 support/axis_sweeps.cpp)
 target_link_libraries(axis_support PRIVATE test_settings GTest::gtest)
@@ -93,7 +93,8 @@ set(segments_support $<TARGET_OBJECTS:segments_support>)
 
 add_custom_target(cpu_tests)
 add_test_program(cpu cpu_segments ${of_segments} ${segments_support} segments/plan_test.cpp)
-add_test_program(cpu cpu_axis ${along_axes} ${axis_support})
+add_test_program(cpu cpu_axis ${along_axes} ${axis_support} axis/bad_input_test.cpp
+                 axis/plan_test.cpp)
 add_test_program(cpu cpu_suite ${on_every_backend} ${common_calls}
                  ${on_every_backend_with_common_calls} ${on_cpu})
 add_native_test_program(cpu cpu_native ${under_aggressive_flags})

@@ -1,5 +1,4 @@
-// A wrong call along an axis names its argument, and writes nothing.
-#include <memory>
+// A wrong call along an axis names its argument, and writes nothing. All backends share the checks.
 #include <warpfold/axis.hpp>
 #include <warpfold/recurrence.hpp>
 
@@ -13,28 +12,19 @@ using floats = wf::view<float>;
 
 class BadAxisInput : public backend_test {
  protected:
-  void SetUp() override {
-    backend_test::SetUp();
-    if (IsSkipped() || HasFatalFailure()) return;
-    in_ = std::make_unique<buffer<float>>(std::vector<float>(12, 1));
-    out_ = std::make_unique<buffer<float>>(12);
-    spare_ = std::make_unique<buffer<float>>(12);
-  }
-
   void TearDown() override {
-    if (!in_) return;
-    EXPECT_TRUE(out_->is_untouched());
-    EXPECT_TRUE(spare_->is_untouched());
-    EXPECT_TRUE(in_->holds(std::vector<float>(12, 1)));
+    EXPECT_TRUE(out_.is_untouched());
+    EXPECT_TRUE(spare_.is_untouched());
+    EXPECT_TRUE(in_.holds(std::vector<float>(12, 1)));
     wf::inclusive_scan(on, x(), y(), wf::axis(1));
-    EXPECT_TRUE(out_->holds({1, 2, 3, 1, 2, 3, 1, 2, 3, 1, 2, 3})) << "the backend is unusable";
+    EXPECT_TRUE(out_.holds({1, 2, 3, 1, 2, 3, 1, 2, 3, 1, 2, 3})) << "the backend is unusable";
   }
 
-  floats x() const { return {in_->data(), {4, 3}}; }
-  floats y() const { return {out_->data(), {4, 3}}; }
-  float* in() const { return in_->data(); }
-  float* out() const { return out_->data(); }
-  float* spare() const { return spare_->data(); }
+  floats x() const { return {in_.data(), {4, 3}}; }
+  floats y() const { return {out_.data(), {4, 3}}; }
+  float* in() const { return in_.data(); }
+  float* out() const { return out_.data(); }
+  float* spare() const { return spare_.data(); }
 
   template <class... Arguments>
   void expect_no_scan(const std::string& phrase, const Arguments&... arguments) {
@@ -50,7 +40,8 @@ class BadAxisInput : public backend_test {
   }
 
  private:
-  std::unique_ptr<buffer<float>> in_, out_, spare_;
+  buffer<float> in_{std::vector<float>(12, 1)};
+  buffer<float> out_ = buffer<float>(12), spare_ = buffer<float>(12);
 };
 
 TEST_F(BadAxisInput, AxisOutOfRange) {
@@ -146,13 +137,6 @@ struct last {
 TEST_F(BadAxisInput, EmptyLinesWithNoIdentityAndNoInit) {
   expect_no_reduction("init", floats{in(), {4, 0}}, floats{out(), {4}}, wf::axis(1), last{});
 }
-
-#if defined(WF_TEST_GPU)
-TEST_F(BadAxisInput, HostMemory) {
-  std::vector<float> on_host(12);
-  expect_no_scan("the output is a host pointer", x(), floats{on_host.data(), {4, 3}}, wf::axis(0));
-}
-#endif
 
 }  // namespace
 }  // namespace wf_test

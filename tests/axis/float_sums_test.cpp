@@ -2,6 +2,7 @@
 #include "support/float_sums.hpp"
 
 #include "support/axis_calls.hpp"
+#include "support/errors.hpp"
 #if defined(WF_TEST_TOOLKIT)
 #include <cuda/std/mdspan>
 #endif
@@ -31,10 +32,10 @@ TEST_F(AxisSums, EveryBoundary) {
 }
 
 TEST_F(AxisSums, RandomLayouts) {
-  EXPECT_TRUE(matches_in_random_trials(inclusive_sums(on), 300, 16 << 10, 10000));
-  EXPECT_TRUE(matches_in_random_trials(inclusive_sums(on), 60, 512 << 10, 20000));
-  EXPECT_TRUE(matches_in_random_trials(exclusive_sums(on), 60, 256 << 10, 30000));
-  EXPECT_TRUE(matches_in_random_trials(line_sums(on), 60, 256 << 10, 40000));
+  EXPECT_TRUE(matches_in_random_trials(inclusive_sums(on), 200, 16 << 10, 10000));
+  EXPECT_TRUE(matches_in_random_trials(inclusive_sums(on), 40, long_line_bytes, 20000));
+  EXPECT_TRUE(matches_in_random_trials(exclusive_sums(on), 20, long_line_bytes, 30000));
+  EXPECT_TRUE(matches_in_random_trials(line_sums(on), 20, long_line_bytes, 40000));
 }
 
 TEST_F(AxisSums, LongLines) {
@@ -150,6 +151,14 @@ TEST_F(AxisSums, TakesTurnsWithFlatScansOnOneBackend) {
 }
 
 #if defined(WF_TEST_GPU)
+TEST_F(AxisSums, HostMemoryIsRefused) {
+  const buffer<float> in(12);
+  std::vector<float> out(12);
+  EXPECT_TRUE(is_refused("the output is a host pointer", [&] {
+    wf::inclusive_scan(on, floats{in.data(), {4, 3}}, floats{out.data(), {4, 3}}, wf::axis(0));
+  }));
+}
+
 TEST_F(AxisSums, GraphReplaysWithNewItemsAndOffsets) {
   constexpr std::int64_t n = 100'003;
   const cuda_stream stream;

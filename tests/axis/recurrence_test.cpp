@@ -69,6 +69,15 @@ TEST_F(Recurrence, FinalStateMayOverwriteTheInitialOne) {
   EXPECT_TRUE(running.holds({2 * n, 2 * n + 5}));
 }
 
+TEST_F(Recurrence, ArraysOfSeveralTypesAndANamedAccumulator) {
+  const buffer<float> a{1, 1, 1};
+  const buffer<int16_t> b{1, 1, -1};
+  const buffer<float> h(3);
+  wf::linear_recurrence<double>(on, floats{a.data(), {3}}, wf::view<int16_t>{b.data(), {3}},
+                                floats{h.data(), {3}}, wf::axis(0), wf::initial_state(0x1p24 + 1));
+  EXPECT_TRUE(h.holds({0x1p24F + 2, 0x1p24F + 4, 0x1p24F + 2}));
+}
+
 TEST_F(Recurrence, HundredThousandChannels) {
   axis_trial how;
   how.form = 3;
@@ -156,7 +165,7 @@ TEST_F(Recurrence, FlatScanOfItsOperatorGivesTheSameBits) {
 }
 
 #if !defined(WF_TEST_CPU)
-WF_KERNEL void scan_in_block(step* steps, step* before) {
+WF_KERNEL void compose_in_block(step* steps, step* before) {
   const auto block = wf::this_block();
   before[block.rank()] = wf::exclusive_scan(block, steps[block.rank()], wf::compose{});
   steps[block.rank()] = wf::inclusive_scan(block, steps[block.rank()], wf::compose{});
@@ -166,7 +175,7 @@ TEST_F(Recurrence, BlockScanOfItsOperatorGivesTheSameBits) {
   const sequence_of_steps sequence(256);
   const buffer<step> steps(sequence.steps());
   const buffer<step> before(256);
-  on.launch({1, 256}, scan_in_block, steps.data(), before.data());
+  on.launch({1, 256}, compose_in_block, steps.data(), before.data());
   std::vector<step> scanned = steps.read();
   EXPECT_TRUE(have_states(scanned, sequence.states(on)));
   scanned.pop_back();

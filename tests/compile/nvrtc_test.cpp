@@ -107,22 +107,46 @@ extern "C" __global__ void numbers(wf::fltflt* x, wf::dbldbl* y, long long n) {
   nvrtcDestroyProgram(&program);
 }
 
-TEST(Nvrtc, CompilesAScanAndAReduction) {
-  const std::vector<const char*> kernels = {"&warpfold::detail::hw::kernel_entry<float_scan>",
-                                            "&warpfold::detail::hw::kernel_entry<callers_reduce>"};
+/// Compiles the entry points of these functors, whose code must hold that instruction.
+void expect_kernels(const char* code, std::vector<std::string> kernels, const char* instruction) {
   nvrtcProgram program = nullptr;
-  ASSERT_EQ(nvrtcCreateProgram(&program, source, "kernels.cu", 0, nullptr, nullptr), NVRTC_SUCCESS);
-  for (const char* kernel : kernels) nvrtcAddNameExpression(program, kernel);
+  ASSERT_EQ(nvrtcCreateProgram(&program, code, "kernels.cu", 0, nullptr, nullptr), NVRTC_SUCCESS);
+  for (std::string& kernel : kernels) {
+    kernel.insert(0, "&warpfold::detail::hw::kernel_entry<").append(">");
+    nvrtcAddNameExpression(program, kernel.c_str());
+  }
   ASSERT_EQ(compile(program), NVRTC_SUCCESS) << log_of(program);
   EXPECT_EQ(log_of(program), "");
   const std::string ptx = ptx_of(program);
-  for (const char* kernel : kernels) {
+  for (const std::string& kernel : kernels) {
     const char* lowered = nullptr;
-    ASSERT_EQ(nvrtcGetLoweredName(program, kernel, &lowered), NVRTC_SUCCESS);
+    ASSERT_EQ(nvrtcGetLoweredName(program, kernel.c_str(), &lowered), NVRTC_SUCCESS);
     EXPECT_NE(ptx.find(std::string(".entry ") + lowered), std::string::npos) << kernel;
   }
-  EXPECT_NE(ptx.find("add.rn.f32"), std::string::npos);
+  EXPECT_NE(ptx.find(instruction), std::string::npos);
   nvrtcDestroyProgram(&program);
+}
+
+TEST(Nvrtc, CompilesAScanAndAReduction) {
+  expect_kernels(source, {"float_scan", "callers_reduce"}, "add.rn.f32");
+}
+
+TEST(Nvrtc, CompilesTheKernelsAlongAnAxis) {
+  constexpr const char* lines = R"(
+#include <warpfold/hw/cuda/entry.hpp>
+#include <warpfold/kernel/lines/kernel.hpp>
+#include <warpfold/op/log_add_exp.hpp>
+
+using namespace warpfold::detail;
+
+template <class Op>
+using math_of = decltype(make_math<float>(Op{}));
+
+using log_sums = line_kernel<plain_form<math_of<wf::log_add_exp>, float, float>, line_kind::exclusive>;
+using places = line_kernel<located_form<math_of<wf::maximum>, float, float, int>, line_kind::reduce>;
+using recurrence = line_kernel<recurrence_form<float, float, float, float>, line_kind::inclusive>;
+)";
+  expect_kernels(lines, {"log_sums", "places", "recurrence"}, "mul.rn.f32");
 }
 
 }  // namespace

@@ -132,3 +132,26 @@ void call_in_kernel(const wf::block_group<>& block, wf::carry<int>& carry, int* 
   wf::inclusive_scan(block, 1, carry, wf::total(some_int));
 #endif
 }
+
+void call_along_axis([[maybe_unused]] wf::cpu& on, [[maybe_unused]] const wf::view<float>& x,
+                     [[maybe_unused]] const wf::view<int>& ints, [[maybe_unused]] wf::axis axis) {
+#if defined(AXIS_OF_A_POINTER)  // every array is a wf::view or an mdspan
+  wf::inclusive_scan(on, x.data(), x, axis);
+#elif defined(AXIS_CONST_OUTPUT)           // the output must have items that can be written
+  wf::inclusive_scan(on, x, wf::view<const float>(x), axis);
+#elif defined(AXIS_WITHOUT_IDENTITY)       // a segment may be empty, so this operator needs an init
+  wf::reduce(on, x, x, axis, first{}, wf::by_offsets(ints.data(), 1));
+#elif defined(AXIS_TOTAL_OF_ANOTHER_TYPE)  // wf::total must have the accumulator
+  wf::inclusive_scan(on, x, x, axis, wf::total(ints));
+#elif defined(AXIS_VALID_COUNT)            // do not apply along an axis
+  wf::inclusive_scan(on, x, x, axis, wf::valid(1));
+#elif defined(INDICES_OF_A_SUM)            // wf::indices goes with wf::minimum or wf::maximum
+  wf::inclusive_scan(on, x, x, axis, wf::indices(ints));
+#elif defined(INDICES_WITH_INIT)           // wf::indices takes no init
+  wf::inclusive_scan(on, x, x, axis, wf::maximum{}, 0.0F, wf::indices(ints));
+#elif defined(RECURRENCE_OF_INTEGERS)      // takes real or complex numbers
+  wf::linear_recurrence(on, ints, ints, ints, axis);
+#elif defined(STATE_OF_ANOTHER_TYPE)       // the final state has the accumulator
+  wf::linear_recurrence(on, x, x, x, axis, wf::final_state(ints));
+#endif
+}

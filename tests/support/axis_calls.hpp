@@ -15,6 +15,17 @@
 
 namespace wf_test {
 
+#if defined(WF_TEST_CPU) || defined(WF_TEST_GPU)
+/// wf::cpu splits such a line among threads, and a GPU runs many of its tiles at once.
+constexpr std::int64_t long_line_bytes = 2 << 20;
+#else
+constexpr std::int64_t long_line_bytes = 128 << 10;  // the simulator has no further path
+#endif
+
+inline testing::AssertionResult matches_on_long_lines(const axis_subject& call) {
+  return matches_on_long_lines(call, long_line_bytes);
+}
+
 /// The operator wf::compose stands for wf::linear_recurrence. An Index adds wf::indices.
 template <algorithm Kind, class Op, class In, class Acc, class Out, class Index>
 class axis_call final : public axis_subject {

@@ -101,8 +101,8 @@ testing::AssertionResult matches_at_every_boundary(const axis_subject& call);
 testing::AssertionResult matches_in_random_trials(const axis_subject& call, int count,
                                                   std::int64_t most_bytes, std::uint64_t seed);
 
-/// Lines of megabytes, which wf::cpu splits among threads and a GPU takes in its largest tiles.
-testing::AssertionResult matches_on_long_lines(const axis_subject& call);
+/// A few lines of about that many bytes each.
+testing::AssertionResult matches_on_long_lines(const axis_subject& call, std::int64_t line_bytes);
 
 /// With no items, no lines or no segments.
 testing::AssertionResult matches_when_empty(const axis_subject& call);

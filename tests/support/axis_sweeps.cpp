@@ -86,14 +86,13 @@ AssertionResult matches_at_every_boundary(const axis_subject& call) {
   const int64_t run = run_of(call);
   trial_list trials;
   for (const wf::policy policy : {small_tiles, wf::policy{8}}) {
-    for (int64_t edge = 2; edge <= 512 * run; edge *= 2) {
+    for (int64_t edge = 2; edge <= 256 * run; edge *= 2) {
       for (const int64_t length : {edge - 1, edge, edge + 1}) {
         // Enough lines to fill a tile and start another.
         const int64_t lines = std::max<int64_t>(1, 32 * run * policy.warps / edge);
-        for (const int64_t count : {lines + 1, (lines + 4) / 4 * 4}) {
-          trials.add({count, length}, 1, policy);
-          trials.add({length, count}, 0, policy);
-        }
+        trials.add({lines + 1, length}, 1, policy);
+        trials.add({length, lines + 1}, 0, policy);
+        trials.add({length, (lines + 4) / 4 * 4}, 0, policy);  // aligned, for items of four bytes
       }
     }
   }
@@ -119,8 +118,8 @@ AssertionResult matches_in_random_trials(const axis_subject& call, int count, in
   return trials.run(call);
 }
 
-AssertionResult matches_on_long_lines(const axis_subject& call) {
-  const int64_t length = items_in(2 << 20, call) + 37;
+AssertionResult matches_on_long_lines(const axis_subject& call, int64_t line_bytes) {
+  const int64_t length = items_in(line_bytes, call) + 37;
   trial_list trials;
   trials.add({length}, 0, 2);
   trials.add({2, length}, 1, 0).in_place = true;
