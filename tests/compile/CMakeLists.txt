@@ -70,6 +70,10 @@ foreach(case IN LISTS cases)
                    -fsyntax-only -D${macro} ${refusals})
 endforeach()
 
+add_compile_test(refusal.segments_without_header sh ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.sh
+                 "needs the header <warpfold/segments.hpp>" ${CMAKE_CXX_COMPILER} -I${include_folder}
+                 -std=c++17 -fsyntax-only ${CMAKE_CURRENT_SOURCE_DIR}/segments_without_header.cpp)
+
 set(with_fast_math ${CMAKE_CXX_COMPILER} -I${include_folder} -std=c++17 -fsyntax-only -ffast-math
                    ${CMAKE_CURRENT_SOURCE_DIR}/host_fast_math.cpp)
 add_compile_test(host_fast_math ${with_fast_math})

@@ -131,6 +131,24 @@ TEST(Nvrtc, CompilesAScanAndAReduction) {
   expect_kernels(source, {"float_scan", "callers_reduce"}, "add.rn.f32");
 }
 
+TEST(Nvrtc, CompilesTheKernelsForSegments) {
+  const std::string segments = std::string(source) + R"(
+#include <warpfold/kernel/cut_reduce.hpp>
+#include <warpfold/kernel/cut_scan.hpp>
+#include <warpfold/kernel/offset_scan.hpp>
+#include <warpfold/op/segment_options.hpp>
+
+using doubles = items<wf::plus, double, false>;
+using scan = scan_job<doubles, double*, none, true>;
+using by_offsets = offset_scan_kernel<scan>;
+using by_flags = cut_scan_kernel<scan, flag_cuts<const bool*>>;
+using by_keys = cut_reduce_kernel<reduce_cut_job<doubles, double*, int*, int*>,
+                                  key_cuts<const int*, equal_keys>>;
+)";
+  expect_kernels(segments.c_str(), {"offset_tiles_kernel", "by_offsets", "by_flags", "by_keys"},
+                 "add.rn.f64");
+}
+
 TEST(Nvrtc, CompilesTheKernelsAlongAnAxis) {
   constexpr const char* lines = R"(
 #include <warpfold/hw/cuda/entry.hpp>

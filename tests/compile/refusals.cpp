@@ -133,6 +133,20 @@ void call_in_kernel(const wf::block_group<>& block, wf::carry<int>& carry, int* 
 #endif
 }
 
+void call_on_segments([[maybe_unused]] wf::cpu& on, [[maybe_unused]] int* x) {
+#if defined(SEGMENTS_WITH_A_TOTAL)  // segments have no one wf::total
+  wf::inclusive_scan(on, x, x, 1, wf::by_keys(x), wf::total(x));
+#elif defined(SEGMENTS_WITHOUT_IDENTITY)     // a reduction by offsets needs an init
+  wf::reduce(on, x, x, 1, first{}, wf::by_offsets(x, 1));
+#elif defined(SEGMENTS_WITH_A_STORED_COUNT)  // wf::by_offsets takes no count from the device
+  wf::reduce(on, x, x, 1, wf::by_offsets(x, 1), wf::valid(wf::from_device(x)));
+#elif defined(SEGMENT_COUNT_OF_A_SCAN)       // are for a reduction with wf::by_flags or wf::by_keys
+  wf::inclusive_scan(on, x, x, 1, wf::by_flags(x), wf::segment_count(x));
+#elif defined(SEGMENT_KEYS_BY_FLAGS)         // wf::segment_keys is for a reduction with wf::by_keys
+  wf::reduce(on, x, x, 1, wf::by_flags(x), wf::segment_keys(x));
+#endif
+}
+
 void call_along_axis([[maybe_unused]] wf::cpu& on, [[maybe_unused]] const wf::view<float>& x,
                      [[maybe_unused]] const wf::view<int>& ints, [[maybe_unused]] wf::axis axis) {
 #if defined(AXIS_OF_A_POINTER)  // every array is a wf::view or an mdspan

@@ -7,6 +7,9 @@
 #include "support/iterators.hpp"
 #include "support/stretch.hpp"
 #include "support/words.hpp"
+#if defined(WF_TEST_GPU)
+#include "support/cuda_objects.hpp"
+#endif
 
 namespace wf_test {
 namespace {
@@ -94,6 +97,28 @@ TEST_F(Offsets, TheOperatorJoinsOnlyNeighboursAndEachResultIsWrittenOnce) {
     return to.first == 0 && to.end == item.end;
   }));
 }
+
+#if defined(WF_TEST_GPU)
+TEST_F(Offsets, AGraphFollowsNewOffsetsAndRefusesTheCheck) {
+  constexpr int n = 100'000;
+  const buffer<float> in(std::vector<float>(n, 1));
+  const buffer<float> sums(2);
+  const buffer<int> offsets{0, 1, n};
+  const auto cut = wf::by_offsets(offsets.data(), 2);
+  const cuda_stream stream;
+  wf::gpu capturing{stream.get()};
+  const cuda_graph graph(stream, [&] {
+    EXPECT_TRUE(is_refused("no graph can capture", [&] { wf::check_offsets(capturing, cut, n); }));
+    wf::reduce(capturing, in.data(), sums.data(), n, cut);
+  });
+  for (const int middle : {1, 70'000, n}) {
+    offsets.write({0, middle, n});
+    graph.replay(stream);
+    stream.finish();
+    EXPECT_TRUE(sums.holds({float(middle), float(n - middle)}));
+  }
+}
+#endif
 
 /// Sorted offsets, of which `faults` are then replaced by any number at all.
 std::vector<int64_t> spoiled_offsets(random_source& random, int64_t n, int segments, int faults) {

@@ -30,16 +30,25 @@ struct cut_call {
   }
 
   void write(int64_t position, const marked& folded) const {
-    const auto result = [&](bool at_head) {
-      return segment_result<held_type<typename Job::output_type, math>, Job::is_inclusive>(
-          job.items.math, start, folded.folded, at_head);
-    };
     if constexpr (reduces_cuts<Job>) {
-      if (!has_head_at(position + 1)) return;
-      job.close_segment(cuts, int64_t(folded.heads) - 1, position, n, result(false));
+      if (has_head_at(position + 1)) close_segment(int64_t(folded.heads) - 1, position, folded);
     } else {
-      write_item(job.out, sequence::index_of(position, n),
-                 result(!Job::is_inclusive && has_head_at(position)));
+      using result = held_type<typename Job::output_type, math>;
+      const bool at_head = !Job::is_inclusive && has_head_at(position);
+      write_item(
+          job.out, sequence::index_of(position, n),
+          segment_result<result, Job::is_inclusive>(job.items.math, start, folded.folded, at_head));
+    }
+  }
+
+ private:
+  void close_segment(int64_t segment, int64_t tail, const marked& folded) const {
+    job.write_result(segment, start, folded.folded);
+    if (tail + 1 == n) job.write_count(segment + 1);
+    if constexpr (Job::writes_keys) {
+      if (segment == 0) job.write_opening_key(cuts);
+      const int64_t index = Job::key_beside(tail, n);
+      if (index < n) job.write_key_beside(segment, cuts.key(index));
     }
   }
 };

@@ -4,6 +4,7 @@
 #include <warpfold/backend/cpu_cuts.hpp>
 #include <warpfold/backend/cpu_offsets.hpp>
 #include <warpfold/backend/run_job.hpp>
+#include <warpfold/kernel/cut_reduce.hpp>
 #include <warpfold/kernel/cut_scan.hpp>
 #include <warpfold/kernel/offset_scan.hpp>
 #include <warpfold/plan/offset_plan.hpp>
@@ -36,7 +37,9 @@ template <class Backend, class Job, class Cuts>
 status run_by_cuts(Backend& on, const Job& job, const Cuts& cuts,
                    [[maybe_unused]] const policy& chosen) {
   if constexpr (driver<Backend>::runs_kernels) {
-    return launch_tiles<cut_scan_kernel<Job, Cuts>>(on, job, chosen, true, cuts);
+    using kernel = stl::conditional_t<reduces_cuts<Job>, cut_reduce_kernel<Job, Cuts>,
+                                      cut_scan_kernel<Job, Cuts>>;
+    return launch_tiles<kernel>(on, job, chosen, true, cuts);
   } else if constexpr (hw::device_pass) {
     return {};
   } else {

@@ -52,6 +52,7 @@ struct reduce_cut_job {
   using sequence_type = Sequence;
   using output_type = Out;
   static constexpr bool is_inclusive = true;
+  static constexpr bool writes_keys = is_given<Keys>;
 
   Out out;
   Sequence items;
@@ -62,19 +63,26 @@ struct reduce_cut_job {
     if constexpr (is_given<Count>) write_item(count, 0, segments);
   }
 
-  /// For the segment whose last position is `tail`. Going forward, the first key beside a tail is
-  /// that of the next segment.
-  template <class Cuts, class Result>
-  WF_INLINE void close_segment([[maybe_unused]] const Cuts& cuts, int64_t segment, int64_t tail,
-                               int64_t n, const Result& result) const {
-    if constexpr (is_given<Keys> && Sequence::is_reverse) {
-      write_item(keys, segment, cuts.key(n - 1 - tail));
-    } else if constexpr (is_given<Keys>) {
-      if (segment == 0) write_item(keys, 0, cuts.key(0));
-      if (tail + 1 < n) write_item(keys, segment + 1, cuts.key(tail + 1));
-    }
-    write_item(out, segment, result);
-    if (tail + 1 == n) write_count(segment + 1);
+  /// `folded` is the segmented prefix after the segment's tail.
+  template <class Value>
+  WF_INLINE void write_result(int64_t segment, const prefix<Value>& start,
+                              const Value& folded) const {
+    using result = held_type<Out, typename Sequence::math_type>;
+    write_item(out, segment, segment_result<result, true>(items.math, start, folded, false));
+  }
+
+  /// The index of the first key that lies beside a segment's tail, or n if there is none. Going
+  /// forward it is the next segment's, which leaves out the opening key.
+  static WF_INLINE int64_t key_beside(int64_t tail, int64_t n) {
+    return Sequence::is_reverse ? n - 1 - tail : tail + 1;
+  }
+  template <class Key>
+  WF_INLINE void write_key_beside(int64_t segment, const Key& key) const {
+    write_item(keys, segment + int{!Sequence::is_reverse}, key);
+  }
+  template <class Cuts>
+  WF_INLINE void write_opening_key([[maybe_unused]] const Cuts& cuts) const {
+    if constexpr (!Sequence::is_reverse) write_item(keys, 0, cuts.key(0));
   }
 };
 

@@ -88,44 +88,15 @@ WF_INLINE uint32_t tails_of_run(uint32_t heads, bool head_follows_piece,
   return valid == 0 ? 0 : (heads >> 1 | next << (RunItems - 1)) & low_bits(valid);
 }
 
-/// Finds the set bits of a warp's words by their rank, so that neighbouring lanes can write
-/// neighbouring results. Every lane makes each call.
-class ranked_bits {
- public:
-  struct found {
-    int lane, bit;
-  };
-
-  WF_INLINE ranked_bits(uint32_t word, int lane) : word_(word), before_(hw::set_bits(word)) {
-    WF_UNROLL
-    for (int distance = 1; distance < hw::warp_size; distance *= 2) {
-      const int below = lanes<>{lane}.from_below(before_, distance);
-      if (lane >= distance) before_ += below;
-    }
-    count_ = lanes<>::from_lane(before_, hw::warp_size - 1);
-    before_ -= hw::set_bits(word);
+/// For a whole warp.
+WF_INLINE int bits_in_lower_lanes(uint32_t word, int lane) {
+  int up_to_here = hw::set_bits(word);
+  WF_UNROLL
+  for (int distance = 1; distance < hw::warp_size; distance *= 2) {
+    const int below = lanes<>{lane}.from_below(up_to_here, distance);
+    if (lane >= distance) up_to_here += below;
   }
-
-  WF_INLINE int count() const { return count_; }
-
-  WF_INLINE found find(int rank) const {
-    found at{0, 0};
-    WF_UNROLL
-    for (int step = hw::warp_size / 2; step > 0; step /= 2) {
-      if (lanes<>::from_lane(before_, at.lane + step) <= rank) at.lane += step;
-    }
-    const uint32_t word = lanes<>::from_lane(word_, at.lane);
-    const int within = rank - lanes<>::from_lane(before_, at.lane);
-    WF_UNROLL
-    for (int step = 16; step > 0; step /= 2) {
-      if (hw::set_bits(word << (32 - step - at.bit)) <= within) at.bit += step;
-    }
-    return at;
-  }
-
- private:
-  uint32_t word_;
-  int before_, count_;
-};
+  return up_to_here - hw::set_bits(word);
+}
 
 }  // namespace warpfold::detail

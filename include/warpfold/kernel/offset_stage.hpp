@@ -113,14 +113,25 @@ class offset_stage {
     const int first = first_of_lane();
     if constexpr (copies_async<In, Item>) {
       constexpr int unit = int(piece_bytes_for(alignof(Item)));
-      WF_UNROLL
-      for (int row = 0; row < run_items; ++row) {
-        if (row * hw::warp_size >= tile_.items - first) continue;
-        const auto* item = reinterpret_cast<const uint8_t*>(from + index_of(first, row));
+      if (first >= tile_.items) return;
+      const auto* const mine = reinterpret_cast<const uint8_t*>(from + index_of(first));
+      uint8_t* const to = slot(first);
+      const auto copy_row = [&](int row) {
         WF_UNROLL
         for (int byte = 0; byte < int{sizeof(Item)}; byte += unit) {
-          hw::copy_item_async<unit>(slot(first) + row * row_bytes + byte, item + byte);
+          hw::copy_item_async<unit>(
+              to + row * row_bytes + byte,
+              mine + direction * row * hw::warp_size * int{sizeof(Item)} + byte);
         }
+      };
+      // Under a predicate each copy would work out its addresses anew.
+      const int rows = covering(tile_.items - first, hw::warp_size);
+      if (rows >= run_items) {
+        WF_UNROLL
+        for (int row = 0; row < run_items; ++row) copy_row(row);
+      } else {
+        WF_UNROLL_BY(4)
+        for (int row = 0; row < rows; ++row) copy_row(row);
       }
     } else {
       load_in_batches<Item>(from, first);
