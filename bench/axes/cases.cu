@@ -102,6 +102,7 @@ void declare_sweep() {
 
   for (const std::size_t axis : {1, 0}) {
     std::vector<layout> layouts;
+    layouts.reserve(widths.size());
     for (const std::int64_t width : widths) {
       layouts.push_back({{(two_to(26) + width / 2) / width, width}, axis});
     }

@@ -5,6 +5,10 @@
 
 namespace bench::axes {
 
+__device__ inline std::int64_t without_top_bit(std::int64_t x) {
+  return x - (std::int64_t{1} << (63 - __clzll(x)));
+}
+
 /// The node at a sequence's m-th item is the tree of the items that end there, as many as the
 /// lowest set bit of m.
 template <class Recipe>
@@ -35,13 +39,12 @@ struct forest {
   }
 
   __device__ value prefix(std::int64_t index) const {
-    std::int64_t left = count(index);
-    const auto next = [&] {
-      left -= std::int64_t{1} << (63 - __clzll(left));
-      return node(index, left);
-    };
-    value folded = next();
-    while (left > 0) folded = Recipe::combine(folded, next());
+    std::int64_t left = without_top_bit(count(index));
+    value folded = node(index, left);
+    while (left > 0) {
+      left = without_top_bit(left);
+      folded = Recipe::combine(folded, node(index, left));
+    }
     return folded;
   }
 

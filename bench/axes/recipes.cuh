@@ -15,7 +15,9 @@ struct recipe {
   using item = Item;
   static constexpr bool has_gates = false, has_indices = false, reduces = false;
 
-  __device__ static float input(std::int64_t index) { return random_fraction(index); }
+  __device__ static float input(std::int64_t index) {
+    return static_cast<float>(random_fraction(index));
+  }
   __device__ static float read(const void* array, std::int64_t index) {
     return static_cast<float>(static_cast<const Item*>(array)[index]);
   }
@@ -58,7 +60,7 @@ struct gated_sum : recipe<Item> {
 /// The reference is a plain sum of exponentials, in double.
 struct log_of_sum : recipe<float> {
   using value = double;
-  __device__ static float input(std::int64_t index) { return 256 * random_fraction(index); }
+  __device__ static float input(std::int64_t index) { return 256 * recipe::input(index); }
   __device__ static double lift(const operands& with, std::int64_t index, std::int64_t /*place*/) {
     return exp(double{read(with.in, index)});
   }

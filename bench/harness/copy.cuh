@@ -55,8 +55,9 @@ class copy_trial final : public trial {
 /// Gives a declared case its column of copies.
 inline void add_copy(const std::string& name, const std::string& type, double moved_bytes_an_item) {
   add_contender(name, type, {"copy", "Copy", role::copy}, [=](std::int64_t n, void* stream) {
-    return std::make_unique<copy_trial>(static_cast<std::size_t>(n * moved_bytes_an_item),
-                                        static_cast<cudaStream_t>(stream));
+    return std::make_unique<copy_trial>(
+        static_cast<std::size_t>(static_cast<double>(n) * moved_bytes_an_item),
+        static_cast<cudaStream_t>(stream));
   });
 }
 

@@ -146,7 +146,7 @@ class staged_call {
   }
   item_layout of_results() { return reduces() ? of_lines(false) : of_items(how_.out, false); }
   item_layout of_init() {
-    const item_layout each = of_lines(true);
+    item_layout each = of_lines(true);
     if (has(init_per_line)) return each;
     return {index_vector(each.extents.size(), 1), index_vector(each.extents.size(), 0), 0, 1};
   }

@@ -52,7 +52,7 @@ wf::policy random_policy(random_source& random) {
   wf::policy policy{1 << random.below(4), 2 << random.below(5)};
   if (random.one_in(2)) policy = small_tiles;
   if (random.one_in(4)) policy.claim = wf::tile_claim::ticket;
-  if (random.one_in(4)) policy.prefetch_bytes = random.below(3) * 8192;
+  if (random.one_in(4)) policy.prefetch_bytes = int(random.below(3)) * 8192;
   return policy;
 }
 
