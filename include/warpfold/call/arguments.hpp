@@ -102,6 +102,9 @@ auto make_sequence(const In& in, int64_t n, const Rest&... rest) {
   static_assert(
       count_of<option_name::carry, Rest...> + count_of<option_name::leader_only, Rest...> == 0,
       "warpfold: wf::carry and wf::leader_only are for groups, not for whole arrays");
+  static_assert(
+      !has_axis_option<Rest...>,
+      "warpfold: wf::indices and the states are for calls that take views and a wf::axis");
   auto op = pick_operator(rest...);
   using acc = typename accumulator<Named, decltype(op), value_of<In>, value_of<Out>,
                                    typename init_type<init_among<Rest...>>::type>::type;

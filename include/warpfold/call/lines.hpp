@@ -52,6 +52,10 @@ line_call begin_line_call(line_kind kind, axis along, const Rest&... rest) {
                         count_of<option_name::leader_only, Rest...> ==
                     0,
                 "warpfold: wf::valid, wf::carry and wf::leader_only do not apply along an axis");
+  static_assert(count_of<option_name::segment_count, Rest...> +
+                        count_of<option_name::segment_keys, Rest...> ==
+                    0,
+                "warpfold: along an axis, segments are given by offsets only");
   line_call call;
   call.kind = kind;
   call.axis = along.index;

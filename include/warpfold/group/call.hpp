@@ -75,6 +75,9 @@ struct group_call {
   static_assert(!has<option_name::segments> && !has<option_name::segment_count> &&
                     !has<option_name::segment_keys>,
                 "warpfold: segments are for whole arrays, not for groups");
+  static_assert(
+      !has_axis_option<Rest...>,
+      "warpfold: wf::indices and the states are for calls that take views and a wf::axis");
   static_assert(!is_stored<init>,
                 "warpfold: inside a kernel, pass init itself and not wf::from_device");
   static_assert(!is_given<init> || !is_given<carried>,

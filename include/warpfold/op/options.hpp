@@ -65,6 +65,13 @@ inline constexpr bool is_stored<stored<T>> = true;
 template <option_name Name, class... Arguments>
 inline constexpr int count_of = (0 + ... + int{name_of<Arguments> == Name});
 
+/// Whether an argument is an option of the calls along an axis alone.
+template <class... Arguments>
+inline constexpr bool has_axis_option = count_of<option_name::indices, Arguments...> +
+                                            count_of<option_name::initial_state, Arguments...> +
+                                            count_of<option_name::final_state, Arguments...> !=
+                                        0;
+
 /// The argument of that name, after skipping `Skip` of them, or none.
 template <option_name Name, int Skip = 0>
 WF_INLINE none pick() {
