@@ -4,6 +4,7 @@
 // with 1 there; with wf::by_offsets it has the number of segments there.
 #pragma once
 
+#include <warpfold/backends.hpp>
 #include <warpfold/call/lines.hpp>
 #include <warpfold/op/log_add_exp.hpp>
 

@@ -3,7 +3,6 @@
 
 #include <warpfold/backend/cpu_lines.hpp>
 #include <warpfold/backend/run_job.hpp>
-#include <warpfold/backends.hpp>
 #include <warpfold/call/arguments.hpp>
 #include <warpfold/call/line_checks.hpp>
 #include <warpfold/call/view.hpp>
