@@ -17,7 +17,8 @@ namespace detail {
 template <row_function Function, bool Backward, class Item, class Weight, class Backend>
 status run_row_call(Backend& on, const row_call& call) {
   WF_DETAIL_TRY(check_row_call(on, call));
-  const row_problem problem = problem_of(call);
+  row_problem problem = problem_of(call);
+  problem.weight_bytes = sizeof(Weight);
   if (problem.arrays.width == 0) return {};
   if constexpr (driver<Backend>::runs_kernels) {
     const device_traits& device = driver<Backend>::traits(on);

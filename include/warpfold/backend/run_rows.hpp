@@ -21,7 +21,10 @@ status prepare_rows(Backend& on, const row_problem& problem, const device_traits
 
 template <row_function Function, bool Backward, class Item, class Weight, class Backend>
 status launch_rows(Backend& on, const row_plan& plan) {
-  if (plan.has_rows()) {
+  if (plan.has_rows() && plan.is_aligned) {
+    WF_DETAIL_TRY(driver<Backend>::launch(
+        on, plan.shape, row_kernel<Function, Backward, Item, Weight, true>{plan.job}));
+  } else if (plan.has_rows()) {
     WF_DETAIL_TRY(driver<Backend>::launch(on, plan.shape,
                                           row_kernel<Function, Backward, Item, Weight>{plan.job}));
   }

@@ -72,9 +72,10 @@ inline row_array row_array_of(const strided& array) {
   rows.item_stride = array.extents[last] == 1 ? item_bytes : array.byte_stride(last);
   rows.begin = span.begin;
   rows.end = span.end;
-  uint64_t offsets = rows.address | uint64_t(array.extents[last] * item_bytes);
+  uint64_t offsets = rows.address;
   for (int axis = 0; axis < last; ++axis) offsets |= uint64_t(array.byte_stride(axis));
-  rows.is_aligned = rows.item_stride == item_bytes && offsets % hw::chunk_bytes == 0;
+  rows.starts_chunks = rows.item_stride == item_bytes && offsets % hw::chunk_bytes == 0;
+  rows.is_aligned = rows.starts_chunks && array.extents[last] * item_bytes % hw::chunk_bytes == 0;
   return rows;
 }
 

@@ -32,20 +32,37 @@ struct column_levels {
   }
 };
 
-/// For the whole block: adds the band's rows from `first_row`, which are in the stage, to its
-/// totals.
+/// Writes a chunk of columns of the band's row of partials.
+template <int Halves, class Acc, int Count>
+WF_INLINE void write_partials(const row_job& job, int64_t band, int64_t column,
+                              const array<Acc, Count>& totals) {
+  const auto parts = detail::bit_cast<hw::pieces_of<array<Acc, Count>>>(totals);
+  constexpr int half_parts = decltype(parts)::size() / Halves;
+  Acc* const to = static_cast<Acc*>(job.partials) + band * Halves * job.partial_width + column;
+  WF_UNROLL
+  for (int i = 0; i < parts.size(); ++i) {
+    auto* const half = reinterpret_cast<hw::chunk*>(to + i / half_parts * job.partial_width);
+    hw::store(half + i % half_parts, parts[i]);
+  }
+}
+
+/// For the whole block, once a norm has measured the band's rows from `first_row`. Each lane takes
+/// a chunk of columns down all of them, writes the input's gradient, and totals the others.
 template <class Stage, class Acc, bool Centers>
-WF_INLINE void total_columns(const row_job& job, const row_team& team, const Stage& stage,
-                             const normaliser<Acc, Centers>& own_row, int tile, int64_t first_row) {
+WF_INLINE void write_by_columns(const row_job& job, const row_team& team, const Stage& stage,
+                                const backward_norm<Acc, Centers>& own_row, int tile,
+                                int64_t first_row) {
   constexpr int halves = Centers ? 2 : 1;
   constexpr int count = Stage::chunk_items;
   using math = sums_math<Acc, halves * count>;
   using value = typename math::value;
+  using posted = posted_row<backward_norm<Acc, Centers>>;
+  static_assert(sizeof(posted) <= posted_row_chunks * hw::chunk_bytes);
   const row_layout& layout = job.layout;
   const piece_lanes own = row_team::own_lanes();
   auto* const of_team =
-      reinterpret_cast<normaliser<Acc, Centers>*>(hw::dynamic_shared() + layout.statistics_at);
-  if (row_team::piece() == 0 && own.rank == 0) of_team[row_team::index()] = own_row;
+      reinterpret_cast<posted*>(hw::dynamic_shared() + layout.statistics_at) + row_team::index();
+  if (row_team::piece() == 0 && own.rank == 0) *of_team = {own_row, stage.out_start()};
   hw::sync_block();
 
   const int band_rows = 1 << layout.band_bits;
@@ -53,37 +70,34 @@ WF_INLINE void total_columns(const row_job& job, const row_team& team, const Sta
   const int64_t rows_left = job.arrays.rows - first_row;
   const int rows = int(clamped<int64_t>(rows_left, 0, band_rows));
   const bool is_last = tile == layout.tiles - 1 || rows_left <= band_rows;
-  const int piece = (row_team::index() >> layout.band_bits) * layout.pieces + row_team::piece();
-  hw::chunk* const levels = hw::dynamic_shared() + layout.levels_at + piece * layout.piece_pitch;
+  hw::chunk* const levels = hw::dynamic_shared() + layout.levels_at +
+                            (row_team::index() >> layout.band_bits) * layout.team_pitch +
+                            row_team::piece() * layout.piece_pitch;
 
   const int chunks = rows != 0 ? stage.chunks() : 0;
   WF_NO_UNROLL
   for (int index = rank * own.count + own.rank; index < chunks; index += band_rows * own.count) {
+    const auto weights = stage.weights().read(0, index);
     const auto terms_of = [&](int row) {
-      const normaliser<Acc, Centers> norm = of_team[row_team::index() - rank + row];
-      const auto items = stage.read_inputs(index, row - rank);
+      const posted its = of_team[row - rank];
+      const Stage of_row = stage.of_other_team(row - rank, its.out);
+      auto items = of_row.read(index);
+      items.weight = weights;
+      of_row.write_chunk(its.statistics, items, index);
       value terms;
       WF_UNROLL
       for (int i = 0; i < count; ++i) {
-        terms[i] = norm.weight_term(items[i]);
+        terms[i] = its.statistics.weight_term(items[i]);
         if constexpr (Centers) terms[count + i] = items.gradient[i];
       }
       return terms;
     };
+    value total = tree_total<max_band_rows>(math{}, rows, terms_of);
+    if (job.partials == nullptr) continue;
     const column_levels<value> waiting{levels + index, layout.level_pitch};
-    const value total = merge_step(math{}, waiting, uint32_t(tile), is_last,
-                                   tree_total<max_band_rows>(math{}, rows, terms_of));
-    if (!is_last) continue;
-    const auto parts = detail::bit_cast<hw::pieces_of<value>>(total);
-    constexpr int half_parts = parts.size() / halves;
-    Acc* const to = static_cast<Acc*>(job.partials) + team.band() * halves * job.partial_width +
-                    stage.first_column() + index * count;
-    WF_UNROLL
-    for (int i = 0; i < parts.size(); ++i) {
-      hw::store(
-          reinterpret_cast<hw::chunk*>(to + i / half_parts * job.partial_width) + i % half_parts,
-          parts[i]);
-    }
+    total = merge_step(math{}, waiting, uint32_t(tile), is_last, total);
+    if (is_last)
+      write_partials<halves>(job, team.band(), stage.first_column() + index * count, total);
   }
   hw::sync_block();
 }
@@ -108,7 +122,8 @@ struct partials_kernel {
     const int64_t column = int64_t{hw::block_index().x % column_blocks} * hw::warp_size + lane;
     const int64_t pitch = job.halves * job.partial_width;
     const int64_t offset = half * job.partial_width + column;
-    if (job.gradients[half] == 0) return;
+    const uintptr_t gradient = choose(half == 0, job.weight_gradient, job.bias_gradient);
+    if (gradient == 0) return;
 
     const int64_t first = (group * warps + warp) * partials_a_thread;
     const int rows = int(clamped<int64_t>(job.rows - first, 0, partials_a_thread));
@@ -122,7 +137,8 @@ struct partials_kernel {
     if (job.to != nullptr) {
       static_cast<acc*>(job.to)[group * pitch + offset] = total;
     } else {
-      const uintptr_t address = job.gradients[half] + uintptr_t(column * job.strides[half]);
+      const int64_t stride = choose(half == 0, job.weight_stride, job.bias_stride);
+      const uintptr_t address = gradient + uintptr_t(column * stride);
       hw::store(hw::global_pointer<void>(address),
                 detail::bit_cast<unsigned_like<Weight>>(detail::convert<Weight>(total)));
     }

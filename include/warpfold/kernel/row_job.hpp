@@ -13,7 +13,8 @@ struct row_array {
   int64_t item_stride;
   int64_t row_strides[max_leading_axes];  ///< the innermost first
   uintptr_t begin, end;                   ///< of the bytes that it spans
-  bool is_aligned;                        ///< whether every row is a whole number of chunks
+  bool starts_chunks;                     ///< whether every row is dense and starts a chunk
+  bool is_aligned;                        ///< whether it ends one too
 
   WF_INLINE bool is_given() const { return address != 0; }
 };
@@ -63,6 +64,15 @@ constexpr int max_piece_batches = 4;
 /// The most rows in a band whose weight gradients are wanted.
 constexpr int max_band_rows = 4;
 
+WF_HOST_DEVICE constexpr int weight_arrays_of(row_function function, bool is_backward) {
+  return function == row_function::layer_norm && !is_backward ? 2 : int{is_norm(function)};
+}
+
+/// The registers that weight gradients take leave room for fewer threads.
+WF_HOST_DEVICE constexpr int max_row_threads(row_function function, bool is_backward) {
+  return is_backward && is_norm(function) ? 768 : hw::max_block_threads;
+}
+
 /// A row is cut into pieces, each for the lanes of a warp or a sub-warp. A team is the pieces of
 /// one row in one block, and a cluster has a team for each slice of the row. If even that is too
 /// little, they cover the row in several rounds.
@@ -78,11 +88,12 @@ struct row_layout {
   int band_bits;  ///< log2 of the teams in a band
   int tiles;      ///< a power of two
   int64_t prefetch_rows;
-  int prefetch_mode;
+  bool stages_weights;  ///< or else only the piece that ends inside a chunk does
 
   // The block's shared memory, in chunks.
-  int piece_pitch, input_pitch;
+  int piece_pitch, team_pitch, input_pitch;
   int weights_at, weight_pitch;
+  int mailboxes_at;
   int totals_at, totals_pitch;
   int statistics_at;
   int levels_at, level_pitch;
@@ -104,9 +115,17 @@ struct partials_job {
   int64_t rows;
   int64_t width, partial_width;
   int halves;
-  uintptr_t gradients[2];  ///< 0 if not wanted
-  int64_t strides[2];
+  uintptr_t weight_gradient, bias_gradient;  ///< 0 if not wanted
+  int64_t weight_stride, bias_stride;
 };
+
+/// What a team tells the rest of its band.
+template <class Formula>
+struct alignas(hw::chunk_bytes) posted_row {
+  Formula statistics;
+  uintptr_t out;
+};
+constexpr int posted_row_chunks = 3;
 
 constexpr int partials_a_thread = 32;
 

@@ -1,16 +1,17 @@
 // One piece of every array that a row function reads, held in shared memory.
 #pragma once
 
-#include <warpfold/kernel/row_team.hpp>
+#include <warpfold/kernel/row_weights.hpp>
 
 namespace warpfold::detail {
 
-template <row_function Function, bool Backward, class Item, class Weight>
+template <row_function Function, bool Backward, class Item, class Weight, bool Aligned>
 class row_stage {
  public:
   using acc = native_real<Item>;
-  static constexpr int chunk_items = hw::chunk_bytes / int{sizeof(Item)};
-  using values = array<acc, chunk_items>;
+  using weights_type = row_weights<weight_arrays_of(Function, Backward), Item, Weight, Aligned>;
+  using values = typename weights_type::values;
+  static constexpr int chunk_items = weights_type::chunk_items;
 
   /// The items of one chunk.
   struct columns {
@@ -22,37 +23,49 @@ class row_stage {
   };
 
   WF_INLINE row_stage(const row_job& job, const row_team& team)
-      : arrays_(job.arrays),
-        layout_(job.layout),
-        shared_(hw::dynamic_shared() + team.piece_in_block() * job.layout.piece_pitch) {
+      : job_(job),
+        weights_(job),
+        shared_(
+            hw::held_shared(hw::dynamic_shared() + (row_team::index() * job.layout.team_pitch +
+                                                    row_team::piece() * job.layout.piece_pitch))) {
     go_to_column(team.first_column(0));
   }
 
   /// A team past the last row reads that one, and writes nothing.
   WF_INLINE void go_to_row(int64_t row) {
-    has_row_ = row < arrays_.rows;
-    starts_ = row_starts(arrays_, lesser(row, arrays_.rows - 1));
+    has_row_ = row < job_.arrays.rows;
+    starts_ = row_starts(job_.arrays, has_row_ ? row : job_.arrays.rows - 1);
   }
   WF_INLINE void go_to_column(int64_t first) {
+    // A row of one round is short.
+    using count = stl::conditional_t<Aligned, int, int64_t>;
     first_ = first;
-    items_ = hw::same_in_warp(int(clamped<int64_t>(arrays_.width - first, 0, layout_.piece_items)));
+    items_ = hw::same_in_warp(
+        int(clamped<count>(count(job_.arrays.width - first), 0, job_.layout.piece_items)));
+    weights_.go_to_column(first, items_);
   }
 
+  /// The same piece of the team that many after this one, good for read and write_chunk.
+  WF_INLINE row_stage of_other_team(int teams_on, uintptr_t out_start) const {
+    row_stage other = *this;
+    other.shared_ += teams_on * job_.layout.team_pitch;
+    other.starts_.out = out_start;
+    return other;
+  }
+
+  WF_INLINE uintptr_t out_start() const { return starts_.out; }
   WF_INLINE int64_t first_column() const { return first_; }
   WF_INLINE int items() const { return items_; }
   WF_INLINE int chunks() const { return covering(items_, chunk_items); }
+  WF_INLINE const weights_type& weights() const { return weights_; }
 
-  /// For the whole block. The teams share the weights, which the first warps bring.
+  /// For the whole block, as is the next.
   WF_INLINE void start_loading(bool with_weights) const {
     hw::sync_warp();
     in().start_loading();
     if (Backward) gradient().start_loading();
     if (has_residual()) residual().start_loading();
-    if (!with_weights || !brings_weights()) return;
-    WF_NO_UNROLL
-    for (int i = 0; i < weight_arrays; ++i) {
-      if (weight_array(i).is_given()) weight_piece(i).start_loading();
-    }
+    if (with_weights) weights().start_loading();
   }
 
   WF_INLINE void finish_loading(bool with_weights) const {
@@ -61,24 +74,19 @@ class row_stage {
     in().finish_loading();
     if (Backward) gradient().finish_loading();
     if (has_residual()) residual().finish_loading();
-    if (!with_weights || weight_arrays == 0) return;
-    WF_NO_UNROLL
-    for (int i = 0; i < weight_arrays && brings_weights(); ++i) {
-      if (weight_array(i).is_given()) weight_piece(i).finish_loading();
-    }
-    hw::sync_block();
+    if (with_weights) weights().finish_loading();
   }
 
   WF_INLINE void prefetch() const {
-    in().prefetch(layout_.prefetch_rows, layout_.prefetch_mode);
-    if (Backward) gradient().prefetch(layout_.prefetch_rows, layout_.prefetch_mode);
-    if (has_residual()) residual().prefetch(layout_.prefetch_rows, layout_.prefetch_mode);
+    in().prefetch(job_.layout.prefetch_rows);
+    if (Backward) gradient().prefetch(job_.layout.prefetch_rows);
+    if (has_residual()) residual().prefetch(job_.layout.prefetch_rows);
   }
 
   /// Replaces the input with its sum with the residual, rounded to an item.
   WF_INLINE void add_residual(bool writes_sum) const {
     if (Backward || !has_residual()) return;
-    const piece sum = piece_of(arrays_.sum, starts_.sum, 0);
+    const piece sum = piece_of(job_.arrays.sum, starts_.sum, 0);
     const piece_lanes own = row_team::own_lanes();
     WF_NO_UNROLL
     for (int index = own.rank; index < chunks(); index += own.count) {
@@ -92,86 +100,59 @@ class row_stage {
 
   /// Whatever the caller leaves unused is not loaded.
   WF_INLINE columns read(int index) const {
-    columns all = read_inputs(index, 0);
-    all.weight = weights_or(0, index, 1);
-    all.bias = weights_or(1, index, -0.0F);
-    return all;
+    return {unpack(0, index), Backward ? unpack(1, index) : values{}, weights().read(0, index),
+            weights().read(1, index)};
   }
 
-  /// Without the weights, from the team that many after this one.
-  WF_INLINE columns read_inputs(int index, int teams_on) const {
-    index += teams_on * layout_.pieces * layout_.piece_pitch;
-    return {unpack(0, index), Backward ? unpack(1, index) : values{}, {}, {}};
+  template <class Formula>
+  WF_INLINE void write_chunk(const Formula& formula, const columns& items, int index) const {
+    values results;
+    WF_UNROLL
+    for (int i = 0; i < chunk_items; ++i) results[i] = formula.result(items[i]);
+    if (Backward && has_residual()) results = plus_residual(results, index);
+    out().write(index, pack_items<Item>(results));
   }
 
   template <class Formula>
   WF_INLINE void write_results(const Formula& formula) const {
-    const piece out = piece_of(arrays_.out, starts_.out, 0);
     const piece_lanes own = row_team::own_lanes();
     const int count = has_row_ ? chunks() : 0;
     hw::sync_warp();
     WF_NO_UNROLL
     for (int index = own.rank; index < count; index += own.count) {
-      const columns items = read(index);
-      values results;
-      WF_UNROLL
-      for (int i = 0; i < chunk_items; ++i) results[i] = formula.result(items[i]);
-      if (Backward && has_residual()) results = plus_residual(results, index);
-      out.write(index, pack_items<Item>(results));
+      write_chunk(formula, read(index), index);
     }
-    out.finish_writing(has_row_);
   }
 
+  WF_INLINE void finish_writing() const { out().finish_writing(has_row_); }
+
  private:
-  using piece = row_piece<sizeof(Item)>;
-  static constexpr int weight_arrays =
-      !is_norm(Function) ? 0 : (Function == row_function::layer_norm && !Backward ? 2 : 1);
-  static constexpr int weight_chunks = int{sizeof(Weight) / sizeof(Item)};
+  using piece = row_piece<sizeof(Item), Aligned>;
   static constexpr int residual_slot = Backward ? 2 : 1;
 
   WF_INLINE piece piece_of(const row_array& of, uintptr_t start, int slot) const {
-    return {of, start, first_, items_, shared_ + slot * layout_.input_pitch, row_team::own_lanes()};
+    return {
+        of, start, first_, items_, shared_ + slot * job_.layout.input_pitch, row_team::own_lanes()};
   }
-  WF_INLINE piece in() const { return piece_of(arrays_.in, starts_.in, 0); }
-  WF_INLINE piece gradient() const { return piece_of(arrays_.gradient, starts_.gradient, 1); }
+  WF_INLINE piece in() const { return piece_of(job_.arrays.in, starts_.in, 0); }
+  WF_INLINE piece out() const { return piece_of(job_.arrays.out, starts_.out, 0); }
+  WF_INLINE piece gradient() const { return piece_of(job_.arrays.gradient, starts_.gradient, 1); }
   WF_INLINE piece residual() const {
-    return piece_of(arrays_.residual, starts_.residual, residual_slot);
+    return piece_of(job_.arrays.residual, starts_.residual, residual_slot);
   }
   WF_INLINE bool has_residual() const {
-    return Function == row_function::rms_norm && arrays_.residual.is_given();
+    return Function == row_function::rms_norm && job_.arrays.residual.is_given();
   }
 
   WF_INLINE values unpack(int slot, int index) const {
-    return unpack_items<Item, chunk_items>(shared_ + slot * layout_.input_pitch + index);
+    return unpack_items<Item, chunk_items>(shared_ + slot * job_.layout.input_pitch + index);
   }
   WF_INLINE values plus_residual(const values& x, int index) const {
     return sums_math<acc, chunk_items>::combine(x, unpack(residual_slot, index));
   }
 
-  WF_INLINE bool brings_weights() const {
-    return row_team::index() << layout_.lane_bits < hw::warp_size;
-  }
-  WF_INLINE const row_array& weight_array(int which) const {
-    return which == 0 ? arrays_.weight : arrays_.bias;
-  }
-  WF_INLINE hw::chunk* shared_weights(int which) const {
-    return hw::dynamic_shared() + layout_.weights_at + which * layout_.weight_pitch +
-           row_team::piece() * layout_.piece_pitch * weight_chunks;
-  }
-  WF_INLINE row_piece<sizeof(Weight)> weight_piece(int which) const {
-    const row_array& of = weight_array(which);
-    return {
-        of, of.address, first_, items_, shared_weights(which), {hw::lane_index(), hw::warp_size}};
-  }
-  WF_INLINE values weights_or(int which, int index, acc absent) const {
-    if (which >= weight_arrays || !weight_array(which).is_given()) {
-      return sums_math<acc, chunk_items>::lift(absent);
-    }
-    return unpack_items<Weight, chunk_items>(shared_weights(which) + index * weight_chunks);
-  }
-
-  const row_arrays& arrays_;
-  const row_layout& layout_;
+  const row_job& job_;
+  weights_type weights_;
   hw::chunk* shared_;
   row_starts starts_{};
   int64_t first_ = 0;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include <warpfold/group/lanes_range.hpp>
-#include <warpfold/hw/blocks.hpp>
+#include <warpfold/hw/mailbox.hpp>
 #include <warpfold/kernel/row_transfer.hpp>
 
 namespace warpfold::detail {
@@ -30,8 +30,19 @@ class row_team {
   }
 
   WF_INLINE int64_t first_column(int round) const {
-    const int64_t slice = int64_t{round} * layout_.slices + hw::block_in_cluster();
-    return (slice * layout_.pieces + piece()) * layout_.piece_items;
+    const int in_round = (hw::block_in_cluster() * layout_.pieces + piece()) * layout_.piece_items;
+    return int64_t{round} * (layout_.slices * layout_.pieces * layout_.piece_items) +
+           unsigned(in_round);
+  }
+
+  /// For every thread of the cluster, before the first total_of_round.
+  WF_INLINE void open() const {
+    if (layout_.slices == 1) return;
+    if (leads_block()) {
+      hw::open_mailbox(mailboxes());
+      hw::open_mailbox(mailboxes() + 1);
+    }
+    hw::await_open_mailboxes();
   }
 
   /// The tree of a piece's chunks. `total_of(index)` is also asked for chunks past the end.
@@ -40,7 +51,7 @@ class row_team {
                                                 const Total& total_of) const {
     using value = typename Math::value;
     const piece_lanes own = own_lanes();
-    const lanes<batch_chunks> quad{own.rank % batch_chunks};
+    const lanes<batch_chunks> quad{own.rank & (batch_chunks - 1)};
     value total = neutral<Math>();
     int batch = 0;
     WF_NO_UNROLL
@@ -63,8 +74,8 @@ class row_team {
   WF_INLINE Value total_of_round(const Math& math, Value total) {
     if (layout_.pieces == 1 && layout_.slices == 1) return total;
     auto* const of_piece = reinterpret_cast<Value*>(hw::dynamic_shared() + layout_.totals_at +
-                                                    turn_ * layout_.totals_pitch);
-    turn_ ^= 1;
+                                                    turn_ % 2 * layout_.totals_pitch);
+    const uint32_t turn = turn_++;
     const int lane = own_lanes().rank;
     if (lane == 0) of_piece[piece_in_block()] = total;
     hw::sync_block();
@@ -72,14 +83,26 @@ class row_team {
     if (layout_.slices == 1) return total;
 
     Value* const of_slice = of_piece + layout_.teams * layout_.pieces + index() * layout_.slices;
+    hw::mailbox* const box = mailboxes() + turn % 2;
+    if (leads_block())
+      hw::announce_delivery(box, layout_.teams * layout_.slices * int{sizeof total});
     if (piece() == 0 && lane < layout_.slices) {
-      *hw::in_cluster_block(of_slice + hw::block_in_cluster(), lane) = total;
+      const auto words = detail::bit_cast<words_of<Value>>(total);
+      auto* const slot = reinterpret_cast<uint32_t*>(of_slice + hw::block_in_cluster());
+      WF_UNROLL
+      for (int i = 0; i < words.size(); ++i) hw::send_word(lane, slot + i, box, words[i]);
     }
-    hw::sync_cluster();
+    hw::await_delivery(box, turn / 2);
+    hw::sync_warp();
     return total_of_slots(math, of_slice, layout_.slices);
   }
 
  private:
+  WF_INLINE bool leads_block() const { return piece_in_block() + own_lanes().rank == 0; }
+  WF_INLINE hw::mailbox* mailboxes() const {
+    return reinterpret_cast<hw::mailbox*>(hw::dynamic_shared() + layout_.mailboxes_at);
+  }
+
   /// The steps of a butterfly from `First` lanes up to at least `width`.
   template <int First, class Math, class Value>
   static WF_INLINE Value across_lanes(const Math& math, Value x, int width) {
@@ -96,15 +119,11 @@ class row_team {
     const int mine = own_lanes().rank & ((1 << hw::highest_bit(uint32_t(2 * count - 1))) - 1);
     Value total = neutral<Math>();
     if (mine < count) total = slots[mine];
-    WF_NO_UNROLL
-    for (int half = 1; half < count; half *= 2) {
-      total = math.combine(total, lanes<>{0}.from_across(total, half));
-    }
-    return total;
+    return across_lanes<1>(math, total, count);
   }
 
   const row_layout& layout_;
-  int turn_ = 0;
+  uint32_t turn_ = 0;
 };
 
 }  // namespace warpfold::detail

@@ -14,21 +14,22 @@ struct piece_lanes {
   int rank, count;
 };
 
-template <size_t ItemBytes>
+/// If Aligned, so is every array, and the code for any other is left out.
+template <size_t ItemBytes, bool Aligned>
 class row_piece {
  public:
   /// Items `first` to `first + items` of the row that starts at `start`.
   WF_INLINE row_piece(const row_array& of, uintptr_t start, int64_t first, int items,
                       hw::chunk* shared, piece_lanes lanes)
       : of_(of),
-        address_(start + uintptr_t(first * of.item_stride)),
+        address_(start + uintptr_t(first * (Aligned ? item_bytes : of.item_stride))),
         items_(items),
         shared_(shared),
         lanes_(lanes) {}
 
   WF_INLINE void start_loading() const {
-    if (of_.is_aligned) {
-      load_chunks(address_, 0, items_ / chunk_items);
+    if (is_aligned()) {
+      load_chunks(address_, 0, whole_chunks(items_));
       return;
     }
     // A chunk may hold other rows' bytes, but none from outside the array.
@@ -55,7 +56,7 @@ class row_piece {
 
   /// For the whole warp, once it has waited for its copies and met.
   WF_INLINE void finish_loading() const {
-    if (of_.is_aligned) return;
+    if (Aligned || of_.starts_chunks) return;
     const int chunks = covering(items_, chunk_items);
     const int shift = loaded_shift();
     WF_NO_UNROLL
@@ -69,21 +70,20 @@ class row_piece {
   }
 
   /// Asks L2 for the same piece of a later row, along the only leading axis.
-  WF_INLINE void prefetch(int64_t rows_ahead, int mode) const {
+  WF_INLINE void prefetch(int64_t rows_ahead) const {
+    if (!is_dense()) return;
     const uintptr_t ahead = address_ + uintptr_t(rows_ahead * of_.row_strides[0]);
-    const int skipped = int(-ahead % hw::chunk_bytes);
-    const int chunks = (items_ * item_bytes - skipped) >> 4;
-    const auto* from = hw::global_pointer<const hw::chunk>(ahead + skipped);
-    if (mode & 1) {
-      WF_NO_UNROLL
-      for (int i = 8 * lanes_.rank; is_dense() && i < chunks; i += 8 * lanes_.count)
-        hw::prefetch_line(from + i);
-    } else if (lanes_.rank == 0 && is_dense() && chunks > 0)
-      hw::prefetch_to_l2(from, chunks);
+    const int skipped = Aligned ? 0 : int(-ahead % hw::chunk_bytes);
+    WF_NO_UNROLL
+    for (int at = skipped + lanes_.rank * hw::line_bytes;
+         at + hw::chunk_bytes <= items_ * item_bytes; at += lanes_.count * hw::line_bytes) {
+      hw::prefetch_line(hw::global_pointer<const hw::chunk>(ahead + unsigned(at)));
+    }
   }
 
-  WF_INLINE void write(int index, const hw::chunk& items) const {
-    if (of_.is_aligned) {
+  /// Past shared memory, if it can.
+  WF_INLINE void write(unsigned index, const hw::chunk& items) const {
+    if (is_aligned()) {
       hw::store(hw::global_pointer<hw::chunk>(address_) + index, items);
     } else {
       hw::store(shared_ + index, items);
@@ -92,12 +92,12 @@ class row_piece {
 
   /// For the whole warp, after it has written every chunk.
   WF_INLINE void finish_writing(bool is_wanted) const {
-    if (of_.is_aligned) return;
+    if (is_aligned()) return;
     hw::sync_warp();
     const int items = is_wanted ? items_ : 0;
     const int head =
         is_dense() ? lesser(int(-address_ % hw::chunk_bytes / ItemBytes), items) : items;
-    const int chunks = int(unsigned(items - head) / chunk_items);
+    const int chunks = whole_chunks(items - head);
     auto* const to = hw::global_pointer<hw::chunk>(address_ + head * ItemBytes);
     WF_NO_UNROLL
     for (int i = lanes_.rank; i < chunks; i += lanes_.count) {
@@ -118,7 +118,10 @@ class row_piece {
   static constexpr int chunk_items = hw::chunk_bytes / item_bytes;
   using bits = unsigned_like<array<uint8_t, item_bytes>>;
 
-  WF_INLINE bool is_dense() const { return of_.item_stride == item_bytes; }
+  static WF_INLINE int whole_chunks(int items) { return int(unsigned(items) / chunk_items); }
+
+  WF_INLINE bool is_aligned() const { return Aligned || of_.is_aligned; }
+  WF_INLINE bool is_dense() const { return Aligned || of_.item_stride == item_bytes; }
   WF_INLINE int loaded_shift() const {
     return is_dense() ? int(address_ % hw::chunk_bytes) & -item_bytes : 0;
   }
@@ -141,8 +144,12 @@ class row_piece {
   WF_INLINE void load_chunks(uintptr_t boundary, int first, int last) const {
     const auto* const from = hw::global_pointer<const hw::chunk>(boundary);
     WF_NO_UNROLL
-    for (int i = first + lanes_.rank; i < last; i += lanes_.count) {
-      hw::copy_async(shared_ + i, from + i);
+    for (int batch = first + lanes_.rank; batch < last; batch += batch_chunks * lanes_.count) {
+      WF_UNROLL
+      for (int i = 0; i < batch_chunks; ++i) {
+        const auto index = unsigned(batch + i * lanes_.count);
+        if (index < unsigned(last)) hw::copy_async(shared_ + index, from + index);
+      }
     }
   }
 
@@ -153,7 +160,7 @@ class row_piece {
   piece_lanes lanes_;
 };
 
-/// Count items from shared memory, as accumulators.
+/// Count items, as accumulators.
 template <class T, int Count>
 WF_INLINE array<native_real<T>, Count> unpack_items(const hw::chunk* from) {
   array<hw::chunk, Count* int{sizeof(T)} / hw::chunk_bytes> chunks;

@@ -6,12 +6,14 @@
 
 namespace warpfold::detail {
 
-/// Weight is Item, or float beside a 16-bit Item.
-template <row_function Function, bool Backward, class Item, class Weight = Item>
+/// Weight is Item, or float beside a 16-bit Item. The Aligned kernel is a shorter and quicker one,
+/// for rows of one round that are a whole number of chunks.
+template <row_function Function, bool Backward, class Item, class Weight = Item,
+          bool Aligned = false>
 struct row_kernel {
   using acc = native_real<Item>;
   using math = plain_math<operation::sum, acc>;
-  static constexpr int max_threads = hw::max_block_threads;
+  static constexpr int max_threads = max_row_threads(Function, Backward);
   static constexpr int resident_blocks = 1;
 
   row_job job;
@@ -20,7 +22,7 @@ struct row_kernel {
     const row_layout& layout = job.layout;
     row_team team(layout);
     stage_type stage(job, team);
-    const bool is_long = layout.rounds > 1;
+    const bool is_long = rounds() > 1;
     int64_t first_row = team.band() * layout.tiles << layout.band_bits;
 
     WF_NO_UNROLL
@@ -29,39 +31,32 @@ struct row_kernel {
       stage.go_to_row(row);
       formula statistics{};
       waiting_totals waiting{};
-      WF_NO_UNROLL
-      for (int pass = 0, round = 0; pass <= formula::passes;) {
-        if (pass == 0 || is_long) {
-          if (is_long) {
-            stage.go_to_column(team.first_column(round));
-            hw::sync_block();  // the weights are about to change
+      // A loop, so that the code that loads is there only once.
+      WF_UNROLL_BY(unrolled_passes)
+      for (int pass = 0; pass <= formula::passes; ++pass) {
+        WF_NO_UNROLL
+        for (int round = 0; round < rounds(); ++round) {
+          if (pass == 0 || is_long) {
+            if (is_long) stage.go_to_column(team.first_column(round));
+            stage.start_loading(tile == 0);
+            if (tile + pass + round == 0) team.open();
+            stage.finish_loading(tile == 0);
+            if (prefetches(tile, row)) stage.prefetch();
+            stage.add_residual(!is_long || pass == formula::passes);
           }
-          stage.start_loading(tile == 0 || is_long);
-          // No block may write to another before that has started.
-          if (layout.slices > 1 && tile + pass + round == 0) hw::sync_cluster();
-          const bool prefetches = layout.prefetch_rows != 0 &&
-                                  row + layout.prefetch_rows < job.arrays.rows &&
-                                  (layout.tiles == 1 || tile + 1 < layout.tiles);
-          stage.finish_loading(tile == 0 || is_long);
-          if (prefetches) stage.prefetch();
-          stage.add_residual(!is_long || pass == formula::passes);
-        }
-        if (pass == 0) {
-          measure(first_pass{}, statistics, team, stage, waiting, round);
-        } else if (pass < formula::passes) {
-          if constexpr (formula::passes > 1) {
-            measure(second_pass{}, statistics, team, stage, waiting, round);
+          if (pass == 0) {
+            measure(first_pass{}, statistics, team, stage, waiting, round);
+          } else if (pass < formula::passes) {
+            measure(last_pass{}, statistics, team, stage, waiting, round);
+          } else {
+            if constexpr (Backward && is_norm(Function)) {
+              write_by_columns(job, team, stage, statistics, tile, first_row);
+            } else {
+              stage.write_results(statistics);
+            }
+            stage.finish_writing();
           }
-        } else {
-          if constexpr (Backward && is_norm(Function)) {
-            if (job.partials != nullptr)
-              total_columns(job, team, stage, statistics, tile, first_row);
-          }
-          stage.write_results(statistics);
-        }
-        if (++round == layout.rounds) {
-          round = 0;
-          ++pass;
+          if (is_long) hw::sync_block();  // the weights are about to change
         }
       }
     }
@@ -69,7 +64,9 @@ struct row_kernel {
 
  private:
   using formula = row_formula<Function, Backward, acc>;
-  using stage_type = row_stage<Function, Backward, Item, Weight>;
+  using last_pass = stl::conditional_t<formula::passes == 1, first_pass, second_pass>;
+  using stage_type = row_stage<Function, Backward, Item, Weight, Aligned>;
+  static constexpr int unrolled_passes = Aligned ? formula::passes + 1 : 1;
   static constexpr int chunk_items = stage_type::chunk_items;
 
   /// The rounds' totals that wait to be merged, a level in each lane, for either pass.
@@ -89,6 +86,15 @@ struct row_kernel {
       }
     }
   };
+
+  WF_INLINE int rounds() const { return Aligned ? 1 : job.layout.rounds; }
+
+  /// A band of several tiles asks only for its own rows.
+  WF_INLINE bool prefetches(int tile, int64_t row) const {
+    const row_layout& layout = job.layout;
+    return layout.prefetch_rows != 0 && row + layout.prefetch_rows < job.arrays.rows &&
+           (layout.tiles == 1 || tile + 1 < layout.tiles);
+  }
 
   template <class Pass, class Valid>
   static WF_INLINE auto total_of_chunk(Pass pass, const formula& statistics,
@@ -110,7 +116,7 @@ struct row_kernel {
     const int whole = int(unsigned(stage.items()) / chunk_items);
     const int rest = stage.items() - whole * chunk_items;
     value of_rest = neutral<pass_math>();
-    if (rest != 0) of_rest = total_of_chunk(pass, statistics, stage, whole, rest);
+    if (!Aligned && rest != 0) of_rest = total_of_chunk(pass, statistics, stage, whole, rest);
 
     value total = team.total_of_piece(pass_math{}, stage.chunks(), [&](int index) {
       const value of_whole =
@@ -119,8 +125,8 @@ struct row_kernel {
     });
     total = team.total_of_round(pass_math{}, total);
 
-    const bool is_last = round == job.layout.rounds - 1;
-    if (job.layout.rounds > 1) {
+    const bool is_last = round == rounds() - 1;
+    if (rounds() > 1) {
       const round_levels<value> levels{waiting};
       total = merge_step(pass_math{}, levels, uint32_t(round), is_last, total);
     }

@@ -14,6 +14,8 @@ struct row_plan {
   row_job job{};
   launch_shape shape;  ///< of the row kernel, which an empty array does without
 
+  bool is_aligned = false;  ///< whether that may be the kernel for aligned rows of one round
+
   /// The launches of partials_kernel that follow.
   int levels = 0;
   partials_job level_jobs[max_levels] = {};
@@ -36,27 +38,26 @@ struct row_plan {
 
 /// Fills in where things lie in shared memory, and returns the bytes of it all.
 inline size_t lay_out_shared(const row_problem& problem, row_layout& layout) {
-  const row_arrays& arrays = problem.arrays;
   const auto item_bytes = int(problem.item_bytes);
   const auto acc_bytes = int(problem.accumulator_bytes());
-  bool shifts = false;
-  for (const row_array* array : {&arrays.in, &arrays.gradient, &arrays.residual, &arrays.out,
-                                 &arrays.sum, &arrays.weight, &arrays.bias}) {
-    shifts = shifts || (array->is_given() && !array->is_aligned);
-  }
+  const int spare = problem.is_aligned() ? 0 : 1;  // for the shift
   const int piece_chunks = layout.piece_items * item_bytes / hw::chunk_bytes;
-  layout.piece_pitch = int(lesser<int64_t>(piece_chunks, problem.chunks())) + int{shifts};
-  const int team_chunks = layout.pieces * layout.piece_pitch;
+  const auto slice = int(lesser<int64_t>(problem.chunks(), int64_t{layout.pieces} * piece_chunks));
+  layout.piece_pitch = lesser(piece_chunks, slice) + spare;
+  layout.team_pitch = slice + layout.pieces * spare;
 
-  layout.input_pitch = layout.teams * team_chunks;
+  layout.input_pitch = layout.teams * layout.team_pitch;
   layout.weights_at = problem.inputs() * layout.input_pitch;
-  layout.weight_pitch = team_chunks * int(problem.weight_bytes) / item_bytes;
+  layout.weight_pitch = (layout.stages_weights ? layout.team_pitch : spare * layout.piece_pitch) *
+                        int(problem.weight_bytes) / item_bytes;
   layout.levels_at = layout.weights_at + problem.weights() * layout.weight_pitch;
   layout.level_pitch = layout.input_pitch >> layout.band_bits;
   const int level_parts = problem.gradient_halves() * acc_bytes / item_bytes;
   layout.statistics_at =
       layout.levels_at + log2_of(layout.tiles) * level_parts * layout.level_pitch;
-  layout.totals_at = layout.statistics_at + (level_parts != 0 ? layout.teams : 0);
+  const bool posts_rows = problem.is_backward && is_norm(problem.function);
+  layout.mailboxes_at = layout.statistics_at + (posts_rows ? layout.teams * posted_row_chunks : 0);
+  layout.totals_at = layout.mailboxes_at + 1;
   const int slots = layout.pieces * layout.slices == 1 ? 0 : layout.pieces + layout.slices;
   layout.totals_pitch = covering(layout.teams * slots * max_row_sums * acc_bytes, hw::chunk_bytes);
   return size_t(layout.totals_at + 2 * layout.totals_pitch) * hw::chunk_bytes;
@@ -65,12 +66,14 @@ inline size_t lay_out_shared(const row_problem& problem, row_layout& layout) {
 /// Cuts a row into slices of `wish.slice_chunks`, whatever the device has.
 inline row_layout layout_for(const row_problem& problem, const row_tuning& wish) {
   constexpr int max_teams = 64;  // a block's z
-  const int band_rows = problem.gradient_halves() != 0 ? wish.band_rows : 1;
+  const bool goes_by_columns = problem.is_backward && is_norm(problem.function);
+  const int band_rows = goes_by_columns ? wish.band_rows : 1;
   const int64_t slices = groups_of(problem.chunks(), wish.slice_chunks);
   const int slice = int(lesser<int64_t>(problem.chunks(), wish.slice_chunks));
 
   int lane_chunks = batch_chunks * wish.batches;
-  while (band_rows * slice > lane_chunks * hw::max_block_threads) lane_chunks *= 2;
+  while (band_rows * slice > lane_chunks * max_row_threads(problem.function, problem.is_backward))
+    lane_chunks *= 2;
   int lanes =
       clamped(power_of_two_from(covering(slice, lane_chunks)), wish.least_lanes, +hw::warp_size);
   if (slices > 1) {
@@ -89,7 +92,9 @@ inline row_layout layout_for(const row_problem& problem, const row_tuning& wish)
          layout.teams < problem.arrays.rows) {
     layout.teams *= 2;
   }
-  layout.band_bits = log2_of(problem.gradient_halves() != 0 ? band_rows : layout.teams);
+  layout.band_bits = log2_of(goes_by_columns ? band_rows : layout.teams);
+  layout.stages_weights = wish.stages_weights || !problem.arrays.weight.starts_chunks ||
+                          (problem.weights() == 2 && !problem.arrays.bias.starts_chunks);
   layout.tiles = layout.rounds > 1 ? 1 : wish.tiles;
   return layout;
 }
@@ -116,9 +121,10 @@ inline row_layout fitting_layout(const row_problem& problem, const device_traits
   for (; trial.slice_chunks >= least_slice; trial.slice_chunks /= 2) {
     if (int64_t{trial.slice_chunks} * wish.most_slices < problem.chunks()) break;
     // Each of these costs partial results, and fewer rows in a band save the most room.
-    for (row_tuning less = trial; less.band_rows != 0 && less.tiles != 0;) {
+    for (row_tuning less = trial; less.band_rows != 0;) {
       if (fits(less)) return layout;
-      (less.band_rows > 2 && problem.gradient_halves() != 0 ? less.band_rows : less.tiles) /= 2;
+      (less.band_rows > 2 || less.tiles == 1 ? less.band_rows : less.tiles) /= 2;
+      if (problem.gradient_halves() != 0 && less.band_rows == 1) break;
     }
   }
   trial = wish;
@@ -137,15 +143,16 @@ inline void plan_partials(const row_problem& problem, int64_t bands, row_plan& p
   for (int64_t rows = bands; plan.levels == 0 || rows > 1; ++plan.levels) {
     const auto warps = clamped<int64_t>(groups_of(rows, partials_a_thread), 1, hw::warp_size);
     const auto groups = greater<int64_t>(groups_of(rows, warps * partials_a_thread), 1);
-    plan.level_jobs[plan.levels] = {
-        nullptr,
-        nullptr,
-        rows,
-        arrays.width,
-        plan.job.partial_width,
-        halves,
-        {arrays.weight_gradient.address, arrays.bias_gradient.address},
-        {arrays.weight_gradient.item_stride, arrays.bias_gradient.item_stride}};
+    plan.level_jobs[plan.levels] = {nullptr,
+                                    nullptr,
+                                    rows,
+                                    arrays.width,
+                                    plan.job.partial_width,
+                                    halves,
+                                    arrays.weight_gradient.address,
+                                    arrays.bias_gradient.address,
+                                    arrays.weight_gradient.item_stride,
+                                    arrays.bias_gradient.item_stride};
     plan.level_shapes[plan.levels] = {
         {unsigned(groups * groups_of(arrays.width, hw::warp_size)), unsigned(halves)},
         {hw::warp_size, unsigned(warps)}};
@@ -175,7 +182,7 @@ inline status plan_rows(const row_problem& problem, const device_traits& device,
     layout.prefetch_rows =
         layout.tiles > 1 ? 1 << layout.band_bits : groups_of(wish.prefetch_bytes, row_bytes);
   }
-  layout.prefetch_mode = wish.prefetch_mode;
+  plan.is_aligned = problem.is_aligned() && layout.rounds == 1;
   plan.shape = {unsigned(blocks()),
                 {1U << layout.lane_bits, unsigned(layout.pieces), unsigned(layout.teams)},
                 lay_out_shared(problem, layout),

@@ -15,7 +15,16 @@ struct row_problem {
   int64_t chunks() const { return (arrays.width * int64_t(item_bytes) - 1) / hw::chunk_bytes + 1; }
   int64_t accumulator_bytes() const { return int64_t(greater(item_bytes, sizeof(float))); }
   int inputs() const { return 1 + int{is_backward} + int{arrays.residual.is_given()}; }
-  int weights() const { return arrays.bias.is_given() ? 2 : int{arrays.weight.is_given()}; }
+  int weights() const { return weight_arrays_of(function, is_backward); }
+
+  /// Whether every row of every array is a whole number of chunks.
+  bool is_aligned() const {
+    const row_array* const moved[] = {&arrays.in,  &arrays.gradient, &arrays.residual, &arrays.out,
+                                      &arrays.sum, &arrays.weight,   &arrays.bias};
+    bool all = true;
+    for (const row_array* array : moved) all = all && (!array->is_given() || array->is_aligned);
+    return all;
+  }
 
   /// The rows of a partial result.
   int gradient_halves() const {
@@ -34,7 +43,7 @@ struct row_tuning {
   int most_slices = 8;
   int prefetch_bytes = 0;
   int least_lanes = batch_chunks;
-  int prefetch_mode = 0;
+  bool stages_weights = true;
 };
 
 inline row_tuning tuning_for(const row_problem& problem, const device_traits& device) {
