@@ -25,18 +25,34 @@ WF_INLINE typename Math::value lane_nodes(const Math& math, int lane, typename M
   return x;
 }
 
-/// `before`, then `count` lanes from `first` on, from each lane's node. `count` is taken modulo
-/// `width`.
+/// `before`, then the first `count` lanes, from each lane's node. `count` is taken modulo 32.
 template <class Math, class Value>
 WF_INLINE prefix<Value> fold_lanes(const Math& math, prefix<Value> before, const Value& node,
-                                   int count, int width = hw::warp_size, int first = 0) {
+                                   int count) {
   WF_UNROLL
   for (int block = hw::warp_size / 2; block > 0; block /= 2) {
-    if (block >= width) continue;
-    const Value part = lanes<>::from_lane(node, first + (((count & -block) - 1) & (width - 1)));
+    const Value part = lanes<>::from_lane(node, ((count & -block) - 1) & (hw::warp_size - 1));
     before = before.then(math, part, (count & block) != 0);
   }
   return before;
+}
+
+/// The prefix after each valid lane, from its node. As cheap as lane_nodes, where fold_lanes has to
+/// ask at each step whether the prefix is still empty.
+template <class Math, class Value, class Valid>
+WF_INLINE Value lane_prefixes(const Math& math, int lane, const prefix<Value>& before,
+                              const Value& node, Valid valid_lanes, int width) {
+  const int block = has_item(valid_lanes, lane) ? (lane + 1) & ~lane : 0;
+  const bool follows_before = block == lane + 1;
+  Value after = before.then(math, node, Math::is_plain || follows_before).folded;
+  const int follows_lane = follows_before ? 0 : block;
+  WF_UNROLL
+  for (int distance = hw::warp_size / 4; distance > 0; distance /= 2) {
+    if (4 * distance > width) continue;
+    const Value below = lanes<>{lane}.from_below(after, distance);
+    after = combine_if(follows_lane == distance, math, below, node, after);
+  }
+  return after;
 }
 
 }  // namespace warpfold::detail

@@ -59,8 +59,8 @@ struct affine_math {
   }
 };
 
-/// Adding +0 to a product does all that times_or_zero does, unless a zero meets what is not finite.
-/// That gives a NaN, which reaches the total.
+/// Where all is finite, adding +0 to a product does all that times_or_zero does. Whatever is not
+/// finite reaches the total of its run.
 template <class Real>
 struct finite_affine_math : affine_math<Real> {
   static WF_INLINE affine<Real> combine(const affine<Real>& left, const affine<Real>& right) {
@@ -69,8 +69,17 @@ struct finite_affine_math : affine_math<Real> {
   }
 };
 
+/// The same for a left operand that need not be finite.
 template <class Real>
-WF_INLINE affine_math<Real> for_prefixes(const finite_affine_math<Real>& /*math*/) {
+struct finite_step_math : affine_math<Real> {
+  static WF_INLINE affine<Real> combine(const affine<Real>& left, const affine<Real>& right) {
+    return finite_affine_math<Real>::combine(
+        detail::choose(detail::is_zero(right.gate), affine<Real>{0, 0}, left), right);
+  }
+};
+
+template <class Real>
+WF_INLINE finite_step_math<Real> for_prefixes(const finite_affine_math<Real>& /*math*/) {
   return {};
 }
 
@@ -79,7 +88,7 @@ struct quick_math<affine_math<Real>, stl::enable_if_t<is_real<Real>>> {
   static constexpr bool can_be_wrong = true;
   static WF_INLINE finite_affine_math<Real> of(affine_math<Real> /*math*/) { return {}; }
   static WF_INLINE bool is_right(const affine<Real>& total) {
-    return hw::is_equal(total.gate, total.gate) && hw::is_equal(total.state, total.state);
+    return detail::is_zero(hw::fma(total.gate, Real{0}, hw::multiply(total.state, Real{0})));
   }
 };
 

@@ -17,6 +17,12 @@ inline bool steps_by_chunks(const line_set& lines, const line_array& array, box_
   return steps % hw::chunk_bytes == 0;
 }
 
+inline bool has_chunks_across(const line_set& lines, const line_array& array, int item_bytes) {
+  return array.across[0] == item_bytes && array.origin % hw::chunk_bytes == 0 &&
+         lines.extents[0] * item_bytes % hw::chunk_bytes == 0 &&
+         steps_by_chunks(lines, array, inner_lines);
+}
+
 /// The widest unit that the array's layout allows.
 inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes, int role) {
   const line_set& lines = schedule.lines;
@@ -33,14 +39,14 @@ inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes,
     return box_unit::chunk;
   }
   // A narrower box would move a sector or less at a time.
-  const int least_lines = WF_X_KNOB(patch, 4) * chunk_items;
-  if (array.across[0] == item_bytes && array.origin % hw::chunk_bytes == 0 &&
-      lines.extents[0] % chunk_items == 0 &&
-      int(schedule.edges[inner_lines].items) >= least_lines &&
-      positions >= sizes.patch_positions(role) && steps_by_chunks(lines, array, inner_lines)) {
+  if (!lies_across(array) ||
+      int(schedule.edges[inner_lines].items) < WF_X_KNOB(patch, 4) * chunk_items) {
+    return box_unit::item;
+  }
+  if (has_chunks_across(lines, array, item_bytes) && positions >= sizes.patch_positions(role)) {
     return box_unit::patch;
   }
-  return box_unit::item;
+  return positions >= chunk_items && WF_X_KNOB(column, true) ? box_unit::column : box_unit::item;
 }
 
 inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes, int role,
@@ -54,13 +60,17 @@ inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes
       array.origin - size_t(walk.is_mirrored * (hw::chunk_bytes - sizes.item_bytes[role]));
 
   int unit_bits[box_sides] = {};
-  if (walk.unit == box_unit::chunk) unit_bits[along_axis] = log2_of(sizes.chunk_items(role));
+  if (walk.unit != box_unit::item) unit_bits[along_axis] = log2_of(sizes.chunk_items(role));
   if (walk.unit == box_unit::patch) {
     unit_bits[along_axis] = log2_of(sizes.patch_positions(role));
     unit_bits[inner_lines] = log2_of(sizes.chunk_items(role));
   }
   const int64_t strides[] = {array.along, array.across[0], array.across[1]};
   const uint32_t slots_apart[] = {1, edges[0].items, edges[0].items * edges[1].items};
+
+  for (int line = 0; line < 1 << unit_bits[inner_lines]; ++line) {
+    walk.line_places[line] = swizzled(line * edges[along_axis].items * sizes.slot_bytes(role));
+  }
 
   // The closest neighbours in memory first, and a side that is broadcast last.
   const auto distance = [&](int side) { return uint64_t(magnitude(strides[side])) - 1; };
@@ -96,37 +106,56 @@ inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes
   return walk;
 }
 
-/// Nothing, unless the input is dense and the blocks go through it in about the order of memory.
-inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_sizes& sizes, int role,
-                                   uint32_t blocks, int64_t bytes_ahead) {
-  const line_set& lines = schedule.lines;
-  const line_array& array = lines.arrays[role];
+/// The bytes of an array whose items fill them, with the axis innermost or next. Otherwise 0.
+inline int64_t dense_bytes(const line_set& lines, const line_array& array, int64_t bytes) {
   const int axis_rank = lies_across(array) ? 1 : 0;
-  if (schedule.beside.by != (axis_rank == 1 ? schedule.across[0].by : 1)) return {};
-  int64_t bytes = sizes.item_bytes[role];
   for (int dimension = 0; dimension < lines.dimensions; ++dimension) {
     if (dimension == axis_rank) {
-      if (lines.length > 1 && magnitude(array.along) != bytes) return {};
+      if (lines.length > 1 && magnitude(array.along) != bytes) return 0;
       bytes *= lines.length;
     }
-    if (lines.extents[dimension] > 1 && array.across[dimension] != bytes) return {};
+    if (lines.extents[dimension] > 1 && array.across[dimension] != bytes) return 0;
     bytes *= lines.extents[dimension];
   }
-  const int64_t out_of_order =
-      magnitude(array.along) *
-      (array.along < 0 ? lines.length
-                       : lesser<int64_t>(lines.length, schedule.edges[along_axis].items));
-  if (bytes_ahead == 0 || out_of_order > WF_X_KNOB(band, 1) * bytes_ahead || bytes_ahead >= bytes)
-    return {};
+  return lines.dimensions == 2 ? bytes : 0;
+}
 
-  const uintptr_t lowest =
-      array.origin + uintptr_t(lesser<int64_t>(array.along, 0) * (lines.length - 1));
-  const uintptr_t first =
-      (lowest + uintptr_t(bytes_ahead) + hw::chunk_bytes - 1) & -uintptr_t{hw::chunk_bytes};
-  const int64_t chunks = (bytes / hw::chunk_bytes + blocks - 1) / blocks;
-  const int64_t left = int64_t(lowest - first) + bytes;
-  if (chunks == 0 || left <= 0) return {};
-  return {first, uint32_t(chunks), uint32_t(left / (chunks * hw::chunk_bytes))};
+inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_sizes& sizes, int role,
+                                   int64_t bytes_ahead) {
+  const line_set& lines = schedule.lines;
+  const line_array& array = lines.arrays[role];
+  const int64_t bytes = dense_bytes(lines, array, sizes.item_bytes[role]);
+  if (bytes_ahead == 0 || bytes <= 2 * bytes_ahead + hw::line_bytes) return {};
+
+  // The boxes at one position along the axis are a step. Each takes an equal share of one.
+  const box_edge* edges = schedule.edges;
+  const int64_t positions = lesser<int64_t>(edges[along_axis].items, lines.length);
+  const int64_t step = bytes / lines.length * positions;
+  const int64_t share = (step - 1) / schedule.beside.by + 1;
+  line_prefetch ahead{};
+  for (int side = 0; side < box_sides; ++side) {
+    ahead.box_bytes[side] = schedule.walks[role].fields[side].box_bytes;
+  }
+  if (lies_across(array)) ahead.box_bytes[inner_lines] = share;
+
+  const int64_t backwards = lesser<int64_t>(array.along, 0);
+  ahead.first = -backwards * (lines.length - positions);
+  if (positions == lines.length) {
+    // Across the axis, the boxes take a slab of lines in another order than its shares.
+    if (lies_across(array) && bytes / lines.extents[1] > bytes_ahead) return {};
+    ahead.first += bytes_ahead;
+  } else if (step <= 2 * bytes_ahead) {
+    ahead.first += (bytes_ahead + step - 1) / step * ahead.box_bytes[along_axis];
+  } else {
+    return {};
+  }
+  const uintptr_t lowest = array.origin + uintptr_t(backwards * (lines.length - 1));
+  ahead.lowest = (lowest + hw::chunk_bytes - 1) & -uintptr_t{hw::chunk_bytes};
+  const int64_t chunks = (share - 1) / hw::chunk_bytes + 1;
+  const int64_t last = bytes - (chunks + 1) * hw::chunk_bytes;
+  ahead.chunks = last >= 0 ? uint32_t(chunks) : 0;
+  ahead.last = uint64_t(last);
+  return ahead;
 }
 
 }  // namespace warpfold::detail

@@ -23,6 +23,11 @@ inline int64_t boxes_for(int64_t count, int side_bits) {
   return (count + (int64_t{1} << side_bits) - 1) >> side_bits;
 }
 
+/// Whether a side of that many bits covers `count` with much less to spare than one twice as long.
+inline bool pads_less(int64_t count, int side_bits) {
+  return 8 * boxes_for(count, side_bits) <= 14 * boxes_for(count, side_bits + 1);
+}
+
 inline divisor divisor_of(int64_t count) {
   const int shift = 31 + bits_for(count);
   return {uint32_t(count), uint32_t(((int64_t{1} << shift) + count - 1) / count), uint32_t(shift)};
@@ -36,16 +41,34 @@ inline int least_bits_to_span(const line_sizes& sizes) {
   return bits_for(greater(4 * sizes.run_items(), covering(29 * slot_bytes, input_bytes)));
 }
 
+/// How many lines wide a box should be, for the arrays that lie across the axis.
+inline int bits_across(const line_set& lines, const line_sizes& sizes) {
+  const int64_t width = lines.extents[0];
+  int bits = 0;
+  for (int role = 0; role < staged_roles; ++role) {
+    const line_array& array = lines.arrays[role];
+    if (sizes.item_bytes[role] == 0 || !lies_across(array)) continue;
+    int wanted = bits_for(hw::line_bytes / sizes.slot_bytes(role));
+    // A row of a box shares a sector with each of its neighbours unless it is aligned.
+    if (width >> wanted >= 24 && !has_chunks_across(lines, array, sizes.item_bytes[role])) ++wanted;
+    // In a narrow array every box waits for the ones just before it, so they had better be few.
+    if (wanted > 0 && width <= 2 << wanted && pads_less(width, wanted - 1)) --wanted;
+    bits = greater(bits, wanted + WF_X_KNOB(width, 0));
+  }
+  return lesser(bits, bits_for(width));
+}
+
 /// Sets the sides of a box of up to 2^`box_bits` items, and returns its bits. It is as long as it
-/// can be, after it is wide enough for the arrays that lie across the axis.
+/// can be, once it is wide enough.
 inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int box_bits) {
   const line_set& lines = schedule.lines;
   const int inner_bits = bits_for(lines.extents[0]);
-  int width_bits = 0;
-  for (int role = 0; role < staged_roles; ++role) {
-    if (sizes.item_bytes[role] == 0 || !lies_across(lines.arrays[role])) continue;
-    const int wide_enough = bits_for(WF_X_KNOB(width, hw::line_bytes) / sizes.slot_bytes(role));
-    width_bits = greater(width_bits, lesser(wide_enough, inner_bits));
+  const int width_bits = bits_across(lines, sizes);
+  const int one_warp = bits_for(hw::warp_size * sizes.run_items());
+  // A box that is almost empty takes about as long as a full one.
+  while (width_bits == 0 && box_bits > one_warp + 1 && lines.length > int64_t{1} << box_bits &&
+         pads_less(lines.length, box_bits - 1)) {
+    --box_bits;
   }
 
   const bool is_cut = lines.segments.offsets != nullptr;
@@ -56,7 +79,6 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
     along = greater(along, is_cut ? spanning_bits : lesser(spanning_bits, length_bits));
   }
   const int inner = lesser(inner_bits, box_bits - along);
-  const int one_warp = bits_for(hw::warp_size * sizes.run_items());
   box_bits = clamped(along + inner + bits_for(lines.extents[1]), one_warp, box_bits);
 
   const int bits[] = {along, inner, box_bits - along - inner};
@@ -73,7 +95,6 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
   return box_bits;
 }
 
-/// Numbers the boxes so that those that run together lie together in the input.
 inline status number_boxes(line_schedule& schedule, uint32_t& blocks) {
   constexpr double max_blocks = 1 << 30;  // so that a line's slots can be counted in 32 bits
   const line_set& lines = schedule.lines;
@@ -94,9 +115,8 @@ inline status number_boxes(line_schedule& schedule, uint32_t& blocks) {
   for (int dimension = 0; dimension < lines.dimensions; ++dimension) {
     schedule.across[dimension] = divisor_of(across[dimension]);
   }
-  schedule.along = divisor_of(along);
-  schedule.beside = divisor_of(lies_across(lines.arrays[first_input]) ? across[0] : 1);
   blocks = uint32_t(boxes);
+  schedule.beside = divisor_of(blocks / along);
   return {};
 }
 
@@ -111,10 +131,23 @@ inline size_t lay_out_board(line_schedule& schedule, const line_sizes& sizes,
   const auto boxes = size_t(lines.length >> along_bits);
   const size_t totals = board_slots(boxes, fan_in_bits);
   const size_t slots = totals + (sizes.item_bytes[first_output] != 0 ? boxes >> fan_in_bits : 0);
-  schedule.levels = {uint32_t(fan_in_bits), uint32_t(WF_X_KNOB(direct, 0) * fan_in_bits),
-                     uint32_t(boxes),       uint32_t(totals),
-                     uint32_t(slots),       int{chosen.claim == tile_claim::ticket}};
-  return bytes_of_board(slots * size_t(count_lines(lines)), size_t(sizes.value_bytes));
+  line_levels& levels = schedule.levels;
+  levels.fan_in_bits = uint32_t(fan_in_bits);
+  // With few boxes abreast, a box would wait for the chain of prefixes, so it reads more totals.
+  const int top_level = hw::highest_bit(uint32_t((lines.length - 1) >> along_bits)) / fan_in_bits;
+  const int direct_levels = schedule.beside.by <= 8 ? top_level : int{schedule.beside.by < 128};
+  levels.direct_bits = uint32_t(
+      lesser(WF_X_KNOB(direct, -1) < 0 ? direct_levels : WF_X_KNOB(direct, -1), top_level) *
+      fan_in_bits);
+  levels.whole_boxes = uint32_t(boxes);
+  levels.first_prefix = uint32_t(totals);
+  levels.slots = uint32_t(slots);
+  const int crew_bits = along_bits - log2_of(sizes.run_items());
+  levels.together_bits = uint32_t(
+      clamped(log2_of(hw::warp_size) - crew_bits, 0, int(schedule.edges[inner_lines].bits)));
+  levels.by_ticket = int{chosen.claim == tile_claim::ticket};
+  const auto sets = size_t(boxes_for(count_lines(lines), int(levels.together_bits)));
+  return bytes_of_board(slots * sets << levels.together_bits, size_t(sizes.value_bytes));
 }
 
 /// `chosen` has passed check_policy.
@@ -143,9 +176,8 @@ inline status plan_lines(const line_set& lines, const line_sizes& sizes,
     if (sizes.item_bytes[role] == 0) continue;
     schedule.walks[role] = plan_walk(schedule, sizes, role, thread_bits);
     if (role >= inputs || lines.segments.offsets != nullptr) continue;
-    schedule.prefetches[role] =
-        plan_prefetch(schedule, sizes, role, blocks,
-                      given_or(chosen.prefetch_bytes, tuned.prefetch_bytes / 2) / inputs);
+    schedule.prefetches[role] = plan_prefetch(
+        schedule, sizes, role, given_or(chosen.prefetch_bytes, tuned.prefetch_bytes / 2) / inputs);
   }
   return {};
 }

@@ -15,9 +15,8 @@ class box {
 
   /// For whole warps.
   WF_INLINE box(const line_schedule& schedule, uint32_t block) : schedule_(schedule) {
-    const uint32_t beside = schedule.beside.split(block);
-    number = schedule.along.split(block);
-    block = block * schedule.beside.by + beside;
+    number = block;
+    block = schedule.beside.split(number);
     inner_ = schedule.across[0].split(block);
     outer_ = schedule.across[1].split(block);
     further_ = block;
@@ -54,6 +53,19 @@ class box {
       offset += sequence_first_ * array.along + further_bytes(array);
     }
     return walk.origin + uintptr_t(offset);
+  }
+
+  /// For one thread.
+  WF_INLINE void prefetch(int role) const {
+    const line_prefetch& ahead = schedule_.prefetches[role];
+    if (ahead.chunks == 0) return;
+    const auto offset =
+        uint64_t(ahead.first + number * ahead.box_bytes[along_axis] +
+                 inner_ * ahead.box_bytes[inner_lines] + outer_ * ahead.box_bytes[outer_lines]) &
+        -uint64_t{hw::chunk_bytes};
+    if (offset > ahead.last) return;
+    hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(ahead.lowest + offset),
+                       int(ahead.chunks));
   }
 
   /// Of a line's item in an array that has one for each sequence.
@@ -135,11 +147,14 @@ class box {
 struct crew {
   int rank, width;
 
-  WF_INLINE int first_lane() const { return hw::lane_index() - rank; }
   WF_INLINE bool is_last() const { return rank == width - 1; }
   template <class T>
+  WF_INLINE T from(const T& x, int source) const {
+    return lanes<>::from_lane(x, hw::lane_index() - rank + source);
+  }
+  template <class T>
   WF_INLINE T from_last(const T& x) const {
-    return lanes<>::from_lane(x, first_lane() + width - 1);
+    return from(x, width - 1);
   }
 };
 
@@ -153,14 +168,17 @@ struct seat {
 
   WF_INLINE explicit seat(const box& at)
       : thread(int(hw::thread_index().x)),
-        threads(at.side(along_axis) / RunItems),
+        threads(at.side(along_axis) >> log2_of(RunItems)),
         line(thread >> (at.bits(along_axis) - log2_of(RunItems))),
         run(thread & (threads - 1)),
         line_items(at.has_line(line) ? at.valid[along_axis] : 0) {}
 
-  WF_INLINE crew own_crew() const { return {run % hw::warp_size, lesser(threads, hw::warp_size)}; }
+  WF_INLINE crew own_crew() const {
+    return {run & (hw::warp_size - 1), lesser(threads, hw::warp_size)};
+  }
+  WF_INLINE int warp() const { return int(unsigned(thread) / hw::warp_size); }
   WF_INLINE int crews() const { return covering(threads, hw::warp_size); }
-  WF_INLINE int crew_index() const { return run / hw::warp_size; }
+  WF_INLINE int crew_index() const { return int(unsigned(run) / hw::warp_size); }
 
   /// The valid ones. Those of a crew are counted on to the end of the line.
   WF_INLINE int items_in_run() const { return clamped(line_items - run * RunItems, 0, RunItems); }

@@ -13,6 +13,13 @@
 
 namespace warpfold::detail {
 
+/// The prefixes at the two ends of a stretch. The second is of use only if the stretch is whole.
+template <class Value>
+struct edges_of {
+  prefix<Value> before;
+  Value after;
+};
+
 /// Every call is for a whole warp.
 template <class Math>
 class line_exchange {
@@ -25,7 +32,7 @@ class line_exchange {
         crew_(members),
         number_(at.number),
         first_box_(uint32_t(at.sequence_first() >> at.bits(along_axis))),
-        first_slot_(size_t(at.line_number(line)) * levels_.slots),
+        first_slot_(first_slot_of(levels_, size_t(at.line_number(line)))),
         has_line_(at.has_line(line)),
         ends_sequence_(at.ends_sequence) {}
 
@@ -40,38 +47,43 @@ class line_exchange {
     return own;
   }
 
-  /// For a scan. Gives the crew's last lane the prefix after the box, and the others the one
-  /// before.
-  WF_INLINE prefix<value> edge(const Math& math, value own, uint64_t epoch,
-                               prefix<value> start) const {
+  /// For a scan.
+  WF_INLINE edges_of<value> edges(const Math& math, value own, uint64_t epoch,
+                                  const prefix<value>& start) const {
     const int own_level = climb(math, own, epoch, false);
     const int top = greater(own_level, int(levels_.direct_bits));
+    edges_of<value> box{start, own};  // the total stands in for the prefix until its level comes
     WF_NO_UNROLL
     for (int level = top; level >= 0; level -= fan_in_bits()) {
-      const uint32_t group_first = (number_ >> level) - digit(level);
+      const int earlier = digit(level);
+      const uint32_t group_first = (number_ >> level) - earlier;
       const bool follows_group = level == top && group_first != 0;
       // The last lane never has a total to wait for.
       const bool takes_prefix = follows_group && crew_.is_last();
-      const value read = await(takes_prefix || crew_.rank < digit(level),
+      const value read = await(takes_prefix || crew_.rank < earlier,
                                takes_prefix ? prefix_before(group_first << level)
                                             : total_at(level, group_first + crew_.rank),
-                               epoch, own);
-      if (follows_group) start = {crew_.from_last(read), false};
+                               epoch, box.after);
+      if (follows_group) box.before = {crew_.from_last(read), false};
 
-      int count = digit(level);
-      const value node = lane_nodes(
-          math, crew_.rank, read,
-          valid_unless_plain<Math>(has_line_ ? count + int{level == own_level} : 0), crew_.width);
-      if (crew_.is_last()) count = level < own_level ? 0 : count + int{level == own_level};
-      start = fold_lanes(math, start, node, has_line_ ? count : 0, crew_.width, crew_.first_lane());
-      if (level == own_level && level != 0 && publishes()) {
-        slot(prefix_before(number_ + 1)).publish(start.folded, epoch);
-      }
+      const auto valid =
+          valid_unless_plain<Math>(has_line_ ? earlier + int{level == own_level} : 0);
+      const value node = lane_nodes(math, crew_.rank, read, valid, crew_.width);
+      const value after = lane_prefixes(math, crew_.rank, box.before, node, valid, crew_.width);
+      if (earlier != 0) box.before = {crew_.from(after, earlier - 1), false};
+      if (level != own_level) continue;
+      box.after = crew_.from(after, earlier);
+      if (level != 0 && publishes()) slot(prefix_before(number_ + 1)).publish(box.after, epoch);
     }
-    return start;
+    return box;
   }
 
  private:
+  static WF_INLINE size_t first_slot_of(const line_levels& levels, size_t line) {
+    const uint32_t among_them = uint32_t(line) & ((1U << levels.together_bits) - 1);
+    return (line - among_them) * levels.slots + among_them;
+  }
+
   WF_INLINE bool publishes() const { return crew_.is_last() && has_line_ && !ends_sequence_; }
   WF_INLINE int fan_in_bits() const { return int(levels_.fan_in_bits); }
 
@@ -92,7 +104,9 @@ class line_exchange {
   WF_INLINE uint32_t prefix_before(uint32_t number) const {
     return levels_.first_prefix + ((first_box_ + number) >> fan_in_bits()) - 1;
   }
-  WF_INLINE board_slot<value> slot(uint32_t index) const { return {board_, first_slot_ + index}; }
+  WF_INLINE board_slot<value> slot(uint32_t index) const {
+    return {board_, first_slot_ + (size_t{index} << levels_.together_bits)};
+  }
 
   WF_INLINE value await(bool wanted, uint32_t index, uint64_t epoch, value otherwise) const {
     if (wanted && has_line_) otherwise = slot(index).await(epoch);

@@ -5,10 +5,6 @@
 #include <warpfold/kernel/lines/run.hpp>
 #include <warpfold/kernel/lines/transfer.hpp>
 
-#ifndef WF_X_BLOCKS
-#define WF_X_BLOCKS 5
-#endif
-
 namespace warpfold::detail {
 
 template <class Form, line_kind Kind>
@@ -16,8 +12,9 @@ struct line_kernel {
   using math = typename Form::math;
   using value = typename Form::value;
   static constexpr int max_threads = max_tile_warps * hw::warp_size;
+  // A fifth would make the loads of a patch spill.
   static constexpr int resident_blocks =
-      lesser(resident_blocks_for(sizeof(value), math::is_plain), WF_X_BLOCKS);
+      lesser(resident_blocks_for(sizeof(value), math::is_plain), 4);
 
   line_schedule schedule;
   prefix<value> init;  ///< of every sequence, unless there is an array of them
@@ -33,18 +30,23 @@ struct line_kernel {
     const box at(schedule, block);
 
     if (leads) {
-      prefetch_share(schedule.prefetches[first_input], block);
-      if (is_given<typename Form::gate>) prefetch_share(schedule.prefetches[second_input], block);
+      at.prefetch(first_input);
+      if (is_given<typename Form::gate>) at.prefetch(second_input);
     }
-    if (at.exists) {
-      move_box<true, typename staged::input>(schedule, at);
-      move_box<true, typename staged::gate>(schedule, at);
-    }
+    if (at.exists) load_boxes<typename staged::input, typename staged::gate>(schedule, at);
     hw::wait_for_copies();
     hw::sync_block();
 
-    const uint32_t arrivals = keeps_epoch ? count_in(schedule.board) : 0;
     if (at.exists) fold_box(shared, at);
+
+    const uint32_t arrivals = keeps_epoch ? count_in(schedule.board) : 0;
+    if constexpr (is_scan) {
+      hw::sync_block();
+      if (at.exists) {
+        move_box<false, typename staged::output>(schedule, at);
+        move_box<false, typename staged::index>(schedule, at);
+      }
+    }
     if (keeps_epoch && arrivals + 1 == hw::grid_extent().x) {
       retire_epoch(schedule.board, shared.epoch.get());
     }
@@ -61,7 +63,7 @@ struct line_kernel {
   struct shared_state {
     // For lines that have several warps.
     value crew_total[max_tile_warps];
-    prefix<value> edges[max_tile_warps / 2][2];
+    edges_of<value> edges[max_tile_warps];
     shared_epoch epoch;
     uint32_t ticket;
   };
@@ -76,13 +78,8 @@ struct line_kernel {
     } else {
       reduce_lines(shared, at);
     }
-    if constexpr (is_scan) {
-      turn_chunks_round<typename staged::output>(schedule);
-      turn_chunks_round<typename staged::index>(schedule);
-      hw::sync_block();
-      move_box<false, typename staged::output>(schedule, at);
-      move_box<false, typename staged::index>(schedule, at);
-    }
+    turn_chunks_round<typename staged::output>(schedule);
+    turn_chunks_round<typename staged::index>(schedule);
   }
 
   WF_INLINE bool has(int role) const { return schedule.lines.arrays[role].origin != 0; }
@@ -145,36 +142,45 @@ struct line_kernel {
   /// No prefix depends on a later item, so where garbage is harmless a scan needs no counts.
   static constexpr bool ignores_ends = is_scan && math::is_plain;
 
-  /// The nodes of the lanes of a crew, and of the crews of a line, as from lane_nodes.
-  struct line_nodes {
-    value of_lane, of_crew, total;
-    bool is_quick;  ///< whether quick_math gives this thread's run the same bits
+  struct run_node {
+    value node;     ///< as from lane_nodes
+    bool is_quick;  ///< whether quick_math gives this run the right bits
   };
 
-  WF_INLINE line_nodes nodes_of(shared_state& shared, const box& at, const place& me) const {
-    const crew members = me.own_crew();
+  WF_INLINE run_node node_of_run(const box& at, const place& me) const {
     if (schedule.board != nullptr && me.crew_index() == 0) exchange_of(at, me).prefetch();
     const int items = me.items_in_run();
-    auto node = blank<value>();
+    auto total = blank<value>();
     bool is_quick = items == run_items || (ignores_ends && items != 0);
     if (is_quick) {
-      node = run_of(at, me).total(quick::of(op), all_valid{});
-      is_quick = quick::is_right(node);
+      total = run_of(at, me).total(quick::of(op), all_valid{});
+      is_quick = quick::is_right(total);
     }
     if constexpr (!ignores_ends || quick::can_be_wrong) {
-      if (!is_quick && items != 0) node = run_of(at, me).total(op, items);
+      if (!is_quick && items != 0) total = run_of(at, me).total(op, items);
     }
-    node = lane_nodes(op, members.rank, node, counted(me.runs_in_crew()), members.width);
-    if (me.crews() == 1) return {node, node, members.from_last(node), is_quick};
+    const crew members = me.own_crew();
+    return {lane_nodes(op, members.rank, total, counted(me.runs_in_crew()), members.width),
+            is_quick};
+  }
 
-    const int warp = me.thread / hw::warp_size;
-    if (members.is_last()) shared.crew_total[warp] = node;
+  /// Where a line has several crews, the first lanes of its first crew stand for them.
+  static WF_INLINE void post_crew_total(shared_state& shared, const place& me, const value& node) {
+    if (me.crews() == 1) return;
+    if (me.own_crew().is_last()) shared.crew_total[me.warp()] = node;
     hw::sync_block();
-    const crew crews{members.rank & (me.crews() - 1), me.crews()};
-    const value of_crew =
-        lane_nodes(op, crews.rank, shared.crew_total[warp - me.crew_index() + crews.rank],
-                   counted(me.crews_in_line()), crews.width);
-    return {node, of_crew, crews.from_last(of_crew), is_quick};
+  }
+  static WF_INLINE crew crews_of(const place& me) {
+    return {me.run & (me.crews() - 1), me.crews()};
+  }
+
+  /// For a line's first crew.
+  WF_INLINE value node_of_crew(const shared_state& shared, const place& me,
+                               const value& node) const {
+    if (me.crews() == 1) return me.own_crew().from_last(node);
+    const crew crews = crews_of(me);
+    return lane_nodes(op, crews.rank, shared.crew_total[me.warp() + crews.rank],
+                      counted(me.crews_in_line()), crews.width);
   }
 
   static WF_INLINE auto counted([[maybe_unused]] int valid) {
@@ -192,55 +198,62 @@ struct line_kernel {
 
   WF_INLINE void reduce_lines(shared_state& shared, const box& at) const {
     const place me(at);
-    value total = nodes_of(shared, at, me).total;
+    const value node = node_of_run(at, me).node;
+    post_crew_total(shared, me, node);
     if (me.crew_index() != 0) return;
+    value total = crews_of(me).from_last(node_of_crew(shared, me, node));
     if (spans_boxes(at)) total = exchange_of(at, me).total_so_far(op, total, shared.epoch.get());
     if (at.ends_sequence && me.run == 0 && at.has_line(me.line)) {
       finish_line(at, me.line, start_of(at, me.line).then(op, total, me.line_items != 0).folded);
     }
   }
 
-  /// The prefix after the box for the last thread of a line, and before it for the others.
-  WF_INLINE prefix<value> edge_of_box(shared_state& shared, const box& at, const place& me,
-                                      const value& total) const {
-    const crew members = me.own_crew();
-    prefix<value> edge = init;
+  /// For a line's first crew.
+  WF_INLINE edges_of<value> edges_of_box(const shared_state& shared, const box& at, const place& me,
+                                         const value& total) const {
+    const prefix<value> start = start_for_crew(at, me);
+    if (spans_boxes(at)) return exchange_of(at, me).edges(op, total, shared.epoch.get(), start);
+    return {start, start.then(op, total, me.line_items != 0).folded};
+  }
+
+  /// The edges of each member of a crew. The last one's end is the crew's, and that prefix is not
+  /// the one before the crew plus its total.
+  WF_INLINE edges_of<value> share_out(crew members, const edges_of<value>& whole, const value& node,
+                                      int valid) const {
+    const value after = lane_prefixes(op, members.rank, whole.before, node,
+                                      counted(lesser(valid, members.width - 1)), members.width);
+    const prefix<value> after_lane_below{lanes<>{0}.from_below(after, 1), false};
+    return {detail::choose(members.rank == 0, whole.before, after_lane_below),
+            detail::choose(members.is_last(), whole.after, after)};
+  }
+
+  WF_INLINE edges_of<value> edges_of_crew(shared_state& shared, const box& at, const place& me,
+                                          const value& lane_node) const {
+    post_crew_total(shared, me, lane_node);
     if (me.crew_index() == 0) {
-      edge = start_for_crew(at, me);
-      edge = spans_boxes(at) ? exchange_of(at, me).edge(op, total, shared.epoch.get(), edge)
-                             : edge.then(op, total, members.is_last() && me.line_items != 0);
+      const crew crews = crews_of(me);
+      const value node = node_of_crew(shared, me, lane_node);
+      const edges_of<value> whole = edges_of_box(shared, at, me, crews.from_last(node));
+      if (crews.width == 1) return whole;
+      const edges_of<value> each = share_out(crews, whole, node, me.crews_in_line());
+      if (me.run < crews.width) shared.edges[me.warp() + me.run] = each;
     }
-    if (me.crews() == 1) return edge;
-    if (me.run == 0 || me.run == hw::warp_size - 1) shared.edges[me.line][me.run != 0] = edge;
     hw::sync_block();
-    return shared.edges[me.line][me.run == me.threads - 1];
+    return shared.edges[me.warp()];
   }
 
   WF_INLINE void scan_lines(shared_state& shared, const box& at) const {
     const place me(at);
     if (me.crews() == 1 && hw::ballot(hw::all_lanes, at.has_line(me.line)) == 0) return;
-    const crew members = me.own_crew();
+    const auto [node, is_quick] = node_of_run(at, me);
+    const auto [before, after] =
+        share_out(me.own_crew(), edges_of_crew(shared, at, me, node), node, me.runs_in_crew());
+
     const int items = me.items_in_run();
-    const line_nodes nodes = nodes_of(shared, at, me);
-    // A line's only thread has no neighbour to learn from where its run starts.
-    const prefix<value> own_start = me.threads == 1 ? start_of(at, me.line) : init;
-
-    // The last lane's run ends where the next crew starts, and that prefix is not this crew's plus
-    // its total.
-    prefix<value> base = edge_of_box(shared, at, me, nodes.total);
-    base = fold_lanes(op, base, nodes.of_crew,
-                      items == 0 ? 0 : me.crew_index() + int{members.is_last()}, me.crews(), 0);
-    const value after = fold_lanes(op, base, nodes.of_lane, items == 0 ? 0 : members.rank + 1,
-                                   members.width, members.first_lane())
-                            .folded;
-    const prefix<value> after_lane_below{lanes<>{0}.from_below(after, 1), false};
-    const prefix<value> before = detail::choose(members.rank != 0, after_lane_below,
-                                                detail::choose(me.threads == 1, own_start, base));
-
     const bool ends_line = at.ends_sequence && me.run == greater(me.line_items - 1, 0) / run_items;
     const bool has_total = has(line_total) && ends_line && at.has_line(me.line);
     value last = detail::choose(items == 0, before.folded, after);
-    if (nodes.is_quick && (items == run_items || !has_total)) {
+    if (is_quick && (items == run_items || !has_total)) {
       run_of(at, me).scan(quick::of(op), all_valid{}, before, after);
     } else if (items != 0) {
       last = run_of(at, me).scan(op, items, before, after);

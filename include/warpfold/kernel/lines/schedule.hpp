@@ -129,8 +129,9 @@ WF_INLINE constexpr uint32_t swizzled(uint32_t byte) {
 /// What a thread moves at a time between global and shared memory.
 enum class box_unit {
   item,
-  chunk,  ///< along the axis
-  patch,  ///< chunks across the axis, from a few positions, which it transposes
+  chunk,   ///< along the axis
+  column,  ///< a chunk of positions of one line, which lie apart in global memory
+  patch,   ///< chunks across the axis, from a few positions, which it transposes
 };
 
 /// How the threads of a block visit a box in the order that one array has in memory.
@@ -155,7 +156,8 @@ struct box_walk {
   box_unit unit;
   int is_mirrored;  ///< the axis runs down through memory, so a chunk starts at its last position
   field fields[box_sides];
-  step to_turn[7];  ///< by the lowest set bit of the next turn
+  uint32_t line_places[hw::chunk_bytes];  ///< in a patch, to be xor-ed in
+  step to_turn[7];                        ///< by the lowest set bit of the next turn
 };
 
 /// Divides numbers below 2^31 by multiplying.
@@ -170,10 +172,13 @@ struct divisor {
   }
 };
 
-/// Each block asks L2 for its share of a dense input, some way ahead of the blocks that run now.
+/// Each block asks L2 for a piece of a dense input that a later block will load.
 struct line_prefetch {
-  uintptr_t first;  ///< of block 0's share
-  uint32_t chunks, blocks;
+  uint32_t chunks;  ///< 0 for none
+  int64_t first;    ///< in bytes from `lowest`, for the first box
+  int64_t box_bytes[box_sides];
+  uintptr_t lowest;
+  uint64_t last;  ///< the last place at which a piece is inside the array
 };
 
 /// All three coordinates in a box fit one word, each with a bit above it to overflow into.
@@ -187,14 +192,15 @@ struct box_edge {
 struct line_levels {
   uint32_t fan_in_bits, direct_bits;
   uint32_t whole_boxes, first_prefix, slots;
+  uint32_t together_bits;  ///< of the lines whose slots are interleaved, since a warp has them all
   int by_ticket;
 };
 
 struct line_schedule {
   hw::chunk* board;  ///< null if no sequence spans boxes
   line_levels levels;
-  /// Boxes are numbered by `beside` first, then along the axis, then by the dimensions.
-  divisor beside, along, across[max_line_dimensions];
+  /// Boxes are numbered across the axis first, so that a box's predecessor started long before it.
+  divisor beside, across[max_line_dimensions];
   box_edge edges[box_sides];
   uint32_t overflow_bits;  ///< of the word of coordinates
   line_prefetch prefetches[2];
