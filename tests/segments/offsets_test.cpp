@@ -134,11 +134,11 @@ std::vector<int64_t> spoiled_offsets(random_source& random, int64_t n, int segme
 
 // The buffers' guards, the sanitizers and the simulator's watch for a hang are the judges.
 TEST_F(BadOffsets, StayInBoundsAndFinish) {
-  constexpr int64_t n = 9000;
-  const buffer<float> in(std::vector<float>(n, 1));
-  const buffer<float> out(n);
   random_source random(4);
   for (int trial = 0; trial < 40; ++trial) {
+    const int64_t n = trial < 4 ? 400'000 : 9000;  // the longer is shared out by wf::cpu
+    const buffer<float> in(std::vector<float>(size_t(n), 1));
+    const buffer<float> out(n);
     const int segments = 1 + int(random.below(trial % 2 == 0 ? 6 : 3000));
     const buffer<int64_t> offsets(
         spoiled_offsets(random, n, segments, 1 + int(random.below(segments))));
@@ -146,8 +146,8 @@ TEST_F(BadOffsets, StayInBoundsAndFinish) {
     const auto cut = wf::by_offsets(offsets.data(), segments);
     wf::inclusive_scan(on, in.data(), out.data(), n, cut, wf::policy{1, 2, {}, 4096});
     wf::reduce(on, in.data(), totals.data(), n, cut, small_tiles);
+    EXPECT_TRUE(in.holds(std::vector<float>(size_t(n), 1)));
   }
-  EXPECT_TRUE(in.holds(std::vector<float>(n, 1)));
   EXPECT_TRUE(matches_briefly(float_scan(on)));
 }
 

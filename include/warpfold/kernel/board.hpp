@@ -36,9 +36,14 @@ WF_HOST_DEVICE constexpr size_t board_bytes(size_t tiles, size_t value_bytes, in
   return bytes_of_board(board_slots(tiles, fan_in_bits), value_bytes);
 }
 
+/// This launch's epoch, from the board's epoch_chunk.
+WF_INLINE uint64_t epoch_after(const hw::chunk& last) {
+  return detail::bit_cast<stamped_word>(last).epoch + 1;
+}
+
 /// The epoch is kept on the board because a replayed graph would repeat one sent from the host.
 WF_INLINE uint64_t read_epoch(const hw::chunk* board) {
-  return detail::bit_cast<stamped_word>(hw::load_relaxed(board + epoch_chunk)).epoch + 1;
+  return epoch_after(hw::load_relaxed(board + epoch_chunk));
 }
 
 /// The same in shared memory, for a thread that has loads to start and no register to spare.

@@ -7,6 +7,7 @@
 
 #include <warpfold/group/lanes_reduce.hpp>
 #include <warpfold/kernel/cut_tile.hpp>
+#include <warpfold/kernel/tail_list.hpp>
 
 namespace warpfold::detail {
 
@@ -22,7 +23,12 @@ struct cut_reduce_kernel {
   using position = typename tile::position;
   static constexpr size_t widest = tile::widest;
   static constexpr int max_threads = tile::max_threads;
-  static constexpr int resident_blocks = tile::resident_blocks;
+  using key = stl::conditional_t<Job::writes_keys, value_of<decltype(Cuts::marks)>, uint8_t>;
+  /// The tails that a lane has in a round. Their keys take up to ten registers, and listing more
+  /// than five costs a multiprocessor its sixth block.
+  static constexpr int batch =
+      lesser(+tile::run_length, Job::writes_keys ? clamped(40 / int{sizeof(key)}, 1, 10) : 5);
+  static constexpr int resident_blocks = lesser(+tile::resident_blocks, Job::writes_keys ? 5 : 6);
 
   tile_schedule schedule;
   Cuts cuts;
@@ -38,13 +44,15 @@ struct cut_reduce_kernel {
       return;
     }
 
-    tile::start_loading_tile(totals, items, cuts, at, schedule);
-    const bool head_follows =
-        is_head<sequence::is_reverse>(cuts, at.piece_first() + at.piece_items, at.length);
-    const uint32_t heads = heads_of_run<sequence::is_reverse>(cuts, at);
-    const uint32_t tails = tails_of_run(heads, head_follows, at);
-    const bool has_tails = hw::ballot(hw::all_lanes, tails != 0) != 0;
-    finish_loading(typename tile::input_windows(at.warp), items, at);
+    tile::start_loading_tile(items, cuts, at, schedule);
+    const run_heads found = heads_of_run<sequence::is_reverse, true>(cuts, at);
+    const uint32_t heads = found.bits;
+    const uint32_t tails = tails_of_run(found, at);
+    list listed(shared.places[at.warp], tails, at.lane);
+    const bool has_tails = listed.left() != 0;
+    // Now, while they are still in cache.
+    const held_keys keys = load_keys(listed, at);
+    tile::finish_loading_tile(totals, items, at);
 
     const node mine =
         lane_nodes(piece_math{items.math}, at.lane, node{fold_run(at, heads), heads}, all_valid{});
@@ -66,7 +74,7 @@ struct cut_reduce_kernel {
     if (tails != 0 && (heads & 1) == 0) finish_first_tail(at, hw::lowest_bit(tails), ends);
     // A segment has ended for each head up to the piece's first item, except the very first.
     const auto ended = int64_t(ends.before_piece.heads + (heads & 1)) - 1;
-    store_tails(shared.places[at.warp], at, tails, lanes<>::from_lane(ended, 0));
+    store_tails(listed, keys, at, lanes<>::from_lane(ended, 0));
   }
 
  private:
@@ -74,13 +82,12 @@ struct cut_reduce_kernel {
   using windows = typename tile::output_windows;
   using result_cursor = cursor_for<windows, all_valid>;
   static constexpr int run_length = tile::run_length;
-  /// The tails that a lane stores at a time. More would cost a multiprocessor its sixth block.
-  static constexpr int batch = lesser(+run_length, 5);
-  static constexpr int round_tails = batch * hw::warp_size;
+  using list = tail_list<run_length, batch>;
+  using held_keys = array<hw::pieces_of<key>, batch>;
 
   struct tile_tails {
     uint32_t has_tails[max_tile_warps];
-    uint16_t places[max_tile_warps][round_tails];
+    typename list::room places[max_tile_warps];
   };
 
   static WF_INLINE uint32_t heads_in_piece(const position& at, uint32_t heads) {
@@ -130,58 +137,48 @@ struct cut_reduce_kernel {
     run.store(at.lane, tail, reached);
   }
 
-  /// For a whole warp. Lanes list their tails by rank, so that neighbouring lanes can write
-  /// neighbouring results.
-  WF_INLINE void store_tails(uint16_t* places, const position& at, uint32_t tails,
-                             int64_t first_segment) const {
-    int rank = bits_in_lower_lanes(tails, at.lane);
-    const int count = lanes<>::from_lane(rank + hw::set_bits(tails), hw::warp_size - 1);
-    if (at.lane == 0 && at.has_last_piece()) job.write_count(first_segment + count);
-    WF_NO_UNROLL
-    for (int done = 0; done < count; done += round_tails, rank -= round_tails) {
-      WF_NO_UNROLL
-      for (; tails != 0 && rank < round_tails; tails &= tails - 1) {
-        places[rank++] = uint16_t(at.lane * run_length + hw::lowest_bit(tails));
+  WF_INLINE held_keys load_keys([[maybe_unused]] const list& listed,
+                                [[maybe_unused]] const position& at) const {
+    held_keys keys{};
+    if constexpr (Job::writes_keys) {
+      WF_UNROLL
+      for (int turn = 0; turn < batch; ++turn) {
+        if (!listed.has(turn)) break;
+        const int64_t index = Job::key_beside(at.piece_first() + listed.place(turn), at.length);
+        keys[turn] = detail::bit_cast<hw::pieces_of<key>>(cuts.key(lesser(index, at.length - 1)));
       }
-      hw::sync_warp();
-      store_listed(places + at.lane, at, count - done - at.lane, first_segment + done + at.lane);
-      hw::sync_warp();
     }
+    return keys;
   }
 
-  /// This lane has every 32nd of the first `count` places, and of the segments from `segment` on.
-  WF_INLINE void store_listed(const uint16_t* places, const position& at, int count,
-                              int64_t segment) const {
-    if constexpr (Job::writes_keys) store_keys(places, at, count, segment);
+  /// For a whole warp. `keys` are those of the list's first round.
+  WF_INLINE void store_tails(list& listed, [[maybe_unused]] held_keys keys, const position& at,
+                             int64_t first_segment) const {
     const auto start = job.items.start();
-    WF_UNROLL
-    for (int i = 0; i < round_tails; i += hw::warp_size) {
-      if (i >= count) break;
-      job.write_result(segment + i, start,
-                       windows(at.warp).template load<folded>(places[i] / unsigned{run_length},
-                                                              places[i] % unsigned{run_length}));
+    if (at.lane == 0 && at.has_last_piece()) job.write_count(first_segment + listed.left());
+    if constexpr (Job::writes_keys) {
+      if (at.lane == 0 && first_segment == 0) job.write_opening_key(cuts);
     }
-  }
-
-  /// A batch is read before any of it is stored, to have several loads in flight.
-  WF_INLINE void store_keys(const uint16_t* places, const position& at, int count,
-                            int64_t segment) const {
-    using key = decltype(cuts.key(0));
-    hw::pieces_of<key> keys[batch];
-    uint32_t wanted = 0;
-    WF_UNROLL
-    for (int i = 0; i < batch; ++i) {
-      const bool is_listed = i * hw::warp_size < count;
-      const int64_t tail = at.piece_first() + (is_listed ? places[i * hw::warp_size] : 0);
-      const int64_t index = Job::key_beside(tail, at.length);
-      keys[i] = detail::bit_cast<hw::pieces_of<key>>(cuts.key(lesser(index, at.length - 1)));
-      if (is_listed && index < at.length) wanted |= 1U << i;
-    }
-    if (segment == 0) job.write_opening_key(cuts);
-    WF_UNROLL
-    for (int i = 0; i < batch; ++i) {
-      if ((wanted & 1U << i) == 0) continue;
-      job.write_key_beside(segment + i * hw::warp_size, detail::bit_cast<key>(keys[i]));
+    hw::sync_warp();
+    WF_NO_UNROLL
+    for (int64_t first = first_segment + at.lane;; first += list::round_tails) {
+      [[maybe_unused]] const int keyed =
+          listed.left() - at.lane - int{at.has_last_piece() && !sequence::is_reverse};
+      WF_UNROLL
+      for (int turn = 0; turn < batch; ++turn) {
+        if (!listed.has(turn)) break;
+        const int64_t segment = first + turn * hw::warp_size;
+        const unsigned tail = listed.place(turn);
+        job.write_result(
+            segment, start,
+            windows(at.warp).template load<folded>(tail / run_length, tail % run_length));
+        if constexpr (Job::writes_keys) {
+          if (turn * hw::warp_size >= keyed) break;
+          job.write_key_beside(segment, detail::bit_cast<key>(keys[turn]));
+        }
+      }
+      if (!listed.next_round()) return;
+      if constexpr (Job::writes_keys) keys = load_keys(listed, at);
     }
   }
 };

@@ -28,9 +28,9 @@ struct cut_scan_kernel {
     const position at(items.length(), claim_tile(totals, schedule), schedule.warps);
     if (at.is_past_end()) return;
 
-    tile::start_loading_tile(totals, items, cuts, at, schedule);
-    const uint32_t heads = heads_of_run<sequence::is_reverse>(cuts, at);
-    finish_loading(typename tile::input_windows(at.warp), items, at);
+    tile::start_loading_tile(items, cuts, at, schedule);
+    const uint32_t heads = heads_of_run<sequence::is_reverse, false>(cuts, at).bits;
+    tile::finish_loading_tile(totals, items, at);
 
     typename tile::run_nodes item(at, heads);
     const value of_run{tree_total<tile::run_length>(op, all_valid{}, item).folded, heads};

@@ -31,15 +31,12 @@ struct cut_tile {
   static constexpr int resident_blocks =
       resident_blocks_for(math::is_plain ? sizeof(folded) : sizeof(node), math::is_plain);
 
-  /// The flags or keys, as open_tile and prefetch_tile take a sequence.
+  /// The flags or keys, as prefetch_tile takes a sequence.
   struct marks_sequence {
     using input_type = decltype(Cuts::marks);
     static constexpr bool is_reverse = Sequence::is_reverse;
 
     const input_type& in;
-
-    /// The first item is a head, so this is never an operand.
-    static WF_INLINE prefix<value> start() { return {blank<value>(), false}; }
   };
 
   /// Gives a thread its items as nodes, in rising order.
@@ -66,18 +63,27 @@ struct cut_tile {
     value before_piece;
   };
 
-  static WF_INLINE void start_loading_tile(tile_totals<value>& totals, const Sequence& items,
-                                           const Cuts& cuts, const position& at,
-                                           const tile_schedule& schedule) {
+  static WF_INLINE void start_loading_tile(const Sequence& items, const Cuts& cuts,
+                                           const position& at, const tile_schedule& schedule) {
     start_loading(input_windows(at.warp), items, at);
     if (!at.leads()) return;
     // Two arrays share L2, and do best with half as many bytes ahead as one has.
     const int ahead = int(unsigned(schedule.prefetch_tiles) * widest /
                           (2 * (widest + sizeof(value_of<decltype(Cuts::marks)>))));
-    const marks_sequence marks{cuts.marks};
     prefetch_tile(items, at, ahead);
-    prefetch_tile(marks, at, ahead);
-    open_tile(totals, marks, at, schedule);
+    prefetch_tile(marks_sequence{cuts.marks}, at, ahead);
+    if (at.is_only_tile()) return;
+    prefetch_own_slots<value>(at.tile, schedule);
+    // A load would hold up this warp's flags or keys, and so the whole block.
+    hw::copy_async(&last_epoch(), schedule.board + epoch_chunk);
+  }
+
+  static WF_INLINE void finish_loading_tile(tile_totals<value>& totals, const Sequence& items,
+                                            const position& at) {
+    finish_loading(input_windows(at.warp), items, at);
+    if (!at.leads()) return;
+    if (!at.is_only_tile()) totals.epoch = epoch_after(last_epoch());
+    totals.start = {blank<value>(), false};  // never an operand, since the first item is a head
   }
 
   /// For a whole warp, once the block has its parts. `mine` is from lane_nodes.
@@ -91,6 +97,9 @@ struct cut_tile {
     const folded after_lane_below = lanes<>{at.lane}.from_below(after, 1);
     return {detail::choose(at.lane == 0, base.folded, after_lane_below), after, base};
   }
+
+ private:
+  static WF_INLINE hw::chunk& last_epoch() { return hw::static_shared<hw::chunk, cut_tile>(); }
 };
 
 }  // namespace warpfold::detail

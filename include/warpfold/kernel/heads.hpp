@@ -47,56 +47,56 @@ WF_INLINE uint32_t nonzero_bytes(const void* chunks) {
   return bits;
 }
 
-/// For a whole warp. Bit i is set if item i of this thread's run is a head. Unless a thread can
-/// read its own flags in chunks, neighbouring lanes read neighbouring flags or keys, and trade
-/// bits.
-template <bool Reverse, class Cuts, int RunItems>
-WF_INLINE uint32_t heads_of_run(const Cuts& cuts, const place<RunItems>& at) {
-  const bool is_inside = at.piece_first() != 0 && at.items_in_piece() == at.piece_items;
+/// The heads of a thread's run, and whether one follows the piece.
+struct run_heads {
+  uint32_t bits;
+  bool follows_piece;
+};
+
+/// For a whole warp. Unless a thread can read its own flags in chunks, neighbouring lanes read
+/// neighbouring flags or keys, and trade bits. Inside the array no branch parts the loads, so all
+/// are in flight at once.
+template <bool Reverse, bool LooksAhead, class Cuts, int RunItems>
+WF_INLINE run_heads heads_of_run(const Cuts& cuts, const place<RunItems>& at) {
+  const int64_t end = at.piece_first() + at.piece_items;
+  const bool is_inside = at.piece_first() != 0 && end < at.length;
   if constexpr (has_byte_flags<Cuts> && RunItems == 32 && !Reverse) {
     if (is_inside && reinterpret_cast<uintptr_t>(cuts.marks) % hw::chunk_bytes == 0) {
-      return nonzero_bytes(cuts.marks + at.piece_first() + at.lane * RunItems);
+      return {nonzero_bytes(cuts.marks + at.piece_first() + at.lane * RunItems),
+              LooksAhead && cuts(end)};
     }
   }
   const int64_t first = at.piece_first() + at.lane;
   uint32_t column = 0;
+  bool follows = false;
   if (is_inside) {
+    follows = LooksAhead && is_cut_before<Reverse>(cuts, end, at.length);
     WF_UNROLL
     for (int row = 0; row < RunItems; ++row) {
       if (is_cut_before<Reverse>(cuts, first + row * hw::warp_size, at.length)) column |= 1U << row;
     }
   } else {
+    follows = LooksAhead && is_head<Reverse>(cuts, end, at.length);
     WF_NO_UNROLL
     for (int row = 0; row < RunItems; ++row) {
       if (is_head<Reverse>(cuts, first + row * hw::warp_size, at.length)) column |= 1U << row;
     }
   }
-  const uint32_t row = transposed_bits(column, at.lane);
-  if constexpr (RunItems == hw::warp_size) return row;
-  const int skipped = at.lane * RunItems;
-  return lanes<>::from_lane(row, skipped / hw::warp_size) >> skipped % hw::warp_size &
-         low_bits(RunItems);
+  uint32_t bits = transposed_bits(column, at.lane);
+  if constexpr (RunItems < hw::warp_size) {
+    const int skipped = at.lane * RunItems;
+    bits = lanes<>::from_lane(bits, skipped / hw::warp_size) >> skipped % hw::warp_size;
+  }
+  return {bits & low_bits(RunItems), follows};
 }
 
 /// For a whole warp. Bit i is set if item i of this thread's run is the last of its segment.
 template <int RunItems>
-WF_INLINE uint32_t tails_of_run(uint32_t heads, bool head_follows_piece,
-                                const place<RunItems>& at) {
-  const uint32_t above = hw::shuffle_down(hw::all_lanes, heads, 1);
-  const uint32_t next = at.lane == hw::warp_size - 1 ? uint32_t{head_follows_piece} : above & 1;
+WF_INLINE uint32_t tails_of_run(const run_heads& heads, const place<RunItems>& at) {
+  const uint32_t above = hw::shuffle_down(hw::all_lanes, heads.bits, 1);
+  const uint32_t next = at.lane == hw::warp_size - 1 ? uint32_t{heads.follows_piece} : above & 1;
   const int valid = at.items_in_run();
-  return valid == 0 ? 0 : (heads >> 1 | next << (RunItems - 1)) & low_bits(valid);
-}
-
-/// For a whole warp.
-WF_INLINE int bits_in_lower_lanes(uint32_t word, int lane) {
-  int up_to_here = hw::set_bits(word);
-  WF_UNROLL
-  for (int distance = 1; distance < hw::warp_size; distance *= 2) {
-    const int below = lanes<>{lane}.from_below(up_to_here, distance);
-    if (lane >= distance) up_to_here += below;
-  }
-  return up_to_here - hw::set_bits(word);
+  return valid == 0 ? 0 : (heads.bits >> 1 | next << (RunItems - 1)) & low_bits(valid);
 }
 
 }  // namespace warpfold::detail

@@ -29,18 +29,23 @@ WF_INLINE uint32_t claim_tile(tile_totals<Value>& totals, const tile_schedule& s
   return claim_block(schedule.board, schedule.by_ticket, totals.ticket);
 }
 
+template <class Value>
+WF_INLINE void prefetch_own_slots(uint32_t tile, const tile_schedule& schedule) {
+  using slot = board_slot<Value>;
+  const uint32_t group = tile >> schedule.fan_in_bits;
+  slot(schedule.board, tile).prefetch();
+  if ((tile + 1) >> schedule.fan_in_bits != group) {
+    slot(schedule.board, hw::grid_extent().x + group).prefetch();
+  }
+}
+
 /// For one thread, while the tile loads. Every block reads init before it publishes, so the total
 /// or the result may overwrite it.
 template <class Value, class Sequence, class Place>
 WF_INLINE void open_tile(tile_totals<Value>& totals, const Sequence& items, const Place& at,
                          const tile_schedule& schedule) {
-  using slot = board_slot<Value>;
   if (!at.is_only_tile()) {
-    const uint32_t group = at.tile >> schedule.fan_in_bits;
-    slot(schedule.board, at.tile).prefetch();
-    if ((at.tile + 1) >> schedule.fan_in_bits != group) {
-      slot(schedule.board, hw::grid_extent().x + group).prefetch();
-    }
+    prefetch_own_slots<Value>(at.tile, schedule);
     totals.epoch = read_epoch(schedule.board);
   }
   totals.start = items.start();
