@@ -121,7 +121,7 @@ if(TARGET warpfold::sim)
   add_test_program(sim sim_groups ${of_groups} ${group_support})
   if(WARPFOLD_SANITIZE OR WARPFOLD_TESTS_SANITIZE_SIM)
     # With sanitizers, optimising these doubles the time to build and saves little of the run.
-    set_source_files_properties(${of_groups} PROPERTIES COMPILE_OPTIONS -O0)
+    set_source_files_properties(${of_groups} ${of_segments} PROPERTIES COMPILE_OPTIONS -O0)
   endif()
   add_test_program(sim sim_segments ${of_segments} ${segments_support})
   file(GLOB simulator_tests CONFIGURE_DEPENDS sim/*.cpp)

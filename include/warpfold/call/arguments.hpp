@@ -2,9 +2,9 @@
 #pragma once
 
 #include <warpfold/call/checks.hpp>
+#include <warpfold/call/cut_options.hpp>
 #include <warpfold/call/iterators.hpp>
 #include <warpfold/op/indexed.hpp>
-#include <warpfold/op/segment_options.hpp>
 #include <warpfold/plan/tile_plan.hpp>
 
 namespace warpfold::detail {
