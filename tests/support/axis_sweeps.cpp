@@ -64,6 +64,7 @@ AssertionResult matches_briefly(const axis_subject& call) {
   trials.add({2, 32 * run * 3 + 16}, 1, 3, small_tiles).in_place = true;
   trials.add({8 * run + 1, 16}, 0, 2);
   trials.add({50, 3}, 1, 0);
+  trials.add({33 * run, 17}, 0, 0, wf::policy{8});
   trials.add({3, 40 * run + 1}, 1, 6, small_tiles).in = arrangement::scattered;
   return trials.run(call);
 }
@@ -94,6 +95,11 @@ AssertionResult matches_at_every_boundary(const axis_subject& call) {
         trials.add({length, lines + 1}, 0, policy);
         trials.add({length, (lines + 4) / 4 * 4}, 0, policy);  // aligned, for items of four bytes
       }
+    }
+    // A block has no threads for the lines past these widths, up to five eighths of a power of two.
+    for (const int64_t width : {5, 9, 10, 11, 17, 20, 21, 33, 40}) {
+      trials.add({3 * 64 * run * policy.warps / width + 5, width}, 0, policy);
+      trials.add({2, 64 * run * policy.warps / width, width}, 1, policy);
     }
   }
   return trials.run(call);

@@ -3,10 +3,6 @@
 
 #include <warpfold/plan/line_call.hpp>
 
-#ifndef WF_X_KNOB
-#define WF_X_KNOB(name, value) (value)
-#endif
-
 namespace warpfold::detail {
 
 /// Whether every step but that along `side` keeps a chunk aligned.
@@ -39,14 +35,14 @@ inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes,
     return box_unit::chunk;
   }
   // A narrower box would move a sector or less at a time.
-  if (!lies_across(array) ||
-      int(schedule.edges[inner_lines].items) < WF_X_KNOB(patch, 4) * chunk_items) {
+  if (!lies_across(array) || int(schedule.edges[inner_lines].items) < 4 * chunk_items) {
     return box_unit::item;
   }
-  if (has_chunks_across(lines, array, item_bytes) && positions >= sizes.patch_positions(role)) {
+  if (has_chunks_across(lines, array, item_bytes) && schedule.trim.lines.by == 0 &&
+      positions >= sizes.patch_positions(role)) {
     return box_unit::patch;
   }
-  return positions >= chunk_items && WF_X_KNOB(column, true) ? box_unit::column : box_unit::item;
+  return positions >= chunk_items ? box_unit::column : box_unit::item;
 }
 
 inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes, int role,

@@ -11,10 +11,9 @@ template <class Form, line_kind Kind>
 struct line_kernel {
   using math = typename Form::math;
   using value = typename Form::value;
-  static constexpr int max_threads = max_tile_warps * hw::warp_size;
-  // A fifth would make the loads of a patch spill.
-  static constexpr int resident_blocks =
-      lesser(resident_blocks_for(sizeof(value), math::is_plain), 4);
+  static constexpr int max_threads = max_box_warps * hw::warp_size;
+  // That is four blocks of eight warps. With a fifth, the loads of a patch would spill.
+  static constexpr int resident_blocks = sizeof(value) <= 16 ? 3 : 1;
 
   line_schedule schedule;
   prefix<value> init;  ///< of every sequence, unless there is an array of them
@@ -62,8 +61,8 @@ struct line_kernel {
 
   struct shared_state {
     // For lines that have several warps.
-    value crew_total[max_tile_warps];
-    edges_of<value> edges[max_tile_warps];
+    value crew_total[max_box_warps];
+    edges_of<value> edges[max_box_warps];
     shared_epoch epoch;
     uint32_t ticket;
   };

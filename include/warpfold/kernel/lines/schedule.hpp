@@ -196,6 +196,14 @@ struct line_levels {
   int by_ticket;
 };
 
+/// A box that is as wide as the array, and little more than half full, has threads and shared
+/// memory only for the lines that exist.
+struct box_trim {
+  divisor lines;       ///< by 0 if the box is not trimmed
+  uint32_t crew_bits;  ///< of the threads that share a line
+};
+constexpr int max_box_warps = max_tile_warps + max_tile_warps / 4;
+
 struct line_schedule {
   hw::chunk* board;  ///< null if no sequence spans boxes
   line_levels levels;
@@ -203,6 +211,7 @@ struct line_schedule {
   divisor beside, across[max_line_dimensions];
   box_edge edges[box_sides];
   uint32_t overflow_bits;  ///< of the word of coordinates
+  box_trim trim;
   line_prefetch prefetches[2];
   box_walk walks[staged_roles];
   line_set lines;

@@ -5,6 +5,21 @@
 
 namespace warpfold::detail {
 
+/// The index that this thread would have in a block with threads for all the lines of the box.
+WF_INLINE uint32_t untrimmed_thread(const line_schedule& schedule) {
+  const uint32_t thread = hw::thread_index().x;
+  const box_trim& trim = schedule.trim;
+  if (trim.lines.by == 0) return thread;
+  uint32_t row = thread;
+  uint32_t line = trim.lines.split(row);
+  // Those that fill up the last warp take lines past the end.
+  if (row >> trim.crew_bits != 0) {
+    line = thread >> trim.crew_bits;
+    row = thread - (line << trim.crew_bits);
+  }
+  return row << schedule.edges[inner_lines].bits | line;
+}
+
 class walker {
  public:
   uintptr_t address;
@@ -15,10 +30,11 @@ class walker {
         walk_(schedule.walks[role]),
         coordinates_(schedule.overflow_bits),
         overflow_bits_(schedule.overflow_bits) {
+    const uint32_t thread = untrimmed_thread(schedule);
     WF_UNROLL
     for (int side = 0; side < box_sides; ++side) {
       const box_walk::field& field = walk_.fields[side];
-      const uint32_t units = hw::thread_index().x >> field.shift & field.mask;
+      const uint32_t units = thread >> field.shift & field.mask;
       address += uintptr_t(units * field.bytes);
       place += units * field.slot_bytes;
       // Each coordinate starts so high that it overflows just where it stops being valid.
