@@ -100,7 +100,7 @@ class line_folder {
   /// Each thread works with its own copy of the operator.
   void share(team& workers, int64_t parts, task each) const {
     const int64_t tasks = tasks_.bundles * parts;
-    const int64_t batch = greater<int64_t>(tasks / (16 * int64_t{tasks_.members}), 1);
+    const auto batch = greater<int64_t>(tasks / (16 * int64_t{tasks_.members}), 1);
     tile_queue queue((tasks - 1) / batch + 1);
     const auto work = [&](int /*member*/) {
       const line_folder own = *this;

@@ -125,7 +125,7 @@ inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_siz
 
   // The boxes at one position along the axis are a step. Each takes an equal share of one.
   const box_edge* edges = schedule.edges;
-  const int64_t positions = lesser<int64_t>(edges[along_axis].items, lines.length);
+  const auto positions = lesser<int64_t>(edges[along_axis].items, lines.length);
   const int64_t step = bytes / lines.length * positions;
   const int64_t share = (step - 1) / schedule.beside.by + 1;
   line_prefetch ahead{};
@@ -134,7 +134,7 @@ inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_siz
   }
   if (lies_across(array)) ahead.box_bytes[inner_lines] = share;
 
-  const int64_t backwards = lesser<int64_t>(array.along, 0);
+  const auto backwards = lesser<int64_t>(array.along, 0);
   ahead.first = -backwards * (lines.length - positions);
   if (positions == lines.length) {
     // Across the axis, the boxes take a slab of lines in another order than its shares.

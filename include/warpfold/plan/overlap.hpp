@@ -57,7 +57,8 @@ class step_sums {
     const int64_t last = lesser(most, high / step);
     for (int64_t times = low > rest ? (low - rest - 1) / step + 1 : 0; times <= last; ++times) {
       const int64_t taken = times * step;
-      if (--turns_left < 0 || search(first + 1, rest, low - taken, high - taken, turns_left)) {
+      --turns_left;
+      if (turns_left < 0 || search(first + 1, rest, low - taken, high - taken, turns_left)) {
         return true;
       }
     }

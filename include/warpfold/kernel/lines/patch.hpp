@@ -10,7 +10,7 @@ namespace warpfold::detail {
 /// Swaps the rows and the columns of a matrix of Bits, in registers.
 template <class Bits, class Column, class Row, int Rows>
 WF_INLINE auto transposed(const array<Row, Rows>& rows) {
-  constexpr int columns = sizeof(Row) / sizeof(Bits);
+  constexpr int columns = words_of<Row, Bits>::size();
   // Left to itself, the compiler would take three instructions for each word of two items.
   constexpr int pack = sizeof(Bits) == 2 && Rows > 1 && columns > 1 ? 2 : 1;
   using word = stl::conditional_t<pack == 2, uint32_t, Bits>;
