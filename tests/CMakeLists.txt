@@ -66,6 +66,10 @@ set(along_axes
 set(of_segments
   segments/cuts_test.cpp
   segments/offsets_test.cpp)
+# The row functions, in programs of their own for every backend. Their kernels are in subjects.cpp.
+set(of_rows
+  rows/calls_test.cpp
+  rows/shapes_test.cpp)
 # Built again with flags that tempt a compiler to change a result.
 set(under_aggressive_flags
   kernel/rounding_test.cpp)
@@ -91,7 +95,13 @@ add_library(segments_support OBJECT segments/subject.cpp segments/sweeps.cpp)
 target_link_libraries(segments_support PRIVATE test_support)
 set(segments_support $<TARGET_OBJECTS:segments_support>)
 
+add_library(rows_support OBJECT rows/oracle.cpp rows/trial.cpp)
+target_link_libraries(rows_support PRIVATE test_support)
+together(of_rows)
+list(APPEND of_rows $<TARGET_OBJECTS:rows_support>)
+
 add_custom_target(cpu_tests)
+add_test_program(cpu cpu_rows ${of_rows} rows/plan_test.cpp rows/subjects.cpp)
 add_test_program(cpu cpu_segments ${of_segments} ${segments_support} segments/plan_test.cpp)
 add_test_program(cpu cpu_axis ${along_axes} ${axis_support} axis/bad_input_test.cpp
                  axis/plan_test.cpp)
@@ -123,6 +133,7 @@ if(TARGET warpfold::sim)
     # With sanitizers, optimising these doubles the time to build and saves little of the run.
     set_source_files_properties(${of_groups} ${of_segments} PROPERTIES COMPILE_OPTIONS -O0)
   endif()
+  add_test_program(sim sim_rows ${of_rows} rows/in_kernel_test.cpp rows/subjects.cpp)
   add_test_program(sim sim_segments ${of_segments} ${segments_support})
   file(GLOB simulator_tests CONFIGURE_DEPENDS sim/*.cpp)
   together(simulator_tests)
@@ -147,6 +158,9 @@ if(WARPFOLD_CUDA)
   as_cuda(kernels ${of_segments})
   add_test_program(gpu gpu_segments ${kernels} ${segments_support} segments/huge_test.cu)
   add_sanitizer_runs(gpu_segments)
+  as_cuda(kernels rows/in_kernel_test.cpp rows/subjects.cpp)
+  add_test_program(gpu gpu_rows ${kernels} ${of_rows} rows/huge_test.cu)
+  add_sanitizer_runs(gpu_rows)
   include(gpu_runs.cmake)
 endif()
 

@@ -12,7 +12,13 @@ function(add_group_example backend name source label)
   endif()
 endfunction()
 
-foreach(name attention_rows compaction conjugate_gradient rms_norm)
+set(names attention_rows compaction conjugate_gradient rms_norm)
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND)  # for its bfloat16 and fp8
+  list(APPEND names rms_norm_fp8)
+endif()
+
+foreach(name IN LISTS names)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
   if(TARGET warpfold::sim)
     add_group_example(sim ${name} ${source} examples warpfold::sim)
@@ -24,3 +30,7 @@ foreach(name attention_rows compaction conjugate_gradient rms_norm)
     add_group_example(gpu ${name} ${wrapper} gpu)
   endif()
 endforeach()
+
+if(TARGET rms_norm_fp8_sim)
+  target_include_directories(rms_norm_fp8_sim SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()

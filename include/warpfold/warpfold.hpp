@@ -6,6 +6,7 @@
 #include <warpfold/number.hpp>
 #include <warpfold/recurrence.hpp>
 #include <warpfold/reduce.hpp>
+#include <warpfold/rows.hpp>
 #include <warpfold/scan.hpp>
 #include <warpfold/segments.hpp>
 #include <warpfold/thread.hpp>

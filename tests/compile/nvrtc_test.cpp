@@ -167,5 +167,24 @@ using recurrence = line_kernel<recurrence_form<float, float, float, float>, line
   expect_kernels(lines, {"log_sums", "places", "recurrence"}, "mul.rn.f32");
 }
 
+TEST(Nvrtc, CompilesTheRowKernels) {
+  constexpr const char* rows = R"(
+#include <warpfold/group_rows.hpp>
+#include <warpfold/hw/cuda/entry.hpp>
+#include <warpfold/kernel/row_direct.hpp>
+#include <warpfold/kernel/rows.hpp>
+
+using namespace warpfold::detail;
+
+using backward = row_kernel<row_function::layer_norm, true, float>;
+using direct = direct_row_kernel<row_function::softmax, double>;
+
+__global__ void callers(float* x, int n) {
+  x[n] = wf::rms_norm_row(wf::this_warp(), n, [=](long long i) { return x[i]; })(x[0], x[1]);
+}
+)";
+  expect_kernels(rows, {"backward", "direct", "partials_kernel<float>"}, "st.async");
+}
+
 }  // namespace
 }  // namespace wf_test

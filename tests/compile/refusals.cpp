@@ -171,3 +171,19 @@ void call_along_axis([[maybe_unused]] wf::cpu& on, [[maybe_unused]] const wf::vi
   wf::linear_recurrence(on, x, x, x, axis, wf::final_state(ints));
 #endif
 }
+
+void call_on_rows([[maybe_unused]] wf::cpu& on, [[maybe_unused]] const wf::view<float>& x,
+                  [[maybe_unused]] const wf::view<double>& wide,
+                  [[maybe_unused]] const wf::view<int>& ints) {
+#if defined(ROWS_OF_INTEGERS)  // items must be half, bfloat16, float or double
+  wf::softmax(on, ints, ints);
+#elif defined(ROWS_OF_TWO_TYPES)       // must have one type of item
+  wf::softmax(on, x, wide);
+#elif defined(ROWS_CONST_OUTPUT)       // items must not be const
+  wf::softmax(on, x, wf::view<const float>(x));
+#elif defined(RMS_NORM_WITH_A_BIAS)    // does not take that option
+  wf::rms_norm(on, x, x, wf::bias(x));
+#elif defined(WEIGHT_OF_ANOTHER_TYPE)  // weights must have the items
+  wf::rms_norm(on, x, x, wf::weight(wide));
+#endif
+}

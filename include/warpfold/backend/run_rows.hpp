@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/backend/driver.hpp>
+#include <warpfold/kernel/row_direct.hpp>
 #include <warpfold/kernel/rows.hpp>
 #include <warpfold/plan/row_plan.hpp>
 
@@ -21,6 +22,12 @@ status prepare_rows(Backend& on, const row_problem& problem, const device_traits
 
 template <row_function Function, bool Backward, class Item, class Weight, class Backend>
 status launch_rows(Backend& on, const row_plan& plan) {
+  if constexpr (!Backward) {
+    if (plan.has_rows() && plan.is_direct) {
+      return driver<Backend>::launch(on, plan.direct_shape,
+                                     direct_row_kernel<Function, Item, Weight>{plan.direct_job});
+    }
+  }
   if (plan.has_rows() && plan.is_aligned) {
     WF_DETAIL_TRY(driver<Backend>::launch(
         on, plan.shape, row_kernel<Function, Backward, Item, Weight, true>{plan.job}));

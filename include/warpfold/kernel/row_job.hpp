@@ -1,6 +1,7 @@
 // What the row kernels are told: the arrays, and how the planner has cut them up.
 #pragma once
 
+#include <warpfold/hw/threads.hpp>
 #include <warpfold/op/row_formulas.hpp>
 
 namespace warpfold::detail {
@@ -106,6 +107,21 @@ struct row_job {
   /// with LayerNorm a second is the bias's.
   void* partials;
   int64_t partial_width;  ///< of a half
+};
+
+/// For the direct kernel. It is small, since each line of parameters is one more wait for memory.
+struct direct_row_job {
+  struct rows {
+    uintptr_t address;
+    int64_t stride;
+
+    WF_INLINE uintptr_t row() const { return address + uintptr_t(hw::block_index().x * stride); }
+  };
+
+  unsigned chunks;
+  double epsilon;
+  uintptr_t weight, bias;
+  rows in, out, residual, sum;
 };
 
 /// One level of the sum of the partials.

@@ -120,7 +120,16 @@ class row_stage {
     hw::sync_warp();
     WF_NO_UNROLL
     for (int index = own.rank; index < count; index += own.count) {
-      write_chunk(formula, read(index), index);
+      const columns items = read(index);
+      // Weights may be a trip to L2 away, and no load would pass the store.
+      if (Aligned && Function == row_function::layer_norm && index + own.count < count) {
+        const columns next = read(index + own.count);
+        write_chunk(formula, items, index);
+        index += own.count;
+        write_chunk(formula, next, index);
+      } else {
+        write_chunk(formula, items, index);
+      }
     }
   }
 

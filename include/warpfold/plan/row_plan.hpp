@@ -16,6 +16,11 @@ struct row_plan {
 
   bool is_aligned = false;  ///< whether that may be the kernel for aligned rows of one round
 
+  /// Whether direct_row_kernel is quicker, with these in place of `job` and `shape`.
+  bool is_direct = false;
+  direct_row_job direct_job{};
+  launch_shape direct_shape;
+
   /// The launches of partials_kernel that follow.
   int levels = 0;
   partials_job level_jobs[max_levels] = {};
@@ -75,7 +80,7 @@ inline row_layout layout_for(const row_problem& problem, const row_tuning& wish)
   while (band_rows * slice > lane_chunks * max_row_threads(problem.function, problem.is_backward))
     lane_chunks *= 2;
   int lanes =
-      clamped(power_of_two_from(covering(slice, lane_chunks)), wish.least_lanes, +hw::warp_size);
+      clamped(power_of_two_from(covering(slice, lane_chunks)), +batch_chunks, +hw::warp_size);
   if (slices > 1) {
     lanes = hw::warp_size;
     lane_chunks = lesser(lane_chunks, slice / lanes);
@@ -163,6 +168,20 @@ inline void plan_partials(const row_problem& problem, int64_t bands, row_plan& p
   }
 }
 
+inline void plan_direct(const row_problem& problem, row_plan& plan) {
+  const row_arrays& arrays = problem.arrays;
+  const auto rows_of = [](const row_array& array) {
+    return direct_row_job::rows{array.address, array.row_strides[0]};
+  };
+  const auto chunks = int(problem.chunks());
+  plan.is_direct = true;
+  plan.direct_job = {unsigned(chunks),         arrays.epsilon,     arrays.weight.address,
+                     arrays.bias.address,      rows_of(arrays.in), rows_of(arrays.out),
+                     rows_of(arrays.residual), rows_of(arrays.sum)};
+  plan.direct_shape = {unsigned(arrays.rows),
+                       {hw::warp_size, unsigned(covering(chunks, hw::warp_size))}};
+}
+
 /// The rows have at least one item, though there may be no rows.
 inline status plan_rows(const row_problem& problem, const device_traits& device,
                         const row_tuning& wish, row_plan& plan) {
@@ -188,6 +207,10 @@ inline status plan_rows(const row_problem& problem, const device_traits& device,
                 lay_out_shared(problem, layout),
                 unsigned(layout.slices)};
   plan.job = {arrays, layout, nullptr, 0};
+  if (wish.goes_direct && !problem.is_backward && plan.is_aligned && arrays.leading_axes == 1 &&
+      problem.chunks() <= hw::max_block_threads) {
+    plan_direct(problem, plan);
+  }
   if (problem.gradient_halves() != 0) {
     plan_partials(problem, groups_of(arrays.rows, layout.tiles << layout.band_bits), plan);
   }

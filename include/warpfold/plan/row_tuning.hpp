@@ -39,20 +39,91 @@ struct row_tuning {
   int slice_chunks;  ///< of a row in one block
   int threads;       ///< of a block, unless a band needs more
   int tiles;
-  int band_rows = max_band_rows;  ///< if weight gradients are wanted
+  int band_rows = max_band_rows;  ///< in a norm's backward pass
   int most_slices = 8;
   int prefetch_bytes = 0;
-  int least_lanes = batch_chunks;
   bool stages_weights = true;
+  bool goes_direct = false;  ///< if it can
 };
+
+/// Slices so small that several blocks share a multiprocessor, as far as a cluster allows.
+inline int slice_for(int64_t chunks, int least, int most_slices) {
+  constexpr int largest = 1 << 13;
+  return greater(least,
+                 power_of_two_from(int(lesser<int64_t>((chunks - 1) / most_slices + 1, largest))));
+}
+
+/// Weight gradients take shared memory for each doubling of the tiles, and traffic for each
+/// halving.
+inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
+  const int64_t chunks = problem.chunks();
+  const bool totals_are_large = problem.gradient_halves() == 2 && problem.item_bytes == 2;
+  wish.threads = 128;
+  wish.slice_chunks = slice_for(chunks, 256, wish.most_slices);
+  wish.batches = wish.slice_chunks == 256 ? 1 : 2;
+  if (chunks > 1024 && chunks <= 2048 && problem.item_bytes == 2) wish.batches = 2;
+  if (totals_are_large) {
+    wish.tiles = chunks <= 128 ? 8 : (chunks <= 1024 ? 4 : 2);
+  } else {
+    wish.tiles = chunks <= (problem.item_bytes == 2 ? 1024 : 2048) ? 8 : 4;
+  }
+  if (!problem.is_aligned() && chunks > 256) {
+    wish.batches = 2;
+    wish.tiles = totals_are_large ? 2 : 4;
+    if (chunks <= 1280) wish.slice_chunks = 2048;
+  }
+  if (problem.gradient_halves() == 0) wish.tiles = 2;
+}
+
+/// Weights in shared memory crowd out rows, unless several rows share them.
+inline void tune_aligned(const row_problem& problem, row_tuning& wish) {
+  const int64_t chunks = problem.chunks();
+  wish.prefetch_bytes = 4 << 20;
+  if (problem.weights() < 2 || chunks <= 1024) return;
+  wish.stages_weights = chunks <= 512 * wish.most_slices;
+  wish.slice_chunks =
+      wish.stages_weights ? 512 : slice_for(chunks, 2048, lesser(wish.most_slices, 8));
+}
+
+/// Shifting takes instructions, so each warp's set-up is spread over more rows.
+inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
+  const int64_t chunks = problem.chunks();
+  wish.threads = 128;
+  wish.prefetch_bytes = 2 << 20;
+  wish.tiles = 2;
+  if (problem.weights() == 0) {
+    if (chunks > 512 && !problem.is_backward) wish.batches = 4;
+    if (chunks > 512) wish.tiles = 1;
+  } else if (chunks > 2048) {
+    wish.slice_chunks = slice_for(chunks, problem.weights() == 1 ? 512 : 1024, wish.most_slices);
+    wish.stages_weights = problem.weights() == 1;
+  } else {
+    wish.stages_weights = chunks <= 256;
+  }
+}
 
 inline row_tuning tuning_for(const row_problem& problem, const device_traits& device) {
   row_tuning wish{2, 2048, 256, 1};
-  if (problem.gradient_halves() != 0) wish = {1, 512, 256, 8};
-  // Larger clusters than eight are not promised, but every whole H100 and B200 has them.
+  // Clusters of more than eight are not promised, but every whole H100 and B200 has them.
   const bool has_large_clusters = device.architecture < 110 && device.multiprocessors >= 100;
   wish.most_slices = device.architecture < 90 ? 1 : (has_large_clusters ? 16 : 8);
-  wish.prefetch_bytes = 4 << 20;
+  if (problem.is_backward && is_norm(problem.function)) {
+    tune_norm_backward(problem, wish);
+  } else if (problem.is_aligned()) {
+    tune_aligned(problem, wish);
+  } else {
+    tune_unaligned(problem, wish);
+  }
+
+  // A small problem is spread over all the multiprocessors.
+  const int64_t chunks_each = problem.arrays.rows * problem.chunks() / device.multiprocessors;
+  while (wish.tiles > 1 && chunks_each < 2048 * wish.tiles) wish.tiles /= 2;
+  if (chunks_each < 2048) {
+    wish.batches = 1;
+    wish.threads = 64;
+    wish.prefetch_bytes = 0;
+    wish.goes_direct = problem.arrays.rows <= 4 * device.multiprocessors;
+  }
   return wish;
 }
 

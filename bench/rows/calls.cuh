@@ -1,0 +1,27 @@
+// The calls that are timed. Each function has a file of its own, so that they compile side by side.
+#pragma once
+
+#include <cuda_bf16.h>
+
+#include <warpfold/call/view.hpp>
+#include <warpfold/gpu.hpp>
+
+namespace bench::rows {
+
+/// Backward, `bias` gets the bias's gradient, and `in` is the output of a softmax.
+template <class T>
+struct operands {
+  wf::view<T> in, gradient, out, weight, bias, weight_gradient;
+  bool is_backward;
+};
+
+constexpr double epsilon = 1e-5;
+
+template <class T>
+void rms_norm(wf::gpu& on, const operands<T>& of);
+template <class T>
+void layer_norm(wf::gpu& on, const operands<T>& of);
+template <class T>
+void softmax(wf::gpu& on, const operands<T>& of);
+
+}  // namespace bench::rows

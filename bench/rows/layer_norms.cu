@@ -1,0 +1,22 @@
+#include <warpfold/rows.hpp>
+
+#include "rows/calls.cuh"
+
+namespace bench::rows {
+
+template <class T>
+void layer_norm(wf::gpu& on, const operands<T>& of) {
+  if (of.is_backward) {
+    wf::layer_norm_backward(on, of.gradient, of.in, of.out, wf::weight(of.weight),
+                            wf::epsilon(epsilon), wf::weight_gradient(of.weight_gradient),
+                            wf::bias_gradient(of.bias));
+  } else {
+    wf::layer_norm(on, of.in, of.out, wf::weight(of.weight), wf::epsilon(epsilon),
+                   wf::bias(of.bias));
+  }
+}
+
+template void layer_norm(wf::gpu&, const operands<__nv_bfloat16>&);
+template void layer_norm(wf::gpu&, const operands<float>&);
+
+}  // namespace bench::rows
