@@ -81,6 +81,7 @@ class segment_oracle {
       return i == 0 || i == order.size() || labels[order[i]] != labels[order[i - 1]];
     };
     std::vector<marked> x;
+    x.reserve(order.size());
     for (size_t i = 0; i < order.size(); ++i) x.push_back({is_head(i), lift(order[i])});
     x = oracle::prefixes(join_marked, x, std::optional<marked>{});
 

@@ -110,7 +110,7 @@ struct segment_calls<Option, stl::enable_if_t<is_given<Option>>> {
                     "warpfold: wf::segment_keys is for a reduction with wf::by_keys");
       const auto cuts = cuts_of(option);
       // How many results there will be is not known yet, so only the first is checked.
-      const int64_t sure = lesser<int64_t>(items.capacity, 1);
+      const auto sure = lesser<int64_t>(items.capacity, 1);
       segment_regions at = regions_of(items, region_of(marks_name, cuts.marks, items.capacity),
                                       region_of("the output", out, sure));
       at.segment_count = region_of(at.segment_count.name, count);

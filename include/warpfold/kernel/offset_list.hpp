@@ -33,7 +33,7 @@ struct offset_list {
 
   /// The position at which a segment starts, or for `segments` the last one ends.
   WF_INLINE int64_t start_of(int64_t segment) const {
-    const int64_t offset =
+    const auto offset =
         clamped<int64_t>(stored_at(is_reverse ? segments - segment : segment), 0, length);
     return is_reverse ? length - offset : offset;
   }

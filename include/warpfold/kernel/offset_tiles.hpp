@@ -96,10 +96,10 @@ struct offset_tiles_kernel {
     if (begin.step == end.step) return {};
     const int64_t length = schedule.offsets.length;
     const bool goes_on = end.part != 0;
-    const int64_t first = clamped<int64_t>(begin.step - begin.segment, 0, length);
-    const int64_t items =
+    const auto first = clamped<int64_t>(begin.step - begin.segment, 0, length);
+    const auto items =
         clamped<int64_t>(end.step - end.segment - first, 0, lesser(capacity(), length - first));
-    const int64_t segments =
+    const auto segments =
         clamped<int64_t>(end.segment - begin.segment + int{goes_on}, 0, capacity() + 1 - items);
     return {first,
             begin.segment,
