@@ -15,32 +15,32 @@ using Keys = backend_test;
 using Brief = backend_test;
 
 template <algorithm Kind, cut_by Cut, bool Reverse, class Item>
-using mixing = segment_call<Kind, Cut, Reverse, Item, Item, mix, operation::callers>;
+using cut_mixing = segment_call<Kind, Cut, Reverse, Item, Item, mix, operation::callers>;
 
-using float_scan = segment_call<algorithm::inclusive, cut_by::flags, forward, float>;
-using float_reduction = segment_call<algorithm::reduce, cut_by::keys, forward, float>;
+using flag_scan = segment_call<algorithm::inclusive, cut_by::flags, forward, float>;
+using key_reduction = segment_call<algorithm::reduce, cut_by::keys, forward, float>;
 using short_scan = segment_call<algorithm::exclusive, cut_by::keys, backward, int16_t>;
 
 TEST_F(Flags, ScanFloats) {
-  EXPECT_TRUE(matches_oracle(float_scan(on)));
-  EXPECT_TRUE(matches_oracle_in(float_scan(on), large_mix()));
+  EXPECT_TRUE(matches_oracle(flag_scan(on)));
+  EXPECT_TRUE(matches_oracle_in(flag_scan(on), large_mix()));
 }
 
 TEST_F(Keys, ReduceFloats) {
-  EXPECT_TRUE(matches_oracle(float_reduction(on)));
-  EXPECT_TRUE(matches_oracle_in(float_reduction(on), large_mix()));
+  EXPECT_TRUE(matches_oracle(key_reduction(on)));
+  EXPECT_TRUE(matches_oracle_in(key_reduction(on), large_mix()));
 }
 
 TEST_F(Keys, ScanShortsBackward) { EXPECT_TRUE(matches_oracle(short_scan(on))); }
 
 TEST_F(Keys, ReduceBackwardInTheExactOrder) {
   using item = words<uint16_t, 9>;
-  EXPECT_TRUE(matches_oracle(mixing<algorithm::reduce, cut_by::keys, backward, item>(on)));
+  EXPECT_TRUE(matches_oracle(cut_mixing<algorithm::reduce, cut_by::keys, backward, item>(on)));
 }
 
 TEST_F(Brief, FlagsAndKeys) {
-  EXPECT_TRUE(matches_briefly(float_scan(on)));
-  EXPECT_TRUE(matches_briefly(float_reduction(on)));
+  EXPECT_TRUE(matches_briefly(flag_scan(on)));
+  EXPECT_TRUE(matches_briefly(key_reduction(on)));
   EXPECT_TRUE(matches_briefly(short_scan(on)));
 }
 
