@@ -1,0 +1,40 @@
+# The extension of the Python package. pip builds it through pyproject.toml.
+cmake_minimum_required(VERSION 3.22)
+project(warpfold_python LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")  # -O3 takes longer to compile, and is no faster
+get_filename_component(headers ${PROJECT_SOURCE_DIR}/../include ABSOLUTE)
+
+find_package(Threads REQUIRED)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+# NVIDIA's wheels come first. A build without isolation may have only a toolkit.
+execute_process(COMMAND ${Python_EXECUTABLE} -c
+                        "import sys; print(';'.join(p + '/nvidia/cu13' for p in sys.path if p))"
+                OUTPUT_VARIABLE wheels OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_path(WARPFOLD_CUDA_ROOT include/crt/host_defines.h NO_DEFAULT_PATH
+          PATHS ${wheels} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
+          DOC "A CUDA toolkit of version 12.8 or later, for its static runtime")
+if(NOT WARPFOLD_CUDA_ROOT)
+  message(FATAL_ERROR "warpfold needs the CUDA runtime to build: install the wheels that "
+                      "pyproject.toml requires, or name a toolkit in CUDA_HOME")
+endif()
+find_library(cuda_runtime cudart_static PATHS ${WARPFOLD_CUDA_ROOT} PATH_SUFFIXES lib64 lib
+             NO_DEFAULT_PATH REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS extension/*.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_core PRIVATE ${headers} ${PROJECT_SOURCE_DIR})
+target_include_directories(_core SYSTEM PRIVATE ${WARPFOLD_CUDA_ROOT}/include)
+target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow)
+target_link_libraries(_core PRIVATE ${cuda_runtime} Threads::Threads ${CMAKE_DL_LIBS} rt)
+# This copy of the runtime must not be confused with PyTorch's or CuPy's.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+
+install(TARGETS _core LIBRARY DESTINATION warpfold)
+install(DIRECTORY ${headers} kernels DESTINATION warpfold)

@@ -1,0 +1,42 @@
+// Reads a call's arrays from Python objects, with no copy.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <warpfold/plan/strided.hpp>
+
+#include "dtypes.hpp"
+
+namespace warpfold::python {
+
+constexpr int host_device = -1;
+
+/// Holds the arrays of one call, and sees that they are on one device. Needs the GIL.
+class call_arrays {
+ public:
+  call_arrays() = default;
+  call_arrays(const call_arrays&) = delete;
+  call_arrays& operator=(const call_arrays&) = delete;
+  ~call_arrays();
+
+  /// `exported` is a DLPack capsule, an object with DLPack's C functions, or a buffer. None gives
+  /// an array that is not given. The result has passed check_view.
+  detail::strided read(const char* name, nanobind::handle exported, dtype type);
+
+  /// A CUDA device's number, or host_device.
+  int device() const { return device_; }
+
+ private:
+  static constexpr int max_arrays = 12;
+
+  void read_buffer(nanobind::handle exported, detail::strided& array);
+  void read_tensor(nanobind::handle exported, detail::strided& array);
+  void note_device(const char* name, int device);
+
+  Py_buffer buffers_[max_arrays];
+  int buffer_count_ = 0;
+  const char* first_name_ = nullptr;
+  int device_ = host_device;
+};
+
+}  // namespace warpfold::python

@@ -1,0 +1,94 @@
+#include "backends.hpp"
+
+#include <pthread.h>
+
+#include <map>
+
+namespace warpfold::python {
+namespace {
+
+using detail::check_cuda;
+using gpu_driver = detail::driver<gpu>;
+
+template <class Backend>
+struct guarded {
+  Backend backend;
+  std::mutex mutex;
+};
+
+/// Never destroyed, since a daemon thread may be calling while the program ends. A forked child has
+/// none of the parent's threads, so it starts afresh.
+guarded<cpu>& shared_cpu() {
+  static guarded<cpu>* shared = nullptr;
+  static const int registered = [] {
+    const auto renew = [] { shared = new guarded<cpu>{cpu{}, {}}; };
+    renew();
+    return pthread_atfork(nullptr, nullptr, renew);
+  }();
+  if (registered != 0) throw std::bad_alloc();
+  return *shared;
+}
+
+/// The stream's own scratch, or null if a call must bring its own. Nothing says when a stream is
+/// destroyed, so only so many streams get any, and they are told apart by more than their address.
+guarded<gpu>* shared_gpu(int device, cudaStream_t stream) {
+  constexpr size_t max_streams = 256;
+  static auto& known = *new std::map<std::pair<int, unsigned long long>, guarded<gpu>>;
+  static std::mutex mutex;
+
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  require(check_cuda(cudaStreamIsCapturing(stream, &capture), "query the stream"));
+  if (capture != cudaStreamCaptureStatusNone) return nullptr;  // the graph will own the scratch
+  unsigned long long id = 0;
+  require(check_cuda(cudaStreamGetId(stream, &id), "query the stream"));
+
+  const std::lock_guard lock(mutex);
+  if (const auto found = known.find({device, id}); found != known.end()) return &found->second;
+  if (known.size() == max_streams) return nullptr;
+  guarded<gpu>& added = known[{device, id}];
+  added.backend = gpu{stream};
+  return &added;
+}
+
+}  // namespace
+
+cpu_turn::cpu_turn() {
+  guarded<cpu>& shared = shared_cpu();
+  lock_ = std::unique_lock(shared.mutex, std::try_to_lock);
+  if (lock_.owns_lock()) backend_ = &shared.backend;
+}
+
+device_turn::device_turn(int device) : device_(device) {
+  // A thread has no context until it sets a device, even the one that counts as current.
+  thread_local bool has_context = false;
+  require(check_cuda(cudaGetDevice(&before_), "find the current device"));
+  if (device != before_ || !has_context) require(check_cuda(cudaSetDevice(device), "use the GPU"));
+  has_context = true;
+}
+
+device_turn::~device_turn() {
+  if (device_ != before_) cudaSetDevice(before_);
+}
+
+gpu_turn::gpu_turn(int device, cudaStream_t stream) : device_(device) {
+  if (guarded<gpu>* const shared = shared_gpu(device, stream)) {
+    lock_ = std::unique_lock(shared->mutex);
+    backend_ = &shared->backend;
+  } else {
+    backend_ = &temporary_.emplace(stream);
+  }
+  require(gpu_driver::open(*backend_));
+  traits_ = gpu_driver::traits(*backend_);
+}
+
+status gpu_turn::launch_bytes(const launch_shape& shape, const kernel_name& name, void* functor,
+                              size_t bytes) {
+  if (sources_ != nullptr) {
+    sources_->push_back(source_of(name, bytes));
+    return {};
+  }
+  const void* const kernel = find_kernel(name, bytes, traits_.architecture);
+  return gpu_driver::launch_handle(*backend_, shape, kernel, &functor);
+}
+
+}  // namespace warpfold::python

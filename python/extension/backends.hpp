@@ -1,0 +1,99 @@
+// Where a call runs: on the process's CPU threads, or on the caller's stream.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <vector>
+#include <warpfold/backend/cpu.hpp>
+#include <warpfold/backend/gpu.hpp>
+
+#include "errors.hpp"
+#include "kernel_library.hpp"
+
+namespace warpfold::python {
+
+/// The process's threads if no other call has them, and else the calling thread alone.
+class cpu_turn {
+ public:
+  cpu_turn();
+
+  cpu& backend() { return *backend_; }
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+  cpu alone_{1};
+  cpu* backend_ = &alone_;
+};
+
+/// Makes a device current while it lives.
+class device_turn {
+ public:
+  explicit device_turn(int device);
+  device_turn(const device_turn&) = delete;
+  device_turn& operator=(const device_turn&) = delete;
+  ~device_turn();
+
+ private:
+  int device_, before_ = 0;
+};
+
+/// A backend whose kernels are compiled when first launched. It has one stream's scratch to itself
+/// while it lives, so calls on a stream are queued one at a time. The GIL must not be held.
+class gpu_turn {
+ public:
+  gpu_turn(int device, cudaStream_t stream);
+
+  /// Launches nothing, and collects the source of each kernel that it is asked for. It lets a
+  /// machine with no GPU test all that comes before a launch.
+  explicit gpu_turn(std::vector<std::string>& sources) : sources_(&sources) {}
+
+  /// `functor` has the bytes of the kernel that `name` names.
+  template <class Functor>
+  status launch(const launch_shape& shape, const kernel_name& name, Functor functor) {
+    return launch_bytes(shape, name, &functor, sizeof functor);
+  }
+
+ private:
+  friend struct detail::driver<gpu_turn>;
+
+  status launch_bytes(const launch_shape& shape, const kernel_name& name, void* functor,
+                      size_t bytes);
+
+  std::optional<device_turn> device_;
+  std::unique_lock<std::mutex> lock_;
+  std::optional<gpu> temporary_;
+  gpu* backend_ = nullptr;
+  detail::device_traits traits_;
+  std::vector<std::string>* sources_ = nullptr;
+};
+
+}  // namespace warpfold::python
+
+template <>
+struct warpfold::detail::driver<warpfold::python::gpu_turn> {
+  using turn = python::gpu_turn;
+  static constexpr bool runs_kernels = true;
+
+  static status open(turn& /*on*/) { return {}; }
+  static const device_traits& traits(const turn& on) { return on.traits_; }
+
+  /// DLPack has said where each array is.
+  static status check_reachable(turn& /*on*/, const void* /*pointer*/, const char* /*name*/) {
+    return {};
+  }
+
+  static status scratch(turn& on, size_t bytes, void*& at) {
+    return on.backend_ != nullptr ? driver<gpu>::scratch(*on.backend_, bytes, at) : status{};
+  }
+  static status workspace(turn& on, size_t bytes, void*& at) {
+    return on.backend_ != nullptr ? driver<gpu>::workspace(*on.backend_, bytes, at) : status{};
+  }
+
+  /// For the row kernels, whose types are few enough for the host to have them all.
+  template <class Kernel>
+  static status launch(turn& on, const launch_shape& shape, const Kernel& kernel) {
+    static const python::kernel_name name{
+        "rows.hpp", python::type_in(signature_naming<Kernel>()), {}};
+    return on.launch(shape, name, kernel);
+  }
+};

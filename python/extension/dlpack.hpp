@@ -1,0 +1,36 @@
+// The part of DLPack's binary interface that is read here.
+#pragma once
+
+#include <cstdint>
+
+namespace warpfold::python::dlpack {
+
+enum device_type : std::int32_t { cpu = 1, cuda = 2, cuda_host = 3, cuda_managed = 13 };
+
+struct tensor {
+  void* data;
+  device_type device;
+  std::int32_t device_index;
+  std::int32_t rank;
+  std::uint8_t type_code, type_bits;
+  std::uint16_t lanes;
+  const std::int64_t* extents;
+  const std::int64_t* strides;  ///< in items; null for a dense array
+  std::uint64_t byte_offset;
+};
+
+/// A capsule of this name starts with a tensor.
+inline constexpr const char* tensor_capsule = "dltensor";
+
+/// A table of C functions, which a type may offer to spare its arrays the capsule.
+inline constexpr const char* exchange_attribute = "__dlpack_c_exchange_api__";
+inline constexpr const char* exchange_capsule = "dlpack_exchange_api";
+
+struct exchange {
+  std::uint32_t major_version, minor_version;
+  const exchange* older;
+  void* unused[3];
+  int (*describe)(void* object, tensor* description);  ///< may be null; sets a Python error
+};
+
+}  // namespace warpfold::python::dlpack

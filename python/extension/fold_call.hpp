@@ -1,0 +1,52 @@
+// A scan, a reduction or a recurrence whose types are known at run time.
+#pragma once
+
+#include <kernels/maths.hpp>
+#include <warpfold/plan/line_call.hpp>
+
+#include "backends.hpp"
+#include "dtypes.hpp"
+
+namespace warpfold::python {
+
+enum class fold_operation {
+  sum,
+  prod,
+  min,
+  max,
+  logsumexp,
+  argmin,
+  argmax,
+  expression,
+  recurrence
+};
+
+/// How a 1-D scan is cut, if not by offsets.
+struct segment_marks {
+  strided array;
+  dtype type = dtype::boolean;
+  bool are_keys = false;
+};
+
+/// `lines` has passed check_lines, and has something to write.
+struct fold_call {
+  line_call lines;
+  fold_operation operation = fold_operation::sum;
+  dtype item{}, gate{}, accumulator{}, result{};
+  segment_marks marks;
+  std::string_view expression;
+
+  /// Such a call can take the library's flat algorithms, which are faster.
+  bool is_one_dense_line() const {
+    const auto is_dense = [&](const strided& array) {
+      return array.extents[lines.axis] <= 1 || array.strides[lines.axis] == 1;
+    };
+    return lines.length() != 0 && lines.input().items() == lines.length() &&
+           is_dense(lines.input()) && is_dense(lines.arrays[first_output]);
+  }
+};
+
+status run(gpu_turn& on, const fold_call& call);
+status run(cpu& on, const fold_call& call);
+
+}  // namespace warpfold::python

@@ -1,0 +1,202 @@
+// Names the kernel for a call, and launches it as the library's planner says.
+#include <kernels/lines.hpp>
+#include <kernels/segments.hpp>
+#include <warpfold/backend/run_job.hpp>
+#include <warpfold/plan/line_plan.hpp>
+#include <warpfold/plan/offset_plan.hpp>
+
+#include "fold_call.hpp"
+#include "typed.hpp"
+
+namespace warpfold::python {
+namespace {
+
+/// All that the host needs of a Math.
+struct math_facts {
+  size_t value_bytes, marked_value_bytes;
+  status (*launch_lines)(gpu_turn& on, const line_plan& plan, const kernel_name& name);
+};
+
+/// A line kernel's members depend on its Math alone.
+template <class Form>
+constexpr math_facts facts_of() {
+  using math = typename Form::math;
+  const auto launch = [](gpu_turn& on, const line_plan& plan, const kernel_name& name) {
+    using kernel = line_kernel<Form, line_kind::inclusive>;
+    return on.launch(plan.shape, name, kernel{plan.schedule, bare_start<math>(), {}});
+  };
+  return {sizeof(typename math::value), sizeof(typename segmented_math<math, uint32_t>::value),
+          launch};
+}
+
+/// Stands for the caller's, which is empty too.
+struct expression {};
+
+template <class Op>
+struct folding {
+  template <class Acc>
+  using form = plain_form<math_for<Op, Acc>, Acc, Acc>;
+};
+template <class Op>
+struct locating {
+  template <class Acc>
+  using form = index_form<index_math<Op, Acc>, Acc, int64_t>;
+};
+struct recurring {
+  template <class Acc>
+  using form = recurrence_form<Acc, Acc, Acc, Acc>;
+};
+
+template <class Family, class Accumulators>
+math_facts facts_among(dtype accumulator) {
+  math_facts facts{};
+  with_type(Accumulators{}, accumulator, [&](auto tag) {
+    facts = facts_of<typename Family::template form<typename decltype(tag)::type>>();
+  });
+  return facts;
+}
+
+using ordered = joined<type_list<bool>, integer_types, native_reals>;
+using arithmetic = joined<type_list<bool, int32_t, int64_t, uint32_t, uint64_t, dbldbl>,
+                          native_reals, complex_types>;
+
+struct operation_facts {
+  std::string_view form, math, op;
+  math_facts (*facts)(dtype accumulator);
+};
+
+/// In the order of fold_operation.
+constexpr operation_facts operations[] = {
+    {"plain_form", "math_for", "plus", facts_among<folding<plus>, arithmetic>},
+    {"plain_form", "math_for", "multiplies", facts_among<folding<multiplies>, arithmetic>},
+    {"plain_form", "math_for", "minimum", facts_among<folding<minimum>, ordered>},
+    {"plain_form", "math_for", "maximum", facts_among<folding<maximum>, ordered>},
+    {"plain_form", "math_for", "log_add_exp", facts_among<folding<log_add_exp>, native_reals>},
+    {"index_form", "index_math", "minimum", facts_among<locating<minimum>, ordered>},
+    {"index_form", "index_math", "maximum", facts_among<locating<maximum>, ordered>},
+    {"plain_form", "math_for", "expression",
+     facts_among<folding<expression>, joined<ordered, complex_types>>},
+    {"recurrence_form", "", "", facts_among<recurring, joined<native_reals, complex_types>>},
+};
+
+class launcher {
+ public:
+  launcher(gpu_turn& on, const fold_call& call)
+      : on_(on),
+        call_(call),
+        lines_(call.lines),
+        operation_(operations[int(call.operation)]),
+        math_(operation_.facts(call.accumulator)) {}
+
+  status run() const {
+    if (operation_.form != "plain_form" || !call_.is_one_dense_line()) return along_lines();
+    if (lines_.offsets.is_given()) return at_offsets();
+    return call_.marks.array.is_given() ? at_marks() : whole_array();
+  }
+
+ private:
+  bool is_scan() const { return lines_.kind != line_kind::reduce; }
+  const strided& output() const { return lines_.arrays[first_output]; }
+
+  std::string_view kind_name() const {
+    constexpr std::string_view names[] = {"line_kind::inclusive", "line_kind::exclusive",
+                                          "line_kind::reduce"};
+    return names[int(lines_.kind)];
+  }
+
+  std::string math_name() const {
+    return instance(operation_.math, operation_.op, spelling_of(call_.accumulator));
+  }
+
+  status along_lines() const {
+    const bool has_gates = call_.operation == fold_operation::recurrence;
+    const line_sizes sizes{{int(bytes_of(call_.item)), has_gates ? int(bytes_of(call_.gate)) : 0,
+                            is_scan() ? int(bytes_of(call_.result)) : 0, 0},
+                           int(math_.value_bytes)};
+    line_plan plan;
+    WF_DETAIL_TRY(plan_lines(lines_of(lines_), sizes, driver<gpu_turn>::traits(on_), {}, plan));
+    WF_DETAIL_TRY(give_board(on_, plan));
+    const std::string types = has_gates ? std::string(spelling_of(call_.accumulator)) + ',' +
+                                              std::string(spelling_of(call_.gate))
+                                        : math_name();
+    const std::string form =
+        instance(operation_.form, types, spelling_of(call_.item), spelling_of(call_.result));
+    return math_.launch_lines(
+        on_, plan, {"lines.hpp", instance("line_kernel", form, kind_name()), call_.expression});
+  }
+
+  size_t widest_item() const {
+    return is_scan() ? greater(bytes_of(call_.item), bytes_of(call_.result)) : bytes_of(call_.item);
+  }
+
+  /// `others` are the last of the kernel's template arguments.
+  template <class Plan, class Schedule, class... Others>
+  status launch_flat(std::string_view header, std::string_view kernel, const Plan& plan,
+                     const Schedule& schedule, size_t item_bytes, size_t value_bytes,
+                     const Others&... others) const {
+    const strided& initial = lines_.arrays[line_start];
+    const std::string call =
+        instance("flat_call", math_name(), spelling_of(call_.item), spelling_of(call_.result),
+                 kind_name(), spelling_of(lines_.is_reverse), spelling_of(initial.is_given()));
+    const kernel_name name{
+        header,
+        instance(kernel, call, std::to_string(item_bytes), std::to_string(value_bytes), others...),
+        call_.expression};
+    return on_.launch(
+        plan.shape, name,
+        flat_arguments<Schedule>{schedule, lines_.input().data, output().data, lines_.length(),
+                                 initial.data, call_.marks.array.data});
+  }
+
+  template <class... Others>
+  status launch_tiles(std::string_view header, std::string_view kernel, size_t item_bytes,
+                      size_t value_bytes, const Others&... others) const {
+    tile_plan plan;
+    WF_DETAIL_TRY(plan_tiles({is_scan(), lines_.length(), item_bytes, value_bytes},
+                             driver<gpu_turn>::traits(on_), {}, plan));
+    WF_DETAIL_TRY(give_board(on_, plan));
+    return launch_flat(header, kernel, plan, plan.schedule, item_bytes, value_bytes, others...);
+  }
+
+  status whole_array() const {
+    return launch_tiles("flat.hpp", "whole_array", widest_item(), math_.value_bytes);
+  }
+
+  status at_marks() const {
+    const segment_marks& marks = call_.marks;
+    return launch_tiles("segments.hpp", "cut_at_marks",
+                        greater(widest_item(), +narrowest_segment_item), math_.marked_value_bytes,
+                        instance(marks.are_keys ? "keys_of" : "flags_of", spelling_of(marks.type)));
+  }
+
+  status at_offsets() const {
+    // Offsets are never negative, so those of 32 bits may all count as unsigned.
+    const offset_list offsets{
+        lines_.offsets.data, lines_.segments(), lines_.length(),
+        lines_.offsets.item_bytes == 8 ? offset_format::int64 : offset_format::uint32,
+        lines_.is_reverse};
+    const int slot_bytes = slot_bytes_for(bytes_of(call_.item), widest_item());
+    offset_plan plan;
+    WF_DETAIL_TRY(plan_offsets({offsets, slot_bytes, math_.value_bytes},
+                               driver<gpu_turn>::traits(on_), {}, plan));
+    void* workspace = nullptr;
+    WF_DETAIL_TRY(driver<gpu_turn>::workspace(on_, plan.workspace_bytes, workspace));
+    plan.use_workspace(workspace);
+    WF_DETAIL_TRY(
+        on_.launch(plan.find_shape, {"segments.hpp", "offset_tiles_kernel", {}}, plan.find));
+    return launch_flat("segments.hpp", "cut_at_offsets", plan, plan.find.schedule,
+                       size_t(slot_bytes), math_.value_bytes);
+  }
+
+  gpu_turn& on_;
+  const fold_call& call_;
+  const line_call& lines_;
+  const operation_facts& operation_;
+  math_facts math_;
+};
+
+}  // namespace
+
+status run(gpu_turn& on, const fold_call& call) { return launcher(on, call).run(); }
+
+}  // namespace warpfold::python

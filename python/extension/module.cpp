@@ -1,0 +1,62 @@
+// warpfold._core. _core.pyi describes it.
+#include "dispatch.hpp"
+
+namespace warpfold::python {
+namespace {
+
+namespace nb = nanobind;
+using detail::check_cuda;
+
+nb::tuple cuda_versions() {
+  int driver = 0;
+  require(check_cuda(cudaDriverGetVersion(&driver), "ask for the driver's version"));
+  return nb::make_tuple(driver, CUDART_VERSION);
+}
+
+nb::list gpus() {
+  int count = 0;
+  require(check_cuda(cudaGetDeviceCount(&count), "count the GPUs"));
+  nb::list names;
+  for (int device = 0; device < count; ++device) {
+    cudaDeviceProp gpu{};
+    require(check_cuda(cudaGetDeviceProperties(&gpu, device), "query the device"));
+    names.append(nb::str("{}, sm_{}{}").format(+gpu.name, gpu.major, gpu.minor));
+  }
+  return names;
+}
+
+void wait(int device, uintptr_t stream) {
+  const nb::gil_scoped_release released;
+  const device_turn current(device);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has a stream as a number
+  require(check_cuda(cudaStreamSynchronize(reinterpret_cast<cudaStream_t>(stream)), "finish"));
+}
+
+nb::list rehearse(const nb::callable& calls) {
+  rehearsed.emplace();
+  try {
+    calls();
+  } catch (...) {
+    rehearsed.reset();
+    throw;
+  }
+  const auto sources = std::exchange(rehearsed, std::nullopt).value_or(std::vector<std::string>{});
+  nb::list texts;
+  for (const std::string& source : sources) texts.append(source.c_str());
+  return texts;
+}
+
+}  // namespace
+}  // namespace warpfold::python
+
+NB_MODULE(_core, module) {
+  namespace python = warpfold::python;
+  module.attr("max_rank") = warpfold::max_rank;
+  module.def("cpu_threads", wf::detail::on_cpu::hardware_threads);
+  module.def("cuda_versions", python::cuda_versions);
+  module.def("gpus", python::gpus);
+  module.def("wait", python::wait);
+  module.def("rehearse", python::rehearse);
+  python::bind_folds(module);
+  python::bind_rows(module);
+}

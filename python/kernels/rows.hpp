@@ -1,0 +1,5 @@
+// What a row kernel needs.
+#pragma once
+
+#include <kernels/items.hpp>
+#include <warpfold/kernel/rows.hpp>

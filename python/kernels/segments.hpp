@@ -1,0 +1,41 @@
+// The same as flat.hpp, for a sequence that is cut into segments.
+#pragma once
+
+#include <kernels/flat.hpp>
+#include <warpfold/kernel/cut_scan.hpp>
+#include <warpfold/kernel/offset_scan.hpp>
+
+namespace warpfold::python {
+
+template <class Call, size_t ItemBytes, size_t ValueBytes,
+          class Kernel = offset_scan_kernel<typename Call::job>>
+struct cut_at_offsets : standing_for<Kernel, offset_schedule, ValueBytes> {
+  static_assert(Kernel::slot_bytes == ItemBytes);
+
+  WF_INLINE void operator()() const { Kernel{this->schedule, Call::job_of(*this)}(); }
+};
+
+struct equal_integers {
+  template <class Key>
+  WF_INLINE bool operator()(Key left, Key right) const {
+    return left == right;
+  }
+};
+
+template <class Mark>
+using flags_of = flag_cuts<const Mark*>;
+template <class Mark>
+using keys_of = key_cuts<const Mark*, equal_integers>;
+
+template <class Call, size_t ItemBytes, size_t ValueBytes, class Cuts,
+          class Kernel = cut_scan_kernel<typename Call::job, Cuts>>
+struct cut_at_marks : standing_for<Kernel, tile_schedule, ValueBytes> {
+  static_assert(Kernel::widest == ItemBytes);
+
+  WF_INLINE void operator()() const {
+    const Cuts cuts{static_cast<decltype(Cuts::marks)>(this->marks)};
+    Kernel{this->schedule, cuts, Call::job_of(*this)}();
+  }
+};
+
+}  // namespace warpfold::python

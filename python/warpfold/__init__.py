@@ -1,0 +1,46 @@
+"""Reductions and scans at copy speed, with the same bits on every GPU and CPU.
+
+Each call takes an array of NumPy, PyTorch, CuPy or JAX, and returns the same kind on the same
+device. The examples assume `import warpfold as wf` and `import numpy as np`.
+
+>>> wf.cumsum(np.ones((2, 3), np.float32), axis=1)
+array([[1., 2., 3.],
+       [1., 2., 3.]], dtype=float32)
+"""
+
+from warpfold._errors import CompileError
+from warpfold._expressions import reduce, scan
+from warpfold._indices import argmax, argmin, cumargmax, cumargmin
+from warpfold._paths import include_dir
+from warpfold._recurrence import linear_recurrence
+from warpfold._reductions import logsumexp, max, min, prod, sum
+from warpfold._rows import layer_norm, log_softmax, rms_norm, softmax
+from warpfold._scans import cummax, cummin, cumprod, cumsum, logcumsumexp
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CompileError",
+    "argmax",
+    "argmin",
+    "cumargmax",
+    "cumargmin",
+    "cummax",
+    "cummin",
+    "cumprod",
+    "cumsum",
+    "include_dir",
+    "layer_norm",
+    "linear_recurrence",
+    "log_softmax",
+    "logcumsumexp",
+    "logsumexp",
+    "max",
+    "min",
+    "prod",
+    "reduce",
+    "rms_norm",
+    "scan",
+    "softmax",
+    "sum",
+]

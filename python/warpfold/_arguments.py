@@ -1,0 +1,125 @@
+"""Reads and checks the arguments that several calls share."""
+
+import math
+import numbers
+import operator
+from typing import Any, NoReturn
+
+from numpy.exceptions import AxisError
+
+from warpfold import _core
+from warpfold._kinds import Array, Kind, Shape, is_plain_data, kind_of
+
+MAX_RANK: int = _core.max_rank
+
+
+def axis_or_dim(axis: Any, dim: Any, default: Any = None) -> Any:
+    if dim is None:
+        return axis
+    if axis is not default and not (type(axis) is int and axis == default):
+        raise TypeError("axis and dim are two names for one argument, and both are given")
+    return dim
+
+
+def axis_index(axis: Any, rank: int) -> int:
+    if type(axis) is not int:
+        if isinstance(axis, bool) or not isinstance(axis, numbers.Integral):
+            raise TypeError(f"axis must be an integer, not {type(axis).__name__}")
+        axis = operator.index(axis)
+    if not -rank <= axis < rank:
+        raise AxisError(f"axis {axis} is out of bounds for an array of dimension {rank}")
+    return int(axis + rank if axis < 0 else axis)
+
+
+def truth(value: Any, argument: str) -> bool:
+    if value is True or value is False:
+        return value
+    if not is_plain_data(value) or value not in (0, 1):
+        raise TypeError(f"{argument} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _refuse_kind(kind: Kind, value: Any, argument: str, main: str) -> NoReturn:
+    other = kind_of(value)
+    found = (
+        other.label if isinstance(value, other.array_type) else f"of type {type(value).__name__}"
+    )
+    raise TypeError(f"{argument} is {found}, and must be {kind.label}, as {main} is")
+
+
+def companion(
+    kind: Kind, value: Any, argument: str, dtype: str, x: Array, main: str = "x"
+) -> Array:
+    """An array that goes with `x`, which is called `main`. A number or a list gets `dtype`."""
+    if is_plain_data(value):
+        try:
+            return kind.convert(value, dtype, x)
+        except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+            raise TypeError(f"{argument} cannot be read as {dtype}: {error}") from error
+    if kind_of(value) is not kind:
+        _refuse_kind(kind, value, argument, main)
+    return kind.adopt(value, argument)
+
+
+def broadcast(kind: Kind, array: Array, argument: str, shape: Shape) -> Array:
+    if tuple(array.shape) == tuple(shape):
+        return array
+    pairs = zip(reversed(array.shape), reversed(shape), strict=False)
+    if array.ndim > len(shape) or any(own != wanted and own != 1 for own, wanted in pairs):
+        raise ValueError(
+            f"{argument} has shape {tuple(array.shape)}, which does not broadcast to {tuple(shape)}"
+        )
+    return kind.broadcast(array, shape)
+
+
+def check_output(kind: Kind, out: Array, shape: Shape, dtype: str, x: Array) -> None:
+    if not isinstance(out, kind.array_type):
+        _refuse_kind(kind, out, "out", "x")
+    if out.dtype is not x.dtype or kind.dtype_of(x, "x") != dtype:
+        found = kind.dtype_of(out, "out")
+        if found != dtype:
+            raise TypeError(f"out has dtype {found}, but the result has dtype {dtype}")
+    kind.claim_output(out)
+    if out.shape != shape:
+        raise ValueError(
+            f"out has shape {tuple(out.shape)}, but the result has shape {tuple(shape)}"
+        )
+
+
+def deliver(result: Array, shape: Shape, out: Array) -> Array:
+    """For a result that could not be written straight to `out`."""
+    if out is None:
+        return result.reshape(shape)
+    out[...] = result.reshape(shape)
+    return out
+
+
+def read_offsets(kind: Kind, offsets: Any, x: Array, length: int, main: str = "x") -> Array:
+    """The extension checks the values of those in the host's memory."""
+    if isinstance(offsets, (list, tuple, range)):
+        values = list(offsets)
+        if not all(isinstance(value, numbers.Integral) for value in values):
+            raise TypeError("offsets must be integers")
+        if values[:1] != [0] or values[-1] != length or values != sorted(values):
+            raise ValueError(f"offsets must go from 0 to the length, {length}, and never decrease")
+    array = companion(kind, offsets, "offsets", "int64", x, main)
+    dtype = kind.dtype_of(array, "offsets")
+    if dtype not in ("int32", "int64", "uint32", "uint64"):
+        raise TypeError(f"offsets has dtype {dtype}, and must have integers of 32 or 64 bits")
+    if array.ndim != 1 or array.shape[0] == 0:
+        raise ValueError(
+            f"offsets has shape {tuple(array.shape)}, and must be 1-D, with one item more than "
+            "there are segments"
+        )
+    return array
+
+
+def with_extent(shape: Shape, axis: int, extent: int | None) -> tuple[int, ...]:
+    """With None, the axis is left out."""
+    return (*shape[:axis], *(() if extent is None else (extent,)), *shape[axis + 1 :])
+
+
+def around(array: Array, axis: int) -> Array:
+    """With three axes: all before `axis`, itself, and all after."""
+    shape = array.shape
+    return array.reshape(math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))

@@ -1,0 +1,7 @@
+"""The package's own exception."""
+
+
+class CompileError(ValueError):
+    """NVRTC refused a kernel, usually for its operator. The text is the compiler's message."""
+
+    __module__ = "warpfold"

@@ -1,0 +1,68 @@
+"""JAX's arrays, outside its transformations. JAX has no current stream, so each call waits."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from warpfold import _core
+from warpfold._kinds.base import Array, Kind, Shape, numpy_dtype
+
+_DEFAULT_STREAM = 0
+
+
+def _device_of(x: Array) -> Any:
+    (device,) = x.devices()
+    return device
+
+
+class JaxKind(Kind):
+    array_type = jax.Array
+    label = "a JAX array"
+
+    def adopt(self, x: Array, argument: str) -> Array:
+        if isinstance(x, jax.core.Tracer):
+            raise TypeError(f"{argument} is being traced; warpfold takes JAX's arrays only eagerly")
+        if x.is_deleted():
+            raise ValueError(f"{argument} has been deleted or donated")
+        if len(x.devices()) != 1:
+            raise ValueError(f"{argument} is spread over several devices")
+        return x
+
+    def convert(self, values: Any, dtype: str, like: Array) -> Array:
+        return jax.device_put(np.array(values, numpy_dtype(dtype)), _device_of(like))
+
+    def empty(self, shape: Shape, dtype: str, like: Array) -> Array:
+        # JAX may share a constant's buffer. A copy is ours alone until it is returned.
+        zero = jax.device_put(np.zeros((), numpy_dtype(dtype)), _device_of(like))
+        if isinstance(result := jnp.broadcast_to(zero, shape), jax.core.Tracer):
+            raise TypeError("x is used under a JAX transformation; warpfold runs only eagerly")
+        return result if shape else jnp.copy(result)
+
+    def broadcast(self, x: Array, shape: Shape) -> Array:
+        return jnp.broadcast_to(x, shape)
+
+    def dense(self, x: Array) -> Array:
+        return x
+
+    def export(self, x: Array) -> object:
+        return x.block_until_ready().__dlpack__()
+
+    def stream(self, x: Array) -> int:
+        return _DEFAULT_STREAM
+
+    def narrowed(self, dtype: str) -> str:
+        return str(jax.dtypes.canonicalize_dtype(numpy_dtype(dtype)).name)
+
+    def claim_output(self, out: Array) -> None:
+        raise TypeError("out cannot be given, since JAX's arrays never change")
+
+    def finish(self, result: Array) -> Array:
+        device = _device_of(result)
+        if device.platform != "cpu":
+            _core.wait(device.local_hardware_id, _DEFAULT_STREAM)
+        return result
+
+
+KIND = JaxKind()

@@ -1,0 +1,178 @@
+"""PyTorch's tensors. Results come from its allocator, and work goes on its current stream."""
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+from torch.compiler import is_compiling
+from torch.utils.dlpack import to_dlpack
+
+from warpfold import _core, _direct, _dtypes
+from warpfold._kinds.base import Array, Kind, Shape, unsupported
+
+DTYPES = {name: getattr(torch, name) for name in _dtypes.ALL}
+NAMES = {dtype: name for name, dtype in DTYPES.items()}
+
+_EXPORTS_ITSELF = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
+# Every scan gives these their own dtype, and has the same accumulator for them.
+_SCANNED_AS_THEY_ARE = {
+    DTYPES[name]: (name, _dtypes.inexact_holder(name, name))
+    for name in _dtypes.REALS
+    if _EXPORTS_ITSELF
+}
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+
+
+def _is_observed() -> bool:
+    """Whether something must see each operator, and so cannot be bypassed."""
+    return bool(
+        is_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_tracing()
+        or forward_ad._current_level >= 0
+    )
+
+
+def _has_tangent(x: Array) -> bool:
+    return x is not None and forward_ad.unpack_dual(x).tangent is not None
+
+
+class TorchKind(Kind):
+    array_type = torch.Tensor
+    label = "a PyTorch tensor"
+
+    def adopt(self, x: Array, argument: str) -> Array:
+        if x.layout is not torch.strided or x.is_nested:
+            raise TypeError(f"{argument} is sparse or nested, and must be a strided tensor")
+        return x
+
+    def convert(self, values: Any, dtype: str, like: Array) -> Array:
+        if isinstance(values, (int, float, complex)):  # a graph could not capture a copy
+            return like.new_full((), values, dtype=DTYPES[dtype])
+        return torch.tensor(values, dtype=DTYPES[dtype], device=like.device)
+
+    def empty(self, shape: Shape, dtype: str, like: Array) -> Array:
+        return like.new_empty(shape, dtype=DTYPES[dtype])
+
+    def empty_like(self, x: Array, dtype: str) -> Array:
+        if x.is_contiguous() and x.dtype is DTYPES[dtype]:  # the quickest way to a new tensor
+            return torch.empty_like(x)
+        return x.new_empty(x.shape, dtype=DTYPES[dtype])
+
+    def broadcast(self, x: Array, shape: Shape) -> Array:
+        return x.expand(shape)
+
+    def export(self, x: Array) -> object:
+        if x.is_conj() or x.is_neg():  # DLPack would lose these
+            x = x.resolve_conj().resolve_neg()
+        return x if _EXPORTS_ITSELF else to_dlpack(x)
+
+    def stream(self, x: Array) -> int:
+        return torch._C._cuda_getCurrentRawStream(x.get_device()) if x.is_cuda else 0
+
+    def dtype_of(self, x: Array, argument: str) -> str:
+        name = NAMES.get(x.dtype)
+        if name is None:
+            raise unsupported(argument, x.dtype)
+        return name
+
+    def name_dtype(self, dtype: Any, argument: str) -> str:
+        if not isinstance(dtype, torch.dtype):
+            return super().name_dtype(dtype, argument)
+        if dtype not in NAMES:
+            raise unsupported(argument, dtype)
+        return NAMES[dtype]
+
+    def is_autocast(self, x: Array) -> bool:
+        return bool(x.is_cuda and torch.is_autocast_enabled())
+
+    def cast(self, x: Array, dtype: str) -> Array:
+        return x.to(DTYPES[dtype])
+
+    def dense(self, x: Array) -> Array:
+        return x.contiguous()
+
+    def permute(self, x: Array, order: Sequence[int]) -> Array:
+        return x.permute(order)
+
+    def claim_output(self, out: Array) -> None:
+        self.adopt(out, "out")
+        if out.requires_grad and torch.is_grad_enabled():
+            raise ValueError("out requires a gradient, and a call with out= records none")
+        if not is_compiling():
+            if out.is_conj() or out.is_neg():
+                raise ValueError("out is a conjugated or negated view")
+            torch._C._increment_version((out,))
+
+    def scan_at_once(
+        self, operation: str, form: str, x: Array, axis: Any, reverse: bool, out: Array
+    ) -> Array:
+        if _is_observed() or type(x) is not torch.Tensor or x.requires_grad or x.is_neg():
+            return None
+        dtype = x.dtype
+        types = _SCANNED_AS_THEY_ARE.get(dtype)
+        if axis is None and x.ndim == 1:
+            axis = 0
+        if types is None or type(axis) is not int:
+            return None
+        if out is None:
+            if not x.is_contiguous() or (dtype.itemsize == 2 and self.is_autocast(x)):
+                return None
+        elif (
+            type(out) is not torch.Tensor
+            or out.dtype is not dtype
+            or out.requires_grad
+            or out.is_neg()
+        ):
+            return None
+        item, accumulator = types
+        try:
+            result = torch.empty_like(x) if out is None else out
+            _core.fold(
+                form,
+                operation,
+                item,
+                accumulator,
+                item,
+                x,
+                result,
+                axis,
+                reverse,
+                self.stream(x),
+                "",
+                None,
+                "",
+                "",
+                None,
+            )
+        except (TypeError, ValueError):
+            return None  # nothing is written, and the long way has more cures and better words
+        if out is not None:
+            torch._C._increment_version((out,))
+        return result
+
+    def calls(self, *arrays: Array) -> ModuleType:
+        """The registered operators cost several times the launch, so most calls go past them."""
+        if not _is_observed():
+            for x in arrays:
+                if x is None:
+                    continue
+                if (
+                    type(x) not in _PLAIN
+                    or x.is_meta
+                    or (x.requires_grad and torch.is_grad_enabled())
+                ):
+                    break
+            else:
+                return _direct
+        elif forward_ad._current_level >= 0 and any(map(_has_tangent, arrays)):
+            raise NotImplementedError("warpfold's operators have no forward-mode derivatives")
+        import warpfold._torch.calls as calls
+
+        return calls
+
+
+KIND = TorchKind()

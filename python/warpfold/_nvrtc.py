@@ -1,0 +1,108 @@
+"""Finds NVRTC, NVIDIA's run-time compiler, and calls it."""
+
+import ctypes
+import functools
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from warpfold._errors import CompileError
+
+_NAMES = ("libnvrtc.so.13", "libnvrtc.so.12")
+
+
+def _strings(texts: Sequence[str]) -> "ctypes.Array[ctypes.c_char_p]":
+    return (ctypes.c_char_p * len(texts))(*map(os.fsencode, texts))
+
+
+class Nvrtc:
+    def __init__(self, path: str) -> None:
+        self._library = ctypes.CDLL(path)
+        self._library.nvrtcGetErrorString.restype = ctypes.c_char_p
+        major, minor = ctypes.c_int(), ctypes.c_int()
+        self._library.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+        self.path = path
+        self.version = f"{major.value}.{minor.value}"
+
+    @property
+    def identity(self) -> str:
+        """NVRTC does not tell its patch level, so the size of its file stands for that."""
+        file = Path(self.path)
+        return f"{self.version} {file.stat().st_size if file.is_absolute() else file}"
+
+    def compile(self, source: str, headers: Mapping[str, str], options: Sequence[str]) -> bytes:
+        """Returns a cubin. `headers` has the text of those that are not files."""
+        self._load_builtins()
+        program = ctypes.c_void_p()
+        self._check(
+            self._library.nvrtcCreateProgram(
+                ctypes.byref(program),
+                source.encode(),
+                b"kernel.cu",
+                len(headers),
+                _strings(list(headers.values())),
+                _strings(list(headers)),
+            )
+        )
+        try:
+            code = self._library.nvrtcCompileProgram(program, len(options), _strings(options))
+            if code != 0:
+                log = self._fetch(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
+                raise CompileError(f"{self._describe(code)}\n{log.strip()}")
+            return self._fetch(program, "CUBIN")
+        finally:
+            self._library.nvrtcDestroyProgram(ctypes.byref(program))
+
+    def _load_builtins(self) -> None:
+        """NVRTC opens this library by its bare name, which fails in a folder off the path."""
+        builtins = Path(self.path).with_name(f"libnvrtc-builtins.so.{self.version}")
+        if builtins.is_absolute() and builtins.exists():
+            ctypes.CDLL(str(builtins))
+
+    def _fetch(self, program: ctypes.c_void_p, what: str) -> bytes:
+        size = ctypes.c_size_t()
+        self._check(self._library[f"nvrtcGet{what}Size"](program, ctypes.byref(size)))
+        buffer = ctypes.create_string_buffer(size.value)
+        self._check(self._library[f"nvrtcGet{what}"](program, buffer))
+        return buffer.raw
+
+    def _describe(self, code: int) -> str:
+        text: bytes = self._library.nvrtcGetErrorString(code)
+        return text.decode()
+
+    def _check(self, code: int) -> None:
+        if code != 0:
+            raise RuntimeError(f"NVRTC failed: {self._describe(code)}")
+
+
+def _candidates() -> Iterator[str]:
+    """NVIDIA's wheels, then the toolkit, then whatever the system's loader finds."""
+    toolkit = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH")
+    folders = [
+        Path(site, "nvidia", wheel, "lib")
+        for wheel in ("cu13", "cuda_nvrtc")
+        for site in sys.path
+        if site
+    ]
+    folders += [Path(toolkit or "/usr/local/cuda", "lib64"), Path(sys.prefix, "lib")]
+    for folder in folders:
+        yield from (
+            str(folder.absolute() / name) for name in _NAMES if os.access(folder / name, os.R_OK)
+        )
+    yield from _NAMES
+
+
+@functools.cache
+def load() -> Nvrtc:
+    chosen = os.environ.get("WARPFOLD_NVRTC")
+    causes = []
+    for path in [chosen] if chosen else _candidates():
+        try:
+            return Nvrtc(path)
+        except (OSError, AttributeError) as error:
+            causes.append(str(error))
+    cure = "Check WARPFOLD_NVRTC" if chosen else "Install it with: pip install 'warpfold[cuda]'"
+    raise RuntimeError(
+        f"NVRTC, which compiles the GPU's kernels, could not be loaded ({causes[0]}). {cure}"
+    )

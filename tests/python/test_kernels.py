@@ -1,0 +1,67 @@
+"""NVRTC compiles a kernel of every family, which needs no GPU. Each source asserts that the
+kernel's arguments and sizes are those that the extension planned with."""
+
+import numpy as np
+import pytest
+from libraries import bfloat16
+
+import warpfold as wf
+from warpfold import _compiler, _core
+
+
+def ones(dtype, *shape: int) -> np.ndarray:
+    return np.ones(shape or 8, dtype)
+
+
+def backward_of_a_norm() -> None:
+    x, weight = ones("float16", 64, 8), ones("float32")
+    arrays = {"x": x, "gradient": x, "out": x.copy(), "weight_gradient": weight}
+    _core.rows("layer_norm", "float16", "float32", 0.0, 0, arrays)
+
+
+# A call, and what the name of its last kernel has in it.
+SAMPLES = [
+    (lambda: wf.cumsum(ones("float32")), "whole_array"),
+    (lambda: wf.cumsum(ones("float64"), accumulate="accurate", reverse=True), "dbldbl"),
+    (lambda: wf.prod(ones("complex64")), "whole_array"),
+    (lambda: wf.cummax(ones("bool"), exclusive=True), "whole_array"),
+    (lambda: wf.cumprod(ones(bfloat16, 4, 4), 0), "line_kernel"),
+    (lambda: wf.logsumexp(ones("float16", 4, 4), 1), "line_kernel"),
+    (lambda: wf.cumargmin(ones("int8")), "index_form"),
+    (lambda: wf.linear_recurrence(0.5, ones(bfloat16)), "recurrence_form"),
+    (lambda: wf.cumsum(ones("uint8"), offsets=[0, 8]), "cut_at_offsets"),
+    (lambda: wf.min(ones("float32"), offsets=[0, 8]), "cut_at_offsets"),
+    (lambda: wf.cumsum(ones("int16"), flags=ones("bool")), "flags_of"),
+    (lambda: wf.cummax(ones("float16"), keys=ones("int64")), "keys_of"),
+    (lambda: wf.scan(ones("float16"), "isnan(b) ? a : b", initial=0), "whole_array"),
+    (lambda: wf.reduce(ones("complex128", 4, 4), "a * b + a", 0), "line_kernel"),
+    (lambda: wf.rms_norm(ones(bfloat16)), "rms_norm"),
+    (lambda: wf.log_softmax(ones("float64")), "log_softmax"),
+    (backward_of_a_norm, "partials"),
+]
+
+
+@pytest.mark.parametrize(("call", "word"), SAMPLES, ids=[word for _, word in SAMPLES])
+def test_a_sample_compiles(call, word):
+    sources = _core.rehearse(call)
+    assert word in sources[-1]
+    for source in sources:
+        assert b"kernel_entry" in _compiler.cubin_for(source, 90)
+
+
+@pytest.mark.parametrize("architecture", [75, 120])
+def test_the_oldest_and_the_newest_gpus(architecture):
+    (source,) = _core.rehearse(lambda: wf.cumsum(ones("int32")))
+    assert b"kernel_entry" in _compiler.cubin_for(source, architecture)
+
+
+def test_a_wrong_size_does_not_compile():
+    (source,) = _core.rehearse(lambda: wf.sum(ones("float32")))
+    with pytest.raises(wf.CompileError, match="static assertion failed"):
+        _compiler.cubin_for(source.replace(",4,4>", ",4,8>"), 90)
+
+
+def test_a_wrong_operator_raises_with_the_compilers_message():
+    (source,) = _core.rehearse(lambda: wf.scan(ones("float32"), "a + typo"))
+    with pytest.raises(wf.CompileError, match=r'op\(1\): error: identifier "typo" is undefined'):
+        _compiler.cubin_for(source, 90)

@@ -1,0 +1,101 @@
+"""What the package needs, says of itself, and documents."""
+
+import doctest
+import os
+import re
+import runpy
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import warpfold as wf
+import warpfold.torch
+
+ROOT = Path(__file__).parents[2]
+NEEDS_A_GPU = ("scan", "reduce")
+
+
+def python(*arguments: str, **environment: str) -> str:
+    return subprocess.check_output(
+        [sys.executable, *arguments], text=True, env=os.environ | environment
+    )
+
+
+def test_import_needs_only_numpy():
+    script = """
+import sys, numpy
+before = set(sys.modules)
+import warpfold
+warpfold.cumsum([1, 2])
+print({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+print([name for name in ("libcuda", "libnvrtc") if name in open("/proc/self/maps").read()])
+"""
+    assert python("-c", script) == "{'warpfold'}\n[]\n"
+
+
+def test_info_says_what_is_missing(tmp_path):
+    printed = python(
+        "-m", "warpfold", "info", WARPFOLD_NVRTC=str(tmp_path / "none"), CUDA_VISIBLE_DEVICES=""
+    )
+    assert re.search(r"NVRTC +missing: .*Check WARPFOLD_NVRTC", printed)
+    assert re.search(r"GPU +missing: no usable GPU", printed)
+    assert f"PyTorch   {metadata.version('torch')}\n" in printed
+
+
+def test_the_three_versions_agree():
+    of_library = re.search(
+        r"project\(warpfold VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text()
+    )
+    assert wf.__version__ == metadata.version("warpfold") == of_library[1]
+
+
+@pytest.mark.parametrize(
+    "documented",
+    [
+        pytest.param(getattr(where, name), id=name, marks=[pytest.mark.gpu] * (name in NEEDS_A_GPU))
+        for where in (wf, warpfold.torch)
+        for name in where.__all__
+        if name != "CompileError"
+    ],
+)
+def test_each_docstring_has_an_example_that_holds(documented):
+    names = {"wf": wf, "warpfold": wf, "np": np, "torch": torch}
+    examples = doctest.DocTestParser().get_doctest(documented.__doc__, names, "", None, 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert attempted > failed == 0
+
+
+def test_threads_share_the_cpu():
+    def is_right(seed: int) -> bool:
+        x = np.random.default_rng(seed).integers(0, 100, 1 << 19)
+        return all(np.array_equal(wf.cumsum(x), x.cumsum()) for _ in range(3))
+
+    with ThreadPoolExecutor(4) as threads:
+        assert all(threads.map(is_right, range(8)))
+
+
+def test_a_forked_child_can_go_on():
+    script = """
+import os, numpy, warpfold
+x = numpy.ones(1 << 21)
+warpfold.cumsum(x)
+if os.fork() == 0:
+    print(warpfold.cumsum(x)[-1])
+else:
+    print(os.wait()[1])
+"""
+    assert python("-c", script) == "2097152.0\n0\n"
+
+
+@pytest.mark.parametrize("name", ["top_p_sampling", "gated_recurrence"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_an_example_passes_its_own_checks(name, device, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [name, "--device", device])
+    runpy.run_path(str(ROOT / f"examples/python/{name}.py"), run_name="__main__")
+    assert capsys.readouterr().out.endswith("ok\n")

@@ -1,0 +1,106 @@
+"""The norms and softmaxes."""
+
+import numpy as np
+import oracle
+import pytest
+from hypothesis import given
+from hypothesis import strategies as some
+from libraries import (
+    Library,
+    assert_same_bits,
+    bfloat16,
+    generators,
+    layouts,
+    on_both_backends,
+    random_items,
+)
+
+import warpfold as wf
+
+shapes = some.tuples(some.sampled_from([1, 3, 17]), some.sampled_from([1, 5, 128, 3584, 40001]))
+with_each_type = pytest.mark.parametrize(
+    ("item", "weights"),
+    [("float32", "float32"), (bfloat16, bfloat16), ("float16", "float32"), ("float64", "float64")],
+    ids=str,
+)
+
+
+def wide(x: np.ndarray) -> np.ndarray:
+    return x if x.itemsize > 2 else x.astype(np.float32)
+
+
+def mean(x: np.ndarray) -> np.ndarray:
+    return oracle.reduce(np.add, x, -1)[..., None] / x.dtype.type(x.shape[-1])
+
+
+def normalised(x: np.ndarray, eps: float) -> np.ndarray:
+    return x * (1 / np.sqrt(mean(x * x) + x.dtype.type(eps)))
+
+
+@on_both_backends
+@with_each_type
+@given(shapes, layouts, generators)
+def test_rms_norm_has_the_stated_roundings(library: Library, item, weights, shape, layout, random):
+    x, residual = random_items(random, (2, *shape), item)
+    weight = random_items(random, shape[-1:], weights)
+    given_x, given_weight = library.lay_out(x, layout), library.lay_out(weight, layout)
+    found = wf.rms_norm(given_x, given_weight)
+    assert_same_bits(library.get(found), (normalised(wide(x), 1e-6) * wide(weight)).astype(item))
+
+    found, total = wf.rms_norm(
+        given_x, given_weight, 0.25, residual=library.put(residual), out=given_x
+    )
+    added = (wide(x) + wide(residual)).astype(item)
+    assert found is given_x
+    assert_same_bits(library.get(total), added)
+    assert_same_bits(
+        library.get(found), (normalised(wide(added), 0.25) * wide(weight)).astype(item)
+    )
+
+
+@on_both_backends
+@with_each_type
+@given(shapes, layouts, generators)
+def test_layer_norm_has_the_stated_roundings(
+    library: Library, item, weights, shape, layout, random
+):
+    x = (random.normal(size=shape) + 20).astype(item)
+    weight, bias = random_items(random, (2, shape[-1]), weights)
+    found = wf.layer_norm(library.lay_out(x, layout), library.put(weight), library.put(bias))
+    expected = normalised(wide(x) - mean(wide(x)), 1e-5) * wide(weight) + wide(bias)
+    assert_same_bits(library.get(found), expected.astype(item))
+
+
+@on_both_backends
+@given(shapes, layouts, some.sampled_from([0, -1]), generators)
+def test_softmaxes_take_masked_and_large_items(library: Library, shape, layout, axis, random):
+    x = (random.normal(size=shape) + 1000).astype(np.float32)
+    x[1:, 1:][random.random(shape)[1:, 1:] < 0.3] = -np.inf
+    expected = x - np.logaddexp.reduce(x.astype(np.float64), axis, keepdims=True)
+    found = library.get(wf.log_softmax(library.lay_out(x, layout), dim=axis))
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6)
+    found = library.get(wf.softmax(library.lay_out(x, layout), axis))
+    np.testing.assert_allclose(found, np.exp(expected), rtol=1e-5)
+
+
+@on_both_backends
+@pytest.mark.parametrize("call", [wf.rms_norm, wf.softmax])
+def test_a_row_does_not_depend_on_its_batch(library: Library, call):
+    x = random_items(np.random.default_rng(0), (256, 4096), bfloat16)
+    x[36] = np.nan
+    assert_same_bits(library.get(call(library.put(x)))[37], library.get(call(library.put(x[37]))))
+
+
+@on_both_backends
+@pytest.mark.parametrize("shape", [(0, 4), (4, 0)])
+def test_empty_arrays(library: Library, shape):
+    x = np.zeros(shape, np.float32)
+    assert_same_bits(library.get(wf.layer_norm(library.put(x))), x)
+
+
+def test_mixed_dtypes_are_promoted():
+    x = random_items(np.random.default_rng(0), (3, 8), np.float16)
+    wider = x.astype(np.float32)
+    assert_same_bits(wf.rms_norm(x, residual=wider)[0], wf.rms_norm(2 * wider))
+    assert_same_bits(wf.layer_norm(x, x[0], wider[1]), wf.layer_norm(x, x[0], x[1]))
+    assert_same_bits(wf.softmax([1, 2]), wf.softmax([1.0, 2.0]))

@@ -1,0 +1,60 @@
+"""Every call traces into one graph."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+from libraries import on_both_devices
+
+import warpfold as wf
+import warpfold.torch
+
+
+def model(x, weight, offsets, norm):
+    y, total = wf.rms_norm(x, weight, residual=x.sin())
+    h, final = wf.linear_recurrence(
+        wf.softmax(y), total, 0, initial=1.0, offsets=offsets, return_final=True
+    )
+    y = wf.cumsum(norm(h), dim=0, exclusive=True, accumulate="accurate") + wf.cumprod(h.cos(), 1)
+    y = wf.logcumsumexp(wf.log_softmax(y), 1, reverse=True, dtype=torch.float32)
+    return wf.sum(y) + wf.sum(wf.linear_recurrence(0.5, final), (0, 1)) + wf.argmax(y, 1)[0]
+
+
+@on_both_devices
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_one_graph_forward_and_backward(device, dynamic):
+    torch.compiler.reset()
+    torch.manual_seed(0)
+    # Only a GPU's Inductor is quick enough for a test; the tracing is the same.
+    backend = "inductor" if device == "cuda" and not dynamic else "aot_eager"
+    compiled = torch.compile(model, fullgraph=True, dynamic=dynamic, backend=backend)
+    norm = warpfold.torch.LayerNorm(8, device=device)
+    for rows in (6, 9) if dynamic else (6,):
+        inputs = [torch.randn(shape, device=device, requires_grad=True) for shape in ((rows, 8), 8)]
+        offsets = torch.tensor([0, 2, rows], device=device)
+        losses = [call(*inputs, offsets, norm) for call in (compiled, model)]
+        results = [[loss, *torch.autograd.grad(loss, inputs)] for loss in losses]
+        torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
+
+
+def test_other_kinds_of_call_cause_no_recompilation():
+    torch.compiler.reset()
+    compiled = torch.compile(wf.cumsum, fullgraph=True, backend="eager")
+    compiled(torch.ones(3))
+    wf.cumsum([1.0])
+    with torch.compiler.set_stance("fail_on_recompile"):
+        assert compiled(torch.ones(3)).tolist() == [1, 2, 3]
+
+
+def test_a_first_call_may_be_a_compiled_one():
+    script = """
+import torch, warpfold as wf
+def call(x, out):
+    return wf.cumsum(x, out=out, offsets=[0, 1, 3]) + wf.sum(x.int(), dtype="int32")
+out = torch.empty(3)
+compiled = torch.compile(call, fullgraph=True, backend="eager")
+print(compiled(torch.ones(3), out).tolist(), out.tolist())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed == "[4.0, 4.0, 5.0] [1.0, 1.0, 2.0]\n"
