@@ -105,7 +105,10 @@ void call_arrays::read_tensor(nb::handle exported, strided& array) {
   start_layout(array, tensor.rank, size_t{tensor.type_bits} * tensor.lanes / 8);
   if (tensor.data != nullptr) array.data = static_cast<char*>(tensor.data) + tensor.byte_offset;
   for (int axis = 0; axis < array.rank; ++axis) array.extents[axis] = tensor.extents[axis];
-  if (tensor.strides == nullptr) return array.make_dense();
+  if (tensor.strides == nullptr) {
+    array.make_dense();
+    return;
+  }
   for (int axis = 0; axis < array.rank; ++axis) {
     // Through bytes, which mends the negative strides that CuPy divides as unsigned numbers.
     const auto bytes = int64_t(uint64_t(tensor.strides[axis]) * array.item_bytes);

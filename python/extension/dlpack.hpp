@@ -5,11 +5,15 @@
 
 namespace warpfold::python::dlpack {
 
-enum device_type : std::int32_t { cpu = 1, cuda = 2, cuda_host = 3, cuda_managed = 13 };
+// Kinds of device.
+constexpr int cpu = 1;
+constexpr int cuda = 2;
+constexpr int cuda_host = 3;
+constexpr int cuda_managed = 13;
 
 struct tensor {
   void* data;
-  device_type device;
+  std::int32_t device;
   std::int32_t device_index;
   std::int32_t rank;
   std::uint8_t type_code, type_bits;

@@ -2,4 +2,5 @@
 #pragma once
 
 #include <kernels/items.hpp>
+#include <warpfold/kernel/row_direct.hpp>
 #include <warpfold/kernel/rows.hpp>

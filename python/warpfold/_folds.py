@@ -123,6 +123,8 @@ def _joined(kind: Kind, x: Array, axes: list[int]) -> tuple[Array, int]:
     """Makes one axis of these, in which items keep their C order. That may need a copy."""
     if len(axes) == 1:
         return x, axes[0]
+    if len(axes) == x.ndim:
+        return x.reshape(-1), 0
     kept = [axis for axis in range(x.ndim) if axis not in axes]
     at = axes[0] if axes else 0
     shape = [x.shape[axis] for axis in kept]

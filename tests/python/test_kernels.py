@@ -35,8 +35,9 @@ SAMPLES = [
     (lambda: wf.cummax(ones("float16"), keys=ones("int64")), "keys_of"),
     (lambda: wf.scan(ones("float16"), "isnan(b) ? a : b", initial=0), "whole_array"),
     (lambda: wf.reduce(ones("complex128", 4, 4), "a * b + a", 0), "line_kernel"),
-    (lambda: wf.rms_norm(ones(bfloat16)), "rms_norm"),
-    (lambda: wf.log_softmax(ones("float64")), "log_softmax"),
+    (lambda: wf.rms_norm(ones(bfloat16, 16, 4096)), "direct_row_kernel"),
+    (lambda: wf.softmax(ones("float32", 1, 1 << 20)), "::row_kernel"),
+    (lambda: wf.log_softmax(ones("float64", 3, 7)), "::row_kernel"),
     (backward_of_a_norm, "partials"),
 ]
 
