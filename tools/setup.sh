@@ -28,6 +28,9 @@ has_package() {
         [[ $("${CXX:-g++}" -print-file-name=libboost_context.so) == /* ]]
       ;;
     python3-venv) has_module ensurepip ;;
+    python3-dev)
+      [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]]
+      ;;
     *) has_command "$1" ;;
   esac
 }
@@ -57,7 +60,7 @@ need_venv() {
   need_packages python3 python3-venv
   say "Installing from PyPI into .tools/$1: $(grep -v '^#' "$requirements" | paste -sd ' ')"
   python3 -m venv --clear "$venv" &&
-    "$venv/bin/python3" -m pip install --quiet --disable-pip-version-check --retries 2 \
+    "$venv/bin/python3" -m pip install --quiet --disable-pip-version-check --no-compile --retries 2 \
       --requirement "$requirements" >&2 &&
     cp "$requirements" "$venv/requirements.txt"
 }

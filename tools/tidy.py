@@ -12,6 +12,7 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,8 @@ ROOT = Path(__file__).resolve().parents[1]
 
 # Code that only the device sees is checked through this file.
 DEVICE_SOURCE = ROOT / "tools/kernels/scan_and_reduce.cu"
+
+EXTENSION = ROOT / "python/extension"
 
 # These must not compile.
 REFUSED = ROOT / "tests/compile"
@@ -76,9 +79,13 @@ def repository_sources() -> list[Path]:
     return [ROOT / name for name in listed.splitlines()]
 
 
-def cuda_flags(build: Path) -> tuple[str, ...]:
+def toolkit_of(build: Path) -> str:
     (compiler,) = build.glob("CMakeFiles/*/CMakeCUDACompiler.cmake")
-    toolkit = re.findall(r'CMAKE_CUDA_COMPILER_TOOLKIT_ROOT "(.+)"', compiler.read_text())[0]
+    return str(re.findall(r'CMAKE_CUDA_COMPILER_TOOLKIT_ROOT "(.+)"', compiler.read_text())[0])
+
+
+def cuda_flags(build: Path) -> tuple[str, ...]:
+    toolkit = toolkit_of(build)
     # Clang includes this header of cuRAND's unasked, and a toolkit may come without cuRAND.
     stand_ins = build / "stand_ins"
     stand_ins.mkdir(exist_ok=True)
@@ -94,6 +101,18 @@ def cuda_flags(build: Path) -> tuple[str, ...]:
     )
 
 
+def extension_flags(build: Path) -> tuple[str, ...]:
+    """pip builds the Python extension, so the CMake build does not have it."""
+    import nanobind
+
+    folders = (
+        sysconfig.get_path("include"),
+        nanobind.include_dir(),
+        f"{toolkit_of(build)}/include",
+    )
+    return (f"-I{EXTENSION.parent}", *(f"-isystem{folder}" for folder in folders))
+
+
 def units_of(build: Path) -> Iterator[Unit]:
     sources = dict.fromkeys(repository_sources(), (f"-I{ROOT}/include",)) | built_sources(build)
     as_cuda = cuda_flags(build)
@@ -101,7 +120,9 @@ def units_of(build: Path) -> Iterator[Unit]:
         if REFUSED in source.parents:
             continue
         if source.suffix != ".cu":
-            yield Unit(source, flags)
+            yield Unit(
+                source, flags + (extension_flags(build) if source.parent == EXTENSION else ())
+            )
             continue
         yield Unit(source, (*flags, *as_cuda, "--cuda-host-only"))
         if source == DEVICE_SOURCE:
