@@ -1,5 +1,8 @@
 // The public spellings, the cases that have failed in other libraries, and bad input.
 #include <cmath>
+#if defined(WF_TEST_TOOLKIT) && defined(WF_TEST_CPU)
+#include <cuda/std/mdspan>
+#endif
 
 #include "rows/subjects.hpp"
 #include "support/errors.hpp"
@@ -90,6 +93,17 @@ TEST_F(RowOptions, AllOfLayerNorm) {
   EXPECT_TRUE(agree(dw.read(), expected.weight_gradient));
   EXPECT_TRUE(agree(db.read(), expected.bias_gradient));
 }
+
+#if defined(WF_TEST_TOOLKIT) && defined(WF_TEST_CPU)  // once, since the header is slow
+TEST_F(RowOptions, Mdspans) {
+  auto given = of(function::rms_norm, false, 1e-6);
+  given.weight = w.items;
+  wf::rms_norm(on, cuda::std::mdspan(x.data<const float>(), 2, 3, 10),
+               cuda::std::mdspan(out.data<float>(), 2, 3, 10),
+               wf::weight(cuda::std::mdspan(w.data<const float>(), 10)));
+  EXPECT_TRUE(has_output(given));
+}
+#endif
 
 TEST_F(RowOptions, BadInputIsRefusedWithNothingWritten) {
   const floats in = x.view();

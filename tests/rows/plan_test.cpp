@@ -61,7 +61,7 @@ TEST(RowPlan, AnH100ReadsARowOnceUpTo131072Floats) {
   random_source source(2);
   for (int round = 0; round < 2000; ++round) {
     const row_problem problem = random_problem(source, 1 + source.below(131072));
-    if (problem.item_bytes == 8 || problem.is_backward) continue;
+    if (problem.item_bytes == 8 || problem.inputs() == 3) continue;
     row_plan plan;
     ASSERT_TRUE(plan_rows(problem, {}, tuning_for(problem, {}), plan).ok());
     ASSERT_EQ(plan.job.layout.rounds, 1) << problem.arrays.width;

@@ -130,7 +130,9 @@ struct row_kernel {
       const round_levels<value> levels{waiting};
       total = merge_step(pass_math{}, levels, uint32_t(round), is_last, total);
     }
-    if (is_last) {
+    // A norm's backward pass takes its statistics from what the team's first piece posts.
+    constexpr bool is_posted = Backward && is_norm(Function) && stl::is_same_v<Pass, last_pass>;
+    if (is_last && (!is_posted || row_team::piece() == 0)) {
       statistics.take(pass, total,
                       {acc(job.arrays.width), detail::convert<acc>(job.arrays.epsilon)});
     }

@@ -9,7 +9,7 @@ namespace warpfold::detail {
 constexpr int64_t groups_of(int64_t count, int64_t each) { return (count + each - 1) / each; }
 
 struct row_plan {
-  static constexpr int max_levels = 4;
+  static constexpr int max_levels = 5;
 
   row_job job{};
   launch_shape shape;  ///< of the row kernel, which an empty array does without
@@ -146,7 +146,9 @@ inline void plan_partials(const row_problem& problem, int64_t bands, row_plan& p
   const int halves = problem.gradient_halves();
   plan.job.partial_width = problem.chunks() * int64_t(hw::chunk_bytes / problem.item_bytes);
   for (int64_t rows = bands; plan.levels == 0 || rows > 1; ++plan.levels) {
-    const auto warps = clamped<int64_t>(groups_of(rows, partials_a_thread), 1, hw::warp_size);
+    // Small blocks keep memory busier, and a large one may save a launch.
+    const int64_t needed = greater<int64_t>(groups_of(rows, partials_a_thread), 1);
+    const int64_t warps = needed <= 16 ? needed : 8;
     const auto groups = greater<int64_t>(groups_of(rows, warps * partials_a_thread), 1);
     plan.level_jobs[plan.levels] = {nullptr,
                                     nullptr,
@@ -207,6 +209,7 @@ inline status plan_rows(const row_problem& problem, const device_traits& device,
                 lay_out_shared(problem, layout),
                 unsigned(layout.slices)};
   plan.job = {arrays, layout, nullptr, 0};
+
   if (wish.goes_direct && !problem.is_backward && plan.is_aligned && arrays.leading_axes == 1 &&
       problem.chunks() <= hw::max_block_threads) {
     plan_direct(problem, plan);

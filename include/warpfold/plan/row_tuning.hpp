@@ -57,19 +57,20 @@ inline int slice_for(int64_t chunks, int least, int most_slices) {
 /// halving.
 inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
-  const bool totals_are_large = problem.gradient_halves() == 2 && problem.item_bytes == 2;
+  const bool is_short = problem.item_bytes == 2;
+  const bool totals_are_large = problem.gradient_halves() == 2 && is_short;
   wish.threads = 128;
-  wish.slice_chunks = slice_for(chunks, 256, wish.most_slices);
-  wish.batches = wish.slice_chunks == 256 ? 1 : 2;
-  if (chunks > 1024 && chunks <= 2048 && problem.item_bytes == 2) wish.batches = 2;
+  wish.slice_chunks = slice_for(chunks, chunks > 2048 ? 512 : 256, wish.most_slices);
+  if (is_short && chunks > 512 && chunks <= 1024 && wish.most_slices >= 8) wish.slice_chunks = 128;
+  wish.batches = wish.slice_chunks > 256 || (is_short && chunks > 1024) ? 2 : 1;
   if (totals_are_large) {
     wish.tiles = chunks <= 128 ? 8 : (chunks <= 1024 ? 4 : 2);
   } else {
-    wish.tiles = chunks <= (problem.item_bytes == 2 ? 1024 : 2048) ? 8 : 4;
+    wish.tiles = chunks <= (is_short ? 1024 : 2048) ? 8 : 4;
   }
-  if (!problem.is_aligned() && chunks > 256) {
+  if (!problem.is_aligned()) {
     wish.batches = 2;
-    wish.tiles = totals_are_large ? 2 : 4;
+    wish.tiles = totals_are_large && chunks > 256 ? 2 : 4;
     if (chunks <= 1280) wish.slice_chunks = 2048;
   }
   if (problem.gradient_halves() == 0) wish.tiles = 2;
@@ -78,24 +79,24 @@ inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
 /// Weights in shared memory crowd out rows, unless several rows share them.
 inline void tune_aligned(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
-  wish.prefetch_bytes = 4 << 20;
+  wish.prefetch_bytes = problem.is_backward ? 0 : 4 << 20;
   if (problem.weights() < 2 || chunks <= 1024) return;
-  wish.stages_weights = chunks <= 512 * wish.most_slices;
-  wish.slice_chunks =
-      wish.stages_weights ? 512 : slice_for(chunks, 2048, lesser(wish.most_slices, 8));
+  wish.stages_weights = false;
+  wish.slice_chunks = slice_for(chunks, 2048, lesser(wish.most_slices, 8));
 }
 
-/// Shifting takes instructions, so each warp's set-up is spread over more rows.
+/// Shifting takes instructions, so each warp's set-up is spread over more items.
 inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
+  const bool is_short = problem.item_bytes == 2;
   wish.threads = 128;
-  wish.prefetch_bytes = 2 << 20;
-  wish.tiles = 2;
+  wish.prefetch_bytes = problem.is_backward && chunks > 64 ? 0 : 2 << 20;
+  wish.tiles = problem.weights() == 0 && chunks > 64 ? 1 : 2;
   if (problem.weights() == 0) {
-    if (chunks > 512 && !problem.is_backward) wish.batches = 4;
-    if (chunks > 512) wish.tiles = 1;
+    if (chunks > (is_short ? 256 : 512) && !problem.is_backward) wish.batches = 4;
+    if (chunks > 2048 && chunks <= 8192) wish.slice_chunks = 1024;
   } else if (chunks > 2048) {
-    wish.slice_chunks = slice_for(chunks, problem.weights() == 1 ? 512 : 1024, wish.most_slices);
+    wish.slice_chunks = slice_for(chunks, 512 * problem.weights(), wish.most_slices);
     wish.stages_weights = problem.weights() == 1;
   } else {
     wish.stages_weights = chunks <= 256;
