@@ -39,8 +39,15 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
           0,
       "warpfold: the states are wf::linear_recurrence's; a scan takes init and wf::total");
   auto op = pick_operator(rest...);
+  static_assert(!is_shaped<decltype(op)>,
+                "warpfold: init comes after the operator, as in (..., wf::plus{}, init)");
   auto init = detail::pick<option_name::positional, 1>(rest...);
-  using init_item = typename start_type<decltype(init)>::type;
+  constexpr bool is_bare_pointer = stl::is_pointer_v<decltype(init)> && is_number<item_of<In>>;
+  static_assert(!is_bare_pointer,
+                "warpfold: an init in memory is a view, an mdspan or wf::from_device(pointer)");
+  using init_item =
+      stl::conditional_t<is_bare_pointer, item_of<In>,  // so no second assertion fails
+                         typename start_type<decltype(init)>::type>;
   using acc = typename accumulator<Named, decltype(op), item_of<In>, item_of<Out>, init_item>::type;
   auto math = make_math<acc>(op);
   using math_type = decltype(math);

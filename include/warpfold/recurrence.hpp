@@ -70,6 +70,9 @@ status recur(Backend& on, const A& a, const B& b, const H& h, axis along, const 
 /// The h before each sequence: one number, or an array with one for each sequence.
 template <class State>
 detail::state_option<detail::option_name::initial_state, State> initial_state(const State& state) {
+  static_assert(!std::is_pointer_v<std::decay_t<State>>,
+                "warpfold: wf::initial_state takes a number, a view, an mdspan or a "
+                "wf::from_device");
   return {state};
 }
 

@@ -111,6 +111,15 @@ TEST_F(AxisSums, EvenColumnsIntoOddOnes) {
   EXPECT_TRUE(both.holds({1, 1, 2, 3, 3, 3, 4, 7}));
 }
 
+TEST_F(AxisSums, ExtentsAndStridesFromPlainArrays) {
+  const buffer<float> items{1, 2, 3, 4, 5, 6};
+  const std::size_t extents[] = {3, 2};
+  const int strides[] = {1, 3};
+  const wf::view x{items.data(), extents, strides};
+  wf::inclusive_scan(on, x, x, wf::axis(0));
+  EXPECT_TRUE(items.holds({1, 3, 6, 4, 9, 15}));
+}
+
 #if defined(WF_TEST_TOOLKIT)
 TEST_F(AxisSums, Mdspans) {
   namespace cs = cuda::std;

@@ -1,4 +1,6 @@
 // Other operators and types along an axis.
+#include <numeric>
+
 #include "support/axis_calls.hpp"
 #include "support/words.hpp"
 #if defined(WF_TEST_TOOLKIT)
@@ -47,6 +49,23 @@ TEST_F(AxisOperators, CallersOperatorSeesOnlyItemsAndInOrder) {
   EXPECT_TRUE(matches_on_long_lines(reduction));
   EXPECT_TRUE(matches_when_empty(reduction));
   EXPECT_TRUE(saw_garbage.holds({0}));
+}
+
+struct reference {
+  const float* at;
+
+  WF_HOST_DEVICE explicit operator float() const { return *at; }
+};
+
+TEST_F(AxisOperators, CallersConversionSeesOnlyItems) {
+  const buffer<float> one{1};
+  const buffer<reference> in(std::vector<reference>(21, {one.data()}));
+  const buffer<float> out(21);
+  wf::inclusive_scan<float>(on, wf::view<reference>{in.data(), {21}}, floats{out.data(), {21}},
+                            wf::axis(0));
+  std::vector<float> counts(21);
+  std::iota(counts.begin(), counts.end(), 1);
+  EXPECT_TRUE(out.holds(counts));
 }
 
 TEST_F(AxisOperators, ItemsOf200Bytes) { EXPECT_TRUE(matches_oracle(wide_scan(on))); }

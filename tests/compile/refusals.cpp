@@ -151,6 +151,16 @@ void call_along_axis([[maybe_unused]] wf::cpu& on, [[maybe_unused]] const wf::vi
                      [[maybe_unused]] const wf::view<int>& ints, [[maybe_unused]] wf::axis axis) {
 #if defined(AXIS_OF_A_POINTER)  // every array is a wf::view or an mdspan
   wf::inclusive_scan(on, x.data(), x, axis);
+#elif defined(AXIS_OF_A_CONTAINER)         // every array is a wf::view or an mdspan
+  wf::inclusive_scan(on, std::initializer_list<float>{1, 2}, x, axis);
+#elif defined(VIEW_WITHOUT_BRACES)         // extents go in braces
+  wf::inclusive_scan(on, wf::view{x.data(), 4, 3}, x, axis);
+#elif defined(AXIS_INIT_BEFORE_OPERATOR)   // init comes after the operator
+  wf::inclusive_scan(on, x, x, axis, x);
+#elif defined(AXIS_INIT_AS_A_POINTER)      // an init in memory is a view
+  wf::inclusive_scan(on, x, x, axis, wf::plus{}, x.data());
+#elif defined(STATE_AS_A_POINTER)          // wf::initial_state takes a number
+  wf::linear_recurrence(on, x, x, x, axis, wf::initial_state(x.data()));
 #elif defined(AXIS_CONST_OUTPUT)           // the output must have items that can be written
   wf::inclusive_scan(on, x, wf::view<const float>(x), axis);
 #elif defined(AXIS_WITHOUT_IDENTITY)       // a segment may be empty, so this operator needs an init

@@ -1,6 +1,7 @@
 // wf::view: an array whose extents and strides are known at run time.
 #pragma once
 
+#include <string>  // std::begin, at less cost than <iterator>
 #include <warpfold/op/common_number.hpp>
 #include <warpfold/plan/strided.hpp>
 
@@ -16,7 +17,8 @@ class index_list {
   index_list(Integers... values) {
     (append(int64_t(values)), ...);
   }
-  template <class Container, class = decltype(int64_t(*stl::declval<const Container&>().begin()))>
+  template <class Container,
+            class = decltype(int64_t(*std::begin(stl::declval<const Container&>())))>
   index_list(const Container& values) {
     for (const auto value : values) append(int64_t(value));
   }
@@ -65,6 +67,14 @@ class view {
       : view(data, extents) {
     layout_.stride_count = strides.copy_to(layout_.strides);
   }
+  /// An mdspan's spelling, which would otherwise give one extent and its stride.
+  template <
+      class... Integers,
+      std::enable_if_t<(sizeof...(Integers) > 1) && (detail::is_integer<Integers> && ...), int> = 0>
+  view(T* /*data*/, Integers... /*extents*/) {
+    static_assert(sizeof...(Integers) == 0,
+                  "warpfold: a view's extents go in braces, as in wf::view{data, {rows, width}}");
+  }
   template <class Writable, std::enable_if_t<std::is_same_v<const Writable, T>, int> = 0>
   view(const view<Writable>& other) : layout_(detail::untyped(nullptr, other)) {}
 
@@ -101,9 +111,14 @@ inline constexpr bool is_shaped = is_mdspan<Array>;
 template <class T>
 inline constexpr bool is_shaped<view<T>> = true;
 
-/// A pointer has one too, so that the first error in a call that is given one says what is wrong.
-template <class Array>
+/// Pointers and containers have one too, so that the first error in a call that is given one says
+/// what is wrong.
+template <class Array, class = void>
 struct element_of {
+  using type = typename Array::value_type;
+};
+template <class Array>
+struct element_of<Array, stl::void_t<typename Array::element_type>> {
   using type = typename Array::element_type;
 };
 template <class T>

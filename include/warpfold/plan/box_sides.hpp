@@ -74,7 +74,8 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
   box_bits += int{is_trimmed};
   const int one_warp = bits_for(hw::warp_size * sizes.run_items());
   // A box that is almost empty takes about as long as a full one.
-  while (width_bits == 0 && box_bits > one_warp + 1 && lines.length > int64_t{1} << box_bits &&
+  const int least_bits = greater(one_warp + 1, least_bits_to_span(sizes));
+  while (width_bits == 0 && box_bits > least_bits && lines.length > int64_t{1} << box_bits &&
          pads_less(lines.length, box_bits - 1)) {
     --box_bits;
   }

@@ -57,12 +57,17 @@ inline size_t lay_out_board(line_schedule& schedule, const line_sizes& sizes,
   levels.whole_boxes = uint32_t(boxes);
   levels.first_prefix = uint32_t(totals);
   levels.slots = uint32_t(slots);
-  const int crew_bits = along_bits - log2_of(sizes.run_items());
-  levels.together_bits = uint32_t(
-      clamped(log2_of(hw::warp_size) - crew_bits, 0, int(schedule.edges[inner_lines].bits)));
   levels.by_ticket = int{chosen.claim == tile_claim::ticket};
-  const auto sets = size_t(boxes_for(count_lines(lines), int(levels.together_bits)));
-  return bytes_of_board(slots * sets << levels.together_bits, size_t(sizes.value_bytes));
+
+  const int64_t count = count_lines(lines);
+  const int crew_bits = along_bits - log2_of(sizes.run_items());
+  int together_bits =
+      clamped(log2_of(hw::warp_size) - crew_bits, 0, int(schedule.edges[inner_lines].bits));
+  const auto padded = [&] { return boxes_for(count, together_bits) << together_bits; };
+  // The last set of lines has slots for those that it lacks, which must be few.
+  while (padded() > count + count / 4) --together_bits;
+  levels.together_bits = uint32_t(together_bits);
+  return bytes_of_board(slots * size_t(padded()), size_t(sizes.value_bytes));
 }
 
 /// `chosen` has passed check_policy.

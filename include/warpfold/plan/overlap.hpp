@@ -1,6 +1,7 @@
 // Whether the items of strided arrays share a byte.
 #pragma once
 
+#include <numeric>
 #include <warpfold/plan/strided.hpp>
 
 namespace warpfold::detail {
@@ -40,6 +41,7 @@ class step_sums {
 
   /// Also true if the search runs too long.
   bool may_lie_within(int64_t low, int64_t high) const {
+    if (falls_in_a_gap(low, high)) return false;
     int turns_left = 1 << 16;
     return search(0, largest_, low, high, turns_left);
   }
@@ -48,6 +50,20 @@ class step_sums {
   struct term {
     int64_t step, most;
   };
+
+  /// The largest steps make only multiples of their common divisor, and the others may be too small
+  /// to fill the gaps. That settles interleaved arrays, whose search takes a turn for each item.
+  bool falls_in_a_gap(int64_t low, int64_t high) const {
+    if (high < 0) return true;
+    int64_t period = 0;
+    int64_t rest = largest_;
+    for (int i = 0; i < count_; ++i) {
+      period = std::gcd(period, terms_[i].step);
+      rest -= terms_[i].step * terms_[i].most;
+      if (high - high % period + rest < low) return true;
+    }
+    return false;
+  }
 
   bool search(int first, int64_t reach, int64_t low, int64_t high, int& turns_left) const {
     if (high < 0 || low > reach) return false;

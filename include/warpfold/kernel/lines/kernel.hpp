@@ -138,8 +138,11 @@ struct line_kernel {
     return {schedule.lines, me.thread * run_items, at.first() + me.run * run_items};
   }
 
-  /// No prefix depends on a later item, so where garbage is harmless a scan needs no counts.
-  static constexpr bool ignores_ends = is_scan && math::is_plain;
+  /// No prefix depends on a later item, so where garbage is harmless a scan needs no counts. An
+  /// item that is not a number may have a conversion of the caller's.
+  static constexpr bool ignores_ends =
+      is_scan && math::is_plain && is_number<typename Form::input> &&
+      (is_number<typename Form::gate> || !is_given<typename Form::gate>);
 
   struct run_node {
     value node;     ///< as from lane_nodes

@@ -157,7 +157,7 @@ struct box_walk {
   int is_mirrored;  ///< the axis runs down through memory, so a chunk starts at its last position
   field fields[box_sides];
   uint32_t line_places[hw::chunk_bytes];  ///< in a patch, to be xor-ed in
-  step to_turn[7];                        ///< by the lowest set bit of the next turn
+  step to_turn[8];                        ///< by the lowest set bit of the next turn, up to 128
 };
 
 /// Divides numbers below 2^31 by multiplying.
