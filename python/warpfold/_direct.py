@@ -89,6 +89,7 @@ def recurrence(
     """`a` and `b` have one shape. The initial and the final states keep the axis."""
     gate, item = kind.dtype_of(a, "a"), kind.dtype_of(b, "b")
     state = _dtypes.inexact_holder(gate, item)
+    initial = None if initial is None else kind.cast(initial, state)
     offsets = None if offsets is None else kind.dense(offsets)
     h = kind.empty_like(b, item)
     final = _per_sequence(kind, b, axis, offsets, state) if wants_final else None

@@ -77,6 +77,7 @@ def test_wrong_calls(library: Library):
         np.ma.array([1, 2], mask=[0, 1]),
         torch.ones(2).to(torch.float8_e5m2),
         torch.ones(2).to_sparse(),
+        torch.ones(2).to_mkldnn(),
     ],
     ids=lambda x: type(x).__name__,
 )

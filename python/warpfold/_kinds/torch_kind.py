@@ -119,7 +119,8 @@ class TorchKind(Kind):
         if types is None or type(axis) is not int:
             return None
         if out is None:
-            if not x.is_contiguous() or (dtype.itemsize == 2 and self.is_autocast(x)):
+            is_dense = x.layout is torch.strided and x.is_contiguous()
+            if not is_dense or (dtype.itemsize == 2 and self.is_autocast(x)):
                 return None
         elif (
             type(out) is not torch.Tensor
