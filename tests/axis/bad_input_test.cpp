@@ -106,6 +106,7 @@ TEST_F(BadAxisInput, Segments) {
   const buffer<int> offsets{0, 1, 3};
   const auto two = wf::by_offsets(offsets.data(), 2);
   expect_no_scan("segments", x(), y(), axis, wf::by_offsets(offsets.data(), -1));
+  expect_no_scan("the offsets", x(), y(), axis, wf::by_offsets(offsets.data(), INT64_MAX));
   expect_no_scan("null pointer", x(), y(), axis, wf::by_offsets<int>(nullptr, 2));
   expect_no_scan("overlaps", x(), y(), axis, wf::by_offsets(reinterpret_cast<int*>(out()), 2));
   expect_no_reduction("the output has shape (4)", x(), floats{out(), {4}}, axis, two);

@@ -90,7 +90,7 @@ auto make_sequence(const In& in, int64_t n, const Rest&... rest) {
   static_assert(
       is_given<value_of<In>>,
       "warpfold: the input must be a pointer to items, or a random-access iterator with a "
-      "value_type");
+      "value_type; a view or an mdspan takes a wf::axis in place of the length");
   static_assert(!is_given<value_of<In>> || is_indexable<In>,
                 "warpfold: the input must be a pointer or a random-access iterator");
   static_assert(stl::is_pointer_v<Out> || is_indexable<Out>,

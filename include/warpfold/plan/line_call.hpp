@@ -20,7 +20,7 @@ struct line_call {
 
   const strided& input() const { return arrays[first_input]; }
   int64_t length() const { return input().extents[axis]; }
-  int64_t segments() const { return offsets.is_given() ? offsets.extents[0] - 1 : 1; }
+  int64_t segments() const { return offsets.is_given() ? add(offsets.extents[0], int64_t{-1}) : 1; }
 
   bool has_item_per_position(int role) const {
     return role < (kind == line_kind::reduce ? first_output : staged_roles);
