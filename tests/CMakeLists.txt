@@ -91,6 +91,7 @@ add_library(axis_support OBJECT support/axis_layout.cpp support/axis_subject.cpp
 target_link_libraries(axis_support PRIVATE test_settings GTest::gtest)
 set(axis_support $<TARGET_OBJECTS:axis_support>)
 
+together(of_segments)
 add_library(segments_support OBJECT segments/subject.cpp segments/sweeps.cpp)
 target_link_libraries(segments_support PRIVATE test_support)
 set(segments_support $<TARGET_OBJECTS:segments_support>)

@@ -27,6 +27,15 @@ TEST_F(Thrust, PointerForAValueOnTheDevice) {
   EXPECT_EQ(wf::from_device(thrust::device_ptr<int>(value.data())).at, value.data());
 }
 
+TEST_F(Thrust, OffsetsInADeviceVector) {
+  thrust::device_vector<unsigned> offsets(3);
+  for (const auto& cut : {wf::by_offsets(offsets.data(), 2), wf::by_offsets(offsets.begin(), 2),
+                          wf::by_offsets(offsets.cbegin(), 2)}) {
+    EXPECT_EQ(cut.at, offsets.data().get());
+    EXPECT_EQ(cut.segments, 2);
+  }
+}
+
 struct times {
   template <class Pair>
   WF_HOST_DEVICE float operator()(const Pair& pair) const {

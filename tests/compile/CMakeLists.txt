@@ -83,10 +83,12 @@ add_compile_test(refusal.host_fast_math sh ${CMAKE_CURRENT_SOURCE_DIR}/expect_re
 if(WARPFOLD_CUDA)
   set(nvcc ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CXX_COMPILER} -I${include_folder} -std=c++17 --ptx
            ${CMAKE_CURRENT_SOURCE_DIR}/host_only.cu)
-  add_compile_test(host_only_on_cpu ${nvcc} --Werror=all-warnings -DBACKEND=cpu -o on_cpu.ptx)
+  add_compile_test(host_only_on_cpu ${nvcc} --Werror=all-warnings -DBACKEND=cpu -DEVERY_CASE
+                   -o on_cpu.ptx)
   add_compile_test(host_only_on_gpu sh -c [[! "$@" 2> refusal.txt && grep 'error.*__host__ function' refusal.txt]]
                    sh ${nvcc} -DBACKEND=gpu -DMETERS -o on_gpu.ptx)
-  foreach(case IN ITEMS "FUNCTION;cannot call a function by its address" "PAIR;cannot assign a std::pair")
+  foreach(case IN ITEMS "FUNCTION;cannot call a function by its address" "PAIR;cannot assign a std::pair"
+                        "EQUALITY;cannot call a function by its address")
     list(POP_FRONT case macro)
     string(TOLOWER ${macro} name)
     add_compile_test(host_${name}_on_gpu sh -c [["$@" 2>&1 | grep "error.*$0"]] "${case}"

@@ -1,6 +1,6 @@
 // Under nvcc, host-only code is fine on wf::cpu. On wf::gpu it is an error: left as nvcc's usual
 // warning, it would give a kernel that does nothing.
-#include <warpfold/scan.hpp>
+#include <warpfold/segments.hpp>
 
 struct meters {
   int value;
@@ -18,13 +18,20 @@ struct first {
   __host__ __device__ pair operator()(const pair& a, const pair& /*b*/) const { return a; }
 };
 
-// wf::cpu takes all three.
-#if !defined(FUNCTION) && !defined(PAIR)
+__host__ __device__ bool same(int a, int b) { return a == b; }
+
+// wf::cpu takes them all.
+#if defined(METERS) || defined(EVERY_CASE)
 void call(meters* items) { wf::exclusive_scan(wf::BACKEND{}, items, items, 1, join{}, meters(0)); }
 #endif
-#if !defined(PAIR) && !defined(METERS)
+#if defined(FUNCTION) || defined(EVERY_CASE)
 void call(int* items) { wf::inclusive_scan(wf::BACKEND{}, items, items, 1, add); }
 #endif
-#if !defined(FUNCTION) && !defined(METERS)
+#if defined(PAIR) || defined(EVERY_CASE)
 void call(pair* items) { wf::inclusive_scan(wf::BACKEND{}, items, items, 1, first{}); }
+#endif
+#if defined(EQUALITY) || defined(EVERY_CASE)
+void call(int* items, int* keys) {
+  wf::inclusive_scan(wf::BACKEND{}, items, items, 1, wf::by_keys(keys, same));
+}
 #endif

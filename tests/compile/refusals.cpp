@@ -144,6 +144,13 @@ void call_on_segments([[maybe_unused]] wf::cpu& on, [[maybe_unused]] int* x) {
   wf::inclusive_scan(on, x, x, 1, wf::by_flags(x), wf::segment_count(x));
 #elif defined(SEGMENT_KEYS_BY_FLAGS)         // wf::segment_keys is for a reduction with wf::by_keys
   wf::reduce(on, x, x, 1, wf::by_flags(x), wf::segment_keys(x));
+#elif defined(SEGMENT_KEYS_READ_ONLY)        // must point to items that can be written
+  wf::reduce(on, x, x, 1, wf::by_keys(x), wf::segment_keys(static_cast<const int*>(x)));
+#elif defined(SEGMENT_KEYS_NOT_BYTES)        // needs keys that are trivially copyable
+  std::string* const keys = nullptr;
+  wf::reduce(wf::sim::device{}, x, x, 1, wf::by_keys(keys), wf::segment_keys(keys));
+#elif defined(OFFSETS_NOT_IN_AN_ARRAY)       // wf::by_offsets takes a pointer
+  wf::reduce(on, x, x, 1, wf::by_offsets(std::reverse_iterator<int*>(x), 1));
 #endif
 }
 

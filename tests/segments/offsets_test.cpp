@@ -146,6 +146,10 @@ TEST_F(BadOffsets, StayInBoundsAndFinish) {
     const auto cut = wf::by_offsets(offsets.data(), segments);
     wf::inclusive_scan(on, in.data(), out.data(), n, cut, wf::policy{1, 2, {}, 4096});
     wf::reduce(on, in.data(), totals.data(), n, cut, small_tiles);
+    wf::inclusive_scan(on, out.data(), out.data(), n, cut, small_tiles);
+    const buffer<uint8_t> narrow(n);
+    const buffer<uint64_t> wide(n);
+    wf::exclusive_scan(on, narrow.data(), wide.data(), n, cut, small_tiles, wf::reverse);
     EXPECT_TRUE(in.holds(std::vector<float>(size_t(n), 1)));
   }
   EXPECT_TRUE(matches_briefly(float_scan(on)));

@@ -211,7 +211,7 @@ struct driver<gpu> {
   static status launch([[maybe_unused]] gpu& on, [[maybe_unused]] const launch_shape& shape,
                        [[maybe_unused]] Kernel kernel) {
     using acc = typename Kernel::math::accumulator;
-    static_assert(!calls_through_pointer<typename Kernel::math>,
+    static_assert(!calls_through_pointer<typename Kernel::math> && !calls_through_pointer<Kernel>,
                   "warpfold: a GPU cannot call a function by its address on the host; wrap it in a "
                   "functor or a device lambda");
     static_assert(

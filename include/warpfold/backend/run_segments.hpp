@@ -11,6 +11,9 @@
 
 namespace warpfold::detail {
 
+template <template <class, class> class Kernel, class Job, class Keys, class Equal>
+inline constexpr bool calls_through_pointer<Kernel<Job, key_cuts<Keys, Equal*>>> = true;
+
 /// Job is a scan_job or a reduce_job, and Out its output. There is at least one segment.
 template <class Out, class Backend, class Job>
 status run_by_offsets(Backend& on, const Job& job, const offset_list& offsets,

@@ -49,4 +49,18 @@ auto from_device(const Pointer& at) -> decltype(warpfold::from_device(at.get()))
   return {at.get()};
 }
 
+/// From a thrust::device_ptr, or a vector's iterator.
+template <class Iterator, class = typename Iterator::value_type>
+auto by_offsets(const Iterator& offsets, std::int64_t segments) {
+  auto plain = detail::unwrap_input(offsets);
+  constexpr bool is_array = detail::stl::is_pointer_v<decltype(plain)>;
+  static_assert(is_array,
+                "warpfold: wf::by_offsets takes a pointer, Thrust's too, or a vector's iterator");
+  if constexpr (is_array) {
+    return warpfold::by_offsets(plain, segments);
+  } else {
+    return detail::offsets_option<int>{};  // so that no second error follows from the first
+  }
+}
+
 }  // namespace warpfold

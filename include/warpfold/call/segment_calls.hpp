@@ -37,7 +37,11 @@ auto pick_output([[maybe_unused]] const Rest&... rest) {
   if constexpr (count_of<Name, Rest...> == 0) {
     return none{};
   } else {
-    return detail::unwrap(detail::pick<Name>(rest...).at);
+    auto out = detail::unwrap(detail::pick<Name>(rest...).at);
+    static_assert(!stl::is_const_v<stl::remove_pointer_t<decltype(out)>>,
+                  "warpfold: wf::segment_count and wf::segment_keys must point to items that can "
+                  "be written");
+    return out;
   }
 }
 

@@ -49,9 +49,11 @@ WF_INLINE uint64_t read_epoch(const hw::chunk* board) {
 /// The same in shared memory, for a thread that has loads to start and no register to spare.
 class shared_epoch {
  public:
-  WF_INLINE void start_reading(const hw::chunk* board) { hw::copy_async(&last_, board + epoch_chunk); }
-  /// After that thread's wait_for_copies, and a barrier.
-  WF_INLINE uint64_t get() const { return detail::bit_cast<stamped_word>(last_).epoch + 1; }
+  WF_INLINE void start_reading(const hw::chunk* board) {
+    hw::copy_async(&last_, board + epoch_chunk);
+  }
+  /// After that thread's wait_for_copies, and for any other thread a barrier.
+  WF_INLINE uint64_t get() const { return epoch_after(last_); }
 
  private:
   hw::chunk last_;

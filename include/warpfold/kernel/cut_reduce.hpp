@@ -24,6 +24,8 @@ struct cut_reduce_kernel {
   static constexpr size_t widest = tile::widest;
   static constexpr int max_threads = tile::max_threads;
   using key = stl::conditional_t<Job::writes_keys, value_of<decltype(Cuts::marks)>, uint8_t>;
+  static_assert(moves_as_bytes<key>,
+                "warpfold: on a GPU, wf::segment_keys needs keys that are trivially copyable");
   /// The tails that a lane has in a round. Their keys take up to ten registers, and listing more
   /// than five costs a multiprocessor its sixth block.
   static constexpr int batch =

@@ -75,14 +75,14 @@ struct cut_tile {
     if (at.is_only_tile()) return;
     prefetch_own_slots<value>(at.tile, schedule);
     // A load would hold up this warp's flags or keys, and so the whole block.
-    hw::copy_async(&last_epoch(), schedule.board + epoch_chunk);
+    epoch().start_reading(schedule.board);
   }
 
   static WF_INLINE void finish_loading_tile(tile_totals<value>& totals, const Sequence& items,
                                             const position& at) {
     finish_loading(input_windows(at.warp), items, at);
     if (!at.leads()) return;
-    if (!at.is_only_tile()) totals.epoch = epoch_after(last_epoch());
+    if (!at.is_only_tile()) totals.epoch = epoch().get();
     totals.start = {blank<value>(), false};  // never an operand, since the first item is a head
   }
 
@@ -99,7 +99,7 @@ struct cut_tile {
   }
 
  private:
-  static WF_INLINE hw::chunk& last_epoch() { return hw::static_shared<hw::chunk, cut_tile>(); }
+  static WF_INLINE shared_epoch& epoch() { return hw::static_shared<shared_epoch, cut_tile>(); }
 };
 
 }  // namespace warpfold::detail
