@@ -7,6 +7,10 @@
 #include <complex>
 #endif
 
+#if defined(CONTAINER_AS_OUTPUT)
+#include <vector>
+#endif
+
 struct first {
   template <class T>
   T operator()(const T& left, const T& /*right*/) const {
@@ -48,6 +52,8 @@ void call(wf::cpu& on, int* in, int* out) {
   wf::inclusive_scan(on, some<void>(), out, 1);
 #elif defined(OUTPUT_NOT_INDEXABLE)  // the output must be a pointer or a random-access iterator
   wf::inclusive_scan(wf::sim::device{}, in, first{}, 1);
+#elif defined(CONTAINER_AS_OUTPUT)   // the output is a container
+  wf::inclusive_scan(on, in, std::vector<int>(1), 1);
 #elif defined(CONST_OUTPUT)          // the output must point to items that can be written
   wf::inclusive_scan(on, in, some<const int>(), 1);
 #elif defined(OVERSIZED_ITEM)        // larger than 256 bytes

@@ -95,6 +95,8 @@ auto make_sequence(const In& in, int64_t n, const Rest&... rest) {
                 "warpfold: the input must be a pointer or a random-access iterator");
   static_assert(stl::is_pointer_v<Out> || is_indexable<Out>,
                 "warpfold: the output must be a pointer or a random-access iterator");
+  static_assert(!owns_its_items<Out>,
+                "warpfold: the output is a container, and would be copied; pass its begin()");
   if constexpr (stl::is_pointer_v<Out>) {
     static_assert(is_given<value_of<Out>> && !stl::is_const_v<stl::remove_pointer_t<Out>>,
                   "warpfold: the output must point to items that can be written");

@@ -12,6 +12,13 @@ template <class Iterator>
 inline constexpr bool
     is_indexable<Iterator, decltype(void(stl::declval<Iterator&>()[int64_t{0}]))> = true;
 
+/// A call takes its arguments by value, so results written to one of these would be lost.
+template <class T, class = void>
+inline constexpr bool owns_its_items =
+    is_named<T>("std::", "array<") || is_named<T>("cuda::std::", "array<");
+template <class T>
+inline constexpr bool owns_its_items<T, stl::void_t<typename T::allocator_type>> = true;
+
 template <class Iterator>
 auto unwrap(const Iterator& iterator) {
   if constexpr (stl::is_pointer_v<Iterator>) {
