@@ -3,6 +3,7 @@
 #include "rows/reference.cuh"
 
 namespace bench::rows {
+namespace {
 
 template <class T>
 struct job {
@@ -117,8 +118,6 @@ class row_trial final : public trial {
   wf::gpu on_;
   operands<T> operands_;
 };
-
-namespace {
 
 template <class T>
 void declare(const char* table, job<T> timed, bool is_backward, std::int64_t rows,

@@ -73,9 +73,9 @@ std::vector<Real> solve_norm_row(const problem& given, std::size_t first, answer
 
 template <class Real>
 void solve_norm(const problem& given, answer& found) {
-  std::vector<std::vector<Real>> z;
+  std::vector<std::vector<Real>> z(given.rows);
   for (std::size_t row = 0; row < given.rows; ++row) {
-    z.push_back(solve_norm_row<Real>(given, row * given.width, found));
+    z[row] = solve_norm_row<Real>(given, row * given.width, found);
   }
   for (std::size_t i = 0; given.is_backward && i < given.width; ++i) {
     const auto g = [&](std::size_t row) { return Real(given.gradient[row * given.width + i]); };

@@ -7,6 +7,8 @@
 namespace wf_test::rows {
 namespace {
 
+constexpr double infinity = HUGE_VAL;
+
 using Rows = row_test;
 using Brief = row_test;
 
@@ -114,10 +116,10 @@ TEST_F(Rows, SpecialValuesStayInTheirRows) {
   trial asked{{8, width}};
   asked.adjust = [](values& x) {
     x[0 * width + 42] = NAN;
-    x[2 * width] = INFINITY;
+    x[2 * width] = infinity;
     for (std::size_t i = 0; i < width; ++i) {
-      if (i % 3 != 1) x[3 * width + i] = -INFINITY;
-      x[4 * width + i] = -INFINITY;
+      if (i % 3 != 1) x[3 * width + i] = -infinity;
+      x[4 * width + i] = -infinity;
       x[5 * width + i] = -0.0;
       x[6 * width + i] = -60000 + 32 * double(i % 2);
     }
@@ -131,7 +133,7 @@ TEST_F(Rows, SpecialValuesStayInTheirRows) {
 
 TEST_F(Rows, MaskedItemsGetTheirGradientUnchanged) {
   trial asked{{2, 30}};
-  asked.adjust = [](values& x) { x[4] = x[59] = -INFINITY; };
+  asked.adjust = [](values& x) { x[4] = x[59] = -infinity; };
   for (const subject& tested : subjects) {
     if (tested.which == function::log_softmax && tested.is_backward) check(tested, asked);
   }

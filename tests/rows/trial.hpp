@@ -15,6 +15,8 @@ using oracle::rows::function;
 using oracle::rows::values;
 using extents = std::vector<std::int64_t>;
 
+// NOLINTBEGIN(readability-redundant-member-init): g++ wants them where a member is left out
+
 /// Strides count items, and are dense if left out. The lowest item lies `offset` items past a
 /// 16-byte boundary.
 struct layout {
@@ -72,6 +74,8 @@ struct trial {
   std::optional<forced_plan> plan = {};
   std::function<void(values& x)> adjust = {};
 };
+
+// NOLINTEND(readability-redundant-member-init)
 
 values random_items(std::size_t count, format its, std::uint64_t seed, double low = -3,
                     double high = 4);

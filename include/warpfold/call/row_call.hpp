@@ -1,6 +1,7 @@
 // A call of a row function with its types erased: its checks, and what the backends get of it.
 #pragma once
 
+#include <cfloat>
 #include <warpfold/call/view_checks.hpp>
 #include <warpfold/plan/row_tuning.hpp>
 
@@ -41,8 +42,8 @@ inline status check_row_shapes(const row_call& call) {
 /// All the checks that need no device.
 inline status check_row_call(const row_call& call) {
   WF_DETAIL_TRY(check_row_shapes(call));
-  const bool is_finite = call.epsilon - call.epsilon == 0;
-  if (!is_finite || call.epsilon < 0) {
+  const bool is_in_range = call.epsilon >= 0 && call.epsilon <= DBL_MAX;
+  if (!is_in_range) {
     return failure(errc::invalid_argument, "epsilon is %g, and must be finite and not negative",
                    call.epsilon);
   }
@@ -88,7 +89,7 @@ inline row_problem problem_of(const row_call& call) {
                              &to.sum,          &to.weight,   &to.bias,     &to.weight_gradient,
                              &to.bias_gradient};
   constexpr int with_rows = 5;
-  for (int i = 0; i < from.size(); ++i) {
+  for (int i = 0; i < decltype(from)::size(); ++i) {
     *rows[i] = row_array_of(*from[i]);
     if (i >= with_rows && from[i]->is_given()) problem.weight_bytes = from[i]->item_bytes;
   }

@@ -62,7 +62,7 @@ struct row_starts {
 /// A lane totals this many chunks at once, which then share their shuffles.
 constexpr int batch_chunks = 4;
 constexpr int max_piece_batches = 4;
-/// The most rows in a band whose weight gradients are wanted.
+/// The most teams in a band of a norm's backward pass.
 constexpr int max_band_rows = 4;
 
 WF_HOST_DEVICE constexpr int weight_arrays_of(row_function function, bool is_backward) {

@@ -58,7 +58,7 @@ class row_weights {
   }
 
  private:
-  static constexpr int chunks_a_chunk = int{sizeof(Weight) / sizeof(Item)};
+  static constexpr int chunks_a_chunk = chunk_items * int{sizeof(Weight)} / hw::chunk_bytes;
   static constexpr int unrolled = Aligned ? 2 : 1;
 
   WF_INLINE const row_array& array_of(int which) const {

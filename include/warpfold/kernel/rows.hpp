@@ -22,41 +22,28 @@ struct row_kernel {
     const row_layout& layout = job.layout;
     row_team team(layout);
     stage_type stage(job, team);
-    const bool is_long = rounds() > 1;
     int64_t first_row = team.band() * layout.tiles << layout.band_bits;
 
     WF_NO_UNROLL
     for (int tile = 0; tile < layout.tiles; ++tile, first_row += 1 << layout.band_bits) {
-      const int64_t row = first_row + team.rank_in_band();
-      stage.go_to_row(row);
+      stage.go_to_row(first_row + team.rank_in_band());
       formula statistics{};
       waiting_totals waiting{};
-      // A loop, so that the code that loads is there only once.
+      // A loop, so that the code that loads is there only once. Its last turn writes.
       WF_UNROLL_BY(unrolled_passes)
       for (int pass = 0; pass <= formula::passes; ++pass) {
         WF_NO_UNROLL
         for (int round = 0; round < rounds(); ++round) {
-          if (pass == 0 || is_long) {
-            if (is_long) stage.go_to_column(team.first_column(round));
-            stage.start_loading(tile == 0);
-            if (tile + pass + round == 0) team.open();
-            stage.finish_loading(tile == 0);
-            if (prefetches(tile, row)) stage.prefetch();
-            stage.add_residual(!is_long || pass == formula::passes);
-          }
+          const step at{first_row, tile, pass, round};
+          load(team, stage, at);
           if (pass == 0) {
             measure(first_pass{}, statistics, team, stage, waiting, round);
           } else if (pass < formula::passes) {
             measure(last_pass{}, statistics, team, stage, waiting, round);
           } else {
-            if constexpr (Backward && is_norm(Function)) {
-              write_by_columns(job, team, stage, statistics, tile, first_row);
-            } else {
-              stage.write_results(statistics);
-            }
-            stage.finish_writing();
+            write(statistics, team, stage, at);
           }
-          if (is_long) hw::sync_block();  // the weights are about to change
+          if (rounds() > 1) hw::sync_block();  // the weights are about to change
         }
       }
     }
@@ -68,6 +55,11 @@ struct row_kernel {
   using stage_type = row_stage<Function, Backward, Item, Weight, Aligned>;
   static constexpr int unrolled_passes = Aligned ? formula::passes + 1 : 1;
   static constexpr int chunk_items = stage_type::chunk_items;
+
+  struct step {
+    int64_t first_row;  ///< of the band's tile
+    int tile, pass, round;
+  };
 
   /// The rounds' totals that wait to be merged, a level in each lane, for either pass.
   struct waiting_totals {
@@ -89,11 +81,32 @@ struct row_kernel {
 
   WF_INLINE int rounds() const { return Aligned ? 1 : job.layout.rounds; }
 
-  /// A band of several tiles asks only for its own rows.
-  WF_INLINE bool prefetches(int tile, int64_t row) const {
+  /// A row of one round stays from its first pass on.
+  WF_INLINE void load(const row_team& team, stage_type& stage, const step& at) const {
     const row_layout& layout = job.layout;
-    return layout.prefetch_rows != 0 && row + layout.prefetch_rows < job.arrays.rows &&
-           (layout.tiles == 1 || tile + 1 < layout.tiles);
+    const bool is_long = rounds() > 1;
+    if (at.pass != 0 && !is_long) return;
+    if (is_long) stage.go_to_column(team.first_column(at.round));
+    stage.start_loading(at.tile == 0);
+    if (at.tile + at.pass + at.round == 0) team.open();
+    stage.finish_loading(at.tile == 0);
+    // A band of several tiles asks only for its own rows.
+    const int64_t ahead = at.first_row + team.rank_in_band() + layout.prefetch_rows;
+    if (layout.prefetch_rows != 0 && ahead < job.arrays.rows &&
+        (layout.tiles == 1 || at.tile + 1 < layout.tiles)) {
+      stage.prefetch();
+    }
+    stage.add_residual(!is_long || at.pass == formula::passes);
+  }
+
+  WF_INLINE void write(const formula& statistics, [[maybe_unused]] const row_team& team,
+                       const stage_type& stage, [[maybe_unused]] const step& at) const {
+    if constexpr (Backward && is_norm(Function)) {
+      write_by_columns(job, team, stage, statistics, at.tile, at.first_row);
+    } else {
+      stage.write_results(statistics);
+    }
+    stage.finish_writing();
   }
 
   template <class Pass, class Valid>

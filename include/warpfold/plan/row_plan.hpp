@@ -147,7 +147,7 @@ inline void plan_partials(const row_problem& problem, int64_t bands, row_plan& p
   plan.job.partial_width = problem.chunks() * int64_t(hw::chunk_bytes / problem.item_bytes);
   for (int64_t rows = bands; plan.levels == 0 || rows > 1; ++plan.levels) {
     // Small blocks keep memory busier, and a large one may save a launch.
-    const int64_t needed = greater<int64_t>(groups_of(rows, partials_a_thread), 1);
+    const auto needed = greater<int64_t>(groups_of(rows, partials_a_thread), 1);
     const int64_t warps = needed <= 16 ? needed : 8;
     const auto groups = greater<int64_t>(groups_of(rows, warps * partials_a_thread), 1);
     plan.level_jobs[plan.levels] = {nullptr,

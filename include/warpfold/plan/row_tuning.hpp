@@ -55,25 +55,28 @@ inline int slice_for(int64_t chunks, int least, int most_slices) {
 
 /// Weight gradients take shared memory for each doubling of the tiles, and traffic for each
 /// halving.
-inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
+inline int gradient_tiles(const row_problem& problem) {
   const int64_t chunks = problem.chunks();
   const bool is_short = problem.item_bytes == 2;
   const bool totals_are_large = problem.gradient_halves() == 2 && is_short;
+  if (problem.gradient_halves() == 0) return 2;
+  if (!problem.is_aligned()) return totals_are_large && chunks > 256 ? 2 : 4;
+  if (totals_are_large && chunks > 128) return chunks <= 1024 ? 4 : 2;
+  return chunks <= (is_short ? 1024 : 2048) ? 8 : 4;
+}
+
+inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
+  const int64_t chunks = problem.chunks();
+  const bool is_short = problem.item_bytes == 2;
   wish.threads = 128;
+  wish.tiles = gradient_tiles(problem);
   wish.slice_chunks = slice_for(chunks, chunks > 2048 ? 512 : 256, wish.most_slices);
   if (is_short && chunks > 512 && chunks <= 1024 && wish.most_slices >= 8) wish.slice_chunks = 128;
-  wish.batches = wish.slice_chunks > 256 || (is_short && chunks > 1024) ? 2 : 1;
-  if (totals_are_large) {
-    wish.tiles = chunks <= 128 ? 8 : (chunks <= 1024 ? 4 : 2);
-  } else {
-    wish.tiles = chunks <= (is_short ? 1024 : 2048) ? 8 : 4;
-  }
   if (!problem.is_aligned()) {
-    wish.batches = 2;
-    wish.tiles = totals_are_large && chunks > 256 ? 2 : 4;
     if (chunks <= 1280) wish.slice_chunks = 2048;
+  } else if (wish.slice_chunks <= 256 && (!is_short || chunks <= 1024)) {
+    wish.batches = 1;
   }
-  if (problem.gradient_halves() == 0) wish.tiles = 2;
 }
 
 /// Weights in shared memory crowd out rows, unless several rows share them.
