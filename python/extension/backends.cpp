@@ -36,11 +36,13 @@ guarded<gpu>* shared_gpu(int device, cudaStream_t stream) {
   static auto& known = *new std::map<std::pair<int, unsigned long long>, guarded<gpu>>;
   static std::mutex mutex;
 
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  require(check_cuda(cudaStreamIsCapturing(stream, &capture), "query the stream"));
-  if (capture != cudaStreamCaptureStatusNone) return nullptr;  // the graph will own the scratch
-  unsigned long long id = 0;
-  require(check_cuda(cudaStreamGetId(stream, &id), "query the stream"));
+  unsigned long long id = ~0ULL;
+  if (stream != nullptr) {  // the default stream is never captured or destroyed
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    require(check_cuda(cudaStreamIsCapturing(stream, &capture), "query the stream"));
+    if (capture != cudaStreamCaptureStatusNone) return nullptr;  // the graph will own the scratch
+    require(check_cuda(cudaStreamGetId(stream, &id), "query the stream"));
+  }
 
   const std::lock_guard lock(mutex);
   if (const auto found = known.find({device, id}); found != known.end()) return &found->second;

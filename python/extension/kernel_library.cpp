@@ -56,8 +56,9 @@ const void* find_kernel(const kernel_name& name, std::size_t functor_bytes, int 
   // Never destroyed, since a daemon thread may be calling while the program ends.
   static auto& loaded = *new std::unordered_map<std::string, const void*>;
   static std::mutex mutex;
-  std::string key = name.type;
-  key.append(1, char(architecture)).append(name.expression);
+  std::string key;
+  key.reserve(name.type.size() + 1 + name.expression.size());
+  key.append(name.type).append(1, char(architecture)).append(name.expression);
   {
     const std::lock_guard lock(mutex);
     if (const auto found = loaded.find(key); found != loaded.end()) return found->second;

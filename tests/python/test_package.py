@@ -99,3 +99,10 @@ def test_an_example_passes_its_own_checks(name, device, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [name, "--device", device])
     runpy.run_path(str(ROOT / f"examples/python/{name}.py"), run_name="__main__")
     assert capsys.readouterr().out.endswith("ok\n")
+
+
+def test_the_benchmark_has_its_cases(tmp_path):
+    chosen = ["--suite", "python", "--case", "cpu", "import", "--samples", "1"]
+    printed = python(str(ROOT / "bench/run.py"), *chosen, "--build-dir", str(tmp_path))
+    assert re.search(r"\| python cpu cumsum +\| f32 +\| 2\^24 +\| +[\d.]+ \| +[\d.]+ \|", printed)
+    assert re.search(r"\| python import +\| - +\| 1 +\| +[\d.]+ \|", printed)

@@ -21,14 +21,24 @@ def model(x, weight, offsets, norm):
     return wf.sum(y) + wf.sum(wf.linear_recurrence(0.5, final), (0, 1)) + wf.argmax(y, 1)[0]
 
 
+@pytest.mark.gpu
+def test_inductor_mixes_our_kernels_with_its_own():
+    def call(x):
+        return wf.rms_norm(wf.cumsum(x.T, 0) + 1)
+
+    x = torch.randn(6, 8, device="cuda", requires_grad=True)
+    results = [each(x) for each in (torch.compile(call, fullgraph=True), call)]
+    gradients = [torch.autograd.grad(y, x, y.detach() + 1)[0] for y in results]
+    assert torch.equal(*results)
+    assert torch.equal(*gradients)
+
+
 @on_both_devices
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_one_graph_forward_and_backward(device, dynamic):
     torch.compiler.reset()
     torch.manual_seed(0)
-    # Only a GPU's Inductor is quick enough for a test; the tracing is the same.
-    backend = "inductor" if device == "cuda" and not dynamic else "aot_eager"
-    compiled = torch.compile(model, fullgraph=True, dynamic=dynamic, backend=backend)
+    compiled = torch.compile(model, fullgraph=True, dynamic=dynamic, backend="aot_eager")
     norm = warpfold.torch.LayerNorm(8, device=device)
     for rows in (6, 9) if dynamic else (6,):
         inputs = [torch.randn(shape, device=device, requires_grad=True) for shape in ((rows, 8), 8)]

@@ -5,8 +5,15 @@ from types import ModuleType
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch._C import (
+    _are_functorch_transforms_active,
+    _increment_version,
+    _is_tracing,
+    _len_torch_dispatch_stack,
+)
 from torch.autograd import forward_ad
-from torch.compiler import is_compiling
+from torch.compiler import is_dynamo_compiling
 from torch.utils.dlpack import to_dlpack
 
 from warpfold import _core, _direct, _dtypes
@@ -15,23 +22,23 @@ from warpfold._kinds.base import Array, Kind, Shape, unsupported
 DTYPES = {name: getattr(torch, name) for name in _dtypes.ALL}
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
 
-_EXPORTS_ITSELF = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
+_EXPORTS_ITSELF = hasattr(Tensor, "__dlpack_c_exchange_api__")
 # Every scan gives these their own dtype, and has the same accumulator for them.
 _SCANNED_AS_THEY_ARE = {
     DTYPES[name]: (name, _dtypes.inexact_holder(name, name))
     for name in _dtypes.REALS
     if _EXPORTS_ITSELF
 }
-_PLAIN = (torch.Tensor, torch.nn.Parameter)
+_PLAIN = (Tensor, torch.nn.Parameter)
 
 
 def _is_observed() -> bool:
     """Whether something must see each operator, and so cannot be bypassed."""
     return bool(
-        is_compiling()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._is_tracing()
+        is_dynamo_compiling()
+        or _len_torch_dispatch_stack()
+        or _are_functorch_transforms_active()
+        or _is_tracing()
         or forward_ad._current_level >= 0
     )
 
@@ -41,7 +48,7 @@ def _has_tangent(x: Array) -> bool:
 
 
 class TorchKind(Kind):
-    array_type = torch.Tensor
+    array_type = Tensor
     label = "a PyTorch tensor"
 
     def adopt(self, x: Array, argument: str) -> Array:
@@ -102,15 +109,15 @@ class TorchKind(Kind):
         self.adopt(out, "out")
         if out.requires_grad and torch.is_grad_enabled():
             raise ValueError("out requires a gradient, and a call with out= records none")
-        if not is_compiling():
+        if not is_dynamo_compiling():
             if out.is_conj() or out.is_neg():
                 raise ValueError("out is a conjugated or negated view")
-            torch._C._increment_version((out,))
+            _increment_version((out,))
 
     def scan_at_once(
         self, operation: str, form: str, x: Array, axis: Any, reverse: bool, out: Array
     ) -> Array:
-        if _is_observed() or type(x) is not torch.Tensor or x.requires_grad or x.is_neg():
+        if _is_observed() or type(x) is not Tensor or x.requires_grad or x.is_neg():
             return None
         dtype = x.dtype
         types = _SCANNED_AS_THEY_ARE.get(dtype)
@@ -122,12 +129,7 @@ class TorchKind(Kind):
             is_dense = x.layout is torch.strided and x.is_contiguous()
             if not is_dense or (dtype.itemsize == 2 and self.is_autocast(x)):
                 return None
-        elif (
-            type(out) is not torch.Tensor
-            or out.dtype is not dtype
-            or out.requires_grad
-            or out.is_neg()
-        ):
+        elif type(out) is not Tensor or out.dtype is not dtype or out.requires_grad or out.is_neg():
             return None
         item, accumulator = types
         try:
@@ -152,7 +154,7 @@ class TorchKind(Kind):
         except (TypeError, ValueError):
             return None  # nothing is written, and the long way has more cures and better words
         if out is not None:
-            torch._C._increment_version((out,))
+            _increment_version((out,))
         return result
 
     def calls(self, *arrays: Array) -> ModuleType:
