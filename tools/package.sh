@@ -49,5 +49,6 @@ need_python_package() {
   build_distributions
   rm -rf build/python/site
   python3 -m zipfile --extract build/python/dist/*.whl build/python/site
+  unset PYTHONDONTWRITEBYTECODE # or each process would compile PyTorch's sources again
   export PYTHONPATH=$PWD/build/python/site${PYTHONPATH:+:$PYTHONPATH}
 }

@@ -44,7 +44,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         action="extend",
         default=[],
         choices=SUITES,
-        help="default: all that this machine can run",
+        help="default: all that this machine can run, except python",
     )
     add("--case", nargs="+", action="extend", default=[], help="part of a name, such as reduce")
     add("--type", nargs="+", action="extend", default=[], help="such as f32; builds only these")

@@ -20,7 +20,13 @@ class Clock(Enum):
         return {Clock.WALL: "cpu", Clock.CHILD_CPU: "compile"}.get(self, "gpu")
 
 
-SUITES = ("gpu", "cpu", "compile")
+SUITES = ("gpu", "cpu", "compile", "python")
+
+
+def suite_of(clock: Clock, name: str) -> str:
+    """The Python package's cases use several clocks."""
+    return "python" if name.startswith("python ") else clock.suite
+
 
 # A case that moves no bytes is a long chain of instructions, whose time hardly varies.
 _SAMPLES_WITHOUT_TRAFFIC = 15
@@ -37,8 +43,8 @@ class Role(Enum):
 class Trial(Protocol):
     """One contender on one case at one size, with its data ready."""
 
-    def launch(self) -> None:
-        """The work that is timed."""
+    def launch(self) -> float | None:
+        """The work that is timed. On the host, it may return the seconds that count."""
 
     def check(self) -> float | None:
         """Raises TrialError unless the result is right. May return the worst relative error."""
@@ -51,6 +57,8 @@ class Contender:
     role: Role
     open: Callable[[int, int], AbstractContextManager[Trial]]
     """Takes the number of items and the address of a CUDA stream, which is 0 on the host."""
+    waits: bool = False
+    """Whether a launch does not stay on that stream, so that the host's time must be included."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,10 @@ class Case:
     contenders: tuple[Contender, ...]
     bytes_read_per_item: int = 0
     bytes_written_per_item: int = 0
+
+    @property
+    def suite(self) -> str:
+        return suite_of(self.clock, self.name)
 
     def sample_count(self, items: int, byte_budget: int) -> int:
         """Many samples where they are cheap. It is the same for every contender."""
@@ -85,7 +97,7 @@ class Selection:
 
     def allows(self, clock: Clock, name: str, type_name: str, items: int) -> bool:
         return (
-            (not self.suites or clock.suite in self.suites)
+            (not self.suites or suite_of(clock, name) in self.suites)
             and (not self.name_parts or any(part in name for part in self.name_parts))
             and (not self.types or type_name in self.types)
             and (not self.sizes or items in self.sizes)

@@ -13,6 +13,7 @@ from runner import (
     host_timing,
     machine,
     native,
+    python,
     results,
     sweep_plot,
     tables,
@@ -43,7 +44,7 @@ def _suites(arguments: Namespace, gpu: str | None, nvcc: str | None) -> list[str
             raise BenchError(f"cannot run the {suite} suite: {obstacle}")
         if not arguments.suite:
             print(f"Leaving out the {suite} suite: {obstacle}.", file=sys.stderr)
-    return arguments.suite or [suite for suite in SUITES if suite not in obstacles]
+    return arguments.suite or [suite for suite in SUITES if suite not in {*obstacles, "python"}]
 
 
 def _prepare_cases(arguments: Namespace) -> list[Case]:
@@ -65,6 +66,8 @@ def _prepare_cases(arguments: Namespace) -> list[Case]:
         keys = {who.key for case in cases for who in case.contenders}
         if cccl and "cub" in keys and "cccl" not in keys:
             print("These libraries were built without --cccl, so it is left out.", file=sys.stderr)
+    if "python" in suites:
+        cases += python.cases(gpu is not None, nvcc, architecture, arguments.build_dir)
     if nvcc:
         cases += compile_time.cases(nvcc, architecture, cccl)
     return Selection(suites=suites).apply(cases)
@@ -85,6 +88,7 @@ def _choose(cases: Sequence[Case], arguments: Namespace) -> list[Case]:
 def _measure(cases: Sequence[Case], arguments: Namespace) -> results.Results:
     stored = arguments.json or arguments.build_dir / "results.json"
     require_writable(stored)
+    python.prepare(cases, arguments.jobs)
     on_gpu = [case for case in cases if case.clock.suite == "gpu"]
     on_host = [case for case in cases if case.clock.suite != "gpu"]
     document = results.assemble(
@@ -134,7 +138,7 @@ def _run(arguments: Namespace) -> int:
     if arguments.list:
         for case in cases:
             sizes = " ".join(map(format_size, case.sizes))
-            print(f"{case.clock.suite:8}{case.name:42}{case.type:7}{sizes}")
+            print(f"{case.suite:8}{case.name:42}{case.type:7}{sizes}")
     if arguments.list or arguments.build_only:
         return 0
     return _report(_measure(cases, arguments), arguments)

@@ -37,7 +37,7 @@ def _measure(cases: Sequence[Case], samples: int | None, state: "State") -> None
             state.exec(
                 lambda _launch: trial.launch(),
                 batched=False,
-                sync=case.clock is Clock.GPU_AND_HOST,
+                sync=case.clock is Clock.GPU_AND_HOST or contender.waits,
             )
             # Last, so that it sees scratch that many calls have used.
             error_found = trial.check()

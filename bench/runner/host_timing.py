@@ -32,8 +32,8 @@ def _sample(case: Case, contender: Contender, items: int, samples: int | None) -
             trial.launch()
         for _ in range(samples or usual):
             start = now()
-            trial.launch()
-            seconds.append(now() - start)
+            reported = trial.launch()
+            seconds.append(reported or now() - start)
         trial.check()
     return seconds
 

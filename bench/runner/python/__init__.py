@@ -1,0 +1,32 @@
+"""The Python package's cases, beside PyTorch, torch.compile, CuPy and JAX."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from runner.cases import Case
+from runner.errors import BenchError
+from runner.python import host
+
+
+def _require(*packages: str) -> None:
+    if missing := [name for name in packages if find_spec(name) is None]:
+        raise BenchError(f"the python suite needs {', '.join(missing)}; ./run bench installs them")
+
+
+def cases(has_gpu: bool, nvcc: str | None, architecture: str, build_dir: Path) -> list[Case]:
+    _require("warpfold")
+    if not has_gpu:
+        return host.cases_without_gpu()
+    _require("torch", "cupy", "jax", "ml_dtypes")
+    from runner.python import gpu
+
+    return gpu.cases(nvcc, architecture, build_dir) + host.cases_without_gpu() + host.cases_of_gpu()
+
+
+def prepare(chosen: Sequence[Case], jobs: int) -> None:
+    """Compiles for the chosen cases, on many cores, what would else be compiled one by one."""
+    if any(case.suite == "python" and case.clock.suite == "gpu" for case in chosen):
+        from runner.python import gpu
+
+        gpu.prepare(chosen, jobs)
