@@ -1,6 +1,8 @@
 """NVRTC compiles a kernel of every family, which needs no GPU. Each source asserts that the
 kernel's arguments and sizes are those that the extension planned with."""
 
+import re
+
 import numpy as np
 import pytest
 from libraries import bfloat16
@@ -36,8 +38,8 @@ SAMPLES = [
     (lambda: wf.scan(ones("float16"), "isnan(b) ? a : b", initial=0), "whole_array"),
     (lambda: wf.reduce(ones("complex128", 4, 4), "a * b + a", 0), "line_kernel"),
     (lambda: wf.rms_norm(ones(bfloat16, 16, 4096)), "direct_row_kernel"),
-    (lambda: wf.softmax(ones("float32", 1, 1 << 20)), "::row_kernel"),
-    (lambda: wf.log_softmax(ones("float64", 3, 7)), "::row_kernel"),
+    (lambda: wf.softmax(ones("float32", 1, 1 << 20)), "row_kernel"),
+    (lambda: wf.log_softmax(ones("float64", 3, 7)), "row_kernel"),
     (backward_of_a_norm, "partials"),
 ]
 
@@ -45,7 +47,7 @@ SAMPLES = [
 @pytest.mark.parametrize(("call", "word"), SAMPLES, ids=[word for _, word in SAMPLES])
 def test_a_sample_compiles(call, word):
     sources = _core.rehearse(call)
-    assert word in sources[-1]
+    assert re.search(rf"\b{word}", sources[-1])
     for source in sources:
         assert b"kernel_entry" in _compiler.cubin_for(source, 90)
 
