@@ -145,7 +145,7 @@ status total_shared(team& workers, int members, const Sequence& items, int64_t n
   const int64_t tiles = (n - 1) / tile_items + 1;
 
   WF_DETAIL_TRY(workers.prepare(members, size_t(max_tiles) * sizeof(value)));
-  value* const totals = workers.scratch<value>();
+  auto* const totals = workers.scratch<value>();
   tile_queue queue(tiles);
   workers.share(members, queue, [&](int /*member*/) {
     const Sequence own = items;

@@ -23,7 +23,7 @@ class row_runner {
       WF_DETAIL_TRY(workers.prepare(members, keeps ? size_t(arrays_.rows) * sizeof(formula) : 0));
     }
     const auto task_rows = greater<int64_t>(task_items / arrays_.width, 1);
-    formula* const kept = workers.scratch<formula>();
+    auto* const kept = workers.scratch<formula>();
     if constexpr (Backward && is_norm(Function)) {
       // Before any result, which may overwrite an input.
       if (keeps) {
