@@ -164,6 +164,8 @@ if(WARPFOLD_CUDA)
   as_cuda(kernels ${row_kernels})
   add_test_program(gpu gpu_rows ${kernels} ${of_rows} rows/huge_test.cu)
   add_sanitizer_runs(gpu_rows)
+  add_test_program(gpu gpu_rows_older_build rows/older_build_test.cu)
+  set_target_properties(gpu_rows_older_build PROPERTIES CUDA_ARCHITECTURES 75-virtual)
   include(gpu_runs.cmake)
 endif()
 

@@ -21,10 +21,7 @@ status run_row_call(Backend& on, const row_call& call) {
   problem.weight_bytes = sizeof(Weight);
   if (problem.arrays.width == 0) return {};
   if constexpr (driver<Backend>::runs_kernels) {
-    const device_traits& device = driver<Backend>::traits(on);
-    row_plan plan;
-    WF_DETAIL_TRY(prepare_rows(on, problem, device, tuning_for(problem, device), plan));
-    return launch_rows<Function, Backward, Item, Weight>(on, plan);
+    return plan_and_launch_rows<Function, Backward, Item, Weight>(on, problem);
   } else {
     return on_cpu::run_rows<Function, Backward, Item, Weight>(driver<Backend>::team(on), problem);
   }

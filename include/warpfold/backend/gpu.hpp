@@ -226,6 +226,18 @@ struct driver<gpu> {
     return {};
 #endif
   }
+
+#if defined(__CUDACC__)
+  /// What the kernel was compiled for, which may be older than the device.
+  template <class Kernel>
+  static status architecture_of(int& architecture) {
+    cudaFuncAttributes kernel{};
+    const auto* const handle = reinterpret_cast<const void*>(&hw::kernel_entry<Kernel>);
+    WF_DETAIL_TRY(check_cuda(cudaFuncGetAttributes(&kernel, handle), "look up the kernel"));
+    architecture = kernel.ptxVersion;
+    return {};
+  }
+#endif
 };
 
 }  // namespace detail

@@ -6,6 +6,10 @@
 #include <warpfold/kernel/rows.hpp>
 #include <warpfold/plan/row_plan.hpp>
 
+namespace warpfold {
+class gpu;
+}  // namespace warpfold
+
 namespace warpfold::detail {
 
 /// Plans the launches and gives them their workspace.
@@ -42,6 +46,28 @@ status launch_rows(Backend& on, const row_plan& plan) {
     }
   }
   return {};
+}
+
+/// A kernel that was built for a GPU before sm_90 also runs on later ones, but not in clusters.
+/// Asking takes time, so only a call that would use them does.
+template <row_function Function, bool Backward, class Item, class Weight, class Backend>
+status plan_and_launch_rows(Backend& on, const row_problem& problem) {
+  device_traits device = driver<Backend>::traits(on);
+  row_tuning wish = tuning_for(problem, device);
+  if constexpr (stl::is_same_v<Backend, gpu>) {
+    if (wish.most_slices > 1 && fitting_layout(problem, device, wish).slices > 1) {
+      using kernel = row_kernel<Function, Backward, Item, Weight>;
+      int built_for = 0;
+      WF_DETAIL_TRY(driver<Backend>::template architecture_of<kernel>(built_for));
+      if (built_for < 90) {
+        device.architecture = built_for;
+        wish = tuning_for(problem, device);
+      }
+    }
+  }
+  row_plan plan;
+  WF_DETAIL_TRY(prepare_rows(on, problem, device, wish, plan));
+  return launch_rows<Function, Backward, Item, Weight>(on, plan);
 }
 
 }  // namespace warpfold::detail
