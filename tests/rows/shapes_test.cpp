@@ -38,6 +38,17 @@ TEST_F(Rows, WidthsAroundEachSizeOfTeam) {
   }
 }
 
+TEST_F(Rows, APartialChunkAloneInEachBatch) {
+  for (const subject& tested : subjects) {
+    for (const std::int64_t chunks : {16, 48, 256, 384, 512, 1024}) {
+      trial asked{{3, (chunks + 1) * tested.chunk_items() - 1}};
+      asked.plan = forced_plan{{4, 2048, 128, 2}};
+      asked.plan->wish.stages_weights = chunks != 512;
+      check(tested, asked);
+    }
+  }
+}
+
 /// So few rows would get the direct kernel.
 TEST_F(Rows, AlignedWidthsInTheKernelForManyRows) {
   for (const subject& tested : subjects) {
@@ -87,15 +98,18 @@ TEST_F(Rows, GradientsOnSeveralThreads) { check(subjects[3], {{700, 500}}); }
 
 TEST_F(Rows, EveryAlignmentGivesTheSameBits) {
   for (const subject& tested : subjects) {
-    const std::int64_t width = 9 * tested.chunk_items() + 1;
-    trial asked{{3, width}};
-    asked.has_residual = true;
-    const values aligned = check(tested, asked);
-    for (std::int64_t offset = 1; offset < tested.chunk_items(); ++offset) {
-      asked.in.offset = asked.weights.offset = std::size_t(offset);
-      asked.gradient.offset = asked.residual.offset = std::size_t(offset / 2);
-      asked.out = {{width + offset, 1}, std::size_t(tested.chunk_items() - offset)};
-      EXPECT_TRUE(agree(check(tested, asked), aligned));
+    // A sub-warp and a whole warp shift in different ways.
+    for (const std::int64_t chunks : {9, 70}) {
+      const std::int64_t width = chunks * tested.chunk_items() + 1;
+      trial asked{{3, width}};
+      asked.has_residual = true;
+      const values aligned = check(tested, asked);
+      for (std::int64_t offset = 1; offset < tested.chunk_items(); ++offset) {
+        asked.in.offset = asked.weights.offset = std::size_t(offset);
+        asked.gradient.offset = asked.residual.offset = std::size_t(offset / 2);
+        asked.out = {{width + offset, 1}, std::size_t(tested.chunk_items() - offset)};
+        EXPECT_TRUE(agree(check(tested, asked), aligned));
+      }
     }
   }
 }

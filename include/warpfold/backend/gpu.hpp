@@ -227,17 +227,17 @@ struct driver<gpu> {
 #endif
   }
 
-#if defined(__CUDACC__)
   /// What the kernel was compiled for, which may be older than the device.
   template <class Kernel>
-  static status architecture_of(int& architecture) {
+  static status architecture_of([[maybe_unused]] int& architecture) {
+#if defined(__CUDACC__)
     cudaFuncAttributes kernel{};
     const auto* const handle = reinterpret_cast<const void*>(&hw::kernel_entry<Kernel>);
     WF_DETAIL_TRY(check_cuda(cudaFuncGetAttributes(&kernel, handle), "look up the kernel"));
     architecture = kernel.ptxVersion;
+#endif
     return {};
   }
-#endif
 };
 
 }  // namespace detail

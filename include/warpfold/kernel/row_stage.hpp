@@ -53,7 +53,8 @@ class row_stage {
     return other;
   }
 
-  WF_INLINE uintptr_t out_start() const { return starts_.out; }
+  /// Only aligned rows are written by another team than their own.
+  WF_INLINE uintptr_t out_start() const { return Aligned ? starts_.out : 0; }
   WF_INLINE int64_t first_column() const { return first_; }
   WF_INLINE int items() const { return items_; }
   WF_INLINE int chunks() const { return covering(items_, chunk_items); }
@@ -122,7 +123,7 @@ class row_stage {
     for (int index = own.rank; index < count; index += own.count) {
       const columns items = read(index);
       // Weights may be a trip to L2 away, and no load would pass the store.
-      if (Aligned && Function == row_function::layer_norm && index + own.count < count) {
+      if (Function == row_function::layer_norm && index + own.count < count) {
         const columns next = read(index + own.count);
         write_chunk(formula, items, index);
         index += own.count;

@@ -45,24 +45,29 @@ class row_team {
     hw::await_open_mailboxes();
   }
 
-  /// The tree of a piece's chunks. `total_of(index)` is also asked for chunks past the end.
-  template <class Math, class Total>
-  WF_INLINE typename Math::value total_of_piece(const Math& math, int chunks,
-                                                const Total& total_of) const {
-    using value = typename Math::value;
+  /// The tree of a piece's whole chunks and the rest. `total_of(index)` is asked for whole batches.
+  /// Every lane has the total of the rest already, so that needs no batch to itself.
+  template <class Math, class Total, class Value>
+  WF_INLINE Value total_of_piece(const Math& math, int whole, const Total& total_of, bool has_rest,
+                                 const Value& of_rest) const {
     const piece_lanes own = own_lanes();
     const lanes<batch_chunks> quad{own.rank & (batch_chunks - 1)};
-    value total = neutral<Math>();
+    Value total = neutral<Math>();
     int batch = 0;
+    int first = 0;
     WF_NO_UNROLL
-    for (int first = 0; first < chunks; first += batch_chunks * own.count, ++batch) {
-      array<value, batch_chunks> totals;
+    for (; first < whole; first += batch_chunks * own.count, ++batch) {
+      array<Value, batch_chunks> totals;
       WF_UNROLL
       for (int i = 0; i < batch_chunks; ++i) totals[i] = total_of(first + i * own.count + own.rank);
-      value part = scatter_lanes(quad, math, totals, all_valid{})[0];
+      Value part = scatter_lanes(quad, math, totals, all_valid{})[0];
       part = across_lanes<batch_chunks>(math, part, own.count);
       part = reduce_members(quad, math, part, all_valid{});
       if (batch == 0 || batch == quad.rank) total = part;
+    }
+    if (has_rest && first == whole) {
+      if (batch == 0 || batch == quad.rank) total = of_rest;
+      ++batch;
     }
     if (batch <= 1) return total;
     return reduce_members(quad, math, padded<Math>(total, quad.rank < batch), all_valid{});

@@ -28,19 +28,21 @@ class row_piece {
         lanes_(lanes) {}
 
   WF_INLINE void start_loading() const {
-    if (is_aligned()) {
+    if (Aligned) {
       load_chunks(address_, 0, whole_chunks(items_));
       return;
     }
+    if (items_ == 0) return;
     // A chunk may hold other rows' bytes, but none from outside the array.
     const int shift = loaded_shift();
     const uintptr_t boundary = address_ - shift;
     const int end = shift + items_ * item_bytes;
+    const int chunks = covering(end, hw::chunk_bytes);
+    const bool passes_end = boundary + unsigned(chunks * hw::chunk_bytes) > of_.end;
     const int first = boundary < of_.begin ? 1 : 0;
-    int last = covering(end, hw::chunk_bytes);
-    if (boundary + uintptr_t(last * hw::chunk_bytes) > of_.end) --last;
-    if (!is_dense() || items_ == 0) last = 0;
+    const int last = is_dense() ? chunks - int{passes_end} : 0;
     load_chunks(boundary, first, last);
+    if (last - first == chunks) return;
 
     const int head =
         last > first ? greater(first * hw::chunk_bytes - shift, 0) / item_bytes : items_;
@@ -56,16 +58,8 @@ class row_piece {
 
   /// For the whole warp, once it has waited for its copies and met.
   WF_INLINE void finish_loading() const {
-    if (Aligned || of_.starts_chunks) return;
-    const int chunks = covering(items_, chunk_items);
-    const int shift = loaded_shift();
-    WF_NO_UNROLL
-    for (int first = 0; first < chunks; first += lanes_.count) {
-      const int index = first + lanes_.rank;
-      const hw::chunk moved = shifted_chunk(lesser(index, chunks - 1), shift);
-      hw::sync_warp();
-      if (index < chunks) hw::store(shared_ + index, moved);
-    }
+    if (Aligned || of_.starts_chunks || !is_dense()) return;
+    move_chunks<true>(shared_, covering(items_, chunk_items), loaded_shift());
     hw::sync_warp();
   }
 
@@ -81,9 +75,9 @@ class row_piece {
     }
   }
 
-  /// Past shared memory, if it can.
+  /// Aligned rows go past shared memory.
   WF_INLINE void write(unsigned index, const hw::chunk& items) const {
-    if (is_aligned()) {
+    if (Aligned) {
       hw::store(hw::global_pointer<hw::chunk>(address_) + index, items);
     } else {
       hw::store(shared_ + index, items);
@@ -92,17 +86,14 @@ class row_piece {
 
   /// For the whole warp, after it has written every chunk.
   WF_INLINE void finish_writing(bool is_wanted) const {
-    if (is_aligned()) return;
+    if (Aligned) return;
     hw::sync_warp();
     const int items = is_wanted ? items_ : 0;
     const int head =
         is_dense() ? lesser(int(-address_ % hw::chunk_bytes / ItemBytes), items) : items;
     const int chunks = whole_chunks(items - head);
     auto* const to = hw::global_pointer<hw::chunk>(address_ + head * ItemBytes);
-    WF_NO_UNROLL
-    for (int i = lanes_.rank; i < chunks; i += lanes_.count) {
-      hw::store(to + i, shifted_chunk(i, head * item_bytes));
-    }
+    move_chunks<false>(to, chunks, head * item_bytes);
     WF_NO_UNROLL
     for (int i = lanes_.rank; i < items - chunks * chunk_items; i += lanes_.count) {
       const int index = i < head ? i : i + chunks * chunk_items;
@@ -120,7 +111,6 @@ class row_piece {
 
   static WF_INLINE int whole_chunks(int items) { return int(unsigned(items) / chunk_items); }
 
-  WF_INLINE bool is_aligned() const { return Aligned || of_.is_aligned; }
   WF_INLINE bool is_dense() const { return Aligned || of_.item_stride == item_bytes; }
   WF_INLINE int loaded_shift() const {
     return is_dense() ? int(address_ % hw::chunk_bytes) & -item_bytes : 0;
@@ -139,6 +129,37 @@ class row_piece {
     hw::load(low, shared_ + index);
     hw::load(high, shared_ + index + 1);
     return shifted(low, high, shift);
+  }
+
+  /// For the whole warp: stores the chunks that start `shift` bytes into the piece. Short items
+  /// leave no time to select each word, so where the warp has one shift it selects a loop.
+  template <bool InPlace>
+  WF_INLINE void move_chunks(hw::chunk* to, int chunks, int shift) const {
+    if (ItemBytes >= sizeof(uint32_t) || lanes_.count != hw::warp_size) {
+      return move_each<InPlace>(to, chunks, shift, lanes_.count);
+    }
+    const int words = hw::same_in_warp(shift) >> 2;
+    const int bytes = shift & 3;
+    if (words == 0) return move_each<InPlace>(to, chunks, bytes, hw::warp_size);
+    if (words == 1) return move_each<InPlace>(to, chunks, 4 + bytes, hw::warp_size);
+    if (words == 2) return move_each<InPlace>(to, chunks, 8 + bytes, hw::warp_size);
+    move_each<InPlace>(to, chunks, 12 + bytes, hw::warp_size);
+  }
+
+  template <bool InPlace>
+  WF_INLINE void move_each(hw::chunk* to, int chunks, int shift, int step) const {
+    if constexpr (InPlace) {
+      WF_NO_UNROLL
+      for (int first = 0; first < chunks; first += step) {
+        const int index = first + lanes_.rank;
+        const hw::chunk moved = shifted_chunk(lesser(index, chunks - 1), shift);
+        hw::sync_warp();
+        if (index < chunks) hw::store(to + index, moved);
+      }
+    } else {
+      WF_NO_UNROLL
+      for (int i = lanes_.rank; i < chunks; i += step) hw::store(to + i, shifted_chunk(i, shift));
+    }
   }
 
   WF_INLINE void load_chunks(uintptr_t boundary, int first, int last) const {

@@ -128,14 +128,16 @@ struct row_kernel {
     using value = typename pass_math::value;
     const int whole = int(unsigned(stage.items()) / chunk_items);
     const int rest = stage.items() - whole * chunk_items;
+    const bool has_rest = !Aligned && rest != 0;
     value of_rest = neutral<pass_math>();
-    if (!Aligned && rest != 0) of_rest = total_of_chunk(pass, statistics, stage, whole, rest);
+    if (has_rest) of_rest = total_of_chunk(pass, statistics, stage, whole, rest);
 
-    value total = team.total_of_piece(pass_math{}, stage.chunks(), [&](int index) {
+    const auto total_of = [&](int index) {
       const value of_whole =
           total_of_chunk(pass, statistics, stage, index < whole ? index : 0, all_valid{});
       return detail::choose(index < whole, of_whole, padded<pass_math>(of_rest, index == whole));
-    });
+    };
+    value total = team.total_of_piece(pass_math{}, whole, total_of, has_rest, of_rest);
     total = team.total_of_round(pass_math{}, total);
 
     const bool is_last = round == rounds() - 1;
