@@ -11,6 +11,7 @@ namespace wf_test::rows {
 namespace {
 
 using RowCalls = row_test;
+using RowOptions = row_test;
 using floats = wf::view<float>;
 
 /// Dense floats, with the values that the oracle takes.
@@ -25,8 +26,8 @@ struct matrix : test_array {
   values items;
 };
 
-class RowOptions : public row_test {
- protected:
+/// Not a fixture, whose members would be allocated before it could skip a missing GPU.
+struct operands {
   oracle::rows::problem of(function which, bool is_backward, double epsilon) const {
     return {which,   is_backward, format::f32, format::f32, 6,  10,
             epsilon, x.items,     g.items,     {},          {}, {}};
@@ -43,71 +44,78 @@ class RowOptions : public row_test {
 };
 
 TEST_F(RowOptions, NoneGiven) {
-  const wf::view<const float> in = x.view();
-  wf::rms_norm(on, in, out.view());
-  EXPECT_TRUE(has_output(of(function::rms_norm, false, 1e-6)));
-  wf::layer_norm(on, in, out.view());
-  EXPECT_TRUE(has_output(of(function::layer_norm, false, 1e-5)));
-  wf::softmax(on, in, out.view());
-  EXPECT_TRUE(has_output(of(function::softmax, false, 0)));
-  wf::log_softmax(on, in, out.view());
-  EXPECT_TRUE(has_output(of(function::log_softmax, false, 0)));
-  wf::rms_norm_backward(on, g.view(), in, out.view());
-  EXPECT_TRUE(has_output(of(function::rms_norm, true, 1e-6)));
-  wf::layer_norm_backward(on, g.view(), in, out.view());
-  EXPECT_TRUE(has_output(of(function::layer_norm, true, 1e-5)));
-  wf::softmax_backward(on, g.view(), in, out.view());
-  EXPECT_TRUE(has_output(of(function::softmax, true, 0)));
-  wf::log_softmax_backward(on, g.view(), in, out.view());
-  EXPECT_TRUE(has_output(of(function::log_softmax, true, 0)));
+  operands the;
+  const wf::view<const float> in = the.x.view();
+  wf::rms_norm(on, in, the.out.view());
+  EXPECT_TRUE(the.has_output(the.of(function::rms_norm, false, 1e-6)));
+  wf::layer_norm(on, in, the.out.view());
+  EXPECT_TRUE(the.has_output(the.of(function::layer_norm, false, 1e-5)));
+  wf::softmax(on, in, the.out.view());
+  EXPECT_TRUE(the.has_output(the.of(function::softmax, false, 0)));
+  wf::log_softmax(on, in, the.out.view());
+  EXPECT_TRUE(the.has_output(the.of(function::log_softmax, false, 0)));
+  wf::rms_norm_backward(on, the.g.view(), in, the.out.view());
+  EXPECT_TRUE(the.has_output(the.of(function::rms_norm, true, 1e-6)));
+  wf::layer_norm_backward(on, the.g.view(), in, the.out.view());
+  EXPECT_TRUE(the.has_output(the.of(function::layer_norm, true, 1e-5)));
+  wf::softmax_backward(on, the.g.view(), in, the.out.view());
+  EXPECT_TRUE(the.has_output(the.of(function::softmax, true, 0)));
+  wf::log_softmax_backward(on, the.g.view(), in, the.out.view());
+  EXPECT_TRUE(the.has_output(the.of(function::log_softmax, true, 0)));
 }
 
 TEST_F(RowOptions, AllOfRmsNorm) {
-  auto given = of(function::rms_norm, false, 0.25);
-  given.weight = w.items;
-  given.residual = r.items;
-  wf::rms_norm(on, x.view(), out.view(), wf::residual(r.view(), sum.view()), wf::epsilon(0.25),
-               wf::weight(w.view()));
-  EXPECT_TRUE(has_output(given));
-  EXPECT_TRUE(agree(sum.read(), expected.sum));
+  operands the;
+  auto given = the.of(function::rms_norm, false, 0.25);
+  given.weight = the.w.items;
+  given.residual = the.r.items;
+  wf::rms_norm(on, the.x.view(), the.out.view(), wf::residual(the.r.view(), the.sum.view()),
+               wf::epsilon(0.25), wf::weight(the.w.view()));
+  EXPECT_TRUE(the.has_output(given));
+  EXPECT_TRUE(agree(the.sum.read(), the.expected.sum));
 
   given.is_backward = true;
-  wf::rms_norm_backward(on, g.view(), x.view(), out.view(), wf::weight(w.view()), wf::epsilon(0.25),
-                        wf::sum_gradient(r.view()), wf::weight_gradient(dw.view()));
-  EXPECT_TRUE(has_output(given));
-  EXPECT_TRUE(agree(dw.read(), expected.weight_gradient));
+  wf::rms_norm_backward(on, the.g.view(), the.x.view(), the.out.view(), wf::weight(the.w.view()),
+                        wf::epsilon(0.25), wf::sum_gradient(the.r.view()),
+                        wf::weight_gradient(the.dw.view()));
+  EXPECT_TRUE(the.has_output(given));
+  EXPECT_TRUE(agree(the.dw.read(), the.expected.weight_gradient));
 }
 
 TEST_F(RowOptions, AllOfLayerNorm) {
-  auto given = of(function::layer_norm, false, 0);
-  given.weight = w.items;
-  given.bias = b.items;
-  wf::layer_norm(on, x.view(), out.view(), wf::bias(b.view()), wf::weight(w.view()),
+  operands the;
+  auto given = the.of(function::layer_norm, false, 0);
+  given.weight = the.w.items;
+  given.bias = the.b.items;
+  wf::layer_norm(on, the.x.view(), the.out.view(), wf::bias(the.b.view()), wf::weight(the.w.view()),
                  wf::epsilon(0));
-  EXPECT_TRUE(has_output(given));
+  EXPECT_TRUE(the.has_output(given));
 
   given.is_backward = true;
-  wf::layer_norm_backward(on, g.view(), x.view(), out.view(), wf::weight(w.view()), wf::epsilon(0),
-                          wf::bias_gradient(db.view()), wf::weight_gradient(dw.view()));
-  EXPECT_TRUE(has_output(given));
-  EXPECT_TRUE(agree(dw.read(), expected.weight_gradient));
-  EXPECT_TRUE(agree(db.read(), expected.bias_gradient));
+  wf::layer_norm_backward(on, the.g.view(), the.x.view(), the.out.view(), wf::weight(the.w.view()),
+                          wf::epsilon(0), wf::bias_gradient(the.db.view()),
+                          wf::weight_gradient(the.dw.view()));
+  EXPECT_TRUE(the.has_output(given));
+  EXPECT_TRUE(agree(the.dw.read(), the.expected.weight_gradient));
+  EXPECT_TRUE(agree(the.db.read(), the.expected.bias_gradient));
 }
 
 #if defined(WF_TEST_TOOLKIT) && defined(WF_TEST_CPU)  // once, since the header is slow
 TEST_F(RowOptions, Mdspans) {
-  auto given = of(function::rms_norm, false, 1e-6);
-  given.weight = w.items;
-  wf::rms_norm(on, cuda::std::mdspan(x.data<const float>(), 2, 3, 10),
-               cuda::std::mdspan(out.data<float>(), 2, 3, 10),
-               wf::weight(cuda::std::mdspan(w.data<const float>(), 10)));
-  EXPECT_TRUE(has_output(given));
+  operands the;
+  auto given = the.of(function::rms_norm, false, 1e-6);
+  given.weight = the.w.items;
+  wf::rms_norm(on, cuda::std::mdspan(the.x.data<const float>(), 2, 3, 10),
+               cuda::std::mdspan(the.out.data<float>(), 2, 3, 10),
+               wf::weight(cuda::std::mdspan(the.w.data<const float>(), 10)));
+  EXPECT_TRUE(the.has_output(given));
 }
 #endif
 
 TEST_F(RowOptions, BadInputIsRefusedWithNothingWritten) {
-  const floats in = x.view();
-  const floats to = out.view();
+  operands the;
+  const floats in = the.x.view();
+  const floats to = the.out.view();
   float* const at = to.data();
   const auto refuses = [&](const char* phrase, const floats& from, const floats& into,
                            auto... options) {
@@ -120,11 +128,11 @@ TEST_F(RowOptions, BadInputIsRefusedWithNothingWritten) {
   refuses("the strides of the output make its items overlap", in, {at, {2, 3, 10}, {30, 9, 1}});
   refuses("the output partly overlaps the input", {at + 1, {5, 10}}, {at, {5, 10}});
   refuses("the weight has shape (9), but the rows of the input have 10 items", in, to,
-          wf::weight(floats{w.data<float>(), {9}}));
-  refuses("the weight has shape (1, 10)", in, to, wf::weight(floats{w.data<float>(), {1, 10}}));
+          wf::weight(floats{the.w.data<float>(), {9}}));
+  refuses("the weight has shape (1, 10)", in, to, wf::weight(floats{the.w.data<float>(), {1, 10}}));
   refuses("the output overlaps the weight", in, to, wf::weight(floats{at, {10}}));
-  refuses("the residual has shape (10)", in, to, wf::residual(w.view(), sum.view()));
-  refuses("the sum overlaps the output", in, to, wf::residual(r.view(), to));
+  refuses("the residual has shape (10)", in, to, wf::residual(the.w.view(), the.sum.view()));
+  refuses("the sum overlaps the output", in, to, wf::residual(the.r.view(), to));
   for (const double epsilon : {-1e-6, double{NAN}, double{INFINITY}}) {
     refuses("must be finite and not negative", in, to, wf::epsilon(epsilon));
   }
@@ -134,20 +142,20 @@ TEST_F(RowOptions, BadInputIsRefusedWithNothingWritten) {
       wf::layer_norm_backward(on, gradient, in, to, options...);
     })) << phrase;
   };
-  refuses_backward("the output's gradient has shape (10)", w.view());
-  refuses_backward("the bias's gradient has shape (2, 3, 10)", g.view(),
-                   wf::bias_gradient(r.view()));
-  refuses_backward("the strides of the weight's gradient make its items overlap", g.view(),
-                   wf::weight_gradient(floats{dw.data<float>(), {10}, {0}}));
-  refuses_backward("the weight's gradient overlaps the weight", g.view(), wf::weight(dw.view()),
-                   wf::weight_gradient(dw.view()));
-  refuses_backward("the bias's gradient overlaps the weight's gradient", g.view(),
-                   wf::bias_gradient(dw.view()), wf::weight_gradient(dw.view()));
+  refuses_backward("the output's gradient has shape (10)", the.w.view());
+  refuses_backward("the bias's gradient has shape (2, 3, 10)", the.g.view(),
+                   wf::bias_gradient(the.r.view()));
+  refuses_backward("the strides of the weight's gradient make its items overlap", the.g.view(),
+                   wf::weight_gradient(floats{the.dw.data<float>(), {10}, {0}}));
+  refuses_backward("the weight's gradient overlaps the weight", the.g.view(),
+                   wf::weight(the.dw.view()), wf::weight_gradient(the.dw.view()));
+  refuses_backward("the bias's gradient overlaps the weight's gradient", the.g.view(),
+                   wf::bias_gradient(the.dw.view()), wf::weight_gradient(the.dw.view()));
 #if defined(WF_TEST_GPU)
   std::vector<float> on_host(10);
   refuses("the weight is a host pointer", in, to, wf::weight(floats{on_host.data(), {10}}));
 #endif
-  for (const matrix* written : {&out, &sum, &dw})
+  for (const matrix* written : {&the.out, &the.sum, &the.dw})
     EXPECT_TRUE(agree(written->read(), written->items));
 }
 
