@@ -57,7 +57,7 @@ struct line_kernel {
   static constexpr bool is_scan = Kind != line_kind::reduce;
   using quick = quick_math<math>;
   using place = seat<run_items>;
-  using whole_run = line_run<Form, Kind, run_items>;
+  using own_run = line_run<Form, Kind, run_items>;
 
   struct shared_state {
     // For lines that have several warps.
@@ -119,22 +119,21 @@ struct line_kernel {
       WF_NO_UNROLL
       for (int line = int(hw::thread_index().x); line < lines; line += int(hw::block_extent().x)) {
         if (!at.has_line(line)) continue;
-        const line_run<Form, Kind, run_items / 2> run(schedule.lines, line << at.bits(along_axis),
-                                                      0);
+        const own_run run(schedule.lines, line << at.bits(along_axis), 0);
         const prefix<value> start = start_of(at, line);
         if (items == 0) {
           finish_line(at, line, start.folded);
         } else if constexpr (is_scan) {
           finish_line(at, line, run.scan_alone(op, items, start));
         } else {
-          finish_line(at, line, start.then(op, run.total(op, items)).folded);
+          finish_line(at, line, start.then(op, run.total_alone(op, items)).folded);
         }
       }
       hw::sync_block();
     }
   }
 
-  WF_INLINE whole_run run_of(const box& at, const place& me) const {
+  WF_INLINE own_run run_of(const box& at, const place& me) const {
     return {schedule.lines, me.thread * run_items, at.first() + me.run * run_items};
   }
 
@@ -155,11 +154,11 @@ struct line_kernel {
     auto total = blank<value>();
     bool is_quick = items == run_items || (ignores_ends && items != 0);
     if (is_quick) {
-      total = run_of(at, me).total(quick::of(op), all_valid{});
+      total = run_of(at, me).total(quick::of(op));
       is_quick = quick::is_right(total);
     }
     if constexpr (!ignores_ends || quick::can_be_wrong) {
-      if (!is_quick && items != 0) total = run_of(at, me).total(op, items);
+      if (!is_quick && items != 0) total = run_of(at, me).total_by_items(op, items);
     }
     const crew members = me.own_crew();
     return {lane_nodes(op, members.rank, total, counted(me.runs_in_crew()), members.width),
@@ -256,9 +255,9 @@ struct line_kernel {
     const bool has_total = has(line_total) && ends_line && at.has_line(me.line);
     value last = detail::choose(items == 0, before.folded, after);
     if (is_quick && (items == run_items || !has_total)) {
-      run_of(at, me).scan(quick::of(op), all_valid{}, before, after);
+      run_of(at, me).scan(quick::of(op), before, after);
     } else if (items != 0) {
-      last = run_of(at, me).scan(op, items, before, after);
+      last = run_of(at, me).scan_by_items(op, items, before, after);
     }
     if (has_total) finish_line(at, me.line, last);
   }

@@ -6,7 +6,7 @@
 
 #include <warpfold/kernel/lines/stage.hpp>
 #include <warpfold/kernel/windows.hpp>
-#include <warpfold/op/tree.hpp>
+#include <warpfold/op/tree_by_items.hpp>
 
 namespace warpfold::detail {
 
@@ -32,32 +32,63 @@ class line_run {
   WF_INLINE line_run(const line_set& lines, int slot, int64_t position)
       : slot_(slot), index_(lines.index_of(position)), step_(lines.is_reverse ? -1 : 1) {}
 
-  /// The run has a valid item.
-  template <class Math, class Valid>
-  WF_INLINE value total(const Math& op, Valid valid) const {
-    reader<Valid> items(*this);
-    return tree_total<Count>(op, valid, items);
+  /// For a whole run.
+  template <class Math>
+  WF_INLINE value total(const Math& op) const {
+    reader<all_valid> items(*this);
+    return tree_total<Count>(op, all_valid{}, items);
   }
 
-  /// `before` and `after` are the prefixes at the two ends of the run, which has a valid item.
-  /// Returns the prefix after the last valid one.
-  template <class Math, class Valid>
-  WF_INLINE value scan(const Math& op, Valid valid, const prefix<value>& before,
-                       const value& after) const {
-    reader<Valid> items(*this);
-    writer<Valid> results(slot_, before.folded);
-    tree_scan<Count>(op, valid, before, items, results);
-    if (has_item(valid, Count - 1)) results(Count, after);
-    return results.latest;
-  }
-
-  /// The same for a run that is a whole sequence.
-  WF_INLINE value scan_alone(const math& op, int valid, const prefix<value>& start) const {
+  /// For a run that is a whole sequence, and no longer than half of Count.
+  WF_INLINE value total_alone(const math& op, int valid) const {
     reader<int> items(*this);
-    writer<int> results(slot_, start.folded);
-    const value tree = tree_scan<Count>(op, valid, start, items, results);
-    if (valid == Count) results(Count, start.then(op, tree).folded);
+    return tree_total<Count / 2>(op, valid, items);
+  }
+
+  /// For the few runs that are not worth unrolling. They have a valid item.
+  WF_INLINE value total_by_items(const math& op, int valid) const {
+    reader<int> items(*this);
+    tree_by_items<math, Count> tree;
+    WF_NO_UNROLL
+    for (int i = 0; i < valid; ++i) tree.append(op, items(i));
+    return tree.total(op);
+  }
+
+  /// For a whole run. `before` and `after` are the prefixes at its two ends.
+  template <class Math>
+  WF_INLINE void scan(const Math& op, const prefix<value>& before, const value& after) const {
+    reader<all_valid> items(*this);
+    writer<all_valid> results(slot_, before.folded);
+    tree_scan<Count>(op, all_valid{}, before, items, results);
+    results(Count, after);
+  }
+
+  /// For any run with a valid item. Returns the prefix after the last of them.
+  WF_INLINE value scan_by_items(const math& op, int valid, const prefix<value>& before,
+                                const value& after) const {
+    reader<int> items(*this);
+    writer<int> results(slot_, before.folded);
+    tree_by_items<math, Count> tree;
+    WF_NO_UNROLL
+    for (int i = 0; i < valid; ++i) {
+      const value reached = tree.scan(op, items(i), results.latest, before.is_empty);
+      results(i + 1, detail::choose(i + 1 == Count, after, reached));
+    }
     return results.latest;
+  }
+
+  /// The same for a run that is a whole sequence, and no longer than half of Count.
+  WF_INLINE value scan_alone(const math& op, int valid, const prefix<value>& start) const {
+    constexpr int most = Count / 2;
+    if constexpr (is_number<value> || most <= 4) {
+      reader<int> items(*this);
+      writer<int> results(slot_, start.folded);
+      const value tree = tree_scan<most>(op, valid, start, items, results);
+      if (valid == most) results(most, start.then(op, tree).folded);
+      return results.latest;
+    } else {
+      return scan_by_items(op, valid, start, start.folded);
+    }
   }
 
  private:
