@@ -127,7 +127,8 @@ class row_piece {
     hw::chunk low;
     hw::chunk high;
     hw::load(low, shared_ + index);
-    hw::load(high, shared_ + index + 1);
+    // Aligned pieces have no spare chunk, so the next one may be another warp's.
+    hw::load(high, shared_ + index + int{shift != 0});
     return shifted(low, high, shift);
   }
 
