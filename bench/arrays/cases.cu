@@ -28,7 +28,7 @@ void declare(const char* table, const char* name, const char* type, const size_l
   jobs.emplace(std::pair{name, type}, what);
   declare_case({table, name, type, sizes, timed_by, static_cast<int>(what.input_size),
                 static_cast<int>(what.bytes_written_per_item())});
-  add_copy(name, type, what.input_size + what.bytes_written_per_item());
+  add_copy(name, type, static_cast<double>(what.input_size + what.bytes_written_per_item()));
 }
 
 template <class Recipe>

@@ -89,7 +89,7 @@ void declare_common_shapes() {
 }
 
 void declare_sweep() {
-  std::vector<std::int64_t> widths{3, 7, 999, 100'003, two_to(25) - 1};
+  std::vector<std::int64_t> widths{3, 7, 21, 41, 63, 129, 513, 999, 100'003, two_to(25) - 1};
   for (const int power : {1, 2, 3, 4, 5, 6, 8, 10, 12, 13, 16, 19, 22, 24, 25}) {
     widths.push_back(two_to(power));
   }

@@ -51,6 +51,7 @@ __device__ __forceinline__ void send_word(int block, void* slot, mailbox* box, u
 
 /// Deliveries count from 0, and the one before this has been awaited.
 __device__ __forceinline__ void await_delivery(mailbox* box, uint32_t delivery) {
+  // NOLINTNEXTLINE(bugprone-infinite-loop): the PTX sets it
   for (int is_complete = 0; is_complete == 0;) {
     asm volatile(
         "{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.s32 %0, 1, 0, "

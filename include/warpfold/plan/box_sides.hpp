@@ -42,10 +42,11 @@ inline int bits_across(const line_set& lines, const line_sizes& sizes) {
     const line_array& array = lines.arrays[role];
     if (sizes.item_bytes[role] == 0 || !lies_across(array)) continue;
     int wanted = bits_for(hw::line_bytes / sizes.slot_bytes(role));
+    const bool is_aligned = has_chunks_across(lines, array, sizes.item_bytes[role]);
     // A row of a box shares a sector with each of its neighbours unless it is aligned.
-    if (width >> wanted >= 8 && !has_chunks_across(lines, array, sizes.item_bytes[role])) ++wanted;
+    if (width >> wanted >= 8 && !is_aligned) ++wanted;
     // In a narrow array every box waits for the ones just before it, so they had better be few.
-    if (wanted > 0 && width <= 2 << wanted && width > 1 << wanted) --wanted;
+    if (is_aligned && wanted > 0 && width >= 1 << wanted && width <= 2 << wanted) --wanted;
     bits = greater(bits, wanted);
   }
   return lesser(bits, bits_for(width));
