@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include "arguments.hpp"
 #include "backends.hpp"
@@ -11,10 +12,30 @@ namespace warpfold::python {
 /// While this is set, the thread's calls are planned for an H100, and leave their kernels here.
 inline thread_local std::optional<std::vector<std::string>> rehearsed;
 
+/// Releases the GIL while it lives.
+class without_gil {
+ public:
+  without_gil() = default;
+  without_gil(const without_gil&) = delete;
+  without_gil& operator=(const without_gil&) = delete;
+
+  ~without_gil() {
+    try {
+      PyEval_RestoreThread(thread_);
+    } catch (...) {
+      // Python is exiting, and ends a daemon thread by unwinding it, which would abort from here.
+      while (true) pause();
+    }
+  }
+
+ private:
+  PyThreadState* thread_ = PyEval_SaveThread();
+};
+
 /// Calls `run(backend)`, which returns a status, without the GIL.
 template <class Run>
 void dispatch(const call_arrays& arrays, uintptr_t stream, const Run& run) {
-  const nanobind::gil_scoped_release released;
+  const without_gil released;
   if (arrays.device() == host_device && !rehearsed) {
     require(run(cpu_turn().backend()));
   } else {

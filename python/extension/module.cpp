@@ -26,7 +26,7 @@ nb::list gpus() {
 }
 
 void wait(int device, uintptr_t stream) {
-  const nb::gil_scoped_release released;
+  const without_gil released;
   const device_turn current(device);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has a stream as a number
   require(check_cuda(cudaStreamSynchronize(reinterpret_cast<cudaStream_t>(stream)), "finish"));

@@ -93,6 +93,21 @@ else:
     assert python("-c", script) == "2097152.0\n0\n"
 
 
+def test_a_program_can_end_while_a_daemon_thread_is_in_a_call():
+    script = """
+import threading, numpy, warpfold
+x, has_called = numpy.ones(1 << 12), threading.Semaphore(0)
+def call_for_ever():
+    while True:
+        warpfold.cumsum(x)
+        has_called.release()
+for _ in range(3):
+    threading.Thread(target=call_for_ever, daemon=True).start()
+print(all(has_called.acquire() for _ in range(1000)))
+"""
+    assert python("-c", script) == "True\n"
+
+
 @pytest.mark.parametrize("name", ["top_p_sampling", "gated_recurrence"])
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_an_example_passes_its_own_checks(name, device, monkeypatch, capsys):
