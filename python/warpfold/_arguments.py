@@ -5,9 +5,10 @@ import numbers
 import operator
 from typing import Any, NoReturn
 
+import numpy as np
 from numpy.exceptions import AxisError
 
-from warpfold import _core
+from warpfold import _core, _dtypes
 from warpfold._kinds import Array, Kind, Shape, is_plain_data, kind_of
 
 MAX_RANK: int = _core.max_rank
@@ -23,6 +24,8 @@ def axis_or_dim(axis: Any, dim: Any, default: Any = None) -> Any:
 
 def axis_index(axis: Any, rank: int) -> int:
     if type(axis) is not int:
+        is_scalar_array = isinstance(axis, np.ndarray) and axis.ndim == 0
+        axis = axis[()] if is_scalar_array else axis
         if isinstance(axis, bool) or not isinstance(axis, numbers.Integral):
             raise TypeError(f"axis must be an integer, not {type(axis).__name__}")
         axis = operator.index(axis)
@@ -47,13 +50,50 @@ def _refuse_kind(kind: Kind, value: Any, argument: str, main: str) -> NoReturn:
     raise TypeError(f"{argument} is {found}, and must be {kind.label}, as {main} is")
 
 
+def _families_in(values: Any) -> set[str]:
+    """Of "integer", "real" and "complex". For what is none of them, the name of its type."""
+    if isinstance(values, (list, tuple)):
+        return {family for value in values for family in _families_in(value)}
+    if isinstance(values, (int, range)):
+        return {"integer"}
+    if isinstance(values, (float, complex)):
+        return {"real" if isinstance(values, float) else "complex"}
+    if isinstance(values, np.generic) or type(values) is np.ndarray:
+        name = values.dtype.name
+        if name in _dtypes.COMPLEX:
+            return {"complex"}
+        return {"real" if name in _dtypes.REALS else "integer" if name in _dtypes.ALL else name}
+    return {type(values).__name__}
+
+
+def is_plain_complex(values: Any) -> bool:
+    try:
+        return is_plain_data(values) and "complex" in _families_in(values)
+    except RecursionError:  # a list that holds itself, which `companion` refuses
+        return False
+
+
+def _require_fit(values: Any, dtype: str) -> None:
+    """Conversion would parse a string, make None a NaN, and drop a fraction or imaginary part."""
+    fitting = {"integer"}
+    if dtype in _dtypes.COMPLEX:
+        fitting |= {"real", "complex"}
+    elif dtype in _dtypes.REALS or not isinstance(values, (list, tuple)):
+        fitting.add("real")  # NumPy too truncates one number, such as `initial`
+    others = _families_in(values) - fitting
+    if others:
+        raise TypeError(f"it has {' and '.join(sorted(others))} items")
+
+
 def companion(
     kind: Kind, value: Any, argument: str, dtype: str, x: Array, main: str = "x"
 ) -> Array:
     """An array that goes with `x`, which is called `main`. A number or a list gets `dtype`."""
     if is_plain_data(value):
         try:
-            return kind.convert(value, dtype, x)
+            _require_fit(value, dtype)
+            # A number is filled in on the device, which a graph can capture.
+            return kind.convert(value.item() if isinstance(value, np.generic) else value, dtype, x)
         except (TypeError, ValueError, OverflowError, RuntimeError) as error:
             raise TypeError(f"{argument} cannot be read as {dtype}: {error}") from error
     if kind_of(value) is not kind:
@@ -86,21 +126,22 @@ def check_output(kind: Kind, out: Array, shape: Shape, dtype: str, x: Array) -> 
         )
 
 
-def deliver(result: Array, shape: Shape, out: Array) -> Array:
+def deliver(kind: Kind, result: Array, shape: Shape, out: Array) -> Array:
     """For a result that could not be written straight to `out`."""
-    if out is None:
-        return result.reshape(shape)
-    out[...] = result.reshape(shape)
-    return out
+    result = result.reshape(shape)
+    return result if out is None else kind.store(result, out)
 
 
 def read_offsets(kind: Kind, offsets: Any, x: Array, length: int, main: str = "x") -> Array:
     """The extension checks the values of those in the host's memory."""
     if isinstance(offsets, (list, tuple, range)):
-        values = list(offsets)
+        is_range = isinstance(offsets, range)
+        values = [*offsets[:1], *offsets[-1:]] if is_range else list(offsets)
         if not all(isinstance(value, numbers.Integral) for value in values):
             raise TypeError("offsets must be integers")
-        if values[:1] != [0] or values[-1] != length or values != sorted(values):
+        # Not by sorting, which torch.compile cannot do with dynamic sizes.
+        decreases = any(values[i] > values[i + 1] for i in range(len(values) - 1))
+        if not values or values[0] != 0 or values[-1] != length or decreases:
             raise ValueError(f"offsets must go from 0 to the length, {length}, and never decrease")
     array = companion(kind, offsets, "offsets", "int64", x, main)
     dtype = kind.dtype_of(array, "offsets")

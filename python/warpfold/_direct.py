@@ -71,9 +71,7 @@ def fold(
     )
     if out is None:
         return kind.finish(result)
-    if result is not out:
-        out[...] = result
-    return out
+    return out if result is out else kind.store(result, out)
 
 
 def recurrence(

@@ -105,13 +105,13 @@ def scan(
         return fold(kind, form, arithmetic, x, axis, reverse, segments, expression, initial, out)
     merged = around(x, axis)
     result = fold(kind, form, arithmetic, merged, 1, reverse, segments, expression, initial, None)
-    return deliver(result, x.shape, out)
+    return deliver(kind, result, x.shape, out)
 
 
 def _reduced_axes(axis: Any, rank: int, takes_several: bool) -> list[int]:
     if axis is None:
         return list(range(rank))
-    if not (takes_several and isinstance(axis, (tuple, list))):
+    if not (takes_several and isinstance(axis, (tuple, list, range))):
         return [axis_index(axis, max(rank, 1))][:rank]
     axes = sorted([axis_index(each, rank) for each in axis])
     if len(set(axes)) != len(axes):
@@ -172,12 +172,12 @@ def reduce(
     if lines.ndim > MAX_RANK:
         lines, along = around(lines, along), 1
     elif out is not None:
-        # Only axes of one item come and go, so this is a view.
-        target = out.reshape(with_extent(lines.shape, along, count))
+        # Only axes of one item come and go, so this is a view. A subclass may reshape otherwise.
+        target = kind.adopt(out, "out").reshape(with_extent(lines.shape, along, count))
         fold(kind, "reduce", arithmetic, lines, along, False, segments, expression, initial, target)
         return out
     result = fold(
         kind, "reduce", arithmetic, lines, along, False, segments, expression, initial, None
     )
-    result = deliver(result, shape, out)
+    result = deliver(kind, result, shape, out)
     return kind.scalar(result) if out is None and not shape else result

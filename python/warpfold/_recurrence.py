@@ -10,6 +10,7 @@ from warpfold._arguments import (
     axis_or_dim,
     broadcast,
     companion,
+    is_plain_complex,
     read_offsets,
     truth,
     with_extent,
@@ -35,12 +36,15 @@ def _read_pair(a: Any, b: Any) -> tuple[Kind, Array, Array]:
     if is_plain_data(b) and not is_plain_data(a):
         kind = kind_of(a)
         a = kind.adopt(a, "a")
-        b = companion(kind, b, "b", _inexact(kind, a, "a"), a, "a")
+        item = _inexact(kind, a, "a")
+        if is_plain_complex(b):
+            item = _dtypes.inexact_holder(item, "complex64")
+        b = companion(kind, b, "b", item, a, "a")
     else:
         kind = kind_of(b)
         b = kind.adopt(b, "b")
     result = _inexact(kind, b, "b")
-    if isinstance(a, complex):
+    if is_plain_complex(a):
         result = _dtypes.inexact_holder(result, "complex64")
     a = companion(kind, a, "a", _dtypes.inexact_holder(result, result), b, "b")
 
@@ -80,7 +84,8 @@ def linear_recurrence(
 
     Args:
         a: The gates: an array or a number, which is broadcast with `b`.
-        b: The inputs. `h` has their dtype, or a complex one if `a` is complex.
+        b: The inputs. `h` has their dtype, or a complex one if `a` is complex. Integers
+            take the dtype of an array of real gates, and are otherwise `float64`.
         axis: Also spelled `dim`.
         initial: The state before the first step, broadcast to the shape of the final state.
         reverse: `h[t] = a[t] * h[t+1] + b[t]`.

@@ -4,6 +4,8 @@ import math
 import numbers
 from typing import Any
 
+import numpy as np
+
 from warpfold import _dtypes
 from warpfold._arguments import MAX_RANK, axis_index, axis_or_dim, check_output, companion, deliver
 from warpfold._kinds import Array, Kind, kind_of
@@ -53,8 +55,10 @@ def _read_weights(kind: Kind, x: Array, item: str, **given: Any) -> list[Array]:
 
 
 def _read_eps(eps: Any) -> float:
-    if type(eps) is not float and not isinstance(eps, numbers.Real):
-        raise TypeError(f"eps must be a number, not {type(eps).__name__}")
+    if type(eps) is not float:
+        if not isinstance(eps, numbers.Real):
+            raise TypeError(f"eps must be a number, not {type(eps).__name__}")
+        eps = eps.item() if isinstance(eps, np.generic) else eps  # or the limit would overflow
     if eps < 0 or not eps < 1e300:
         raise ValueError(f"eps is {eps}, and must be finite and not negative")
     return float(eps)
@@ -80,7 +84,7 @@ def _run(
     matrix = (math.prod(x.shape[:-1]), x.shape[-1])
     residual = None if residual is None else residual.reshape(matrix)
     result, total = rows(kind, function, x.reshape(matrix), weight, bias, residual, eps, None)
-    return deliver(result, x.shape, out), None if total is None else total.reshape(x.shape)
+    return deliver(kind, result, x.shape, out), None if total is None else total.reshape(x.shape)
 
 
 def rms_norm(
@@ -141,13 +145,14 @@ def _softmax(function: str, x: Array, axis: Any, out: Array) -> Array:
     if out is not None:
         check_output(kind, out, x.shape, item, x)
     result = _run(kind, function, kind.dense(x.swapaxes(axis, -1)), item, None)[0]
-    return deliver(result.swapaxes(axis, -1), x.shape, out)
+    result = result.swapaxes(axis, -1)
+    return kind.dense(result) if out is None else kind.store(result, out)
 
 
 def softmax(x: Array, axis: int = -1, *, out: Array = None, dim: int | None = None) -> Array:
     """`exp(x) / sum(exp(x))`, with no overflow. An item of -inf gives 0.
 
-    Any axis but the last costs a copy. `out` may be `x`.
+    Any axis but the last costs two copies. `out` may be `x`.
 
     >>> wf.softmax([[1000.0, -np.inf, 1000.0]])
     array([[0.5, 0. , 0.5]])

@@ -38,6 +38,11 @@ WRONG_CALLS = [
     (ValueError, "out overlaps weight", lambda x, out: wf.rms_norm(x, out[0], out=out)),
     (ValueError, "offsets must go", lambda x, out: wf.cumsum(x, 0, offsets=[0, 4], out=out)),
     (ValueError, "offsets must go", lambda x, out: wf.cumsum(x, 0, offsets=[], out=out)),
+    (ValueError, "offsets must go", lambda x, out: wf.cumsum(x, offsets=range(1 << 80))),
+    (TypeError, "keys cannot be read", lambda x, out: wf.cumsum(x[0], keys=[0.1, 0.2, 0.3, 0.4])),
+    (TypeError, "flags cannot be read", lambda x, out: wf.cumsum(x[0], flags=["0"] * 4)),
+    (TypeError, "weight cannot be read", lambda x, out: wf.rms_norm(x, [None] * 4, out=out)),
+    (TypeError, "bias cannot be read", lambda x, out: wf.layer_norm(x, bias=[np.csingle(1j)] * 4)),
     (TypeError, "offsets has dtype", lambda x, out: wf.cumsum(x, 0, offsets=x[0], out=out)),
     (TypeError, "only one of", lambda x, out: wf.cumsum(x[0], flags=[1] * 4, keys=[1] * 4)),
     (ValueError, "keys has shape", lambda x, out: wf.cumsum(x[0], keys=[1], out=out[0])),
@@ -101,6 +106,54 @@ def test_an_out_that_cannot_be_written():
         assert (np.asarray(out) == 1).all()
 
 
+def test_an_out_that_is_filled_by_a_copy_is_checked_too():
+    x = torch.ones(2, 3)
+    for error, given_x, out in [
+        ("out is on meta, but x is on cpu", x, x.to("meta")),
+        ("strides of out", x, torch.ones(1).expand(2, 3)),
+        (
+            "strides of out",
+            x.numpy(),
+            np.lib.stride_tricks.as_strided(np.ones(3, "f"), x.shape, (0, 4)),
+        ),
+        ("an input requires a gradient", x.clone().requires_grad_(), x.clone()),
+    ]:
+        with pytest.raises(ValueError, match=error):
+            wf.softmax(given_x, 0, out=out)
+    with pytest.raises(ValueError, match="strides of out"):
+        wf.cumsum(x[0], flags=[1, 0, 1], out=torch.ones(1).expand(3))
+
+
+def test_a_meta_tensor_beside_a_real_one():
+    x = torch.ones(4, requires_grad=True)
+    with pytest.raises(ValueError, match="weight is on meta, but x is on cpu"):
+        wf.rms_norm(x, x.to("meta"))
+    with pytest.raises(ValueError, match="b is on cpu, but a is on meta"):
+        wf.linear_recurrence(x.to("meta"), x)
+    with pytest.raises(ValueError, match="offsets is on meta"):
+        wf.cumsum(x, offsets=torch.tensor([0, 4], device="meta"))
+
+
+def test_a_softmaxs_gradient_has_no_weight():
+    import warpfold.torch  # noqa: F401
+
+    x = torch.ones(4)
+    with pytest.raises(ValueError, match="softmax takes no weight"):
+        torch.ops.warpfold.rows_backward("softmax", x, x, x, None, None, 0.0, True, False)
+
+
+def test_a_view_whose_storage_was_freed():
+    x, freed = torch.ones(4), torch.ones(8)[4:]
+    freed.untyped_storage().resize_(0)
+    for argument, call in [
+        ("x", lambda: wf.cumsum(freed)),
+        ("out", lambda: wf.cumsum(x, out=freed)),
+        ("weight", lambda: wf.rms_norm(x, freed)),
+    ]:
+        with pytest.raises(ValueError, match=f"{argument} has no memory"):
+            call()
+
+
 @pytest.mark.parametrize("offsets", [[1, 4], [0, 3], [0, 5], [0, 3, 2, 4], [0, -1, 4]])
 def test_offsets_in_the_hosts_memory_are_checked(offsets):
     with pytest.raises(ValueError, match="offsets must go from 0 to the length, 4"):
@@ -120,6 +173,13 @@ def test_jax_is_eager_and_immutable():
         jax.jit(wf.cumsum)(x)
     with pytest.raises(TypeError, match="out cannot be given"):
         wf.cumsum(x, out=x)
+
+
+def test_keys_that_jax_would_wrap():
+    import jax
+
+    with pytest.raises(TypeError, match="keys cannot be read"):
+        wf.cumsum(jax.numpy.ones(2), keys=[0, 1 << 32])
 
 
 @pytest.mark.gpu

@@ -149,3 +149,25 @@ def test_jax_keeps_to_32_bits_unless_told():
     x = jnp.array([3, 9, 1], jnp.int8)
     assert_same_bits(np.asarray(wf.cumsum(x)), np.array([3, 12, 13], np.int32))
     assert_same_bits(np.asarray(wf.argmax(x)), np.array(1, np.int32))
+
+
+def test_numpys_other_spellings_of_arguments():
+    x = np.arange(6.0).reshape(2, 3)
+    assert wf.sum(x, np.array(1)).tolist() == [3, 12]
+    assert wf.sum(x, range(2)) == 15
+    assert wf.sum(x, keepdims=True, out=np.zeros((1, 1)).view(np.matrix)).tolist() == [[15]]
+    with np.errstate(all="raise"):
+        assert wf.rms_norm([1.0, 1.0], eps=np.float32(3)).tolist() == [0.5, 0.5]
+
+
+def test_a_softmax_along_an_inner_axis_is_in_c_order():
+    result = wf.softmax(np.zeros((2, 3)), 0)
+    assert result.flags.c_contiguous
+    assert (result == 0.5).all()
+
+
+def test_complex_numbers_and_lists_make_a_recurrence_complex():
+    ones = np.ones(3, np.float32)
+    for gates in (1j, np.complex64(1j), [1j] * 3):
+        assert wf.linear_recurrence(gates, ones).tolist() == [1, 1 + 1j, 1j]
+    assert wf.linear_recurrence(ones, [1j] * 3).tolist() == [1j, 2j, 3j]

@@ -48,6 +48,17 @@ def test_one_graph_forward_and_backward(device, dynamic):
         torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
 
 
+def test_a_list_of_offsets_may_hold_a_dynamic_size():
+    def call(x):
+        return wf.cumsum(x, offsets=[0, 2, x.shape[0]])
+
+    torch.compiler.reset()
+    compiled = torch.compile(call, fullgraph=True, dynamic=True, backend="aot_eager")
+    assert compiled(torch.ones(4)).tolist() == [1, 2, 1, 2]
+    with torch.compiler.set_stance("fail_on_recompile"):
+        assert compiled(torch.ones(5)).tolist() == [1, 2, 1, 2, 3]
+
+
 def test_other_kinds_of_call_cause_no_recompilation():
     torch.compiler.reset()
     compiled = torch.compile(wf.cumsum, fullgraph=True, backend="eager")

@@ -34,6 +34,16 @@ def numpy_dtype(name: str) -> "np.dtype[Any]":
     return bfloat16
 
 
+def check_store(result: Array, out: Array, strides: Sequence[int]) -> None:
+    """What the extension would have refused, had it been given `out`, which has these strides."""
+    devices = [getattr(array, "device", None) for array in (out, result)]
+    if devices[0] != devices[1]:
+        raise ValueError(f"out is on {devices[0]}, but x is on {devices[1]}")
+    repeats = any(strides[axis] == 0 and out.shape[axis] > 1 for axis in range(out.ndim))
+    if repeats and all(extent != 0 for extent in out.shape):
+        raise ValueError("the strides of out make its items overlap")
+
+
 class Kind(ABC):
     """The defaults suit the libraries that follow NumPy. `argument` is a name for messages."""
 
@@ -74,7 +84,7 @@ class Kind(ABC):
             return dtype
         try:
             name: str = np.dtype(dtype).name
-        except (TypeError, ValueError, SyntaxError) as error:
+        except (TypeError, ValueError, SyntaxError, OverflowError) as error:
             raise unsupported(argument, repr(dtype)) from error
         if name not in _dtypes.ALL:
             raise unsupported(argument, np.dtype(dtype))
@@ -100,6 +110,12 @@ class Kind(ABC):
 
     def claim_output(self, out: Array) -> None:  # noqa: B027
         """Raises unless the extension can write to it."""
+
+    def store(self, result: Array, out: Array) -> Array:
+        """Copies a result that could not be written straight to `out`."""
+        check_store(result, out, out.strides)
+        out[...] = result
+        return out
 
     def finish(self, result: Array) -> Array:
         """An array from `empty`, once its work is queued."""

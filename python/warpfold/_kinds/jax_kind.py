@@ -31,7 +31,11 @@ class JaxKind(Kind):
         return x
 
     def convert(self, values: Any, dtype: str, like: Array) -> Array:
-        return jax.device_put(np.array(values, numpy_dtype(dtype)), _device_of(like))
+        host = np.array(values, numpy_dtype(dtype))
+        narrow = host.astype(numpy_dtype(self.narrowed(dtype)), copy=False)
+        if host.dtype.kind in "iu" and (narrow != host).any():
+            raise OverflowError("JAX has only 32 bits, unless jax_enable_x64 is set")
+        return jax.device_put(narrow, _device_of(like))
 
     def empty(self, shape: Shape, dtype: str, like: Array) -> Array:
         # JAX may share a constant's buffer. A copy is ours alone until it is returned.

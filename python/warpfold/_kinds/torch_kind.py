@@ -17,7 +17,7 @@ from torch.compiler import is_dynamo_compiling
 from torch.utils.dlpack import to_dlpack
 
 from warpfold import _core, _direct, _dtypes
-from warpfold._kinds.base import Array, Kind, Shape, unsupported
+from warpfold._kinds.base import Array, Kind, Shape, check_store, unsupported
 
 DTYPES = {name: getattr(torch, name) for name in _dtypes.ALL}
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
@@ -47,6 +47,13 @@ def _has_tangent(x: Array) -> bool:
     return x is not None and forward_ad.unpack_dual(x).tangent is not None
 
 
+def _is_view_of_nothing(x: Tensor) -> bool:
+    """Sharded training frees the storage under live views. The extension spots only offset 0."""
+    if is_dynamo_compiling() or x.storage_offset() == 0 or type(x) not in _PLAIN or _is_observed():
+        return False
+    return bool(x.numel() != 0 and (x._is_zerotensor() or x.untyped_storage().nbytes() == 0))
+
+
 class TorchKind(Kind):
     array_type = Tensor
     label = "a PyTorch tensor"
@@ -54,6 +61,8 @@ class TorchKind(Kind):
     def adopt(self, x: Array, argument: str) -> Array:
         if x.layout is not torch.strided or x.is_nested:
             raise TypeError(f"{argument} is sparse or nested, and must be a strided tensor")
+        if _is_view_of_nothing(x):
+            raise ValueError(f"{argument} has no memory; its storage may have been freed")
         return x
 
     def convert(self, values: Any, dtype: str, like: Array) -> Array:
@@ -114,6 +123,14 @@ class TorchKind(Kind):
                 raise ValueError("out is a conjugated or negated view")
             _increment_version((out,))
 
+    def store(self, result: Array, out: Array) -> Array:
+        if result.requires_grad:
+            raise ValueError(
+                "out is given, but an input requires a gradient, which out= cannot record"
+            )
+        check_store(result, out, out.stride())
+        return out.copy_(result)
+
     def scan_at_once(
         self, operation: str, form: str, x: Array, axis: Any, reverse: bool, out: Array
     ) -> Array:
@@ -133,6 +150,10 @@ class TorchKind(Kind):
             return None
         item, accumulator = types
         try:
+            if (x.storage_offset() and _is_view_of_nothing(x)) or (
+                out is not None and out.storage_offset() and _is_view_of_nothing(out)
+            ):
+                return None
             result = torch.empty_like(x) if out is None else out
             _core.fold(
                 form,

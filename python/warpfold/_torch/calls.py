@@ -11,16 +11,6 @@ from warpfold._torch import folds
 from warpfold._torch.library import ops
 
 
-def _into(out: Tensor | None, result: Tensor) -> Tensor:
-    if out is None:
-        return result
-    if result.requires_grad:
-        raise ValueError("out is given, but an input requires a gradient, which out= cannot record")
-    if out.device != result.device:
-        raise ValueError(f"out is on {out.device}, but x is on {result.device}")
-    return out.copy_(result)
-
-
 def fold(
     kind: Kind,
     form: str,
@@ -48,7 +38,7 @@ def fold(
     else:
         scan = getattr(ops, folds.SCAN_OF[operation])
         folded = scan(x, axis, form == "exclusive", reverse, *types, offsets, flags, keys)
-    return _into(out, folded)
+    return folded if out is None else kind.store(folded, out)
 
 
 def recurrence(
@@ -83,4 +73,4 @@ def rows(
         result = ops.layer_norm(x, weight, bias, eps)
     else:
         result = getattr(ops, function)(x)
-    return _into(out, result), total
+    return result if out is None else kind.store(result, out), total

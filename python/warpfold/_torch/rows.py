@@ -45,6 +45,8 @@ def _backward(
 ) -> tuple[Tensor, ...]:
     """The x of a softmax is its result."""
     _require_alike(x, gradient, "gradient")
+    if function.endswith("softmax") and any(each is not None for each in (weight, bias, of_sum)):
+        raise ValueError(f"{function} takes no weight, bias or of_sum")
     results = _fake_backward(function, gradient, x, weight, bias, of_sum, eps, of_weight, of_bias)
     arrays = {
         "x": x,
