@@ -25,9 +25,6 @@ struct line_call {
   bool has_item_per_position(int role) const {
     return role < (kind == line_kind::reduce ? first_output : staged_roles);
   }
-  bool writes_per_line() const {
-    return kind == line_kind::reduce || arrays[line_total].is_given();
-  }
 };
 
 /// Steps through an axis from its other end.
