@@ -9,6 +9,7 @@
 namespace warpfold::detail {
 
 constexpr int max_tile_warps = 8;
+constexpr int max_stages = 16;  ///< of a pipelined block
 
 /// A thread's run is long enough to make its shuffles cheap, and short enough to unroll.
 WF_HOST_DEVICE constexpr int run_items_for(size_t item_bytes) {

@@ -11,6 +11,13 @@ enum class tile_claim {
   ticket,       ///< draws from an atomic counter: safe in any start order, and a little slower
 };
 
+/// How a scan of a whole array spreads its tiles over the GPU.
+enum class scan_schedule {
+  automatic,
+  tile_per_block,  ///< a block loads one tile, scans it and leaves
+  pipelined,       ///< a block stays, and its warps each take one step of several tiles at once
+};
+
 /// A named option. What is left `automatic` is chosen for the device and the length.
 struct policy {
   static constexpr int automatic = -1;
@@ -19,6 +26,8 @@ struct policy {
   int fan_in = automatic;  ///< totals folded at each level between blocks: 2, 4, 8, 16 or 32
   tile_claim claim = tile_claim::block_index;
   int prefetch_bytes = automatic;  ///< how far ahead of its tile a block asks L2 for the input
+  scan_schedule schedule = scan_schedule::automatic;
+  int stages = automatic;  ///< tiles that a pipelined block holds at once: from 2 to 16
 };
 
 namespace detail {

@@ -38,6 +38,14 @@ inline status check_policy(const policy& chosen) {
     return invalid_argument("policy.prefetch_bytes is negative: " +
                             std::to_string(chosen.prefetch_bytes));
   }
+  if (chosen.schedule < scan_schedule::automatic || chosen.schedule > scan_schedule::pipelined) {
+    return invalid_argument("policy.schedule must be automatic, tile_per_block or pipelined, not " +
+                            std::to_string(int(chosen.schedule)));
+  }
+  if (chosen.stages != policy::automatic && (chosen.stages < 2 || chosen.stages > max_stages)) {
+    return invalid_argument("policy.stages must be from 2 to 16, not " +
+                            std::to_string(chosen.stages));
+  }
   return {};
 }
 
