@@ -27,6 +27,7 @@ find_package(Threads REQUIRED)
 add_library(warpfold INTERFACE)
 add_library(warpfold::warpfold ALIAS warpfold)
 target_include_directories(warpfold INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                              $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bridge>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(warpfold INTERFACE cxx_std_17
                         $<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>)

@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/warpfold)
 
-install(DIRECTORY include/warpfold TYPE INCLUDE)
+install(DIRECTORY include/warpfold bridge/warpfold TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(TARGETS warpfold EXPORT warpfold-targets)
 install(EXPORT warpfold-targets NAMESPACE warpfold:: DESTINATION ${package_folder})

@@ -38,3 +38,4 @@ target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 
 install(TARGETS _core LIBRARY DESTINATION warpfold)
 install(DIRECTORY ${headers} kernels DESTINATION warpfold)
+install(DIRECTORY ../bridge/warpfold DESTINATION warpfold/include)

@@ -2,15 +2,8 @@
 #pragma once
 
 #include <warpfold/number/double_word/operators.hpp>
+#include <warpfold/number/short_float_bits.hpp>
 #include <warpfold/op/double_word_product.hpp>
-
-// The library uses only their bits.
-struct __half {  // NOLINT(bugprone-reserved-identifier)
-  warpfold::detail::uint16_t bits;
-};
-struct __nv_bfloat16 {  // NOLINT(bugprone-reserved-identifier)
-  warpfold::detail::uint16_t bits;
-};
 
 namespace warpfold::python {
 

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from warpfold import _cache, _nvrtc
@@ -27,15 +28,19 @@ def _installed_headers() -> str:
     return digest_of_headers(INCLUDE, INSTALLED / "kernels")
 
 
-def cubin_for(source: str, architecture: int) -> bytes:
-    """The extension calls this for each kernel that the process has not yet loaded."""
-    nvrtc = _nvrtc.load()
-    options = ["--std=c++17", f"--gpu-architecture=sm_{architecture}"]
+def compiled(source: str, options: Sequence[str], output: str, nvrtc: _nvrtc.Nvrtc) -> bytes:
+    """`output` is one of NVRTC's, and the options must settle which."""
+    options = ["--std=c++17", *options]
     ingredients = (_installed_headers(), options, nvrtc.identity, source)
     key = hashlib.sha256(repr(ingredients).encode()).hexdigest()
-    cubin = _cache.read(key)
-    if cubin is None:
+    code = _cache.read(key)
+    if code is None:
         search = [f"-I{INCLUDE}", f"-I{INSTALLED}"]
-        cubin = nvrtc.compile(source, _STANDARD_HEADERS, options + search)
-        _cache.write(key, cubin)
-    return cubin
+        code = nvrtc.compile(source, _STANDARD_HEADERS, options + search, output)
+        _cache.write(key, code)
+    return code
+
+
+def cubin_for(source: str, architecture: int) -> bytes:
+    """The extension calls this for each kernel that the process has not yet loaded."""
+    return compiled(source, [f"--gpu-architecture=sm_{architecture}"], "CUBIN", _nvrtc.load())

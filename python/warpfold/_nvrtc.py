@@ -31,8 +31,10 @@ class Nvrtc:
         file = Path(self.path)
         return f"{self.version} {file.stat().st_size if file.is_absolute() else file}"
 
-    def compile(self, source: str, headers: Mapping[str, str], options: Sequence[str]) -> bytes:
-        """Returns a cubin. `headers` has the text of those that are not files."""
+    def compile(
+        self, source: str, headers: Mapping[str, str], options: Sequence[str], output: str = "CUBIN"
+    ) -> bytes:
+        """Returns a CUBIN, PTX or LTOIR. `headers` has the text of those that are not files."""
         self._load_builtins()
         program = ctypes.c_void_p()
         self._check(
@@ -50,7 +52,7 @@ class Nvrtc:
             if code != 0:
                 log = self._fetch(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
                 raise CompileError(f"{self._describe(code)}\n{log.strip()}")
-            return self._fetch(program, "CUBIN")
+            return self._fetch(program, output)
         finally:
             self._library.nvrtcDestroyProgram(ctypes.byref(program))
 

@@ -71,6 +71,9 @@ class grid_link {
     if (phase() != current) phase() = current;
   }
 
+  /// In a block that has already made a link with the other constructor.
+  WF_INLINE explicit grid_link(grid_scratch scratch) : memory_{scratch} {}
+
   static WF_INLINE int blocks() { return volume_of(hw::grid_extent()); }
   static WF_INLINE int block() { return rank_in(hw::block_index(), hw::grid_extent()); }
 

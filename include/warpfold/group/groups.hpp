@@ -118,6 +118,11 @@ WF_INLINE grid_group this_grid(grid_scratch scratch) {
 
 namespace detail {
 
+/// After this_grid, and with no access to memory: for a caller that cannot keep the group.
+WF_INLINE grid_group this_grid_again(grid_scratch scratch) {
+  return grid_group({whole_block::of_this_thread(), grid_link(scratch)});
+}
+
 template <class Group>
 WF_HOST_DEVICE constexpr bool is_cooperative_group(const char* name) {
   return is_named<Group>("cooperative_groups::", name);

@@ -1,0 +1,56 @@
+"""The bridge's device functions, by their symbols, as PTX or LTO-IR."""
+
+import re
+from collections.abc import Iterable
+
+from warpfold import _compiler, _nvrtc
+
+_COUNT = "[1-9][0-9]{0,3}"
+_GROUP = f"(warp{_COUNT}|row{_COUNT}(in{_COUNT})?|block({_COUNT})?|cluster|grid)"
+_OPERATOR = "(plus|times|min|max|band|bor|bxor|user[A-Za-z0-9]*)"
+_NUMBER = "([iu](8|16|32|64)|b?f16|f32|f64|fltflt|dbldbl)"
+_TYPE = f"{_NUMBER}(x{_COUNT})?"
+_FUNCTIONS_BY_OPERANDS = {
+    1: "neg|abs|sqrt|rsqrt|exp|log|floor|ceil|trunc|round|isnan|isinf|isfinite",
+    2: "add|sub|mul|div|fmod|min|max|eq|ne|lt|le|gt|ge|twosum|twoproduct",
+    3: "fma|madd",
+}
+_FORMS = (
+    f"{_GROUP}_(rank|size|sync)",
+    f"row{_COUNT}(in{_COUNT})?_index",
+    "grid_open",
+    f"{_GROUP}_broadcast_{_TYPE}",
+    f"{_GROUP}_reduce_{_OPERATOR}_{_TYPE}(_init)?(_valid)?",
+    f"{_GROUP}_(in|ex)clusive_{_OPERATOR}_{_TYPE}(_init)?(_valid)?(_reverse)?",
+    f"{_GROUP}_(each|scatter)_{_OPERATOR}_{_NUMBER}x{_COUNT}",
+    f"convert_{_NUMBER}_{_NUMBER}",
+    *(f"math_({names})(_{_NUMBER}){{{count}}}" for count, names in _FUNCTIONS_BY_OPERANDS.items()),
+)
+
+
+def source(symbols: Iterable[str]) -> str:
+    """The C++ file that defines them. The headers refuse sizes and types that cannot work."""
+    lines = ["#include <warpfold/bridge.hpp>"]
+    for symbol in sorted(set(symbols)):
+        if not re.fullmatch(f"wf_({'|'.join(_FORMS)})", symbol):
+            raise ValueError(
+                f"{symbol!r} is not a function of the bridge, whose names are of the form "
+                "wf_GROUP_COLLECTIVE_OPERATOR_TYPE, as in wf_warp32_reduce_plus_f32"
+            )
+        lines.append(f"WF_BRIDGE({', '.join(symbol.split('_')[1:])})")
+    return "\n".join(lines) + "\n"
+
+
+def ptx(symbols: Iterable[str], architecture: int | str, nvrtc: _nvrtc.Nvrtc | None = None) -> str:
+    """`architecture` is the 90 of sm_90."""
+    options = [f"--gpu-architecture=compute_{architecture}", "--relocatable-device-code=true"]
+    code = _compiler.compiled(source(symbols), options, "PTX", nvrtc or _nvrtc.load())
+    return code.rstrip(b"\0").decode()
+
+
+def lto_ir(
+    symbols: Iterable[str], architecture: int | str, nvrtc: _nvrtc.Nvrtc | None = None
+) -> bytes:
+    """Only an nvJitLink as new as the NVRTC can read it."""
+    options = [f"--gpu-architecture=compute_{architecture}", "--relocatable-device-code=true"]
+    return _compiler.compiled(source(symbols), [*options, "-dlto"], "LTOIR", nvrtc or _nvrtc.load())
