@@ -70,6 +70,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add("--json", type=Path, metavar="FILE", help="default: results.json in the build folder")
     add("--markdown", type=Path, metavar="FILE", help="save the tables too")
     add("--plot", type=Path, metavar="FILE", help="draw the cases named sweep, as SVG")
+    add("--plot-scans", type=Path, metavar="FILE", help="draw the exclusive sums, as SVG")
 
     add = (
         parser.add_argument_group("instead of measuring")

@@ -13,15 +13,17 @@ from runner import (
     host_timing,
     machine,
     native,
+    plots,
     python,
     results,
+    scan_plot,
     sweep_plot,
     tables,
 )
+from runner._json_file import FileError, require_writable, write_atomically
 from runner.arguments import parse
 from runner.cases import SUITES, Case, Selection, format_size
 from runner.errors import BenchError
-from runner.output import require_writable, write_atomically
 
 # Compile times need an architecture even where there is no GPU to ask.
 _TUNED_ARCHITECTURE = "90"
@@ -121,20 +123,24 @@ def _report(measured: results.Results, arguments: Namespace) -> int:
     print(text.encode(encoding, errors="replace").decode(encoding), end="")
     if arguments.plot:
         write_atomically(arguments.plot, sweep_plot.render(measured))
+    if arguments.plot_scans:
+        write_atomically(arguments.plot_scans, scan_plot.render(measured))
     return 1 if measured.failed else 0
 
 
 def _run(arguments: Namespace) -> int:
     if arguments.markdown:
         require_writable(arguments.markdown)
-    if arguments.plot:
-        sweep_plot.require_matplotlib()
-        require_writable(arguments.plot)
+    for picture in filter(None, (arguments.plot, arguments.plot_scans)):
+        plots.require_matplotlib()
+        require_writable(picture)
     if arguments.show:
         return _report(_stored(arguments), arguments)
     cases = _choose(_prepare_cases(arguments), arguments)
     if arguments.plot and not any(sweep_plot.is_in_sweep(case.name) for case in cases):
         raise BenchError("nothing to plot: no case named sweep is chosen")
+    if arguments.plot_scans and all(case.name != scan_plot.CASE_NAME for case in cases):
+        raise BenchError(f"nothing to plot: no case named {scan_plot.CASE_NAME} is chosen")
     if arguments.list:
         for case in cases:
             sizes = " ".join(map(format_size, case.sizes))
@@ -147,6 +153,6 @@ def _run(arguments: Namespace) -> int:
 def main(argv: Sequence[str]) -> int:
     try:
         return _run(parse(argv))
-    except BenchError as error:
+    except (BenchError, FileError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

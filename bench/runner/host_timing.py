@@ -44,7 +44,7 @@ def _summary(tag: str, hint: str, value: float) -> Json:
     return {"tag": f"nv/cpu_only/{tag}", "name": tag, "hint": hint, "data": data}
 
 
-def _summaries(seconds: Sequence[float]) -> list[Json]:
+def _summaries(seconds: Sequence[float], bytes_moved: int) -> list[Json]:
     mean, median = statistics.fmean(seconds), statistics.median(seconds)
     summaries = [
         _summary("sample_size", "sample_size", len(seconds)),
@@ -53,6 +53,8 @@ def _summaries(seconds: Sequence[float]) -> list[Json]:
         _summary("time/cpu/mean", "duration", mean),
         _summary("time/cpu/median", "duration", median),
     ]
+    if bytes_moved and mean > 0:
+        summaries.append(_summary("bw/global/bytes_per_second", "byte_rate", bytes_moved / mean))
     if len(seconds) > 1 and median > 0:
         lower, _, upper = statistics.quantiles(seconds, method="inclusive")
         summaries += [
@@ -81,7 +83,8 @@ def _state(case: Case, contender: Contender, items: int, samples: int | None) ->
     except TrialError as error:
         reason = str(error)
     else:
-        return {**state, "summaries": _summaries(seconds), "is_skipped": False}
+        moved = items * (case.bytes_read_per_item + case.bytes_written_per_item)
+        return {**state, "summaries": _summaries(seconds, moved), "is_skipped": False}
     return {**state, "summaries": None, "is_skipped": True, "skip_reason": reason}
 
 

@@ -1,19 +1,24 @@
 """The stored results: nvbench's JSON, with what the tables need added under meta.warpfold."""
 
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from runner import _json_file
+from runner._json_file import Field
+from runner._nvbench_json import (
+    MAX_MEBIBYTES,
+    NVBENCH_JSON_MAJOR,
+    RESULTS_FORMAT,
+    require_known_versions,
+    summaries_of,
+)
 from runner.cases import Case, Clock, Role, by_name
-from runner.errors import BenchError
 
 Json = dict[str, Any]
-
-FORMAT_VERSION = 1
-NVBENCH_JSON_MAJOR = 1
 
 CONTENDER_AXIS = "Contender"
 ITEMS_AXIS = "Items"
@@ -27,12 +32,15 @@ GAP = "-"
 # A state skipped for any other reason has failed. nvbench, too, records errors as skips.
 NOT_RUN = "not run: "
 
+# The measurement, its clock and the statistic.
 _TIME_TAGS = {
-    Clock.GPU: ("nv/cold/time/gpu", "median"),
-    Clock.GPU_AND_HOST: ("nv/cold/time/gpu", "median"),
-    Clock.WALL: ("nv/cpu_only/time/cpu", "median"),
-    Clock.CHILD_CPU: ("nv/cpu_only/time/cpu", "min"),
+    Clock.GPU: ("nv/cold", "gpu", "median"),
+    Clock.GPU_AND_HOST: ("nv/cold", "gpu", "median"),
+    Clock.WALL: ("nv/cpu_only", "cpu", "median"),
+    Clock.CHILD_CPU: ("nv/cpu_only", "cpu", "min"),
 }
+
+_Choice = TypeVar("_Choice", bound=Enum)
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,8 @@ class Cell:
     noise: float | None = None
     failure: str | None = None
     error: float | None = None
+    bytes_a_second: float | None = None
+    share_of_peak: float | None = None
 
 
 @dataclass
@@ -60,6 +70,15 @@ class Row:
     items: int
     clock: Clock
     cells: dict[Column, Cell] = field(default_factory=dict)
+
+    def first(self, role: Role) -> Cell:
+        return next((cell for column, cell in self.cells.items() if column.role is role), Cell())
+
+    def fastest(self, role: Role) -> Cell:
+        timed = [
+            cell for column, cell in self.cells.items() if column.role is role and cell.seconds
+        ]
+        return min(timed, key=lambda cell: cell.seconds or 0, default=Cell())
 
 
 @dataclass(frozen=True)
@@ -84,7 +103,7 @@ def assemble(
     for benchmark in from_host:
         document["benchmarks"].append({**benchmark, "index": len(document["benchmarks"])})
     document["meta"]["warpfold"] = {
-        "format": FORMAT_VERSION,
+        "format": RESULTS_FORMAT,
         "cpu": cpu,
         "benchmarks": {
             name: {
@@ -102,86 +121,82 @@ def assemble(
     return document
 
 
-def _cell(state: Json, clock: Clock) -> Cell:
-    if state["is_skipped"]:
-        reason = state["skip_reason"]
+def _cell(state: Field, clock: Clock) -> Cell:
+    if state["is_skipped"].flag():
+        reason = state["skip_reason"].text()
         return Cell() if reason.startswith(NOT_RUN) else Cell(failure=reason)
 
-    values = {
-        summary["tag"]: datum["value"]
-        for summary in state["summaries"] or ()
-        for datum in summary.get("data", ())
-        if datum["name"] == "value" and datum["value"] is not None
-    }
-    prefix, statistic = _TIME_TAGS[clock]
-    seconds = float(values.get(f"{prefix}/{statistic}", math.nan))
-    if not 0 < seconds < math.inf:
+    summaries = summaries_of(state)
+
+    def value(tag: str, scale: float = 1) -> float | None:
+        number = summaries[tag].number_in_text() * scale if tag in summaries else math.nan
+        return number if math.isfinite(number) else None
+
+    measurement, device, statistic = _TIME_TAGS[clock]
+    time = f"{measurement}/time/{device}"
+    seconds = value(f"{time}/{statistic}")
+    if seconds is None or seconds <= 0:
         return Cell(failure="no time was recorded")
-    noise = float(values.get(f"{prefix}/iqr/relative", math.nan))
-    error = values.get(f"nv/python/{ERROR_SUMMARY}")
+    # nvbench's rates are for the mean time.
+    to_shown_time = (value(f"{time}/mean") or math.nan) / seconds
+    error = summaries.get(f"nv/python/{ERROR_SUMMARY}")
     return Cell(
         seconds,
-        noise if math.isfinite(noise) else None,
-        error=None if error is None else float(error),
+        noise=value(f"{time}/iqr/relative"),
+        error=error.number_in_text() if error else None,
+        bytes_a_second=value(f"{measurement}/bw/global/bytes_per_second", to_shown_time),
+        share_of_peak=value(f"{measurement}/bw/global/utilization", to_shown_time),
     )
 
 
-def _rows(benchmark: Json, described: Json) -> list[Row]:
-    clock = Clock[described["clock"].upper()]
+def _member(choices: type[_Choice], name: Field) -> _Choice:
+    known = {choice.name.lower(): choice for choice in choices}
+    return known[name.text()] if name.text() in known else name.expected(" or ".join(known))
+
+
+def _axis(state: Field, name: str) -> Field:
+    axes = state["axis_values"]
+    found = (axis["value"] for axis in axes.items() if axis["name"].text() == name)
+    return next(found, None) or axes.refuse(f"has no axis {name}")
+
+
+def _items(state: Field) -> int:
+    items = _axis(state, ITEMS_AXIS)
+    is_count = items.text().isdecimal() and len(items.text()) < 20
+    return int(items.text()) if is_count else items.expected("a count")
+
+
+def _rows(benchmark: Field, ours: Field) -> list[Row]:
+    name = benchmark["name"].text()
+    described = ours["benchmarks"][name]
+    clock = _member(Clock, described["clock"])
     rows: dict[tuple[str, int], Row] = {}
-    for state in benchmark["states"]:
-        axes = {axis["name"]: axis["value"] for axis in state["axis_values"]}
-        place = (str(axes[TYPE_AXIS]), int(axes[ITEMS_AXIS]))
-        row = rows.setdefault(place, Row(str(described["table"]), benchmark["name"], *place, clock))
-        who = described["contenders"][axes[CONTENDER_AXIS]]
-        column = Column(axes[CONTENDER_AXIS], str(who["label"]), Role[who["role"].upper()])
-        row.cells[column] = _cell(state, clock)
+    for state in benchmark["states"].items():
+        place = (_axis(state, TYPE_AXIS).text(), _items(state))
+        row = rows.setdefault(place, Row(described["table"].text(), name, *place, clock))
+        key = _axis(state, CONTENDER_AXIS).text()
+        who = described["contenders"][key]
+        row.cells[Column(key, who["label"].text(), _member(Role, who["role"]))] = _cell(
+            state, clock
+        )
     return list(rows.values())
 
 
-def _require_known_format(document: object, source: str) -> None:
-    meta = document.get("meta") if isinstance(document, dict) else None
-    if not isinstance(meta, dict) or "warpfold" not in meta:
-        raise BenchError(f"{source} was not written by this benchmark: it has no meta.warpfold")
-    versions = (
-        ("results format", meta["warpfold"]["format"], FORMAT_VERSION),
-        ("nvbench JSON version", meta["version"]["json"]["major"], NVBENCH_JSON_MAJOR),
+def _interpret(document: Field) -> Results:
+    require_known_versions(document)
+    ours = document["meta"].get("warpfold") or document["meta"].refuse(
+        "has no field warpfold, so the file was not written by this benchmark"
     )
-    for what, found, known in versions:
-        if not isinstance(found, int):
-            raise BenchError(f"{source} is damaged: its {what} is {found!r}, not a whole number")
-        if found > known:
-            raise BenchError(
-                f"{source} has {what} {found}, and this runner reads up to {known}: "
-                "use a newer warpfold"
-            )
+    devices = [device["name"].text() for device in document["devices"].items()[:1]]
+    return Results(
+        machine=[*devices, ours["cpu"].text()],
+        rows=[row for one in document["benchmarks"].items() for row in _rows(one, ours)],
+    )
 
 
 def interpret(document: Json, source: str) -> Results:
-    try:
-        _require_known_format(document, source)
-        ours = document["meta"]["warpfold"]
-        return Results(
-            machine=[str(device["name"]) for device in document["devices"][:1]]
-            + [str(ours["cpu"])],
-            rows=[
-                row
-                for benchmark in document["benchmarks"]
-                for row in _rows(benchmark, ours["benchmarks"][benchmark["name"]])
-            ],
-        )
-    except KeyError as error:
-        raise BenchError(f"{source} is damaged: {error} is missing or unknown") from error
-    except (AttributeError, TypeError, ValueError) as error:
-        raise BenchError(f"{source} is damaged: {error}") from error
+    return _interpret(Field(document, source))
 
 
 def load(path: Path) -> Results:
-    try:
-        # Given bytes, json detects UTF-8, -16 and -32, with or without a byte order mark.
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise BenchError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
-        raise BenchError(f"{path} is cut short or is not JSON: {error}") from error
-    return interpret(document, str(path))
+    return _interpret(_json_file.read(path, MAX_MEBIBYTES))

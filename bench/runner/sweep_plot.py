@@ -1,9 +1,8 @@
 """Draws the sweep of bench/axes: the share of copy speed at each width, along either axis."""
 
-import io
 import re
-from importlib.util import find_spec
 
+from runner import plots
 from runner.cases import Role
 from runner.errors import BenchError
 from runner.results import Results
@@ -14,11 +13,6 @@ _MARKERS = {"Power of two": "o", "Power of ten": "s", "Odd": "^"}
 
 Shares = dict[int, dict[int, float]]
 """By axis, then by width."""
-
-
-def require_matplotlib() -> None:
-    if find_spec("matplotlib") is None:
-        raise BenchError("--plot needs matplotlib; install bench/requirements.txt")
 
 
 def is_in_sweep(case_name: str) -> bool:
@@ -44,8 +38,6 @@ def _kind(width: int) -> str:
 
 
 def render(results: Results) -> str:
-    """Returns SVG, the same text each time for the same results."""
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     shares = shares_of_copy(results)
@@ -53,7 +45,7 @@ def render(results: Results) -> str:
         raise BenchError("nothing to plot: these results have no timed case named sweep")
 
     figure = Figure(figsize=(8, 6), layout="constrained")
-    figure.suptitle(f"Inclusive sum of about $2^{{26}}$ floats, {results.machine[0]}")
+    figure.suptitle(f"Inclusive sum of about 2^26 floats, {results.machine[0]}", parse_math=False)
     panels = figure.subplots(len(_TITLES), sharex=True, sharey=True)
     for panel, (axis, title) in zip(panels, _TITLES.items(), strict=True):
         cells = shares.get(axis, {})
@@ -67,8 +59,4 @@ def render(results: Results) -> str:
     panels[-1].set_xscale("log", base=2)
     panels[-1].set(xlabel="Width: items in a row", ylim=(0, 105 * max(1, best)))
     panels[-1].legend(loc="lower center", ncols=len(_MARKERS))
-
-    text = io.StringIO()
-    with rc_context({"svg.hashsalt": "warpfold", "svg.fonttype": "none"}):
-        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
+    return plots.as_svg(figure)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from runner import cost_table
+from runner import _markdown, cost_table
 from runner.cases import Clock, Role, format_size
 from runner.results import GAP, Cell, Column, Results, Row
 
 _LEGEND = """\
+GB/s: the bytes that ours reads and writes. Of peak: that over the memory's rated bandwidth.
 Of copy: the speed of ours as a share of a copy that moves as many bytes.
 Speed-up: the time of the fastest peer over ours.
 Noise: the interquartile range of our samples over their median.
@@ -24,41 +25,46 @@ def _time(cell: Cell, clock: Clock) -> str:
     return f"{microseconds:.2f}" if microseconds < 1000 else f"{microseconds:.1f}"
 
 
-def _fastest(row: Row, role: Role) -> Cell:
-    timed = [cell for column, cell in row.cells.items() if column.role is role and cell.seconds]
-    return min(timed, key=lambda cell: cell.seconds or 0, default=Cell())
-
-
 def _over_ours(row: Row, role: Role, style: str) -> str:
-    ours, other = _fastest(row, Role.OURS).seconds, _fastest(row, role).seconds
+    ours, other = row.fastest(Role.OURS).seconds, row.fastest(role).seconds
     return format(other / ours, style) if ours and other else GAP
 
 
 def _noise(row: Row) -> str:
-    noise = _fastest(row, Role.OURS).noise
+    noise = row.fastest(Role.OURS).noise
     return GAP if noise is None else f"{noise:.1%}"
 
 
-def _markdown(names: dict[str, list[str]], figures: dict[str, list[str]]) -> str:
-    """Each dictionary maps headings to columns. Names align left and figures right."""
-    columns = []
-    for heading, texts in {**names, **figures}.items():
-        width = max(4, *map(len, [heading, *texts]))
-        pad = str.ljust if heading in names else str.rjust
-        rule = "-" * width if heading in names else "-" * (width - 1) + ":"
-        columns.append([pad(text, width) for text in [heading, rule, *texts]])
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
+def _rates(rows: Sequence[Row]) -> dict[str, list[str]]:
+    """Only where bytes move: the items of any other case are not data."""
+    if not any(cell.bytes_a_second for row in rows for cell in row.cells.values()):
+        return {}
+    ours = [row.fastest(Role.OURS) for row in rows]
+    rates = {
+        "G items/s": [
+            f"{row.items / cell.seconds / 1e9:.2f}" if cell.seconds else GAP
+            for row, cell in zip(rows, ours, strict=True)
+        ],
+        "GB/s": [
+            f"{cell.bytes_a_second / 1e9:.1f}" if cell.bytes_a_second else GAP for cell in ours
+        ],
+    }
+    if any(cell.share_of_peak for cell in ours):
+        rates["Of peak"] = [
+            f"{cell.share_of_peak:.1%}" if cell.share_of_peak else GAP for cell in ours
+        ]
+    return rates
 
 
 def _table(rows: Sequence[Row]) -> str:
-    clock = rows[0].clock
+    clock, title = rows[0].clock, _markdown.escaped(rows[0].table)
     names = {"Case": [row.name for row in rows], "Type": [row.type for row in rows]}
     if clock is not Clock.CHILD_CPU:
         names["Items"] = [format_size(row.items) for row in rows]
 
     if cost_table.applies_to(rows):
-        table = _markdown(names, cost_table.figures(rows))
-        return f"## {rows[0].table} (cost relative to float)\n\n{cost_table.LEGEND}\n\n{table}"
+        table = _markdown.table(names, cost_table.figures(rows))
+        return f"## {title} (cost relative to float)\n\n{cost_table.LEGEND}\n\n{table}"
 
     columns: list[Column] = list(dict.fromkeys(column for row in rows for column in row.cells))
     figures: dict[str, list[str]] = {}
@@ -66,6 +72,7 @@ def _table(rows: Sequence[Row]) -> str:
         # --cccl may name the toolkit's own version.
         heading = f"{column.label} ({column.key})" if column.label in figures else column.label
         figures[heading] = [_time(row.cells.get(column, Cell()), clock) for row in rows]
+    figures |= _rates(rows)
     roles = {column.role for column in columns}
     if Role.COPY in roles:
         figures["Of copy"] = [_over_ours(row, Role.COPY, ".1%") for row in rows]
@@ -74,20 +81,24 @@ def _table(rows: Sequence[Row]) -> str:
     figures["Noise"] = [_noise(row) for row in rows]
 
     unit = "CPU seconds, best run" if clock is Clock.CHILD_CPU else "median, us"
-    return f"## {rows[0].table} ({unit})\n\n{_markdown(names, figures)}"
+    return f"## {title} ({unit})\n\n{_markdown.table(names, figures)}"
 
 
 def render(results: Results) -> str:
     tables: dict[str, list[Row]] = {}
     for row in results.rows:
         tables.setdefault(row.table, []).append(row)
-    parts = [f"# {'; '.join(results.machine)}", _LEGEND, *map(_table, tables.values())]
+    parts = [
+        f"# {_markdown.escaped('; '.join(results.machine))}",
+        _LEGEND,
+        *map(_table, tables.values()),
+    ]
     failures = [
-        f"- {row.name}, {row.type}, {format_size(row.items)}, {column.label}: {cell.failure}"
+        f"{row.name}, {row.type}, {format_size(row.items)}, {column.label}: {cell.failure}"
         for row in results.rows
         for column, cell in row.cells.items()
         if cell.failure is not None
     ]
     if failures:
-        parts += ["## Failures", "\n".join(failures)]
+        parts += ["## Failures", _markdown.bullets(failures)]
     return "\n\n".join(parts) + "\n"

@@ -10,6 +10,7 @@ from warpfold._json_file import FileError
 # Each module has add_arguments(parser) and run(arguments), and its docstring is its help.
 _COMMANDS = {
     "info": "warpfold._info",
+    "compare": "warpfold._compare",
 }
 
 

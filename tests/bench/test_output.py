@@ -4,8 +4,7 @@ import errno
 import os
 
 import pytest
-from runner.errors import BenchError
-from runner.output import write_atomically
+from runner._json_file import FileError, write_atomically
 
 
 def test_creates_folders_and_replaces_the_file(tmp_path):
@@ -22,11 +21,11 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch)
     path = tmp_path / "results.json"
     path.write_text("old")
     monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(BenchError, match="No space left"):
+    with pytest.raises(FileError, match="No space left"):
         write_atomically(path, "new")
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
 
 
 def test_a_folder_is_not_replaced(tmp_path):
-    with pytest.raises(BenchError, match="not a plain file"):
+    with pytest.raises(FileError, match="not a plain file"):
         write_atomically(tmp_path, "text")

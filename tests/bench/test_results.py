@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from runner import results, tables
+from runner._json_file import FileError
 from runner.cli import main
-from runner.errors import BenchError
 
 RECORDED = Path(__file__).with_name("recorded.json")
 
@@ -41,6 +41,26 @@ def test_a_row_has_the_gpu_medians_and_their_ratios(document):
         ("Speed-up", f"{7.712 / 6.208:.3f}"),
         ("Noise", "4.1%"),
     ]
+
+
+def test_rates_are_for_the_median_time(document):
+    """nvbench works them out from the mean, which is twice the median here."""
+    rates = {"time/gpu/mean": 2 * 6.208e-6, "bw/global/bytes_per_second": 2e10}
+    document["benchmarks"][0]["states"][0]["summaries"] += [
+        {"tag": f"nv/cold/{tag}", "data": [{"name": "value", "value": str(value)}]}
+        for tag, value in (rates | {"bw/global/utilization": 0.25}).items()
+    ]
+    row = printed_row(document)
+    assert (row["G items/s"], row["GB/s"], row["Of peak"]) == ("10.56", "40.0", "50.0%")
+
+
+def test_text_from_the_file_stays_text(document):
+    text = json.dumps(document)
+    for name in ("Reduce", "f32", "planted", "CUB 3.0.1", "NVIDIA"):
+        text = text.replace(name, r"<b>|\n# [a](b)")
+    printed = tables.render(results.interpret(json.loads(text), "results"))
+    assert printed.count(r"\<b\>\|\\n\# \[a\](b)") == 6
+    assert "<b>" not in printed
 
 
 def test_a_state_without_a_time_has_failed_and_has_no_ratios(document):
@@ -80,24 +100,29 @@ def test_a_file_saved_on_windows_reads_the_same(encoding, tmp_path):
     [
         (lambda text: "", "cut short"),
         (lambda text: text[: len(text) // 2], "cut short"),
-        (lambda text: "[1, 2]", "not written by this benchmark"),
+        (lambda text: "[1, 2]", "the top level must be an object"),
         (lambda text: text.replace('"warpfold": {', '"other": {'), "not written by this benchmark"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "results format 2"),
-        (lambda text: text.replace('"format": 1', '"format": null'), "not a whole number"),
-        (lambda text: text.replace('"major": 1', '"major": 2'), "nvbench JSON version 2"),
-        (lambda text: text.replace('"states"', '"rows"'), "damaged: 'states'"),
-        (lambda text: text.replace('"65536"', '"many"'), "damaged"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "meta.warpfold.format is 2"),
+        (
+            lambda text: text.replace('"format": 1', '"format": null'),
+            "meta.warpfold.format is missing",
+        ),
+        (lambda text: text.replace('"major": 1', '"major": 2'), "meta.version.json.major is 2"),
+        (lambda text: text.replace('"states"', '"rows"'), r"benchmarks\[0\].states is missing"),
+        (lambda text: text.replace('"65536"', '"many"'), "value must be a count"),
+        (lambda text: text.replace('"peer"', '"foe"'), "cub.role must be ours or peer or copy"),
+        (lambda text: "[" * 100_000, "deeper than the limit of 32"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_named_with_the_cause(damage, cause, tmp_path):
     path = tmp_path / "results.json"
     path.write_text(damage(RECORDED.read_text()))
-    with pytest.raises(BenchError, match=rf"results\.json.*{cause}"):
+    with pytest.raises(FileError, match=rf"results\.json.*{cause}"):
         results.load(path)
 
 
 def test_a_missing_file(tmp_path):
-    with pytest.raises(BenchError, match="No such file"):
+    with pytest.raises(FileError, match="No such file"):
         results.load(tmp_path / "results.json")
 
 

@@ -1,11 +1,12 @@
-"""The plot of the sweep, from stored results."""
+"""The plots, from stored results."""
 
 import json
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from runner import results, sweep_plot
+from runner import plots, results, scan_plot, sweep_plot
+from runner.cases import Role
 from runner.cli import main
 
 RECORDED = Path(__file__).with_name("recorded.json")
@@ -18,7 +19,7 @@ def sweep(tmp_path):
     document = json.loads(RECORDED.read_text())
     (recorded,) = document["benchmarks"]
     states = [state for state in recorded["states"] if not state["is_skipped"]]
-    names = ["sweep_16x4_axis1", "sweep_6x10_axis1", "sweep_9x7_axis0", "cumsum_8x8_axis0"]
+    names = ["sweep_16x4_axis1", "sweep_6x10_axis1", "sweep_9x7_axis0", "exclusive_sum"]
     document["benchmarks"] = [{"name": name, "states": states} for name in names]
     ours = document["meta"]["warpfold"]
     ours["benchmarks"] = dict.fromkeys(names, ours["benchmarks"]["reduce"])
@@ -43,14 +44,28 @@ def test_show_draws_the_same_picture_each_time(sweep, tmp_path):
     assert {"Along rows (axis 1)", "Down columns (axis 0)", "Odd"} <= set(texts)
 
 
-def test_results_without_a_sweep_are_refused(tmp_path, capsys):
+def test_scans_are_drawn_beside_the_fastest_peer(sweep, tmp_path):
     pytest.importorskip("matplotlib")
-    assert main(["--show", str(RECORDED), "--plot", str(tmp_path / "plot.svg")]) == 2
+    assert scan_plot.shares_of_copy(results.load(sweep)) == {
+        "f32": {
+            Role.OURS: {65536: pytest.approx(4.064 / 6.208, rel=1e-4)},
+            Role.PEER: {65536: pytest.approx(4.064 / 7.712, rel=1e-4)},
+        }
+    }
+    assert main(["--show", str(sweep), "--plot-scans", str(tmp_path / "scans.svg")]) == 0
+    texts = [element.text for element in ElementTree.parse(tmp_path / "scans.svg").iter()]
+    assert {"f32", "Fastest CUB"} <= set(texts)
+
+
+@pytest.mark.parametrize("flag", ["--plot", "--plot-scans"])
+def test_results_without_those_cases_are_refused(flag, tmp_path, capsys):
+    pytest.importorskip("matplotlib")
+    assert main(["--show", str(RECORDED), flag, str(tmp_path / "plot.svg")]) == 2
     assert "nothing to plot" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
 
 
 def test_a_missing_matplotlib_is_named(sweep, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(sweep_plot, "find_spec", lambda _name: None)
+    monkeypatch.setattr(plots, "find_spec", lambda _name: None)
     assert main(["--show", str(sweep), "--plot", str(tmp_path / "plot.svg")]) == 2
     assert "needs matplotlib" in capsys.readouterr().err

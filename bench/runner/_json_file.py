@@ -1,0 +1,1 @@
+../../python/warpfold/_json_file.py

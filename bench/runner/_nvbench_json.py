@@ -1,0 +1,1 @@
+../../python/warpfold/_nvbench_json.py

@@ -1,0 +1,100 @@
+"""Reads nvbench's JSON, ours or anyone's."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from warpfold import _json_file
+from warpfold._json_file import Field
+from warpfold._nvbench_json import MAX_MEBIBYTES, require_known_versions, summaries_of
+
+# A time and its noise, best first. Older versions of nvbench record no median.
+STATISTICS = {
+    "GPU median": ("nv/cold/time/gpu/median", "nv/cold/time/gpu/iqr/relative"),
+    "GPU mean": ("nv/cold/time/gpu/mean", "nv/cold/time/gpu/stdev/relative"),
+    "CPU median": ("nv/cpu_only/time/cpu/median", "nv/cpu_only/time/cpu/iqr/relative"),
+    "CPU mean": ("nv/cpu_only/time/cpu/mean", "nv/cpu_only/time/cpu/stdev/relative"),
+    "batch mean": ("nv/batch/time/gpu/mean", "nv/batch/time/gpu/stdev/relative"),
+}
+
+
+@dataclass(frozen=True)
+class Time:
+    seconds: float
+    noise: float | None
+    """Relative. Too few samples have none."""
+
+
+@dataclass(frozen=True)
+class Case:
+    benchmark: str
+    axes: str
+    times: dict[str, Time]
+    """By statistic. A case that was skipped or failed has none."""
+    why_untimed: str
+
+
+@dataclass(frozen=True)
+class Run:
+    source: str
+    devices: list[str]
+    cases: dict[tuple[object, ...], Case]
+
+
+def _times(state: Field) -> dict[str, Time]:
+    summaries = summaries_of(state)
+    times = {}
+    for statistic, (time_tag, noise_tag) in STATISTICS.items():
+        if time_tag not in summaries:
+            continue
+        seconds = summaries[time_tag].number_in_text()
+        noise = summaries[noise_tag].number_in_text() if noise_tag in summaries else math.nan
+        for tag, value in ((time_tag, seconds), (noise_tag, noise)):
+            if value < 0:
+                summaries[tag].refuse("is negative")
+        if 0 < seconds < math.inf:
+            times[statistic] = Time(seconds, noise if noise < math.inf else None)
+    return times
+
+
+def _axis_value(axis: Field) -> str:
+    field = axis["value"]
+    if axis["type"].text() == "float64":
+        return repr(field.number_in_text())
+    return str(field.integer()) if type(field.value) is int else field.text()
+
+
+def read_run(path: Path) -> Run:
+    document = _json_file.read(path, MAX_MEBIBYTES)
+    require_known_versions(document)
+    states = [
+        (benchmark["name"].text(), state)
+        for benchmark in document["benchmarks"].items()
+        for state in benchmark.items_of("states")
+    ]
+    used = {device.integer() for _, state in states if (device := state.get("device"))}
+
+    cases: dict[tuple[object, ...], Case] = {}
+    seen: Counter[tuple[object, ...]] = Counter()
+    for benchmark, state in states:
+        axes = [(axis["name"].text(), _axis_value(axis)) for axis in state.items_of("axis_values")]
+        # A run on one device matches another, whatever that device's number.
+        if len(used) > 1 and (device := state.get("device")):
+            axes.insert(0, ("Device", str(device.integer())))
+        key = (benchmark, *sorted(axes))
+        seen[key] += 1
+        spelled = " ".join(f"{name}={value}" for name, value in axes)
+        reason = state.get("skip_reason")
+        cases[(*key, seen[key])] = Case(
+            benchmark,
+            spelled + (f" (run {seen[key]})" if seen[key] > 1 else ""),
+            {} if state["is_skipped"].flag() else _times(state),
+            reason.text() if reason else "no time was recorded",
+        )
+    devices = [
+        device["name"].text()
+        for device in document.items_of("devices")
+        if not used or device["id"].integer() in used
+    ]
+    return Run(str(path), devices, cases)

@@ -1,0 +1,34 @@
+"""Markdown in which text from a file stays text. The benchmark's runner shares it."""
+
+import re
+
+# An underscore between letters or digits marks nothing, and a bare address would become a link.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", re.I)
+_LIST_MARK = re.compile(r"^(\d+(?=[.)])|(?=[-+=]))")
+
+
+def printable(text: str) -> str:
+    """One line, with nothing that steers a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", printable(text))
+
+
+def bullets(lines: list[str]) -> str:
+    plain = (_LIST_MARK.sub(r"\1\\", escaped(line.strip())) for line in lines)
+    return "\n".join(f"- {line}" for line in plain)
+
+
+def table(names: dict[str, list[str]], figures: dict[str, list[str]]) -> str:
+    """Each dictionary maps headings to columns. Names align left and figures right."""
+    columns = []
+    for is_name, part in ((True, names), (False, figures)):
+        for heading, cells in part.items():
+            texts = [escaped(text) for text in (heading, *cells)]
+            width = max([4, *(len(text) for text in texts if len(text) <= 100)])
+            pad = str.ljust if is_name else str.rjust
+            texts.insert(1, "-" * width if is_name else "-" * (width - 1) + ":")
+            columns.append([pad(text, width) for text in texts])
+    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
