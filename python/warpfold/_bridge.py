@@ -41,16 +41,21 @@ def source(symbols: Iterable[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _options(architecture: int | str) -> list[str]:
+    return [f"--gpu-architecture=compute_{architecture}", "--relocatable-device-code=true"]
+
+
 def ptx(symbols: Iterable[str], architecture: int | str, nvrtc: _nvrtc.Nvrtc | None = None) -> str:
     """`architecture` is the 90 of sm_90."""
-    options = [f"--gpu-architecture=compute_{architecture}", "--relocatable-device-code=true"]
-    code = _compiler.compiled(source(symbols), options, "PTX", nvrtc or _nvrtc.load())
+    code = _compiler.compiled(
+        source(symbols), _options(architecture), "PTX", nvrtc or _nvrtc.load()
+    )
     return code.rstrip(b"\0").decode()
 
 
 def lto_ir(
     symbols: Iterable[str], architecture: int | str, nvrtc: _nvrtc.Nvrtc | None = None
 ) -> bytes:
-    """Only an nvJitLink as new as the NVRTC can read it."""
-    options = [f"--gpu-architecture=compute_{architecture}", "--relocatable-device-code=true"]
-    return _compiler.compiled(source(symbols), [*options, "-dlto"], "LTOIR", nvrtc or _nvrtc.load())
+    """It leaves no call in a kernel, and so an error traps with no message."""
+    options = [*_options(architecture), "-dlto", "-DWF_BRIDGE_QUIET"]
+    return _compiler.compiled(source(symbols), options, "LTOIR", nvrtc or _nvrtc.load())

@@ -72,9 +72,11 @@ __device__ __forceinline__ int same_in_warp(int x) { return __shfl_sync(all_lane
 /// system to those who work.
 __device__ __forceinline__ void keep_waiting() { __nanosleep(100); }
 
-/// Ends the launch as a failed assertion does, printing `cause`.
-__device__ __forceinline__ void stop(const char* cause) {
-#if defined(__CUDACC_RTC__) || defined(__clang__)
+/// Ends the launch as a failed assertion does, printing `cause`. The printing is a call, which the
+/// bridge can be asked to do without.
+__device__ __forceinline__ void stop([[maybe_unused]] const char* cause) {
+#if defined(WF_BRIDGE_QUIET)
+#elif defined(__CUDACC_RTC__) || defined(__clang__)
   __assertfail(cause, "warpfold", 0, "a collective", sizeof(char));
 #else
   __assert_fail(cause, "warpfold", 0, "a collective");
