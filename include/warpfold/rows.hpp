@@ -19,6 +19,7 @@ status run_row_call(Backend& on, const row_call& call) {
   WF_DETAIL_TRY(check_row_call(on, call));
   row_problem problem = problem_of(call);
   problem.weight_bytes = sizeof(Weight);
+  problem.type = tuned_type_of<Item>();
   if (problem.arrays.width == 0) return {};
   if constexpr (driver<Backend>::runs_kernels) {
     return plan_and_launch_rows<Function, Backward, Item, Weight>(on, problem);

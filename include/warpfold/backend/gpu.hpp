@@ -7,6 +7,7 @@
 #include <warpfold/backend/host_memory.hpp>
 #include <warpfold/group/grid_scratch.hpp>
 #include <warpfold/op/math_traits.hpp>
+#include <warpfold/plan/built_in_tables.hpp>
 #if defined(__CUDACC__)
 #include <warpfold/hw/cuda/entry.hpp>
 #endif
@@ -113,8 +114,10 @@ class gpu {
     read(cudaDevAttrComputeCapabilityMinor, minor);
     read(cudaDevAttrMultiProcessorCount, traits_.multiprocessors);
     read(cudaDevAttrMaxSharedMemoryPerBlockOptin, shared_bytes);
+    read(cudaDevAttrGlobalMemoryBusWidth, traits_.memory_bus_bits);
     traits_.architecture = 10 * major + minor;
     traits_.max_shared_bytes = std::size_t(shared_bytes);
+    detail::choose_tables(traits_, detail::own_tables, detail::shipped_tables);
     return detail::check_cuda(code, "query the device");
   }
 

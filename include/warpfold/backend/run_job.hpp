@@ -20,8 +20,8 @@ status give_board(Backend& on, Plan& plan) {
 template <class Kernel, class Backend, class Job, class... Others>
 status launch_tiles(Backend& on, const Job& job, const policy& chosen, bool is_scan,
                     const Others&... others) {
-  const tile_problem problem{is_scan, job.items.capacity, Kernel::widest,
-                             sizeof(typename Kernel::value)};
+  tile_problem problem{is_scan, job.items.capacity, Kernel::widest, sizeof(typename Kernel::value)};
+  if constexpr (sizeof...(Others) == 0) problem.calls = class_of(job);
   tile_plan plan;
   WF_DETAIL_TRY(plan_tiles(problem, driver<Backend>::traits(on), chosen, plan));
   WF_DETAIL_TRY(give_board(on, plan));

@@ -8,6 +8,7 @@
 #include <warpfold/call/view.hpp>
 #include <warpfold/kernel/lines/kernel.hpp>
 #include <warpfold/plan/line_plan.hpp>
+#include <warpfold/plan/line_tuning.hpp>
 
 namespace warpfold {
 
@@ -97,9 +98,11 @@ status run_lines(Backend& on, line_call& call,
   if (has_nothing_to_write(call)) return {};
   [[maybe_unused]] const line_set lines = lines_of(call);
   if constexpr (driver<Backend>::runs_kernels) {
+    constexpr line_sizes sizes = sizes_of<Form>(Kind);
+    const device_traits& device = driver<Backend>::traits(on);
+    const table_entry* const entry = entry_for(device, kind_of_lines<Form>(Kind), lines, sizes);
     line_plan plan;
-    WF_DETAIL_TRY(
-        plan_lines(lines, sizes_of<Form>(Kind), driver<Backend>::traits(on), call.chosen, plan));
+    WF_DETAIL_TRY(plan_lines(lines, sizes, device, over_entry(call.chosen, entry), plan));
     WF_DETAIL_TRY(give_board(on, plan));
     return driver<Backend>::launch(on, plan.shape,
                                    line_kernel<Form, Kind>{plan.schedule, init, math});

@@ -33,11 +33,16 @@ constexpr size_t max_unasked_shared_bytes = size_t{36} << 10;
 /// Of a grid, a cluster or a block.
 constexpr uint64_t volume(index3 extent) { return uint64_t{extent.x} * extent.y * extent.z; }
 
+struct tuning_table;
+
 /// All that the planner knows of a device. The defaults are an H100's, which the simulator claims.
 struct device_traits {
   int architecture = 90;
   int multiprocessors = 132;
   size_t max_shared_bytes = size_t{227} << 10;  ///< for one block
+  int memory_bus_bits = 5120;
+  const tuning_table* own_table = nullptr;  ///< comes before the shipped one
+  const tuning_table* shipped_table = nullptr;
 };
 
 }  // namespace detail

@@ -1,8 +1,9 @@
-// How to cut up each size of row, as measured on an H100. No choice here changes a bit.
+// How to cut up each size of row: rules that were measured on an H100, and over them a tuning
+// table's entry. No choice here changes a bit.
 #pragma once
 
 #include <warpfold/kernel/row_job.hpp>
-#include <warpfold/plan/launch_shape.hpp>
+#include <warpfold/plan/tuning_table.hpp>
 
 namespace warpfold::detail {
 
@@ -11,6 +12,7 @@ struct row_problem {
   bool is_backward;
   size_t item_bytes, weight_bytes;
   row_arrays arrays;
+  tuned_type type = tuned_type::none;
 
   int64_t chunks() const { return (arrays.width * int64_t(item_bytes) - 1) / hw::chunk_bytes + 1; }
   int64_t accumulator_bytes() const { return int64_t(greater(item_bytes, sizeof(float))); }
@@ -106,6 +108,38 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   }
 }
 
+/// Tables know dense rows with no residual. A norm has weights of the items' type, and backward it
+/// gives their gradients.
+inline call_class class_of(const row_problem& problem) {
+  const row_arrays& arrays = problem.arrays;
+  const auto item_bytes = int64_t(problem.item_bytes);
+  const bool is_dense = arrays.leading_axes == 1 && arrays.in.item_stride == item_bytes &&
+                        arrays.out.item_stride == item_bytes &&
+                        (!problem.is_backward || arrays.gradient.item_stride == item_bytes);
+  const bool has_weights = arrays.weight.is_given() && problem.weight_bytes == problem.item_bytes &&
+                           problem.is_backward == (problem.gradient_halves() != 0);
+  if (!is_dense || arrays.residual.is_given() || (is_norm(problem.function) && !has_weights)) {
+    return {};
+  }
+  const auto first =
+      problem.is_backward ? tuned_operation::rms_norm_backward : tuned_operation::rms_norm;
+  return {tuned_kernel::rows, tuned_operation(int(first) + int(problem.function)), problem.type,
+          problem.is_aligned() ? tuned_layout::aligned : tuned_layout::unaligned};
+}
+
+/// The table may be another GPU's, so it cannot ask for larger clusters than this one has.
+inline void follow(const row_policy& tuned, row_tuning& wish) {
+  wish.batches = given_or(tuned.batches, wish.batches);
+  wish.slice_chunks = given_or(tuned.slice_chunks, wish.slice_chunks);
+  wish.threads = given_or(tuned.threads, wish.threads);
+  wish.tiles = given_or(tuned.tiles, wish.tiles);
+  wish.band_rows = given_or(tuned.band_rows, wish.band_rows);
+  wish.most_slices = lesser(given_or(tuned.most_slices, wish.most_slices), wish.most_slices);
+  wish.prefetch_bytes = given_or(tuned.prefetch_bytes, wish.prefetch_bytes);
+  wish.stages_weights = given_or(tuned.stages_weights, int{wish.stages_weights}) != 0;
+  wish.goes_direct = given_or(tuned.goes_direct, int{wish.goes_direct}) != 0;
+}
+
 inline row_tuning tuning_for(const row_problem& problem, const device_traits& device) {
   row_tuning wish{2, 2048, 256, 1};
   // Clusters of more than eight are not promised, but every whole H100 and B200 has them.
@@ -128,6 +162,11 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
     wish.prefetch_bytes = 0;
     wish.goes_direct = problem.arrays.rows <= 4 * device.multiprocessors;
   }
+
+  const int64_t width = problem.arrays.width;
+  const auto* const entry =
+      entry_for(device, class_of(problem), problem.arrays.rows * width, width);
+  if (entry != nullptr) follow(entry->rows, wish);
   return wish;
 }
 

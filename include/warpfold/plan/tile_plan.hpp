@@ -21,8 +21,6 @@ inline bool is_power_of_two_within(int x, int low, int high) {
   return x >= low && x <= high && is_power_of_two(x);
 }
 
-inline int given_or(int given, int tuned) { return given == policy::automatic ? tuned : given; }
-
 inline status check_policy(const policy& chosen) {
   if (chosen.warps != policy::automatic &&
       !is_power_of_two_within(chosen.warps, 1, max_tile_warps)) {
@@ -49,10 +47,12 @@ inline status check_policy(const policy& chosen) {
   return {};
 }
 
-/// `chosen` has passed check_policy.
-inline status plan_tiles(const tile_problem& problem, const device_traits& device,
-                         const policy& chosen, tile_plan& plan) {
+/// `asked` has passed check_policy.
+inline status plan_tiles(const tile_problem& problem, const device_traits& device, policy asked,
+                         tile_plan& plan) {
   constexpr size_t max_tiles = 0x7fffffff;
+  if (asked.schedule == scan_schedule::automatic) asked.schedule = scan_schedule::tile_per_block;
+  const policy chosen = resolved(asked, problem, device);
   const tile_tuning tuned = tuning_for(problem, device);
 
   const size_t stage_bytes = stage_bytes_for(problem.item_bytes);

@@ -1,8 +1,8 @@
-// The default policy for each size of problem, as measured on an H100.
+// The policy for a whole array: a tuning table's, and else rules that were measured on an H100.
 #pragma once
 
 #include <warpfold/hw/bits.hpp>
-#include <warpfold/plan/launch_shape.hpp>
+#include <warpfold/plan/built_in_tables.hpp>
 
 namespace warpfold::detail {
 
@@ -11,7 +11,14 @@ struct tile_problem {
   int64_t length;
   size_t item_bytes;   ///< of an input or an output item, whichever is wider
   size_t value_bytes;  ///< of a partial result
+  call_class calls = {};
 };
+
+/// What neither the caller nor a table chooses stays automatic.
+inline policy resolved(const policy& chosen, const tile_problem& problem,
+                       const device_traits& device) {
+  return over_entry(chosen, entry_for(device, problem.calls, problem.length, 1));
+}
 
 struct tile_tuning {
   int up_to_kib;  ///< of the wider array, for each multiprocessor

@@ -1,0 +1,10 @@
+// Generated from tuning tables by cmake/tuning_header.py. Edit those, not this.
+#pragma once
+
+#include <warpfold/plan/tuning_table.hpp>
+
+namespace warpfold::detail {
+
+inline constexpr constant_list<tuning_table> shipped_tables{};
+
+}  // namespace warpfold::detail
