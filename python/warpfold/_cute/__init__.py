@@ -1,0 +1,1 @@
+"""What warpfold.cute does while CuTe DSL traces a kernel."""
