@@ -44,7 +44,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         action="extend",
         default=[],
         choices=SUITES,
-        help="default: all that this machine can run, except python",
+        help="default: all that this machine can run, except python and languages",
     )
     add("--case", nargs="+", action="extend", default=[], help="part of a name, such as reduce")
     add("--type", nargs="+", action="extend", default=[], help="such as f32; builds only these")
@@ -63,7 +63,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add("--arch", type=_architecture, help="such as 90; default: that of the GPU")
     add("--jobs", type=_positive, default=usable_cores(), help="default: all cores")
     add("--build-dir", type=Path, default=ROOT / "build/bench", metavar="DIR")
-    add("--no-build", action="store_true", help="run the libraries already in BUILD_DIR/cases")
+    add("--no-build", action="store_true", help="run what is already in BUILD_DIR")
 
     add = parser.add_argument_group("measuring").add_argument
     add("--samples", type=_positive, help="default: 7 to 301 by size, and 3 compilations")

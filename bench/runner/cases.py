@@ -20,12 +20,15 @@ class Clock(Enum):
         return {Clock.WALL: "cpu", Clock.CHILD_CPU: "compile"}.get(self, "gpu")
 
 
-SUITES = ("gpu", "cpu", "compile", "python")
+SUITES = ("gpu", "cpu", "compile", "python", "languages")
+
+# Each needs large packages, and starts the names of its cases with its own.
+SUITES_ON_REQUEST = ("python", "languages")
 
 
 def suite_of(clock: Clock, name: str) -> str:
-    """The Python package's cases use several clocks."""
-    return "python" if name.startswith("python ") else clock.suite
+    """The suites on request use several clocks."""
+    return next((suite for suite in SUITES_ON_REQUEST if name.startswith(f"{suite} ")), clock.suite)
 
 
 # A case that moves no bytes is a long chain of instructions, whose time hardly varies.

@@ -11,6 +11,7 @@ from runner import (
     compile_time,
     gpu_timing,
     host_timing,
+    languages,
     machine,
     native,
     plots,
@@ -22,7 +23,7 @@ from runner import (
 )
 from runner._json_file import FileError, require_writable, write_atomically
 from runner.arguments import parse
-from runner.cases import SUITES, Case, Selection, format_size
+from runner.cases import SUITES, SUITES_ON_REQUEST, Case, Selection, format_size
 from runner.errors import BenchError
 
 # Compile times need an architecture even where there is no GPU to ask.
@@ -40,13 +41,16 @@ def _suites(arguments: Namespace, gpu: str | None, nvcc: str | None) -> list[str
         obstacles["gpu"] = "there is no CUDA GPU or driver"
     elif not (gpu or arguments.arch or arguments.no_build):
         obstacles["gpu"] = "there is no CUDA GPU to build for, and no --arch"
+    if not gpu and "gpu" in obstacles and "languages" in arguments.suite:
+        obstacles["languages"] = obstacles["gpu"]
 
     for suite, obstacle in obstacles.items():
         if suite in arguments.suite:
             raise BenchError(f"cannot run the {suite} suite: {obstacle}")
         if not arguments.suite:
             print(f"Leaving out the {suite} suite: {obstacle}.", file=sys.stderr)
-    return arguments.suite or [suite for suite in SUITES if suite not in {*obstacles, "python"}]
+    left_out = {*obstacles, *SUITES_ON_REQUEST}
+    return arguments.suite or [suite for suite in SUITES if suite not in left_out]
 
 
 def _prepare_cases(arguments: Namespace) -> list[Case]:
@@ -70,6 +74,10 @@ def _prepare_cases(arguments: Namespace) -> list[Case]:
             print("These libraries were built without --cccl, so it is left out.", file=sys.stderr)
     if "python" in suites:
         cases += python.cases(gpu is not None, nvcc, architecture, arguments.build_dir)
+    if "languages" in suites:
+        cases += languages.cases(
+            arguments.build_dir, nvcc, architecture, arguments.jobs, not arguments.no_build
+        )
     if nvcc:
         cases += compile_time.cases(nvcc, architecture, cccl)
     return Selection(suites=suites).apply(cases)
@@ -144,7 +152,7 @@ def _run(arguments: Namespace) -> int:
     if arguments.list:
         for case in cases:
             sizes = " ".join(map(format_size, case.sizes))
-            print(f"{case.suite:8}{case.name:42}{case.type:7}{sizes}")
+            print(f"{case.suite:10}{case.name:42}{case.type:7}{sizes}")
     if arguments.list or arguments.build_only:
         return 0
     return _report(_measure(cases, arguments), arguments)

@@ -60,6 +60,7 @@ class Cell:
     error: float | None = None
     bytes_a_second: float | None = None
     share_of_peak: float | None = None
+    cpu_seconds: float | None = None
 
 
 @dataclass
@@ -146,6 +147,7 @@ def _cell(state: Field, clock: Clock) -> Cell:
         error=error.number_in_text() if error else None,
         bytes_a_second=value(f"{measurement}/bw/global/bytes_per_second", to_shown_time),
         share_of_peak=value(f"{measurement}/bw/global/utilization", to_shown_time),
+        cpu_seconds=value(f"{measurement}/time/cpu/{statistic}"),
     )
 
 

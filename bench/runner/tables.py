@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runner import _markdown, cost_table
+from runner import _markdown, cost_table, language_table
 from runner.cases import Clock, Role, format_size
 from runner.results import GAP, Cell, Column, Results, Row
 
@@ -65,6 +65,9 @@ def _table(rows: Sequence[Row]) -> str:
     if cost_table.applies_to(rows):
         table = _markdown.table(names, cost_table.figures(rows))
         return f"## {title} (cost relative to float)\n\n{cost_table.LEGEND}\n\n{table}"
+    if language_table.applies_to(rows):
+        table = _markdown.table(names, language_table.figures(rows))
+        return f"## {title} (median, us)\n\n{language_table.LEGEND}\n\n{table}"
 
     columns: list[Column] = list(dict.fromkeys(column for row in rows for column in row.cells))
     figures: dict[str, list[str]] = {}

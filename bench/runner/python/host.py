@@ -39,7 +39,7 @@ print(json.dumps({{
 
 
 @dataclass(frozen=True)
-class _Counted(Case):
+class Counted(Case):
     samples: int = 1
 
     def sample_count(self, items: int, byte_budget: int) -> int:
@@ -69,7 +69,7 @@ class _InChild:
         """A child that fails has raised already."""
 
 
-def _child_prints(script: str, **environment: str) -> Any:
+def child_prints(script: str, **environment: str) -> Any:
     command = [sys.executable, "-c", script]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode != 0:
@@ -81,10 +81,10 @@ def _child_prints(script: str, **environment: str) -> Any:
 def _first_calls() -> list[dict[str, float]]:
     """With an empty cache, and then with what that left."""
     with TemporaryDirectory() as folder:
-        return [_child_prints(_TIME_FIRST_CALLS, WARPFOLD_CACHE_DIR=folder) for _ in range(2)]
+        return [child_prints(_TIME_FIRST_CALLS, WARPFOLD_CACHE_DIR=folder) for _ in range(2)]
 
 
-def _timed_in_child(key: str, label: str, seconds: Callable[[], float]) -> Contender:
+def timed_in_child(key: str, label: str, seconds: Callable[[], float]) -> Contender:
     trial: Any = _InChild(seconds)
     return Contender(key, label, Role.OURS, lambda _items, _stream: nullcontext(trial))
 
@@ -110,15 +110,15 @@ def _scan_case(
         )
         for who, label in {"warpfold": "warpfold", **peers}.items()
     ]
-    return _Counted(table, name, "f32", (items,), Clock.WALL, tuple(contenders), samples=samples)
+    return Counted(table, name, "f32", (items,), Clock.WALL, tuple(contenders), samples=samples)
 
 
 def cases_without_gpu() -> list[Case]:
     table, numpy = "Python: cumsum on the CPU", {"numpy": "NumPy"}
-    importing = _timed_in_child("warpfold", "Beyond NumPy", partial(_child_prints, _IMPORT))
+    importing = timed_in_child("warpfold", "Beyond NumPy", partial(child_prints, _IMPORT))
     return [
         _scan_case(table, "python cpu cumsum", 1 << 24, 9, numpy, "cpu", False),
-        _Counted("Python: import", "python import", "-", (1,), Clock.WALL, (importing,), samples=5),
+        Counted("Python: import", "python import", "-", (1,), Clock.WALL, (importing,), samples=5),
     ]
 
 
@@ -134,10 +134,10 @@ def cases_of_gpu() -> list[Case]:
 
     for name in _FIRST_CALLS:
         both = (
-            _timed_in_child("compiled", "Compiled", partial(seconds, 0, name)),
-            _timed_in_child("cached", "From the disk cache", partial(seconds, 1, name)),
+            timed_in_child("compiled", "Compiled", partial(seconds, 0, name)),
+            timed_in_child("cached", "From the disk cache", partial(seconds, 1, name)),
         )
         found.append(
-            _Counted("Python: first use", f"python first {name}", "f32", (1024,), Clock.WALL, both)
+            Counted("Python: first use", f"python first {name}", "f32", (1024,), Clock.WALL, both)
         )
     return found
