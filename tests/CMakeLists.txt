@@ -12,6 +12,7 @@ set(on_every_backend
   kernel/real_sums_test.cpp
   kernel/rounding_test.cpp
   kernel/structs_test.cpp
+  kernel/tame_test.cpp
   number/double_word_scan_test.cpp
   op/accumulator_test.cpp)
 # The same, where the toolkit's headers are there.
@@ -27,6 +28,7 @@ set(on_every_backend_with_common_calls
 set(on_launching_backends
   backend/cooperative_test.cpp
   backend/launch_test.cpp
+  kernel/pipelined_test.cpp
   number/convert_test.cpp
   number/double_word_group_test.cpp
   number/double_word_kernel_test.cpp)
@@ -36,6 +38,7 @@ set(on_cpu
   backend/cpu_test.cpp
   number/double_word_test.cpp
   op/operators_test.cpp
+  plan/pipeline_plan_test.cpp
   plan/tile_plan_test.cpp
   support/oracle_test.cpp)
 # Here a .cpp file goes to the host compiler.
@@ -43,6 +46,7 @@ set(on_gpu
   backend/cooperative_gpu_test.cu
   backend/gpu_graph_test.cpp
   backend/gpu_memory_test.cpp
+  backend/gpu_pipeline_test.cpp
   backend/gpu_stream_test.cu
   kernel/huge_test.cu)
 # The collectives, in programs of their own for the simulator and the GPU.
@@ -164,7 +168,7 @@ if(WARPFOLD_CUDA)
   as_cuda(kernels ${row_kernels})
   add_test_program(gpu gpu_rows ${kernels} ${of_rows} rows/huge_test.cu)
   add_sanitizer_runs(gpu_rows)
-  add_test_program(gpu gpu_rows_older_build rows/older_build_test.cu)
+  add_test_program(gpu gpu_rows_older_build rows/older_build_test.cu kernel/older_build_test.cu)
   set_target_properties(gpu_rows_older_build PROPERTIES CUDA_ARCHITECTURES 75-virtual)
   include(gpu_runs.cmake)
 endif()

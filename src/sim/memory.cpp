@@ -1,4 +1,5 @@
 // Shared memory, asynchronous copies and the accesses at which threads give way to each other.
+#include <algorithm>
 #include <cstring>
 
 #include "scheduler.hpp"
@@ -39,6 +40,18 @@ void* find_or_add(const thread_state& self, shared_memory& shared, const void* k
   });
 }
 
+pending_copy begun_copy(const thread_state& self, const char* call, const pending_copy& copy) {
+  if (self.block->shared.holder_of(copy.to, copy.bytes) == nullptr) {
+    self.run->fail([&] {
+      return "bad copy: " + name_of(self) + " gives " + call +
+             " a destination outside the block's shared memory";
+    });
+  }
+  // The copy may land at any moment, so neither the old bytes nor the new can be relied on.
+  std::memset(copy.to, poison_byte, copy.bytes);
+  return copy;
+}
+
 }  // namespace
 
 void* static_shared_bytes(const void* key, size_t bytes, size_t alignment) {
@@ -72,21 +85,32 @@ void begin_copy(void* shared, const void* global) { begin_copy(shared, global, h
 
 void begin_copy(void* shared, const void* global, size_t bytes) {
   thread_state& self = calling_thread();
-  if (self.block->shared.holder_of(shared, bytes) == nullptr) {
-    self.run->fail([&] {
-      return "bad copy: " + name_of(self) +
-             " gives copy_async a destination outside the block's shared memory";
-    });
-  }
-  // The copy may land at any moment, so neither the old bytes nor the new can be relied on.
-  std::memset(shared, poison_byte, bytes);
-  self.copies.push_back({shared, global, bytes});
+  self.copies.push_back(begun_copy(self, "copy_async", {shared, global, bytes}));
 }
 
 void finish_copies() {
   thread_state& self = calling_thread();
   for (const pending_copy& copy : self.copies) std::memcpy(copy.to, copy.from, copy.bytes);
   self.copies.clear();
+}
+
+void begin_bulk_copy(void* shared, const void* global, size_t bytes, const void* mailbox) {
+  const thread_state& self = calling_thread();
+  self.block->bulk_copies.push_back(
+      {begun_copy(self, "copy_in_bulk", {shared, global, bytes}), mailbox});
+}
+
+size_t finish_bulk_copies(const void* mailbox) {
+  std::vector<bulk_copy>& copies = calling_thread().block->bulk_copies;
+  const auto due = std::partition(copies.begin(), copies.end(),
+                                  [&](const bulk_copy& each) { return each.mailbox != mailbox; });
+  size_t bytes = 0;
+  for (auto each = due; each != copies.end(); ++each) {
+    std::memcpy(each->copy.to, each->copy.from, each->copy.bytes);
+    bytes += each->copy.bytes;
+  }
+  copies.erase(due, copies.end());
+  return bytes;
 }
 
 void yield() {

@@ -141,6 +141,12 @@ void scheduler::retire(thread_state& self) {
   record_exit(self);
   note_progress();
   if (self.block->finished()) {
+    if (!self.block->bulk_copies.empty()) {
+      fail([&] {
+        return "bad copy: " + name_of(self) +
+               " is the last of its block to exit, and no thread has waited for a bulk copy";
+      });
+    }
     retire_block(*self.block);
     if (live_blocks_ == 0) {
       return_to_host();

@@ -23,6 +23,11 @@ struct pending_copy {
   size_t bytes;
 };
 
+struct bulk_copy {
+  pending_copy copy;
+  const void* mailbox;
+};
+
 struct thread_state {
   fiber context;
   scheduler* run = nullptr;
@@ -72,6 +77,7 @@ struct block_state {
   std::vector<warp_state> warps;
   shared_memory shared;
   void* dynamic_shared = nullptr;
+  std::vector<bulk_copy> bulk_copies;
   size_t exited = 0;
   const thread_state* last_exited = nullptr;
   cluster_state* cluster = nullptr;

@@ -57,5 +57,20 @@ TEST(SimSchedule, BlockIndexDeadlocksInFallingOrder) {
   EXPECT_TRUE(scan.is_right());
 }
 
+// The policy's claim is block_index, under which the other schedule would deadlock in these orders.
+TEST(SimSchedule, PipelineInAnyOrderAtAnyResidency) {
+  for (uint64_t seed = 0; seed < 4; ++seed) {
+    for (const start_order order : {start_order::descending, start_order::shuffled}) {
+      for (const int resident : {1, 2, 5}) {
+        SCOPED_TRACE(testing::Message() << "seed " << seed << ", " << resident << " resident");
+        wf::sim::device on({seed, resident, order});
+        const float_scan scan(60000 + 997 * int64_t(seed), seed);
+        scan.run(on, pipelined_policy(1 + int(seed % 2), 2 + int(seed), 4));
+        EXPECT_TRUE(scan.is_right());
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace wf_test

@@ -63,14 +63,14 @@ class Huge : public backend_test {
     return static_cast<uint8_t*>(at);
   }
 
-  void expect_scan(int64_t length, bool is_reverse) {
+  void expect_scan(int64_t length, bool is_reverse, const wf::policy& policy = {}) {
     uint8_t* const data = allocate(length);
     if (data == nullptr) GTEST_SKIP() << "the GPU has too little memory";
     const buffer<int> mismatch{0};
     const wf::launch_shape shape{unsigned(length / (16 * 256) + 1), 256};
     on.launch(shape, visit, data, pattern{length, is_reverse, false}, nullptr);
     if (is_reverse) {
-      wf::inclusive_scan(on, data, data, length, wf::reverse);
+      wf::inclusive_scan(on, data, data, length, wf::reverse, policy);
     } else {
       inclusive_sum(on, data, data, length);
     }
@@ -87,6 +87,10 @@ TEST_F(Huge, ByteScanPast2To30) { expect_scan(past_2_to_30, false); }
 TEST_F(Huge, ByteScanPast2To32) { expect_scan(past_2_to_32, false); }
 
 TEST_F(Huge, ReverseByteScanPast2To32) { expect_scan(past_2_to_32, true); }
+
+TEST_F(Huge, PipelinedReverseByteScanPast2To32) {
+  expect_scan(past_2_to_32, true, pipelined_policy());
+}
 
 TEST_F(Huge, ReductionCountsPast2To32) {
   uint8_t* const data = allocate(past_2_to_32);

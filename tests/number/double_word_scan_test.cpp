@@ -87,6 +87,23 @@ TEST_F(DoubleWordScan, SumsKeepSpecialValues) {
   EXPECT_TRUE(items.holds({-0.0F, -0.0F, FLT_MAX, 0, 0x1p-149F, FLT_MAX, INFINITY, INFINITY}));
 }
 
+// Runs of single words that cannot overflow are summed by fewer steps.
+TEST_F(DoubleWordScan, BothWordsFollowTheOrderThroughZerosCancellationAndOverflow) {
+  const sum_in<algorithm::inclusive, float, fltflt, fltflt, 0> call(on);
+  const std::vector<std::vector<float>> palettes = {{-0.0F},
+                                                    {0.0F, -0.0F, -0.0F, -0.0F},
+                                                    {1, -1, 0x1p-24F, -0x1p-24F, 0x1p-50F, -0.0F},
+                                                    {0x1p-149F, -0x1p-149F, FLT_MIN, -0x1.8p-102F},
+                                                    {0x1.1p119F, 0x1.fp119F, -0x1p118F, 1},
+                                                    {FLT_MAX, -FLT_MAX, 1, 1, 1, 1, 1, 1}};
+  random_source random(3);
+  for (const std::vector<float>& palette : palettes) {
+    std::vector<float> items(5000);
+    for (float& item : items) item = palette[std::size_t(random.below(int64_t(palette.size())))];
+    EXPECT_TRUE(matches_oracle_on(call, bytes_of(items))) << "among " << palette[0];
+  }
+}
+
 TEST_F(DoubleWordScan, AReductionSurvivesCancellation) {
   const buffer<double> items{1e30, 1, -1e30};
   const buffer<double> total(1);

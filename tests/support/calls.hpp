@@ -14,6 +14,15 @@
 #include "support/subject.hpp"
 
 namespace wf_test {
+/// A call that is given a wf::policy itself compiles the kernels of both schedules.
+struct unpipelined_policy : wf::policy {};
+}  // namespace wf_test
+
+template <>
+inline constexpr auto wf::detail::name_of<wf_test::unpipelined_policy> =
+    wf::detail::option_name::policy;
+
+namespace wf_test {
 
 template <class Op>
 inline constexpr operation operation_of = std::is_same_v<Op, wf::plus>         ? operation::sum
@@ -58,9 +67,11 @@ class array_call final : public subject {
     } else if constexpr ((Pending & with_total) != 0) {
       call_with<Pending ^ with_total>(with, rest..., wf::total(static_cast<Acc*>(with.total)));
     } else if constexpr (Kind == algorithm::inclusive) {
-      wf::inclusive_scan<named>(on_, in, out, with.length, rest..., valid_of(with), with.policy);
+      wf::inclusive_scan<named>(on_, in, out, with.length, rest..., valid_of(with),
+                                policy_of(with));
     } else if constexpr (Kind == algorithm::exclusive) {
-      wf::exclusive_scan<named>(on_, in, out, with.length, rest..., valid_of(with), with.policy);
+      wf::exclusive_scan<named>(on_, in, out, with.length, rest..., valid_of(with),
+                                policy_of(with));
     } else {
       wf::reduce<named>(on_, in, out, with.length, rest..., valid_of(with), with.policy);
     }
@@ -71,6 +82,16 @@ class array_call final : public subject {
       return wf::valid(wf::from_device(with.stored_valid));
     } else {
       return wf::valid(with.valid);
+    }
+  }
+
+  static auto policy_of(const arguments& with) {
+    wf::policy policy = with.policy;
+    if constexpr ((Features & pipelined) != 0) {
+      policy.schedule = wf::scan_schedule::pipelined;
+      return policy;
+    } else {
+      return unpipelined_policy{policy};
     }
   }
 

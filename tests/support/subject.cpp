@@ -14,7 +14,8 @@ std::string describe(const trial& how) {
        << how.in_offset << " and " << how.out_offset << (how.in_place ? ", in place" : "")
        << (how.with_init ? ", with init" : "") << ", warps " << how.policy.warps << ", fan-in "
        << how.policy.fan_in << (how.policy.claim == wf::tile_claim::ticket ? ", by ticket" : "")
-       << ", prefetch " << how.policy.prefetch_bytes << ", seed " << how.seed;
+       << ", prefetch " << how.policy.prefetch_bytes << ", stages " << how.policy.stages
+       << ", seed " << how.seed;
   return text.str();
 }
 

@@ -20,6 +20,7 @@ enum feature : unsigned {
   with_total = 4,
   stored_init = 8,    ///< wf::from_device
   stored_count = 16,  ///< wf::valid(wf::from_device)
+  pipelined = 32,     ///< under scan_schedule::pipelined, whatever the trial's policy says
 };
 
 /// What does not.
@@ -35,6 +36,15 @@ struct trial {
 
 /// Tiles of one warp under a binary tree, which reach the upper levels after a few thousand items.
 constexpr wf::policy small_tiles{1, 2};
+
+constexpr wf::policy pipelined_policy(int warps = wf::policy::automatic,
+                                      int stages = wf::policy::automatic,
+                                      int fan_in = wf::policy::automatic) {
+  wf::policy policy{warps, fan_in};
+  policy.schedule = wf::scan_schedule::pipelined;
+  policy.stages = stages;
+  return policy;
+}
 
 class subject {
  public:

@@ -150,9 +150,10 @@ testing::AssertionResult matches_in_random_trials(const subject& call, int count
   sweep trials(call, 3 + seed);
   random_source& random = trials.random();
   for (int i = 0; i < count; ++i) {
-    const wf::policy policy{1 << random.below(4), 2 << random.below(5),
-                            random.one_in(2) ? wf::tile_claim::ticket : wf::tile_claim::block_index,
-                            int(random.below(4)) * 20000};
+    wf::policy policy{1 << random.below(4), 2 << random.below(5),
+                      random.one_in(2) ? wf::tile_claim::ticket : wf::tile_claim::block_index,
+                      int(random.below(4)) * 20000};
+    if (call.has(pipelined)) policy.stages = 2 + int(random.below(wf::detail::max_stages - 1));
     trial how = trials.varied(random.below(cut.piece << random.below(7)), policy);
     if (call.has(stored_count) || random.one_in(4)) how.valid = random.below(how.length + 1);
     trials.run(how);

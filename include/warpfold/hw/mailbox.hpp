@@ -1,29 +1,39 @@
-// Words that one block of a cluster sends to another's shared memory. Unlike sync_cluster, this
-// does not wait for the sender's stores to global memory.
+// A barrier in shared memory that also waits for bytes: words from another block of the cluster, or
+// a bulk copy from global memory. Unlike sync_cluster, it does not wait for stores to global
+// memory.
 //
-// A mailbox counts deliveries. One thread announces the bytes of each, before or after they arrive.
+// A mailbox counts deliveries. Each of its senders announces its bytes of each, before or after
+// they arrive. Whoever awaits the delivery sees them, and all that the senders wrote before
+// announcing.
 #pragma once
 
 #include <warpfold/hw/blocks.hpp>
+#include <warpfold/hw/memory.hpp>
 
 namespace warpfold::detail::hw {
 
 struct alignas(8) mailbox {
-  uint32_t deliveries, missing;  ///< on a GPU, both are the hardware's
+  // On a GPU, all are the hardware's.
+  uint16_t deliveries;
+  uint8_t senders, silent;
+  int32_t missing_bytes;
 };
 
 #if defined(__CUDA_ARCH__)
 inline namespace cuda_target {
+
+constexpr bool has_mailboxes = __CUDA_ARCH__ >= 900;
+
 #if __CUDA_ARCH__ >= 900
 
 __device__ __forceinline__ uint32_t shared_address(const void* shared) {
   return uint32_t(__cvta_generic_to_shared(shared));
 }
 
-__device__ __forceinline__ void open_mailbox(mailbox* box) {
-  asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;"
+__device__ __forceinline__ void open_mailbox(mailbox* box, int senders = 1) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1; fence.mbarrier_init.release.cluster;"
                :
-               : "r"(shared_address(box))
+               : "r"(shared_address(box)), "r"(senders)
                : "memory");
 }
 
@@ -37,6 +47,19 @@ __device__ __forceinline__ void announce_delivery(mailbox* box, int bytes) {
                :
                : "r"(shared_address(box)), "r"(bytes)
                : "memory");
+}
+
+/// Starts a copy whose bytes count towards the mailbox's next delivery. The fence orders it after
+/// the ordinary accesses to its destination that this thread has waited for.
+__device__ __forceinline__ void copy_in_bulk(chunk* shared, const chunk* global, int chunks,
+                                             mailbox* box) {
+  asm volatile(
+      "fence.proxy.async.shared::cta;"
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+      :
+      : "r"(shared_address(shared)), "l"(global), "r"(chunks * chunk_bytes),
+        "r"(shared_address(box))
+      : "memory");
 }
 
 /// To that block's `slot` and `box`.
@@ -62,11 +85,15 @@ __device__ __forceinline__ void await_delivery(mailbox* box, uint32_t delivery) 
   }
 }
 
-#else  // no cluster has a second block
+#else  // no cluster has a second block, and no scan is pipelined
 
-__device__ __forceinline__ void open_mailbox(mailbox* /*box*/) { __trap(); }
+__device__ __forceinline__ void open_mailbox(mailbox* /*box*/, int /*senders*/ = 1) { __trap(); }
 __device__ __forceinline__ void await_open_mailboxes() { __trap(); }
 __device__ __forceinline__ void announce_delivery(mailbox* /*box*/, int /*bytes*/) { __trap(); }
+__device__ __forceinline__ void copy_in_bulk(chunk* /*shared*/, const chunk* /*global*/,
+                                             int /*chunks*/, mailbox* /*box*/) {
+  __trap();
+}
 __device__ __forceinline__ void send_word(int /*block*/, void* /*slot*/, mailbox* /*box*/,
                                           uint32_t /*word*/) {
   __trap();
@@ -80,22 +107,55 @@ __device__ __forceinline__ void await_delivery(mailbox* /*box*/, uint32_t /*deli
 #else
 inline namespace sim_target {
 
-WF_INLINE void count_missing(mailbox* box, uint32_t more) {
-  if (add_in_order(&box->missing, more) + more == 0) add_in_order(&box->deliveries, 1);
+constexpr bool has_mailboxes = true;
+
+WF_INLINE void count_missing(mailbox* box, int more_bytes) {
+  box->missing_bytes += more_bytes;
+  if (box->silent != 0 || box->missing_bytes != 0) return;
+  ++box->deliveries;
+  box->silent = box->senders;
+  simulator::note_write();
 }
 
-WF_INLINE void open_mailbox(mailbox* box) { *box = {0, 0}; }
+WF_INLINE void open_mailbox(mailbox* box, int senders = 1) {
+  *box = {0, uint8_t(senders), uint8_t(senders), 0};
+}
 WF_INLINE void await_open_mailboxes(call_site site = call_site::here()) { sync_cluster(site); }
-WF_INLINE void announce_delivery(mailbox* box, int bytes) { count_missing(box, uint32_t(bytes)); }
+
+WF_INLINE void announce_delivery(mailbox* box, int bytes) {
+  simulator::yield();
+  if (box->silent == 0) stop("more threads announce a delivery than its mailbox has senders");
+  --box->silent;
+  const bool leaves_only_bytes = box->silent == 0 && box->missing_bytes + bytes != 0;
+  count_missing(box, bytes);
+  if (leaves_only_bytes) simulator::note_write();
+}
+
+/// The destination holds poison until a thread awaits the delivery and nothing else holds that up.
+WF_INLINE void copy_in_bulk(chunk* shared, const chunk* global, int chunks, mailbox* box) {
+  const size_t bytes = static_cast<size_t>(chunks) * chunk_bytes;
+  simulator::require_aligned("copy_in_bulk", shared, chunk_bytes);
+  simulator::require_aligned("copy_in_bulk", global, chunk_bytes);
+  simulator::touch(global, bytes);
+  simulator::begin_bulk_copy(shared, global, bytes, box);
+}
 
 WF_INLINE void send_word(int block, void* slot, mailbox* box, uint32_t word) {
   simulator::yield();
   copy_bytes(in_cluster_block(slot, block), &word, sizeof word);
-  count_missing(in_cluster_block(box, block), 0 - uint32_t{sizeof word});
+  count_missing(in_cluster_block(box, block), -int{sizeof word});
 }
 
 WF_INLINE void await_delivery(mailbox* box, uint32_t delivery) {
-  while (load_acquire(&box->deliveries) % 2 == delivery % 2) keep_waiting_eagerly();
+  simulator::yield();
+  while (box->deliveries % 2 == delivery % 2) {
+    const size_t landed = box->silent == 0 ? simulator::finish_bulk_copies(box) : 0;
+    if (landed == 0) {
+      keep_waiting_eagerly();
+    } else {
+      count_missing(box, -int(landed));
+    }
+  }
 }
 
 }  // namespace sim_target

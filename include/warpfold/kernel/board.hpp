@@ -66,8 +66,8 @@ WF_INLINE void retire_epoch(hw::chunk* board, uint64_t epoch) {
 }
 
 /// Numbers the blocks as they start. The last ticket leaves the counter at 0 for the next launch.
-WF_INLINE uint32_t draw_ticket(hw::chunk* board) {
-  return hw::wrapping_increment(board[ticket_chunk].word, hw::grid_extent().x - 1);
+WF_INLINE uint32_t draw_ticket(hw::chunk* board, uint32_t tickets = hw::grid_extent().x) {
+  return hw::wrapping_increment(board[ticket_chunk].word, tickets - 1);
 }
 
 /// For the whole block. `ticket` is in shared memory.

@@ -30,12 +30,13 @@ WF_INLINE uint32_t claim_tile(tile_totals<Value>& totals, const tile_schedule& s
 }
 
 template <class Value>
-WF_INLINE void prefetch_own_slots(uint32_t tile, const tile_schedule& schedule) {
+WF_INLINE void prefetch_own_slots(uint32_t tile, const tile_schedule& schedule,
+                                  uint32_t tiles = hw::grid_extent().x) {
   using slot = board_slot<Value>;
   const uint32_t group = tile >> schedule.fan_in_bits;
   slot(schedule.board, tile).prefetch();
   if ((tile + 1) >> schedule.fan_in_bits != group) {
-    slot(schedule.board, hw::grid_extent().x + group).prefetch();
+    slot(schedule.board, tiles + group).prefetch();
   }
 }
 

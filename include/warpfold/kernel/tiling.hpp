@@ -45,6 +45,10 @@ struct tile_schedule {
   bool by_ticket;
 };
 
+WF_INLINE int warp_in_block() {
+  return hw::same_in_warp(int(hw::thread_index().x / hw::warp_size));
+}
+
 /// Where a thread stands in the sequence. Counts are of valid items.
 template <int RunItems>
 struct place {
@@ -57,10 +61,14 @@ struct place {
   int items_ahead;
 
   WF_INLINE place(int64_t sequence_length, uint32_t claimed, int block_warps)
+      : place(sequence_length, claimed, block_warps, warp_in_block()) {}
+
+  /// For a block that has other warps than one for each piece.
+  WF_INLINE place(int64_t sequence_length, uint32_t claimed, int tile_pieces, int piece)
       : length(sequence_length),
         tile(claimed),
-        warps(block_warps),
-        warp(hw::same_in_warp(int(hw::thread_index().x / hw::warp_size))),
+        warps(tile_pieces),
+        warp(piece),
         lane(int(hw::thread_index().x % hw::warp_size)),
         items_ahead(int(clamped<int64_t>(length - tile_first(), 0, 2 * tile_capacity()))) {}
 

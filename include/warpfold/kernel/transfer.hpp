@@ -1,8 +1,9 @@
 // Moves a warp's piece between global memory and its windows.
 //
 // An array moves in aligned chunks whatever its own alignment, and is shifted into place in shared
-// memory. Only the few bytes at a piece's two ends move singly, so nothing outside it is touched.
-// Any other iterator moves item by item.
+// memory. The few bytes at a piece's two ends are written singly, and near the array's ends read so
+// too. So nothing outside the piece is written, nor outside the array read. Any other iterator
+// moves item by item.
 #pragma once
 
 #include <warpfold/kernel/job.hpp>
@@ -35,6 +36,7 @@ struct piece_bytes {
   uintptr_t boundary;
   int shift;  ///< where the piece starts
   int begin, end;
+  bool is_inner;  ///< it is whole, and the chunks at its two ends lie inside the array
 
   template <class Place>
   WF_INLINE piece_bytes(const void* array, const Place& at) {
@@ -46,6 +48,8 @@ struct piece_bytes {
     boundary = address - shift;
     begin = shift + (reverse ? at.piece_items - at.items_in_piece() : 0) * item_bytes;
     end = begin + at.items_in_piece() * item_bytes;
+    is_inner = at.piece_first() >= hw::chunk_bytes &&
+               at.length - at.piece_first() >= at.piece_items + hw::chunk_bytes;
   }
 
   WF_INLINE bool is_whole_and_aligned() const {
@@ -72,12 +76,14 @@ struct piece_bytes {
 
 template <class Windows>
 WF_INLINE void start_loading_chunks(const Windows& to, const piece_bytes<Windows>& from, int lane) {
-  if (from.is_whole_and_aligned()) {
+  if (from.is_whole_and_aligned() || from.is_inner) {
     const auto* mine = from.template global<const hw::chunk>(lane);
     WF_UNROLL
     for (int row = 0; row < Windows::run_chunks; ++row) {
       hw::copy_async(&to.chunk_at(row * hw::warp_size + lane), mine + row * hw::warp_size);
     }
+    constexpr int extra = Windows::run_chunks * hw::warp_size;
+    if (from.shift != 0 && lane == 0) hw::copy_async(&to.chunk_at(extra), mine + extra);
     return;
   }
   WF_NO_UNROLL
@@ -117,12 +123,25 @@ WF_INLINE void store_chunks(const piece_bytes<Windows>& to, const Windows& from,
     }
     return;
   }
-  WF_NO_UNROLL
-  for (int index = lane; index * hw::chunk_bytes < to.end; index += hw::warp_size) {
-    if (!to.covers_chunk(index)) continue;
-    hw::chunk chunk = from.chunk_at(to.shift == 0 ? index : index - 1);
-    if (to.shift != 0) chunk = shifted(chunk, from.chunk_at(index), hw::chunk_bytes - to.shift);
-    *to.template global<hw::chunk>(index) = chunk;
+  if (to.is_inner) {
+    auto* mine = to.template global<hw::chunk>(lane);
+    WF_UNROLL
+    for (int row = 0; row < Windows::run_chunks; ++row) {
+      const int index = row * hw::warp_size + lane;
+      const bool is_loose = row == 0 && lane == 0;
+      const hw::chunk chunk = shifted(from.chunk_at(is_loose ? 0 : index - 1), from.chunk_at(index),
+                                      hw::chunk_bytes - to.shift);
+      if (!is_loose) mine[row * hw::warp_size] = chunk;
+      if (row % 2 == 1) hw::sync_warp();  // see limit_loads_in_flight
+    }
+  } else {
+    WF_NO_UNROLL
+    for (int index = lane; index * hw::chunk_bytes < to.end; index += hw::warp_size) {
+      if (!to.covers_chunk(index)) continue;
+      hw::chunk chunk = from.chunk_at(to.shift == 0 ? index : index - 1);
+      if (to.shift != 0) chunk = shifted(chunk, from.chunk_at(index), hw::chunk_bytes - to.shift);
+      *to.template global<hw::chunk>(index) = chunk;
+    }
   }
   const int loose = to.loose_byte(lane);
   if (loose >= 0) *to.template global<uint8_t>(loose) = *from.byte_at(loose - to.shift);

@@ -27,6 +27,12 @@ class windows {
       : stage_(reinterpret_cast<uint8_t*>(hw::dynamic_shared()) +
                warp * stage_bytes_for(WidestBytes)) {}
 
+  /// Where a bulk copy, which cannot swizzle, puts the piece and one chunk more. No chunk's place
+  /// in the windows is in a later line than its place here.
+  WF_INLINE hw::chunk* landing() const {
+    return reinterpret_cast<hw::chunk*>(stage_ + hw::warp_size * (window_bytes - run_bytes));
+  }
+
   /// Byte `index` of the piece.
   WF_INLINE uint8_t* byte_at(unsigned index) const {
     if constexpr (run_bytes == window_bytes) return swizzled(index);

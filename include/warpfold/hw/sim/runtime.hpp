@@ -57,6 +57,10 @@ void begin_copy(void* shared, const void* global);
 void begin_copy(void* shared, const void* global, size_t bytes);
 void finish_copies();
 
+/// These copies belong to the block. Finishing those of a mailbox returns their bytes.
+void begin_bulk_copy(void* shared, const void* global, size_t bytes, const void* mailbox);
+size_t finish_bulk_copies(const void* mailbox);
+
 /// Lets other threads run.
 void yield();
 
