@@ -12,11 +12,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import cutlass
 from cutlass import cute
 from cutlass._mlir import ir
 from cutlass.cutlass_dsl import CuTeDSL
 
-from warpfold import _bridge, _cache
+from warpfold import _bridge, _cache, _nvrtc
+
+# The version of CUDA that is built into a version of CuTe DSL, which has no call to tell it.
+_LINKERS = {(4, 9): (13, 4)}
 
 
 def require_kernel() -> None:
@@ -51,9 +55,24 @@ def _save(code: bytes, folder: Path) -> str:
     return str(path)
 
 
+def _release(version: str) -> tuple[int, int]:
+    major, minor = re.findall(r"\d+", version)[:2]
+    return int(major), int(minor)
+
+
+def _nvrtc_for_the_linker() -> _nvrtc.Nvrtc:
+    nvrtc, linker = _nvrtc.load(), _LINKERS.get(_release(cutlass.__version__))
+    if linker and _release(nvrtc.version) > linker:
+        raise RuntimeError(
+            f"warpfold: CuTe DSL {cutlass.__version__} cannot link the code of NVRTC {nvrtc.version}. "
+            f"Install an older one with: pip install 'nvidia-cuda-nvrtc=={linker[0]}.{linker[1]}.*'"
+        )
+    return nvrtc
+
+
 def _library_of(symbol: str) -> str:
     target = CuTeDSL._get_dsl().get_arch_enum()
-    code = _bridge.lto_ir([symbol], f"{target.major}{target.minor}")
+    code = _bridge.lto_ir([symbol], f"{target.major}{target.minor}", _nvrtc_for_the_linker())
     try:
         return _save(code, _cache.folder())
     except OSError:
