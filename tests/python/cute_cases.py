@@ -63,6 +63,10 @@ def expect_batches_of_one_layout(x):
     return np.concatenate([each(x), tops], axis=1)
 
 
+def sum_of_too_many(coop, x):
+    return coop.warp.sum(x, valid=coop.warp.size().to(x.dtype) << 32)
+
+
 def places(coop, _x):
     row = coop.row(64)
     row.sync()
@@ -117,6 +121,21 @@ CASES = {
         1,
         lambda coop, x: coop.warp.exclusive_scan(x, operator.mul),
         lambda x: scanned(x, np.multiply, 1),
+    ),
+    "init_and_valid": Case(
+        "Float16",
+        64,
+        2,
+        lambda c, x: c.row(64).sum(x, 0.5, 77),
+        lambda x: 0.5 + oracle.tree(np.add, flat(x)[:77]),
+    ),
+    "valid_past_32_bits": Case("Int64", 32, 1, sum_of_too_many, total),
+    "reverse": Case(
+        "Float32",
+        32,
+        1,
+        lambda c, x: c.warp.inclusive_scan(x, reverse=True),
+        lambda x: scanned(x[::-1])[::-1],
     ),
     "broadcast": Case("Float16", 128, 1, lambda c, x: c.row(128).broadcast(x, 77), lambda x: x[77]),
     "places": Case("Int32", THREADS, 1, places, expect_places, 4),

@@ -64,8 +64,11 @@ def test_results_come_as_the_items_did():
         (lambda c, x: c.warp(7).sum(x), "width must be 1, 2, 4, 8, 16 or 32, not 7"),
         (lambda c, x: c.warp(x).sum(x), "known when the kernel is compiled, not Float32"),
         (lambda c, x: c.row(48).sum(x), "or a multiple of 32, not 48"),
-        (lambda c, x: c.row(96, 256).sum(x), "block of 256 is not a whole number of rows of 96"),
-        (lambda c, x: c.block(2048).sum(x), "from 1 to 1024, not 2048"),
+        (
+            lambda c, x: c.row(96, 256).sum(x),
+            "block of 256 threads is not a whole number of rows of 96",
+        ),
+        (lambda c, x: c.block(2048).sum(x), "from 1 to 1024 threads, not 2048"),
         (lambda c, x: c.warp.sum("one"), "must be a number, not str"),
         (lambda c, x: c.warp.sum(cutlass.cute.make_rmem_tensor(2, x.dtype)), r"load\(\) gives"),
         (lambda c, x: c.warp.max(x > 0), "cannot be Boolean; convert them to one of Int8"),
@@ -77,6 +80,10 @@ def test_results_come_as_the_items_did():
         (lambda c, x: c.warp.reduce(x, operator.xor), "needs integers, not Float32"),
         (lambda c, x: c.warp.broadcast(x, 32), "no member of rank 32"),
         (lambda c, x: c.warp.broadcast(x, x), "a rank must be an integer"),
+        (lambda c, x: c.warp.sum(x, valid=x), "valid must be an integer, not Float32"),
+        (lambda c, x: c.warp.sum(1, init=0.5), "init must be Int32 as the items are, not Float32"),
+        (lambda c, x: c.warp.sum(cutlass.Int8(1), init=128), "init of 128 does not fit Int8"),
+        (lambda c, x: c.warp.inclusive_scan(x, reverse=x > 0), "reverse must be True or False"),
     ],
 )
 def test_a_wrong_call_is_refused_in_plain_words(call, message):

@@ -13,6 +13,7 @@ STEPS_A_ROUND = 8
 WHOLE_GRID = 0
 
 _SOLVER_STEPS = 100
+_DIAGONAL = 2.015625
 
 
 def _tree(x: Array) -> Array:
@@ -128,7 +129,8 @@ class Solver:
         return n
 
     def is_right(self, arrays: list[Array], _n: int) -> bool:
-        return bool(np.isfinite(arrays[1]).all())
+        b, x = arrays[0], arrays[1].astype(np.float64)
+        return bool(np.abs(np.convolve(x, [-1, _DIAGONAL, -1], "same") - b).max() < 0.01)
 
 
 Job = Chain | Solver

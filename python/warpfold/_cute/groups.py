@@ -2,12 +2,14 @@
 
 import operator
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import cutlass
 
+from warpfold import _group_sizes
 from warpfold._cute import linking
-from warpfold._cute.items import Items, number_of
+from warpfold._cute.items import Items, count_of
 
 _ARITHMETIC = {operator.add: "plus", operator.mul: "times", min: "min", max: "max"}
 _BITWISE = {operator.and_: "band", operator.or_: "bor", operator.xor: "bxor"}
@@ -47,31 +49,45 @@ class Group:
     _name: str
     _size: int | None
 
-    def sum(self, x: Any) -> Any:
+    def sum(self, x: Any, init: Any = None, valid: Any = None) -> Any:
         """`x` is a number, or the thread's consecutive items as a tuple or a TensorSSA."""
-        return self.reduce(x, operator.add)
+        return self.reduce(x, operator.add, init, valid)
 
-    def min(self, x: Any) -> Any:
+    def min(self, x: Any, init: Any = None, valid: Any = None) -> Any:
         """NaN if any item is."""
-        return self.reduce(x, min)
+        return self.reduce(x, min, init, valid)
 
-    def max(self, x: Any) -> Any:
+    def max(self, x: Any, init: Any = None, valid: Any = None) -> Any:
         """NaN if any item is."""
-        return self.reduce(x, max)
+        return self.reduce(x, max, init, valid)
 
-    def reduce(self, x: Any, op: Any = operator.add) -> Any:
-        """`op` is min, max, or operator.add, mul, and_, or_ or xor."""
-        return self._fold("reduce", _items(x, op), op, None)
+    def reduce(self, x: Any, op: Any = operator.add, init: Any = None, valid: Any = None) -> Any:
+        """The fold of `init`, if given, and of the group's first `valid` items, or all."""
+        return self._fold("reduce", _items(x, op), op, None, init, valid)
 
-    def inclusive_scan(self, x: Any, op: Any = operator.add) -> Any:
+    def inclusive_scan(
+        self,
+        x: Any,
+        op: Any = operator.add,
+        init: Any = None,
+        valid: Any = None,
+        reverse: bool = False,
+    ) -> Any:
         """The prefix up to and including each item."""
         items = _items(x, op)
-        return self._fold("inclusive", items, op, items.count)
+        return self._fold("inclusive", items, op, items.count, init, valid, reverse)
 
-    def exclusive_scan(self, x: Any, op: Any = operator.add) -> Any:
-        """The prefix before each item. The first is the operator's identity."""
+    def exclusive_scan(
+        self,
+        x: Any,
+        op: Any = operator.add,
+        init: Any = None,
+        valid: Any = None,
+        reverse: bool = False,
+    ) -> Any:
+        """The prefix before each item. The first is `init`, or the operator's identity."""
         items = _items(x, op)
-        return self._fold("exclusive", items, op, items.count)
+        return self._fold("exclusive", items, op, items.count, init, valid, reverse)
 
     def reduce_each(self, values: Any, op: Any = operator.add) -> Any:
         """One reduction for each of 1 to 32 values, in a tuple or a TensorSSA."""
@@ -86,12 +102,10 @@ class Group:
 
     def broadcast(self, x: Any, source: Any = 0) -> Any:
         """The `x` of the member whose rank is `source`."""
-        items, rank = _items(x), number_of(source)
-        if not rank.dtype.is_integer:
-            raise TypeError(f"warpfold: a rank must be an integer, not {rank.dtype.__name__}")
+        items = _items(x)
         if isinstance(source, int) and (source < 0 or (self._size and source >= self._size)):
             raise ValueError(f"warpfold: the group has no member of rank {source}")
-        arguments = [items.passed(), rank.to(cutlass.Int32).ir_value()]
+        arguments = [items.passed(), count_of(source, "a rank")]
         result_type = items.passed_type(items.count)
         result = self._call(f"broadcast_{items.bridge_name}", arguments, result_type)
         return items.received(result, items.count)
@@ -116,35 +130,56 @@ class Group:
         linking.require_kernel()
         return cutlass.Int32(self._call(function, [], cutlass.Int32.mlir_type))
 
-    def _fold(self, collective: str, items: Items, op: Any, results: int | None) -> Any:
-        function = f"{collective}_{_operator_name(op, items)}_{items.bridge_name}"
-        result = self._call(function, [items.passed()], items.passed_type(results))
+    def _fold(
+        self,
+        collective: str,
+        items: Items,
+        op: Any,
+        results: int | None,
+        init: Any = None,
+        valid: Any = None,
+        reverse: bool = False,
+    ) -> Any:
+        if not isinstance(reverse, bool):
+            raise TypeError("warpfold: reverse must be True or False when the kernel is compiled")
+        fields, arguments = (
+            [collective, _operator_name(op, items), items.bridge_name],
+            [items.passed()],
+        )
+        if init is not None:
+            fields.append("init")
+            arguments.append(items.like_one(init).passed())
+        if valid is not None:
+            fields.append("valid")
+            arguments.append(count_of(valid, "valid"))
+        if reverse:
+            fields.append("reverse")
+        result = self._call("_".join(fields), arguments, items.passed_type(results))
         return items.received(result, results)
 
 
-def _threads(count: Any, what: str) -> int:
-    if not isinstance(count, int) or isinstance(count, bool):
-        raise TypeError(
-            f"warpfold: {what} must be an int that is known when the kernel is compiled, "
-            f"not {type(count).__name__}"
-        )
-    if not 1 <= count <= 1024:
-        raise ValueError(f"warpfold: {what} must be from 1 to 1024, not {count}")
-    return count
+def _name_of(kind: str, *sizes: int) -> str:
+    for size in sizes:
+        if not isinstance(size, Integral) or isinstance(size, bool):
+            raise TypeError(
+                "warpfold: a size must be an int that is known when the kernel is compiled, "
+                f"not {type(size).__name__}"
+            )
+    if fault := _group_sizes.fault_in(kind, *sizes):
+        raise ValueError(f"warpfold: {fault}")
+    return kind + "in".join(map(str, sizes))
 
 
 class Warp(Group):
     def __call__(self, width: int) -> Group:
         """Sub-warps of 1, 2, 4, 8 or 16 lanes."""
-        if isinstance(width, int) and width not in (1, 2, 4, 8, 16, 32):
-            raise ValueError(f"warpfold: a warp's width must be 1, 2, 4, 8, 16 or 32, not {width}")
-        return Group(f"warp{_threads(width, 'a width')}", width)
+        return Group(_name_of("warp", width), width)
 
 
 class Block(Group):
     def __call__(self, threads: int) -> Group:
         """The block, where its size is known. That is faster."""
-        return Group(f"block{_threads(threads, 'the size of a block')}", threads)
+        return Group(_name_of("block", threads), threads)
 
 
 class Row(Group):
@@ -155,15 +190,5 @@ class Row(Group):
 
 def row(threads: int, block_threads: int | None = None) -> Row:
     """`threads` consecutive threads. Naming the block's size saves shared memory and barriers."""
-    if _threads(threads, "the size of a row") % 32 and 32 % threads:
-        raise ValueError(
-            "warpfold: a row must be a power of two up to 32 threads, or a multiple of 32, "
-            f"not {threads}"
-        )
-    if block_threads is None:
-        return Row(f"row{threads}", threads)
-    if _threads(block_threads, "the size of a block") % threads:
-        raise ValueError(
-            f"warpfold: a block of {block_threads} is not a whole number of rows of {threads}"
-        )
-    return Row(f"row{threads}in{block_threads}", threads)
+    sizes = [threads] if block_threads is None else [threads, block_threads]
+    return Row(_name_of("row", *sizes), threads)

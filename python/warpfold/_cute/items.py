@@ -1,5 +1,6 @@
 """A thread's items: as CuTe DSL has them, and as the bridge passes them."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,14 +25,27 @@ _BRIDGE_NAMES = {
     cutlass.Float64: "f64",
 }
 _PASSED_AS_BITS = (cutlass.Float16, cutlass.BFloat16)
+_LARGEST_COUNT = 2**31 - 1
 
 
-def number_of(x: Any) -> Any:
+def _number_of(x: Any) -> Any:
     is_scalar = isinstance(x, ir.Value) and isinstance(x.type, ir.IntegerType | ir.FloatType)
     if not (is_scalar or isinstance(x, cutlass.Numeric | int | float)):
         cure = "; load() gives a tensor's items" if isinstance(x, cute.Tensor) else ""
         raise TypeError(f"warpfold: an item must be a number, not {type(x).__name__}{cure}")
     return cutlass.as_numeric(x)
+
+
+def count_of(x: Any, what: str) -> Any:
+    """As the bridge's i32. One that does not fit stays too large or too small, and does not wrap."""
+    number = _number_of(min(max(x, -1), _LARGEST_COUNT) if type(x) is int else x)
+    if not number.dtype.is_integer:
+        raise TypeError(f"warpfold: {what} must be an integer, not {number.dtype.__name__}")
+    if number.dtype in (cutlass.Uint32, cutlass.Int64, cutlass.Uint64):
+        for bound, passes in ((_LARGEST_COUNT, operator.gt), (-number.dtype.signed, operator.lt)):
+            limit = number.dtype(bound)
+            number = number.dtype(cutlass.select_(passes(number, limit), limit, number))
+    return number.to(cutlass.Int32).ir_value()
 
 
 @dataclass(frozen=True)
@@ -47,7 +61,7 @@ class Items:
         shape = x.shape if isinstance(x, cute.TensorSSA) else None
         several = x if shape is None else [x[i] for i in range(cute.size(shape))]
         is_batch = isinstance(several, tuple | list)
-        numbers = [number_of(one) for one in (several if is_batch else [x])]
+        numbers = [_number_of(one) for one in (several if is_batch else [x])]
         if not numbers:
             raise ValueError("warpfold: a collective needs at least one item")
         found = list(dict.fromkeys(number.dtype for number in numbers))
@@ -61,6 +75,20 @@ class Items:
                 f"convert them to one of {_listed(list(_BRIDGE_NAMES))}"
             )
         return Items(numbers, len(numbers) if is_batch else None, shape)
+
+    def like_one(self, init: Any) -> "Items":
+        """A Python number takes the items' type. Any other must have it."""
+        if type(init) is int and self.dtype.is_integer:
+            lowest = -(1 << self.dtype.width - 1) if self.dtype.signed else 0
+            if not lowest <= init < lowest + (1 << self.dtype.width):
+                raise ValueError(f"warpfold: an init of {init} does not fit {self.dtype.__name__}")
+        is_literal = type(init) is int or (type(init) is float and self.dtype.is_float)
+        number = self.dtype(init) if is_literal else _number_of(init)
+        if number.dtype is not self.dtype:
+            raise TypeError(
+                f"warpfold: init must be {self.dtype.__name__} as the items are, not {number.dtype.__name__}"
+            )
+        return Items([number], None)
 
     @property
     def dtype(self) -> Any:
