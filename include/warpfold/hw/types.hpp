@@ -45,6 +45,9 @@ using stl::uintptr_t;
 // NVRTC has 128-bit integers only with --device-int128. Without it the widest have 64 bits.
 using widest_int = int64_t;
 using widest_uint = uint64_t;
+#elif defined(__CUDACC_RTC__)
+using widest_int = __int128;
+using widest_uint = unsigned __int128;
 #else
 __extension__ typedef __int128 widest_int;            // NOLINT(modernize-use-using)
 __extension__ typedef unsigned __int128 widest_uint;  // NOLINT(modernize-use-using)
