@@ -1,9 +1,9 @@
-// One scan, one reduction and the collectives that need newer instructions, to compile for every
-// architecture.
+// One scan under both schedules, one reduction and the collectives that need newer instructions, to
+// compile for every architecture.
 #include <warpfold/warpfold.hpp>
 
 void scan_and_reduce(wf::gpu& on, const float* in, float* out, std::int64_t n) {
-  wf::inclusive_scan(on, in, out, n);
+  wf::inclusive_scan(on, in, out, n, wf::policy{});
   wf::reduce(on, in, out, n);
 }
 

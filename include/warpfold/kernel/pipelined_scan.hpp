@@ -74,7 +74,7 @@ struct pipelined_scan_kernel {
   using position = typename layout::position;
   using input_windows = typename layout::input_windows;
   using output_windows = typename layout::output_windows;
-  using cursor = stage_cursor<value, widest>;
+  using cursor = ring_cursor<value, widest>;
 
   WF_INLINE void open(stage_state<value>& state) const {
     hw::open_mailbox(&state.loaded, schedule.warps);

@@ -58,11 +58,11 @@ WF_HOST_DEVICE constexpr size_t bytes_of_stage(size_t widest_bytes, size_t value
 
 /// A warp's way round the ring. The windows of all the stages come first, and then their states.
 template <class Value, size_t WidestBytes>
-class stage_cursor {
+class ring_cursor {
  public:
   static_assert(sizeof(stage_state<Value>) <= state_bytes_for(sizeof(Value)));
 
-  WF_INLINE stage_cursor(const pipeline_schedule& schedule, int first)
+  WF_INLINE ring_cursor(const pipeline_schedule& schedule, int first)
       : stages_(schedule.stages), pieces_(schedule.warps), stage_(first) {}
 
   /// No further than a round.
