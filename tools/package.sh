@@ -39,8 +39,8 @@ build_distributions() {
 # need_python_package MODULES... sets `python` to one that has the package, the array libraries and
 # those modules.
 need_python_package() {
-  local name=python modules=(ml_dtypes torch jax "$@")
-  if has_gpu; then name=python-gpu modules+=(cupy); fi
+  local name=python modules=(ml_dtypes torch jax numba_cuda "$@")
+  if has_gpu; then name=python-gpu modules+=(cupy); else modules+=(cutlass); fi
   python=python3
   if ! can_find_modules "${modules[@]}"; then
     need_venv $name tools/requirements/$name.txt || fail "could not install PyTorch and the others"

@@ -99,6 +99,12 @@ need_compute_sanitizer() {
   PATH=$PATH:$(toolkit_in sanitizer)/bin
 }
 
+need_nvdisasm() {
+  has_command nvdisasm && return 0
+  need_venv nvdisasm tools/requirements/nvdisasm.txt || fail "could not install nvdisasm"
+  PATH=$PATH:$(toolkit_in nvdisasm)/bin
+}
+
 # configure FOLDER OPTIONS...
 configure() {
   local folder=$1 generator=()

@@ -37,7 +37,7 @@ def _number_of(x: Any) -> Any:
 
 
 def count_of(x: Any, what: str) -> Any:
-    """As the bridge's i32. One that does not fit stays too large or too small, and does not wrap."""
+    """As the bridge's i32. One that does not fit stays out of range, and does not wrap."""
     number = _number_of(min(max(x, -1), _LARGEST_COUNT) if type(x) is int else x)
     if not number.dtype.is_integer:
         raise TypeError(f"warpfold: {what} must be an integer, not {number.dtype.__name__}")
@@ -86,7 +86,8 @@ class Items:
         number = self.dtype(init) if is_literal else _number_of(init)
         if number.dtype is not self.dtype:
             raise TypeError(
-                f"warpfold: init must be {self.dtype.__name__} as the items are, not {number.dtype.__name__}"
+                f"warpfold: init must be {self.dtype.__name__} as the items are, "
+                f"not {number.dtype.__name__}"
             )
         return Items([number], None)
 

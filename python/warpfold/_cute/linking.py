@@ -64,8 +64,9 @@ def _nvrtc_for_the_linker() -> _nvrtc.Nvrtc:
     nvrtc, linker = _nvrtc.load(), _LINKERS.get(_release(cutlass.__version__))
     if linker and _release(nvrtc.version) > linker:
         raise RuntimeError(
-            f"warpfold: CuTe DSL {cutlass.__version__} cannot link the code of NVRTC {nvrtc.version}. "
-            f"Install an older one with: pip install 'nvidia-cuda-nvrtc=={linker[0]}.{linker[1]}.*'"
+            f"warpfold: CuTe DSL {cutlass.__version__} cannot link the code of NVRTC "
+            f"{nvrtc.version}. Install an older one with: "
+            f"pip install 'nvidia-cuda-nvrtc=={linker[0]}.{linker[1]}.*'"
         )
     return nvrtc
 

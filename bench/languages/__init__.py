@@ -1,0 +1,1 @@
+"""One set of kernels in each language. runner/languages times them."""
