@@ -40,7 +40,8 @@ struct pipelined_scan_kernel {
   static constexpr size_t widest = layout::widest;
   static constexpr int max_threads =
       pipeline_warps(max_lookahead_warps, max_tile_warps) * hw::warp_size;
-  static constexpr int resident_blocks = resident_pipelines_for(sizeof(value));
+  static constexpr int resident_blocks =
+      hw::has_mailboxes ? resident_pipelines_for(sizeof(value)) : 1;
 
   pipeline_schedule schedule;
   Job job;
