@@ -85,8 +85,8 @@ gpu_turn::gpu_turn(int device, cudaStream_t stream) : device_(device) {
 
 status gpu_turn::launch_bytes(const launch_shape& shape, const kernel_name& name, void* functor,
                               size_t bytes) {
-  if (sources_ != nullptr) {
-    sources_->push_back(source_of(name, bytes));
+  if (rehearsed_ != nullptr) {
+    rehearsed_->push_back({source_of(name, bytes), shape});
     return {};
   }
   const void* const kernel = find_kernel(name, bytes, traits_.architecture);

@@ -9,6 +9,7 @@
 
 #include "errors.hpp"
 #include "kernel_library.hpp"
+#include "tables.hpp"
 
 namespace warpfold::python {
 
@@ -37,15 +38,25 @@ class device_turn {
   int device_, before_ = 0;
 };
 
+struct rehearsed_launch {
+  std::string source;
+  launch_shape shape;
+};
+
 /// A backend whose kernels are compiled when first launched. It has one stream's scratch to itself
 /// while it lives, so calls on a stream are queued one at a time. The GIL must not be held.
 class gpu_turn {
  public:
   gpu_turn(int device, cudaStream_t stream);
 
-  /// Launches nothing, and collects the source of each kernel that it is asked for. It lets a
+  /// Launches nothing, and collects each launch that it is asked for. It lets a
   /// machine with no GPU test all that comes before a launch.
-  explicit gpu_turn(std::vector<std::string>& sources) : sources_(&sources) {}
+  explicit gpu_turn(std::vector<rehearsed_launch>& launches) : rehearsed_(&launches) {
+    detail::choose_tables(traits_, {}, detail::shipped_tables);
+  }
+
+  /// They must outlive this object.
+  void follow(const loaded_tables& tables) { tables.offer_to(traits_); }
 
   /// `functor` has the bytes of the kernel that `name` names.
   template <class Functor>
@@ -64,7 +75,7 @@ class gpu_turn {
   std::optional<gpu> temporary_;
   gpu* backend_ = nullptr;
   detail::device_traits traits_;
-  std::vector<std::string>* sources_ = nullptr;
+  std::vector<rehearsed_launch>* rehearsed_ = nullptr;
 };
 
 }  // namespace warpfold::python

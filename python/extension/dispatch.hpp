@@ -10,7 +10,7 @@
 namespace warpfold::python {
 
 /// While this is set, the thread's calls are planned for an H100, and leave their kernels here.
-inline thread_local std::optional<std::vector<std::string>> rehearsed;
+inline thread_local std::optional<std::vector<rehearsed_launch>> rehearsed;
 
 /// Releases the GIL while it lives.
 class without_gil {
@@ -35,17 +35,22 @@ class without_gil {
 /// Calls `run(backend)`, which returns a status, without the GIL.
 template <class Run>
 void dispatch(const call_arrays& arrays, uintptr_t stream, const Run& run) {
+  const bool is_on_cpu = arrays.device() == host_device && !rehearsed;
+  const auto tables = is_on_cpu ? nullptr : tables_in_use();
   const without_gil released;
-  if (arrays.device() == host_device && !rehearsed) {
+  if (is_on_cpu) {
     require(run(cpu_turn().backend()));
   } else {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has a stream as a number
     auto* const handle = reinterpret_cast<cudaStream_t>(stream);
     gpu_turn on = rehearsed ? gpu_turn(*rehearsed) : gpu_turn(arrays.device(), handle);
+    if (tables != nullptr) on.follow(*tables);
     require(run(on));
   }
 }
 
+void bind_tables(nanobind::module_& module);
+void bind_workbench(nanobind::module_& module);
 void bind_folds(nanobind::module_& module);
 void bind_rows(nanobind::module_& module);
 

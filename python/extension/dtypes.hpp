@@ -25,6 +25,7 @@ enum class dtype {
   complex64,
   complex128,
   dbldbl,  ///< only ever an accumulator
+  int128,  ///< only the tuner's, whose tables serve C++ too
 };
 
 struct dtype_facts {
@@ -50,6 +51,7 @@ inline constexpr dtype_facts all_dtypes[] = {
     {"complex64", "complex<float>", 8},
     {"complex128", "complex<double>", 16},
     {"dbldbl", "dbldbl", 16},
+    {"int128", "__int128", 16},
 };
 
 constexpr std::size_t bytes_of(dtype type) { return all_dtypes[int(type)].bytes; }

@@ -3,9 +3,11 @@
 #include <kernels/segments.hpp>
 #include <warpfold/backend/run_job.hpp>
 #include <warpfold/plan/line_plan.hpp>
+#include <warpfold/plan/line_tuning.hpp>
 #include <warpfold/plan/offset_plan.hpp>
+#include <warpfold/plan/pipeline_plan.hpp>
 
-#include "fold_call.hpp"
+#include "fold_class.hpp"
 #include "typed.hpp"
 
 namespace warpfold::python {
@@ -59,6 +61,7 @@ math_facts facts_among(dtype accumulator) {
 using ordered = joined<type_list<bool>, integer_types, native_reals>;
 using arithmetic = joined<type_list<bool, int32_t, int64_t, uint32_t, uint64_t, dbldbl>,
                           native_reals, complex_types>;
+using summable = joined<arithmetic, type_list<widest_int>>;
 
 struct operation_facts {
   std::string_view form, math, op;
@@ -67,7 +70,7 @@ struct operation_facts {
 
 /// In the order of fold_operation.
 constexpr operation_facts operations[] = {
-    {"plain_form", "math_for", "plus", facts_among<folding<plus>, arithmetic>},
+    {"plain_form", "math_for", "plus", facts_among<folding<plus>, summable>},
     {"plain_form", "math_for", "multiplies", facts_among<folding<multiplies>, arithmetic>},
     {"plain_form", "math_for", "minimum", facts_among<folding<minimum>, ordered>},
     {"plain_form", "math_for", "maximum", facts_among<folding<maximum>, ordered>},
@@ -90,12 +93,15 @@ class launcher {
 
   status run() const {
     if (operation_.form != "plain_form" || !call_.is_one_dense_line()) return along_lines();
-    if (lines_.offsets.is_given()) return at_offsets();
+    if (lines_.offsets.is_given()) return has_start_for_each() ? along_lines() : at_offsets();
     return call_.marks.array.is_given() ? at_marks() : whole_array();
   }
 
  private:
   bool is_scan() const { return lines_.kind != line_kind::reduce; }
+  bool has_start_for_each() const {
+    return lines_.arrays[line_start].byte_stride(int(lines_.axis)) != 0;
+  }
   const strided& output() const { return lines_.arrays[first_output]; }
 
   std::string_view kind_name() const {
@@ -113,14 +119,20 @@ class launcher {
     const line_sizes sizes{{int(bytes_of(call_.item)), has_gates ? int(bytes_of(call_.gate)) : 0,
                             is_scan() ? int(bytes_of(call_.result)) : 0, 0},
                            int(math_.value_bytes)};
+    const line_set lines = lines_of(lines_);
+    const device_traits& device = driver<gpu_turn>::traits(on_);
+    const table_entry* entry = entry_for(device, kind_of(call_, tuned_kernel::axis), lines, sizes);
     line_plan plan;
-    WF_DETAIL_TRY(plan_lines(lines_of(lines_), sizes, driver<gpu_turn>::traits(on_), {}, plan));
+    WF_DETAIL_TRY(plan_lines(lines, sizes, device, over_entry({}, entry), plan));
     WF_DETAIL_TRY(give_board(on_, plan));
     const std::string types = has_gates ? std::string(spelling_of(call_.accumulator)) + ',' +
                                               std::string(spelling_of(call_.gate))
                                         : math_name();
-    const std::string form =
-        instance(operation_.form, types, spelling_of(call_.item), spelling_of(call_.result));
+    // A recurrence reduces to one step.
+    const std::string result = has_gates && !is_scan()
+                                   ? instance("affine", spelling_of(call_.result))
+                                   : std::string(spelling_of(call_.result));
+    const std::string form = instance(operation_.form, types, spelling_of(call_.item), result);
     return math_.launch_lines(
         on_, plan, {"lines.hpp", instance("line_kernel", form, kind_name()), call_.expression});
   }
@@ -151,15 +163,29 @@ class launcher {
   template <class... Others>
   status launch_tiles(std::string_view header, std::string_view kernel, size_t item_bytes,
                       size_t value_bytes, const Others&... others) const {
+    const call_class calls = call_.marks.array.is_given() ? call_class{} : flat_class(call_);
     tile_plan plan;
-    WF_DETAIL_TRY(plan_tiles({is_scan(), lines_.length(), item_bytes, value_bytes},
+    WF_DETAIL_TRY(plan_tiles({is_scan(), lines_.length(), item_bytes, value_bytes, calls},
                              driver<gpu_turn>::traits(on_), {}, plan));
     WF_DETAIL_TRY(give_board(on_, plan));
     return launch_flat(header, kernel, plan, plan.schedule, item_bytes, value_bytes, others...);
   }
 
   status whole_array() const {
-    return launch_tiles("flat.hpp", "whole_array", widest_item(), math_.value_bytes);
+    const device_traits& device = driver<gpu_turn>::traits(on_);
+    const tile_problem problem{is_scan(), lines_.length(), widest_item(), math_.value_bytes,
+                               flat_class(call_)};
+    const policy chosen = resolved({}, problem, device);
+    if (!is_scan() || chosen.schedule != scan_schedule::pipelined ||
+        device.architecture < first_pipelining_architecture ||
+        !suits_pipeline(bytes_of(call_.item), widest_item(), math_.value_bytes)) {
+      return launch_tiles("flat.hpp", "whole_array", widest_item(), math_.value_bytes);
+    }
+    pipeline_plan plan;
+    WF_DETAIL_TRY(plan_pipeline(problem, device, chosen, plan));
+    WF_DETAIL_TRY(give_board(on_, plan));
+    return launch_flat("pipelined.hpp", "pipelined_array", plan, plan.schedule, widest_item(),
+                       math_.value_bytes);
   }
 
   status at_marks() const {

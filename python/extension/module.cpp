@@ -6,6 +6,7 @@ namespace {
 
 namespace nb = nanobind;
 using detail::check_cuda;
+using detail::volume;
 
 nb::tuple cuda_versions() {
   int driver = 0;
@@ -32,7 +33,7 @@ void wait(int device, uintptr_t stream) {
   require(check_cuda(cudaStreamSynchronize(reinterpret_cast<cudaStream_t>(stream)), "finish"));
 }
 
-nb::list rehearse(const nb::callable& calls) {
+std::vector<rehearsed_launch> launches_of(const nb::callable& calls) {
   rehearsed.emplace();
   try {
     calls();
@@ -40,10 +41,21 @@ nb::list rehearse(const nb::callable& calls) {
     rehearsed.reset();
     throw;
   }
-  const auto sources = std::exchange(rehearsed, std::nullopt).value_or(std::vector<std::string>{});
-  nb::list texts;
-  for (const std::string& source : sources) texts.append(source.c_str());
-  return texts;
+  return std::exchange(rehearsed, std::nullopt).value_or(std::vector<rehearsed_launch>{});
+}
+
+nb::list rehearse(const nb::callable& calls) {
+  nb::list sources;
+  for (const rehearsed_launch& launch : launches_of(calls)) sources.append(launch.source.c_str());
+  return sources;
+}
+
+nb::list rehearse_shapes(const nb::callable& calls) {
+  nb::list shapes;
+  for (const auto& [source, shape] : launches_of(calls)) {
+    shapes.append(nb::make_tuple(volume(shape.grid), volume(shape.block), shape.shared_bytes));
+  }
+  return shapes;
 }
 
 }  // namespace
@@ -57,6 +69,9 @@ NB_MODULE(_core, module) {
   module.def("gpus", python::gpus);
   module.def("wait", python::wait);
   module.def("rehearse", python::rehearse);
+  module.def("rehearse_shapes", python::rehearse_shapes);
+  python::bind_tables(module);
+  python::bind_workbench(module);
   python::bind_folds(module);
   python::bind_rows(module);
 }

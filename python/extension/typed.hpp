@@ -25,6 +25,9 @@ using joined = decltype((Lists{} + ...));
 
 using ordered_types = joined<type_list<bool>, integer_types, real_types>;
 
+/// In the order of dtype.
+using every_type = joined<ordered_types, complex_types, type_list<dbldbl, widest_int>>;
+
 template <class T, class... Types>
 constexpr int place_in(type_list<Types...> /*list*/) {
   int place = 0;
@@ -33,8 +36,7 @@ constexpr int place_in(type_list<Types...> /*list*/) {
 }
 
 template <class T>
-inline constexpr auto dtype_of =
-    dtype(place_in<T>(joined<ordered_types, complex_types, type_list<dbldbl>>{}));
+inline constexpr auto dtype_of = dtype(place_in<T>(every_type{}));
 
 template <class T>
 struct type_tag {

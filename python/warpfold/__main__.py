@@ -11,6 +11,8 @@ from warpfold._json_file import FileError
 _COMMANDS = {
     "info": "warpfold._info",
     "compare": "warpfold._compare",
+    "bridge": "warpfold._bridge_command",
+    "tune": "warpfold._tune",
 }
 
 

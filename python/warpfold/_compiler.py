@@ -43,4 +43,5 @@ def compiled(source: str, options: Sequence[str], output: str, nvrtc: _nvrtc.Nvr
 
 def cubin_for(source: str, architecture: int) -> bytes:
     """The extension calls this for each kernel that the process has not yet loaded."""
-    return compiled(source, [f"--gpu-architecture=sm_{architecture}"], "CUBIN", _nvrtc.load())
+    options = [f"--gpu-architecture=sm_{architecture}", "--device-int128"]
+    return compiled(source, options, "CUBIN", _nvrtc.load())

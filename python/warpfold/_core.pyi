@@ -1,6 +1,6 @@
 """The extension. A dtype is its name, and an array is what `Kind.export` gives, or None."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 max_rank: int
 
@@ -12,6 +12,37 @@ def gpus() -> list[str]: ...
 def wait(device: int, stream: int, /) -> None: ...
 def rehearse(calls: Callable[[], object], /) -> list[str]:
     """Runs nothing of these calls, and returns the sources of the kernels an H100 would use."""
+
+def rehearse_shapes(calls: Callable[[], object], /) -> list[tuple[int, int, int]]:
+    """Alike, but returns each launch's blocks, threads in a block, and shared bytes."""
+
+def gpu_model(device: int, /) -> tuple[str, int, int, int]:
+    """Its name, architecture and multiprocessors, and the bits of its memory's bus."""
+
+def tables_for(
+    architecture: int, multiprocessors: int, bus_bits: int, /
+) -> tuple[str | None, str | None]:
+    """The GPUs of the loaded table and of the shipped table that such a device takes."""
+
+class Tables:
+    def __init__(self, tables: Sequence[object], keeps_shipped: bool, /) -> None: ...
+    def use(self) -> None:
+        """Later calls follow these, in place of any that were loaded before."""
+
+def dense_array(device: int, address: int, item_bytes: int, shape: Sequence[int], /) -> object: ...
+
+class Workbench:
+    """The tuner's memory and clock, on a device's default stream."""
+
+    def __init__(self, device: int, /) -> None: ...
+    @staticmethod
+    def sources() -> list[str]: ...
+    def free_bytes(self) -> int: ...
+    def reserve(self, size: int, /) -> int: ...
+    def fill(self, address: int, size: int, random_bits: int, set_bits: int, /) -> None: ...
+    def digest(self, address: int, size: int, /) -> int: ...
+    def copy(self, to: int, source: int, size: int, /) -> None: ...
+    def time(self, calls: list[Callable[[], object]], /) -> list[float]: ...
 
 def fold(
     form: str,

@@ -1,0 +1,107 @@
+"""Search for the fastest policies on this GPU, and write them to a tuning table.
+
+A policy changes a call's speed and never its result. An option that selects classes of calls may
+be given several values; left out, it stands for the usual ones.
+"""
+
+import argparse
+import math
+import os
+import sys
+import time
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+from warpfold import _nvrtc, _tuning_table
+from warpfold._json_file import FileError
+from warpfold._tune import classes
+
+
+def _from(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        base, _, power = text.partition("^")
+        value: int = int(base) ** min(int(power or 1), 64)
+        if not least <= value < 1 << 62 or value != int(value):
+            raise argparse.ArgumentTypeError(f"must be from {least} to 2^62, not {text}")
+        return value
+
+    return count
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be a positive number of seconds, not {text}")
+    return float(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("which calls").add_argument
+    for name, choices in (
+        ("kernel", _tuning_table.KERNELS),
+        ("operation", _tuning_table.OPERATIONS),
+        ("type", _tuning_table.TYPES),
+        ("layout", _tuning_table.LAYOUTS),
+    ):
+        listed = ", ".join(choices)
+        add(f"--{name}", nargs="+", action="extend", choices=choices, metavar="NAME", help=listed)
+    for name, least, meaning in (
+        ("items", 1, "the size classes with this many items in all, such as 2^24"),
+        ("width", 2, "the classes with this extent of the last axis"),
+    ):
+        add(f"--{name}", nargs="+", action="extend", type=_from(least), metavar="N", help=meaning)
+    add("--list", action="store_true", help="print the classes, and tune nothing")
+
+    add = parser.add_argument
+    add("--output", type=Path, default=Path("warpfold-tuning.json"), help="default: %(default)s")
+    add("--study", type=Path, help="the file to resume from; default: the output's, as .sqlite")
+    add("--seconds", type=_seconds, default=100, help="in all, compiling included; default: 100")
+    add("--trials", type=_from(1), default=200, help="the most for one class; default: 200")
+    add("--search", choices=["guided", "random"], default="guided", help="default: guided")
+    add("--seed", type=int, default=0, help="of the search; default: 0")
+    add("--device", type=_from(0), default=0, help="the GPU's number; default: 0")
+    add("--jobs", type=_from(1), help="compilers at once; default: one for each core")
+    add("--from-scratch", action="store_true", help="measure against no shipped table")
+
+
+def _fail(message: str) -> int:
+    print(f"error: {message}", file=sys.stderr)
+    return 2
+
+
+def run(arguments: argparse.Namespace) -> int:
+    started = time.monotonic()
+    names = ("kernel", "operation", "type", "layout", "items", "width")
+    selected = classes.select(classes.Selection(*(getattr(arguments, it) or () for it in names)))
+    if not selected:
+        return _fail(
+            "no class of calls has all that was asked for. Classes start at "
+            f"{classes.LEAST_BYTES >> 10} KiB, and only the axis and row kernels have a width"
+        )
+    if arguments.list:
+        print(*selected, sep="\n")
+        return 0
+    if find_spec("optuna") is None or find_spec("tqdm") is None:
+        return _fail("the tuner needs Optuna. Install it with: pip install 'warpfold[tune]'")
+    if arguments.output.is_file():
+        _tuning_table.read(arguments.output)  # a bad one is refused with or without a GPU
+
+    from warpfold._tune import gpu_bench, search, session
+
+    job = session.Job(
+        selected,
+        search.Settings(arguments.search == "guided", arguments.seed, arguments.trials),
+        arguments.output,
+        arguments.study or arguments.output.parent / f"{arguments.output.stem}.sqlite",
+        arguments.seconds,
+        arguments.from_scratch,
+    )
+    try:
+        _nvrtc.load()
+        jobs = arguments.jobs or len(os.sched_getaffinity(0))
+        bench = gpu_bench.GpuBench(min(arguments.device, 1 << 30), jobs, not job.from_scratch)
+        return session.tune(bench, job, lambda: time.monotonic() - started)
+    except FileError:
+        raise
+    except (RuntimeError, MemoryError, ValueError) as error:
+        return _fail(f"cannot tune GPU {arguments.device}: {error}")
