@@ -19,6 +19,7 @@ using size_list = std::vector<std::int64_t>;
 
 const size_list all_sizes{1LL << 16, 1LL << 20, 1LL << 24, 1LL << 28, 1LL << 32};
 const size_list up_to_large{1LL << 16, 1LL << 20, 1LL << 24, 1LL << 28};
+const size_list from_medium{1LL << 24, 1LL << 28};
 const size_list large{1LL << 28};
 
 std::map<std::pair<std::string, std::string>, job> jobs;
@@ -36,6 +37,8 @@ void declare_sums(const char* type) {
   declare("Exclusive sum", "exclusive_sum", type, all_sizes, job::of<Recipe>(results::exclusive));
   declare("Inclusive sum", "inclusive_sum", type, all_sizes, job::of<Recipe>(results::inclusive));
   declare("Reduce", "reduce", type, all_sizes, job::of<Recipe>(results::total));
+  declare("Exclusive sum under the pipelined schedule", "pipelined_sum", type, from_medium,
+          job::of<Recipe>(results::exclusive));
   const char* table = "Input and output one item off alignment";
   declare(table, "unaligned_exclusive", type, large, job::of<Recipe>(results::exclusive, 1));
   declare(table, "unaligned_inclusive", type, large, job::of<Recipe>(results::inclusive, 1));

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "arrays/cub_call.cuh"
+#include "arrays/cub_lookahead.cuh"
 
 namespace bench::arrays {
 
@@ -25,6 +26,8 @@ void add_cub_sums(const char* type) {
   add_cub<T>("reduce", type, reduce);
   add_cub<T>("unaligned_exclusive", type, exclusive);
   add_cub<T>("unaligned_inclusive", type, inclusive);
+  add_cub<T>("pipelined_sum", type, exclusive);
+  add_cub_lookahead<T>(type);
   if constexpr (std::is_same_v<T, float>) {
     for (const char* name :
          {"single_call", "single_call_pool", "single_call_host", "single_call_pool_host"}) {

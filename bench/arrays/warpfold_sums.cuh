@@ -75,6 +75,11 @@ void add_warpfold_sums(const char* type) {
       wf::inclusive_scan(on, in, out, n);
     });
   }
+  add_ours<T>("pipelined_sum", type, [](wf::gpu& on, const T* in, T* out, std::int64_t n) {
+    wf::policy pipelined;
+    pipelined.schedule = wf::scan_schedule::pipelined;
+    wf::exclusive_scan(on, in, out, n, pipelined);
+  });
   add_ours<T>("reduce", type,
               [](wf::gpu& on, const T* in, T* out, std::int64_t n) { wf::reduce(on, in, out, n); });
   if constexpr (std::is_same_v<T, float>) add_single_calls<T>(type);
