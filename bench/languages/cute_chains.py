@@ -15,7 +15,7 @@ BLOCK_THREADS = 256
 STEPS_A_ROUND = 8
 
 # Each has its type, its collective, and the number of a thread's seeds and of its results.
-CHAINS = {
+CHAINS: dict[str, tuple[Any, Callable[[Any], Any], int, int]] = {
     "warp_sum_i8": (cutlass.Int8, coop.warp.sum, 1, 1),
     "warp_sum_i16": (cutlass.Int16, coop.warp.sum, 1, 1),
     "warp_sum_i32": (cutlass.Int32, coop.warp.sum, 1, 1),

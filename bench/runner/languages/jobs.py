@@ -28,7 +28,7 @@ def _tree(x: Array) -> Array:
 def _group_sums(x: Array, members: int) -> Array:
     """Of x[thread, item], for each thread. A level of the tree at a time, while that halves it."""
     wide = np.float32 if x.dtype == np.float16 else x.dtype
-    partial = x.astype(wide).reshape(-1, members, x.shape[1])
+    partial: Array = x.astype(wide).reshape(-1, members, x.shape[1])
     while partial.shape[1] % 2 == 0:
         partial = partial[:, 0::2] + partial[:, 1::2]
     return _tree(partial).astype(x.dtype).repeat(members, axis=1).reshape(x.shape)

@@ -120,8 +120,9 @@ def open_trial(
     job: Job, launcher: Launcher, in_cpp: Launcher, size: int, stream: int
 ) -> Iterator[Trial]:
     try:
-        with ExitStack() as cleanup:
+        # Freeing memory would wait for the stream that nvbench holds back.
+        with cuda.defer_cleanup(), ExitStack() as cleanup:
             run = partial(_Run, job, stream=stream, cleanup=cleanup)
             yield _Trial(job, size, run(launcher, size), partial(run, in_cpp), launcher is in_cpp)
-    except (CudaAPIError, NumbaError, RuntimeError, ValueError) as error:
+    except (CudaAPIError, ImportError, NumbaError, RuntimeError, ValueError) as error:
         raise TrialError(f"{type(error).__name__}: {error}") from error

@@ -38,7 +38,12 @@ def require_kernel() -> None:
 @functools.cache
 def _temporary_folder() -> Path:
     folder, owner = tempfile.mkdtemp(prefix="warpfold"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:  # and not a child of a fork
+            shutil.rmtree(folder, ignore_errors=True)
+
     return Path(folder)
 
 
