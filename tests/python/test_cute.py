@@ -44,6 +44,28 @@ def test_other_architectures(architecture, tmp_path):
     assert ptx.count("redux.sync") == 1
 
 
+def test_a_barrier_is_not_copied_into_the_arms_of_a_branch(tmp_path):
+    @cutlass.cute.jit
+    def between_two_tests(coop, x):
+        is_inside = cutlass.cute.arch.thread_idx()[0] < cutlass.cute.arch.grid_dim()[0]
+        item = cutlass.Float32(0)
+        if is_inside:
+            item = x
+        total = coop.block(256).sum(item)
+        if is_inside:
+            cutlass.cute.printf(total)
+        return total
+
+    def plain(coop, x):
+        return coop.block(256).sum(x)
+
+    counts = [
+        compile_call(call, cutlass.Float32, ptx_options(tmp_path)).__ptx__.count("bar.sync")
+        for call in (plain, between_two_tests)
+    ]
+    assert counts[0] == counts[1] > 0
+
+
 def test_results_come_as_the_items_did():
     found = []
 
