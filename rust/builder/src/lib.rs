@@ -1,0 +1,138 @@
+//! Compiles Rust kernels, and links kernels from any compiler with warpfold's collectives.
+//!
+//! In `build.rs`:
+//!
+//! ```no_run
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let cubin = warpfold_build::Builder::new("sm_90").kernel_crate("kernels").build()?;
+//! std::fs::write(std::env::var("OUT_DIR")? + "/kernels.cubin", cubin)?;
+//! # Ok(()) }
+//! ```
+#![warn(missing_docs)]
+
+mod architecture;
+mod bridge;
+mod elf;
+mod environment;
+mod error;
+mod files;
+mod kernel_crate;
+mod object;
+mod rustc;
+mod sysroot;
+mod toolkit;
+
+pub use architecture::native_architecture;
+pub use error::Error;
+
+use architecture::Architecture;
+use environment::Environment;
+use error::{Result, fail};
+use files::TemporaryFolder;
+use kernel_crate::KernelCrate;
+use object::Object;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use toolkit::Toolkit;
+
+/// Inputs and an architecture, from which [`build`](Self::build) makes a cubin.
+#[derive(Clone, Debug)]
+pub struct Builder {
+    architecture: String,
+    files: Vec<PathBuf>,
+    crates: Vec<PathBuf>,
+    max_registers: Option<u32>,
+    environment: Environment,
+}
+
+impl Builder {
+    /// A builder for an architecture such as `"sm_90"`.
+    pub fn new(architecture: impl Into<String>) -> Self {
+        Self {
+            architecture: architecture.into(),
+            files: Vec::new(),
+            crates: Vec::new(),
+            max_registers: None,
+            environment: Environment::default(),
+        }
+    }
+
+    /// Adds a PTX file, or a relocatable cubin or fatbin. Its contents say which it is.
+    pub fn file(&mut self, path: impl Into<PathBuf>) -> &mut Self {
+        self.files.push(path.into());
+        self
+    }
+
+    /// Adds a `no_std` library of kernels, by the folder that has its `Cargo.toml`.
+    pub fn kernel_crate(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
+        self.crates.push(folder.into());
+        self
+    }
+
+    /// Limits a thread's registers in all that is compiled. A block of 1024 threads can have 64.
+    pub fn max_registers(&mut self, registers: u32) -> &mut Self {
+        self.max_registers = Some(registers);
+        self
+    }
+
+    /// Sets an environment variable, for the builder and the tools that it runs. Outside a build
+    /// script, set `OUT_DIR` to a folder for its work.
+    pub fn env(&mut self, name: impl Into<String>, value: impl Into<OsString>) -> &mut Self {
+        self.environment.set(name.into(), value.into());
+        self
+    }
+
+    /// Links the inputs with each other and with the collectives that they call.
+    pub fn build(&self) -> Result<Vec<u8>> {
+        let architecture = Architecture::parse(&self.architecture)?;
+        if self.files.is_empty() && self.crates.is_empty() {
+            fail!("there is nothing to build: add a file or a kernel crate");
+        }
+        let work = self.environment.work_folder()?;
+        let toolkit = Toolkit::find(&self.environment, &architecture, self.max_registers)?;
+        let folder = TemporaryFolder::new_in(&work)?;
+
+        let mut objects = Vec::new();
+        let mut add = |origin: &Path, contents: &[u8]| {
+            let name = origin.file_name().unwrap_or_default().to_string_lossy();
+            let stem = folder.path().join(format!("{}-{name}", objects.len()));
+            Object::new(&toolkit, origin, contents, &stem).map(|object| objects.push(object))
+        };
+        for file in &self.files {
+            self.environment.watch(file);
+            add(file, &files::read(file)?)?;
+        }
+        for kernels in &self.crates {
+            add(kernels, self.compile_to_ptx(kernels)?.as_bytes())?;
+        }
+
+        let wanted = missing_from(&objects);
+        let bridge = bridge::compile(&self.environment, &toolkit, &wanted, &work)?;
+        let paths = objects.iter().map(|object| &object.path).chain(&bridge);
+        let cubin = toolkit.link(paths, &folder.path().join("linked.cubin"))?;
+        if !elf::Symbols::of(&cubin)?.has_kernel {
+            fail!("none of the inputs has a kernel");
+        }
+        Ok(cubin)
+    }
+
+    /// Compiles one kernel crate as far as PTX, which needs no CUDA toolkit. It ignores the inputs.
+    pub fn compile_to_ptx(&self, folder: impl AsRef<Path>) -> Result<String> {
+        let architecture = Architecture::parse(&self.architecture)?;
+        KernelCrate::at(folder.as_ref())?.compile(&self.environment, &architecture)
+    }
+}
+
+/// Each symbol that no input defines, and an input that uses it.
+fn missing_from(objects: &[Object]) -> BTreeMap<&str, &Path> {
+    let is_defined =
+        |symbol: &str| objects.iter().any(|other| other.symbols.defined.contains(symbol));
+    let mut missing = BTreeMap::new();
+    for object in objects {
+        for symbol in object.symbols.undefined.iter().filter(|symbol| !is_defined(symbol)) {
+            missing.insert(symbol.as_str(), object.origin.as_path());
+        }
+    }
+    missing
+}

@@ -1,0 +1,172 @@
+//! Crates of kernels: the two miscompilations, and what is refused.
+
+use crate::{Folder, HARD_CASES, assert_refused, builder, has_code};
+use std::path::PathBuf;
+use warpfold_build::{Builder, Error};
+
+const FLAGS: [&str; 2] = ["JumpThreading", "force-attribute=convergent"];
+
+/// The lines of one kernel's PTX.
+fn lines_of<'a>(kernel: &str, ptx: &'a str) -> Vec<&'a str> {
+    let body = ptx.split_once(&format!(".entry {kernel}(")).unwrap().1;
+    body.lines().take_while(|&line| line != "}").map(str::trim).collect()
+}
+
+fn block_sums(ptx: &str) -> usize {
+    let lines = lines_of("sum_between_branches", ptx);
+    lines.iter().filter(|line| line.contains("wf_block_reduce_plus_f32")).count()
+}
+
+/// The loads from memory before a kernel's first grid sync, and after its last.
+fn loads_around_syncs(kernel: &str, ptx: &str) -> [usize; 2] {
+    let lines = lines_of(kernel, ptx);
+    let parts: Vec<_> = lines.split(|line| line.contains("wf_grid_sync")).collect();
+    let is_load = |line: &&&str| line.starts_with("ld.") && !line.starts_with("ld.param");
+    [parts[0], parts[parts.len() - 1]].map(|part| part.iter().filter(is_load).count())
+}
+
+/// A builder whose rustc drops the option that has `flag` in it when it compiles `source`. It works
+/// apart, since Cargo does not know that the flag has gone.
+fn without_flag(flag: &str, source: &str) -> Builder {
+    let folder = Folder::new(&format!("no {flag} for {source}").replace(['=', '/', '.'], " "));
+    let script = format!(
+        r#"for word; do [[ $* == *{source}* && $word == -*{flag} ]] || kept+=("$word"); done
+           exec rustc "${{kept[@]}}""#
+    );
+    builder("sm_90").env("RUSTC", folder.script("rustc", &script)).env("OUT_DIR", &folder.0).clone()
+}
+
+fn crate_with(name: &str, code: &str) -> PathBuf {
+    let folder = Folder::new(name);
+    let device = concat!(env!("CARGO_MANIFEST_DIR"), "/../device");
+    let manifest = format!(
+        "[package]\nname = 'some-kernels'\nedition = '2024'\n[workspace]\n\
+         [dependencies]\nwarpfold-device.path = '{device}'\n"
+    );
+    folder.write("Cargo.toml", manifest);
+    let source = format!("#![no_std]\n#![allow(unused)]\n{code}\nuse warpfold_device::*;");
+    folder.write("src/lib.rs", source);
+    folder.0
+}
+
+fn compile(name: &str, code: &str) -> Result<String, Error> {
+    builder("sm_90").compile_to_ptx(crate_with(name, code))
+}
+
+#[test]
+fn a_sum_between_two_branches_has_one_barrier() {
+    let mut builder = builder("sm_90");
+    builder.env("RUSTFLAGS", "-Zmir-enable-passes=+JumpThreading");
+    builder.env("CARGO_PROFILE_RELEASE_LTO", "off");
+    assert_eq!(block_sums(&builder.compile_to_ptx(HARD_CASES).unwrap()), 1);
+}
+
+#[test]
+fn without_either_flag_it_has_one_in_each_branch() {
+    for flag in FLAGS {
+        let ptx = without_flag(flag, "hard_cases/src").compile_to_ptx(HARD_CASES).unwrap();
+        assert_eq!(block_sums(&ptx), 2, "without {flag}");
+    }
+}
+
+#[test]
+fn a_rustc_that_ignores_either_flag_is_refused() {
+    for flag in FLAGS {
+        let outcome = without_flag(flag, "probe.rs").compile_to_ptx(HARD_CASES);
+        assert_refused(outcome, &["copies a barrier into both arms"]);
+    }
+}
+
+#[test]
+fn the_device_crate_refuses_any_other_way_of_compiling_it() {
+    let outcome = without_flag("warpfold_convergent", "device/src").compile_to_ptx(HARD_CASES);
+    assert_refused(outcome, &["compile kernels with warpfold_build::Builder"]);
+}
+
+#[test]
+fn a_view_is_read_again_after_a_grid_sync() {
+    let ptx = builder("sm_90").compile_to_ptx(HARD_CASES).unwrap();
+    assert_eq!(loads_around_syncs("read_across_syncs", &ptx), [1, 1]);
+    assert!(!lines_of("read_across_syncs", &ptx).iter().any(|line| line.contains(".nc.")));
+}
+
+#[test]
+fn a_reference_is_not_read_again() {
+    let code = "
+        kernel!(fn forced(scratch: GridScratch, word: *mut u32, change: *mut u32) {
+            unsafe { *change = change_in(this_grid(scratch), &mut *word) }
+        });
+        fn change_in(grid: Grid, word: &mut u32) -> u32 {
+            let before = *word;
+            grid.sync();
+            *word * 3 - before
+        }";
+    assert_eq!(loads_around_syncs("forced", &compile("forced", code).unwrap()), [1, 0]);
+}
+
+#[test]
+fn safe_code_cannot_get_a_reference_to_shared_data() {
+    let takes = ["&mut f32", "&f32", "&mut [f32]", "[&f32; 2]", "View<&f32>", "Option<&f32>"];
+    let kernels = takes
+        .iter()
+        .enumerate()
+        .map(|(i, it)| format!("kernel!(fn k{i}(mut n: u8, _: {it}) {{}});"));
+    let outcome = compile("references", &kernels.collect::<String>());
+    let mut phrases = vec!["pass a View instead".to_owned()];
+    phrases.extend(
+        ["&mut f32", "&f32", "&mut [f32]", "Option<&f32>"].map(|it| format!("share a `{it}`")),
+    );
+    assert_refused(outcome, &phrases.iter().map(String::as_str).collect::<Vec<_>>());
+
+    let borrow = "kernel!(fn k(mut x: View<f32>) { *x[0].get_mut() = 1.0; });";
+    assert_refused(compile("borrow", borrow), &["as mutable"]);
+
+    let bare = r#"#![feature(abi_ptx)]
+        #[unsafe(no_mangle)] extern "ptx-kernel" fn bare(x: &mut [f32]) { x[0] = sum(this_warp(), x[1]) }"#;
+    assert_refused(
+        compile("bare", bare),
+        &["declare the kernel bare with warpfold_device::kernel!"],
+    );
+}
+
+#[test]
+fn a_wrong_type_operator_or_width_is_refused_in_plain_words() {
+    let types = "kernel!(fn k() { sum(this_warp(), 1_u128); reduce(this_warp(), 1_f32, BitOr); });";
+    let phrases =
+        ["f32 or f64, and not `u128`", "BitOr` is not one of the collectives' operators on `f32`"];
+    assert_refused(compile("types", types), &phrases);
+    let width = "kernel!(fn k() { this_sub_warp::<7>().sync() });";
+    assert_refused(compile("width", width), &["a warp's width must be 1, 2, 4, 8, 16 or 32"]);
+}
+
+#[test]
+fn a_crate_links_with_core_the_bridge_and_a_file() {
+    let code = r#"
+        unsafe extern "C" { safe fn elsewhere(x: u64) -> u64; }
+        kernel!(fn mixed(x: View<u64>, mut keys: [u64; 9], divisor: u64) {
+            keys.rotate_left(this_block().rank() % 9);
+            let wide = (u128::from(keys[0]) << 70) / u128::from(divisor);
+            x.get(3).expect("four items").set(elsewhere(sum(this_warp(), wide as u64)));
+        });"#;
+    let kernels = crate_with("mixed", code);
+    assert_refused(
+        builder("sm_90").kernel_crate(&kernels).build(),
+        &["elsewhere", "files of mixed"],
+    );
+
+    let ptx = ".version 7.0\n.target sm_75\n.address_size 64\n\
+        .visible .func (.param .b64 y) elsewhere(.param .b64 x) { st.param.b64 [y], 1; ret; }";
+    let file = Folder::new("elsewhere").write("elsewhere.ptx", ptx);
+    let cubin = builder("sm_90").kernel_crate(&kernels).file(file).build().unwrap();
+    assert!(
+        ["mixed", "elsewhere", "wf_warp32_reduce_plus_u64"].iter().all(|f| has_code(&cubin, f))
+    );
+}
+
+#[test]
+fn an_edited_crate_is_compiled_again() {
+    for name in ["first", "second"] {
+        let ptx = compile("edited", &format!("kernel!(fn {name}() {{}});")).unwrap();
+        assert!(ptx.contains(&format!(".entry {name}(")), "{ptx}");
+    }
+}
