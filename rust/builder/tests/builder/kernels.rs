@@ -1,6 +1,6 @@
 //! Crates of kernels: the two miscompilations, and what is refused.
 
-use crate::{Folder, HARD_CASES, assert_refused, builder, has_code};
+use crate::{Folder, HARD_CASES, assert_refused, builder, has_code, manifest};
 use std::path::PathBuf;
 use warpfold_build::{Builder, Error};
 
@@ -38,12 +38,7 @@ fn without_flag(flag: &str, source: &str) -> Builder {
 
 fn crate_with(name: &str, code: &str) -> PathBuf {
     let folder = Folder::new(name);
-    let device = concat!(env!("CARGO_MANIFEST_DIR"), "/../device");
-    let manifest = format!(
-        "[package]\nname = 'some-kernels'\nedition = '2024'\n[workspace]\n\
-         [dependencies]\nwarpfold-device.path = '{device}'\n"
-    );
-    folder.write("Cargo.toml", manifest);
+    folder.write("Cargo.toml", manifest("some-kernels", ""));
     let source = format!("#![no_std]\n#![allow(unused)]\n{code}\nuse warpfold_device::*;");
     folder.write("src/lib.rs", source);
     folder.0

@@ -2,6 +2,7 @@
 
 mod files;
 mod kernels;
+mod manual;
 mod tools;
 
 use std::fs;
@@ -9,6 +10,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use warpfold_build::{Builder, Error};
 
+const RUST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const HARD_CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/hard_cases");
 
 /// The tests share a folder to work in, and so share what it caches.
@@ -58,6 +60,13 @@ fn assert_refused<T>(outcome: Result<T, Error>, phrases: &[&str]) {
 fn has_code(cubin: &[u8], function: &str) -> bool {
     let section = format!(".text.{function}\0");
     cubin.starts_with(b"\x7fELF") && cubin.windows(section.len()).any(|at| at == section.as_bytes())
+}
+
+fn manifest(name: &str, rest: &str) -> String {
+    format!(
+        "[package]\nname = '{name}'\nedition = '2024'\n[workspace]\n\
+         [dependencies]\nwarpfold-device.path = '{RUST}/device'\n{rest}"
+    )
 }
 
 fn nvcc() -> PathBuf {
