@@ -23,6 +23,8 @@ has_package() {
     ninja-build) has_command ninja ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libmpfr-dev) has_header mpfr.h ;;
+    libopenmpi-dev) has_command mpicxx ;;
+    openmpi-bin) has_command mpiexec ;;
     libboost-context-dev)
       has_header boost/context/detail/fcontext.hpp &&
         [[ $("${CXX:-g++}" -print-file-name=libboost_context.so) == /* ]]
@@ -97,6 +99,19 @@ need_compute_sanitizer() {
   has_command compute-sanitizer && return 0
   need_venv sanitizer tools/requirements/sanitizer.txt || fail "could not install compute-sanitizer"
   PATH=$PATH:$(toolkit_in sanitizer)/bin
+}
+
+# After need_nvcc. CMake looks in NCCL_ROOT.
+need_nccl() {
+  if [[ -n ${NCCL_ROOT:-} || -f ${CUDACXX%/*}/../include/nccl.h || -f /usr/include/nccl.h ]]; then
+    return 0
+  fi
+  if need_venv nccl tools/requirements/nccl.txt; then
+    NCCL_ROOT=$(echo "$tools_dir"/nccl/lib/python3*/site-packages/nvidia/nccl)
+    export NCCL_ROOT
+  else
+    say "NCCL could not be installed, so its tests are left out"
+  fi
 }
 
 need_nvdisasm() {

@@ -49,7 +49,7 @@ status reduce_array(Backend& on, const In& in, const Out& result, int64_t n, con
 /// wf::reverse, wf::valid and wf::policy. With segments.hpp, wf::by_offsets, wf::by_flags or
 /// wf::by_keys gives a result for each segment.
 template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
-          detail::if_backend<Backend> = 0>
+          detail::if_stateless_call<Backend, Rest...> = 0>
 WF_REPORTS status reduce(Backend&& on, In in, Out result, std::int64_t n, Rest... rest) {
   return detail::report(detail::reduce_array<Accumulator>(on, detail::unwrap_input(in),
                                                           detail::unwrap(result), n, rest...));

@@ -1,25 +1,12 @@
 // Prefix scans of whole arrays.
 #pragma once
 
-#include <warpfold/backend/run_job.hpp>
+#include <warpfold/backend/run_scan.hpp>
 #include <warpfold/backends.hpp>
 #include <warpfold/call/arguments.hpp>
-#include <warpfold/kernel/scan.hpp>
 
 namespace warpfold {
 namespace detail {
-
-/// The pointer of a wf::total, or none.
-template <class Acc, class... Rest>
-auto pick_total([[maybe_unused]] const Rest&... rest) {
-  if constexpr (count_of<option_name::total, Rest...> == 0) {
-    return none{};
-  } else {
-    auto at = detail::unwrap(detail::pick<option_name::total>(rest...).at);
-    require_total<decltype(at), Acc>();
-    return at;
-  }
-}
 
 template <bool Inclusive, class Backend, class Sequence, class Out, class... Rest>
 status scan_whole(Backend& on, const Sequence& items, const Out& out, const Rest&... rest) {
@@ -39,7 +26,8 @@ status scan_whole(Backend& on, const Sequence& items, const Out& out, const Rest
   if (items.capacity == 0 && !job::has_total) return {};
 
   if constexpr (driver<Backend>::runs_kernels) {
-    return launch_tiles<scan_kernel<job>>(on, job{out, items, total}, pick_policy(rest...), true);
+    return launch_scan<is_one_of<policy, Rest...>>(on, job{out, items, total},
+                                                   pick_policy(rest...));
   } else {
     return driver<Backend>::scan(on, job{out, items, total});
   }
@@ -67,7 +55,7 @@ status scan(Backend& on, const In& in, const Out& out, int64_t n, const Rest&...
 /// wf::reverse, wf::total, wf::valid and wf::policy. `out` may be `in`. With segments.hpp,
 /// wf::by_offsets, wf::by_flags or wf::by_keys makes it a scan of each segment.
 template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
-          detail::if_backend<Backend> = 0>
+          detail::if_stateless_call<Backend, Rest...> = 0>
 WF_REPORTS status inclusive_scan(Backend&& on, In in, Out out, std::int64_t n, Rest... rest) {
   return detail::report(detail::scan<true, Accumulator>(on, detail::unwrap_input(in),
                                                         detail::unwrap(out), n, rest...));
@@ -76,7 +64,7 @@ WF_REPORTS status inclusive_scan(Backend&& on, In in, Out out, std::int64_t n, R
 /// out[i] = init + in[0] + ... + in[i - 1]. With no init, out[0] is the operator's identity. The
 /// arguments are those of inclusive_scan.
 template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
-          detail::if_backend<Backend> = 0>
+          detail::if_stateless_call<Backend, Rest...> = 0>
 WF_REPORTS status exclusive_scan(Backend&& on, In in, Out out, std::int64_t n, Rest... rest) {
   return detail::report(detail::scan<false, Accumulator>(on, detail::unwrap_input(in),
                                                          detail::unwrap(out), n, rest...));

@@ -1,4 +1,4 @@
-// All of warpfold.
+// All of warpfold that needs no other library.
 #pragma once
 
 #include <warpfold/axis.hpp>
@@ -9,4 +9,5 @@
 #include <warpfold/rows.hpp>
 #include <warpfold/scan.hpp>
 #include <warpfold/segments.hpp>
+#include <warpfold/streaming.hpp>
 #include <warpfold/thread.hpp>

@@ -14,6 +14,9 @@ list(REMOVE_ITEM inner_headers ${public_headers})
 list(FILTER inner_headers EXCLUDE REGEX "/warpfold/(hw/cuda|backend)/")
 list(FILTER inner_headers EXCLUDE REGEX "/warpfold/call/")
 
+# These need an engine, and come first in its test.
+list(FILTER public_headers EXCLUDE REGEX "/(mpi|nccl)\\.hpp$")
+
 set(host_headers ${public_headers})
 if(CUDAToolkit_FOUND)
   list(TRANSFORM toolkit_includes PREPEND -isystem OUTPUT_VARIABLE toolkit_options)

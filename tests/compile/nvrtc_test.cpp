@@ -149,6 +149,18 @@ using by_keys = cut_reduce_kernel<reduce_cut_job<doubles, double*, int*, int*>,
                  "add.rn.f64");
 }
 
+TEST(Nvrtc, CompilesTheKernelsThatCarry) {
+  const std::string carried = std::string(source) + R"(
+#include <warpfold/kernel/carried/kernel.hpp>
+#include <warpfold/kernel/carried/merge.hpp>
+
+using floats = items<wf::plus, float, true>;
+using scan = carried_kernel<carried_job<fold_kind::exclusive_scan, floats, float*, float*>>;
+using merge = merge_kernel<merge_job<floats, float*>>;
+)";
+  expect_kernels(carried.c_str(), {"scan", "merge"}, "add.rn.f32");
+}
+
 TEST(Nvrtc, CompilesTheKernelsAlongAnAxis) {
   constexpr const char* lines = R"(
 #include <warpfold/hw/cuda/entry.hpp>

@@ -66,15 +66,31 @@ void call(wf::cpu& on, int* in, int* out) {
   wf::reduce(on, some<std::complex<float>>(), some<std::complex<float>>(), 1, wf::minimum{});
 #elif defined(COMPLEX_TO_REAL)       // a complex value cannot be converted to a real type
   wf::reduce(on, some<std::complex<float>>(), some<float>(), 1);
-#elif defined(OPERANDS_WITHOUT_COMMON_TYPE)  // no type holds both operands
+#elif defined(OPERANDS_WITHOUT_COMMON_TYPE)     // no type holds both operands
   wf::plus{}(1L, 1.0);
-#elif defined(NARROWING_INTO_FLTFLT)         // the right operand is wider than a fltflt
+#elif defined(NARROWING_INTO_FLTFLT)            // the right operand is wider than a fltflt
   *some<wf::fltflt>() *= 0.1;
-#elif defined(BEYOND_A_DOUBLE_WORD)          // no double word holds every operand
+#elif defined(BEYOND_A_DOUBLE_WORD)             // no double word holds every operand
   wf::dbldbl{1} + __int128{1};
-#elif defined(GPU_CALL_WITHOUT_NVCC)         // must be compiled by nvcc
+#elif defined(GROUPS_CARRY_FOR_AN_ARRAY)        // those take a wf::array_carry
+  wf::inclusive_scan(on, in, out, 1, *some<wf::carry<int>>());
+#elif defined(ARRAY_CARRY_WITH_INIT)            // init goes to the carry's constructor
+  wf::inclusive_scan(on, in, out, 1, wf::plus{}, 0, *some<wf::array_carry<int>>());
+#elif defined(ARRAY_CARRY_OF_ANOTHER_OPERATOR)  // of this call's accumulator and operator
+  wf::reduce(on, in, out, 1, wf::maximum{}, *some<wf::array_carry<int>>());
+#elif defined(ARRAY_CARRY_THAT_IS_TEMPORARY)    // a carry must be a variable
+  wf::reduce(on, in, out, 1, wf::array_carry<int>{});
+#elif defined(ARRAY_CARRY_WITH_STORED_COUNT)    // wf::valid takes a count on the host
+  wf::reduce(on, in, out, 1, *some<wf::array_carry<int>>(), wf::valid(wf::from_device(in)));
+#elif defined(STAGING_BY_SEGMENTS)              // a call by segments takes no carry
+  wf::reduce(on, in, out, 1, wf::host_staging{}, wf::by_offsets(in, 1));
+#elif defined(STAGING_AN_ITERATOR)              // it takes pointers and not iterators
+  wf::reduce(on, std::make_reverse_iterator(in), out, 1, wf::host_staging{});
+#elif defined(SUMMARY_WITHOUT_CARRY)            // wf::summarize needs a wf::array_carry
+  wf::summarize(on, in, 1);
+#elif defined(GPU_CALL_WITHOUT_NVCC)            // must be compiled by nvcc
   wf::reduce(wf::gpu{}, in, out, 1);
-#elif defined(GPU_LAUNCH_ARGUMENTS)          // the kernel takes another number of arguments
+#elif defined(GPU_LAUNCH_ARGUMENTS)             // the kernel takes another number of arguments
   wf::gpu{}.launch({1, 1}, some<void(int*)>(), in, out);
 #else
   wf::inclusive_scan(on, in, out, 1, first{});

@@ -58,11 +58,13 @@ class array_call final : public subject {
 
   /// Adds the options that are Pending, one at a time, and then makes the call.
   template <unsigned Pending, class... Rest>
-  void call_with(const arguments& with, Rest... rest) const {
+  void call_with(const arguments& with, [[maybe_unused]] Rest... rest) const {
     using named = std::conditional_t<(Features & named_accumulator) != 0, Acc, void>;
     [[maybe_unused]] const auto* in = static_cast<const In*>(with.in);
     [[maybe_unused]] auto* out = static_cast<Out*>(with.out);
-    if constexpr ((Pending & reversed) != 0) {
+    if constexpr ((Features & oracle_only) != 0) {
+      ADD_FAILURE() << "a call that has only an oracle was made";
+    } else if constexpr ((Pending & reversed) != 0) {
       call_with<Pending ^ reversed>(with, rest..., wf::reverse);
     } else if constexpr ((Pending & with_total) != 0) {
       call_with<Pending ^ with_total>(with, rest..., wf::total(static_cast<Acc*>(with.total)));

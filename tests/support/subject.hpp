@@ -20,6 +20,7 @@ enum feature : unsigned {
   with_total = 4,
   stored_init = 8,    ///< wf::from_device
   stored_count = 16,  ///< wf::valid(wf::from_device)
+  oracle_only = 32,   ///< no kernel, for a subject that calls the library in its own way
   pipelined = 32,     ///< under scan_schedule::pipelined, whatever the trial's policy says
 };
 

@@ -13,6 +13,14 @@ template <class Backend>
 using if_backend =
     stl::enable_if_t<is_backend<stl::remove_cv_t<stl::remove_reference_t<Backend>>>, int>;
 
+/// Whether an option is an object that keeps state from call to call. carry.hpp has the calls that
+/// take those, by reference.
+template <class Option>
+inline constexpr bool is_stateful = false;
+
+template <class Backend, class... Rest>
+using if_stateless_call = stl::enable_if_t<!(is_stateful<Rest> || ...), if_backend<Backend>>;
+
 /// The calls that an Option with segments makes. segments.hpp has them, so that a file without it
 /// does not pay to compile them.
 template <class Option, class = void>
@@ -76,6 +84,18 @@ auto pick_count([[maybe_unused]] const Rest&... rest) {
   }
 }
 
+/// The pointer of a wf::total, or none.
+template <class Acc, class... Rest>
+auto pick_total([[maybe_unused]] const Rest&... rest) {
+  if constexpr (count_of<option_name::total, Rest...> == 0) {
+    return none{};
+  } else {
+    auto at = detail::unwrap(detail::pick<option_name::total>(rest...).at);
+    require_total<decltype(at), Acc>();
+    return at;
+  }
+}
+
 template <class... Rest>
 policy pick_policy([[maybe_unused]] const Rest&... rest) {
   if constexpr (count_of<option_name::policy, Rest...> == 0) {
@@ -103,7 +123,8 @@ auto make_sequence(const In& in, int64_t n, const Rest&... rest) {
   }
   static_assert(
       count_of<option_name::carry, Rest...> + count_of<option_name::leader_only, Rest...> == 0,
-      "warpfold: wf::carry and wf::leader_only are for groups, not for whole arrays");
+      "warpfold: wf::carry and wf::leader_only are for groups, not for whole arrays; those take a "
+      "wf::array_carry");
   static_assert(
       !has_axis_option<Rest...>,
       "warpfold: wf::indices and the states are for calls that take views and a wf::axis");

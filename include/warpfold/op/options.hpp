@@ -20,6 +20,9 @@ enum class option_name {
   indices,
   initial_state,
   final_state,
+  array_carry,
+  staging,
+  shards,
 };
 
 /// What kind of argument T is. Each option specialises this.

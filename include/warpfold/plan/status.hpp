@@ -13,8 +13,9 @@ enum class errc {
   invalid_argument,  ///< the call is wrong, whatever the machine
   no_device,         ///< no GPU, or no driver that fits
   out_of_memory,
-  device_error,  ///< any other failure that CUDA reports
-  kernel_fault,  ///< the simulator saw a kernel do what would hang or crash a GPU
+  device_error,         ///< any other failure that CUDA reports
+  kernel_fault,         ///< the simulator saw a kernel do what would hang or crash a GPU
+  communication_error,  ///< MPI or NCCL reports a failure, or another rank does not answer
 };
 
 class status {

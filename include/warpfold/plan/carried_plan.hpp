@@ -1,0 +1,41 @@
+// Plans a call that continues a summary, and a merge of summaries.
+#pragma once
+
+#include <warpfold/kernel/carried/levels.hpp>
+#include <warpfold/kernel/carried/merge.hpp>
+#include <warpfold/plan/tile_plan.hpp>
+
+namespace warpfold::detail {
+
+/// As plan_tiles, for items that stand from `begin` on in a longer sequence. The kernel has
+/// `static_bytes` of shared memory of its own.
+inline status plan_carried(tile_problem problem, int64_t begin, size_t static_bytes,
+                           const device_traits& device, policy chosen, tile_plan& plan) {
+  constexpr size_t all_unasked_shared_bytes = size_t{48} << 10;
+  chosen.schedule = scan_schedule::tile_per_block;
+  WF_DETAIL_TRY(plan_tiles(problem, device, chosen, plan));
+
+  // The tile's size says how much of the first one is skipped, and so it must not change with that.
+  chosen.warps = plan.schedule.warps;
+  const size_t stage_bytes = stage_bytes_for(problem.item_bytes);
+  while (chosen.warps * stage_bytes + static_bytes > all_unasked_shared_bytes) chosen.warps /= 2;
+  problem.length +=
+      begin % (int64_t{chosen.warps} * hw::warp_size * run_items_for(problem.item_bytes));
+  WF_DETAIL_TRY(plan_tiles(problem, device, chosen, plan));
+  if (plan.scratch_bytes == 0) return {};
+
+  size_t slots = 0;
+  uint32_t units = plan.shape.grid.x;
+  for (int level = 0; level < summary_levels; level += plan.schedule.fan_in_bits) {
+    slots += carried_level_slots(units);
+    units >>= plan.schedule.fan_in_bits;
+  }
+  plan.scratch_bytes = bytes_of_board(slots, problem.value_bytes);
+  return {};
+}
+
+inline launch_shape plan_merge(int summaries, size_t value_bytes) {
+  return {1, unsigned(clamped(summaries / 2, 1, max_merge_warps(value_bytes)) * hw::warp_size)};
+}
+
+}  // namespace warpfold::detail

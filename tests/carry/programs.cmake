@@ -1,0 +1,65 @@
+# Carries, staging and shards.
+
+set(of_carries carry/carry_test.cpp carry/splits_test.cpp carry/staging_test.cpp)
+set(carries_on_host ${of_carries})
+together(carries_on_host)
+add_test_program(cpu cpu_carry ${carries_on_host} carry/cpu_test.cpp)
+if(TARGET warpfold::sim)
+  add_test_program(sim sim_carry ${carries_on_host})
+endif()
+
+if(WARPFOLD_CUDA)
+  set(carries_on_gpu ${of_carries} carry/gpu_test.cpp)
+  if(TARGET warpfold::nccl)
+    list(APPEND carries_on_gpu carry/nccl_test.cpp)
+  else()
+    message(STATUS "NCCL was not found, so wf::nccl_shards will not be tested")
+  endif()
+  together(carries_on_gpu)
+  as_cuda(kernels ${carries_on_gpu})
+  add_test_program(gpu gpu_carry ${kernels})
+  target_link_libraries(gpu_carry PRIVATE $<TARGET_NAME_IF_EXISTS:warpfold::nccl>)
+  set_tests_properties(gpu_carry PROPERTIES ENVIRONMENT NCCL_SOCKET_IFNAME=lo)
+  add_sanitizer_runs(gpu_carry)
+endif()
+
+# Lets Open MPI start more ranks than there are cores, as root too, and keeps them on loopback.
+set(mpi_environment
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
+  OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp
+  OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo ASAN_OPTIONS=detect_leaks=0)
+
+# Runs `program` on that many ranks.
+function(add_mpi_run label name program ranks filter)
+  add_test_run(${label} ${name} ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+               $<TARGET_FILE:${program}> --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${mpi_environment}" TIMEOUT 300)
+endfunction()
+
+function(add_mpi_program backend name source)
+  add_executable(${name} ${source})
+  add_dependencies(${backend}_tests ${name})
+  target_link_libraries(${name} PRIVATE test_support test_on_${backend} warpfold::mpi)
+  target_compile_definitions(${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  foreach(ranks IN LISTS ARGN)
+    add_mpi_run(${backend} ${name}_${ranks} ${name} ${ranks} -Process*)
+  endforeach()
+endfunction()
+
+if(TARGET warpfold::mpi AND MPIEXEC_EXECUTABLE)
+  add_mpi_program(cpu cpu_mpi carry/mpi_test.cpp 1 2 3 5)
+  add_mpi_run(cpu cpu_mpi_dead_rank cpu_mpi 3 ProcessThatDies.*)
+  set_tests_properties(cpu_mpi_dead_rank PROPERTIES PASS_REGULAR_EXPRESSION "signal 9"
+                       FAIL_REGULAR_EXPRESSION "the call returned")
+  if(WARPFOLD_CUDA AND NOT WARPFOLD_TESTS_NO_GPU)
+    as_cuda(kernels carry/mpi_test.cpp)
+    add_mpi_program(gpu gpu_mpi ${kernels} 2 3)
+  endif()
+else()
+  message(STATUS "MPI was not found, so wf::mpi_shards will not be tested")
+endif()
+
+# Optimising these would take far longer than they run.
+set_source_files_properties(${carries_on_host} carry/cpu_test.cpp carry/mpi_test.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
