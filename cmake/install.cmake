@@ -14,7 +14,15 @@ if(TARGET warpfold_sim)
   install(EXPORT warpfold-sim-targets NAMESPACE warpfold:: DESTINATION ${package_folder})
 endif()
 
+# A user of the installed package can name tables too, and else gets those of this build.
+install(FILES cmake/tuning.cmake cmake/tuning_header.py DESTINATION ${package_folder})
+install(FILES python/warpfold/_json_file.py python/warpfold/_tuning_header.py
+              python/warpfold/_tuning_table.py DESTINATION ${package_folder}/python)
+if(NOT WARPFOLD_TUNING STREQUAL "")
+  install(FILES ${PROJECT_BINARY_DIR}/warpfold_tuning/warpfold_own_tables.hpp TYPE INCLUDE)
+endif()
+
 # Before 1.0, a new minor version may break callers.
 write_basic_package_version_file(warpfold-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/warpfold-config.cmake ${PROJECT_BINARY_DIR}/warpfold-config-version.cmake
-        DESTINATION ${package_folder})
+install(FILES cmake/warpfold-config.cmake cmake/engines.cmake
+              ${PROJECT_BINARY_DIR}/warpfold-config-version.cmake DESTINATION ${package_folder})

@@ -40,6 +40,7 @@ set(on_cpu
   op/operators_test.cpp
   plan/pipeline_plan_test.cpp
   plan/tile_plan_test.cpp
+  plan/tuning_table_test.cpp
   support/oracle_test.cpp)
 # Here a .cpp file goes to the host compiler.
 set(on_gpu
@@ -172,6 +173,20 @@ if(WARPFOLD_CUDA)
   set_target_properties(gpu_rows_older_build PROPERTIES CUDA_ARCHITECTURES 75-virtual)
   include(gpu_runs.cmake)
 endif()
+
+# Programs of their own, since they are built with a tuning table.
+_warpfold_write_tables(${CMAKE_CURRENT_BINARY_DIR}/tuning ${CMAKE_CURRENT_SOURCE_DIR}/tuning/table.json)
+if(TARGET warpfold::sim)
+  add_test_program(sim sim_tuning tuning/tables_test.cpp)
+  target_include_directories(sim_tuning PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/tuning)
+endif()
+if(WARPFOLD_CUDA)
+  as_cuda(kernels tuning/tables_test.cpp)
+  add_test_program(gpu gpu_tuning ${kernels})
+  target_include_directories(gpu_tuning PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/tuning)
+endif()
+
+include(carry/programs.cmake)
 
 # Sanitizers change nothing that these look at.
 if(NOT WARPFOLD_SANITIZE)

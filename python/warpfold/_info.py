@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib import metadata
 
 import warpfold
-from warpfold import _cache, _core, _nvrtc
+from warpfold import _cache, _core, _nvrtc, _tuning
 
 _FRAMEWORKS = {"NumPy": "numpy", "PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
 
@@ -28,6 +28,21 @@ def _gpus() -> Iterator[tuple[str, str]]:
         yield from ((f"GPU {index}", name) for index, name in enumerate(_core.gpus()))
     except RuntimeError as error:
         yield "GPU", f"missing: {error}"
+
+
+def _tables() -> Iterator[tuple[str, str]]:
+    try:
+        _tuning.load_from_environment()
+        models = [_core.gpu_model(index)[1:] for index in range(len(_core.gpus()))]
+    except ValueError as error:
+        yield "tuning", f"refused: {error}"
+    except RuntimeError:
+        return  # there is no GPU, as has been said
+    else:
+        for index, model in enumerate(models):
+            names = zip(("your own", "the shipped"), _core.tables_for(*model), strict=True)
+            used = [f"{whose} table for {name}" for whose, name in names if name is not None]
+            yield "tuning", f"GPU {index}: {', then '.join(used) or 'no table'}"
 
 
 def _compiler() -> str:
@@ -67,6 +82,7 @@ def run(_arguments: argparse.Namespace) -> int:
         ("headers", warpfold.include_dir()),
         ("CPU", f"{_core.cpu_threads()} threads"),
         *_gpus(),
+        *_tables(),
         ("NVRTC", _compiler()),
         ("cache", _kernel_cache()),
         *((label, _version_of(package)) for label, package in _FRAMEWORKS.items()),

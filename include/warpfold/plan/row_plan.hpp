@@ -134,8 +134,8 @@ inline row_layout fitting_layout(const row_problem& problem, const device_traits
   }
   trial = wish;
   trial.tiles = 1;
-  while (!fits(trial) && trial.slice_chunks > least_slice) {
-    trial.slice_chunks /= 2;
+  while (!fits(trial) && (trial.slice_chunks > least_slice || trial.threads > hw::warp_size)) {
+    trial.slice_chunks = greater(trial.slice_chunks / 2, least_slice);
     trial.threads /= 2;
   }
   return layout;

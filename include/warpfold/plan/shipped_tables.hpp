@@ -5,6 +5,8 @@
 
 namespace warpfold::detail {
 
+// clang-format off
 inline constexpr constant_list<tuning_table> shipped_tables{};
+// clang-format on
 
 }  // namespace warpfold::detail

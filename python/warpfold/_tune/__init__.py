@@ -21,8 +21,8 @@ from warpfold._tune import classes
 def _from(least: int) -> Callable[[str], int]:
     def count(text: str) -> int:
         base, _, power = text.partition("^")
-        value: int = int(base) ** min(int(power or 1), 64)
-        if not least <= value < 1 << 62 or value != int(value):
+        value: int = int(base) ** int(power or 1) if 0 <= int(power or 1) < 64 else -1
+        if not least <= value <= 1 << 62:
             raise argparse.ArgumentTypeError(f"must be from {least} to 2^62, not {text}")
         return value
 

@@ -30,6 +30,11 @@ class Settings:
     """For each class, over all runs."""
 
 
+def _promise(record: Record) -> float:
+    """Of equals, the plainer goes first. A second schedule costs C++ builds a second kernel."""
+    return record.speedup - 0.001 * len(record.policy) - 0.01 * ("schedule" in record.policy)
+
+
 class _ClassSearch:
     def __init__(self, bench: Bench, study: Study, calls: CallClass, settings: Settings) -> None:
         self.calls = calls
@@ -63,9 +68,9 @@ class _ClassSearch:
 
     def contenders(self) -> Iterator[Policy]:
         """The best that have no verdict yet, while they promise more than the winner so far."""
-        for record in sorted(self.estimates, key=lambda it: -it.speedup):
+        for record in sorted(self.estimates, key=_promise, reverse=True):
             winner = self._study.winner(self.calls)
-            if record.speedup < ((winner and winner.speedup) or 1) + LEAST_NOISE:
+            if _promise(record) < ((winner and winner.speedup) or 1) + LEAST_NOISE:
                 return
             if not self._study.has_judged(self.calls, record.policy):
                 yield record.policy

@@ -1,0 +1,7 @@
+// Built with WARPFOLD_TUNING naming tests/tuning/table.json.
+#include <warpfold/plan/built_in_tables.hpp>
+
+int main() {
+  const auto tables = wf::detail::own_tables;
+  return tables.count == 1 && tables.begin()->entries.count == 5 ? 0 : 1;
+}
