@@ -12,6 +12,9 @@ BLOCK_THREADS = 256
 STEPS_A_ROUND = 8
 WHOLE_GRID = 0
 
+# Of a cooperative kernel, on a multiprocessor: the most for which each language has the registers.
+_RESIDENT_BLOCKS = 3
+
 _SOLVER_STEPS = 100
 _DIAGONAL = 2.015625
 
@@ -58,7 +61,7 @@ class Chain:
 
     @property
     def blocks_a_multiprocessor(self) -> int:
-        return 4 if self.is_cooperative else 8
+        return _RESIDENT_BLOCKS if self.is_cooperative else 8
 
     def arrays(self, threads: int, _steps: int) -> list[Array]:
         """Gains, seeds and room for the results."""
@@ -112,7 +115,7 @@ class Solver:
     kernel: str = "solve"
     is_cooperative: bool = True
     sizes: tuple[int, ...] = (1 << 18, 1 << 20)
-    blocks_a_multiprocessor: int = 4
+    blocks_a_multiprocessor: int = _RESIDENT_BLOCKS
 
     def arrays(self, _threads: int, n: int) -> list[Array]:
         """The right-hand side, and room for the solution and for work."""
