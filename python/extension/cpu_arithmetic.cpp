@@ -15,7 +15,7 @@ bool is_plain_sum_of(const fold_call& call) {
   return call.item == dtype_of<T> && call.accumulator == call.item && call.result == call.item &&
          call.is_one_dense_line() && !call.lines.is_reverse &&
          call.lines.kind != line_kind::exclusive && !call.lines.offsets.is_given() &&
-         !call.marks.array.is_given();
+         !call.marks.array.is_given() && !call.lines.arrays[line_start].is_given();
 }
 
 template <class T>

@@ -26,13 +26,18 @@ struct typed_lines : line_set {
 /// Integer results are cut down from 64 bits, so only their size matters.
 using integer_sizes = type_list<uint8_t, uint16_t, uint32_t, uint64_t>;
 
+inline dtype without_sign(dtype type) {
+  const bool is_signed = type >= dtype::int8 && type <= dtype::int64;
+  return is_signed ? dtype(int(type) - int(dtype::int8) + int(dtype::uint8)) : type;
+}
+
 template <class Acc>
 using outputs_of = stl::conditional_t<
     is_bool<Acc>, type_list<bool>,
     stl::conditional_t<
         is_integer<Acc>, integer_sizes,
         stl::conditional_t<is_complex<Acc>, complex_types,
-                           stl::conditional_t<is_real<Acc>, real_types, type_list<double>>>>>;
+                           stl::conditional_t<is_real<Acc>, real_types, type_list<double, Acc>>>>>;
 
 template <class Acc>
 using wide_of = stl::conditional_t<is_integer<Acc>, int64_t, Acc>;
@@ -54,10 +59,21 @@ class step_folder {
       access.scatter = scatter<typename decltype(tag)::type>;
       access.write_result = write_result<typename decltype(tag)::type>;
     });
+    using state = typename Step::wide;
     if constexpr (Step::has_gates) {
-      using state = typename Step::wide;
       access.read_start = [](uintptr_t at) { return Step::lift_start(read_at<state>(at)); };
       access.write_total = [](uintptr_t at, const value& folded) { write_at(at, folded.state); };
+      if (lines.call->lines.kind == line_kind::reduce) {
+        access.write_result = [](uintptr_t at, uintptr_t, const value& all) { write_at(at, all); };
+      }
+    } else if (lines.arrays[line_start].origin != 0) {
+      using starts =
+          stl::conditional_t<is_integer<state>, type_list<uint32_t, uint64_t>, type_list<state>>;
+      with_type(starts{}, without_sign(lines.call->accumulator), [&](auto tag) {
+        access.read_start = [](uintptr_t at) {
+          return Step::lift(state(read_at<typename decltype(tag)::type>(at)), 0);
+        };
+      });
     }
     return access;
   }
@@ -65,11 +81,6 @@ class step_folder {
  private:
   using folder = on_cpu::line_folder<math>;
   static constexpr int room = folder::patch_values + folder::most_lines;
-
-  static dtype without_sign(dtype type) {
-    const bool is_signed = type >= dtype::int8 && type <= dtype::int64;
-    return is_signed ? dtype(int(type) - int(dtype::int8) + int(dtype::uint8)) : type;
-  }
 
   static void gather(const on_cpu::patch_of_lines& patch, value* values) {
     const auto& lines = static_cast<const typed_lines&>(*patch.set);

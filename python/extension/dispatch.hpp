@@ -53,5 +53,6 @@ void bind_tables(nanobind::module_& module);
 void bind_workbench(nanobind::module_& module);
 void bind_folds(nanobind::module_& module);
 void bind_rows(nanobind::module_& module);
+void bind_shards(nanobind::module_& module);
 
 }  // namespace warpfold::python

@@ -74,4 +74,5 @@ NB_MODULE(_core, module) {
   python::bind_workbench(module);
   python::bind_folds(module);
   python::bind_rows(module);
+  python::bind_shards(module);
 }

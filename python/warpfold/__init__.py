@@ -8,6 +8,7 @@ array([[1., 2., 3.],
        [1., 2., 3.]], dtype=float32)
 """
 
+from warpfold._carry import Carry
 from warpfold._errors import CompileError
 from warpfold._expressions import reduce, scan
 from warpfold._indices import argmax, argmin, cumargmax, cumargmin
@@ -21,6 +22,7 @@ from warpfold._tuning import load_tuning
 __version__ = "0.1.0"
 
 __all__ = [
+    "Carry",
     "CompileError",
     "argmax",
     "argmin",

@@ -155,6 +155,10 @@ def read_offsets(kind: Kind, offsets: Any, x: Array, length: int, main: str = "x
     return array
 
 
+def device_of(array: Array) -> str:
+    return str(getattr(array, "device", "cpu"))  # NumPy 1 has none
+
+
 def with_extent(shape: Shape, axis: int, extent: int | None) -> tuple[int, ...]:
     """With None, the axis is left out."""
     return (*shape[:axis], *(() if extent is None else (extent,)), *shape[axis + 1 :])

@@ -81,3 +81,47 @@ def recurrence(
 def rows(
     function: str, item: str, weights: str, eps: float, stream: int, arrays: dict[str, object], /
 ) -> None: ...
+
+class Shard:
+    """A stretch of longer sequences, for a sum or, with gates, a recurrence.
+
+    Summaries and scratch are dense bytes. Positions count in the direction of the call.
+    """
+
+    edges_offset: int
+    """Where in the scratch a scan leaves each line's state before the shard."""
+
+    def __init__(
+        self,
+        form: str,
+        gate: str,
+        item: str,
+        accumulator: str,
+        result: str,
+        gates: object,
+        x: object,
+        axis: int,
+        reverse: bool,
+        stream: int,
+        /,
+    ) -> None: ...
+    def summary_bytes(self, first: int, last: int, /) -> int: ...
+    def locate(self, first: int, alone_items: int, /) -> int:
+        """Returns the bytes of scratch. A block of `alone_items` has a launch to itself."""
+
+    def summarize(self, summary: object, scratch: object, /) -> None: ...
+    def finish(
+        self,
+        earlier: object,
+        summaries: object,
+        count: int,
+        rank: int,
+        bytes_each: int,
+        scratch: object,
+        initial: object,
+        out: object,
+        final: object,
+        merged: object,
+        /,
+    ) -> None:
+        """`summaries` are in the order of the axis. `earlier` is an earlier call's `merged`."""

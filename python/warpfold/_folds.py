@@ -15,12 +15,12 @@ from warpfold._arguments import (
     with_extent,
 )
 from warpfold._direct import Arithmetic, Segments
-from warpfold._kinds import Array, Kind, kind_of
+from warpfold._kinds import Array, Kind, Shape, kind_of
 
 _ARITHMETIC = ("sum", "prod", "logsumexp")  # these have an identity, and autocast widens them
 
 
-def _arithmetic(
+def read_arithmetic(
     kind: Kind, operation: str, x: Array, dtype: Any, accumulate: Any, out: Array
 ) -> Arithmetic:
     item = kind.dtype_of(x, "x")
@@ -72,6 +72,12 @@ def _read_initial(kind: Kind, initial: Any, accumulator: str, x: Array) -> Array
     return kind.cast(companion(kind, initial, "initial", accumulator, x), accumulator)
 
 
+def scanned_axis(x: Array, axis: Any) -> tuple[Array, int]:
+    if x.ndim == 0 or (axis is None and x.ndim > 1):
+        x = x.reshape(-1)
+    return x, 0 if axis is None else axis_index(axis, x.ndim)
+
+
 def scan(
     operation: str,
     x: Array,
@@ -88,11 +94,8 @@ def scan(
     """`cuts` has the offsets, the flags and the keys."""
     kind = kind_of(x)
     x = kind.adopt(x, "x")
-    arithmetic = _arithmetic(kind, operation, x, dtype, accumulate, out)
-    rank = x.ndim
-    if rank == 0 or (axis is None and rank > 1):
-        x, rank = x.reshape(-1), 1
-    axis = 0 if axis is None else axis_index(axis, rank)
+    arithmetic = read_arithmetic(kind, operation, x, dtype, accumulate, out)
+    x, axis = scanned_axis(x, axis)
     segments = None if cuts is None else _read_segments(kind, x, axis, cuts)
     if initial is not None:
         initial = _read_initial(kind, initial, arithmetic[2], x)
@@ -101,14 +104,14 @@ def scan(
 
     form = "exclusive" if exclusive else "inclusive"
     fold = kind.calls(x, out).fold
-    if rank <= MAX_RANK:
+    if x.ndim <= MAX_RANK:
         return fold(kind, form, arithmetic, x, axis, reverse, segments, expression, initial, out)
     merged = around(x, axis)
     result = fold(kind, form, arithmetic, merged, 1, reverse, segments, expression, initial, None)
     return deliver(kind, result, x.shape, out)
 
 
-def _reduced_axes(axis: Any, rank: int, takes_several: bool) -> list[int]:
+def reduced_axes(axis: Any, rank: int, takes_several: bool) -> list[int]:
     if axis is None:
         return list(range(rank))
     if not (takes_several and isinstance(axis, (tuple, list, range))):
@@ -119,7 +122,12 @@ def _reduced_axes(axis: Any, rank: int, takes_several: bool) -> list[int]:
     return axes
 
 
-def _joined(kind: Kind, x: Array, axes: list[int]) -> tuple[Array, int]:
+def reduced_shape(shape: Shape, axes: list[int], keepdims: bool) -> tuple[int, ...]:
+    kept = [axis for axis in range(len(shape)) if keepdims or axis not in axes]
+    return tuple([1 if axis in axes else shape[axis] for axis in kept])
+
+
+def joined(kind: Kind, x: Array, axes: list[int]) -> tuple[Array, int]:
     """Makes one axis of these, in which items keep their C order. That may need a copy."""
     if len(axes) == 1:
         return x, axes[0]
@@ -147,10 +155,10 @@ def reduce(
 ) -> Array:
     kind = kind_of(x)
     x = kind.adopt(x, "x")
-    arithmetic = _arithmetic(kind, operation, x, dtype, accumulate, out)
+    arithmetic = read_arithmetic(kind, operation, x, dtype, accumulate, out)
     takes_several = offsets is None and operation not in ("argmin", "argmax")
-    axes = _reduced_axes(axis, x.ndim, takes_several)
-    lines, along = _joined(kind, x, axes)
+    axes = reduced_axes(axis, x.ndim, takes_several)
+    lines, along = joined(kind, x, axes)
     if initial is not None:
         initial = _read_initial(kind, initial, arithmetic[2], x)
 
@@ -161,10 +169,8 @@ def reduce(
         shape = with_extent(lines.shape, along, count)
     elif lines.shape[along] == 0 and operation not in _ARITHMETIC and initial is None:
         raise ValueError(f"x has no items along the axis, and {operation} has no identity")
-    elif keepdims:
-        shape = tuple([1 if each in axes else x.shape[each] for each in range(x.ndim)])
     else:
-        shape = with_extent(lines.shape, along, None)
+        shape = reduced_shape(x.shape, axes, keepdims)
     if out is not None:
         check_output(kind, out, shape, arithmetic[3], x)
 

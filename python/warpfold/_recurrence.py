@@ -60,7 +60,14 @@ def _read_pair(a: Any, b: Any) -> tuple[Kind, Array, Array]:
     return kind, kind.cast(a, gate), kind.cast(b, result)
 
 
-def _read_initial(kind: Kind, initial: Any, state: str, b: Array, shape: tuple[int, ...]) -> Array:
+def read_steps(a: Any, b: Any) -> tuple[Kind, Array, Array]:
+    """The gates and the inputs, with one shape."""
+    kind, a, b = _read_pair(a, b)
+    shape = _common_shape(a, b)
+    return kind, broadcast(kind, a, "a", shape), broadcast(kind, b, "b", shape)
+
+
+def read_initial(kind: Kind, initial: Any, state: str, b: Array, shape: tuple[int, ...]) -> Array:
     initial = companion(kind, initial, "initial", state, b, "b")
     if kind.dtype_of(initial, "initial") in _dtypes.COMPLEX and state not in _dtypes.COMPLEX:
         raise TypeError("initial is complex, but a and b are real")
@@ -99,9 +106,8 @@ def linear_recurrence(
     (array([1. , 1.5, 1. ]), array([1.5, 1. ]))
     """
     reverse, return_final = truth(reverse, "reverse"), truth(return_final, "return_final")
-    kind, a, b = _read_pair(a, b)
-    shape = _common_shape(a, b)
-    a, b = broadcast(kind, a, "a", shape), broadcast(kind, b, "b", shape)
+    kind, a, b = read_steps(a, b)
+    shape = tuple(b.shape)
     axis = axis_index(axis_or_dim(axis, dim, default=-1), len(shape))
     if offsets is None:
         sequences, final_shape = 1, with_extent(shape, axis, None)
@@ -111,7 +117,7 @@ def linear_recurrence(
         final_shape = with_extent(shape, axis, sequences)
     if initial is not None:
         state = _dtypes.inexact_holder(kind.dtype_of(a, "a"), kind.dtype_of(b, "b"))
-        initial = _read_initial(kind, initial, state, b, final_shape)
+        initial = read_initial(kind, initial, state, b, final_shape)
         initial = initial.reshape(with_extent(shape, axis, sequences))
 
     if len(shape) > MAX_RANK:

@@ -43,7 +43,7 @@ def _is_observed() -> bool:
     )
 
 
-def _has_tangent(x: Array) -> bool:
+def has_tangent(x: Array) -> bool:
     return x is not None and forward_ad.unpack_dual(x).tangent is not None
 
 
@@ -192,7 +192,7 @@ class TorchKind(Kind):
                     break
             else:
                 return _direct
-        elif forward_ad._current_level >= 0 and any(map(_has_tangent, arrays)):
+        elif forward_ad._current_level >= 0 and any(map(has_tangent, arrays)):
             raise NotImplementedError("warpfold's operators have no forward-mode derivatives")
         import warpfold._torch.calls as calls
 

@@ -41,7 +41,7 @@ def _result(operation: str, x: Tensor, dtype: torch.dtype | None) -> str:
     return KIND.name_dtype(dtype, "dtype")
 
 
-def _arithmetic(
+def arithmetic_of(
     operation: str, x: Tensor, dtype: torch.dtype | None, accumulate: str | None
 ) -> _direct.Arithmetic:
     item, result = KIND.dtype_of(x, "x"), _result(operation, x, dtype)
@@ -76,7 +76,7 @@ def _scan(
     keys: Tensor | None = None,
 ) -> Any:
     form = "exclusive" if exclusive else "inclusive"
-    arithmetic = _arithmetic(operation, x, dtype, accumulate)
+    arithmetic = arithmetic_of(operation, x, dtype, accumulate)
     segments = _segments(offsets=offsets, flags=flags, keys=keys)
     return _direct.fold(KIND, form, arithmetic, x, axis_index(axis, x.ndim), reverse, segments)
 
@@ -101,7 +101,10 @@ def _reduce(
     accumulate: str | None = None,
     offsets: Tensor | None = None,
 ) -> Any:
-    arithmetic, segments = _arithmetic(operation, x, dtype, accumulate), _segments(offsets=offsets)
+    arithmetic, segments = (
+        arithmetic_of(operation, x, dtype, accumulate),
+        _segments(offsets=offsets),
+    )
     return _direct.fold(KIND, "reduce", arithmetic, x, axis_index(axis, x.ndim), False, segments)
 
 
@@ -136,7 +139,7 @@ def _widened(x: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
     return x.to(wide), gradient.to(wide)
 
 
-def _for_input(ctx: Any, gradient: Tensor) -> Tensor:
+def for_input(ctx: Any, gradient: Tensor) -> Tensor:
     return (gradient if ctx.dtype.is_complex else gradient.real).to(ctx.dtype)
 
 
@@ -153,16 +156,16 @@ def _scan_backward(name: str, ctx: Any, gradient: Tensor) -> tuple[Tensor | None
         if ctx.exclusive:  # its results are the inclusive ones, one place later
             gradient = lines.backward.previous(gradient, 0)
         gradient = GRADIENTS[name](lines, x, gradient)
-    return _for_input(ctx, gradient), *[None] * 8
+    return for_input(ctx, gradient), *[None] * 8
 
 
 def _reduce_backward(name: str, ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     x, offsets = ctx.saved_tensors
     lines = Lines(ctx.axis, offsets=offsets)
     if name == "sum":
-        spread = lines.spread(_for_input(ctx, gradient), gradient.new_empty(()).expand(ctx.shape))
+        spread = lines.spread(for_input(ctx, gradient), gradient.new_empty(()).expand(ctx.shape))
         return spread.expand(ctx.shape), *[None] * 4
-    return _for_input(ctx, GRADIENTS[name](lines, *_widened(x, gradient))), *[None] * 4
+    return for_input(ctx, GRADIENTS[name](lines, *_widened(x, gradient))), *[None] * 4
 
 
 def _by_expression(
@@ -177,7 +180,7 @@ def _by_expression(
     initial: Tensor | None,
 ) -> Any:
     arithmetic, segments = (
-        _arithmetic("expression", x, dtype, accumulator),
+        arithmetic_of("expression", x, dtype, accumulator),
         _segments(offsets=offsets),
     )
     return _direct.fold(KIND, form, arithmetic, x, axis, reverse, segments, op, initial)

@@ -77,7 +77,11 @@ struct recurrence_form {
   }
   template <class T>
   static WF_INLINE T result(const value& x) {
-    return detail::convert<T>(x.state);
+    if constexpr (stl::is_same_v<T, value>) {
+      return x;
+    } else {
+      return detail::convert<T>(x.state);
+    }
   }
 };
 

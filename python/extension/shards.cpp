@@ -1,0 +1,240 @@
+// _core.Shard: a stretch of longer sequences, which is first summarized and then folded from the
+// summaries of all the stretches. Both passes are ordinary calls on its aligned blocks.
+#include <nanobind/stl/string_view.h>
+
+#include <warpfold/call/line_checks.hpp>
+
+#include "dispatch.hpp"
+#include "shard_plan.hpp"
+#include "shard_tasks.hpp"
+
+namespace warpfold::python {
+namespace {
+
+namespace nb = nanobind;
+using text = std::string_view;
+
+constexpr int64_t offsets_bytes = sizeof(mark_task::given_offsets);
+static_assert(offsets_bytes % sizeof(stretch) == 0);
+
+class shard {
+ public:
+  shard(text form, text gate, text item, text accumulator, text result, nb::handle gates,
+        nb::handle x, int axis, bool reverse, uintptr_t stream)
+      : stream_(stream), held_(nb::make_tuple(gates, x)) {
+    call_.operation = gates.is_none() ? fold_operation::sum : fold_operation::recurrence;
+    call_.gate = dtype_named(gate);
+    call_.item = dtype_named(item);
+    call_.accumulator = dtype_named(accumulator);
+    call_.result = dtype_named(result);
+    line_call& lines = call_.lines;
+    lines.kind = form == "reduce"      ? line_kind::reduce
+                 : form == "exclusive" ? line_kind::exclusive
+                                       : line_kind::inclusive;
+    lines.axis = axis;
+    lines.is_reverse = reverse;
+    lines.arrays[first_input] = arrays_.read(gates.is_none() ? "x" : "b", x, call_.item);
+    lines.arrays[second_input] = arrays_.read("a", gates, call_.gate);
+    require(check_line_shapes(lines));
+    for (int other = 0; other < lines.input().rank; ++other) {
+      if (other != lines.axis) lines_ *= lines.input().extents[other];
+      if (other > lines.axis) inner_lines_ *= lines.input().extents[other];
+    }
+  }
+
+  int64_t summary_bytes(int64_t first, int64_t last) const {
+    if (first < 0 || last < first || last > max_position) {
+      throw std::invalid_argument("the sequence is too long");
+    }
+    constexpr int64_t unit = sizeof(stretch);
+    return unit + (count_blocks({first, last}) * lines_ * total_bytes() + unit - 1) / unit * unit;
+  }
+
+  /// Returns the bytes of scratch that the other calls need.
+  int64_t locate(int64_t first, int64_t alone_items) {
+    own_bytes_ = summary_bytes(first, add(first, length()));
+    own_ = {first, first + length()};
+    plan_ = shard_plan(own_, (alone_items - 1) / greater<int64_t>(lines_, 1) + 1);
+    return scratch_bytes();
+  }
+
+  void summarize(nb::handle summary, nb::handle scratch) {
+    auto* const header = static_cast<stretch*>(memory("the summary", summary, own_bytes_));
+    auto* const offsets = static_cast<int64_t*>(memory("scratch", scratch, scratch_bytes()));
+    if (lines_ == 0) return;
+    mark_task marks{own_, header, offsets, {}};
+    std::copy(plan_.offsets().begin(), plan_.offsets().end(), marks.given_offsets.begin());
+
+    fold_call totalling = call_;
+    totalling.lines.kind = line_kind::reduce;
+    totalling.result = call_.accumulator;
+    dispatch(arrays_, stream_, [&](auto& on) {
+      WF_DETAIL_TRY(mark_shard(on, marks, greater<int64_t>(int64_t(plan_.offsets().size()), 1)));
+      for (const block_group& group : plan_.groups_to_total()) {
+        fold_call part = part_of(totalling, group, offsets);
+        part.lines.arrays[first_output] = rows_of(header + 1, total_bytes(), group);
+        WF_DETAIL_TRY(run(on, part));
+      }
+      return status{};
+    });
+  }
+
+  void finish(nb::handle earlier, nb::handle summaries, int count, int rank, int64_t bytes_each,
+              nb::handle scratch, nb::handle initial, nb::handle out, nb::handle final,
+              nb::handle merged) {
+    if (rank < 0 || rank >= count || bytes_each < own_bytes_ || bytes_each % sizeof(stretch) != 0) {
+      throw std::invalid_argument("the summaries have no room for this shard's");
+    }
+    const int64_t states_bytes = lines_ * state_bytes();
+    const auto step = bytes_each / int64_t{sizeof(stretch)};
+    const bool is_reverse = call_.lines.is_reverse;
+    link_arguments links{};
+    links.lines = lines_;
+    links.earlier = static_cast<stretch*>(memory("the carry", earlier, sizeof(stretch)));
+    links.summaries = static_cast<stretch*>(memory("summaries", summaries, count * bytes_each)) +
+                      (is_reverse ? (count - 1) * step : 0);
+    links.summary_step = is_reverse ? -step : step;
+    links.own = is_reverse ? count - 1 - rank : rank;
+    links.reduces = int{!is_scan()};
+    links.initial = memory("initial", initial, states_bytes, call_.accumulator);
+    links.result = memory("the final state", final, states_bytes, call_.accumulator);
+    links.merged = static_cast<stretch*>(memory("the carry", merged, summary_bytes(0, own_.last)));
+    links.summary_count = is_scan() && final.is_none() ? links.own + 1 : count;
+
+    auto* const room = static_cast<char*>(memory("scratch", scratch, scratch_bytes()));
+    const int64_t results = is_scan() ? lines_ * length() : lines_;
+    void* const output = memory("out", out, results * result_bytes(), call_.result);
+    if (lines_ == 0) return;
+    dispatch(arrays_, stream_, [&](auto& on) {
+      return is_scan() ? scan(on, links, room, output) : reduce(on, links, room, output);
+    });
+  }
+
+ private:
+  int64_t length() const { return call_.lines.length(); }
+  bool is_scan() const { return call_.lines.kind != line_kind::reduce; }
+  int64_t state_bytes() const { return int64_t(bytes_of(call_.accumulator)); }
+  int64_t result_bytes() const { return int64_t(bytes_of(call_.result)); }
+  int64_t total_bytes() const {
+    return (call_.operation == fold_operation::recurrence ? 2 : 1) * state_bytes();
+  }
+  /// The offsets, and then the edges.
+  int64_t scratch_bytes() const {
+    return offsets_bytes + (plan_.merging_blocks() + 1) * lines_ * state_bytes();
+  }
+
+  /// The start of an array in C order, or null for None.
+  void* memory(const char* name, nb::handle exported, int64_t bytes, dtype type = dtype::uint8) {
+    const strided array = arrays_.read(name, exported, type);
+    if (!array.is_given()) return nullptr;
+    strided dense = array;
+    dense.make_dense();
+    if (array.items() * int64_t(array.item_bytes) < bytes ||
+        (bytes != 0 && !coincide(array, dense))) {
+      raise(failure(errc::invalid_argument, "%s must be dense, and have %" PRId64 " bytes", name,
+                    bytes));
+    }
+    return array.data;
+  }
+
+  /// The call on some of its positions. A call by offsets is turned round in place of running in
+  /// reverse, so that its segments come in the order of the blocks.
+  fold_call part_of(const fold_call& whole, const block_group& group, void* offsets) const {
+    fold_call part = whole;
+    line_call& lines = part.lines;
+    const bool turns = lines.is_reverse && group.blocks > 1;
+    const int64_t lowest = lines.is_reverse ? length() - group.end : group.begin;
+    const int64_t origin = turns ? length() - 1 - group.begin : lowest;
+    for (strided& array : lines.arrays) {
+      if (!array.is_given()) continue;
+      array.data = static_cast<char*>(array.data) + origin * array.byte_stride(int(lines.axis));
+      array.extents[lines.axis] = group.end - group.begin;
+      if (turns) array.strides[lines.axis] *= -1;
+    }
+    lines.is_reverse = lines.is_reverse && !turns;
+    if (group.blocks > 1) {
+      int64_t* const own = static_cast<int64_t*>(offsets) + group.first_offset;
+      lines.offsets = {"offsets", own, sizeof *own, sizeof *own, 1, 1, {group.blocks + 1}, {1}};
+    }
+    return part;
+  }
+
+  /// An array in C order with the input's shape, but for the axis.
+  strided like_input(void* data, int64_t item_bytes, int64_t positions) const {
+    strided array = call_.lines.input();
+    array.data = data;
+    array.item_bytes = size_t(item_bytes);
+    array.extents[call_.lines.axis] = positions;
+    array.make_dense();
+    return array;
+  }
+
+  strided rows_of(void* rows, int64_t item_bytes, const block_group& group) const {
+    void* const first = static_cast<char*>(rows) + group.first_block * lines_ * item_bytes;
+    strided array = like_input(first, item_bytes, 1);
+    array.extents[call_.lines.axis] = group.blocks;
+    array.strides[call_.lines.axis] = lines_;
+    return array;
+  }
+
+  template <class Backend>
+  status reduce(Backend& on, link_arguments links, char* scratch, void* out) const {
+    const bool rounds = call_.result != call_.accumulator;
+    links.result = rounds ? scratch + offsets_bytes : out;
+    WF_DETAIL_TRY(join_summaries(on, call_, links));
+    return rounds ? place_rows(on, call_, {links.result, out, lines_, lines_, 1, {}}, 1) : status{};
+  }
+
+  template <class Backend>
+  status scan(Backend& on, link_arguments links, char* scratch, void* out) const {
+    char* const edges = scratch + offsets_bytes;
+    links.edges = edges;
+    WF_DETAIL_TRY(join_summaries(on, call_, links));
+
+    fold_call whole = call_;
+    whole.lines.arrays[first_output] = like_input(out, result_bytes(), length());
+    for (const block_group& group : plan_.groups_to_scan()) {
+      fold_call part = part_of(whole, group, scratch);
+      if (own_.first != 0 || links.initial != nullptr) {
+        part.lines.arrays[line_start] = rows_of(edges, state_bytes(), group);
+      }
+      WF_DETAIL_TRY(run(on, part));
+    }
+
+    // The last result of a block that merges is the next edge, and not what its own scan gave.
+    if (call_.lines.kind == line_kind::exclusive || plan_.merging_blocks() == 0) return {};
+    place_arguments ends{edges + lines_ * state_bytes(), out, lines_, inner_lines_, length(), {}};
+    for (int block = 0; block < plan_.merging_blocks(); ++block) {
+      const int64_t end = plan_.end_of(block);
+      ends.indices[block] = call_.lines.is_reverse ? length() - end : end - 1;
+    }
+    return place_rows(on, call_, ends, plan_.merging_blocks());
+  }
+
+  uintptr_t stream_;
+  nb::object held_;
+  call_arrays arrays_;
+  fold_call call_;
+  int64_t lines_ = 1, inner_lines_ = 1;
+  stretch own_{};
+  int64_t own_bytes_ = 0;
+  shard_plan plan_;
+};
+
+}  // namespace
+
+void bind_shards(nb::module_& module) {
+  const auto value = nb::arg();
+  const auto maybe = nb::arg().none();
+  nb::class_<shard>(module, "Shard")
+      .def(nb::init<text, text, text, text, text, nb::handle, nb::handle, int, bool, uintptr_t>(),
+           value, value, value, value, value, maybe, value, value, value, value)
+      .def("summary_bytes", &shard::summary_bytes)
+      .def("locate", &shard::locate)
+      .def("summarize", &shard::summarize)
+      .def("finish", &shard::finish, maybe, value, value, value, value, value, maybe, value, maybe,
+           maybe)
+      .def_prop_ro_static("edges_offset", [](nb::handle /*type*/) { return offsets_bytes; });
+}
+
+}  // namespace warpfold::python

@@ -1,0 +1,146 @@
+"""The calls on shards, with their gradients. Backward, the ranks have already agreed."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import Function, once_differentiable
+
+from warpfold import _core
+from warpfold._kinds.torch_kind import DTYPES, KIND
+from warpfold._shards import Request, Shard, recurrence_shard
+from warpfold._torch.folds import arithmetic_of, for_input
+from warpfold._torch.ranks import Ranks, is_recorded
+
+_ALIGNMENT = 16
+
+
+def _fold(shard: Shard, ranks: Ranks) -> Tensor:
+    return ranks.finish(shard, ranks.gather(ranks.summarize(shard)))[0]
+
+
+class Cumsum(Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, shard: Shard, ranks: Ranks) -> Tensor:
+        ctx.ranks, ctx.dtype, ctx.accumulator = ranks, x.dtype, shard.accumulator
+        ctx.form, ctx.axis, ctx.reverse = shard.form, shard.axis, shard.reverse
+        return _fold(shard, ranks)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        arithmetic = arithmetic_of("sum", gradient, None, ctx.accumulator)
+        shard = Shard(KIND, ctx.form, arithmetic, gradient, ctx.axis, not ctx.reverse)
+        return for_input(ctx, Cumsum.apply(gradient, shard, ctx.ranks)), None, None
+
+
+class Sum(Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, shard: Shard, ranks: Ranks) -> Tensor:
+        ctx.shape, ctx.dtype = x.shape, x.dtype
+        return _fold(shard, ranks)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        return for_input(ctx, gradient).expand(ctx.shape), None, None
+
+
+class _StateRows:
+    """Reads bytes as rows that have a state for each line."""
+
+    def __init__(self, shard: Shard) -> None:
+        self._shape, self._dtype = shard.line_shape, DTYPES[shard.accumulator]
+        self._used = math.prod(self._shape) * self._dtype.itemsize
+        self.step = self._used + -self._used % _ALIGNMENT
+
+    def at(self, memory: Tensor, start: int) -> Tensor:
+        return memory[start : start + self._used].view(self._dtype).view(self._shape)
+
+
+def _recur(
+    shard: Shard, ranks: Ranks, passengers: list[Tensor | None], wants_final: bool
+) -> tuple[Tensor, Tensor, Any]:
+    """The passengers are rows that travel after the summary, and the first is the initial state.
+
+    Also returns a function from a rank and a passenger's index to that row.
+    """
+    rows = _StateRows(shard)
+    summary = ranks.summarize(shard, len(passengers) * rows.step)
+    size = summary.shape[0]
+    for index, row in enumerate(passengers):
+        if row is not None:
+            rows.at(summary, size - (index + 1) * rows.step).copy_(row)
+    summaries = ranks.gather(summary)
+
+    def passenger(rank: int, index: int) -> Tensor:
+        return rows.at(summaries, (rank + 1) * size - (index + 1) * rows.step)
+
+    has_initial = bool(passengers) and passengers[0] is not None
+    initial = passenger(ranks.in_order(shard.reverse)[0], 0) if has_initial else None
+    return *ranks.finish(shard, summaries, initial=initial, wants_final=wants_final), passenger
+
+
+def _shifted(x: Tensor, axis: int, towards_start: bool, entering: Tensor) -> Tensor:
+    """Each item one place on, and `entering` in the place that this frees."""
+    kept = x.shape[axis] - 1
+    if kept < 0:
+        return x
+    rest = x.narrow(axis, int(towards_start), kept)
+    return torch.cat([rest, entering] if towards_start else [entering, rest], axis)
+
+
+class _Recurrence(Function):
+    """The gradient is that of `warpfold.linear_recurrence`, for which a rank also needs the state
+    before its shard and the gate after it."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, a: Tensor, b: Tensor, initial: Tensor | None, shard: Shard, ranks: Ranks
+    ) -> tuple[Tensor, Tensor]:
+        axis, reverse = shard.axis, shard.reverse
+        first_gate = a.narrow(axis, -1 if reverse else 0, 1) if shard.length != 0 else None
+        states, final, passenger = _recur(shard, ranks, [initial, first_gate], True)
+
+        def conjugate_gate_among(order: range) -> Tensor:
+            rank = next((rank for rank in order if ranks.lengths[rank] != 0), None)
+            if rank is None:
+                return a.new_ones(shard.line_shape)
+            return passenger(rank, 1).to(a.dtype, copy=True).conj()
+
+        order = ranks.in_order(reverse)
+        needs_a, _, needs_initial = ctx.needs_input_grad[:3]
+        before = _StateRows(shard).at(shard.scratch, _core.Shard.edges_offset)
+        ctx.ranks, ctx.axis, ctx.reverse = ranks, axis, reverse
+        ctx.save_for_backward(
+            a,
+            conjugate_gate_among(order[order.index(ranks.own) + 1 :]),
+            states if needs_a else None,
+            before.to(states.dtype, copy=True) if needs_a else None,
+            conjugate_gate_among(order) if needs_initial else None,
+        )
+        return states, final
+
+    @staticmethod
+    @once_differentiable  # type: ignore[untyped-decorator]
+    def backward(ctx: Any, of_states: Tensor, of_final: Tensor) -> tuple[Tensor | None, ...]:
+        a, gate_after, states, before, first_gate = ctx.saved_tensors
+        axis, reverse = ctx.axis, ctx.reverse
+        gates = _shifted(a.conj(), axis, not reverse, gate_after)
+        shard = recurrence_shard(KIND, gates, of_states, axis, not reverse)
+        of_b, at_first, _ = _recur(shard, ctx.ranks, [of_final], first_gate is not None)
+        of_a = of_initial = None
+        if states is not None:
+            of_a = (of_b * _shifted(states, axis, reverse, before).conj()).to(a.dtype)
+        if first_gate is not None:
+            of_initial = at_first * first_gate
+        return of_a, of_b, of_initial, None, None
+
+
+def recur(request: Request, ranks: Ranks) -> tuple[Tensor, Tensor]:
+    """The states and, if it is wanted, the final one."""
+    shard, initial = request.shard, request.initial
+    if is_recorded(request):
+        states, final = _Recurrence.apply(shard.gates, shard.x, initial, shard, ranks)
+        return states, final
+    wants_final = request.final_shape is not None
+    return _recur(shard, ranks, [] if initial is None else [initial], wants_final)[:2]

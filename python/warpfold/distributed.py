@@ -1,0 +1,99 @@
+"""Scans and sums of tensors that are sharded over a `torch.distributed` process group.
+
+The whole tensor is the ranks' shards, joined along the axis in the order of the ranks. Shards may
+have any lengths, 0 too. Results have the bits of the single call on the whole, and so do not depend
+on the split. Every rank of the group makes each call, and each backward pass through it.
+
+If one rank's arguments are wrong, or the ranks disagree, all raise the same error.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from warpfold import _shards
+from warpfold._arguments import axis_or_dim
+from warpfold._reductions import Axes
+from warpfold._torch import sharded
+from warpfold._torch.ranks import agree
+
+__all__ = ["cumsum", "linear_recurrence", "sum"]
+
+
+def _run(read: Callable[[], _shards.Request], group: Any) -> Any:
+    if torch.compiler.is_compiling():  # the plan depends on the other ranks' lengths
+        return torch.compiler.disable(_run)(read, group)
+    request, ranks = agree(read, group)
+    shard = request.shard
+    if shard.gates is not None:
+        return request.deliver(*sharded.recur(request, ranks))
+    function = sharded.Sum if shard.form == "reduce" else sharded.Cumsum
+    return request.deliver(function.apply(shard.x, shard, ranks), None)
+
+
+def cumsum(
+    x: Tensor,
+    axis: int | None = None,
+    *,
+    exclusive: bool = False,
+    reverse: bool = False,
+    dtype: Any = None,
+    accumulate: Any = None,
+    group: Any = None,
+    dim: int | None = None,
+) -> Any:
+    """This rank's shard of `warpfold.cumsum` of the whole. With no axis, each shard is flattened.
+
+    `group` is a process group, or None for the default one.
+    """
+    return _run(
+        lambda: _shards.read_cumsum(
+            x, axis_or_dim(axis, dim), exclusive, reverse, dtype, accumulate
+        ),
+        group,
+    )
+
+
+def sum(
+    x: Tensor,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    dtype: Any = None,
+    accumulate: Any = None,
+    group: Any = None,
+    dim: Axes = None,
+) -> Any:
+    """`warpfold.sum` of the whole, on every rank. Of several axes, the lowest is the sharded one.
+
+    The result is one value that every rank holds, so each must give it the same, whole gradient.
+    """
+    return _run(
+        lambda: _shards.read_sum(x, axis_or_dim(axis, dim), keepdims, dtype, accumulate), group
+    )
+
+
+def linear_recurrence(
+    a: Any,
+    b: Any,
+    axis: int = -1,
+    *,
+    initial: Any = None,
+    reverse: bool = False,
+    return_final: bool = False,
+    group: Any = None,
+    dim: int | None = None,
+) -> Any:
+    """This rank's shard of `warpfold.linear_recurrence` of the whole.
+
+    `initial` and the final state are those of the whole sequences. Every rank passes `initial`,
+    and gets the final state and the whole gradient of `initial`.
+    """
+    return _run(
+        lambda: _shards.read_recurrence(
+            a, b, axis_or_dim(axis, dim, default=-1), initial, reverse, return_final
+        ),
+        group,
+    )

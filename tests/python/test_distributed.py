@@ -1,0 +1,364 @@
+"""Every rank makes the whole tensor, and compares its shard's results with the single call's."""
+
+import itertools
+import os
+import re
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+import torch
+from libraries import Library, assert_same_bits, bfloat16, random_items
+from torch import distributed
+from worlds import LOOPBACK, World
+
+import warpfold as wf
+import warpfold.distributed as wfd
+from warpfold import _shards
+
+ROOT = Path(__file__).parents[2]
+SHAPES = [((5000,), 0), ((2, 700, 3), 1), ((3, 1100), -1), ((2,), 0), ((0, 2), 0), ((9, 0), 0)]
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        *[pytest.param((size, "gloo", "cpu"), id=f"{size}-cpu") for size in (1, 2, 3, 5)],
+        pytest.param((3, "gloo", "cuda"), id="3-cuda", marks=pytest.mark.gpu),
+        pytest.param((1, "nccl", "cuda"), id="1-nccl", marks=pytest.mark.gpu),
+    ],
+)
+def world(request, tmp_path_factory):
+    started = World(tmp_path_factory.mktemp("world"), *request.param)
+    yield started
+    started.stop()
+
+
+@pytest.fixture(scope="module")
+def three(tmp_path_factory):
+    started = World(tmp_path_factory.mktemp("three"), 3)
+    yield started
+    started.stop()
+
+
+class Split:
+    """A case: some way to shard some shape. Every rank draws the same numbers."""
+
+    def __init__(self, device: str, random, shape, axis: int, cuts):
+        self.library, self.random = Library("torch", device), random
+        self.shape, self.axis = shape, axis
+        rank = distributed.get_rank()
+        self.begin, self.end = [0, *cuts, shape[axis]][rank : rank + 2]
+
+    def whole(self, dtype, shape=None):
+        shape = self.shape if shape is None else shape
+        return self.library.put(random_items(self.random, shape, dtype))
+
+    def own(self, whole):
+        return whole.detach().narrow(self.axis, self.begin, self.end - self.begin)
+
+    def assert_same(self, found, expected):
+        assert_same_bits(self.library.get(found), self.library.get(expected.resolve_conj()))
+
+    def assert_is_own(self, found, whole):
+        self.assert_same(found, self.own(whole))
+
+
+def splits(device: str, shapes=SHAPES):
+    """Even, uneven, and with the first or the last ranks empty."""
+    random, others = np.random.default_rng(0), distributed.get_world_size() - 1
+    for shape, axis in shapes:
+        length = shape[axis]
+        all_cuts = {
+            tuple(length * (rank + 1) // (others + 1) for rank in range(others)),
+            tuple(sorted(random.integers(0, length + 1, others).tolist())),
+            (0, *sorted(random.integers(0, length + 1, others).tolist()))[:others],
+            tuple(min(256 << rank, length) if rank < 1 else length for rank in range(others)),
+        }
+        for cuts in sorted(all_cuts):
+            with mock.patch.object(_shards, "ALONE_ITEMS", int(random.choice([1, 200, 1 << 23]))):
+                yield Split(device, random, shape, axis, cuts)
+
+
+def check_cumsum(device: str, dtype, exclusive: bool, reverse: bool, types: dict) -> int:
+    checked = 0
+    for split in splits(device):
+        x = split.whole(dtype)
+        has_gradient = x.is_floating_point() or x.is_complex()
+        own = split.own(x).requires_grad_(has_gradient)
+        options = {"exclusive": exclusive, "reverse": reverse, **types}
+        expected = wf.cumsum(x.requires_grad_(has_gradient), split.axis, **options)
+        found = wfd.cumsum(own, split.axis, **options)
+        split.assert_is_own(found, expected)
+        if has_gradient:
+            gradient = split.whole(dtype).to(expected.dtype)
+            expected.backward(gradient)
+            found.backward(split.own(gradient))
+            split.assert_is_own(own.grad, x.grad)
+        checked += 1
+    return checked
+
+
+@pytest.mark.parametrize(
+    "case",
+    [("float32", False, False, {}), (bfloat16, True, True, {"dtype": torch.float32})],
+    ids=["inclusive", "exclusive"],
+)
+def test_cumsum_and_its_gradient_have_the_bits_of_the_single_call(world, case):
+    assert world.passes(check_cumsum, *case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("float16", False, True, {"accumulate": "float64"}),
+        ("float64", False, False, {"accumulate": "accurate"}),
+        ("complex64", True, False, {}),
+        ("int8", False, True, {}),
+    ],
+    ids=lambda case: case[0],
+)
+def test_cumsum_of_other_types(three, case):
+    assert three.passes(check_cumsum, *case)
+
+
+def check_sum(device: str, dtype) -> int:
+    checked = 0
+    for split in splits(device):
+        x = split.whole(dtype).requires_grad_()
+        own = split.own(x).requires_grad_()
+        keepdims = checked % 2 == 0
+        expected = wf.sum(x, split.axis, keepdims=keepdims)
+        found = wfd.sum(own, dim=split.axis, keepdims=keepdims)
+        split.assert_same(found, expected)
+        gradient = split.whole(dtype, expected.shape)
+        expected.backward(gradient)
+        found.backward(gradient)
+        split.assert_is_own(own.grad, x.grad)
+        checked += 1
+    return checked
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_every_rank_gets_the_sum(world, dtype):
+    assert world.passes(check_sum, dtype)
+
+
+def check_recurrence(device: str, gate, item, reverse: bool, has_initial: bool) -> int:
+    checked = 0
+    for split in splits(device):
+        a = 1 - split.whole(gate).abs() / 64 if gate != "complex64" else split.whole(gate) / 2
+        a[split.whole("float32") > 3] = 0
+        b = split.whole(item)
+        axis = split.axis % b.ndim
+        lines = b.shape[:axis] + b.shape[axis + 1 :]
+        state = "complex64" if gate == "complex64" else "float32"
+        whole = [a, b, split.whole(state, lines)][: 2 + has_initial]
+        own = [split.own(a), split.own(b), *[each.clone() for each in whole[2:]]]
+        for each in whole + own:
+            each.requires_grad_()
+
+        def call(module, arrays, axis=split.axis):
+            initial = arrays[2] if has_initial else None
+            options = {"initial": initial, "reverse": reverse, "return_final": True}
+            return module.linear_recurrence(*arrays[:2], axis, **options)
+
+        expected, found = call(wf, whole), call(wfd, own)
+        with torch.no_grad():
+            unrecorded = call(wfd, own)
+        for states, final in (found, unrecorded):
+            split.assert_is_own(states, expected[0])
+            split.assert_same(final, expected[1])
+
+        of_states, of_final = split.whole(item), split.whole(state, lines)
+        torch.autograd.backward(expected, (of_states, of_final))
+        torch.autograd.backward(found, (split.own(of_states), of_final))
+        split.assert_is_own(own[1].grad, b.grad)
+        # These are products, which PyTorch rounds in more than one way if they are complex.
+        assert_same = torch.testing.assert_close if gate == "complex64" else split.assert_same
+        assert_same(own[0].grad, split.own(a.grad))
+        if has_initial:
+            assert_same(own[2].grad, whole[2].grad)
+        checked += 1
+    return checked
+
+
+@pytest.mark.parametrize(("reverse", "has_initial"), [*itertools.product([False, True], repeat=2)])
+def test_the_recurrence_and_its_gradients(world, reverse, has_initial):
+    item = bfloat16 if reverse else "float32"
+    assert world.passes(check_recurrence, item, item, reverse, has_initial)
+
+
+@pytest.mark.parametrize("types", [("float32", "float16"), ("complex64", "complex64")], ids=str)
+def test_the_recurrence_of_other_types(three, types):
+    assert three.passes(check_recurrence, *types, False, True)
+
+
+def check_conventions(device: str) -> int:
+    (split, *_) = splits(device, [((301, 4, 3), 0)])
+    x = split.whole("float32")
+    own = split.own(x)
+    split.assert_same(wfd.cumsum(own), wf.cumsum(x)[12 * split.begin : 12 * split.end])
+    split.assert_same(wfd.sum(own), wf.sum(x))
+    split.assert_same(wfd.sum(own, (2, 0)), wf.sum(x, (0, 2)))
+    split.assert_same(wfd.cumsum(own.permute(2, 1, 0), 2).permute(2, 1, 0), wfd.cumsum(own, 0))
+
+    many = (..., *[None] * 7)
+    split.assert_is_own(wfd.cumsum(own[many], 0), wf.cumsum(x[many], 0))
+    found = wfd.linear_recurrence(0.9, own[many], 0, initial=2)
+    split.assert_is_own(found, wf.linear_recurrence(0.9, x[many], 0, initial=2))
+
+    zeros = torch.full_like(x, -0.0)
+    for exclusive in (False, True):
+        found = wfd.cumsum(split.own(zeros), 0, exclusive=exclusive)
+        split.assert_is_own(found, wf.cumsum(zeros, 0, exclusive=exclusive))
+
+    # A gate that is broadcast along the axis gets each rank's share of its gradient.
+    decay = torch.rand(3, generator=torch.Generator().manual_seed(0)).requires_grad_()
+    (whole,) = torch.autograd.grad(wf.linear_recurrence(decay, x, 0).sum(), decay)
+    (share,) = torch.autograd.grad(wfd.sum(wfd.linear_recurrence(decay, own, 0)), decay)
+    torch.testing.assert_close(wfd.sum(share[None], 0), whole, rtol=1e-4, atol=1e-3)
+
+    def second_derivative(module, items):
+        items.requires_grad_()
+        loss = module.cumsum(items, 0).square().sum()
+        (gradient,) = torch.autograd.grad(loss, items, create_graph=True)
+        return torch.autograd.grad(gradient, items, items)[0]
+
+    split.assert_is_own(second_derivative(wfd, own), second_derivative(wf, x))
+    return 1
+
+
+def test_the_conventions_of_the_single_call_hold(three):
+    assert three.passes(check_conventions)
+
+
+def in_a_subgroup() -> list[float] | str:
+    group = distributed.new_group([0, 2])
+    try:
+        return wfd.cumsum(torch.ones(2), group=group).tolist()
+    except ValueError as error:
+        return str(error)
+
+
+def test_a_group_may_be_some_of_the_ranks(three):
+    assert three.run(in_a_subgroup) == [[1, 2], "this process is not in the group", [3, 4]]
+
+
+def compiled() -> list[float]:
+    x = torch.ones(2, requires_grad=True)
+    torch.compile(lambda x: wfd.cumsum(2 * x) + 1, backend="eager")(x).sum().backward()
+    return x.grad.tolist()
+
+
+def test_a_call_may_be_inside_a_compiled_function(tmp_path):
+    alone = World(tmp_path, 1)
+    assert alone.run(compiled) == [[4, 2]]
+    alone.stop()
+
+
+def collectives() -> list[list[int]]:
+    """The bytes that this rank sends in each, forward and backward."""
+    x = torch.ones(1 << 12, 8, requires_grad=True)
+    with mock.patch.object(
+        distributed, "all_gather_into_tensor", wraps=distributed.all_gather_into_tensor
+    ) as gather:
+        wfd.linear_recurrence(x, x, 0).sum().backward()
+    return [call.args[1].nbytes for call in gather.call_args_list]
+
+
+def test_only_lengths_and_summaries_travel(three):
+    bounds, total, row = 16, 8 * 8, 8 * 4
+    assert three.run(collectives) == [[16, bounds + total + 2 * row, bounds + total + row]] * 3
+
+
+X = "torch.ones(4, 3)"
+SCAN = f"wfd.cumsum({X}, 0)"
+RECUR = f"wfd.linear_recurrence(0.5, {X}, 0)"
+FAULTS = [
+    (SCAN, f"wfd.sum({X}, 0)", "ValueError: .* on the call: rank 0 has cumsum, and rank 1 sum"),
+    (RECUR, SCAN, "on the call: rank 0 has linear_recurrence, and rank 1 cumsum"),
+    (SCAN, f"wfd.cumsum({X}.double(), 0)", "items: rank 0 has float32, and rank 1 float64"),
+    (SCAN, "wfd.cumsum(torch.ones(4, 2), 0)", r"rank 0 has \(\*, 3\), and rank 1 \(\*, 2\)"),
+    (SCAN, "wfd.cumsum(torch.ones(3, 4), 1)", r"rank 0 has \(\*, 3\), and rank 1 \(3, \*\)"),
+    (SCAN, f"wfd.cumsum({X}, 0, reverse=True)", "on reverse: rank 0 has False"),
+    (SCAN, f"wfd.cumsum({X}, 0, exclusive=True)", "on exclusive"),
+    (SCAN, f"wfd.cumsum({X}, 0, dtype=torch.half)", "on dtype"),
+    (SCAN, f"wfd.cumsum({X}, 0, accumulate='accurate')", "on accumulate"),
+    (SCAN, f"wfd.cumsum({X}.requires_grad_(), 0)", "whether a gradient is required"),
+    (RECUR, f"wfd.linear_recurrence(0.5, {X}, 0, initial=1)", "whether initial is given"),
+    (RECUR, f"wfd.linear_recurrence(0.5, {X}, 0, return_final=True)", "on return_final"),
+    (RECUR, f"wfd.linear_recurrence({X}.double(), {X}, 0)", "the dtype of a"),
+    (SCAN, f"wfd.cumsum({X}, 2)", "AxisError: on rank 1: axis 2 is out of bounds"),
+    (SCAN, f"wfd.cumsum({X}, 0, dim=0)", "TypeError: on rank 1: axis and dim"),
+    (SCAN, f"wfd.cumsum({X}, 0, reverse='\\n' * 9999)", "TypeError: on rank 1: reverse must be"),
+    (SCAN, "wfd.cumsum(np.ones((4, 3)), 0)", "TypeError: on rank 1: .* must be a PyTorch tensor"),
+    (SCAN, "wfd.cumsum(None, 0)", "TypeError: on rank 1: x"),
+    (SCAN, f"wfd.cumsum({X}.to_sparse(), 0)", "TypeError: on rank 1: x is sparse"),
+    (SCAN, f"wfd.cumsum({X}.to('meta'), 0)", "Error: on rank 1: x "),
+    (SCAN, f"wfd.sum({X}, ())", "ValueError: on rank 1: axis is empty"),
+    (RECUR, f"wfd.linear_recurrence(torch.ones(5), {X}, 0)", "ValueError: on rank 1: a has shape"),
+]
+
+
+def error_of(usual: str, on_rank_1: str) -> tuple[str, float]:
+    """Also the result of the next call."""
+    with pytest.raises((TypeError, ValueError)) as raised:
+        eval(on_rank_1 if distributed.get_rank() == 1 else usual)
+    return f"{raised.type.__name__}: {raised.value}", wfd.sum(torch.ones(2)).item()
+
+
+def test_all_ranks_get_the_same_error_and_can_go_on(three):
+    for usual, on_rank_1, words in FAULTS:
+        ((message, next_sum),) = set(three.run(error_of, usual, on_rank_1))
+        assert re.search(words, message), message
+        assert next_sum == 6
+
+
+def on_the_wrong_device() -> str:
+    with pytest.raises(ValueError, match="on rank 0") as raised:
+        wfd.cumsum(torch.ones(2))
+    return str(raised.value)
+
+
+@pytest.mark.gpu
+def test_nccl_takes_no_tensor_on_the_cpu(tmp_path):
+    alone = World(tmp_path, 1, "nccl")
+    assert "the group exchanges only tensors on cuda" in alone.run(on_the_wrong_device)[0]
+    alone.stop()
+
+
+def with_a_rank_that(fault: str) -> str:
+    states = wfd.cumsum(torch.ones(5, requires_grad=True))
+    if distributed.get_rank() == 1:
+        if fault == "stalls":  # until the other rank has given up
+            distributed.group.WORLD.get_group_store().wait(["done"])
+        os._exit(1)
+    if fault == "stalls":
+        distributed.distributed_c10d._set_pg_timeout(timedelta(seconds=0.5))
+    with pytest.raises(RuntimeError) as raised:
+        states.sum().backward() if fault == "dies backward" else wfd.sum(states)
+    distributed.group.WORLD.get_group_store().set("done", "")
+    return str(raised.value)
+
+
+@pytest.mark.parametrize("fault", ["dies", "dies backward", "stalls"])
+def test_a_lost_rank_is_the_engines_error(tmp_path, fault):
+    survivor, lost = World(tmp_path, 2).run(with_a_rank_that, fault)
+    assert lost is None
+    assert "gloo" in survivor
+    assert ("Timed out" in survivor) == (fault == "stalls")
+
+
+def test_the_example_trains_under_torchrun():
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
+    ranks = ["--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
+    example = [str(ROOT / "examples/python/sequence_parallel.py"), "--device", "cpu"]
+    printed = subprocess.check_output(
+        [*torchrun, *ranks, *example], text=True, env=os.environ | LOOPBACK, timeout=600
+    )
+    assert printed.endswith("ok\n")
