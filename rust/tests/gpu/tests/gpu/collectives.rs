@@ -7,6 +7,7 @@ use warpfold_launch::{DEFAULT_STREAM, Shape, launch_cooperative};
 
 /// What the kernels write for one group of `size` threads, each with its name.
 fn expected<T: Number>(x: &[T], size: usize, block: usize, ops: &[&str]) -> Vec<(String, Vec<T>)> {
+    let block = if size > block { block } else { 1 }; // within a block, only threads count
     let mut all = Vec::new();
     let mut add = |name: &str, of_group: &dyn Fn(&[T]) -> Vec<T>| {
         all.push((format!("{name} of {size}"), x.chunks(size).flat_map(of_group).collect()));
