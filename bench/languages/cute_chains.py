@@ -58,15 +58,19 @@ def cubin_of(name: str, architecture: str) -> bytes:
             results[thread * result_count + i] = last[i]
 
     @cute.jit
-    def launch(items: Any, rounds: cutlass.Int32, blocks: cutlass.Int32) -> None:
+    def launch(
+        gains: Any, seeds: Any, results: Any, rounds: cutlass.Int32, blocks: cutlass.Int32
+    ) -> None:
         """A constant grid would be compiled into the kernel."""
-        chain(items, items, items, rounds).launch(grid=(blocks, 1, 1), block=(BLOCK_THREADS, 1, 1))
+        chain(gains, seeds, results, rounds).launch(
+            grid=(blocks, 1, 1), block=(BLOCK_THREADS, 1, 1)
+        )
 
     chain.set_name_prefix(name)
     pointer = cute.runtime.make_ptr(dtype, 0, cutlass.AddressSpace.gmem)
     with TemporaryDirectory() as dumps:
         options = f"--gpu-arch sm_{architecture} --keep-cubin --dump-dir {dumps}"
-        cubin: bytes = cute.compile(launch, pointer, 0, 1, options=options).__cubin__
+        cubin: bytes = cute.compile(launch, *[pointer] * 3, 0, 1, options=options).__cubin__
     return cubin
 
 
