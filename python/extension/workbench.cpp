@@ -100,8 +100,9 @@ class workbench {
     const auto record = [&] {
       require(check_cuda(cudaEventRecord(events_[recorded++].get()), "record an event"));
     };
+    flush();  // a head start for the host
     for (const nb::handle call : calls) {
-      require(check_cuda(cudaMemsetAsync(flushed_.get(), 0, flush_bytes_), "overwrite L2"));
+      flush();
       record();
       call();
       record();
@@ -125,6 +126,10 @@ class workbench {
   }
 
  private:
+  void flush() const {
+    require(check_cuda(cudaMemsetAsync(flushed_.get(), 0, flush_bytes_), "overwrite L2"));
+  }
+
   static word_span words_of(uintptr_t address, size_t bytes) {
     return {at<uint64_t>(address), bytes / sizeof(uint64_t), grid_threads};
   }

@@ -99,6 +99,12 @@ def test_a_gain_within_the_noise_is_not_kept(job):
     assert len(policies_in(job)) == 1
 
 
+@pytest.mark.parametrize(("time", "kept"), [(98.5, 0), (95, 1)])
+def test_the_pipelined_schedule_must_pay_for_its_kernel(job, time, kept):
+    tune(FakeBench(lambda policy, *_: time if "schedule" in policy else 100), job)
+    assert len(policies_in(job)) == kept
+
+
 def test_a_winner_by_luck_is_not_kept(job):
     bench = FakeBench()
     bench.cost = lambda policy, *_: 80 if bench.tried.count((SCAN, policy)) == 1 else 100

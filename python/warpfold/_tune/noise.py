@@ -35,9 +35,9 @@ class Comparison:
         return self.speedup < 1 - min(2 * error, self.noise)
 
 
-def proven_speedup(comparisons: Sequence[Comparison]) -> float | None:
+def proven_speedup(comparisons: Sequence[Comparison], price: float) -> float | None:
     """The mean over a class's calls, if that is more than their noise and none is slower."""
     speedup = statistics.geometric_mean(it.speedup for it in comparisons)
     noise = max(statistics.fmean(it.noise for it in comparisons), LEAST_NOISE)
-    wins = speedup > 1 + noise and not any(it.is_slower for it in comparisons)
+    wins = speedup > 1 + noise + price and not any(it.is_slower for it in comparisons)
     return speedup if wins else None

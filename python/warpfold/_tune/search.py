@@ -20,6 +20,8 @@ _VERDICTS_A_ROUND = 2
 _COPY_SPEED = 0.98
 _ROUNDS_LATE_AT_COPY_SPEED = 2
 _WORST_SCORE = 0.1
+_LARGE_BYTES = 16 << 20
+"""The time of a smaller call is mostly its launch, which no policy changes."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Settings:
 
 
 def _promise(record: Record) -> float:
-    """Of equals, the plainer goes first. A second schedule costs C++ builds a second kernel."""
-    return record.speedup - 0.001 * len(record.policy) - 0.01 * ("schedule" in record.policy)
+    """Of equals, the plainer goes first."""
+    return record.speedup - spaces.price_of(record.policy) - 0.001 * len(record.policy)
 
 
 class _ClassSearch:
@@ -122,7 +124,8 @@ class Search:
     ) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._study, self._earlier = study, earlier
-        self._searches = [_ClassSearch(bench, study, calls, settings) for calls in classes]
+        large_first = sorted(classes, key=lambda it: it.items[0] * it.item_bytes < _LARGE_BYTES)
+        self._searches = [_ClassSearch(bench, study, calls, settings) for calls in large_first]
         self.skipped: dict[CallClass, str] = {}
         self.at_copy_speed: set[CallClass] = set()
 

@@ -59,6 +59,11 @@ def policy_at(point: Point) -> Policy:
     return {name: it for name, it in point.items() if it is not None and name not in idle}
 
 
+def price_of(policy: Policy) -> float:
+    """A gain that it must exceed. The pipelined schedule costs C++ builds a second kernel."""
+    return 0.02 if policy.get("schedule") == "pipelined" else 0
+
+
 def first_steps(space: Space) -> Iterator[Point]:
     """The planner's own choice, and each that differs from it in one respect."""
     origin: Point = dict.fromkeys(space)

@@ -1,6 +1,5 @@
 """Measures one class's policies: quickly while searching, and thoroughly before keeping one."""
 
-import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,17 +7,20 @@ from dataclasses import dataclass
 from warpfold._tune.bench import DEFAULT, Bench, DoesNotFitError
 from warpfold._tune.classes import Probe, probes_of
 from warpfold._tune.noise import Comparison, proven_speedup
+from warpfold._tune.spaces import price_of
 from warpfold._tune.study import Outcome, Record
 from warpfold._tuning_table import CallClass, Policy
 
 _QUICK_PROBES = 3
+_STEADY_MICROSECONDS = 30
+"""A shorter call's time drifts, so it is always measured beside the default."""
 _HOPELESS = 0.97
 """A speed-up on one call from which no other is worth timing."""
 
 
-def _samples(microseconds: float, to_spend: float, least: int, most: int) -> int:
+def _samples_for_verdict(microseconds: float) -> int:
     flush = 50
-    return max(least, min(most, int(to_spend / (microseconds + flush)))) | 1
+    return max(11, min(41, int(3000 / (microseconds + flush))))
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,10 @@ class Trials:
         def measure() -> Record:
             speedups: list[float] = []
             for probe in self._probes[:_QUICK_PROBES]:
-                default = self._check_bits(probe, policy)
-                count = _samples(default.time, 600, 3, 9)
-                (times,) = self._bench.time(self._calls, probe, [policy], count)
-                speedups.append(default.time / statistics.median(times))
+                speedups.append(self._quick_speedup(probe, policy))
                 if speedups[-1] < _HOPELESS:
                     break
-            score = statistics.geometric_mean(speedups) * math.pow(min(1, *speedups), 2)
+            score = statistics.geometric_mean(speedups) * min(1.0, *speedups) ** 2
             return Record(policy, Outcome.TIMED, score)
 
         return self._unless_it_fails(measure, policy, is_verdict=False)
@@ -69,15 +68,22 @@ class Trials:
         def measure() -> Record:
             comparisons: list[Comparison] = []
             for probe in self._probes:
-                count = _samples(self._check_bits(probe, policy).time, 3000, 11, 41)
+                count = _samples_for_verdict(self._check_bits(probe, policy).time)
                 times = self._bench.time(self._calls, probe, [DEFAULT, policy], count)
                 comparisons.append(Comparison.of(*times))
                 if comparisons[-1].is_slower:
                     break
-            speedup = proven_speedup(comparisons)
+            speedup = proven_speedup(comparisons, price_of(policy))
             return Record(policy, Outcome.KEPT if speedup else Outcome.REJECTED, speedup or 0, True)
 
         return self._unless_it_fails(measure, policy, is_verdict=True)
+
+    def _quick_speedup(self, probe: Probe, policy: Policy) -> float:
+        usual = self._check_bits(probe, policy).time
+        if usual < _STEADY_MICROSECONDS:
+            default, tuned = self._bench.time(self._calls, probe, [DEFAULT, policy], 7)
+            return statistics.median(default) / statistics.median(tuned)
+        return usual / statistics.median(self._bench.time(self._calls, probe, [policy], 3)[0])
 
     @staticmethod
     def _unless_it_fails(measure: Callable[[], Record], policy: Policy, is_verdict: bool) -> Record:
@@ -91,10 +97,7 @@ class Trials:
     def _default(self, probe: Probe) -> _Default:
         if probe not in self._defaults:
             digest = self._bench.digest(self._calls, probe, DEFAULT)
-            (times,) = self._bench.time(self._calls, probe, [DEFAULT], 3)
-            more = _samples(min(times), 1000, 3, 15) - len(times)
-            if more:
-                times += self._bench.time(self._calls, probe, [DEFAULT], more)[0]
+            (times,) = self._bench.time(self._calls, probe, [DEFAULT], 5)
             self._defaults[probe] = _Default(digest, statistics.median(times))
         return self._defaults[probe]
 
