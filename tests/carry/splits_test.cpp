@@ -12,13 +12,14 @@ using Brief = backend_test;
 
 /// Each call takes the next of three ways.
 struct every_way {
-  int most_stretches = 7;
+  int most_stretches = 7, fewest_stretches = 1;
   random_source random{1};
   int calls = 0;
 
   template <class Call>
   void run(const Call& call, const subject::arguments& with) {
-    const auto cuts = random_cuts(random, with.valid, 1 + int(random.below(most_stretches)));
+    const int count = fewest_stretches + int(random.below(most_stretches - fewest_stretches + 1));
+    const auto cuts = random_cuts(random, with.valid, count);
     switch (calls++ % 3) {
       case 0:
         return in_turn(call, with, cuts);
@@ -136,11 +137,12 @@ TEST_F(Splits, WidestAccumulator) {
   EXPECT_TRUE(matches_briefly(call));
 }
 
-TEST_F(Splits, MoreRanksThanTheMergeHasWarps) {
-  every_way many{150, random_source{4}, 2};
+TEST_F(Splits, MoreRanksThanOneBlockMerges) {
+  const every_way many{67, 67, random_source{4}, 2};
   trial how;
-  how.length = 20011;
+  how.length = 5011;
   EXPECT_TRUE(matches_oracle_in(float_reduction(on, many), how));
+  EXPECT_TRUE(matches_oracle_in(reverse_triple_scan(on, many), how));
 }
 
 TEST_F(Splits, LongEnoughForThreads) {

@@ -85,8 +85,12 @@ status run_merge([[maybe_unused]] Backend& on, const running_summary<Value>& car
                                       ending};
   if (later.end == carried.last && !ending.is_wanted) return {};
   if constexpr (driver<Backend>::runs_kernels) {
-    WF_DETAIL_TRY(driver<Backend>::launch(on, plan_merge(later.count, sizeof(Value)),
-                                          merge_kernel<job_type>{job}));
+    for (job_type round = job;; round.step *= summaries_a_block) {
+      const launch_shape shape = plan_merge(round.count, sizeof(summary<Value>), sizeof(Value));
+      WF_DETAIL_TRY(driver<Backend>::launch(on, shape, merge_kernel<job_type>{round}));
+      if (shape.grid.x == 1) break;
+      round.count = int(shape.grid.x);
+    }
   } else if constexpr (!hw::device_pass) {
     WF_DETAIL_TRY(on_cpu::merge(job));
   }

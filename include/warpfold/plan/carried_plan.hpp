@@ -34,8 +34,11 @@ inline status plan_carried(tile_problem problem, int64_t begin, size_t static_by
   return {};
 }
 
-inline launch_shape plan_merge(int summaries, size_t value_bytes) {
-  return {1, unsigned(clamped(summaries / 2, 1, max_merge_warps(value_bytes)) * hw::warp_size)};
+inline launch_shape plan_merge(int summaries, size_t summary_bytes, size_t value_bytes) {
+  const int in_block = clamped(summaries, 1, summaries_a_block);
+  return {unsigned(greater(covering(summaries, summaries_a_block), 1)),
+          unsigned(covering(in_block, 2) * hw::warp_size),
+          merges_in_shared(value_bytes) ? in_block * summary_bytes : 0};
 }
 
 }  // namespace warpfold::detail

@@ -4,33 +4,9 @@
 
 #include <warpfold/group/lane_nodes.hpp>
 #include <warpfold/kernel/carried/levels.hpp>
-#include <warpfold/kernel/transfer.hpp>
 #include <warpfold/op/math_traits.hpp>
 
 namespace warpfold::detail {
-
-template <class Windows, class Sequence, class Place>
-WF_INLINE void load_edge(const Windows& to, const Sequence& from, const Place& at) {
-  WF_UNROLL_BY(4)
-  for (int i = at.skipped_in_piece() + at.lane; i < at.items_in_piece(); i += hw::warp_size) {
-    const int64_t index = from.index_of(at.piece_first() + i, at.length);
-    to.store(unsigned(i) / Windows::run_items, unsigned(i) % Windows::run_items,
-             read_item<typename Windows::item>(from.in, index));
-  }
-  hw::sync_warp();
-}
-
-template <class Out, class Windows, class Place>
-WF_INLINE void store_edge(const Out& to, const Windows& from, const Place& at) {
-  hw::sync_warp();
-  WF_NO_UNROLL
-  for (int i = at.skipped_in_piece() + at.lane; i < at.items_in_piece(); i += hw::warp_size) {
-    const int64_t position = at.piece_first() + i;
-    write_item(to, Windows::is_reverse ? at.length - 1 - position : position,
-               from.template load<typename Windows::item>(unsigned(i) / Windows::run_items,
-                                                          unsigned(i) % Windows::run_items));
-  }
-}
 
 /// The left halves of a run's items so far.
 template <class Value, int RunBits>

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <warpfold/kernel/carried/edge.hpp>
+#include <warpfold/kernel/carried/transfer.hpp>
 #include <warpfold/kernel/tile_steps.hpp>
 
 namespace warpfold::detail {
@@ -33,8 +34,10 @@ struct carried_kernel {
                       schedule.warps);
     const input_windows in(at.warp);
 
-    if (at.has_whole_piece()) start_loading(in, job.items, at);
+    start_loading_carried(in, job.items, at);
     open(totals, at);
+    finish_loading(in, job.items, at);
+
     const value node = nodes_of_piece(totals, in, at);
     if (at.lane == hw::warp_size - 1) totals.piece[at.warp] = node;
     hw::sync_block();
@@ -76,12 +79,10 @@ struct carried_kernel {
   WF_INLINE value nodes_of_piece(shared_state& totals, const input_windows& in,
                                  const position& at) const {
     if (at.has_whole_piece()) {
-      finish_loading(in, job.items, at);
       const value mine = total_of_run(job.items.math, in, at.lane, all_valid{});
       return lane_nodes(job.items.math, at.lane, mine, all_valid{});
     }
     if (!at.has_edge()) return blank<value>();
-    load_edge(in, job.items, at);
     return nodes_of_edge(totals, job, in, at);
   }
 
@@ -94,11 +95,10 @@ struct carried_kernel {
     const prefix<value> base = carried_prefix(totals, job, at, at.warp + int{ends_piece});
     if (at.has_whole_piece()) {
       scan_piece(job, in, out, at, base, node);
-      store_piece(job.out, out, at);
     } else {
       scan_edge(totals, job, in, out, at, base, node);
-      store_edge(job.out, out, at);
     }
+    store_carried(job.out, out, at);
   }
 };
 
