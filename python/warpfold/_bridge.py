@@ -54,8 +54,12 @@ def ptx(symbols: Iterable[str], architecture: int | str, nvrtc: _nvrtc.Nvrtc | N
 
 
 def lto_ir(
-    symbols: Iterable[str], architecture: int | str, nvrtc: _nvrtc.Nvrtc | None = None
+    symbols: Iterable[str],
+    architecture: int | str,
+    nvrtc: _nvrtc.Nvrtc | None = None,
+    *,
+    no_calls: bool = True,
 ) -> bytes:
-    """It leaves no call in a kernel, and so an error traps with no message."""
-    options = [*_options(architecture), "-dlto", "-DWF_BRIDGE_QUIET"]
+    """With `no_calls`, an error traps with no message, since printing one would leave a call."""
+    options = [*_options(architecture), "-dlto", *(["-DWF_BRIDGE_NO_CALLS"] if no_calls else [])]
     return _compiler.compiled(source(symbols), options, "LTOIR", nvrtc or _nvrtc.load())

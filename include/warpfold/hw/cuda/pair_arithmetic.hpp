@@ -4,7 +4,11 @@
 
 #include <warpfold/hw/cuda/arithmetic.hpp>
 
+#if defined(WF_BRIDGE_NO_CALLS)
+#define WF_DETAIL_RARELY_CALLED WF_INLINE
+#else
 #define WF_DETAIL_RARELY_CALLED __host__ __device__ __noinline__
+#endif
 
 namespace warpfold::detail::hw {
 inline namespace cuda_target {

@@ -75,7 +75,7 @@ __device__ __forceinline__ void keep_waiting() { __nanosleep(100); }
 /// Ends the launch as a failed assertion does, printing `cause`. The printing is a call, which the
 /// bridge can be asked to do without.
 __device__ __forceinline__ void stop([[maybe_unused]] const char* cause) {
-#if defined(WF_BRIDGE_QUIET)
+#if defined(WF_BRIDGE_NO_CALLS)
 #elif defined(__CUDACC_RTC__) || defined(__clang__)
   __assertfail(cause, "warpfold", 0, "a collective", sizeof(char));
 #else

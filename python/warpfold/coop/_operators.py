@@ -1,0 +1,139 @@
+"""The operator of a collective: one of the bridge's, or a Python function."""
+
+import functools
+import inspect
+import itertools
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import cuda
+from numba.cuda import cgutils, types
+from numba.cuda.core import ir as numba_ir
+from numba.cuda.core.ir_utils import get_definition, guard
+from numba.cuda.core.rewrites import Rewrite, register_rewrite
+from numba.cuda.descriptor import cuda_target
+
+from warpfold.coop import _items, _link
+from warpfold.coop._functions import RefusalError, Site
+
+_BUILT_IN = {
+    "plus": (operator.add, np.add),
+    "times": (operator.mul, np.multiply),
+    "min": (min, np.minimum),
+    "max": (max, np.maximum),
+    "band": (operator.and_, np.bitwise_and),
+    "bor": (operator.or_, np.bitwise_or),
+    "bxor": (operator.xor, np.bitwise_xor),
+}
+_TAKE_OPERATORS = {"reduce", "inclusive_scan", "exclusive_scan", "reduce_each", "reduce_scatter"}
+_serials = itertools.count()
+
+
+def built_in_name(op: types.Type) -> str | None:
+    """None for a Python function."""
+    if op == types.none:
+        return "plus"
+    if isinstance(op, types.Dispatcher):
+        return None
+    for name, functions in _BUILT_IN.items():
+        if isinstance(op, types.Function) and op.typing_key in functions:
+            return name
+    raise RefusalError(
+        "the operator must be a Python function of two values, min, max, or the operator module's "
+        f"add, mul, and_, or_ or xor, not {op}"
+    )
+
+
+@functools.cache
+def _device_function(function: Callable[..., Any]) -> Any:
+    return cuda.jit(device=True)(function)
+
+
+class UsersOperator:
+    """A Python function of two items, which the bridge calls as wf_NAME."""
+
+    def __init__(self, op: types.Dispatcher, item: types.Type) -> None:
+        function = op.dispatcher.py_func
+        try:
+            inspect.signature(function).bind(item, item)
+        except TypeError:
+            raise RefusalError(f"the operator, {function.__name__}, must take two values") from None
+        self._signature = op.get_call_type(cuda_target.typing_context, (item, item), {})
+        if self._signature is None or len(self._signature.args) != 2:
+            raise RefusalError(f"the operator, {function.__name__}, must take two {item}")
+        if not _items.can_store(self._signature.return_type, item):
+            raise RefusalError(
+                f"the operator, {function.__name__}, must return {item}, "
+                f"not {self._signature.return_type}"
+            )
+        self._compiled = op.dispatcher.overloads[self._signature.args]
+        self._item = item
+        self.name = f"user{next(_serials)}"
+
+    def define(
+        self,
+        site: Site,
+        passed: ir.Type,
+        receive: Callable[[Site, ir.Value], ir.Value],
+        send: Callable[[Site, ir.Value], ir.Value],
+    ) -> None:
+        module, sig = site.builder.module, self._signature
+        passed = _link.passed_type(passed)
+        shape = ir.FunctionType(passed, [passed, passed])
+        function = cgutils.get_or_insert_function(module, shape, f"wf_{self.name}")
+        if not function.is_declaration:
+            return
+        function.linkage = "weak_odr"
+        function.attributes.add("alwaysinline")
+        inside = Site(site.context, ir.IRBuilder(function.append_basic_block()))
+        operands = [
+            inside.cast(receive(inside, argument), self._item, wanted)
+            for argument, wanted in zip(function.args, sig.args, strict=True)
+        ]
+        site.context.add_linking_libs([self._compiled.library])
+        _, result = site.context.call_internal_no_propagate(
+            inside.builder, self._compiled.fndesc, sig, operands
+        )
+        sent = send(inside, _items.stored(inside, result, sig.return_type, self._item))
+        inside.builder.ret(_link.retyped(inside.builder, sent, passed))
+        _keep(function)
+
+
+users_operator = functools.cache(UsersOperator)
+
+
+def _keep(function: ir.Function) -> None:
+    """Only the bridge calls it, so it would be gone before the link."""
+    kept = cgutils.add_global_variable(function.module, function.type, f"{function.name}_kept")
+    kept.initializer = function
+    kept.linkage = "weak_odr"
+
+
+@register_rewrite("before-inference")
+class _CompileOperators(Rewrite):
+    """Numba has no type for a plain function, so one given as an operator is made a device one."""
+
+    def match(self, function: Any, block: Any, typemap: object, calltypes: object) -> bool:
+        self._block = block
+        self._found = list(_plain_operators(function, block))
+        return bool(self._found)
+
+    def apply(self) -> Any:
+        for name in self._found:
+            name.value = _device_function(name.value)
+        return self._block
+
+
+def _plain_operators(function: Any, block: Any) -> Iterator[Any]:
+    for call in block.find_exprs("call"):
+        callee = guard(get_definition, function, call.func)
+        if getattr(callee, "op", None) != "getattr" or callee.attr not in _TAKE_OPERATORS:
+            continue
+        for argument in [*call.args[1:2], *(value for key, value in call.kws if key == "op")]:
+            name = guard(get_definition, function, argument)
+            is_name = isinstance(name, (*numba_ir.global_types, *numba_ir.freevar_types))
+            if is_name and inspect.isfunction(name.value):
+                yield name
