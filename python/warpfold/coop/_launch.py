@@ -53,14 +53,14 @@ def cooperative_twin(kernel: CUDADispatcher) -> CUDADispatcher:
 
 
 @functools.lru_cache(maxsize=64)
-def _scratch(context: object, stream: int, thread: int | None, size: int) -> tuple[int, object]:
+def _scratch(device: int, stream: int, thread: int | None, size: int) -> tuple[int, object]:
     """Its address and its owner. Launches in one stream do not overlap, and so can share it."""
     array = cuda.to_device(np.zeros(size, np.uint8), cuda.external_stream(stream) if stream else 0)
     return array.__cuda_array_interface__["data"][0], array
 
 
 @functools.lru_cache(maxsize=256)
-def _capacity(context: object, compiled: Any, threads: int, shared_bytes: int) -> int:
+def _capacity(device: int, compiled: Any, threads: int, shared_bytes: int) -> int:
     compiled.bind()
     return int(compiled.max_cooperative_grid_blocks(threads, shared_bytes))
 
@@ -105,11 +105,11 @@ class launch:  # noqa: N801
     def capacity(self, *arguments: object) -> int:
         """The most blocks that fit on the current GPU, for arguments of these types."""
         compiled = self._compile(arguments)
-        return _capacity(cuda.current_context(), compiled, self._threads, self._shared_bytes)
+        return _capacity(cuda.get_current_device().id, compiled, self._threads, self._shared_bytes)
 
     def __call__(self, *arguments: object) -> None:
-        compiled, context = self._compile(arguments), cuda.current_context()
-        most = _capacity(context, compiled, self._threads, self._shared_bytes)
+        compiled, device = self._compile(arguments), cuda.get_current_device().id
+        most = _capacity(device, compiled, self._threads, self._shared_bytes)
         grid = self._grid or (max(most, 1), 1, 1)
         blocks = math.prod(grid)
         if blocks > most:
@@ -122,7 +122,7 @@ class launch:  # noqa: N801
         handle = int(stream.handle)
         thread = threading.get_ident() if handle == _PER_THREAD_STREAM else None
         size = 128 + blocks * (512 + 4 * self._threads)
-        address, _ = _scratch(context, handle, thread, 1 << size.bit_length())
+        address, _ = _scratch(device, handle, thread, 1 << size.bit_length())
         compiled.launch((address, arguments), grid, self._block, stream, self._shared_bytes)
 
     def _compile(self, arguments: tuple[object, ...]) -> Any:
