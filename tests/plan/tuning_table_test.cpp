@@ -97,7 +97,7 @@ TEST(TuningTable, ShippedEntriesKeepScratchUnderAFifthOfAPercent) {
     for (const table_entry& entry : table.entries) {
       if (entry.calls.kernel > tuned_kernel::reduce) continue;
       const size_t bytes = bytes_of_type[int(entry.calls.type)];
-      const int64_t n = greater<int64_t>(entry.items.least, 1 << 16);
+      const auto n = greater<int64_t>(entry.items.least, 1 << 16);
       const tile_problem problem{entry.calls.kernel == tuned_kernel::scan, n, bytes,
                                  greater<size_t>(bytes, 4), entry.calls};
       tile_plan plan;

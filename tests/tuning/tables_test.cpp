@@ -10,6 +10,7 @@
 #include "support/random.hpp"
 
 namespace wf_test {
+namespace {
 
 /// The test's backend, with or without the table. It notes each launch.
 struct watched {
@@ -19,6 +20,7 @@ struct watched {
   std::vector<std::size_t> launches;
 };
 
+}  // namespace
 }  // namespace wf_test
 
 template <>
