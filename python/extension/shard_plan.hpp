@@ -19,54 +19,60 @@ inline int count_blocks(stretch shard) {
   return count;
 }
 
-/// A block of `alone` positions or more has a launch to itself, which is faster than one by
-/// offsets. Blocks grow and then shrink, so the others form a group at each end.
+/// In each pass, a block of that many positions or more has a launch to itself.
+struct alone_from {
+  int64_t to_total, to_scan;  ///< the first is no less than the second
+};
+
+/// Blocks grow and then shrink, so the small ones form a group at each end.
 class shard_plan {
  public:
   shard_plan() = default;
 
-  shard_plan(stretch shard, int64_t alone) {
-    bool follows_small = false;
+  shard_plan(stretch shard, alone_from alone) {
     for (stretch rest = shard; !rest.is_empty(); rest.drop_block()) {
-      const int64_t positions = int64_t{1} << rest.level();
-      const int64_t begin = rest.first - shard.first;
-      if (positions >= alone || !follows_small) {
-        groups_.push_back({int(ends_.size()), 0, begin, begin, int(offsets_.size())});
-        if (positions < alone) offsets_.push_back(0);
-      }
-      follows_small = positions < alone;
-      block_group& group = groups_.back();
-      ++group.blocks;
-      group.end += positions;
-      if (follows_small) offsets_.push_back(group.end - group.begin);
-      ends_.push_back(group.end);
       merging_ += int{rest.next_block_merges()};
+      bounds_.push_back(bounds_.back() + (int64_t{1} << rest.level()));
     }
+    const int blocks = int(bounds_.size()) - 1;
+    to_total_ = grouped(blocks, alone.to_total);
+    for (block_group& group : to_total_) {
+      if (group.blocks == 1) continue;
+      group.first_offset = int(offsets_.size());
+      for (int block = 0; block <= group.blocks; ++block) {
+        offsets_.push_back(start_of(group.first_block + block) - group.begin);
+      }
+    }
+    // Only the first of these can have several blocks, and its offsets start the list.
+    to_scan_ = grouped(merging_, alone.to_scan);
+    if (merging_ != blocks)
+      to_scan_.push_back({merging_, 1, start_of(merging_), bounds_.back(), 0});
   }
 
   int merging_blocks() const { return merging_; }
-  int64_t end_of(int block) const { return ends_[size_t(block)]; }
+  int64_t start_of(int block) const { return bounds_[size_t(block)]; }
   const std::vector<int64_t>& offsets() const { return offsets_; }
-  const std::vector<block_group>& groups_to_total() const { return groups_; }
+  const std::vector<block_group>& groups_to_total() const { return to_total_; }
 
   /// The blocks that do not merge are one ordinary scan, and count as one block.
-  std::vector<block_group> groups_to_scan() const {
+  const std::vector<block_group>& groups_to_scan() const { return to_scan_; }
+
+ private:
+  std::vector<block_group> grouped(int blocks, int64_t alone) const {
     std::vector<block_group> groups;
-    for (block_group group : groups_) {
-      group.blocks = lesser(group.blocks, merging_ - group.first_block);
-      if (group.blocks <= 0) break;
-      group.end = end_of(group.first_block + group.blocks - 1);
-      groups.push_back(group);
-    }
-    if (merging_ != int(ends_.size())) {
-      groups.push_back({merging_, 1, merging_ == 0 ? 0 : end_of(merging_ - 1), ends_.back(), 0});
+    bool follows_small = false;
+    for (int block = 0; block < blocks; ++block) {
+      const bool is_small = start_of(block + 1) - start_of(block) < alone;
+      if (!is_small || !follows_small) groups.push_back({block, 0, start_of(block), 0, 0});
+      ++groups.back().blocks;
+      groups.back().end = start_of(block + 1);
+      follows_small = is_small;
     }
     return groups;
   }
 
- private:
-  std::vector<block_group> groups_;
-  std::vector<int64_t> ends_, offsets_;
+  std::vector<int64_t> bounds_{0}, offsets_;
+  std::vector<block_group> to_total_, to_scan_;
   int merging_ = 0;
 };
 

@@ -54,7 +54,7 @@ class shard {
   int64_t locate(int64_t first, int64_t alone_items) {
     own_bytes_ = summary_bytes(first, add(first, length()));
     own_ = {first, first + length()};
-    plan_ = shard_plan(own_, (alone_items - 1) / greater<int64_t>(lines_, 1) + 1);
+    plan_ = shard_plan(own_, launches_for(alone_items));
     return scratch_bytes();
   }
 
@@ -123,6 +123,18 @@ class shard {
     return offsets_bytes + (plan_.merging_blocks() + 1) * lines_ * state_bytes();
   }
 
+  /// On a GPU, offsets cost little where lines lie across the axis, or in a flat reduction.
+  alone_from launches_for(int64_t alone_items) const {
+    const int64_t alone = (alone_items - 1) / greater<int64_t>(lines_, 1) + 1;
+    if (arrays_.device() == host_device || lines_ == 0) return {alone, alone};
+    const line_set set = lines_of(call_.lines);
+    const line_array& input = set.arrays[first_input];
+    if (lies_across(input)) return {max_position, max_position};
+    const bool is_flat = lines_ == 1 && input.along == int64_t(bytes_of(call_.item)) &&
+                         call_.operation == fold_operation::sum;
+    return {is_flat ? max_position : alone, alone};
+  }
+
   /// The start of an array in C order, or null for None.
   void* memory(const char* name, nb::handle exported, int64_t bytes, dtype type = dtype::uint8) {
     const strided array = arrays_.read(name, exported, type);
@@ -189,6 +201,7 @@ class shard {
   status scan(Backend& on, link_arguments links, char* scratch, void* out) const {
     char* const edges = scratch + offsets_bytes;
     links.edges = edges;
+    links.merging_blocks = plan_.merging_blocks();
     WF_DETAIL_TRY(join_summaries(on, call_, links));
 
     fold_call whole = call_;
@@ -205,7 +218,7 @@ class shard {
     if (call_.lines.kind == line_kind::exclusive || plan_.merging_blocks() == 0) return {};
     place_arguments ends{edges + lines_ * state_bytes(), out, lines_, inner_lines_, length(), {}};
     for (int block = 0; block < plan_.merging_blocks(); ++block) {
-      const int64_t end = plan_.end_of(block);
+      const int64_t end = plan_.start_of(block + 1);
       ends.indices[block] = call_.lines.is_reverse ? length() - end : end - 1;
     }
     return place_rows(on, call_, ends, plan_.merging_blocks());

@@ -27,6 +27,62 @@ struct alignas(16) stretch {
   WF_INLINE void drop_block() { first += int64_t{1} << level(); }
 };
 
+/// One line's summary from position 0, which takes in shards that follow each other. A thread does
+/// this alone, so it goes by levels, where no load waits for the one before it.
+template <class Math>
+class line_summary {
+ public:
+  using value = typename Math::value;
+  using total = typename Math::accumulator;
+
+  WF_INLINE const value* halves() const { return room_.object.at; }
+
+  /// Takes the blocks that merge, from rows `step` apart. Returns the level of the block that they
+  /// complete, or 0 if there are none. On each level where `first` has no half, it leaves the one
+  /// that ends with the latest block.
+  WF_INLINE int take_right_halves(const stretch& shard, const total*& row, int64_t step) {
+    if (shard.is_empty() || !shard.next_block_merges()) return 0;
+    const int lowest = lowest_bit_of(shard.first);
+    const int top = highest_bit_of(shard.first ^ shard.last);
+    value joined = Math{}.combine(half(lowest), take(row, step));
+    WF_UNROLL_BY(unrolled)
+    for (int level = lowest + 1; level < top; ++level) {
+      const bool has_left = (shard.first >> level & 1) != 0;
+      value other = joined;
+      if (has_left) other = half(level);
+      if (!has_left) other = take(row, step);
+      if (!has_left) half(level) = joined;
+      joined = Math{}.combine(detail::choose(has_left, other, joined),
+                              detail::choose(has_left, joined, other));
+    }
+    half(top) = joined;
+    return top;
+  }
+
+  /// One for each bit of `positions`.
+  WF_INLINE void take_left_halves(int64_t positions, const total* row, int64_t step) {
+    if (positions == 0) return;
+    const int lowest = lowest_bit_of(positions);
+    WF_UNROLL_BY(unrolled)
+    for (int level = highest_bit_of(positions); level >= lowest; --level) {
+      if ((positions >> level & 1) != 0) half(level) = take(row, step);
+    }
+  }
+
+ private:
+  static constexpr int unrolled = sizeof(value) <= 8 ? 8 : 1;
+
+  WF_INLINE value& half(int level) { return room_.object[level]; }
+
+  static WF_INLINE value take(const total*& row, int64_t step) {
+    const total taken = *row;
+    row += step;
+    return Math::lift(taken);
+  }
+
+  uninitialized<array<value, summary_levels>> room_;
+};
+
 /// Puts in the backend's memory what the host knows of a shard. An index is that of an offset.
 struct mark_task {
   stretch shard;
@@ -47,7 +103,7 @@ struct link_arguments {
   const stretch* summaries;  ///< the first of them
   int64_t summary_step;      ///< in stretches
   int summary_count, own;
-  int reduces;
+  int reduces, merging_blocks;
   const void* initial;
   void* edges;   ///< rows: the prefix before its own shard, and that after each block that merges
   void* result;  ///< of the whole sequence
@@ -67,35 +123,47 @@ struct link_task : link_arguments {
     if (initial != nullptr) {
       start = {Form::lift_start(static_cast<const state*>(initial)[line]), false};
     }
-    uninitialized<array<value, summary_levels>> room;
-    value* const halves = room.object.at;
-    stretch rest{};
+    line_summary<math> so_far;
+    stretch shard{};
     WF_NO_UNROLL
-    for (int shard = earlier != nullptr ? -1 : 0; shard < summary_count; ++shard) {
-      const stretch* const header = shard < 0 ? earlier : summaries + shard * summary_step;
-      const auto* const totals = reinterpret_cast<const total*>(header + 1);
-      bool is_at_edge = shard == own && edges != nullptr;
-      rest = *header;
-      WF_NO_UNROLL
-      for (int64_t at = line;; at += lines, rest.drop_block()) {
-        if (is_at_edge) write(edges, at, fold_from_left(math{}, start, halves, rest.first));
-        if (rest.is_empty()) break;
-        is_at_edge = is_at_edge && rest.next_block_merges();
-        append_block(math{}, halves, halves, int64_t{0}, rest.first, rest.level(),
-                     math::lift(totals[at]));
-      }
+    for (int index = earlier != nullptr ? -1 : 0; index < summary_count; ++index) {
+      const stretch* const header = index < 0 ? earlier : summaries + index * summary_step;
+      const total* row = reinterpret_cast<const total*>(header + 1) + line;
+      shard = *header;
+      const int top = so_far.take_right_halves(shard, row, lines);
+      if (index == own && edges != nullptr) write_edges(so_far.halves(), start, shard, top, line);
+      so_far.take_left_halves(shard.last - (top == 0 ? shard.first : shard.last >> top << top), row,
+                              lines);
     }
+    const value* const halves = so_far.halves();
     if (result != nullptr) {
       write(result, line,
-            reduces ? fold_from_right(math{}, start, halves, rest.last)
-                    : fold_from_left(math{}, start, halves, rest.last));
+            reduces ? fold_from_right(math{}, start, halves, shard.last)
+                    : fold_from_left(math{}, start, halves, shard.last));
     }
-    if (merged != nullptr) write_merged(halves, {0, rest.last}, line);
+    if (merged != nullptr) write_merged(halves, {0, shard.last}, line);
   }
 
  private:
   static WF_INLINE void write(void* states, int64_t at, const prefix<value>& reached) {
     static_cast<state*>(states)[at] = Form::template result<state>(reached.folded);
+  }
+
+  /// After take_right_halves, which gave `top`.
+  WF_INLINE void write_edges(const value* halves, prefix<value> before, const stretch& shard,
+                             int top, int64_t line) const {
+    int64_t at = merging_blocks * lines + line;
+    const int64_t levels = shard.first | int64_t{top != 0} << top;
+    WF_NO_UNROLL
+    for (int level = levels == 0 ? -1 : highest_bit_of(levels); level >= 0; --level) {
+      if ((shard.first >> level & 1) != 0) {
+        before = before.then(math{}, halves[level]);
+      } else if (level <= top && at != line) {
+        write(edges, at, before.then(math{}, halves[level]));
+        at -= lines;
+      }
+    }
+    write(edges, line, before);
   }
 
   WF_INLINE void write_merged(const value* halves, stretch rest, int64_t line) const {

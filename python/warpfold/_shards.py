@@ -11,7 +11,7 @@ from warpfold._arguments import MAX_RANK, around, axis_index, device_of, truth, 
 from warpfold._direct import Arithmetic
 from warpfold._kinds import Array, Kind, kind_of
 
-ALONE_ITEMS = 1 << 23
+ALONE_ITEMS = 1 << 24
 """An aligned block this large gains more from a launch of its own than the launch costs."""
 
 

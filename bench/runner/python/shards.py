@@ -1,4 +1,7 @@
-"""A rank's part of a call of warpfold.distributed, without the exchange, beside the plain call."""
+"""A rank's part of a call of warpfold.distributed, beside the plain call on its shard.
+
+A copy of all the ranks' summaries stands in for the exchange.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -60,7 +63,7 @@ class ShardJob:
         def part() -> Any:
             shard = self._read(arrays)
             shard.summarize(bounds[_OWN], size)
-            return shard.finish(summaries, _RANKS, _OWN)[0]
+            return shard.finish(summaries.clone(), _RANKS, _OWN)[0]
 
         def expected() -> Any:
             whole = self.plain([torch.cat(each, self.axis) for each in zip(*shards, strict=True)])
@@ -84,6 +87,7 @@ JOBS = [
         ("cumsum", (1 << 28,), 0, "float32"),
         ("sum", (1 << 28,), 0, "float32"),
         ("cumsum", (8, 16384, 1024), 1, "float32"),
+        ("cumsum", (8, 1024, 16384), 2, "float32"),
         ("linear_recurrence", (8, 16384, 1024), 1, "float32"),
         ("linear_recurrence", (8, 16384, 1024), 1, "bfloat16"),
     )
