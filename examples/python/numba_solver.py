@@ -13,11 +13,10 @@ from warpfold import coop
 
 @cuda.jit(device=True)
 def dot(a: Any, b: Any) -> Any:
-    """In fltflt, so that a long sum of float32 products loses next to nothing."""
-    total = coop.fltflt(0)
+    total = np.float32(0)
     for i in range(coop.grid.rank(), a.size, coop.grid.size()):
-        total += coop.two_product(a[i], b[i])
-    return coop.grid.sum(total).hi
+        total += a[i] * b[i]
+    return coop.grid.sum(total)
 
 
 @cuda.jit
