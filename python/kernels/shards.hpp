@@ -28,7 +28,7 @@ struct alignas(16) stretch {
 };
 
 /// One line's summary from position 0, which takes in shards that follow each other. A thread does
-/// this alone, so it goes by levels, where no load waits for the one before it.
+/// this alone, so it takes levels in batches, to have several loads in flight.
 template <class Math>
 class line_summary {
  public:
@@ -45,15 +45,23 @@ class line_summary {
     const int lowest = lowest_bit_of(shard.first);
     const int top = highest_bit_of(shard.first ^ shard.last);
     value joined = Math{}.combine(half(lowest), take(row, step));
-    WF_UNROLL_BY(unrolled)
-    for (int level = lowest + 1; level < top; ++level) {
-      const bool has_left = (shard.first >> level & 1) != 0;
-      value other = joined;
-      if (has_left) other = half(level);
-      if (!has_left) other = take(row, step);
-      if (!has_left) half(level) = joined;
-      joined = Math{}.combine(detail::choose(has_left, other, joined),
-                              detail::choose(has_left, joined, other));
+    WF_NO_UNROLL
+    for (int base = lowest + 1; base < top; base += batch) {
+      const uint32_t levels = (1U << lesser(top - base, +batch)) - 1;
+      const uint32_t lefts = uint32_t(shard.first >> base) & levels;
+      auto others = blank<array<value, batch>>();
+      WF_UNROLL
+      for (int i = 0; i < batch; ++i) {
+        if (has_bit(lefts, i)) others[i] = half(base + i);
+        if (has_bit(levels ^ lefts, i)) others[i] = take(row, step);
+      }
+      WF_UNROLL
+      for (int i = 0; i < batch; ++i) {
+        if (has_bit(levels ^ lefts, i)) half(base + i) = joined;
+        joined = combine_if(has_bit(levels, i), Math{},
+                            detail::choose(has_bit(lefts, i), others[i], joined),
+                            detail::choose(has_bit(lefts, i), joined, others[i]), joined);
+      }
     }
     half(top) = joined;
     return top;
@@ -61,17 +69,27 @@ class line_summary {
 
   /// One for each bit of `positions`.
   WF_INLINE void take_left_halves(int64_t positions, const total* row, int64_t step) {
-    if (positions == 0) return;
-    const int lowest = lowest_bit_of(positions);
-    WF_UNROLL_BY(unrolled)
-    for (int level = highest_bit_of(positions); level >= lowest; --level) {
-      if ((positions >> level & 1) != 0) half(level) = take(row, step);
+    WF_NO_UNROLL
+    while (positions != 0) {
+      const int base = greater(highest_bit_of(positions) + 1 - batch, 0);
+      const auto lefts = uint32_t(positions >> base);
+      positions -= int64_t{lefts} << base;
+      auto taken = blank<array<value, batch>>();
+      WF_UNROLL
+      for (int i = batch - 1; i >= 0; --i) {
+        if (has_bit(lefts, i)) taken[i] = take(row, step);
+      }
+      WF_UNROLL
+      for (int i = batch - 1; i >= 0; --i) {
+        if (has_bit(lefts, i)) half(base + i) = taken[i];
+      }
     }
   }
 
  private:
-  static constexpr int unrolled = sizeof(value) <= 8 ? 8 : 1;
+  static constexpr int batch = sizeof(value) <= 8 ? 16 : 4;
 
+  static WF_INLINE bool has_bit(uint32_t bits, int bit) { return (bits >> bit & 1) != 0; }
   WF_INLINE value& half(int level) { return room_.object[level]; }
 
   static WF_INLINE value take(const total*& row, int64_t step) {
