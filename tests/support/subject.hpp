@@ -21,7 +21,7 @@ enum feature : unsigned {
   stored_init = 8,    ///< wf::from_device
   stored_count = 16,  ///< wf::valid(wf::from_device)
   oracle_only = 32,   ///< no kernel, for a subject that calls the library in its own way
-  pipelined = 32,     ///< under scan_schedule::pipelined, whatever the trial's policy says
+  pipelined = 64,     ///< under scan_schedule::pipelined, whatever the trial's policy says
 };
 
 /// What does not.
