@@ -34,13 +34,13 @@ class replayed_ranks final : public wf::detail::shard_engine {
 
   template <class Backend>
   wf::status gather_summaries(Backend& on, const wf::detail::shard_places& /*at*/, void* all,
-                              std::size_t bytes, const wf::status& own) {
+                              std::size_t each, const wf::status& own) {
     using memory = wf::detail::memory_of<Backend>;
     WF_DETAIL_TRY(own);
     if (!is_first_round) return memory::upload(on, all, left_.data(), left_.size());
-    left_.resize(lengths_.size() * bytes);
-    const std::size_t offset = std::size_t(rank) * bytes;
-    WF_DETAIL_TRY(memory::download(on, &left_[offset], static_cast<char*>(all) + offset, bytes));
+    left_.resize(lengths_.size() * each);
+    const std::size_t offset = std::size_t(rank) * each;
+    WF_DETAIL_TRY(memory::download(on, &left_[offset], static_cast<char*>(all) + offset, each));
     return {wf::errc::communication_error, "the first round ends here"};
   }
 
