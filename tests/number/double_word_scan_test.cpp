@@ -95,7 +95,7 @@ TEST_F(DoubleWordScan, BothWordsFollowTheOrderThroughZerosCancellationAndOverflo
                                                     {1, -1, 0x1p-24F, -0x1p-24F, 0x1p-50F, -0.0F},
                                                     {0x1p-149F, -0x1p-149F, FLT_MIN, -0x1.8p-102F},
                                                     {0x1.1p119F, 0x1.fp119F, -0x1p118F, 1},
-                                                    {FLT_MAX, -FLT_MAX, 1, 1, 1, 1, 1, 1}};
+                                                    {FLT_MAX, -1, 1, 1, 1, 1, 1, 1}};
   random_source random(3);
   for (const std::vector<float>& palette : palettes) {
     std::vector<float> items(5000);

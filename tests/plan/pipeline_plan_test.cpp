@@ -24,13 +24,12 @@ void expect_pipeline_fits(const wf::detail::device_traits& device, size_t item_b
   EXPECT_TRUE(wf::detail::check_blocks(plan.shape, device).ok());
   EXPECT_GE(plan.schedule.stages, 2);
   EXPECT_LE(plan.schedule.stages, policy.stages);
-  EXPECT_LE(plan.schedule.lookahead_warps, plan.schedule.stages);
   EXPECT_GE(plan.shape.grid.x, unsigned(device.multiprocessors));
 }
 
 TEST(PipelinePlan, StagesThatDoNotFitAreLeftOut) {
   const wf::detail::device_traits small_memory{120, 48, size_t{99} << 10};
-  for (const size_t item_bytes : {1, 3, 12, 16, 24, 32}) {
+  for (const size_t item_bytes : {1, 3, 12, 17, 24, 32}) {
     for (const int warps : {1, 2, 4, 8}) {
       for (int stages = 2; stages <= wf::detail::max_stages; ++stages) {
         expect_pipeline_fits({}, item_bytes, pipelined_policy(warps, stages));

@@ -14,8 +14,7 @@ namespace warpfold::detail::hw {
 
 struct alignas(8) mailbox {
   // On a GPU, all are the hardware's.
-  uint16_t deliveries;
-  uint8_t senders, silent;
+  uint32_t deliveries : 10, senders : 11, silent : 11;
   int32_t missing_bytes;
 };
 
@@ -118,7 +117,7 @@ WF_INLINE void count_missing(mailbox* box, int more_bytes) {
 }
 
 WF_INLINE void open_mailbox(mailbox* box, int senders = 1) {
-  *box = {0, uint8_t(senders), uint8_t(senders), 0};
+  *box = {0, uint32_t(senders), uint32_t(senders), 0};
 }
 WF_INLINE void await_open_mailboxes(call_site site = call_site::here()) { sync_cluster(site); }
 

@@ -38,10 +38,8 @@ struct pipelined_scan_kernel {
   using math = typename layout::math;
   using value = typename math::value;
   static constexpr size_t widest = layout::widest;
-  static constexpr int max_threads =
-      pipeline_warps(max_lookahead_warps, max_tile_warps) * hw::warp_size;
-  static constexpr int resident_blocks =
-      hw::has_mailboxes ? resident_pipelines_for(sizeof(value)) : 1;
+  static constexpr int max_threads = hw::max_block_threads;
+  static constexpr int resident_blocks = 1;
 
   pipeline_schedule schedule;
   Job job;
@@ -77,12 +75,16 @@ struct pipelined_scan_kernel {
   using output_windows = typename layout::output_windows;
   using cursor = ring_cursor<value, widest>;
 
+  /// Every thread hands over for itself. One for a whole warp would do, but compute-sanitizer then
+  /// reports races.
   WF_INLINE void open(stage_state<value>& state) const {
     hw::open_mailbox(&state.loaded, schedule.warps);
-    hw::open_mailbox(&state.totalled, schedule.warps);
-    hw::open_mailbox(&state.prefixed);
-    hw::open_mailbox(&state.stored, schedule.warps);
+    hw::open_mailbox(&state.totalled, schedule.warps * hw::warp_size);
+    hw::open_mailbox(&state.prefixed, hw::warp_size);
+    hw::open_mailbox(&state.stored, schedule.warps * hw::warp_size);
   }
+
+  static WF_INLINE void hand_over(hw::mailbox& box) { hw::announce_delivery(&box, 0); }
 
   WF_INLINE uint32_t tiles_of(int64_t length) const {
     return uint32_t((length - 1) >> hw::highest_bit(schedule.warps * position::piece_items)) + 1;
@@ -93,14 +95,13 @@ struct pipelined_scan_kernel {
     return {length, tile, schedule.warps, piece};
   }
 
-  /// A lane for each piece. Every block draws one ticket past the end, and passes it to each of its
-  /// warps that look ahead.
+  /// A lane for each piece. Every block draws one ticket past the end, and puts it in every stage.
   WF_INLINE void load(int64_t length) const {
     const int lane = hw::lane_index();
     const uint32_t tiles = tiles_of(length);
     uint32_t tile = 0;
     cursor stage(schedule, 0);
-    for (int ends = 0; ends < schedule.lookahead_warps; stage.advance()) {
+    for (int ends = 0; ends < schedule.stages; stage.advance()) {
       auto& state = stage.state();
       if (stage.round() != 0) hw::await_delivery(&state.stored, stage.round() - 1);
       if (lane == 0) {
@@ -124,7 +125,7 @@ struct pipelined_scan_kernel {
 
   WF_INLINE void reduce(int64_t length, int piece) const {
     cursor stage(schedule, 0);
-    for (int ends = 0; ends < schedule.lookahead_warps; stage.advance()) {
+    for (int ends = 0; ends < schedule.stages; stage.advance()) {
       auto& state = stage.state();
       hw::await_delivery(&state.loaded, stage.round());
       const position at = place_in(stage, length, piece);
@@ -135,31 +136,26 @@ struct pipelined_scan_kernel {
         stage.node(at) = node;
         if (at.lane == hw::warp_size - 1) state.totals.piece[piece] = node;
       }
-      hand_over(state.totalled, at.lane);
+      hand_over(state.totalled);
       ends += int{at.is_past_end()};
     }
   }
 
-  /// These warps take the tiles in turn. Each reads the epoch and init before it publishes, so the
-  /// last tile may overwrite both.
-  WF_INLINE void look_ahead(int64_t length, int turn) const {
+  /// A warp for each stage, so that no total is published late because another tile waits. Each
+  /// reads the epoch and init before it publishes, so the last tile may overwrite both.
+  WF_INLINE void look_ahead(int64_t length, int own_stage) const {
+    cursor stage(schedule, own_stage);
+    auto& state = stage.state();
     const bool leads = hw::lane_index() == 0;
-    uint64_t epoch = 0;
-    auto start = blank<prefix<value>>();
     if (leads) {
-      epoch = read_epoch(schedule.board);
-      start = job.items.start();
+      state.totals.epoch = read_epoch(schedule.board);
+      state.totals.start = job.items.start();
     }
-    for (cursor stage(schedule, turn);; stage.advance(schedule.lookahead_warps)) {
-      auto& state = stage.state();
+    hw::sync_warp();
+    for (;; stage.advance_a_round()) {
       hw::await_delivery(&state.totalled, stage.round());
       const position at = place_in(stage, length, 0);
-      if (at.is_past_end()) return hand_over(state.prefixed, at.lane);
-      if (leads) {
-        state.totals.epoch = epoch;
-        state.totals.start = start;
-      }
-      hw::sync_warp();
+      if (at.is_past_end()) return hand_over(state.prefixed);
       exchange_totals(state.totals, job.items.math, lone_warp<position>{at.tile, at.lane, at},
                       schedule, true, {tiles_of(length), 0, true});
       hw::sync_warp();
@@ -167,7 +163,7 @@ struct pipelined_scan_kernel {
       if (at.lane <= at.pieces()) {
         state.base[at.lane] = prefix_before_piece(state.totals, job.items.math, at, at.lane);
       }
-      hand_over(state.prefixed, at.lane);
+      hand_over(state.prefixed);
     }
   }
 
@@ -184,7 +180,7 @@ struct pipelined_scan_kernel {
         scan_piece(job, stage.template windows<input_windows>(at), out, at, base, node);
         store_piece(job.out, out, at);
       }
-      hand_over(state.stored, at.lane);
+      hand_over(state.stored);
     }
   }
 };

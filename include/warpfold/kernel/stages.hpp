@@ -6,21 +6,13 @@
 
 namespace warpfold::detail {
 
-/// With a fourth, the largest block would have fewer registers a thread.
-constexpr int max_lookahead_warps = 3;
-
-/// A load warp, those that look ahead, and two for each piece.
-WF_HOST_DEVICE constexpr int pipeline_warps(int lookahead_warps, int pieces) {
-  return 1 + lookahead_warps + 2 * pieces;
+/// Two for each piece, one that loads, and one for each stage that looks ahead.
+WF_HOST_DEVICE constexpr int pipeline_warps(int pieces, int stages) {
+  return 2 * pieces + 1 + stages;
 }
 
 /// A thread of so large a block has too few registers for a wider value.
 constexpr size_t max_pipelined_value_bytes = 32;
-
-/// Of the largest blocks, those that should fit a multiprocessor's registers.
-WF_HOST_DEVICE constexpr int resident_pipelines_for(size_t value_bytes) {
-  return value_bytes <= 8 ? 2 : 1;
-}
 
 /// Whether an array of such items can be copied in bulk and scanned in stages.
 WF_HOST_DEVICE constexpr bool suits_pipeline(size_t input_bytes, size_t widest_bytes,
@@ -31,7 +23,6 @@ WF_HOST_DEVICE constexpr bool suits_pipeline(size_t input_bytes, size_t widest_b
 
 struct pipeline_schedule : tile_schedule {
   uint8_t stages;
-  uint8_t lookahead_warps;  ///< no more than the stages, so that none waits a whole round early
 };
 
 /// What the warps tell each other of a stage's tile, whose number is the ticket in `totals`.
@@ -65,13 +56,14 @@ class ring_cursor {
   WF_INLINE ring_cursor(const pipeline_schedule& schedule, int first)
       : stages_(schedule.stages), pieces_(schedule.warps), stage_(first) {}
 
-  /// No further than a round.
-  WF_INLINE void advance(int stages = 1) {
-    stage_ += stages;
-    if (stage_ < stages_) return;
-    stage_ -= stages_;
+  WF_INLINE void advance() {
+    if (++stage_ < stages_) return;
+    stage_ = 0;
     ++round_;
   }
+
+  /// For a warp that keeps to one stage.
+  WF_INLINE void advance_a_round() { ++round_; }
 
   /// How many tiles the stage has held before this one.
   WF_INLINE uint32_t round() const { return round_; }
@@ -101,11 +93,5 @@ class ring_cursor {
   int stages_, pieces_, stage_;
   uint32_t round_ = 0;
 };
-
-/// For a whole warp, which is one sender of the mailbox.
-WF_INLINE void hand_over(hw::mailbox& box, int lane) {
-  hw::sync_warp();
-  if (lane == 0) hw::announce_delivery(&box, 0);
-}
 
 }  // namespace warpfold::detail

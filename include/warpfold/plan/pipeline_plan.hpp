@@ -17,7 +17,7 @@ struct pipeline_plan {
 /// `chosen` is resolved, and the items pass suits_pipeline.
 inline status plan_pipeline(const tile_problem& problem, const device_traits& device,
                             const policy& chosen, pipeline_plan& plan) {
-  constexpr int usual_stages = 3;
+  constexpr int usual_stages = 6;
   constexpr size_t reserved_bytes = 1024;  // of shared memory, by CUDA for each block
   tile_plan tiled;
   WF_DETAIL_TRY(plan_tiles(problem, device, chosen, tiled));
@@ -25,20 +25,20 @@ inline status plan_pipeline(const tile_problem& problem, const device_traits& de
   const int pieces = tiled.schedule.warps;
 
   const size_t stage_bytes = bytes_of_stage(problem.item_bytes, problem.value_bytes, pieces);
-  const int stages =
-      lesser(given_or(chosen.stages, usual_stages), int(device.max_shared_bytes / stage_bytes));
-  const int lookahead_warps = lesser(stages, max_lookahead_warps);
-  const int warps = pipeline_warps(lookahead_warps, pieces);
+  constexpr int most_warps = hw::max_block_threads / hw::warp_size;
+  const int room =
+      lesser(int(device.max_shared_bytes / stage_bytes), most_warps - pipeline_warps(pieces, 0));
+  const int stages = lesser(given_or(chosen.stages, usual_stages), room);
+  const int warps = pipeline_warps(pieces, stages);
 
   // A block too many would do no harm: it starts last, and finds no tile left.
   const size_t by_memory =
       (device.max_shared_bytes + reserved_bytes) / (stages * stage_bytes + reserved_bytes);
-  const size_t by_registers = resident_pipelines_for(problem.value_bytes) *
-                              pipeline_warps(max_lookahead_warps, max_tile_warps) / warps;
+  const size_t by_registers = most_warps / warps;
   const size_t blocks = lesser(tiles, lesser(by_memory, by_registers) * device.multiprocessors);
 
   plan.shape = {unsigned(blocks), unsigned(warps * hw::warp_size), stages * stage_bytes};
-  plan.schedule = {tiled.schedule, uint8_t(stages), uint8_t(lookahead_warps)};
+  plan.schedule = {tiled.schedule, uint8_t(stages)};
   plan.scratch_bytes = board_bytes(tiles, problem.value_bytes, plan.schedule.fan_in_bits);
   return {};
 }
