@@ -2,9 +2,15 @@
 
 use crate::{Folder, HARD_CASES, assert_refused, builder, has_code, manifest};
 use std::path::PathBuf;
+use std::process::Command;
 use warpfold_build::{Builder, Error};
 
-const FLAGS: [&str; 2] = ["JumpThreading", "force-attribute=convergent"];
+/// From 1.96 on, rustc itself marks calls as convergent.
+fn needed_flags() -> &'static [&'static str] {
+    let version = Command::new("rustc").arg("--version").output().unwrap().stdout;
+    let flags = &["JumpThreading", "force-attribute=convergent"];
+    if version.starts_with(b"rustc 1.95.") { flags } else { &flags[..1] }
+}
 
 /// The lines of one kernel's PTX.
 fn lines_of<'a>(kernel: &str, ptx: &'a str) -> Vec<&'a str> {
@@ -58,7 +64,7 @@ fn a_sum_between_two_branches_has_one_barrier() {
 
 #[test]
 fn without_either_flag_it_has_one_in_each_branch() {
-    for flag in FLAGS {
+    for flag in needed_flags() {
         let ptx = without_flag(flag, "hard_cases/src").compile_to_ptx(HARD_CASES).unwrap();
         assert_eq!(block_sums(&ptx), 2, "without {flag}");
     }
@@ -66,7 +72,7 @@ fn without_either_flag_it_has_one_in_each_branch() {
 
 #[test]
 fn a_rustc_that_ignores_either_flag_is_refused() {
-    for flag in FLAGS {
+    for flag in needed_flags() {
         let outcome = without_flag(flag, "probe.rs").compile_to_ptx(HARD_CASES);
         assert_refused(outcome, &["copies a barrier into both arms"]);
     }
