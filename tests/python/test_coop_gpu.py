@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import re
 import subprocess
 import sys
 from collections import namedtuple
@@ -361,3 +362,11 @@ def test_the_example():
     code = f"import numba_kernels, runpy; runpy.run_path({str(example)!r}, run_name='__main__')"
     path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     subprocess.run([sys.executable, "-c", code], env={**os.environ, "PYTHONPATH": path}, check=True)
+
+
+def test_the_manual_runs():
+    names = {}
+    manual = (Path(__file__).parents[2] / "docs/numba.md").read_text()
+    for snippet in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(snippet, names)
+    assert_same_bits(names["x"].copy_to_host(), 2.0**-20)

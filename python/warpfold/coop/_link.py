@@ -33,15 +33,25 @@ def _code(symbol: str, architecture: str, no_calls: bool) -> BridgeCode:
     return BridgeCode(_bridge.lto_ir([symbol], architecture, nvrtc, no_calls=no_calls), name=symbol)
 
 
-def passed_type(shape: ir.Type) -> ir.Type:
+def keep(module: ir.Module, name: str, pointer: ir.Value) -> None:
+    """Puts it in a variable that lasts until the link."""
+    if f"{name}_kept" not in module.globals:
+        variable = cgutils.add_global_variable(module, pointer.type, f"{name}_kept")
+        variable.linkage, variable.initializer = "weak_odr", pointer
+
+
+def passed_type(module: ir.Module, shape: ir.Type) -> ir.Type:
     """C++ names its structs, and a call whose types differ from the function's is not inlined."""
     if isinstance(shape, ir.ArrayType):
-        return ir.ArrayType(passed_type(shape.element), shape.count)
+        return ir.ArrayType(passed_type(module, shape.element), shape.count)
     if not isinstance(shape, ir.LiteralStructType):
         return shape
-    named = ir.global_context.get_identified_type("warpfold" + re.sub(r"\W+", ".", str(shape)))
+    named = ir.global_context.get_identified_type("warpfold" + re.sub(r"\W+", "_", str(shape)))
+    members = [passed_type(module, member) for member in shape.elements]
     if named.is_opaque:
-        named.set_body(*map(passed_type, shape.elements))
+        named.set_body(*members)
+    # Two of a kernel's modules agree on the type only if they have a symbol of it in common.
+    keep(module, named.name, ir.Constant(named.as_pointer(), None))
     return named
 
 
@@ -61,9 +71,10 @@ def call(site: Site, symbol: str, result: ir.Type, arguments: Sequence[ir.Value]
     is_debugging = getattr(flags, "error_model", None) == "python"
     site.context.active_code_library.add_linking_file(_code(symbol, architecture, not is_debugging))
 
-    passed = [retyped(site.builder, one, passed_type(one.type)) for one in arguments]
-    shape = ir.FunctionType(passed_type(result), [one.type for one in passed])
-    function = cgutils.get_or_insert_function(site.builder.module, shape, symbol)
+    module = site.builder.module
+    passed = [retyped(site.builder, one, passed_type(module, one.type)) for one in arguments]
+    shape = ir.FunctionType(passed_type(module, result), [one.type for one in passed])
+    function = cgutils.get_or_insert_function(module, shape, symbol)
     function.attributes.add("nounwind")
     if symbol.startswith(("wf_math_", "wf_convert_")):
         function.attributes.add("readnone")

@@ -81,7 +81,7 @@ class UsersOperator:
         send: Callable[[Site, ir.Value], ir.Value],
     ) -> None:
         module, sig = site.builder.module, self._signature
-        passed = _link.passed_type(passed)
+        passed = _link.passed_type(module, passed)
         shape = ir.FunctionType(passed, [passed, passed])
         function = cgutils.get_or_insert_function(module, shape, f"wf_{self.name}")
         if not function.is_declaration:
@@ -99,17 +99,10 @@ class UsersOperator:
         )
         sent = send(inside, _items.stored(inside, result, sig.return_type, self._item))
         inside.builder.ret(_link.retyped(inside.builder, sent, passed))
-        _keep(function)
+        _link.keep(module, function.name, function)  # only the bridge calls it
 
 
 users_operator = functools.cache(UsersOperator)
-
-
-def _keep(function: ir.Function) -> None:
-    """Only the bridge calls it, so it would be gone before the link."""
-    kept = cgutils.add_global_variable(function.module, function.type, f"{function.name}_kept")
-    kept.initializer = function
-    kept.linkage = "weak_odr"
 
 
 @register_rewrite("before-inference")
