@@ -114,7 +114,8 @@ def extension_flags(build: Path) -> tuple[str, ...]:
 
 
 def units_of(build: Path) -> Iterator[Unit]:
-    sources = dict.fromkeys(repository_sources(), (f"-I{ROOT}/include",)) | built_sources(build)
+    include_flags: tuple[str, ...] = (f"-I{ROOT}/include", f"-I{ROOT}/bridge")
+    sources = dict.fromkeys(repository_sources(), include_flags) | built_sources(build)
     as_cuda = cuda_flags(build)
     for source, flags in sources.items():
         if REFUSED in source.parents:

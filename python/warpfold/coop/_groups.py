@@ -8,13 +8,12 @@ from llvmlite import ir
 from numba.cuda import types
 from numba.cuda.core.errors import TypingError
 from numba.cuda.extending import core_models, infer_getattr, lower_getattr_generic, register_model
+from numba.cuda.types import Type
 from numba.cuda.typing.templates import AttributeTemplate
 
 from warpfold.coop import _collectives
 from warpfold.coop._functions import Function, Plan, RefusalError, only_in_kernels
 from warpfold.coop._scopes import Scope
-
-Type = types.Type
 
 
 class _Methods:
