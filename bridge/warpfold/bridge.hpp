@@ -9,6 +9,10 @@
 #include <warpfold/bridge/math.hpp>
 #include <warpfold/bridge/preprocessor.hpp>
 
+#if defined(__clang__)  // it takes a deduced result for one that C cannot have
+#pragma clang diagnostic ignored "-Wreturn-type-c-linkage"
+#endif
+
 #define WF_BRIDGE(...)                                                                      \
   WF_DETAIL_LOOK_UP(WF_DETAIL_FAMILY_, WF_DETAIL_FIRST(__VA_ARGS__, ~), WF_DETAIL_OF_GROUP) \
   (WF_DETAIL_SYMBOL(__VA_ARGS__), __VA_ARGS__, end)
@@ -37,7 +41,7 @@
 #define WF_DETAIL_TYPE(name) \
   warpfold::detail::bridge::named_type<warpfold::detail::bridge::type_code(#name)>
 
-// Only the grid has a parameter, which comes first.
+// The grid's functions take its handle first.
 #define WF_DETAIL_IF_GRID(group) WF_DETAIL_LOOK_UP(WF_DETAIL_IS_, group, WF_DETAIL_DROP)
 #define WF_DETAIL_IS_grid ~, WF_DETAIL_KEEP
 #define WF_DETAIL_GROUP(group)                                                    \

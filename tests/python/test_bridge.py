@@ -8,7 +8,7 @@ from shutil import which
 import pytest
 
 import warpfold
-from warpfold import _bridge
+from warpfold import _bridge, _compiler
 from warpfold.__main__ import main
 
 # The result, and then the parameters. Of a struct, the alignment and the size.
@@ -77,6 +77,22 @@ def test_every_function_of_double_words_in_the_manual_exists():
     }
     assert len(symbols) == 30
     assert prototypes(_bridge.ptx(symbols, 90)).keys() == symbols
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ("warp, sync", "no such group"),
+        ("row64in, sync", "no such group"),
+        ("block, total, plus, f32", "no such collective: wf_block_total_plus_f32"),
+        ("block, reduce, sum, f32", "no such operator: sum"),
+        ("block, reduce, plus, f32x0", "no such type"),
+        ("block, open", "only a grid opens"),
+    ],
+)
+def test_the_macro_names_a_wrong_field(fields, words):
+    with pytest.raises(warpfold.CompileError, match=words):
+        _compiler.cubin_for(f"#include <warpfold/bridge.hpp>\nWF_BRIDGE({fields})\n", 90)
 
 
 CALLER = """// .extern .func wf_block_sync();
