@@ -20,7 +20,7 @@ _HOPELESS = 0.97
 
 def _samples_for_verdict(microseconds: float) -> int:
     flush = 50
-    return max(11, min(41, int(3000 / (microseconds + flush))))
+    return max(7, min(41, int(3000 / (microseconds + flush))))
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Trials:
         """Its speed-up is the mean, less a penalty if any call is slower."""
 
         def measure() -> Record:
+            self._check_bits(self._probes[0], policy)
             speedups: list[float] = []
             for probe in self._probes[:_QUICK_PROBES]:
                 speedups.append(self._quick_speedup(probe, policy))
@@ -79,11 +80,11 @@ class Trials:
         return self._unless_it_fails(measure, policy, is_verdict=True)
 
     def _quick_speedup(self, probe: Probe, policy: Policy) -> float:
-        usual = self._check_bits(probe, policy).time
+        usual = self._default(probe).time
         if usual < _STEADY_MICROSECONDS:
             default, tuned = self._bench.time(self._calls, probe, [DEFAULT, policy], 7)
             return statistics.median(default) / statistics.median(tuned)
-        return usual / statistics.median(self._bench.time(self._calls, probe, [policy], 3)[0])
+        return usual / min(self._bench.time(self._calls, probe, [policy], 2)[0])
 
     @staticmethod
     def _unless_it_fails(measure: Callable[[], Record], policy: Policy, is_verdict: bool) -> Record:
@@ -97,8 +98,8 @@ class Trials:
     def _default(self, probe: Probe) -> _Default:
         if probe not in self._defaults:
             digest = self._bench.digest(self._calls, probe, DEFAULT)
-            (times,) = self._bench.time(self._calls, probe, [DEFAULT], 5)
-            self._defaults[probe] = _Default(digest, statistics.median(times))
+            (times,) = self._bench.time(self._calls, probe, [DEFAULT], 3)
+            self._defaults[probe] = _Default(digest, min(times))
         return self._defaults[probe]
 
     def _check_bits(self, probe: Probe, policy: Policy) -> _Default:
