@@ -70,8 +70,9 @@ WF_INLINE Value reduce_by_raking(const Scope& scope, const Math& math, const Val
                             part_lanes);
     }
     const auto run = unsigned(rake.run());
-    const unsigned index = is_short ? run : run / part_lanes;
-    if ((is_short || run % part_lanes == 0) && index < rake_parts) scratch.parts[index] = part;
+    // The first lane of each part. As one test, since link-time optimisation makes branches of two.
+    const unsigned part_bits = (rake_parts - 1) * (is_short ? 1 : part_lanes);
+    if ((run & ~part_bits) == 0) scratch.parts[is_short ? run : run / part_lanes] = part;
   }
   scope.sync();
   // Padding reaches the parts only if every one of them has a raker.
