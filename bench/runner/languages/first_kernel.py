@@ -1,6 +1,6 @@
 """The time from defining a process's first Numba kernel, with one collective, to its result."""
 
-from functools import cache, partial
+from functools import cache
 from tempfile import TemporaryDirectory
 
 from runner.build import ROOT
@@ -25,19 +25,13 @@ print(time.perf_counter() - start)
 
 
 @cache
-def _both_runs() -> list[float]:
-    """With an empty cache, and then with what that left."""
-    with TemporaryDirectory() as folder:
-        return [child_prints(_SCRIPT, WARPFOLD_CACHE_DIR=folder) for _ in range(2)]
-
-
-def _seconds(run: int) -> float:
-    return _both_runs()[run]
+def _seconds() -> float:
+    """Once, since each process is a first one and needs no warming up."""
+    with TemporaryDirectory() as empty:
+        return float(child_prints(_SCRIPT, WARPFOLD_CACHE_DIR=empty))
 
 
 def case() -> Case:
-    both = (
-        timed_in_child("compiled", "Compiled", partial(_seconds, 0)),
-        timed_in_child("cached", "With the bridge in the disk cache", partial(_seconds, 1)),
-    )
-    return Counted("A first Numba kernel", "languages first_numba", "f32", (32,), Clock.WALL, both)
+    numba = timed_in_child("numba", "With an empty cache", _seconds)
+    table = "Compiling and running a first Numba kernel"
+    return Counted(table, "languages first_numba", "f32", (32,), Clock.WALL, (numba,))
