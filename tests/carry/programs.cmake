@@ -1,24 +1,21 @@
 # Carries, staging and shards.
 
 set(of_carries carry/carry_test.cpp carry/splits_test.cpp carry/staging_test.cpp)
-set(carries_on_host ${of_carries})
-together(carries_on_host)
-add_test_program(cpu cpu_carry ${carries_on_host} carry/cpu_test.cpp)
+together(of_carries)
+add_test_program(cpu cpu_carry ${of_carries} carry/cpu_test.cpp)
 if(TARGET warpfold::sim)
-  add_test_program(sim sim_carry ${carries_on_host})
+  add_test_program(sim sim_carry ${of_carries})
 endif()
 
 if(WARPFOLD_CUDA)
-  set(carries_on_gpu ${of_carries} carry/gpu_test.cpp)
+  as_cuda(kernels ${of_carries})
+  add_test_program(gpu gpu_carry ${kernels} carry/gpu_test.cu)
   if(TARGET warpfold::nccl)
-    list(APPEND carries_on_gpu carry/nccl_test.cpp)
+    target_sources(gpu_carry PRIVATE carry/nccl_test.cu)
+    target_link_libraries(gpu_carry PRIVATE warpfold::nccl)
   else()
     message(STATUS "NCCL was not found, so wf::nccl_shards will not be tested")
   endif()
-  together(carries_on_gpu)
-  as_cuda(kernels ${carries_on_gpu})
-  add_test_program(gpu gpu_carry ${kernels})
-  target_link_libraries(gpu_carry PRIVATE $<TARGET_NAME_IF_EXISTS:warpfold::nccl>)
   set_tests_properties(gpu_carry PROPERTIES ENVIRONMENT NCCL_SOCKET_IFNAME=lo)
   add_sanitizer_runs(gpu_carry)
 endif()
@@ -52,6 +49,9 @@ if(TARGET warpfold::mpi AND MPIEXEC_EXECUTABLE)
   add_mpi_run(cpu cpu_mpi_dead_rank cpu_mpi 3 ProcessThatDies.*)
   set_tests_properties(cpu_mpi_dead_rank PROPERTIES PASS_REGULAR_EXPRESSION "signal 9"
                        FAIL_REGULAR_EXPRESSION "the call returned")
+  # tests/package builds it. This gives clang-tidy its flags.
+  add_executable(consumer_over_mpi EXCLUDE_FROM_ALL package/consumer/over_mpi.cpp)
+  target_link_libraries(consumer_over_mpi PRIVATE warpfold::mpi)
   if(WARPFOLD_CUDA AND NOT WARPFOLD_TESTS_NO_GPU)
     as_cuda(kernels carry/mpi_test.cpp)
     add_mpi_program(gpu gpu_mpi ${kernels} 2 3)
@@ -61,5 +61,5 @@ else()
 endif()
 
 # Optimising these would take far longer than they run.
-set_source_files_properties(${carries_on_host} carry/cpu_test.cpp carry/mpi_test.cpp
+set_source_files_properties(${of_carries} carry/cpu_test.cpp carry/mpi_test.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)

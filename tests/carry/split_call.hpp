@@ -29,6 +29,7 @@ inline std::vector<cut> random_cuts(random_source& random, std::int64_t length, 
   std::sort(ends.begin(), ends.end());
   ends.push_back(length);
   std::vector<cut> cuts;
+  cuts.reserve(count);
   for (int i = 0; i < count; ++i) cuts.push_back({ends[i], ends[i + 1]});
   return cuts;
 }

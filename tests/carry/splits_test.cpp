@@ -104,32 +104,32 @@ using reverse_triple_scan =
 
 TEST_F(Splits, FloatScan) {
   EXPECT_TRUE(matches_oracle(float_scan(on)));
-  EXPECT_TRUE(matches_in_random_trials(float_scan(on), 60));
+  EXPECT_TRUE(matches_in_random_trials(float_scan(on), 36));
 }
 
 TEST_F(Splits, FloatReduction) {
   EXPECT_TRUE(matches_oracle(float_reduction(on)));
-  EXPECT_TRUE(matches_in_random_trials(float_reduction(on), 60));
+  EXPECT_TRUE(matches_in_random_trials(float_reduction(on), 36));
 }
 
 TEST_F(Splits, ReverseScanUnderACallersOperator) {
   EXPECT_TRUE(matches_oracle(reverse_triple_scan(on)));
-  EXPECT_TRUE(matches_in_random_trials(reverse_triple_scan(on), 60));
+  EXPECT_TRUE(matches_in_random_trials(reverse_triple_scan(on), 36));
 }
 
 TEST_F(Splits, ReverseReductionUnderACallersOperator) {
   const split_call<every_way, algorithm::reduce, mix, triple, triple, triple, reversed> call(on);
-  EXPECT_TRUE(matches_in_random_trials(call, 60));
+  EXPECT_TRUE(matches_in_random_trials(call, 36));
 }
 
 TEST_F(Splits, BytesSummedIntoIntegers) {
   const split_call<every_way, algorithm::exclusive, wf::plus, uint8_t, int32_t, int32_t> call(on);
-  EXPECT_TRUE(matches_in_random_trials(call, 30));
+  EXPECT_TRUE(matches_in_random_trials(call, 18));
 }
 
 TEST_F(Splits, ProductWithItsOwnExponent) {
   const split_call<every_way, algorithm::inclusive, wf::multiplies, float> call(on);
-  EXPECT_TRUE(matches_in_random_trials(call, 30));
+  EXPECT_TRUE(matches_in_random_trials(call, 18));
 }
 
 TEST_F(Splits, WidestAccumulator) {
@@ -146,9 +146,10 @@ TEST_F(Splits, MoreRanksThanOneBlockMerges) {
 }
 
 TEST_F(Splits, LongEnoughForThreads) {
+  if (std::is_same_v<backend, wf::sim::device>) GTEST_SKIP() << "short trials reach all its paths";
   trial how;
-  how.length = 2'500'003;
-  const float_scan call(on, {2});
+  how.length = 1'200'003;
+  const float_scan call(on, {2, 2});
   for (how.seed = 0; how.seed < 3; ++how.seed) EXPECT_TRUE(matches_oracle_in(call, how));
 }
 

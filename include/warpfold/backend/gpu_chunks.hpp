@@ -118,7 +118,7 @@ class chunk_pipeline {
       if (chunk >= slots) WF_DETAIL_TRY(unpin(arrays, chunk - slots));
       if (arrays.out_bytes != 0) WF_DETAIL_TRY(send_out(arrays, chunk));
     }
-    for (int64_t chunk = greater<int64_t>(chunks - slots, 0); chunk < chunks; ++chunk) {
+    for (auto chunk = greater<int64_t>(chunks - slots, 0); chunk < chunks; ++chunk) {
       WF_DETAIL_TRY(unpin(arrays, chunk));
     }
     return out_.copied[slot_of(chunks - 1)].hold_back(stream);

@@ -81,7 +81,7 @@ inline status agree(rank_link& link, const status& checked, const call_terms& te
   std::vector<shard_header> all(size_t(at.ranks));
   shard_header& own = all[size_t(at.rank)];
   own = {shard_header::this_version, checked.code(), length, {}};
-  for (int i = 0; i < terms.size(); ++i) own.fingerprint[i] = terms[i]->fingerprint;
+  for (int i = 0; i < call_terms::size(); ++i) own.fingerprint[i] = terms[i]->fingerprint;
   WF_DETAIL_TRY(link.gather(all.data(), sizeof(shard_header)));
 
   const auto first_where = [&](auto&& holds) {
@@ -96,7 +96,7 @@ inline status agree(rank_link& link, const status& checked, const call_terms& te
   }
   rank = first_where([](const shard_header& one) { return one.outcome != errc::ok; });
   if (rank < at.ranks) return share_failure(link, at, rank, all[size_t(rank)].outcome, checked);
-  for (int i = 0; i < terms.size(); ++i) {
+  for (int i = 0; i < call_terms::size(); ++i) {
     rank = first_where(
         [&](const shard_header& one) { return one.fingerprint[i] != all[0].fingerprint[i]; });
     if (rank < at.ranks) return share_disagreement(link, at, rank, term_names[i], *terms[i]);

@@ -1,0 +1,47 @@
+// Loads a piece that starts in the middle of a cache line.
+//
+// A copy whose lines of global memory straddle those of shared memory takes up to 9% longer. So
+// each line lands in a line, and the piece moves down afterwards.
+#pragma once
+
+#include <warpfold/kernel/transfer.hpp>
+
+namespace warpfold::detail {
+
+/// How many chunks into its line the piece starts, or 0 if it cannot be loaded in this way. The
+/// 33rd window has room for them only where a run fills a line.
+template <class Windows>
+WF_INLINE int chunks_into_line(const piece_bytes<Windows>& piece) {
+  if (Windows::run_bytes != hw::line_bytes || !piece.is_inner) return 0;
+  return int(piece.boundary % hw::line_bytes / hw::chunk_bytes);
+}
+
+template <class Windows>
+WF_INLINE void start_loading_lines(const Windows& to, const piece_bytes<Windows>& from, int lead,
+                                   int lane) {
+  const auto* line = from.template global<const hw::chunk>(-lead);
+  WF_UNROLL
+  for (int row = 0; row <= Windows::run_chunks; ++row) {
+    const bool is_wanted = row == 0                     ? lane >= lead
+                           : row == Windows::run_chunks ? lane < lead + int{from.shift != 0}
+                                                        : true;
+    const int index = row * hw::warp_size + lane;
+    if (is_wanted) hw::copy_async(&to.chunk_at(index), line + index);
+  }
+}
+
+/// As realign, by `lead` chunks more.
+template <class Windows>
+WF_INLINE void realign_lines(const Windows& piece, int lead, int shift, int lane) {
+  WF_UNROLL
+  for (int row = 0; row < Windows::run_chunks; ++row) {
+    const int index = row * hw::warp_size + lane;
+    const hw::chunk moved =
+        shifted(piece.chunk_at(index + lead), piece.chunk_at(index + lead + 1), shift);
+    hw::sync_warp();
+    piece.chunk_at(index) = moved;
+  }
+  hw::sync_warp();
+}
+
+}  // namespace warpfold::detail
