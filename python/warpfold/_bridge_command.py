@@ -11,7 +11,7 @@ from pathlib import Path
 from warpfold import _bridge
 from warpfold._json_file import FileError, require_writable, write_atomically
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_COMMENT_OR_STRING = re.compile(r'//[^\r\n]*|/\*.*?(?:\*/|\Z)|"[^"\r\n]*"?', re.DOTALL)
 _UNDEFINED = re.compile(r"\.extern\s+\.func\s*(?:\([^()]*\)\s*)?(wf_(?!user)\w+)")
 _MAX_MEBIBYTES = 256
 
@@ -47,7 +47,7 @@ def _undefined_in(path: Path) -> list[str]:
         raise FileError(f"cannot read {path}: {error.strerror}") from error
     if len(data) > _MAX_MEBIBYTES << 20:
         raise FileError(f"{path} is larger than the limit of {_MAX_MEBIBYTES} MiB")
-    code = _COMMENT.sub(" ", data.decode("utf-8-sig", errors="replace"))
+    code = _COMMENT_OR_STRING.sub(" ", data.decode("utf-8-sig", errors="replace"))
     if not re.match(r"\s*\.version\s", code):
         raise FileError(f"{path} is not PTX: it does not begin with .version")
     return _UNDEFINED.findall(code)

@@ -98,6 +98,7 @@ def test_the_macro_names_a_wrong_field(fields, words):
 CALLER = """// .extern .func wf_block_sync();
 .version 8.0
 .target sm_90
+.file 1 "src/*.rs"
 .extern .func (.param .b32 total)
     wf_warp32_reduce_plus_f32 (.param .b32 x);
 .extern .func wf_warp32_sync();
@@ -112,7 +113,7 @@ def bridge(*arguments):
 
 def test_the_command_writes_what_is_named_and_what_is_undefined(tmp_path):
     caller, ptx, lto_ir = (tmp_path / name for name in ("kernel.ptx", "b.ptx", "b.ltoir"))
-    caller.write_text(CALLER)
+    caller.write_text(CALLER, "utf-8-sig", newline="\r\n")
     assert bridge("-o", ptx, "--for", caller, "wf_warp32_sync", "wf_block_rank") == 0
     expected = {"wf_warp32_reduce_plus_f32", "wf_warp32_sync", "wf_block_rank"}
     assert prototypes(ptx.read_text()).keys() == expected

@@ -16,6 +16,7 @@ from warpfold.coop import _link
 from warpfold.coop._launch import cooperative_twin
 
 FLOATS = types.float32[::1]
+THIS_MODULE = sys.modules[__name__]
 
 
 def count(instruction, ptx):
@@ -36,6 +37,10 @@ def compose(earlier, later):
     return earlier[0] * later[0], earlier[1] * later[0] + later[1]
 
 
+difference = cuda.jit(lambda a, b: a - b, device=True)
+fold_with = cuda.jit(lambda group, x, op: group.reduce(x, op), device=True)
+
+
 @pytest.mark.parametrize(
     ("function", "dtype", "shuffles", "reduxes"),
     [
@@ -47,6 +52,8 @@ def compose(earlier, later):
         (lambda x: coop.warp(4).reduce_scatter((x, x * x, x + x, -x)), types.float32, 3, 0),
         (lambda x: coop.warp(8).reduce(x, lambda a, b: a * b + 1), types.float64, 6, 0),
         (lambda x: coop.warp(2).reduce((x, -x), op=compose)[1], types.float32, 2, 0),
+        (lambda x: coop.warp(2).reduce((x, -x), THIS_MODULE.compose)[1], types.float32, 2, 0),
+        (lambda x: fold_with(coop.warp(16), x, difference), types.float32, 4, 0),
     ],
 )
 def test_a_collective_leaves_only_its_shuffles(function, dtype, shuffles, reduxes):
@@ -131,6 +138,8 @@ def test_numba_can_cache_a_kernel():
         (lambda x: coop.fltflt(1) * 0.1, "dbldbl"),
         (lambda x: coop.fltflt(x) if x > 0 else 0, "fltflt"),
         (lambda x: coop.two_sum(x, x) == x, "bool"),
+        (lambda x: float(coop.fltflt(x)), "float64"),
+        (lambda x: int(coop.dbldbl(x)) if coop.fltflt(x) else 0, "int64"),
     ],
 )
 def test_result_types(function, result):

@@ -13,7 +13,7 @@ import ml_dtypes
 import numpy as np
 import oracle
 import pytest
-from cuda.core import LaunchConfig, ObjectCode, Stream, launch
+from cuda.core import Device, LaunchConfig, ObjectCode, Stream, launch
 from numba_kernels import coop, cuda
 
 from warpfold import _compiler
@@ -44,10 +44,11 @@ def random_items(dtype, *shape):
 def run(kernel, name, x, columns):
     """The kernel gets x and zeros for its results. Those come back by group, and then by member."""
     _, threads, members = GROUPS[name]
-    results = cuda.to_device(np.zeros((BLOCKS * threads, columns), x.dtype))
+    as_bits = f"u{x.itemsize}"  # Numba cannot copy bfloat16
+    results = cuda.to_device(np.zeros((BLOCKS * threads, columns), as_bits))
     start = coop.launch(kernel, threads, BLOCKS) if name == "grid" else kernel[BLOCKS, threads]
-    start(cuda.to_device(x), results)
-    return results.copy_to_host().reshape(-1, members, columns)
+    start(cuda.to_device(x.view(as_bits)).view(x.dtype), results.view(x.dtype))
+    return results.copy_to_host().view(x.dtype).reshape(-1, members, columns)
 
 
 def assert_same_bits(got, expected):
@@ -289,6 +290,15 @@ def test_one_kernel_runs_in_two_streams_at_once():
     cuda.synchronize()
     for _, blocks, totals in runs:
         assert_same_bits(totals.copy_to_host(), rotation_totals(96 * blocks, 5000))
+
+
+def test_a_launch_is_not_captured_in_a_graph():
+    words, totals = cuda.device_array(32, "i8"), cuda.device_array(1, "i8")
+    coop.launch(rotate, 32, 1)(words, totals)
+    graph = Device().create_graph_builder().begin_building()
+    with pytest.raises(ValueError, match="cannot be captured"):
+        coop.launch(rotate, 32, 1, graph)(words, totals)
+    graph.end_building()
 
 
 def test_a_kernel_with_a_signature_converts_its_arguments():

@@ -120,6 +120,10 @@ class launch:  # noqa: N801
             )
         stream = driver._to_core_stream(self._stream)
         handle = int(stream.handle)
+        if handle and driver.driver.cuStreamIsCapturing(handle):
+            raise ValueError(
+                "coop.launch cannot be captured, since a graph would share its scratch"
+            )
         thread = threading.get_ident() if handle == _PER_THREAD_STREAM else None
         size = 128 + blocks * (512 + 4 * self._threads)
         address, _ = _scratch(device, handle, thread, 1 << size.bit_length())

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import cuda
 from numba.cuda import cgutils, types
 from numba.cuda.core import ir as numba_ir
-from numba.cuda.core.ir_utils import get_definition, guard
+from numba.cuda.core.ir_utils import build_definitions, get_definition, guard
 from numba.cuda.core.rewrites import Rewrite, register_rewrite
 from numba.cuda.descriptor import cuda_target
 
@@ -110,23 +110,39 @@ class _CompileOperators(Rewrite):
     """Numba has no type for a plain function, so one given as an operator is made a device one."""
 
     def match(self, function: Any, block: Any, typemap: object, calltypes: object) -> bool:
-        self._block = block
+        self._block, self._function = block, function
         self._found = list(_plain_operators(function, block))
         return bool(self._found)
 
     def apply(self) -> Any:
-        for name in self._found:
-            name.value = _device_function(name.value)
+        for definition, plain in self._found:
+            compiled = numba_ir.Global(plain.__name__, _device_function(plain), definition.loc)
+            for block in self._function.blocks.values():
+                for statement in block.body:
+                    if getattr(statement, "value", None) is definition:
+                        statement.value = compiled
+        self._function._definitions = build_definitions(self._function.blocks)
         return self._block
 
 
-def _plain_operators(function: Any, block: Any) -> Iterator[Any]:
+def _plain_operators(function: Any, block: Any) -> Iterator[tuple[Any, Callable[..., Any]]]:
+    """Each with the expression that names it."""
     for call in block.find_exprs("call"):
         callee = guard(get_definition, function, call.func)
         if getattr(callee, "op", None) != "getattr" or callee.attr not in _TAKE_OPERATORS:
             continue
         for argument in [*call.args[1:2], *(value for key, value in call.kws if key == "op")]:
-            name = guard(get_definition, function, argument)
-            is_name = isinstance(name, (*numba_ir.global_types, *numba_ir.freevar_types))
-            if is_name and inspect.isfunction(name.value):
-                yield name
+            definition = guard(get_definition, function, argument)
+            if inspect.isfunction(value := _named_by(function, definition)):
+                yield definition, value
+
+
+def _named_by(function: Any, definition: Any) -> object:
+    """The value of a global, of a closure's variable, or of a module's attribute."""
+    if isinstance(definition, (*numba_ir.global_types, *numba_ir.freevar_types)):
+        return definition.value
+    if getattr(definition, "op", None) == "getattr":
+        owner = _named_by(function, guard(get_definition, function, definition.value))
+        if inspect.ismodule(owner):
+            return getattr(owner, definition.attr, None)
+    return None
