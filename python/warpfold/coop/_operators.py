@@ -139,7 +139,7 @@ def _plain_operators(function: Any, block: Any) -> Iterator[tuple[Any, Callable[
 
 def _named_by(function: Any, definition: Any) -> object:
     """The value of a global, of a closure's variable, or of a module's attribute."""
-    if isinstance(definition, (*numba_ir.global_types, *numba_ir.freevar_types)):
+    if isinstance(definition, numba_ir.global_types + numba_ir.freevar_types):
         return definition.value
     if getattr(definition, "op", None) == "getattr":
         owner = _named_by(function, guard(get_definition, function, definition.value))
