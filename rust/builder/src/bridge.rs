@@ -9,14 +9,14 @@ use std::path::{Path, PathBuf};
 
 const FIRST_LINE: &str = "#include <warpfold/bridge.hpp>\n";
 
-/// An object that defines the bridge's symbols among `missing`, if there are any. Each comes with
+/// PTX that defines the bridge's symbols among `missing`, if there are any. Each comes with
 /// an input that uses it. The rest are left to the linker, which knows what the driver defines.
 pub fn compile(
     environment: &Environment,
     toolkit: &Toolkit,
     missing: &BTreeMap<&str, &Path>,
     work: &Path,
-) -> Result<Option<PathBuf>> {
+) -> Result<Option<String>> {
     let symbols: Vec<_> =
         missing.keys().copied().filter(|name| is_spelled_like_ours(name)).collect();
     if symbols.is_empty() {
@@ -26,7 +26,7 @@ pub fn compile(
     let source = FIRST_LINE.to_owned() + &lines.collect::<String>();
 
     let mut nvcc = toolkit.nvcc();
-    nvcc.args(["-std=c++17", "-rdc=true", "-cubin"]);
+    nvcc.args(["-std=c++17", "-rdc=true", "-ptx"]);
     let mut headers = BTreeMap::new();
     for folder in header_folders()? {
         environment.watch(&folder);
@@ -35,13 +35,13 @@ pub fn compile(
     }
     let arguments: Vec<_> = nvcc.get_args().collect();
     let key = files::key((&source, arguments, toolkit.ask_nvcc("--version")?, headers));
-    let object = work.join(format!("bridge-{key}.cubin"));
-    if object.exists() {
-        return Ok(Some(object));
+    let cached = work.join(format!("bridge-{key}.ptx"));
+    if cached.exists() {
+        return files::read_text(&cached).map(Some);
     }
 
     let folder = TemporaryFolder::new_in(work)?;
-    let [input, output] = ["bridge.cu", "bridge.cubin"].map(|name| folder.path().join(name));
+    let [input, output] = ["bridge.cu", "bridge.ptx"].map(|name| folder.path().join(name));
     files::write(&input, source)?;
     if let Err(Error(said)) = run(nvcc.arg(&input).arg("-o").arg(&output), "compile the bridge") {
         let mut message = String::new();
@@ -53,8 +53,8 @@ pub fn compile(
         }
         return Err(Error(message + &said));
     }
-    files::publish(&output, &object)?;
-    Ok(Some(object))
+    files::publish(&output, &cached)?;
+    files::read_text(&cached).map(Some)
 }
 
 fn is_spelled_like_ours(symbol: &str) -> bool {

@@ -21,12 +21,13 @@ mod object;
 mod rustc;
 mod sysroot;
 mod toolkit;
+mod whole_program;
 
 pub use architecture::native_architecture;
 pub use error::Error;
 
 use architecture::Architecture;
-use environment::Environment;
+use environment::{Environment, run, tell_cargo};
 use error::{Result, fail};
 use files::TemporaryFolder;
 use kernel_crate::KernelCrate;
@@ -91,26 +92,37 @@ impl Builder {
         }
         let work = self.environment.work_folder()?;
         let toolkit = Toolkit::find(&self.environment, &architecture, self.max_registers)?;
-        let folder = TemporaryFolder::new_in(&work)?;
+        let temporary = TemporaryFolder::new_in(&work)?;
+        let folder = temporary.path();
 
         let mut objects = Vec::new();
-        let mut add = |origin: &Path, contents: &[u8]| {
-            let name = origin.file_name().unwrap_or_default().to_string_lossy();
-            let stem = folder.path().join(format!("{}-{name}", objects.len()));
-            Object::new(&toolkit, origin, contents, &stem).map(|object| objects.push(object))
-        };
         for file in &self.files {
             self.environment.watch(file);
-            add(file, &files::read(file)?)?;
+            objects.push(Object::new(&toolkit, file, &files::read(file)?, folder, objects.len())?);
         }
+        let mut ptx = String::new();
         for kernels in &self.crates {
-            add(kernels, self.compile_to_ptx(kernels)?.as_bytes())?;
+            ptx = self.compile_to_ptx(kernels)?;
+            objects.push(Object::new(&toolkit, kernels, ptx.as_bytes(), folder, objects.len())?);
         }
 
-        let wanted = missing_from(&objects);
-        let bridge = bridge::compile(&self.environment, &toolkit, &wanted, &work)?;
-        let paths = objects.iter().map(|object| &object.path).chain(&bridge);
-        let cubin = toolkit.link(paths, &folder.path().join("linked.cubin"))?;
+        let missing = missing_from(&objects);
+        let bridge = bridge::compile(&self.environment, &toolkit, &missing, &work)?;
+        let is_whole = self.files.is_empty()
+            && self.crates.len() == 1
+            && missing.keys().all(|symbol| whole_program::can_resolve(symbol));
+        let cubin = match bridge {
+            Some(bridge) if is_whole => whole_program::compile(&toolkit, &bridge, &ptx, folder)
+                .or_else(|refusal| {
+                    let linked = link(&toolkit, objects, Some(bridge), folder)?;
+                    let refusal = refusal.0.replace('\n', " ");
+                    tell_cargo(format_args!(
+                        "warning=linking, which makes calls slower: {refusal}"
+                    ));
+                    Ok(linked)
+                })?,
+            bridge => link(&toolkit, objects, bridge, folder)?,
+        };
         if !elf::Symbols::of(&cubin)?.has_kernel {
             fail!("none of the inputs has a kernel");
         }
@@ -122,6 +134,26 @@ impl Builder {
         let architecture = Architecture::parse(&self.architecture)?;
         KernelCrate::at(folder.as_ref())?.compile(&self.environment, &architecture)
     }
+}
+
+fn link(
+    toolkit: &Toolkit,
+    mut objects: Vec<Object>,
+    bridge: Option<String>,
+    folder: &Path,
+) -> Result<Vec<u8>> {
+    if let Some(ptx) = bridge {
+        objects.push(Object::new(
+            toolkit,
+            "bridge".as_ref(),
+            ptx.as_bytes(),
+            folder,
+            objects.len(),
+        )?);
+    }
+    let (paths, cubin) = (objects.iter().map(|object| &object.path), folder.join("linked.cubin"));
+    run(toolkit.nvlink().args(paths).arg("-o").arg(&cubin), "link the kernels")?;
+    files::read(&cubin)
 }
 
 /// Each symbol that no input defines, and an input that uses it.

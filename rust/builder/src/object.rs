@@ -19,8 +19,16 @@ pub struct Object {
 }
 
 impl Object {
-    /// The tools go by a file's extension, so they get a copy whose name starts with `stem`.
-    pub fn new(toolkit: &Toolkit, origin: &Path, contents: &[u8], stem: &Path) -> Result<Self> {
+    /// The tools go by a file's extension, so they get a numbered copy in `folder`.
+    pub fn new(
+        toolkit: &Toolkit,
+        origin: &Path,
+        contents: &[u8],
+        folder: &Path,
+        number: usize,
+    ) -> Result<Self> {
+        let name = origin.file_name().unwrap_or_default().to_string_lossy();
+        let stem = &folder.join(format!("{number}-{name}"));
         let (path, symbols) = if contents.starts_with(elf::MAGIC) {
             from_binary(toolkit, origin, contents, with_suffix(stem, ".cubin"))?
         } else if contents.starts_with(FATBIN_MAGIC) {

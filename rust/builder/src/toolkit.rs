@@ -3,7 +3,6 @@
 use crate::architecture::Architecture;
 use crate::environment::{Environment, run};
 use crate::error::{Result, fail};
-use crate::files;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -72,35 +71,22 @@ impl<'a> Toolkit<'a> {
     }
 
     pub fn nvcc(&self) -> Command {
-        self.compiler(&self.nvcc)
+        self.tool(&self.nvcc)
     }
 
     pub fn ptxas(&self) -> Command {
-        self.compiler(&self.ptxas)
+        let mut command = self.tool(&self.ptxas);
+        command.args(self.max_registers.map(|limit| format!("-maxrregcount={limit}")));
+        command
     }
 
     pub fn nvlink(&self) -> Command {
         self.tool(&self.nvlink)
     }
 
-    pub fn link<'p>(
-        &self,
-        objects: impl Iterator<Item = &'p PathBuf>,
-        output: &Path,
-    ) -> Result<Vec<u8>> {
-        run(self.nvlink().args(objects).arg("-o").arg(output), "link the kernels")?;
-        files::read(output)
-    }
-
     fn tool(&self, program: &Path) -> Command {
         let mut command = self.environment.command(program);
         command.arg(format!("-arch={}", self.architecture));
-        command
-    }
-
-    fn compiler(&self, program: &Path) -> Command {
-        let mut command = self.tool(program);
-        command.args(self.max_registers.map(|limit| format!("-maxrregcount={limit}")));
         command
     }
 }

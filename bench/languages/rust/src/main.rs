@@ -10,7 +10,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let cubin = Builder::new(format!("sm_{architecture}"))
         .env("OUT_DIR", std::env::current_exe()?.with_extension("work"))
         .kernel_crate(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels"))
-        .max_registers(64) // as nvcc gives solver.cu, so that the same grids fit
         .build()?;
     Ok(std::fs::write(output, cubin)?)
 }

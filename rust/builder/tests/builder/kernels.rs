@@ -165,6 +165,23 @@ fn a_crate_links_with_core_the_bridge_and_a_file() {
 }
 
 #[test]
+fn a_lone_crate_is_compiled_with_the_bridge_as_one_program() {
+    let code = r#"
+        unsafe extern "C" { safe fn wf_warp32_reduce_userlast_u32(x: u32) -> u32; }
+        #[unsafe(no_mangle)] extern "C" fn wf_userlast(_: u32, later: u32) -> u32 { later }
+        kernel!(fn lone(x: View<u32>) {
+            x[0].set(wf_warp32_reduce_userlast_u32(broadcast(this_warp(), x[1].get(), x.len())));
+        });"#;
+    let cubin = builder("sm_90").kernel_crate(crate_with("lone", code)).build().unwrap();
+    assert!(has_code(&cubin, "lone") && !has_code(&cubin, "wf_warp32_broadcast_u32"));
+
+    let code = r#"
+        unsafe extern "C" { safe static ABSENT: u32; }
+        kernel!(fn lone(x: View<u32>) { x[0].set(sum(this_warp(), ABSENT)) });"#;
+    assert_refused(builder("sm_90").kernel_crate(crate_with("absent", code)).build(), &["ABSENT"]);
+}
+
+#[test]
 fn an_edited_crate_is_compiled_again() {
     for name in ["first", "second"] {
         let ptx = compile("edited", &format!("kernel!(fn {name}() {{}});")).unwrap();

@@ -13,9 +13,12 @@ use minimal_cuda::{Handle, Module};
 use warpfold_launch::Dim3;
 
 fn kernel(name: &str) -> Handle {
-    const CUBIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tests.cubin"));
-    thread_local!(static MODULE: Module = Module::load(CUBIN).unwrap());
-    MODULE.with(|module| module.function(name).unwrap())
+    const CUBINS: [&[u8]; 2] = [
+        include_bytes!(concat!(env!("OUT_DIR"), "/whole.cubin")),
+        include_bytes!(concat!(env!("OUT_DIR"), "/linked.cubin")),
+    ];
+    thread_local!(static MODULES: [Module; 2] = CUBINS.map(|cubin| Module::load(cubin).unwrap()));
+    MODULES.with(|modules| modules.iter().find_map(|module| module.function(name).ok()).unwrap())
 }
 
 fn volume(Dim3 { x, y, z }: Dim3) -> usize {
