@@ -1,15 +1,20 @@
 # Carries, staging and shards.
 
-set(of_carries carry/carry_test.cpp carry/splits_test.cpp carry/staging_test.cpp)
-together(of_carries)
-add_test_program(cpu cpu_carry ${of_carries} carry/cpu_test.cpp)
+set(of_carries carry/carry_test.cpp carry/splits_test.cpp)
+set(with_staging ${of_carries} carry/staging_test.cpp)  # the simulator stages as the CPU does
+together(of_carries with_staging)
+add_test_program(cpu cpu_carry ${with_staging} carry/cpu_test.cpp)
 if(TARGET warpfold::sim)
   add_test_program(sim sim_carry ${of_carries})
 endif()
 
 if(WARPFOLD_CUDA)
-  as_cuda(kernels ${of_carries})
-  add_test_program(gpu gpu_carry ${kernels} carry/gpu_test.cu)
+  add_test_program(gpu gpu_carry carry/gpu_test.cu)
+  if(NOT WARPFOLD_TESTS_NO_GPU)
+    as_cuda(kernels ${with_staging})
+    target_sources(gpu_carry PRIVATE ${kernels})
+    add_sanitizer_runs(gpu_carry)
+  endif()
   if(TARGET warpfold::nccl)
     target_sources(gpu_carry PRIVATE carry/nccl_test.cu)
     target_link_libraries(gpu_carry PRIVATE warpfold::nccl)
@@ -17,7 +22,6 @@ if(WARPFOLD_CUDA)
     message(STATUS "NCCL was not found, so wf::nccl_shards will not be tested")
   endif()
   set_tests_properties(gpu_carry PROPERTIES ENVIRONMENT NCCL_SOCKET_IFNAME=lo)
-  add_sanitizer_runs(gpu_carry)
 endif()
 
 # Lets Open MPI start more ranks than there are cores, as root too, and keeps them on loopback.
@@ -61,5 +65,5 @@ else()
 endif()
 
 # Optimising these would take far longer than they run.
-set_source_files_properties(${of_carries} carry/cpu_test.cpp carry/mpi_test.cpp
+set_source_files_properties(${of_carries} ${with_staging} carry/cpu_test.cpp carry/mpi_test.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
