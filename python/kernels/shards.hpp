@@ -7,6 +7,7 @@
 #pragma once
 
 #include <kernels/maths.hpp>
+#include <warpfold/hw/memory.hpp>
 #include <warpfold/hw/threads.hpp>
 #include <warpfold/op/summary.hpp>
 
@@ -137,17 +138,16 @@ struct link_task : link_arguments {
   using total = typename math::accumulator;
 
   WF_INLINE void operator()(int64_t line) const {
-    prefix<value> start = bare_start<math>();
-    if (initial != nullptr) {
-      start = {Form::lift_start(static_cast<const state*>(initial)[line]), false};
-    }
+    const prefix<value> start = start_of(line);
     line_summary<math> so_far;
     stretch shard{};
+    prefetch(0, line);
     WF_NO_UNROLL
     for (int index = earlier != nullptr ? -1 : 0; index < summary_count; ++index) {
       const stretch* const header = index < 0 ? earlier : summaries + index * summary_step;
       const total* row = reinterpret_cast<const total*>(header + 1) + line;
       shard = *header;
+      prefetch(index + 1, line);
       const int top = so_far.take_right_halves(shard, row, lines);
       if (index == own && edges != nullptr) write_edges(so_far.halves(), start, shard, top, line);
       so_far.take_left_halves(shard.last - (top == 0 ? shard.first : shard.last >> top << top), row,
@@ -163,6 +163,29 @@ struct link_task : link_arguments {
   }
 
  private:
+  /// Otherwise the thread would wait for L2 at almost every block.
+  WF_INLINE void prefetch(int index, int64_t line) const {
+    if (!hw::device_pass || index >= summary_count) return;
+    const stretch* const header = summaries + index * summary_step;
+    const int64_t totals = (greater(summary_step, -summary_step) - 1) * int64_t{sizeof(stretch)} /
+                           int64_t{sizeof(total)};
+    const int64_t step = greater<int64_t>(lines, 32 / sizeof(total));
+    hw::prefetch_to_l1(header);
+    WF_NO_UNROLL
+    for (int64_t at = line; at < totals; at += step) {
+      hw::prefetch_to_l1(reinterpret_cast<const total*>(header + 1) + at);
+    }
+  }
+
+  /// As bytes, since the host's complex numbers may be less aligned than ours.
+  WF_INLINE prefix<value> start_of(int64_t line) const {
+    if (initial == nullptr) return bare_start<math>();
+    uninitialized<state> given;
+    hw::copy_bytes(&given.object, static_cast<const char*>(initial) + line * sizeof(state),
+                   sizeof(state));
+    return {Form::lift_start(given.object), false};
+  }
+
   static WF_INLINE void write(void* states, int64_t at, const prefix<value>& reached) {
     static_cast<state*>(states)[at] = Form::template result<state>(reached.folded);
   }

@@ -1,5 +1,6 @@
 """Sequences that arrive in chunks."""
 
+from copy import deepcopy
 from typing import Any
 
 from warpfold import _direct, _shards
@@ -29,6 +30,7 @@ class Carry:
         self._initial = initial
         self._terms: dict[str, str] | None = None
         self._length = 0
+        self._start: Array = None
         self._summary: Array = None
 
     def cumsum(
@@ -77,16 +79,19 @@ class Carry:
         shard, kind = request.shard, request.shard.kind
         terms = {**request.terms, "the library": kind.label, "the device": device_of(shard.x)}
         self._check(request, terms)
+        start = self._start
+        if start is None and request.initial is not None:  # every chunk folds from it again
+            start = deepcopy(kind.dense(request.initial))
         first, last = self._length, self._length + shard.length
         merged = shard.new_bytes(shard.summary_bytes(0, last))
         results = shard.finish(
             shard.summarize(first, shard.summary_bytes(first, last)),
-            initial=None if request.initial is None else kind.dense(request.initial),
+            initial=start,
             wants_final=request.final_shape is not None,
             earlier=self._summary,
             merged=merged,
         )
-        self._terms, self._length, self._summary = terms, last, merged
+        self._terms, self._length, self._start, self._summary = terms, last, start, merged
         return request.deliver(*results)
 
     def _check(self, request: _shards.Request, terms: dict[str, str]) -> None:

@@ -22,15 +22,17 @@ from warpfold._torch.ranks import agree
 __all__ = ["cumsum", "linear_recurrence", "sum"]
 
 
+def _local(x: Any, argument: str) -> Any:
+    if hasattr(x, "to_local"):
+        raise TypeError(f"{argument} is a DTensor; pass this rank's shard, {argument}.to_local()")
+    return x
+
+
 def _run(read: Callable[[], _shards.Request], group: Any) -> Any:
     if torch.compiler.is_compiling():  # the plan depends on the other ranks' lengths
         return torch.compiler.disable(_run)(read, group)
     request, ranks = agree(read, group)
-    shard = request.shard
-    if shard.gates is not None:
-        return request.deliver(*sharded.recur(request, ranks))
-    function = sharded.Sum if shard.form == "reduce" else sharded.Cumsum
-    return request.deliver(function.apply(shard.x, shard, ranks), None)
+    return request.deliver(*sharded.run(request, ranks))
 
 
 def cumsum(
@@ -50,7 +52,7 @@ def cumsum(
     """
     return _run(
         lambda: _shards.read_cumsum(
-            x, axis_or_dim(axis, dim), exclusive, reverse, dtype, accumulate
+            _local(x, "x"), axis_or_dim(axis, dim), exclusive, reverse, dtype, accumulate
         ),
         group,
     )
@@ -71,7 +73,10 @@ def sum(
     The result is one value that every rank holds, so each must give it the same, whole gradient.
     """
     return _run(
-        lambda: _shards.read_sum(x, axis_or_dim(axis, dim), keepdims, dtype, accumulate), group
+        lambda: _shards.read_sum(
+            _local(x, "x"), axis_or_dim(axis, dim), keepdims, dtype, accumulate
+        ),
+        group,
     )
 
 
@@ -93,7 +98,12 @@ def linear_recurrence(
     """
     return _run(
         lambda: _shards.read_recurrence(
-            a, b, axis_or_dim(axis, dim, default=-1), initial, reverse, return_final
+            _local(a, "a"),
+            _local(b, "b"),
+            axis_or_dim(axis, dim, default=-1),
+            initial,
+            reverse,
+            return_final,
         ),
         group,
     )

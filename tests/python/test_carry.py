@@ -126,6 +126,25 @@ def test_every_library(library):
     assert_same_bits(joined(library, chunks, 0), wf.cumsum(x, 0))
 
 
+@in_every_library
+def test_an_array_of_initial_states(library):
+    random = np.random.default_rng(4)
+    a, b, initial = [random_items(random, shape, "float32") for shape in ((3,), (99, 3), (3,))]
+    carry, gates = wf.Carry(initial=library.put(initial)), library.put(a)
+    chunks = in_chunks(
+        library, lambda b: carry.linear_recurrence(gates, b, 0), [b], 0, False, random
+    )
+    assert_same_bits(joined(library, chunks, 0), wf.linear_recurrence(a, b, 0, initial=initial))
+
+
+def test_the_initial_state_may_change_after_the_first_chunk():
+    initial = np.array([4.0])
+    carry = wf.Carry(initial=initial)
+    assert carry.linear_recurrence(0.5, np.ones((1, 2))).tolist() == [[3, 2.5]]
+    initial[0] = 0
+    assert carry.linear_recurrence(0.5, np.ones((1, 1))).tolist() == [[2.25]]
+
+
 def test_a_file_passes_through_in_the_memory_of_a_chunk(tmp_path):
     x = np.memmap(tmp_path / "x", "float32", "w+", shape=1 << 20)
     y = np.memmap(tmp_path / "y", "float32", "w+", shape=x.shape)

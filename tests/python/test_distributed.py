@@ -297,6 +297,7 @@ FAULTS = [
     (SCAN, f"wfd.cumsum({X}, 0, dim=0)", "TypeError: on rank 1: axis and dim"),
     (SCAN, f"wfd.cumsum({X}, 0, reverse='\\n' * 9999)", "TypeError: on rank 1: reverse must be"),
     (SCAN, "wfd.cumsum(np.ones((4, 3)), 0)", "TypeError: on rank 1: .* must be a PyTorch tensor"),
+    (SCAN, "wfd.sum(mock.Mock(['to_local']))", r"TypeError: on rank 1: .* x.to_local\(\)"),
     (SCAN, "wfd.cumsum(None, 0)", "TypeError: on rank 1: x"),
     (SCAN, f"wfd.cumsum({X}.to_sparse(), 0)", "TypeError: on rank 1: x is sparse"),
     (SCAN, f"wfd.cumsum({X}.to('meta'), 0)", "Error: on rank 1: x "),

@@ -20,7 +20,7 @@ def _fold(shard: Shard, ranks: Ranks) -> Tensor:
     return ranks.finish(shard, ranks.gather(ranks.summarize(shard)))[0]
 
 
-class Cumsum(Function):
+class _Cumsum(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, shard: Shard, ranks: Ranks) -> Tensor:
         ctx.ranks, ctx.dtype, ctx.accumulator = ranks, x.dtype, shard.accumulator
@@ -31,10 +31,10 @@ class Cumsum(Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         arithmetic = arithmetic_of("sum", gradient, None, ctx.accumulator)
         shard = Shard(KIND, ctx.form, arithmetic, gradient, ctx.axis, not ctx.reverse)
-        return for_input(ctx, Cumsum.apply(gradient, shard, ctx.ranks)), None, None
+        return for_input(ctx, _Cumsum.apply(gradient, shard, ctx.ranks)), None, None
 
 
-class Sum(Function):
+class _Sum(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, shard: Shard, ranks: Ranks) -> Tensor:
         ctx.shape, ctx.dtype = x.shape, x.dtype
@@ -136,10 +136,13 @@ class _Recurrence(Function):
         return of_a, of_b, of_initial, None, None
 
 
-def recur(request: Request, ranks: Ranks) -> tuple[Tensor, Tensor]:
-    """The states and, if it is wanted, the final one."""
-    shard, initial = request.shard, request.initial
-    if is_recorded(request):
+def run(request: Request, ranks: Ranks) -> tuple[Tensor, Tensor | None]:
+    """The result and, if it is wanted, the final state."""
+    shard, initial, records = request.shard, request.initial, is_recorded(request)
+    if shard.gates is None:
+        function = _Sum if shard.form == "reduce" else _Cumsum
+        return function.apply(shard.x, shard, ranks) if records else _fold(shard, ranks), None
+    if records:
         states, final = _Recurrence.apply(shard.gates, shard.x, initial, shard, ranks)
         return states, final
     wants_final = request.final_shape is not None

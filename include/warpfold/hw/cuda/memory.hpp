@@ -79,6 +79,11 @@ __device__ __forceinline__ void prefetch_line(const chunk* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global) : "memory");
 }
 
+/// A hint that this thread will soon read the 32 bytes that the address lies in.
+__device__ __forceinline__ void prefetch_to_l1(const void* global) {
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(global));
+}
+
 /// A hint that these chunks will be read soon. Before sm_90 it does nothing.
 __device__ __forceinline__ void prefetch_to_l2([[maybe_unused]] const chunk* global,
                                                [[maybe_unused]] int chunks) {
