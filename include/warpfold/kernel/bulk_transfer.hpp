@@ -34,7 +34,7 @@ WF_INLINE void spread_chunks(const Windows& to, int lane, Chunk chunk) {
     for (int i = 0; i < rows; ++i) held[i] = chunk((first + i) * hw::warp_size + lane);
     hw::sync_warp();
     WF_UNROLL
-    for (int i = 0; i < rows; ++i) to.chunk_at((first + i) * hw::warp_size + lane) = held[i];
+    for (int i = 0; i < rows; ++i) to.chunk_in_row(first + i, lane) = held[i];
   }
 }
 

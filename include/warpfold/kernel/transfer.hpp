@@ -80,7 +80,7 @@ WF_INLINE void start_loading_chunks(const Windows& to, const piece_bytes<Windows
     const auto* mine = from.template global<const hw::chunk>(lane);
     WF_UNROLL
     for (int row = 0; row < Windows::run_chunks; ++row) {
-      hw::copy_async(&to.chunk_at(row * hw::warp_size + lane), mine + row * hw::warp_size);
+      hw::copy_async(&to.chunk_in_row(row, lane), mine + row * hw::warp_size);
     }
     constexpr int extra = Windows::run_chunks * hw::warp_size;
     if (from.shift != 0 && lane == 0) hw::copy_async(&to.chunk_at(extra), mine + extra);
@@ -119,7 +119,7 @@ WF_INLINE void store_chunks(const piece_bytes<Windows>& to, const Windows& from,
     auto* mine = to.template global<hw::chunk>(lane);
     WF_UNROLL
     for (int row = 0; row < Windows::run_chunks; ++row) {
-      mine[row * hw::warp_size] = from.chunk_at(row * hw::warp_size + lane);
+      mine[row * hw::warp_size] = from.chunk_in_row(row, lane);
     }
     return;
   }
@@ -127,11 +127,11 @@ WF_INLINE void store_chunks(const piece_bytes<Windows>& to, const Windows& from,
     auto* mine = to.template global<hw::chunk>(lane);
     WF_UNROLL
     for (int row = 0; row < Windows::run_chunks; ++row) {
-      const int index = row * hw::warp_size + lane;
-      const bool is_loose = row == 0 && lane == 0;
-      const hw::chunk chunk = shifted(from.chunk_at(is_loose ? 0 : index - 1), from.chunk_at(index),
-                                      hw::chunk_bytes - to.shift);
-      if (!is_loose) mine[row * hw::warp_size] = chunk;
+      const hw::chunk low = row == 0 ? from.chunk_at(greater(lane - 1, 0))
+                                     : from.chunk_in_row(row - 1, lane + hw::warp_size - 1);
+      const hw::chunk chunk =
+          shifted(low, from.chunk_in_row(row, lane), hw::chunk_bytes - to.shift);
+      if (row != 0 || lane != 0) mine[row * hw::warp_size] = chunk;
       if (row % 2 == 1) hw::sync_warp();  // see limit_loads_in_flight
     }
   } else {

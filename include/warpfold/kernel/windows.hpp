@@ -42,6 +42,13 @@ class windows {
     return *reinterpret_cast<hw::chunk*>(byte_at(index * hw::chunk_bytes));
   }
 
+  /// chunk_at(row * 32 + index). The swizzle repeats every two rows, which the compiler does not
+  /// see.
+  WF_INLINE hw::chunk& chunk_in_row(int row, unsigned index) const {
+    if constexpr (run_bytes != window_bytes) return chunk_at(row * hw::warp_size + index);
+    return (&chunk_at(row % 2 * hw::warp_size + index))[(row - row % 2) * hw::warp_size];
+  }
+
   /// The Pack that holds the items from `first` on of the lane's run, in their order in memory.
   template <class Pack>
   WF_INLINE Pack load(unsigned lane, unsigned first) const {
