@@ -116,7 +116,7 @@ inline constexpr call_class kind_of_job<reduce_job<sequence<Math, In*, Init, non
 
 /// A reduction's result may lie anywhere.
 inline call_class laid_out(call_class kind, const volatile void* in, const volatile void* out) {
-  uintptr_t addresses = reinterpret_cast<uintptr_t>(in);
+  auto addresses = reinterpret_cast<uintptr_t>(in);
   if (kind.kernel == tuned_kernel::scan) addresses |= reinterpret_cast<uintptr_t>(out);
   kind.layout = addresses % hw::chunk_bytes == 0 ? tuned_layout::aligned : tuned_layout::unaligned;
   return kind;
