@@ -67,10 +67,11 @@ TEST_F(Pipelined, ManyRoundsOfEveryRing) {
 
 TEST_F(Pipelined, TakesTurnsWithTheOtherScheduleOnOneScratch) {
   float_scan scan(50000);
+  uint64_t seed = 0;
   for (const wf::policy& policy :
        {pipelined_policy(1, 2, 2), wf::policy{1, 2, wf::tile_claim::ticket}, pipelined_policy(),
         pipelined_policy(2), small_tiles}) {
-    scan.renew(uint64_t(policy.warps + policy.stages));
+    scan.renew(++seed);
     scan.run(on, policy);
     EXPECT_TRUE(scan.is_right());
   }

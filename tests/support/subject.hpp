@@ -99,7 +99,7 @@ testing::AssertionResult matches_briefly(const subject& call);
 /// Around every boundary up to the sixth level, and under every policy.
 testing::AssertionResult matches_at_every_boundary(const subject& call);
 
-/// At every pair of offsets within 16 bytes that the types allow.
+/// At every pair of offsets within 16 bytes that the types allow, and across a cache line.
 testing::AssertionResult matches_at_every_alignment(const subject& call);
 
 testing::AssertionResult matches_in_random_trials(const subject& call, int count,

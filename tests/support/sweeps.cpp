@@ -141,6 +141,12 @@ testing::AssertionResult matches_at_every_alignment(const subject& call) {
       }
     }
   }
+  // A piece with others on both sides, starting in each chunk of a cache line.
+  for (std::size_t chunk = 0; chunk < 8; ++chunk) {
+    trial how = trials.varied(2 * cut.piece + 16, small_tiles);
+    how.in_offset += chunk * std::max<std::size_t>(call.is.in.alignment, 16);
+    trials.run(how);
+  }
   return trials.verdict();
 }
 

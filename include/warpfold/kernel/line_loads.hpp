@@ -4,7 +4,7 @@
 // each line lands in a line, and the piece moves down afterwards.
 #pragma once
 
-#include <warpfold/kernel/transfer.hpp>
+#include <warpfold/kernel/piece_bytes.hpp>
 
 namespace warpfold::detail {
 
@@ -26,7 +26,7 @@ WF_INLINE void start_loading_lines(const Windows& to, const piece_bytes<Windows>
                            : row == Windows::run_chunks ? lane < lead + int{from.shift != 0}
                                                         : true;
     const int index = row * hw::warp_size + lane;
-    if (is_wanted) hw::copy_async(&to.chunk_at(index), line + index);
+    if (is_wanted) hw::copy_async(&to.chunk_in_row(row, lane), line + index);
   }
 }
 
@@ -35,11 +35,10 @@ template <class Windows>
 WF_INLINE void realign_lines(const Windows& piece, int lead, int shift, int lane) {
   WF_UNROLL
   for (int row = 0; row < Windows::run_chunks; ++row) {
-    const int index = row * hw::warp_size + lane;
-    const hw::chunk moved =
-        shifted(piece.chunk_at(index + lead), piece.chunk_at(index + lead + 1), shift);
+    const hw::chunk moved = shifted(piece.chunk_in_row(row, lane + lead),
+                                    piece.chunk_in_row(row, lane + lead + 1), shift);
     hw::sync_warp();
-    piece.chunk_at(index) = moved;
+    piece.chunk_in_row(row, lane) = moved;
   }
   hw::sync_warp();
 }

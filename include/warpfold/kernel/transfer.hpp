@@ -7,7 +7,7 @@
 #pragma once
 
 #include <warpfold/kernel/job.hpp>
-#include <warpfold/kernel/windows.hpp>
+#include <warpfold/kernel/line_loads.hpp>
 
 namespace warpfold::detail {
 
@@ -15,68 +15,10 @@ template <class Iterator, class Windows>
 inline constexpr bool moves_in_chunks = stl::is_pointer_v<Iterator> && Windows::is_whole_chunks &&
                                         stl::is_same_v<value_of<Iterator>, typename Windows::item>;
 
-/// The sixteen bytes that start `shift` bytes into the pair (low, high).
-WF_INLINE hw::chunk shifted(const hw::chunk& low, const hw::chunk& high, int shift) {
-  uint32_t word[8] = {low.word[0],  low.word[1],  low.word[2],  low.word[3],
-                      high.word[0], high.word[1], high.word[2], high.word[3]};
-  WF_UNROLL
-  for (int i = 0; i < 6; ++i) word[i] = (shift & 8) != 0 ? word[i + 2] : word[i];
-  WF_UNROLL
-  for (int i = 0; i < 5; ++i) word[i] = (shift & 4) != 0 ? word[i + 1] : word[i];
-  WF_UNROLL
-  for (int i = 0; i < 4; ++i) word[i] = hw::shift_bytes(word[i], word[i + 1], shift & 3);
-  return {{word[0], word[1], word[2], word[3]}};
-}
-
-/// The valid bytes of a piece of an array, counted from the chunk boundary at or below the piece.
-template <class Windows>
-struct piece_bytes {
-  static constexpr int item_bytes = sizeof(typename Windows::item);
-
-  uintptr_t boundary;
-  int shift;  ///< where the piece starts
-  int begin, end;
-  bool is_inner;  ///< it is whole, and the chunks at its two ends lie inside the array
-
-  template <class Place>
-  WF_INLINE piece_bytes(const void* array, const Place& at) {
-    constexpr bool reverse = Windows::is_reverse;
-    const int64_t lowest =
-        reverse ? at.length - at.piece_first() - at.piece_items : at.piece_first();
-    const uintptr_t address = reinterpret_cast<uintptr_t>(array) + uintptr_t(lowest * item_bytes);
-    shift = int(address % hw::chunk_bytes) & -int{alignof(typename Windows::item)};
-    boundary = address - shift;
-    begin = shift + (reverse ? at.piece_items - at.items_in_piece() : 0) * item_bytes;
-    end = begin + at.items_in_piece() * item_bytes;
-    is_inner = at.piece_first() >= hw::chunk_bytes &&
-               at.length - at.piece_first() >= at.piece_items + hw::chunk_bytes;
-  }
-
-  WF_INLINE bool is_whole_and_aligned() const {
-    return begin == 0 && end == Windows::piece_items * item_bytes;
-  }
-  WF_INLINE bool covers_chunk(int index) const {
-    return index * hw::chunk_bytes >= begin && (index + 1) * hw::chunk_bytes <= end;
-  }
-
-  /// This lane's share of the bytes outside whole chunks, or -1. Half the warp takes each end.
-  WF_INLINE int loose_byte(int lane) const {
-    const int head_end = lesser(round_up(begin, hw::chunk_bytes), end);
-    const int tail_begin = greater(end & -hw::chunk_bytes, head_end);
-    const bool takes_head = lane < hw::chunk_bytes;
-    const int index = (takes_head ? begin : tail_begin) + lane % hw::chunk_bytes;
-    return index < (takes_head ? head_end : end) ? index : -1;
-  }
-
-  template <class Unit>
-  WF_INLINE Unit* global(int index) const {
-    return hw::global_pointer<Unit>(boundary + uintptr_t(index) * sizeof(Unit));
-  }
-};
-
 template <class Windows>
 WF_INLINE void start_loading_chunks(const Windows& to, const piece_bytes<Windows>& from, int lane) {
-  if (from.is_whole_and_aligned() || from.is_inner) {
+  const int lead = chunks_into_line(from);
+  if (lead == 0 && (from.is_whole_and_aligned() || from.is_inner)) {
     const auto* mine = from.template global<const hw::chunk>(lane);
     WF_UNROLL
     for (int row = 0; row < Windows::run_chunks; ++row) {
@@ -86,6 +28,7 @@ WF_INLINE void start_loading_chunks(const Windows& to, const piece_bytes<Windows
     if (from.shift != 0 && lane == 0) hw::copy_async(&to.chunk_at(extra), mine + extra);
     return;
   }
+  if (lead != 0) return start_loading_lines(to, from, lead, lane);
   WF_NO_UNROLL
   for (int index = lane; index * hw::chunk_bytes < from.end; index += hw::warp_size) {
     if (from.covers_chunk(index)) {
@@ -113,6 +56,20 @@ WF_INLINE void realign(const Windows& piece, int lane, int shift) {
   hw::sync_warp();
 }
 
+/// The whole chunks of a whole piece that is not aligned.
+template <class Windows>
+WF_INLINE void store_shifted_rows(const piece_bytes<Windows>& to, const Windows& from, int lane) {
+  auto* mine = to.template global<hw::chunk>(lane);
+  WF_UNROLL
+  for (int row = 0; row < Windows::run_chunks; ++row) {
+    const hw::chunk low = row == 0 ? from.chunk_at(greater(lane - 1, 0))
+                                   : from.chunk_in_row(row - 1, lane + hw::warp_size - 1);
+    const hw::chunk chunk = shifted(low, from.chunk_in_row(row, lane), hw::chunk_bytes - to.shift);
+    if (row != 0 || lane != 0) mine[row * hw::warp_size] = chunk;
+    if (row % 2 == 1) hw::sync_warp();  // see limit_loads_in_flight
+  }
+}
+
 template <class Windows>
 WF_INLINE void store_chunks(const piece_bytes<Windows>& to, const Windows& from, int lane) {
   if (to.is_whole_and_aligned()) {
@@ -124,16 +81,7 @@ WF_INLINE void store_chunks(const piece_bytes<Windows>& to, const Windows& from,
     return;
   }
   if (to.is_inner) {
-    auto* mine = to.template global<hw::chunk>(lane);
-    WF_UNROLL
-    for (int row = 0; row < Windows::run_chunks; ++row) {
-      const hw::chunk low = row == 0 ? from.chunk_at(greater(lane - 1, 0))
-                                     : from.chunk_in_row(row - 1, lane + hw::warp_size - 1);
-      const hw::chunk chunk =
-          shifted(low, from.chunk_in_row(row, lane), hw::chunk_bytes - to.shift);
-      if (row != 0 || lane != 0) mine[row * hw::warp_size] = chunk;
-      if (row % 2 == 1) hw::sync_warp();  // see limit_loads_in_flight
-    }
+    store_shifted_rows(to, from, lane);
   } else {
     WF_NO_UNROLL
     for (int index = lane; index * hw::chunk_bytes < to.end; index += hw::warp_size) {
@@ -189,8 +137,12 @@ WF_INLINE void finish_loading([[maybe_unused]] const Windows& to,
   hw::wait_for_copies();
   hw::sync_warp();
   if constexpr (moves_in_chunks<typename Sequence::input_type, Windows>) {
-    const int shift = piece_bytes<Windows>(from.in, at).shift;
-    if (shift != 0) realign(to, at.lane, shift);
+    const piece_bytes<Windows> bytes(from.in, at);
+    if (const int lead = chunks_into_line(bytes); lead != 0) {
+      realign_lines(to, lead, bytes.shift, at.lane);
+    } else if (bytes.shift != 0) {
+      realign(to, at.lane, bytes.shift);
+    }
   }
 }
 

@@ -36,7 +36,7 @@ struct carried_kernel {
 
     start_loading_carried(in, job.items, at);
     open(totals, at);
-    finish_loading_carried(in, job.items, at);
+    finish_loading(in, job.items, at);
 
     const value node = nodes_of_piece(totals, in, at);
     if (at.lane == hw::warp_size - 1) totals.piece[at.warp] = node;

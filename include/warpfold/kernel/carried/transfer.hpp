@@ -1,7 +1,7 @@
 // As kernel/transfer.hpp, for pieces that may also lack their first items.
 #pragma once
 
-#include <warpfold/kernel/line_loads.hpp>
+#include <warpfold/kernel/transfer.hpp>
 
 namespace warpfold::detail {
 
@@ -17,16 +17,11 @@ WF_INLINE piece_bytes<Windows> bytes_not_skipped(const void* array, const Place&
   return bytes;
 }
 
-/// The piece may be read after finish_loading_carried.
+/// The piece may be read after finish_loading.
 template <class Windows, class Sequence, class Place>
 WF_INLINE void start_loading_carried(const Windows& to, const Sequence& from, const Place& at) {
   if constexpr (moves_in_chunks<typename Sequence::input_type, Windows>) {
-    const auto bytes = bytes_not_skipped<Windows>(from.in, at);
-    if (const int lead = chunks_into_line(bytes); lead != 0) {
-      start_loading_lines(to, bytes, lead, at.lane);
-    } else {
-      start_loading_chunks(to, bytes, at.lane);
-    }
+    start_loading_chunks(to, bytes_not_skipped<Windows>(from.in, at), at.lane);
   } else if (at.skipped_in_piece() == 0) {
     load_items(to, from, at);
   } else {
@@ -37,19 +32,6 @@ WF_INLINE void start_loading_carried(const Windows& to, const Sequence& from, co
                read_item<typename Windows::item>(from.in, index));
     }
   }
-}
-
-template <class Windows, class Sequence, class Place>
-WF_INLINE void finish_loading_carried(const Windows& to, const Sequence& from, const Place& at) {
-  if constexpr (moves_in_chunks<typename Sequence::input_type, Windows>) {
-    const piece_bytes<Windows> bytes(from.in, at);
-    if (const int lead = chunks_into_line(bytes); lead != 0) {
-      hw::wait_for_copies();
-      hw::sync_warp();
-      return realign_lines(to, lead, bytes.shift, at.lane);
-    }
-  }
-  finish_loading(to, from, at);
 }
 
 template <class Out, class Windows, class Place>
