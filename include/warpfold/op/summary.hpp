@@ -85,7 +85,8 @@ WF_INLINE Value total_across(const Math& math, const seam& at, const summary<Val
   const int lowest = lowest_bit_of(at.middle);
   const int top = at.top_level();
   Value total = later.right[lowest];
-  WF_UNROLL_BY((sizeof(Value) <= 16 ? 8 : 1))
+  [[maybe_unused]] constexpr int loads_at_once = sizeof(Value) <= 16 ? 8 : 1;
+  WF_UNROLL_BY(loads_at_once)
   for (int level = lowest; level < top; ++level) {
     const bool is_earlier = (at.middle >> level & 1) != 0;
     const Value half = (is_earlier ? earlier.left : later.right)[level];
