@@ -12,7 +12,7 @@ BLOCK_THREADS = 256
 STEPS_A_ROUND = 8
 WHOLE_GRID = 0
 
-# Of a cooperative kernel, on a multiprocessor: the most for which each language has the registers.
+# Of a cooperative kernel, on a multiprocessor. They fit with up to 80 registers a thread.
 _RESIDENT_BLOCKS = 3
 
 _SOLVER_STEPS = 100
