@@ -80,8 +80,8 @@ TEST(TuningTable, AnOwnEntryHidesAShippedOneAndNoOther) {
 TEST(TuningTable, OnlyTheUsualArithmeticHasAClass) {
   const auto type_of = [](call_class kind) { return kind.type; };
   constexpr auto scan = tuned_kernel::scan;
-  using wide_sum = plain_math<operation::sum, double>;
-  using byte_sum = plain_math<operation::sum, uint8_t>;
+  using wide_sum = plain_math<wf::detail::operation::sum, double>;
+  using byte_sum = plain_math<wf::detail::operation::sum, uint8_t>;
   EXPECT_EQ(type_of(kind_of_fold<wide_sum, double, double>(scan, true)), tuned_type::float64);
   EXPECT_EQ(type_of(kind_of_fold<wide_sum, float, float>(scan, true)), tuned_type::none);
   EXPECT_EQ(type_of(kind_of_fold<wide_sum, double, float>(scan, true)), tuned_type::none);
