@@ -1,4 +1,5 @@
-// The tuned sum kernels, which must not spill registers. .ci/run expects three for each type.
+// The tuned sum kernels, which must not spill registers. .ci/run expects three for each type, and
+// two more for each that a shipped table sends to the pipelined schedule.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
