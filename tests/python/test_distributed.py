@@ -237,6 +237,21 @@ def test_the_conventions_of_the_single_call_hold(three):
     assert three.passes(check_conventions)
 
 
+def check_a_gradient_penalty(device: str) -> int:
+    for is_weighted in (False, True):
+        a = torch.full((distributed.get_rank(),), 0.5, device=device, requires_grad=True)
+        states = wfd.linear_recurrence(a, torch.ones_like(a))
+        loss = (states * a if is_weighted else states).sum()
+        (gradient,) = torch.autograd.grad(loss, a, create_graph=True)
+        with pytest.raises(NotImplementedError, match="first derivatives only"):
+            torch.autograd.grad(gradient.square().sum() + a.sum(), a)
+    return 1
+
+
+def test_a_second_derivative_of_the_recurrence_is_an_error(three):
+    assert three.passes(check_a_gradient_penalty)
+
+
 def in_a_subgroup() -> list[float] | str:
     group = distributed.new_group([0, 2])
     try:

@@ -1,11 +1,12 @@
 """The calls on shards, with their gradients. Backward, the ranks have already agreed."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
-from torch.autograd.function import Function, once_differentiable
+from torch.autograd.function import Function
 
 from warpfold import _core
 from warpfold._kinds.torch_kind import DTYPES, KIND
@@ -89,6 +90,21 @@ def _shifted(x: Tensor, axis: int, towards_start: bool, entering: Tensor) -> Ten
     return torch.cat([rest, entering] if towards_start else [entering, rest], axis)
 
 
+class _FirstDerivatives(Function):
+    """Ties gradients to all that they depend on, so that differentiating them is an error.
+
+    `once_differentiable` looks only at the incoming gradients, and else gives zero in silence.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, compute: Callable[[], Any], *sources: Tensor | None) -> Any:
+        return compute()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> NoReturn:
+        raise NotImplementedError("the sharded linear_recurrence has first derivatives only")
+
+
 class _Recurrence(Function):
     """The gradient is that of `warpfold.linear_recurrence`, for which a rank also needs the state
     before its shard and the gate after it."""
@@ -121,9 +137,16 @@ class _Recurrence(Function):
         return states, final
 
     @staticmethod
-    @once_differentiable  # type: ignore[untyped-decorator]
     def backward(ctx: Any, of_states: Tensor, of_final: Tensor) -> tuple[Tensor | None, ...]:
-        a, gate_after, states, before, first_gate = ctx.saved_tensors
+        sources = (of_states, of_final, *ctx.saved_tensors)
+        gradients = _FirstDerivatives.apply(lambda: _Recurrence.gradients(ctx, *sources), *sources)
+        return *gradients, None, None
+
+    @staticmethod
+    def gradients(
+        ctx: Any, of_states: Tensor, of_final: Tensor, *saved: Any
+    ) -> tuple[Tensor | None, ...]:
+        a, gate_after, states, before, first_gate = saved
         axis, reverse = ctx.axis, ctx.reverse
         gates = _shifted(a.conj(), axis, not reverse, gate_after)
         shard = recurrence_shard(KIND, gates, of_states, axis, not reverse)
@@ -133,7 +156,7 @@ class _Recurrence(Function):
             of_a = (of_b * _shifted(states, axis, reverse, before).conj()).to(a.dtype)
         if first_gate is not None:
             of_initial = at_first * first_gate
-        return of_a, of_b, of_initial, None, None
+        return of_a, of_b, of_initial
 
 
 def run(request: Request, ranks: Ranks) -> tuple[Tensor, Tensor | None]:
