@@ -144,7 +144,10 @@ def read_sum(x: Array, axis: Any, keepdims: Any, dtype: Any, accumulate: Any) ->
         raise ValueError("axis is empty, and must name the axis that x is a part of")
     lines, along = _folds.joined(kind, x, axes)
     shape = _folds.reduced_shape(x.shape, axes, keepdims)
-    terms = _terms("sum", lines, along, arithmetic, keepdims=keepdims)
+    if axis is None or x.ndim == 0:  # flattened, and so of any shape
+        terms = _terms("sum", lines, along, arithmetic, keepdims=keepdims, axes=[along])
+    else:
+        terms = _terms("sum", x, axes[0], arithmetic, keepdims=keepdims, axes=axes)
     terms["the shape of the result"] = str(shape)
     return Request(Shard(kind, "reduce", arithmetic, lines, along, False), terms, shape)
 

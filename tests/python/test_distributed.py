@@ -293,6 +293,7 @@ def test_only_lengths_and_summaries_travel(three):
 
 X = "torch.ones(4, 3)"
 SCAN = f"wfd.cumsum({X}, 0)"
+SUM = "wfd.sum(torch.ones(3, 3, 3), (0, 2))"
 RECUR = f"wfd.linear_recurrence(0.5, {X}, 0)"
 FAULTS = [
     (SCAN, f"wfd.sum({X}, 0)", "ValueError: .* on the call: rank 0 has cumsum, and rank 1 sum"),
@@ -300,6 +301,8 @@ FAULTS = [
     (SCAN, f"wfd.cumsum({X}.double(), 0)", "items: rank 0 has float32, and rank 1 float64"),
     (SCAN, "wfd.cumsum(torch.ones(4, 2), 0)", r"rank 0 has \(\*, 3\), and rank 1 \(\*, 2\)"),
     (SCAN, "wfd.cumsum(torch.ones(3, 4), 1)", r"rank 0 has \(\*, 3\), and rank 1 \(3, \*\)"),
+    (SUM, "wfd.sum(torch.ones(3, 3, 3), (0, 1))", r"on axes: rank 0 has \[0, 2\]"),
+    (SUM, "wfd.sum(torch.ones(3, 3, 4), (0, 2))", r"and rank 1 \(\*, 3, 4\)"),
     (SCAN, f"wfd.cumsum({X}, 0, reverse=True)", "on reverse: rank 0 has False"),
     (SCAN, f"wfd.cumsum({X}, 0, exclusive=True)", "on exclusive"),
     (SCAN, f"wfd.cumsum({X}, 0, dtype=torch.half)", "on dtype"),
