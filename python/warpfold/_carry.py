@@ -1,6 +1,5 @@
 """Sequences that arrive in chunks."""
 
-from copy import deepcopy
 from typing import Any
 
 from warpfold import _direct, _shards
@@ -81,7 +80,7 @@ class Carry:
         self._check(request, terms)
         start = self._start
         if start is None and request.initial is not None:  # every chunk folds from it again
-            start = deepcopy(kind.dense(request.initial))
+            start = kind.dense_copy(request.initial)
         first, last = self._length, self._length + shard.length
         merged = shard.new_bytes(shard.summary_bytes(0, last))
         results = shard.finish(

@@ -145,6 +145,15 @@ def test_the_initial_state_may_change_after_the_first_chunk():
     assert carry.linear_recurrence(0.5, np.ones((1, 1))).tolist() == [[2.25]]
 
 
+def test_an_initial_state_that_is_a_view_is_copied_alone():
+    earlier_states = torch.ones(1000, 2)
+    carry = wf.Carry(initial=earlier_states[-1])
+    carry.linear_recurrence(0.5, torch.ones(2, 1))
+    assert carry._start.untyped_storage().nbytes() == earlier_states[-1].nbytes
+    earlier_states.zero_()
+    assert carry.linear_recurrence(0.5, torch.ones(2, 1)).tolist() == [[1.75], [1.75]]
+
+
 def test_a_file_passes_through_in_the_memory_of_a_chunk(tmp_path):
     x = np.memmap(tmp_path / "x", "float32", "w+", shape=1 << 20)
     y = np.memmap(tmp_path / "y", "float32", "w+", shape=x.shape)

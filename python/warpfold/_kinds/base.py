@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import deepcopy
 from types import ModuleType
 from typing import Any
 
@@ -104,6 +105,9 @@ class Kind(ABC):
     def dense(self, x: Array) -> Array:
         """`x` itself if it is in C order, with no gaps."""
         return x if x.flags.c_contiguous else x.copy()
+
+    def dense_copy(self, x: Array) -> Array:
+        return deepcopy(self.dense(x))
 
     def permute(self, x: Array, order: Sequence[int]) -> Array:
         return x.transpose(order)

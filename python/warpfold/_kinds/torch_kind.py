@@ -111,6 +111,9 @@ class TorchKind(Kind):
     def dense(self, x: Array) -> Array:
         return x.contiguous()
 
+    def dense_copy(self, x: Array) -> Array:
+        return x.clone(memory_format=torch.contiguous_format)  # deepcopy takes all of the storage
+
     def permute(self, x: Array, order: Sequence[int]) -> Array:
         return x.permute(order)
 
