@@ -91,13 +91,15 @@ const at_load declared{[] {
 
 }  // namespace
 
-void add(const std::string& name, const std::string& type, contender who, call_factory prepare) {
+void add(const std::string& name, const std::string& type, contender who, call_factory prepare,
+         grouping groups) {
   const role plays = who.plays;
-  add_contender(name, type, std::move(who),
-                [name, type, plays, prepare = std::move(prepare)](std::int64_t n, void* stream) {
-                  return std::make_unique<contender_trial>(jobs.at({name, type}), plays, prepare, n,
-                                                           static_cast<cudaStream_t>(stream));
-                });
+  add_contender(
+      name, type, std::move(who),
+      [name, type, plays, groups, prepare = std::move(prepare)](std::int64_t n, void* stream) {
+        return std::make_unique<contender_trial>(jobs.at({name, type}), plays, groups, prepare, n,
+                                                 static_cast<cudaStream_t>(stream));
+      });
 }
 
 }  // namespace bench::arrays

@@ -73,11 +73,12 @@ void add_cub_lookahead(const char* type) {
     contender who = this_cub();
     who.key += "_lookahead";
     who.label += " lookahead";
+    // On data that is exact only between neighbours, its sums of bfloat16 round.
     for (const char* name : {"exclusive_sum", "unaligned_exclusive", "pipelined_sum"}) {
-      add(name, type, who, prepare_lookahead<T, false>);
+      add(name, type, who, prepare_lookahead<T, false>, grouping::any);
     }
     for (const char* name : {"inclusive_sum", "unaligned_inclusive"}) {
-      add(name, type, who, prepare_lookahead<T, true>);
+      add(name, type, who, prepare_lookahead<T, true>, grouping::any);
     }
   }
 }

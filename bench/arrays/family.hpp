@@ -24,9 +24,12 @@ using call = std::function<void()>;
 /// Does what is not timed, such as allocating scratch, and returns what is.
 using call_factory = std::function<call(const operands&)>;
 
+/// Which items a peer's scan may combine first. A reduction may always combine any.
+enum class grouping { neighbours, any };
+
 /// Ours must give the bits of the library's order. A peer is checked on data whose result is the
 /// same in every order.
 BENCH_EXPORT void add(const std::string& name, const std::string& type, contender who,
-                      call_factory prepare);
+                      call_factory prepare, grouping groups = grouping::neighbours);
 
 }  // namespace bench::arrays

@@ -14,7 +14,7 @@ namespace bench::arrays {
 enum class data {
   rounding,            ///< Everyone is timed on this. The order shows in the result.
   exact_in_runs,       ///< No run of neighbouring items rounds: for a peer's scan.
-  exact_in_any_order,  ///< No selection of items rounds: for a peer's reduction.
+  exact_in_any_order,  ///< No selection of items rounds: for a peer that may combine any.
 };
 
 struct position {

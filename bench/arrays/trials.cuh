@@ -35,10 +35,11 @@ struct job {
 
 class contender_trial final : public trial {
  public:
-  contender_trial(const job& what, role plays, const call_factory& prepare, std::int64_t n,
-                  cudaStream_t stream)
+  contender_trial(const job& what, role plays, grouping groups, const call_factory& prepare,
+                  std::int64_t n, cudaStream_t stream)
       : job_(what),
         plays_(plays),
+        groups_(what.wanted == results::total ? grouping::any : groups),
         out_bytes_(((what.wanted == results::total ? 1 : n) + what.items_off_alignment) *
                    what.output_size),
         buffers_((n + what.items_off_alignment) * what.input_size, out_bytes_,
@@ -53,7 +54,7 @@ class contender_trial final : public trial {
 
   void check() override {
     if (plays_ != role::ours) {
-      job_.fill(job_.wanted == results::total ? data::exact_in_any_order : data::exact_in_runs, in_,
+      job_.fill(groups_ == grouping::any ? data::exact_in_any_order : data::exact_in_runs, in_,
                 operands_.n, operands_.stream);
     }
     buffers_.poison(out_bytes_, operands_.stream);
@@ -65,6 +66,7 @@ class contender_trial final : public trial {
  private:
   job job_;
   role plays_;
+  grouping groups_;
   std::size_t out_bytes_;
   buffers buffers_;
   void* in_;
