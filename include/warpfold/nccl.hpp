@@ -67,6 +67,8 @@ class nccl_engine final : public shard_engine {
 
   status gather_summaries(gpu& on, const shard_places& /*at*/, void* all, size_t bytes,
                           const status& own) {
+    // The others are in this gather, and would take this rank's next one for it.
+    if (!own.ok()) has_failed_ = true;
     WF_DETAIL_TRY(own);
     return start_gather(all, bytes, on.stream());
   }
