@@ -169,7 +169,7 @@ struct link_task : link_arguments {
     const stretch* const header = summaries + index * summary_step;
     const int64_t totals = (greater(summary_step, -summary_step) - 1) * int64_t{sizeof(stretch)} /
                            int64_t{sizeof(total)};
-    const int64_t step = greater<int64_t>(lines, 32 / sizeof(total));
+    const auto step = greater<int64_t>(lines, 32 / sizeof(total));
     hw::prefetch_to_l1(header);
     WF_NO_UNROLL
     for (int64_t at = line; at < totals; at += step) {
