@@ -3,6 +3,7 @@
 It needs only the standard library, since the benchmark's runner shares it and builds no package.
 """
 
+import itertools
 import json
 import math
 import os
@@ -14,6 +15,8 @@ from typing import NoReturn
 MAX_DEPTH = 32
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{},]')
+_BRACKETS_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_OTHER_BYTES = bytes(byte for byte in range(256) if byte not in b'[{]}"')
 _KINDS = {dict: "an object", list: "a list", type(None): "null"}
 
 
@@ -120,16 +123,12 @@ def _field_at_end_of(text: str) -> str:
     return _spelled(tuple(step for step in steps if step != ""))
 
 
-def _is_too_deep(document: object) -> bool:
-    level = [document]
-    for _ in range(MAX_DEPTH):
-        level = [
-            inner
-            for value in level
-            if isinstance(value, dict | list)
-            for inner in (value.values() if isinstance(value, dict) else value)
-        ]
-    return any(isinstance(value, dict | list) for value in level)
+def _is_too_deep(text: str) -> bool:
+    """Without parsing, which takes ten seconds at the limit of size."""
+    marks = text.encode("ascii", "ignore").replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = marks.translate(_BRACKETS_AS_STEPS, _OTHER_BYTES).replace(b'""', b"")
+    steps = memoryview(re.sub(rb'"[^"]*"?', b"", marks)).cast("b")
+    return MAX_DEPTH + 1 in itertools.accumulate(steps)
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -150,20 +149,25 @@ def read(path: Path, max_mebibytes: int) -> Field:
     if len(data) > max_mebibytes << 20:
         raise FileError(f"{path} is larger than the limit of {max_mebibytes} MiB")
 
-    too_deep = FileError(f"{path} is nested deeper than the limit of {MAX_DEPTH} levels")
+    def not_json(before: str, cause: str) -> FileError:
+        line = before.count("\n") + 1
+        place = f"{_field_at_end_of(before)} (line {line})"
+        return FileError(f"{path} is cut short or is not JSON, in {place}: {cause}")
+
+    encoding = json.detect_encoding(data)  # UTF-8, -16 or -32, with or without a byte-order mark
     try:
-        # Given bytes, json detects UTF-8, -16 and -32, with or without a byte-order mark.
-        document = json.loads(data, object_pairs_hook=_without_repeats)
-    except RecursionError:
-        raise too_deep from None
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(encoding, "replace")
+        raise not_json(before, f"{error.reason} in {error.encoding}") from error
+    if _is_too_deep(text):
+        raise FileError(f"{path} is nested deeper than the limit of {MAX_DEPTH} levels")
+    try:
+        return Field(json.loads(text, object_pairs_hook=_without_repeats), str(path))
     except json.JSONDecodeError as error:
-        place = f"{_field_at_end_of(error.doc[: error.pos])} (line {error.lineno})"
-        raise FileError(f"{path} is cut short or is not JSON, in {place}: {error.msg}") from error
+        raise not_json(text[: error.pos], error.msg) from error
     except ValueError as error:
-        raise FileError(f"{path} is cut short or is not JSON: {error}") from error
-    if _is_too_deep(document):
-        raise too_deep
-    return Field(document, str(path))
+        raise FileError(f"{path}: {error}") from error
 
 
 def require_writable(path: Path) -> None:

@@ -145,6 +145,14 @@ def test_our_own_results_saved_on_windows_read_the_same(compare, encoding):
             lambda text: text[: text.index("nv/cold")],
             "cut short or is not JSON, in benchmarks[0].states[0].summaries[0].tag (line",
         ),
+        (
+            lambda text: text[: text.index("scan")].encode() + "\u00e9".encode()[:1],
+            "cut short or is not JSON, in benchmarks[0].name (line",
+        ),
+        (
+            lambda text: text[: text.index("scan") + 1].encode("utf-16")[:-1],
+            "cut short or is not JSON, in benchmarks[0].name (line",
+        ),
         (lambda text: text.replace('"major": 1', '"major": 2'), "meta.version.json.major is 2"),
         (
             lambda text: text.replace('"version"', '"warpfold": {"format": 2}, "version"'),
@@ -155,6 +163,8 @@ def test_our_own_results_saved_on_windows_read_the_same(compare, encoding):
         (lambda text: text.replace('"scan"', "[]"), "benchmarks[0].name must be text, not a list"),
         (lambda text: text.replace('"devices"', '"meta"'), "'meta' is given twice"),
         (lambda text: "[" * 33 + "]" * 33, "deeper than the limit of 32"),
+        (lambda text: '{"a": ' * 33 + "never parsed", "deeper than the limit of 32"),
+        (lambda text: '["\\\\", "]\\"]", ' * 33, "deeper than the limit of 32"),
         (lambda text: "[" * 10**6, "deeper than the limit of 32"),
         (lambda text: bytes(129 << 20), "larger than the limit of 128 MiB"),
     ],
@@ -167,6 +177,12 @@ def test_a_bad_file_is_named_with_its_field(compare, tmp_path, damage, cause):
     assert (status, output, picture.read_text()) == (2, "", "old")
     assert errors.startswith(f"error: {tmp_path / 'new.json'}")
     assert cause in errors
+
+
+def test_only_nesting_counts_as_depth(compare):
+    deepest = json.loads("[" * 31 + "]" * 31)
+    text = json.dumps(json.loads(text_of(state('\\"[{' * 99, 1.0))) | {"extra": deepest})
+    assert compare(text, text)[0] == 0
 
 
 def test_text_stays_text_in_markdown_and_in_the_plot(compare, tmp_path):
