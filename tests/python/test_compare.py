@@ -116,6 +116,13 @@ def test_a_median_is_never_compared_with_a_mean(compare):
     assert rows(output)[0][-1] == "SAME"
 
 
+def test_the_older_name_of_the_interquartile_range_is_read(compare):
+    tags = (MEDIAN[0], "nv/cold/time/gpu/ir/relative")
+    files = (text_of(state("a", seconds, 0.02, tags)) for seconds in (1.0, 1.01))
+    status, output, _ = compare(*files, "--fail-on-slowdown")
+    assert (status, rows(output)[0][2], rows(output)[0][-1]) == (0, "2.00%", "SAME")
+
+
 def test_devices_and_repeats_are_told_apart(compare):
     times = [(1.0, 0), (2.0, 1), (3.0, 1)]
     text = text_of(*(state("a", seconds, device=device) for seconds, device in times))

@@ -49,6 +49,8 @@ def _times(state: Field) -> dict[str, Time]:
         if time_tag not in summaries:
             continue
         seconds = summaries[time_tag].number_in_text()
+        if noise_tag not in summaries:
+            noise_tag = noise_tag.replace("/iqr/", "/ir/")  # its name in some versions of nvbench
         noise = summaries[noise_tag].number_in_text() if noise_tag in summaries else math.nan
         for tag, value in ((time_tag, seconds), (noise_tag, noise)):
             if value < 0:
