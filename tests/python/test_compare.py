@@ -134,6 +134,8 @@ def test_devices_and_repeats_are_told_apart(compare):
     _, output, _ = compare(text_of(state("a", 1.0)), text_of(state("a", 1.0, device=1)))
     assert "new.json (Second GPU)" in output
     assert len(rows(output)) == 1
+    _, output, _ = compare(text, text_of(state("a", 2.0, device=1)))
+    assert [(row[0], row[-1]) for row in rows(output)] == [("Device=1 N=a", "SAME")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

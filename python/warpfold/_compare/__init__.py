@@ -11,7 +11,7 @@ from pathlib import Path
 
 from warpfold._compare import plot, report
 from warpfold._compare.pairs import compare
-from warpfold._compare.runs import read_run
+from warpfold._compare.runs import read_runs
 from warpfold._json_file import FileError, require_writable, write_atomically
 
 
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
         plot.require_possible(arguments.plot)
         if arguments.plot.resolve() in (arguments.reference.resolve(), arguments.new.resolve()):
             raise FileError(f"cannot write {arguments.plot}: it is one of the files to compare")
-    comparison = compare(read_run(arguments.reference), read_run(arguments.new))
+    comparison = compare(*read_runs(arguments.reference, arguments.new))
     if arguments.plot:
         require_writable(arguments.plot)
     encoding = sys.stdout.encoding

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,22 +68,22 @@ def _axis_value(axis: Field) -> str:
     return str(field.integer()) if type(field.value) is int else field.text()
 
 
-def read_run(path: Path) -> Run:
-    document = _json_file.read(path, MAX_MEBIBYTES)
-    require_known_versions(document)
-    states = [
-        (benchmark["name"].text(), state)
-        for benchmark in document["benchmarks"].items()
-        for state in benchmark.items_of("states")
-    ]
-    used = {device.integer() for _, state in states if (device := state.get("device"))}
+def _states(document: Field) -> Iterator[tuple[str, Field]]:
+    for benchmark in document["benchmarks"].items():
+        for state in benchmark.items_of("states"):
+            yield benchmark["name"].text(), state
 
+
+def _devices_used(document: Field) -> set[int]:
+    return {device.integer() for _, state in _states(document) if (device := state.get("device"))}
+
+
+def _run_in(document: Field, used: set[int], by_device: bool) -> Run:
     cases: dict[tuple[object, ...], Case] = {}
     seen: Counter[tuple[object, ...]] = Counter()
-    for benchmark, state in states:
+    for benchmark, state in _states(document):
         axes = [(axis["name"].text(), _axis_value(axis)) for axis in state.items_of("axis_values")]
-        # A run on one device matches another, whatever that device's number.
-        if len(used) > 1 and (device := state.get("device")):
+        if by_device and (device := state.get("device")):
             axes.insert(0, ("Device", str(device.integer())))
         key = (benchmark, *sorted(axes))
         seen[key] += 1
@@ -99,4 +100,14 @@ def read_run(path: Path) -> Run:
         for device in document.items_of("devices")
         if not used or device["id"].integer() in used
     ]
-    return Run(str(path), devices, cases)
+    return Run(document.source, devices, cases)
+
+
+def read_runs(*paths: Path) -> list[Run]:
+    documents = [_json_file.read(path, MAX_MEBIBYTES) for path in paths]
+    for document in documents:
+        require_known_versions(document)
+    used = [_devices_used(document) for document in documents]
+    # Runs on one device each match, whatever that device's number.
+    by_device = any(len(devices) > 1 for devices in used)
+    return [_run_in(*run, by_device) for run in zip(documents, used, strict=True)]
