@@ -66,6 +66,15 @@ def test_a_barrier_is_not_copied_into_the_arms_of_a_branch(tmp_path):
     assert counts[0] == counts[1] > 0
 
 
+def test_min_and_max_are_operators_in_code_that_cute_rewrites(tmp_path):
+    @cutlass.cute.jit
+    def call(coop, x):
+        return coop.warp.reduce(x, max) - coop.warp.reduce(x, op=min)
+
+    ptx = compile_call(call, cutlass.Int32, ptx_options(tmp_path)).__ptx__
+    assert re.findall(r"redux\.sync\.(\w+)", ptx) == ["max", "min"]
+
+
 def test_results_come_as_the_items_did():
     found = []
 

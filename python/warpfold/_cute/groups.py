@@ -1,5 +1,6 @@
 """The groups of a CuTe DSL kernel. Each method names a function of the bridge, and calls it."""
 
+import functools
 import operator
 from dataclasses import dataclass
 from numbers import Integral
@@ -16,7 +17,14 @@ _BITWISE = {operator.and_: "band", operator.or_: "bor", operator.xor: "bxor"}
 _MOST_VALUES = 32
 
 
+def _as_written(op: Any) -> Any:
+    """CuTe DSL rewrites the names `min` and `max` into partial calls of a helper of its own."""
+    is_rewritten = isinstance(op, functools.partial) and op.args in ((min,), (max,))
+    return op.args[0] if is_rewritten and op.func.__module__.startswith("cutlass.") else op
+
+
 def _operator_name(op: Any, items: Items) -> str:
+    op = _as_written(op)
     name = next((name for known, name in (_ARITHMETIC | _BITWISE).items() if known is op), None)
     if name is None:
         raise TypeError(
