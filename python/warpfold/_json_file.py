@@ -3,11 +3,14 @@
 It needs only the standard library, since the benchmark's runner shares it and builds no package.
 """
 
+import contextlib
 import itertools
 import json
 import math
 import os
 import re
+import shutil
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -172,13 +175,15 @@ def read(path: Path, max_mebibytes: int) -> Field:
 
 def require_writable(path: Path) -> None:
     """Refuses a bad path before the measurements, not after them."""
+    target = Path(os.path.realpath(path))
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            if not stat.S_ISREG(path.stat().st_mode):
+                raise FileError(f"cannot write {path}: it is not a plain file")
     except OSError as error:
         raise FileError(f"cannot write {path}: {error.strerror}") from error
-    if path.exists() and not path.is_file():
-        raise FileError(f"cannot write {path}: it is not a plain file")
-    if not os.access(path.parent, os.W_OK):
+    if not os.access(target.parent, os.W_OK):
         raise FileError(f"cannot write {path}: its folder is read-only")
 
 
@@ -186,9 +191,11 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
     require_writable(path)
     target = path.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    partial = target.with_name(f".{target.name:.50}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
+            with contextlib.suppress(OSError):  # there is no old file, or modes are not kept here
+                shutil.copymode(target, partial)
             file.write(content.encode(errors="replace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
@@ -196,4 +203,5 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     except OSError as error:
         raise FileError(f"cannot write {path}: {error.strerror}") from error
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            partial.unlink()

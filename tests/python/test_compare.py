@@ -213,3 +213,19 @@ def test_a_plot_that_cannot_be_drawn_is_refused_first(compare, tmp_path, monkeyp
     assert "must end in one of .svg" in errors
     monkeypatch.setattr(plot, "find_spec", lambda _name: None)
     assert "needs matplotlib" in compare(text, text, "--plot", tmp_path / "plot.png")[2]
+
+
+def test_a_path_that_the_system_refuses_is_named(compare, tmp_path):
+    text = text_of(state("a", 1.0))
+    (loop := tmp_path / "loop.svg").symlink_to(loop)
+    for path in (loop, tmp_path / f"{'a' * 300}.svg", tmp_path / "ref.json" / "plot.svg"):
+        status, output, errors = compare(text, text, "--plot", path)
+        assert (status, output) == (2, "")
+        assert errors.startswith(f"error: cannot write {path}: ")
+
+
+def test_a_replaced_file_keeps_its_mode_and_may_have_the_longest_name(compare, tmp_path):
+    text = text_of(state("a", 1.0))
+    (picture := tmp_path / f"{'a' * 251}.svg").touch(0o600)
+    assert compare(text, text, "--plot", picture)[0] == 0
+    assert (picture.stat().st_mode & 0o777, picture.read_text()[:5]) == (0o600, "<?xml")

@@ -6,6 +6,7 @@ A case is SAME if its times differ by no more than the smaller of its two noises
 
 import argparse
 import math
+import os
 import sys
 from pathlib import Path
 
@@ -48,11 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.plot:
         plot.require_possible(arguments.plot)
-        if arguments.plot.resolve() in (arguments.reference.resolve(), arguments.new.resolve()):
+        require_writable(arguments.plot)
+        inputs = map(os.path.realpath, (arguments.reference, arguments.new))
+        if os.path.realpath(arguments.plot) in inputs:
             raise FileError(f"cannot write {arguments.plot}: it is one of the files to compare")
     comparison = compare(*read_runs(arguments.reference, arguments.new))
-    if arguments.plot:
-        require_writable(arguments.plot)
     encoding = sys.stdout.encoding
     print(report.render(comparison).encode(encoding, errors="replace").decode(encoding))
     if arguments.plot:

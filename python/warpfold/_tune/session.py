@@ -43,6 +43,7 @@ def _earlier_entries(path: Path, gpu: Gpu) -> Sequence[Entry]:
 
 
 def _open_study(job: Job, gpu: Gpu) -> Study:
+    _json_file.require_writable(job.study)
     if job.study.resolve() == job.table.resolve():
         raise FileError(f"{job.table} cannot be both the table and the study")
     settings = {
