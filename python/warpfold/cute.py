@@ -21,5 +21,5 @@ from warpfold._cute.groups import row
 
 __all__ = ["block", "row", "warp"]
 
-warp = _Warp("warp32", 32)
-block = _Block("block", None)
+warp = _Warp("warp32")
+block = _Block("block")

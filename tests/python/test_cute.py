@@ -75,6 +75,19 @@ def test_min_and_max_are_operators_in_code_that_cute_rewrites(tmp_path):
     assert re.findall(r"redux\.sync\.(\w+)", ptx) == ["max", "min"]
 
 
+def test_a_group_can_be_a_kernels_argument(tmp_path):
+    @cutlass.cute.kernel
+    def kernel(group, x: cutlass.cute.Pointer):
+        x[0] = group.broadcast(group.reduce_scatter((x[0], x[1], x[2]))[1], 1)
+
+    @cutlass.cute.jit
+    def launch(x: cutlass.cute.Pointer):
+        kernel(coop.row(2, 64), x).launch(grid=(1, 1, 1), block=(64, 1, 1))
+
+    pointer = cutlass.cute.runtime.make_ptr(cutlass.Float32, 0, cutlass.AddressSpace.gmem)
+    assert "shfl" in cutlass.cute.compile(launch, pointer, options=ptx_options(tmp_path)).__ptx__
+
+
 def test_results_come_as_the_items_did():
     found = []
 

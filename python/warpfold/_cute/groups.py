@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import re
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -55,7 +56,12 @@ class Group:
     """Every member makes the same call, and every member gets the result."""
 
     _name: str
-    _size: int | None
+
+    @property
+    def _size(self) -> int | None:
+        """Not a field: CuTe DSL makes an int in a kernel's argument into a run-time value."""
+        digits = re.search(r"\d+", self._name)
+        return int(digits[0]) if digits else None
 
     def sum(self, x: Any, init: Any = None, valid: Any = None) -> Any:
         """`x` is a number, or the thread's consecutive items as a tuple or a TensorSSA."""
@@ -181,13 +187,13 @@ def _name_of(kind: str, *sizes: int) -> str:
 class Warp(Group):
     def __call__(self, width: int) -> Group:
         """Sub-warps of 1, 2, 4, 8 or 16 lanes."""
-        return Group(_name_of("warp", width), width)
+        return Group(_name_of("warp", width))
 
 
 class Block(Group):
     def __call__(self, threads: int) -> Group:
         """The block, where its size is known. That is faster."""
-        return Group(_name_of("block", threads), threads)
+        return Group(_name_of("block", threads))
 
 
 class Row(Group):
@@ -199,4 +205,4 @@ class Row(Group):
 def row(threads: int, block_threads: int | None = None) -> Row:
     """`threads` consecutive threads. Naming the block's size saves shared memory and barriers."""
     sizes = [threads] if block_threads is None else [threads, block_threads]
-    return Row(_name_of("row", *sizes), threads)
+    return Row(_name_of("row", *sizes))
