@@ -119,6 +119,11 @@ class CallClass:
         names = (self.kernel, self.operation, self.type, self.layout)
         return tuple(known.index(name) + 1 for known, name in zip(lists, names, strict=True))
 
+    def covers(self, other: "CallClass") -> bool:
+        spans = ((self.items, other.items), (self.width, other.width))
+        is_wider = all(mine[0] <= its[0] and its[1] <= mine[1] for mine, its in spans)
+        return is_wider and self.rank() == other.rank()
+
     def as_json(self) -> dict[str, Any]:
         fields = asdict(self)
         for name in ("items", "width"):

@@ -206,6 +206,39 @@ def test_earlier_entries_stay_unless_they_lose(job):
     assert policies_in(job) == [{"warps": 1}]
 
 
+def test_an_edit_outlives_the_search_of_another_class(job):
+    tune(FakeBench(), job)
+    for edited in ([], [Entry(SCAN, {"warps": 1})]):
+        job.table.write_text(Table(H100, edited).as_text())
+        tune(FakeBench(lambda *_: 100), job, classes=[SCANS[0]])
+        assert _tuning_table.read(job.table).entries == edited
+
+
+def test_an_edit_stays_until_it_has_been_measured(job):
+    tune(FakeBench(), job)
+    job.table.write_text(Table(H100, [Entry(SCAN, {"warps": 1})]).as_text())
+    tune(FakeBench(), job, seconds=0)
+    assert policies_in(job) == [{"warps": 1}]
+    tune(FakeBench(), job)
+    assert [policy["prefetch_bytes"] for policy in policies_in(job)] == [0]
+
+
+def test_an_entry_added_during_the_search_stays(job):
+    added = Table(H100, [Entry(SCANS[0], {"warps": 4})])
+    bench = FakeBench()
+    bench.prepare = lambda _: job.table.write_text(added.as_text())
+    tune(bench, job)
+    assert [entry.calls for entry in _tuning_table.read(job.table).entries] == [SCANS[0], SCAN]
+
+
+def test_a_winner_is_not_hidden_by_a_wider_entry(job):
+    narrow, wide = (replace(SCAN, items=(SCAN.items[0], most)) for most in (SCAN.items[0], 1 << 50))
+    job.table.write_text(Table(H100, [Entry(narrow, {}), Entry(wide, {})]).as_text())
+    for _ in range(2):
+        tune(FakeBench(), job)
+        assert [it.calls for it in _tuning_table.read(job.table).entries] == [narrow, SCAN, wide]
+
+
 def assert_refused(job, message: str, bench=None, **changes) -> None:
     files = [path for path in (job.table, job.study) if path.exists()]
     before = [path.read_bytes() for path in files]

@@ -16,7 +16,7 @@ from warpfold._paths import INCLUDE
 from warpfold._tune.bench import Bench, GpuFaultError
 from warpfold._tune.search import Search, Settings
 from warpfold._tune.study import Outcome, Study
-from warpfold._tuning_table import CallClass, Entry, Gpu, Table
+from warpfold._tuning_table import CallClass, Entry, Gpu, Policy, Table
 
 FOUND_BUG = 1
 INTERRUPTED = 130
@@ -55,15 +55,28 @@ def _open_study(job: Job, gpu: Gpu) -> Study:
     return Study(job.study, gpu, settings)
 
 
-def _winners(study: Study) -> list[Entry]:
-    by_size = sorted(study.records, key=lambda calls: (calls.rank(), calls.items, calls.width))
+def _winners(job: Job, study: Study) -> list[Entry]:
+    by_size = sorted(job.classes, key=lambda calls: (calls.rank(), calls.items, calls.width))
     return [winner for winner in map(study.winner, by_size) if winner]
 
 
-def _merged(earlier: Sequence[Entry], study: Study) -> list[Entry]:
-    """An earlier entry stays until this study has judged it, or has a winner for its class."""
-    unjudged = (it for it in earlier if not study.has_judged(it.calls, it.policy))
-    return [it for it in unjudged if not study.winner(it.calls)] + _winners(study)
+def _policies_in_force(entries: Sequence[Entry]) -> dict[CallClass, Policy]:
+    return {entry.calls: entry.policy for entry in reversed(entries)}
+
+
+def _merged(earlier: Sequence[Entry], job: Job, study: Study) -> list[Entry]:
+    """An earlier entry stays unless its class is the job's, and the study has judged it."""
+    staying = {
+        calls
+        for calls, policy in _policies_in_force(earlier).items()
+        if calls not in job.classes or not study.has_judged(calls, policy)
+    }
+    entries = [entry for entry in earlier if entry.calls in staying]
+    for winner in _winners(job, study):
+        if winner.calls not in staying:
+            hiding = (place for place, it in enumerate(entries) if it.calls.covers(winner.calls))
+            entries.insert(next(hiding, len(entries)), winner)
+    return entries
 
 
 @contextlib.contextmanager
@@ -80,8 +93,9 @@ def _progress(seconds: float, clock: Callable[[], float]) -> Iterator["tqdm[None
 
 
 def _report(job: Job, study: Study, search: Search | None, table: Table) -> None:
-    for entry in _winners(study):
-        print(f"{entry.speedup:.3f}x  {entry.calls}: {json.dumps(entry.policy)}")
+    for entry in _winners(job, study):
+        if entry in table.entries:
+            print(f"{entry.speedup:.3f}x  {entry.calls}: {json.dumps(entry.policy)}")
     for calls, cause in search.skipped.items() if search else ():
         print(f"skipped {calls}: {cause}")
     records = [record for calls in job.classes for record in study.records.get(calls, [])]
@@ -100,7 +114,7 @@ def _report(job: Job, study: Study, search: Search | None, table: Table) -> None
 
 def tune(bench: Bench, job: Job, clock: Callable[[], float]) -> int:
     """`clock` tells the seconds spent. Returns the command's exit status."""
-    earlier = _earlier_entries(job.table, bench.gpu)
+    policies = _policies_in_force(_earlier_entries(job.table, bench.gpu))
     search, status = None, 0
     with contextlib.closing(_open_study(job, bench.gpu)) as study:
         try:
@@ -112,7 +126,6 @@ def tune(bench: Bench, job: Job, clock: Callable[[], float]) -> int:
 
                 bench.prepare(job.classes)
                 bar.set_description_str("searching: ", refresh=False)
-                policies = {entry.calls: entry.policy for entry in reversed(earlier)}
                 search = Search(bench, study, job.classes, job.settings, policies)
                 search.run(has_time)
         except KeyboardInterrupt:
@@ -120,7 +133,8 @@ def tune(bench: Bench, job: Job, clock: Callable[[], float]) -> int:
         except GpuFaultError as error:
             print(f"error: {error}", file=sys.stderr)
             status = FOUND_BUG
-        table = Table(bench.gpu, _merged(earlier, study))
+        earlier = _earlier_entries(job.table, bench.gpu)  # it may have been edited meanwhile
+        table = Table(bench.gpu, _merged(earlier, job, study))
         _json_file.write_atomically(job.table, table.as_text())
     _report(job, study, search, table)
     return status or (FOUND_BUG if study.bugs() else 0)
