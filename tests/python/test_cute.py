@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from cute_cases import CASES
 
@@ -88,6 +89,13 @@ def test_a_group_can_be_a_kernels_argument(tmp_path):
     assert "shfl" in cutlass.cute.compile(launch, pointer, options=ptx_options(tmp_path)).__ptx__
 
 
+def test_an_option_can_be_a_numpy_scalar():
+    def call(coop, x):
+        return coop.warp.broadcast(coop.warp.sum(x, np.float32(1), np.int64(3)), np.uint8(2))
+
+    compile_call(call, cutlass.Float16, "--gpu-arch sm_90")
+
+
 def test_results_come_as_the_items_did():
     found = []
 
@@ -123,6 +131,8 @@ def test_results_come_as_the_items_did():
         (lambda c, x: c.warp.reduce(x, operator.sub), "the operator must be min, max"),
         (lambda c, x: c.warp.reduce(x, operator.xor), "needs integers, not Float32"),
         (lambda c, x: c.warp.broadcast(x, 32), "no member of rank 32"),
+        (lambda c, x: c.warp.broadcast(x, np.int64(32)), "no member of rank 32"),
+        (lambda c, x: c.warp.sum(np.float32(1)), "not NumPy's float32"),
         (lambda c, x: c.warp.broadcast(x, x), "a rank must be an integer"),
         (lambda c, x: c.warp.sum(x, valid=x), "valid must be an integer, not Float32"),
         (lambda c, x: c.warp.sum(1, init=0.5), "init must be Int32 as the items are, not Float32"),

@@ -117,7 +117,7 @@ class Group:
     def broadcast(self, x: Any, source: Any = 0) -> Any:
         """The `x` of the member whose rank is `source`."""
         items = _items(x)
-        if isinstance(source, int) and (source < 0 or (self._size and source >= self._size)):
+        if isinstance(source, Integral) and not 0 <= int(source) < (self._size or 2**31):
             raise ValueError(f"warpfold: the group has no member of rank {source}")
         arguments = [items.passed(), count_of(source, "a rank")]
         result_type = items.passed_type(items.count)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import cutlass
+import numpy as np
 from cutlass import cute
 from cutlass._mlir import ir
 from cutlass._mlir.dialects import llvm
@@ -28,7 +29,14 @@ _PASSED_AS_BITS = (cutlass.Float16, cutlass.BFloat16)
 _LARGEST_COUNT = 2**31 - 1
 
 
+def _plain(x: Any) -> Any:
+    """A NumPy scalar as Python's."""
+    return x.item() if isinstance(x, np.number) else x
+
+
 def _number_of(x: Any) -> Any:
+    if isinstance(x, np.generic):
+        raise TypeError(f"warpfold: an item must be a number of CuTe DSL, not NumPy's {x.dtype}")
     is_scalar = isinstance(x, ir.Value) and isinstance(x.type, ir.IntegerType | ir.FloatType)
     if not (is_scalar or isinstance(x, cutlass.Numeric | int | float)):
         cure = "; load() gives a tensor's items" if isinstance(x, cute.Tensor) else ""
@@ -38,6 +46,7 @@ def _number_of(x: Any) -> Any:
 
 def count_of(x: Any, what: str) -> Any:
     """As the bridge's i32. One that does not fit stays out of range, and does not wrap."""
+    x = _plain(x)
     number = _number_of(min(max(x, -1), _LARGEST_COUNT) if type(x) is int else x)
     if not number.dtype.is_integer:
         raise TypeError(f"warpfold: {what} must be an integer, not {number.dtype.__name__}")
@@ -78,6 +87,7 @@ class Items:
 
     def like_one(self, init: Any) -> "Items":
         """A Python number takes the items' type. Any other must have it."""
+        init = _plain(init)
         if type(init) is int and self.dtype.is_integer:
             lowest = -(1 << self.dtype.width - 1) if self.dtype.signed else 0
             if not lowest <= init < lowest + (1 << self.dtype.width):
