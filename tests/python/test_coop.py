@@ -72,6 +72,16 @@ def test_structs_from_several_device_functions_leave_no_call():
     assert count("call", linked_ptx(kernel, FLOATS)) == 0
 
 
+def test_one_function_folds_a_bool_and_a_batch_of_them():
+    def either(a, b):
+        return a or b
+
+    kernel = storing(
+        lambda x: coop.warp.reduce(x > 0, either) + coop.warp.reduce_each((x > 1, x > 2), either)[1]
+    )
+    assert count("call", linked_ptx(kernel, FLOATS)) == 0
+
+
 def test_a_barrier_between_two_branches_on_one_test_is_not_copied():
     @cuda.jit(device=True)
     def middle():

@@ -128,7 +128,7 @@ def fold(
         each = -(-len(x) // scope.size) if scope.size else 1
         result = given.with_count(each if each > 1 else None)
 
-    users = None if op_name else _operators.users_operator(op, item.type)
+    users = None if op_name else _operators.users_operator(op, item.type, item.name)
     options = _options(item.type, init, valid, reverse)
     if users and collective == "exclusive" and "init" not in options:
         raise RefusalError("a Python function has no known identity, so give an init")

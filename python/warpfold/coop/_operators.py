@@ -102,7 +102,10 @@ class UsersOperator:
         _link.keep(module, function.name, function)  # only the bridge calls it
 
 
-users_operator = functools.cache(UsersOperator)
+@functools.cache
+def users_operator(op: types.Dispatcher, item: types.Type, passed_as: str) -> UsersOperator:
+    """One for each way of passing the item: a bool is a word alone, and a byte in a batch."""
+    return UsersOperator(op, item)
 
 
 @register_rewrite("before-inference")
