@@ -132,6 +132,15 @@ def test_other_bits_are_a_bug_and_never_kept(job, where, capsys):
         assert f'other bits: {SCAN}: {{"prefetch_bytes": 0}}' in capsys.readouterr().err
 
 
+def test_a_policy_that_gives_other_bits_only_at_times_is_not_kept(job):
+    racy = {"prefetch_bytes": 0}
+    job.table.write_text(Table(H100, [Entry(SCAN, racy)]).as_text())
+    bench = FakeBench(lambda policy, *_: 80 if policy == racy else 100)
+    bench.on_run = lambda policy, _: policy == racy and bench.tried.count((SCAN, racy)) > 1
+    assert tune(bench, job) == session.FOUND_BUG
+    assert policies_in(job) == []
+
+
 def test_a_variant_that_does_not_fit_is_skipped(job, capsys):
     def refuse_pipelines(policy, _):
         if "schedule" in policy:

@@ -32,6 +32,9 @@ class Outcome(enum.Enum):
     REJECTED = "rejected"
 
 
+_FAULTS = (Outcome.OTHER_BITS, Outcome.CRASHED)
+
+
 @dataclass(frozen=True)
 class Record:
     policy: Policy
@@ -76,16 +79,18 @@ class Study:
             self._database.commit()
 
     def bugs(self) -> list[tuple[CallClass, Record]]:
-        faults = (Outcome.OTHER_BITS, Outcome.CRASHED)
         return [
             (calls, record)
             for calls, records in self.records.items()
             for record in records
-            if record.outcome in faults
+            if record.outcome in _FAULTS
         ]
 
     def winner(self, calls: CallClass) -> Entry | None:
-        kept = [it for it in self.records.get(calls, []) if it.outcome is Outcome.KEPT]
+        """A race may show only after its policy has passed the second measurement."""
+        records = self.records.get(calls, [])
+        faulty = [it.policy for it in records if it.outcome in _FAULTS]
+        kept = [it for it in records if it.outcome is Outcome.KEPT and it.policy not in faulty]
         best = max(kept, key=lambda record: record.speedup, default=None)
         return Entry(calls, best.policy, best.speedup) if best else None
 
