@@ -159,6 +159,14 @@ def test_a_class_with_no_room_is_skipped(job, capsys):
     assert f"skipped {SCANS[0]}: the GPU has too little" in capsys.readouterr().out
 
 
+def test_a_run_that_can_measure_nothing_fails(job, capsys):
+    def refuse(*_):
+        raise DoesNotFitError("NVRTC does not know this GPU")
+
+    assert tune(FakeBench(on_run=refuse), job) == session.CANNOT_RUN
+    assert "error: every class was skipped" in capsys.readouterr().err
+
+
 def test_a_crash_is_a_bug_and_is_not_met_again(job, capsys):
     def crash(policy, _):
         if policy == {"fan_in": 16}:

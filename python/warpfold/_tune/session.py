@@ -19,6 +19,7 @@ from warpfold._tune.study import Outcome, Study
 from warpfold._tuning_table import CallClass, Entry, Gpu, Policy, Table
 
 FOUND_BUG = 1
+CANNOT_RUN = 2
 INTERRUPTED = 130
 
 
@@ -137,4 +138,7 @@ def tune(bench: Bench, job: Job, clock: Callable[[], float]) -> int:
         table = Table(bench.gpu, _merged(earlier, job, study))
         _json_file.write_atomically(job.table, table.as_text())
     _report(job, study, search, table)
+    if search and len(search.skipped) == len(job.classes):
+        print("error: every class was skipped", file=sys.stderr)
+        return CANNOT_RUN
     return status or (FOUND_BUG if study.bugs() else 0)
