@@ -247,6 +247,7 @@ def gpu_in(field: Field) -> Gpu:
     if len(name) > _MAX_NAME_LENGTH or not name.isprintable():
         field["name"].expected(f"up to {_MAX_NAME_LENGTH} printable characters")
     counts = ("architecture", "multiprocessors", "memory_bus_bits")
+    _refuse_others(field, ["name", *counts])
     return Gpu(name, *(_one_of(field[count], range(1 << 16)) for count in counts))
 
 
@@ -254,5 +255,6 @@ def read(path: Path) -> Table:
     document = _json_file.read(path, MAX_MEBIBYTES)
     _one_of(document["format"], [FORMAT])
     document["version"].require_version(VERSION)
+    _refuse_others(document, ["format", "version", "gpu", "entries"])
     gpu = gpu_in(document["gpu"])
     return Table(gpu, [entry_in(entry, gpu) for entry in document["entries"].items()])

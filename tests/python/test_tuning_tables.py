@@ -154,6 +154,8 @@ BAD_FILES = [
     (changed('"warps": 1', '"warps": 3'), r"entries\[1\].policy.warps must be one of 1, 2, 4, 8"),
     (changed('"warps": 1', '"warps": true'), r"entries\[1\].policy.warps must be"),
     (changed('"warps": 1', '"wraps": 1'), r"entries\[1\].policy.wraps is not a field"),
+    (changed('"entries"', '"entires": [], "entries"'), "entires is not a field"),
+    (changed('"architecture"', '"clock": 1, "architecture"'), "gpu.clock is not a field"),
     (changed('"stages": 5', '"stages": 17'), r"entries\[2\].policy.stages .* from 2 to 16"),
     (changed('"schedule": "pipelined", ', ""), r"entries\[2\].policy.stages needs"),
     (changed('"fan_in": 4', '"schedule": "pipelined"'), r"entries\[3\].policy.schedule is not"),
