@@ -27,7 +27,7 @@ def main() -> int:
     sys.dont_write_bytecode = True
     files = _module("_json_file")
     try:
-        tables = [_module("_tuning_table").read(path) for path in arguments.tables]
+        tables = _module("_tuning_table").read_all(arguments.tables)
         whose = "shipped" if arguments.shipped else "own"
         text = _module("_tuning_header").header_of(tables, whose)
         # Left alone if it is the same, so that nothing is built again.

@@ -9,14 +9,15 @@ from warpfold import _core
 def load_tuning(*files: str | os.PathLike[str]) -> None:
     """Makes later calls follow these tables from `warpfold tune`, in place of any loaded before.
 
-    Each GPU takes the nearest of them. With no files, only the shipped tables are left. A bad file
-    raises ValueError, and nothing changes. No table changes a result.
+    Files for one model of GPU are joined, and each GPU takes the nearest model's. With no files,
+    only the shipped tables are left. A bad file raises ValueError, and nothing changes. No table
+    changes a result.
 
     >>> wf.load_tuning()
     """
     from warpfold import _tuning_table
 
-    tables = [_tuning_table.read(Path(file)) for file in files]
+    tables = _tuning_table.read_all(map(Path, files))
     _core.Tables([table.as_numbers() for table in tables], True).use()
 
 

@@ -1,8 +1,8 @@
 """Reads, checks and writes tuning tables. CMake runs this too, with only the standard library."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -258,3 +258,13 @@ def read(path: Path) -> Table:
     _refuse_others(document, ["format", "version", "gpu", "entries"])
     gpu = gpu_in(document["gpu"])
     return Table(gpu, [entry_in(entry, gpu) for entry in document["entries"].items()])
+
+
+def read_all(paths: Iterable[Path]) -> list[Table]:
+    """A GPU takes one table, so the files for one model are joined, the first one first."""
+    by_model: dict[Gpu, Table] = {}
+    for table in map(read, paths):
+        model = replace(table.gpu, name="")
+        first = by_model.get(model, Table(table.gpu, []))
+        by_model[model] = Table(first.gpu, [*first.entries, *table.entries])
+    return list(by_model.values())

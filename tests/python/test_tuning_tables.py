@@ -76,6 +76,17 @@ def test_each_gpu_takes_the_nearest_table(tmp_path):
     assert _core.tables_for(100, 148, 8192) == ("H200", None)
 
 
+def test_files_for_one_gpu_are_joined(tmp_path):
+    calls = classes.CallClass("scan", "cumsum", "float32", "aligned", (0, 29999))
+    second, header = tmp_path / "second.json", tmp_path / "own.hpp"
+    second.write_text(Table(H100, [Entry(calls, {"warps": 2})]).as_text())
+    wf.load_tuning(SAMPLE, second)
+    assert (threads_to_scan(19999), threads_to_scan(20000)) == (64, 32)
+    command = [sys.executable, ROOT / "cmake/tuning_header.py", header, SAMPLE, second]
+    subprocess.run(command, check=True)
+    assert "{own_entries_0, 6}" in header.read_text()
+
+
 def every_class() -> list:
     every = Selection(
         operations=_tuning_table.OPERATIONS,
