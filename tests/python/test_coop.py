@@ -181,6 +181,8 @@ def test_result_types(function, result):
         (lambda x: coop.warp.reduce(x, 3), "must be a Python function of two values"),
         (lambda x: coop.warp.reduce(x, lambda a: a), "must take two values"),
         (lambda x: coop.warp.reduce(x, lambda a, b: (a, b)), "must return float32"),
+        (lambda x: coop.warp.reduce(x, lambda a, b: a if b else None), "must return float32"),
+        (lambda x: coop.warp.sum(x, x if x > 0 else None), "init must convert"),
         (lambda x: coop.warp.exclusive_scan(x, lambda a, b: a), "so give an init"),
         (lambda x: coop.warp.inclusive_scan(x, reverse=x > 0), "a constant True or False"),
         (lambda x: coop.warp(4).broadcast(x, 4), "source 4 is not a rank"),

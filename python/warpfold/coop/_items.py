@@ -62,6 +62,8 @@ def plain(given: types.Type) -> types.Type:
 
 def can_store(given: types.Type, item: types.Type) -> bool:
     """As in an array of items: a number is converted, and may be narrowed."""
+    if isinstance(given, types.Optional):  # Numba's cast would raise, and so leave the group
+        return False
     if isinstance(given, types.BaseTuple) and isinstance(item, types.BaseTuple):
         return len(given) == len(item) and all(map(can_store, given, item))
     if DoubleWord in (type(given), type(item)):
