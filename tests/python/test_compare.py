@@ -1,6 +1,9 @@
 """`warpfold compare`, on files in the shape that nvbench writes."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -229,3 +232,12 @@ def test_a_replaced_file_keeps_its_mode_and_may_have_the_longest_name(compare, t
     (picture := tmp_path / f"{'a' * 251}.svg").touch(0o600)
     assert compare(text, text, "--plot", picture)[0] == 0
     assert (picture.stat().st_mode & 0o777, picture.read_text()[:5]) == (0o600, "<?xml")
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "warpfold", "compare", RECORDED, RECORDED]
+    with open(writing, "wb") as pipe:
+        ended = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
+    assert (ended.returncode, ended.stderr) == (141, b"")
