@@ -323,13 +323,22 @@ def test_the_command_selects_classes(capsys):
     assert "no class of calls" in capsys.readouterr().err
 
 
+def test_the_command_warns_of_a_value_that_selects_nothing(capsys):
+    options = "--kernel scan rows --width 1000 --items 100 2^24 --type float32"
+    assert __main__.main(["tune", "--list", *options.split()]) == 0
+    assert capsys.readouterr().err.splitlines() == [
+        f"warning: {it} selects no class here" for it in ("--kernel scan", "--items 100")
+    ]
+
+
 @pytest.mark.parametrize(
-    "option", ["--seconds=0", "--seconds=nan", "--items=2^-1", "--items=0^-1", "--jobs=x"]
+    "option",
+    ["--seconds=0", "--seconds=nan", "--seconds=2m", "--items=2^", "--items=2^63", "--jobs=1e2"],
 )
 def test_the_command_refuses_a_bad_number(option, capsys):
     with pytest.raises(SystemExit):
         __main__.main(["tune", option])
-    assert option.partition("=")[0] in capsys.readouterr().err.splitlines()[-1]
+    assert f"{option.partition('=')[0]}: must be " in capsys.readouterr().err
 
 
 def test_the_command_leaves_a_bad_output_alone(tmp_path, capsys):

@@ -5,8 +5,10 @@ be given several values; left out, it stands for the usual ones.
 """
 
 import argparse
+import contextlib
 import math
 import os
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -20,8 +22,10 @@ from warpfold._tune import classes
 
 def _from(least: int) -> Callable[[str], int]:
     def count(text: str) -> int:
-        base, _, power = text.partition("^")
-        value: int = int(base) ** int(power or 1) if 0 <= int(power or 1) < 64 else -1
+        found = re.fullmatch(r"(\d{1,19})(?:\^(\d\d?))?", text)
+        if not found:
+            raise argparse.ArgumentTypeError(f"must be a count such as 1000 or 2^24, not {text}")
+        value: int = int(found[1]) ** int(found[2] or 1)
         if not least <= value <= 1 << 62:
             raise argparse.ArgumentTypeError(f"must be from {least} to 2^62, not {text}")
         return value
@@ -30,9 +34,10 @@ def _from(least: int) -> Callable[[str], int]:
 
 
 def _seconds(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"must be a positive number of seconds, not {text}")
-    return float(text)
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a positive number of seconds, not {text}")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,6 +69,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--from-scratch", action="store_true", help="measure against no shipped table")
 
 
+def _has(calls: _tuning_table.CallClass, option: str, value: str | int) -> bool:
+    part = getattr(calls, option)
+    return bool(part == value if isinstance(value, str) else part[0] <= value <= part[1])
+
+
 def _fail(message: str) -> int:
     print(f"error: {message}", file=sys.stderr)
     return 2
@@ -72,12 +82,17 @@ def _fail(message: str) -> int:
 def run(arguments: argparse.Namespace) -> int:
     started = time.monotonic()
     names = ("kernel", "operation", "type", "layout", "items", "width")
-    selected = classes.select(classes.Selection(*(getattr(arguments, it) or () for it in names)))
+    asked = {name: getattr(arguments, name) or () for name in names}
+    selected = classes.select(classes.Selection(*asked.values()))
     if not selected:
         return _fail(
             "no class of calls has all that was asked for. Classes start at "
             f"{classes.LEAST_BYTES >> 10} KiB, and only the axis and row kernels have a width"
         )
+    for name, values in asked.items():
+        for value in values:
+            if not any(_has(calls, name, value) for calls in selected):
+                print(f"warning: --{name} {value} selects no class here", file=sys.stderr)
     if arguments.list:
         print(*selected, sep="\n")
         return 0
