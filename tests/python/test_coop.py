@@ -1,18 +1,21 @@
 """What Numba makes of the collectives, with no GPU."""
 
+import itertools
 import operator
 import pickle
 import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 from numba_kernels import H100, compiled, coop, cuda, linked_ptx, types
 
 from warpfold import _nvrtc
-from warpfold.coop import _link
+from warpfold.coop import _link, _scratch
 from warpfold.coop._launch import cooperative_twin
 
 FLOATS = types.float32[::1]
@@ -104,6 +107,45 @@ def test_a_grid_kernel_gets_its_scratch_only_from_the_launcher():
     assert "__assertfail" in linked_ptx(kernel, FLOATS)
     ptx = linked_ptx(cooperative_twin(kernel), types.uint64, types.Tuple([FLOATS]))
     assert (count("call", ptx), count("atom", ptx)) == (0, 1)
+
+
+@pytest.fixture
+def context(monkeypatch):
+    """Numba's own allocator and arrays, on a driver that only hands out addresses."""
+    addresses, numbas = itertools.count(1 << 20, 1 << 20), cuda.cudadrv.driver
+    driver = mock.Mock(cuMemAlloc=lambda _: numbas.binding.CUdeviceptr(next(addresses)))
+    driver.cuStreamGetId.return_value = 1
+    monkeypatch.setattr(numbas, "driver", driver)
+    monkeypatch.setattr(_scratch, "driver", driver)
+    allocator = numbas.NumbaCUDAMemoryManager(context=driver)
+    allocator.deallocations = mock.Mock()
+
+    def to_device(zeros, _stream):
+        memory = allocator.memalloc(zeros.size)
+        return cuda.devicearray.DeviceNDArray(zeros.shape, (1,), zeros.dtype, gpu_data=memory)
+
+    monkeypatch.setattr(cuda, "to_device", to_device)
+    _scratch._zeros.cache_clear()
+    yield SimpleNamespace(driver=driver, reset=allocator.reset)
+    _scratch._zeros.cache_clear()
+    allocator.reset()
+
+
+def scratch_address():
+    return _scratch.scratch_for(0, 0, 3, 64)[0]
+
+
+def test_scratch_is_kept_until_a_reset_frees_it(context):
+    first = scratch_address()
+    assert scratch_address() == first
+    context.reset()
+    assert first != scratch_address() == scratch_address()
+
+
+def test_two_streams_with_one_handle_do_not_share_scratch(context):
+    first = scratch_address()
+    context.driver.cuStreamGetId.return_value = 2
+    assert scratch_address() != first
 
 
 def test_the_bridge_is_compiled_once_for_all_processes(tmp_path, monkeypatch):

@@ -353,6 +353,21 @@ print(f"total {{out[0]}}, compiled {{len(compilations)}}, hits {{hits}}")
     assert f"total 192, compiled 0, hits {numba_caches:d}" in in_another_process(tmp_path, script)
 
 
+def test_a_launch_after_a_reset_has_new_scratch(tmp_path):
+    script = """
+def count(out):
+    out[0] = coop.grid.sum(1)
+
+coop.launch(cuda.jit(count), 64, 3)(cuda.device_array(1, "i8"))
+cuda.synchronize()
+cuda.current_context().reset()
+out, *others = [cuda.to_device(np.zeros(64, "i8")) for _ in range(20)]
+coop.launch(cuda.jit(count), 64, 3)(out)
+print(f"total {out[0]}, overwritten {sum(one.copy_to_host().any() for one in others)}")
+"""
+    assert "total 192, overwritten 0" in in_another_process(tmp_path, script)
+
+
 def test_a_block_of_the_wrong_size_is_named_before_and_by_the_kernel(tmp_path):
     script = """
 @cuda.jit(debug=True, opt=False)

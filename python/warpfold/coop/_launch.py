@@ -3,11 +3,9 @@
 import functools
 import math
 import operator
-import threading
 from types import FunctionType
 from typing import Any
 
-import numpy as np
 from numba import cuda
 from numba.cuda import types
 from numba.cuda.core.caching import NullCache
@@ -17,10 +15,10 @@ from numba.cuda.dispatcher import CUDADispatcher
 from warpfold._group_sizes import fault_in
 from warpfold.coop._grid import open_grid
 from warpfold.coop._scopes import launching_threads
+from warpfold.coop._scratch import scratch_for
 
 Shape = int | tuple[int, ...]
 
-_PER_THREAD_STREAM = 2
 _body: Any = None  # each copy of _entry has its own
 
 
@@ -50,13 +48,6 @@ def cooperative_twin(kernel: CUDADispatcher) -> CUDADispatcher:
         twin.enable_caching()
     kernel._warpfold_twin = twin
     return twin
-
-
-@functools.lru_cache(maxsize=64)
-def _scratch(device: int, stream: int, thread: int | None, size: int) -> tuple[int, object]:
-    """Its address and its owner. Launches in one stream do not overlap, and so can share it."""
-    array = cuda.to_device(np.zeros(size, np.uint8), cuda.external_stream(stream) if stream else 0)
-    return array.__cuda_array_interface__["data"][0], array
 
 
 @functools.lru_cache(maxsize=256)
@@ -124,9 +115,7 @@ class launch:  # noqa: N801
             raise ValueError(
                 "coop.launch cannot be captured, since a graph would share its scratch"
             )
-        thread = threading.get_ident() if handle == _PER_THREAD_STREAM else None
-        size = 128 + blocks * (512 + 4 * self._threads)
-        address, _ = _scratch(device, handle, thread, 1 << size.bit_length())
+        address, _owner = scratch_for(device, handle, blocks, self._threads)
         compiled.launch((address, arguments), grid, self._block, stream, self._shared_bytes)
 
     def _compile(self, arguments: tuple[object, ...]) -> Any:
