@@ -5,9 +5,13 @@ use crate::error::{Error, Result, fail};
 use crate::files::{self, TemporaryFolder};
 use crate::toolkit::Toolkit;
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 const FIRST_LINE: &str = "#include <warpfold/bridge.hpp>\n";
+const HEADER_FOLDERS: [&str; 2] = ["include", "bridge"];
+const SOURCE: &str = "bridge.cu";
+const OUTPUT: &str = "bridge.ptx";
 
 /// PTX that defines the bridge's symbols among `missing`, if there are any. Each comes with
 /// an input that uses it. The rest are left to the linker, which knows what the driver defines.
@@ -27,11 +31,11 @@ pub fn compile(
 
     let mut nvcc = toolkit.nvcc();
     nvcc.args(["-std=c++17", "-rdc=true", "-ptx"]);
-    let mut headers = BTreeMap::new();
-    for folder in header_folders()? {
-        environment.watch(&folder);
-        read_all_under(&folder, &mut headers)?;
-        nvcc.arg("-I").arg(folder);
+    let (root, mut headers) = (checkout()?, BTreeMap::new());
+    for name in HEADER_FOLDERS {
+        environment.watch(&root.join(name));
+        read_all_under(&root.join(name), &mut headers)?;
+        nvcc.args(["-I", name]);
     }
     let arguments: Vec<_> = nvcc.get_args().collect();
     let key = files::key((&source, arguments, toolkit.ask_nvcc("--version")?, headers));
@@ -40,20 +44,27 @@ pub fn compile(
         return files::read_text(&cached).map(Some);
     }
 
+    // nvcc passes paths through a shell and splits them at commas, so it gets only bare names.
+    // It would make the source's absolute, and so reads that from its input.
     let folder = TemporaryFolder::new_in(work)?;
-    let [input, output] = ["bridge.cu", "bridge.ptx"].map(|name| folder.path().join(name));
-    files::write(&input, source)?;
-    if let Err(Error(said)) = run(nvcc.arg(&input).arg("-o").arg(&output), "compile the bridge") {
+    for name in HEADER_FOLDERS {
+        files::link(&root.join(name), &folder.path().join(name))?;
+    }
+    let input = folder.path().join(SOURCE);
+    files::write(&input, format!("#line 1 \"{SOURCE}\"\n{source}"))?;
+    nvcc.stdin(files::attempt(File::open(&input), "read", &input)?);
+    nvcc.current_dir(folder.path()).args(["-x", "cu", "-", "-o", OUTPUT]);
+    if let Err(Error(said)) = run(&mut nvcc, "compile the bridge") {
         let mut message = String::new();
         for (line, symbol) in (2..).zip(symbols) {
-            if blames_line(&said, &input, line) {
+            if blames_line(&said, line) {
                 let user = missing[symbol].display();
                 message += &format!("{user} uses {symbol}, which the bridge cannot define\n");
             }
         }
         return Err(Error(message + &said));
     }
-    files::publish(&output, &cached)?;
+    files::publish(&folder.path().join(OUTPUT), &cached)?;
     files::read_text(&cached).map(Some)
 }
 
@@ -64,14 +75,13 @@ fn is_spelled_like_ours(symbol: &str) -> bool {
 }
 
 /// In the words of nvcc's front end, of its notes on templates, or of the preprocessor.
-fn blames_line(said: &str, file: &Path, line: u32) -> bool {
-    let file = file.display();
-    [format!("{file}({line})"), format!("line {line} of {file}"), format!("{file}:{line}:")]
+fn blames_line(said: &str, line: u32) -> bool {
+    [format!("{SOURCE}({line})"), format!("line {line} of {SOURCE}"), format!("{SOURCE}:{line}:")]
         .iter()
         .any(|place| said.contains(place))
 }
 
-fn header_folders() -> Result<[PathBuf; 2]> {
+fn checkout() -> Result<&'static Path> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap_or(Path::new("/"));
     if !root.join("bridge/warpfold/bridge.hpp").is_file() {
         fail!(
@@ -80,7 +90,7 @@ fn header_folders() -> Result<[PathBuf; 2]> {
             root.display()
         );
     }
-    Ok([root.join("include"), root.join("bridge")])
+    Ok(root)
 }
 
 fn read_all_under(folder: &Path, contents: &mut BTreeMap<PathBuf, Vec<u8>>) -> Result<()> {

@@ -52,14 +52,16 @@ impl Environment {
         }
     }
 
-    /// A name is looked for on the path, and anything with a slash is taken as it is.
+    /// A name is looked for on the path, and anything with a slash is taken as it is. The result
+    /// is absolute, since a tool may run in another folder.
     pub fn find_program(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
         let name = name.as_ref();
-        if name.components().count() > 1 {
-            return name.is_file().then(|| name.into());
-        }
-        let folders = self.get("PATH")?;
-        std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file())
+        let places = if name.components().count() > 1 {
+            vec![name.into()]
+        } else {
+            std::env::split_paths(&self.get("PATH")?).map(|folder| folder.join(name)).collect()
+        };
+        std::path::absolute(places.iter().find(|path| path.is_file())?).ok()
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {

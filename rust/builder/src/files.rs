@@ -26,6 +26,10 @@ pub fn create_folder(path: &Path) -> Result<()> {
     attempt(fs::create_dir_all(path), "create", path)
 }
 
+pub fn link(original: &Path, path: &Path) -> Result<()> {
+    attempt(std::os::unix::fs::symlink(original, path), "create", path)
+}
+
 /// Gives finished work its name, all at once.
 pub fn publish(finished: &Path, path: &Path) -> Result<()> {
     attempt(fs::rename(finished, path), "create", path)

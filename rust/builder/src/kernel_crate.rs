@@ -40,6 +40,13 @@ impl KernelCrate {
         architecture: &Architecture,
     ) -> Result<String> {
         let work = environment.work_folder()?;
+        if work.to_string_lossy().contains(',') {
+            fail!(
+                "rustc cannot write to {}, which has a comma; name another folder in \
+                 CARGO_TARGET_DIR",
+                work.display()
+            );
+        }
         let rustc = Rustc::find(environment)?;
         let mut cargo = rustc.command(&find_rust_tool(environment, "CARGO", "cargo")?);
         let sysroot = sysroot::find_or_build(&rustc)?;

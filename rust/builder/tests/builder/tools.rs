@@ -1,6 +1,6 @@
 //! Missing tools, wrong settings, and where `core` comes from.
 
-use crate::{Folder, HARD_CASES, assert_refused, builder};
+use crate::{Folder, HARD_CASES, assert_refused, builder, has_code};
 use warpfold_build::Builder;
 
 #[test]
@@ -36,6 +36,15 @@ fn wrong_settings_are_named() {
     assert_refused(builder("sm_90").build(), &["nothing to build"]);
     assert_refused(builder("sm_90").kernel_crate("/no/crate").build(), &["/no/crate/Cargo.toml"]);
     assert_refused(Builder::new("sm_90").file("x").env("OUT_DIR", "").build(), &["OUT_DIR"]);
+}
+
+#[test]
+fn a_work_folder_with_an_odd_name_is_used_or_named() {
+    let folder = Folder::new("$odd, \"quoted `names");
+    let mut builder = builder("sm_90");
+    builder.env("OUT_DIR", &folder.0).file(folder.write("sum.ptx", include_str!("warp_sum.ptx")));
+    assert!(has_code(&builder.build().unwrap(), "warp_sum"));
+    assert_refused(builder.compile_to_ptx(HARD_CASES), &["has a comma", "CARGO_TARGET_DIR"]);
 }
 
 /// A builder with an empty cache and no RUST_SRC_PATH, whose rustc claims to live in `sysroot`.
