@@ -75,13 +75,18 @@ impl<'a> Toolkit<'a> {
     }
 
     pub fn ptxas(&self) -> Command {
-        let mut command = self.tool(&self.ptxas);
-        command.args(self.max_registers.map(|limit| format!("-maxrregcount={limit}")));
-        command
+        self.assembler(&self.ptxas)
     }
 
+    /// It compiles the PTX in a fatbin.
     pub fn nvlink(&self) -> Command {
-        self.tool(&self.nvlink)
+        self.assembler(&self.nvlink)
+    }
+
+    fn assembler(&self, program: &Path) -> Command {
+        let mut command = self.tool(program);
+        command.args(self.max_registers.map(|limit| format!("-maxrregcount={limit}")));
+        command
     }
 
     fn tool(&self, program: &Path) -> Command {

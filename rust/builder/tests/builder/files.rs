@@ -76,6 +76,20 @@ fn inputs_of_one_name_and_several_kinds_resolve_each_other() {
 }
 
 #[test]
+fn the_limit_on_registers_reaches_ptx_alone_and_in_a_fatbin() {
+    let loads = (0..60).map(|i| format!("ld.volatile.global.b32 r{i}, [x];"));
+    let stores = (0..60).map(|i| format!("st.volatile.global.b32 [x], r{i};"));
+    let body: String = loads.chain(stores).collect();
+    let kernel = format!(".global .b32 x;\n.visible .entry many() {{ .reg .b32 r<60>; {body} }}");
+    let ptx = Folder::new("registers").write("many.ptx", HEADER.to_owned() + &kernel);
+    for input in [compile(&ptx, "-fatbin -rdc=true -arch=compute_80 -code=compute_80"), ptx] {
+        let [spilling, free] = [24, 255]
+            .map(|limit| builder("sm_90").file(&input).max_registers(limit).build().unwrap().len());
+        assert!(spilling > free + 500, "{}", input.display());
+    }
+}
+
+#[test]
 fn ptx_for_a_newer_architecture_is_named() {
     let ptx = Folder::new("newer").write("new.ptx", BY_HAND);
     assert_refused(builder("sm_75").file(ptx).build(), &["new.ptx is PTX for sm_80", "sm_75"]);
