@@ -108,8 +108,9 @@ impl Group for Block {
 #[repr(transparent)]
 pub struct GridScratch(*mut u8);
 
-/// The grid of a cooperative launch.
+/// The grid of a cooperative launch. It is also the handle that the bridge's grid functions take.
 #[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
 pub struct Grid(*mut u8);
 
 /// The whole grid. Every thread calls this once, and passes the result around.

@@ -182,6 +182,19 @@ fn a_lone_crate_is_compiled_with_the_bridge_as_one_program() {
 }
 
 #[test]
+fn a_grid_is_the_handle_of_a_function_declared_by_hand() {
+    let code = r#"#![deny(improper_ctypes)]
+        #[repr(C)] struct Batch([f32; 2]);
+        unsafe extern "C" { fn wf_grid_each_plus_f32x2(grid: Grid, values: Batch) -> Batch; }
+        kernel!(fn both(scratch: GridScratch, x: View<f32>) {
+            let values = Batch([x[0].get(), x[1].get()]);
+            x[2].set(unsafe { wf_grid_each_plus_f32x2(this_grid(scratch), values) }.0[1]);
+        });"#;
+    let cubin = builder("sm_90").kernel_crate(crate_with("handle", code)).build().unwrap();
+    assert!(has_code(&cubin, "both"));
+}
+
+#[test]
 fn an_edited_crate_is_compiled_again() {
     for name in ["first", "second"] {
         let ptx = compile("edited", &format!("kernel!(fn {name}() {{}});")).unwrap();
