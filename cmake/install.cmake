@@ -20,6 +20,11 @@ install(FILES python/warpfold/_json_file.py python/warpfold/_tuning_header.py
               python/warpfold/_tuning_table.py DESTINATION ${package_folder}/python)
 if(NOT WARPFOLD_TUNING STREQUAL "")
   install(FILES ${PROJECT_BINARY_DIR}/warpfold_tuning/warpfold_own_tables.hpp TYPE INCLUDE)
+else()
+  # The headers would find the tables of an earlier install.
+  set(old_tables [[${CMAKE_INSTALL_PREFIX}]])
+  cmake_path(APPEND old_tables ${CMAKE_INSTALL_INCLUDEDIR} warpfold_own_tables.hpp)
+  install(CODE "file(REMOVE \"\$ENV{DESTDIR}${old_tables}\")")
 endif()
 
 # Before 1.0, a new minor version may break callers.

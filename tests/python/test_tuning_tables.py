@@ -205,6 +205,16 @@ def test_a_bad_file_leaves_the_header_alone(tmp_path):
     assert "bad.json: entries[1].policy.warps" in refused.stderr
 
 
+def test_an_install_with_no_table_removes_that_of_the_one_before(tmp_path):
+    build, header = tmp_path / "build", tmp_path / "include/warpfold_own_tables.hpp"
+    bare = [f"-DWARPFOLD_{part}=OFF" for part in ("TESTS", "EXAMPLES", "SIM", "CUDA")]
+    for table in (SAMPLE, ""):
+        configure = ["cmake", "-GNinja", "-S", ROOT, "-B", build, f"-DWARPFOLD_TUNING={table}"]
+        subprocess.run([*configure, *bare], check=True)
+        subprocess.run(["cmake", "--install", build, "--prefix", tmp_path], check=True)
+        assert header.exists() == bool(table)
+
+
 def test_the_example_in_the_docs_is_a_table(tmp_path):
     example = (ROOT / "docs/tuning.md").read_text().split("```json\n")[1].split("```")[0]
     (path := tmp_path / "example.json").write_text(example)
