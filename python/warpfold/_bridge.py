@@ -28,6 +28,16 @@ _FORMS = (
 )
 
 
+def _require_operands(symbol: str) -> None:
+    """The compiler would only list the overloads that it tried."""
+    function, *operands = symbol.split("_")[2:]
+    if function.startswith("two"):
+        if operands not in (["f32"] * 2, ["f64"] * 2):
+            raise ValueError(f"in {symbol}, the operands must be two f32 or two f64")
+    elif not {"fltflt", "dbldbl"} & {*operands}:
+        raise ValueError(f"in {symbol}, one operand must be a fltflt or a dbldbl")
+
+
 def source(symbols: Iterable[str]) -> str:
     """The C++ file that defines them. The headers refuse sizes and types that cannot work."""
     lines = ["#include <warpfold/bridge.hpp>"]
@@ -37,6 +47,8 @@ def source(symbols: Iterable[str]) -> str:
                 f"{symbol!r} is not a function of the bridge, whose names are of the form "
                 "wf_GROUP_COLLECTIVE_OPERATOR_TYPE, as in wf_warp32_reduce_plus_f32"
             )
+        if symbol.startswith("wf_math_"):
+            _require_operands(symbol)
         lines.append(f"WF_BRIDGE({', '.join(symbol.split('_')[1:])})")
     return "\n".join(lines) + "\n"
 

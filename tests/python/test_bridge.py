@@ -88,6 +88,7 @@ def test_every_function_of_double_words_in_the_manual_exists():
         ("block, reduce, sum, f32", "no such operator: sum"),
         ("block, reduce, plus, f32x0", "no such type"),
         ("block, open", "only a grid opens"),
+        ("math, add, f32, f32", "one operand must be a fltflt"),
     ],
 )
 def test_the_macro_names_a_wrong_field(fields, words):
@@ -132,6 +133,8 @@ def test_the_command_writes_what_is_named_and_what_is_undefined(tmp_path):
         ("wf_warp2_each_plus_f32x33", "1 to 32 values"),
         ("wf_warp2_exclusive_userf_f32", "needs an init"),
         ("wf_math_add_f32_f32", "one operand must be a fltflt"),
+        ("wf_math_sqrt_f32", "one operand must be a fltflt"),
+        ("wf_math_twosum_f32_f64", "two f32 or two f64"),
         ("wf_warp32_sync --arch sm_11", "gpu-architecture"),
         ("wf_warp32_sync -o b.cubin", "must end in .ptx or .ltoir"),
         ("--for missing.ptx", "cannot read missing.ptx"),
