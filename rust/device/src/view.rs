@@ -23,8 +23,9 @@ impl<T: Plain> View<T> {
     ///
     /// # Safety
     ///
-    /// The items must be aligned, and stay allocated while the view is used. No `&T` or `&mut T`
-    /// may refer to them meanwhile. On the host, a view of the GPU's memory may only be passed on.
+    /// The items must be aligned, stay allocated while the view is used, and each hold a valid `T`
+    /// when it is read. No `&T` or `&mut T` may refer to them meanwhile. On the host, a view of the
+    /// GPU's memory may only be passed on.
     #[inline(always)]
     pub const unsafe fn from_raw_parts(first: *mut T, len: usize) -> Self {
         Self { first, len }

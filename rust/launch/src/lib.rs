@@ -39,7 +39,8 @@ pub const DEFAULT_STREAM: *mut c_void = std::ptr::null_mut();
 ///
 /// The handles must be live, and of the current context. The arguments must have the types of the
 /// kernel's parameters: only their number and sizes are checked. Memory that they point to must be
-/// the GPU's to use until the kernel ends, and the kernel must have no data race.
+/// the GPU's to use until the kernel ends, and the kernel must have no data race. The members of
+/// each group must all exist, and make the same calls on it in the same order.
 #[macro_export]
 macro_rules! launch_cooperative {
     ($function:expr, $shape:expr, $stream:expr, ($($argument:expr),* $(,)?) $(,)?) => {
