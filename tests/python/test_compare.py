@@ -238,6 +238,6 @@ def test_a_reader_that_leaves_early_causes_no_traceback():
     reading, writing = os.pipe()
     os.close(reading)
     command = [sys.executable, "-m", "warpfold", "compare", RECORDED, RECORDED]
-    with open(writing, "wb") as pipe:
+    with os.fdopen(writing, "wb") as pipe:
         ended = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
     assert (ended.returncode, ended.stderr) == (141, b"")

@@ -98,8 +98,9 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     if find_spec("optuna") is None or find_spec("tqdm") is None:
         return _fail("the tuner needs Optuna. Install it with: pip install 'warpfold[tune]'")
-    if os.path.isfile(arguments.output):
-        _tuning_table.read(arguments.output)  # a bad one is refused with or without a GPU
+    with contextlib.suppress(OSError):  # the session says what is wrong with the path
+        if arguments.output.is_file():
+            _tuning_table.read(arguments.output)  # a bad one is refused with or without a GPU
 
     from warpfold._tune import gpu_bench, search, session
 
