@@ -36,7 +36,7 @@ def test_the_command_writes_a_table_that_loads_and_changes_no_bit(tmp_path, caps
     by_default = wf.cumsum(x)
     document = json.loads(table.read_text())
     (calls,) = classes.select(Selection(["scan"], [], ["float32"], [], [1 << 21]))
-    document["entries"] += [{**calls.as_json(), "policy": {"warps": 1, "fan_in": 2}}]
+    document["entries"] = [{**calls.as_json(), "policy": {"warps": 1, "fan_in": 2}}]
     table.write_text(json.dumps(document))
     wf.load_tuning(table)
     name, *model = _core.gpu_model(0)
