@@ -203,6 +203,7 @@ def test_result_types(function, result):
     [
         (lambda x: coop.warp(7).sum(x), "width must be 1, 2, 4, 8, 16 or 32, not 7"),
         (lambda x: coop.warp(int(x)).sum(x), "known when the kernel is compiled"),
+        (lambda x: coop.row(H100[0] - 1).sum(x), "a literal or a global int"),
         (lambda x: coop.row(48).sum(x), "or a multiple of 32, not 48"),
         (lambda x: coop.row(64, 96).sum(x), "not a whole number of rows"),
         (lambda x: coop.row.sum(x), "as in coop.row(128).sum"),

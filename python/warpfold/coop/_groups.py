@@ -89,7 +89,8 @@ class _GroupType(Function):
         sizes = [threads] if block_threads == types.none else [threads, block_threads]
         if not all(isinstance(size, types.IntegerLiteral) for size in sizes):
             raise RefusalError(
-                "a size must be an integer that is known when the kernel is compiled"
+                "a size must be an integer that is known when the kernel is compiled: a literal "
+                "or a global int, since Numba does no arithmetic on constants"
             )
         return Plan(_GroupType(self.scope.sized(tuple(size.literal_value for size in sizes))))
 
