@@ -1,10 +1,12 @@
 """A run from start to end: build, choose, measure, store, print."""
 
 import json
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from runner import (
     build,
@@ -95,8 +97,25 @@ def _choose(cases: Sequence[Case], arguments: Namespace) -> list[Case]:
     return together.apply(cases)
 
 
+def _results_file(arguments: Namespace) -> Path:
+    return Path(arguments.show or arguments.json or arguments.build_dir / "results.json")
+
+
+def _require_separate_files(arguments: Namespace) -> None:
+    files = {
+        "the results": _results_file(arguments),
+        "--markdown": arguments.markdown,
+        "--plot": arguments.plot,
+        "--plot-scans": arguments.plot_scans,
+    }
+    users: dict[str, str] = {}
+    for user, file in files.items():
+        if file and (first := users.setdefault(os.path.realpath(file), user)) != user:
+            raise BenchError(f"{user} would overwrite {file}, which is also for {first}")
+
+
 def _measure(cases: Sequence[Case], arguments: Namespace) -> results.Results:
-    stored = arguments.json or arguments.build_dir / "results.json"
+    stored = _results_file(arguments)
     require_writable(stored)
     python.prepare(cases, arguments.jobs)
     on_gpu = [case for case in cases if case.clock.suite == "gpu"]
@@ -137,6 +156,7 @@ def _report(measured: results.Results, arguments: Namespace) -> int:
 
 
 def _run(arguments: Namespace) -> int:
+    _require_separate_files(arguments)
     if arguments.markdown:
         require_writable(arguments.markdown)
     for picture in filter(None, (arguments.plot, arguments.plot_scans)):

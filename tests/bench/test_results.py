@@ -83,6 +83,16 @@ def test_show_names_the_failure_and_saves_what_it_prints(tmp_path, capsys):
     assert capsys.readouterr().out == saved.read_text()
 
 
+@pytest.mark.parametrize("source", ["--show", "--json"])
+@pytest.mark.parametrize("output", ["--markdown", "--plot", "--plot-scans"])
+def test_no_output_replaces_the_results(source, output, tmp_path, capsys):
+    (stored := tmp_path / "results.json").write_text(RECORDED.read_text())
+    (link := tmp_path / "link").symlink_to(stored)
+    assert main([source, str(stored), output, str(link)]) == 2
+    assert f"{output} would overwrite {link}" in capsys.readouterr().err
+    assert stored.read_text() == RECORDED.read_text()
+
+
 def test_show_takes_the_filters(capsys):
     assert main(["--show", str(RECORDED), "--type", "i8"]) == 2
     assert "no such results" in capsys.readouterr().err
