@@ -4,6 +4,7 @@ A copy of all the ranks' summaries stands in for the exchange.
 """
 
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -20,6 +21,9 @@ from runner.errors import DoesNotFitError, TrialError
 from warpfold import _compiler, _core, _shards
 
 _RANKS, _OWN = 8, 5
+
+# Kernels run a sixth slower for some 30 ms after the last trial's gigabytes have been freed.
+_SECONDS_TO_SETTLE = 0.25
 
 Call = Callable[[], Any]
 
@@ -122,6 +126,7 @@ def _plain(job: ShardJob) -> Trial:
 @contextmanager
 def _open(make: Callable[[ShardJob], Trial], job: ShardJob, _: int, stream: int) -> Iterator[Trial]:
     torch.cuda.empty_cache()
+    time.sleep(_SECONDS_TO_SETTLE)
     try:
         with torch.cuda.stream(torch.cuda.ExternalStream(stream)):
             yield make(job)
