@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from warpfold import _bridge
-from warpfold._json_file import FileError, require_writable, write_atomically
+from warpfold._json_file import FileError, read_bytes, require_writable, write_atomically
 
 _COMMENT_OR_STRING = re.compile(r'//[^\r\n]*|/\*.*?(?:\*/|\Z)|"[^"\r\n]*"?', re.DOTALL)
 _UNDEFINED = re.compile(r"\.extern\s+\.func\s*(?:\([^()]*\)\s*)?(wf_(?!user)\w+)")
@@ -40,13 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _undefined_in(path: Path) -> list[str]:
-    try:
-        with path.open("rb") as file:
-            data = file.read((_MAX_MEBIBYTES << 20) + 1)
-    except OSError as error:
-        raise FileError(f"cannot read {path}: {error.strerror}") from error
-    if len(data) > _MAX_MEBIBYTES << 20:
-        raise FileError(f"{path} is larger than the limit of {_MAX_MEBIBYTES} MiB")
+    data = read_bytes(path, _MAX_MEBIBYTES)
     code = _COMMENT_OR_STRING.sub(" ", data.decode("utf-8-sig", errors="replace"))
     if not re.match(r"\s*\.version\s", code):
         raise FileError(f"{path} is not PTX: it does not begin with .version")

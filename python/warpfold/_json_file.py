@@ -143,7 +143,7 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return members
 
 
-def read(path: Path, max_mebibytes: int) -> Field:
+def read_bytes(path: Path, max_mebibytes: int) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read((max_mebibytes << 20) + 1)
@@ -151,6 +151,11 @@ def read(path: Path, max_mebibytes: int) -> Field:
         raise FileError(f"cannot read {path}: {error.strerror}") from error
     if len(data) > max_mebibytes << 20:
         raise FileError(f"{path} is larger than the limit of {max_mebibytes} MiB")
+    return data
+
+
+def read(path: Path, max_mebibytes: int) -> Field:
+    data = read_bytes(path, max_mebibytes)
 
     def not_json(before: str, cause: str) -> FileError:
         line = before.count("\n") + 1
