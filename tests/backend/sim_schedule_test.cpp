@@ -49,6 +49,16 @@ TEST(SimSchedule, BlockIndexInAnyOrderIfAllAreResident) {
   }
 }
 
+TEST(SimSchedule, HelpersAtAnyResidency) {
+  for (const int resident : {1, 3, 64}) {
+    SCOPED_TRACE(testing::Message() << resident << " resident");
+    wf::sim::device on({uint64_t(resident), resident, start_order::shuffled});
+    const float_scan scan(90000, resident);
+    scan.run(on, {4, 4, wf::tile_claim::ticket});
+    EXPECT_TRUE(scan.is_right());
+  }
+}
+
 TEST(SimSchedule, BlockIndexDeadlocksInFallingOrder) {
   wf::sim::device on({0, 2, start_order::descending});
   const float_scan scan(20000);

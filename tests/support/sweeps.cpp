@@ -121,6 +121,8 @@ testing::AssertionResult matches_at_every_boundary(const subject& call) {
   trials.run_around(64 * cut.piece, {1, 8});
   trials.run(trials.varied(1025 * cut.piece + 1, {1, 32}));
   for (const int warps : {2, 4, 8}) trials.run_around(8 * cut.piece * warps, {warps, 2});
+  // More groups before a tile than it has helpers, and then a tile that closes two levels.
+  for (const int warps : {2, 8}) trials.run(trials.varied(65 * cut.piece * warps + 1, {warps, 8}));
   return trials.verdict();
 }
 

@@ -16,9 +16,17 @@ WF_INLINE int chunks_into_line(const piece_bytes<Windows>& piece) {
   return int(piece.boundary % hw::line_bytes / hw::chunk_bytes);
 }
 
+/// Whether the piece is whole, and need not move once it is loaded.
 template <class Windows>
-WF_INLINE void start_loading_lines(const Windows& to, const piece_bytes<Windows>& from, int lead,
-                                   int lane) {
+WF_INLINE bool lands_in_place(const piece_bytes<Windows>& piece) {
+  return piece.is_whole_and_aligned() &&
+         (Windows::run_bytes != hw::line_bytes || piece.boundary % hw::line_bytes == 0);
+}
+
+/// For an inner piece.
+template <class Windows>
+WF_INLINE void start_loading_lines(const Windows& to, const piece_bytes<Windows>& from, int lane) {
+  const int lead = chunks_into_line(from);
   const auto* line = from.template global<const hw::chunk>(-lead);
   WF_UNROLL
   for (int row = 0; row <= Windows::run_chunks; ++row) {

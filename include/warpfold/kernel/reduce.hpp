@@ -35,7 +35,7 @@ struct reduce_kernel {
     const value total = total_of_piece(items.math, in, at);
     if (at.lane == 0) totals.piece[at.warp] = total;
     hw::sync_block();
-    exchange_totals(totals, items.math, at, schedule, at.is_last_tile());
+    exchange_totals</*MayHelp=*/true>(totals, items.math, at, schedule, at.is_last_tile());
     if (!at.is_last_tile()) return;
 
     hw::sync_block();

@@ -33,7 +33,7 @@ struct scan_kernel {
     const value node = nodes_to_scan(items.math, in, at);
     if (at.lane == hw::warp_size - 1) totals.piece[at.warp] = node;
     hw::sync_block();
-    exchange_totals(totals, items.math, at, schedule, true);
+    exchange_totals</*MayHelp=*/true>(totals, items.math, at, schedule, true);
     hw::sync_block();
     if (at.is_last_tile() && at.leads()) close_board(totals, at, schedule);
     if (at.items_in_piece() == 0) return;

@@ -26,11 +26,12 @@ struct tile_layout {
 template <class Value, class Windows, class Sequence, class Place>
 WF_INLINE void load_tile(tile_totals<Value>& totals, const Windows& in, const Sequence& items,
                          const Place& at, const tile_schedule& schedule) {
-  start_loading(in, items, at);
-  if (at.leads()) {
+  // Before its own loads, or the request would queue behind them, and not in the busy first warp.
+  if (at.warp == int{at.warps > 1} && at.lane == 0) {
     prefetch_tile(items, at, schedule.prefetch_tiles);
-    open_tile(totals, items, at, schedule);
   }
+  start_loading(in, items, at);
+  if (at.leads()) open_tile(totals, items, at, schedule);
   finish_loading(in, items, at);
 }
 

@@ -8,6 +8,7 @@
 
 #include <warpfold/group/lane_nodes.hpp>
 #include <warpfold/kernel/board.hpp>
+#include <warpfold/kernel/recent_groups.hpp>
 #include <warpfold/kernel/tiling.hpp>
 
 namespace warpfold::detail {
@@ -82,15 +83,11 @@ struct board_level {
   bool closes_group;    ///< and that block is the group's last
 };
 
-/// For one warp. Waits for the totals before the digit and records their parts. Returns each lane's
-/// node, with `own` at the digit if the level ends_here.
+/// For one warp. From each lane's total, records the parts before the digit. Returns each lane's
+/// node.
 template <class Math, class Value>
-WF_INLINE Value gather_level(tile_totals<Value>& totals, const Math& math, hw::chunk* board,
-                             const board_level& level, int lane, Value own) {
-  if (lane < level.digit) {
-    own = board_slot<Value>(board, level.first_slot + lane).await(totals.epoch);
-  }
-  hw::sync_warp();  // lanes leave a spin loop apart, and a diverged warp shuffles many times slower
+WF_INLINE Value record_parts(tile_totals<Value>& totals, const Math& math, const board_level& level,
+                             int lane, const Value& own) {
   const Value node =
       lane_nodes(math, lane, own, valid_unless_plain<Math>(level.digit + int{level.ends_here}));
   const int bit = hw::lowest_bit(lane + 1);
@@ -110,12 +107,26 @@ struct board_share {
 
 /// For the whole block, between two barriers. Publishes the totals that this tile completes, and if
 /// `wants_parts` collects its parts. The first warp takes the levels that end here, lowest first;
-/// the others share the rest, so that all levels wait at once.
-template <class Math, class Value, class Place>
+/// the others share the rest, so that all levels wait at once. With MayHelp, the upper half of the
+/// warps serve recent_groups instead.
+template <bool MayHelp = false, class Math, class Value, class Place>
 WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, const Place& at,
                                const tile_schedule& schedule, bool wants_parts,
                                board_share share = {hw::grid_extent().x, 0, true}) {
   const int last_digit = (1 << schedule.fan_in_bits) - 1;
+  constexpr bool has_helpers = MayHelp && is_worth_helpers<Value>;
+  const int level_warps = has_helpers ? at.warps - at.warps / 2 : at.warps;
+  const int groups_before = int(at.tile >> schedule.fan_in_bits) & last_digit;
+  const recent_groups<Value> recent{wants_parts ? lesser(groups_before, at.warps - level_warps)
+                                                : 0};
+  if constexpr (has_helpers) {
+    if (const int age = at.warp - level_warps; age >= 0) {
+      const uint32_t own_group = share.first + (at.tile & ~uint32_t(last_digit));
+      if (age < recent.count) recent.help(math, schedule, totals.epoch, own_group, age, at.lane);
+      return;
+    }
+  }
+
   const bool publishes = at.lane == 0 && !at.is_last_tile();
   auto own = blank<Value>();
   if (at.warp == 0) {
@@ -132,7 +143,7 @@ WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, con
     const int digit = int(index) & last_digit;
     const board_level level{level_slot + share.first + index - digit, digit, first_bit, ends_here,
                             ends_here && digit == last_digit};
-    if (!ends_here) warp = (warp + 1) & (at.warps - 1);
+    if (!ends_here) warp = (warp + 1) & (level_warps - 1);
     ends_here = level.closes_group;
     level_slot += share.slots;
     share.slots >>= schedule.fan_in_bits;
@@ -140,7 +151,15 @@ WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, con
     index >>= schedule.fan_in_bits;
     if (warp != at.warp || !(wants_parts || level.closes_group)) continue;
 
-    const Value node = gather_level(totals, math, schedule.board, level, at.lane, own);
+    const int helped = first_bit == schedule.fan_in_bits ? recent.count : 0;
+    if (at.lane < digit - helped) {
+      own = board_slot<Value>(schedule.board, level.first_slot + at.lane).await(totals.epoch);
+    }
+    hw::sync_warp();  // lanes leave a spin loop apart, and a diverged warp shuffles far slower
+    if constexpr (has_helpers) {
+      if (helped != 0) recent.receive(digit - 1 - at.lane, own);
+    }
+    const Value node = record_parts(totals, math, level, at.lane, own);
     if (!level.closes_group) continue;
     own = lanes<>::from_lane(node, digit);
     if (publishes) {

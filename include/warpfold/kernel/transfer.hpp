@@ -17,18 +17,15 @@ inline constexpr bool moves_in_chunks = stl::is_pointer_v<Iterator> && Windows::
 
 template <class Windows>
 WF_INLINE void start_loading_chunks(const Windows& to, const piece_bytes<Windows>& from, int lane) {
-  const int lead = chunks_into_line(from);
-  if (lead == 0 && (from.is_whole_and_aligned() || from.is_inner)) {
+  if (lands_in_place(from)) {
     const auto* mine = from.template global<const hw::chunk>(lane);
     WF_UNROLL
     for (int row = 0; row < Windows::run_chunks; ++row) {
       hw::copy_async(&to.chunk_in_row(row, lane), mine + row * hw::warp_size);
     }
-    constexpr int extra = Windows::run_chunks * hw::warp_size;
-    if (from.shift != 0 && lane == 0) hw::copy_async(&to.chunk_at(extra), mine + extra);
     return;
   }
-  if (lead != 0) return start_loading_lines(to, from, lead, lane);
+  if (from.is_inner) return start_loading_lines(to, from, lane);
   WF_NO_UNROLL
   for (int index = lane; index * hw::chunk_bytes < from.end; index += hw::warp_size) {
     if (from.covers_chunk(index)) {
@@ -138,6 +135,7 @@ WF_INLINE void finish_loading([[maybe_unused]] const Windows& to,
   hw::sync_warp();
   if constexpr (moves_in_chunks<typename Sequence::input_type, Windows>) {
     const piece_bytes<Windows> bytes(from.in, at);
+    if (lands_in_place(bytes)) return;
     if (const int lead = chunks_into_line(bytes); lead != 0) {
       realign_lines(to, lead, bytes.shift, at.lane);
     } else if (bytes.shift != 0) {

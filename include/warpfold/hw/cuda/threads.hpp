@@ -27,6 +27,9 @@ template <int Threads>
 __device__ __forceinline__ void sync_part_of_block(int barrier) {
   asm volatile("bar.sync %0, %1;" : : "r"(barrier), "n"(Threads) : "memory");
 }
+__device__ __forceinline__ void sync_part_of_block(int barrier, int threads) {
+  asm volatile("bar.sync %0, %1;" : : "r"(barrier), "r"(threads) : "memory");
+}
 
 __device__ __forceinline__ uint32_t shuffle(unsigned lanes, uint32_t word, int source,
                                             int width = warp_size) {
