@@ -163,10 +163,13 @@ class launcher {
   template <class... Others>
   status launch_tiles(std::string_view header, std::string_view kernel, size_t item_bytes,
                       size_t value_bytes, const Others&... others) const {
-    const call_class calls = call_.marks.array.is_given() ? call_class{} : flat_class(call_);
+    tile_problem problem{is_scan(), lines_.length(), item_bytes, value_bytes};
+    if (!call_.marks.array.is_given()) {
+      problem.calls = flat_class(call_);
+      problem.prefetches_first = true;
+    }
     tile_plan plan;
-    WF_DETAIL_TRY(plan_tiles({is_scan(), lines_.length(), item_bytes, value_bytes, calls},
-                             driver<gpu_turn>::traits(on_), {}, plan));
+    WF_DETAIL_TRY(plan_tiles(problem, driver<gpu_turn>::traits(on_), {}, plan));
     WF_DETAIL_TRY(give_board(on_, plan));
     return launch_flat(header, kernel, plan, plan.schedule, item_bytes, value_bytes, others...);
   }

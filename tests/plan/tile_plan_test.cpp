@@ -52,6 +52,17 @@ TEST(TilePlan, FollowsThePolicy) {
   EXPECT_TRUE(plan.schedule.by_ticket);
 }
 
+TEST(TilePlan, ShortensOnlyItsOwnLeadForABlockThatPrefetchesFirst) {
+  constexpr int tile_bytes = 32 << 10;
+  tile_problem problem{true, 1 << 28, 4, 4};
+  EXPECT_EQ(plan_for(problem).schedule.prefetch_tiles * tile_bytes, 4 << 20);
+  problem.prefetches_first = true;
+  EXPECT_EQ(plan_for(problem).schedule.prefetch_tiles * tile_bytes, 3 << 20);
+  wf::policy asked;
+  asked.prefetch_bytes = 4 << 20;
+  EXPECT_EQ(plan_for(problem, asked).schedule.prefetch_tiles * tile_bytes, 4 << 20);
+}
+
 TEST(TilePlan, EveryItemSizeFitsTheSharedMemoryOfEveryGpu) {
   for (size_t item_bytes = 1; item_bytes <= 256; ++item_bytes) {
     const tile_plan plan = plan_for({true, 1 << 24, item_bytes, 256}, {8});

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from cuda.bindings import driver
@@ -38,17 +39,26 @@ def _checked(outcome: tuple[Any, ...]) -> Any:
     return outcome[-1]
 
 
+@cache
+def _scratch(blocks: int) -> Any:
+    """One for every language: its place in L2 moves a grid sum's time by 4% either way."""
+    size = 128 + blocks * (512 + 4 * BLOCK_THREADS)  # see docs/bridge.md
+    return cuda.to_device(np.zeros(size, np.uint8))
+
+
+def _address_of(array: Any) -> int:
+    return int(array.__cuda_array_interface__["data"][0])
+
+
 def from_cubin(kernel: Kernel, launch: Launch, cleanup: ExitStack) -> Callable[[], object]:
     module = _checked(driver.cuModuleLoadData(kernel.cubin))
     cleanup.callback(driver.cuModuleUnload, module)
     function = _checked(driver.cuModuleGetFunction(module, kernel.symbol.encode()))
     arrays = list(launch.arrays)
     if launch.job.is_cooperative:
-        scratch_bytes = 128 + launch.blocks * (512 + 4 * BLOCK_THREADS)  # see docs/bridge.md
-        arrays.insert(0, cuda.to_device(np.zeros(scratch_bytes, np.uint8)))
-    addresses = [array.__cuda_array_interface__["data"][0] for array in arrays]
+        arrays.insert(0, _scratch(launch.blocks))
     # Of a count, a kernel reads the low half.
-    values = np.array([*addresses, *launch.counts], np.uint64)
+    values = np.array([*map(_address_of, arrays), *launch.counts], np.uint64)
     places = values.ctypes.data + values.itemsize * np.arange(len(values), dtype=np.uint64)
     cleanup.callback(lambda: (arrays, values, places))  # keeps them alive
     shape = (function, launch.blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, launch.stream)
@@ -57,13 +67,16 @@ def from_cubin(kernel: Kernel, launch: Launch, cleanup: ExitStack) -> Callable[[
     return lambda: _checked(driver.cuLaunchKernel(*shape, places.ctypes.data, 0))
 
 
-def from_numba(launch: Launch, _cleanup: ExitStack) -> Callable[[], object]:
+def from_numba(launch: Launch, cleanup: ExitStack) -> Callable[[], object]:
     from languages.numba_chains import kernel_of
 
     from warpfold import coop
 
     kernel, stream = kernel_of(launch.job.kernel), cuda.external_stream(launch.stream)
     if launch.job.is_cooperative:
+        scratch = _scratch(launch.blocks)
+        given = _address_of(scratch), scratch.gpu_data
+        cleanup.enter_context(mock.patch("warpfold.coop._scratch._zeros", lambda *_key: given))
         ready = coop.launch(kernel, threads=BLOCK_THREADS, blocks=launch.blocks, stream=stream)
     else:
         ready = kernel[launch.blocks, BLOCK_THREADS, stream]

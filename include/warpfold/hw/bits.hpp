@@ -202,6 +202,13 @@ WF_INLINE T* global_pointer(uintptr_t address) {
 #endif
 }
 
+/// The same for a pointer that came from elsewhere, where a cast can hang NVVM 13.0 as it links.
+WF_INLINE void assume_global([[maybe_unused]] const void* pointer) {
+#if defined(__CUDA_ARCH__)
+  __builtin_assume(__isGlobal(pointer));
+#endif
+}
+
 /// What a T is moved as when its address is a multiple of the largest power of two, up to a chunk,
 /// that divides its size.
 template <class T>

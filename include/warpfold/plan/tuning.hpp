@@ -12,6 +12,7 @@ struct tile_problem {
   size_t item_bytes;   ///< of an input or an output item, whichever is wider
   size_t value_bytes;  ///< of a partial result
   call_class calls = {};
+  bool prefetches_first = false;  ///< a block asks L2 before it loads, and so needs less of a lead
 };
 
 /// What neither the caller nor a table chooses stays automatic.
@@ -39,7 +40,9 @@ inline tile_tuning tuning_for(const tile_problem& problem, const device_traits& 
   // Small tiles of wide values would need more scratch than 0.2% of the input.
   if (problem.is_scan && problem.value_bytes > 8) ++row;
   while (row->up_to_kib != any_size && kib / device.multiprocessors > row->up_to_kib) ++row;
-  return *row;
+  tile_tuning tuned = *row;
+  if (problem.prefetches_first) tuned.prefetch_bytes -= tuned.prefetch_bytes / 4;
+  return tuned;
 }
 
 }  // namespace warpfold::detail

@@ -10,7 +10,7 @@ Point = Mapping[str, Setting | None]
 
 Space = Mapping[str, Sequence[Setting | None]]
 
-_PREFETCH_BYTES = [mebibytes << 20 for mebibytes in (0, 1, 2, 3, 4, 6, 8)]
+_PREFETCH_BYTES = [mebibytes << 20 for mebibytes in (0, 1, 2, 3, 4, 5, 6, 8)]
 
 
 def _flat_fields(calls: CallClass, gpu: Gpu) -> dict[str, Sequence[Setting]]:
