@@ -133,6 +133,27 @@ TEST_F(DoubleWordScan, MaximumOrdersZerosAndKeepsNan) {
   for (int i = 0; i < 8; ++i) EXPECT_TRUE(same_value(found[i], wanted[i])) << i;
 }
 
+TEST_F(DoubleWordScan, PaddingNeverBeatsAnInfiniteItem) {
+  const auto expect_kept = [&](auto op, const fltflt& item) {
+    for (const int n : {100, 9000}) {
+      const std::vector<fltflt> items(n, item);
+      const buffer<fltflt> in(items);
+      const buffer<fltflt> out(n);
+      const buffer<fltflt> total(1);
+      wf::inclusive_scan(on, in.data(), out.data(), n, op, wf::policy{2, 4});
+      wf::reduce(on, in.data(), total.data(), n, op, wf::policy{2, 4});
+      for (const fltflt& found : {out.read().back(), total.read()[0]}) {
+        EXPECT_EQ(found.hi, item.hi);
+        EXPECT_EQ(std::signbit(found.lo), std::signbit(item.lo)) << n << " of " << item.hi;
+      }
+    }
+  };
+  for (const float zero : {0.0F, -0.0F}) {
+    expect_kept(wf::maximum{}, {-INFINITY, zero});
+    expect_kept(wf::minimum{}, {INFINITY, zero});
+  }
+}
+
 class DoubleWordProduct : public backend_test {
  protected:
   template <class Out>

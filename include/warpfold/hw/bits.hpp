@@ -202,7 +202,7 @@ WF_INLINE T* global_pointer(uintptr_t address) {
 #endif
 }
 
-/// The same for a pointer that came from elsewhere, where a cast can hang NVVM 13.0 as it links.
+/// Tells the compiler that `pointer` is global or null. A cast can hang NVVM 13.0 as it links.
 WF_INLINE void assume_global([[maybe_unused]] const void* pointer) {
 #if defined(__CUDA_ARCH__)
   __builtin_assume(__isGlobal(pointer));

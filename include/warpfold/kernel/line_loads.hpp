@@ -1,4 +1,4 @@
-// Loads a piece that starts in the middle of a cache line.
+// Loads a piece that does not start on a cache line.
 //
 // A copy whose lines of global memory straddle those of shared memory takes up to 9% longer. So
 // each line lands in a line, and the piece moves down afterwards.
@@ -20,10 +20,10 @@ WF_INLINE int chunks_into_line(const piece_bytes<Windows>& piece) {
 template <class Windows>
 WF_INLINE bool lands_in_place(const piece_bytes<Windows>& piece) {
   return piece.is_whole_and_aligned() &&
-         (Windows::run_bytes != hw::line_bytes || piece.boundary % hw::line_bytes == 0);
+         (piece.boundary % hw::line_bytes == 0 || chunks_into_line(piece) == 0);
 }
 
-/// For an inner piece.
+/// For an inner piece, at any alignment.
 template <class Windows>
 WF_INLINE void start_loading_lines(const Windows& to, const piece_bytes<Windows>& from, int lane) {
   const int lead = chunks_into_line(from);

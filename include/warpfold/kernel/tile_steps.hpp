@@ -26,8 +26,9 @@ struct tile_layout {
 template <class Value, class Windows, class Sequence, class Place>
 WF_INLINE void load_tile(tile_totals<Value>& totals, const Windows& in, const Sequence& items,
                          const Place& at, const tile_schedule& schedule) {
-  // Before its own loads, or the request would queue behind them, and not in the busy first warp.
-  if (at.warp == int{at.warps > 1} && at.lane == 0) {
+  // The prefetch goes first, or it would queue behind the loads. Warp 0 has the tile to open.
+  const int prefetching_warp = at.warps > 1 ? 1 : 0;
+  if (at.warp == prefetching_warp && at.lane == 0) {
     prefetch_tile(items, at, schedule.prefetch_tiles);
   }
   start_loading(in, items, at);

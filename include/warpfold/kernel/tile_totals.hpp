@@ -107,8 +107,10 @@ struct board_share {
 
 /// For the whole block, between two barriers. Publishes the totals that this tile completes, and if
 /// `wants_parts` collects its parts. The first warp takes the levels that end here, lowest first;
-/// the others share the rest, so that all levels wait at once. With MayHelp, the upper half of the
-/// warps serve recent_groups instead.
+/// the others share the rest, so that all levels wait at once.
+///
+/// With MayHelp, and values that are worth it, the upper half of the warps serve recent_groups
+/// instead. That takes named barrier 1, and every warp of the block must call.
 template <bool MayHelp = false, class Math, class Value, class Place>
 WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, const Place& at,
                                const tile_schedule& schedule, bool wants_parts,

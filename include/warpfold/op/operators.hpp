@@ -52,7 +52,11 @@ WF_INLINE T identity_of() {
     return Which == operation::minimum ? highest_integer<T>() : lowest_integer<T>();
   } else if constexpr (is_extreme && (is_real<T> || is_double_word<T>)) {
     const auto infinity = detail::bit_cast<float>(+real_format<float>::infinity);
-    return detail::convert<T>(Which == operation::minimum ? infinity : -infinity);
+    if constexpr (is_double_word<T> && Which == operation::maximum) {
+      return -detail::convert<T>(infinity);  // a low word of +0 would beat an item's -0
+    } else {
+      return detail::convert<T>(Which == operation::minimum ? infinity : -infinity);
+    }
   } else if constexpr (Which == operation::bit_and) {
     return detail::convert<T>(-1);
   } else {

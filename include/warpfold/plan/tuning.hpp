@@ -41,6 +41,7 @@ inline tile_tuning tuning_for(const tile_problem& problem, const device_traits& 
   if (problem.is_scan && problem.value_bytes > 8) ++row;
   while (row->up_to_kib != any_size && kib / device.multiprocessors > row->up_to_kib) ++row;
   tile_tuning tuned = *row;
+  // Asking first gains the time in which memory moves about 1 MiB of the 4.
   if (problem.prefetches_first) tuned.prefetch_bytes -= tuned.prefetch_bytes / 4;
   return tuned;
 }
