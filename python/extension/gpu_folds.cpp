@@ -166,7 +166,7 @@ class launcher {
     tile_problem problem{is_scan(), lines_.length(), item_bytes, value_bytes};
     if (!call_.marks.array.is_given()) {
       problem.calls = flat_class(call_);
-      problem.prefetches_first = true;
+      problem.is_whole_array = true;
     }
     tile_plan plan;
     WF_DETAIL_TRY(plan_tiles(problem, driver<gpu_turn>::traits(on_), {}, plan));

@@ -140,8 +140,8 @@ TEST_F(DoubleWordScan, PaddingNeverBeatsAnInfiniteItem) {
       const buffer<fltflt> in(items);
       const buffer<fltflt> out(n);
       const buffer<fltflt> total(1);
-      wf::inclusive_scan(on, in.data(), out.data(), n, op, wf::policy{2, 4});
-      wf::reduce(on, in.data(), total.data(), n, op, wf::policy{2, 4});
+      wf::inclusive_scan(on, in.data(), out.data(), n, op, wf::policy{4, 2});
+      wf::reduce(on, in.data(), total.data(), n, op, wf::policy{4, 2});
       for (const fltflt& found : {out.read().back(), total.read()[0]}) {
         EXPECT_EQ(found.hi, item.hi);
         EXPECT_EQ(std::signbit(found.lo), std::signbit(item.lo)) << n << " of " << item.hi;

@@ -24,7 +24,8 @@ TEST(TilePlan, ScratchIsUnderAFifthOfAPercentOfTheInput) {
   for (const sizes bytes : {sizes{1, 4}, {2, 4}, {4, 4}, {4, 8}, {8, 8}, {16, 16}}) {
     for (const bool is_scan : {true, false}) {
       for (int64_t n = 1 << 16; n < int64_t{1} << 36; n += n / 7) {
-        const tile_plan plan = plan_for({is_scan, n, bytes.item, bytes.value});
+        const bool is_whole_array = n % 2 == 0;
+        const tile_plan plan = plan_for({is_scan, n, bytes.item, bytes.value, {}, is_whole_array});
         if (plan.scratch_bytes * 500 < size_t(n) * bytes.item) continue;
         ADD_FAILURE() << plan.scratch_bytes << " bytes to " << (is_scan ? "scan " : "reduce ") << n
                       << " items of " << bytes.item;
@@ -52,11 +53,11 @@ TEST(TilePlan, FollowsThePolicy) {
   EXPECT_TRUE(plan.schedule.by_ticket);
 }
 
-TEST(TilePlan, ShortensOnlyItsOwnLeadForABlockThatPrefetchesFirst) {
+TEST(TilePlan, AWholeArrayHasAShorterLeadUnlessAsked) {
   constexpr int tile_bytes = 32 << 10;
   tile_problem problem{true, 1 << 28, 4, 4};
   EXPECT_EQ(plan_for(problem).schedule.prefetch_tiles * tile_bytes, 4 << 20);
-  problem.prefetches_first = true;
+  problem.is_whole_array = true;
   EXPECT_EQ(plan_for(problem).schedule.prefetch_tiles * tile_bytes, 3 << 20);
   wf::policy asked;
   asked.prefetch_bytes = 4 << 20;

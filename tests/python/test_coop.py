@@ -109,6 +109,13 @@ def test_a_grid_kernel_gets_its_scratch_only_from_the_launcher():
     assert (count("call", ptx), count("atom", ptx)) == (0, 1)
 
 
+def test_a_grid_kernel_links_without_its_launcher():
+    """A kernel with a signature is linked so at once. NVVM 13.0 fails at it, if told that the
+    handle is global."""
+    kernel = storing(lambda x: coop.grid.sum(x))
+    assert compiled(kernel, FLOATS).library.get_cubin(H100).code.startswith(b"\x7fELF")
+
+
 @pytest.fixture
 def context(monkeypatch):
     """Numba's own allocator and arrays, on a driver that only hands out addresses."""

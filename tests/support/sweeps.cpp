@@ -94,6 +94,7 @@ testing::AssertionResult matches_briefly(const subject& call) {
   trials.run(trials.plain(cut.run + 1));
   trials.run(trials.plain(3 * cut.tile, {wf::detail::max_tile_warps}));
   trials.run(trials.varied(5 * cut.piece - 1, {1, 2, wf::tile_claim::block_index, 8192}));
+  trials.run(trials.plain(32 * cut.piece + 1, {4, 4}));  // the last tile has two helpers
   trial shifted = trials.plain(7 * cut.piece + 3, {2, 2, wf::tile_claim::ticket});
   shifted.in_offset = call.is.in.alignment;
   shifted.out_offset = 3 * call.is.out.alignment;
@@ -122,7 +123,7 @@ testing::AssertionResult matches_at_every_boundary(const subject& call) {
   trials.run(trials.varied(1025 * cut.piece + 1, {1, 32}));
   for (const int warps : {2, 4, 8}) trials.run_around(8 * cut.piece * warps, {warps, 2});
   // More groups before a tile than it has helpers, and then a tile that closes two levels.
-  for (const int warps : {2, 8}) trials.run(trials.varied(65 * cut.piece * warps + 1, {warps, 8}));
+  for (const int warps : {4, 8}) trials.run(trials.varied(65 * cut.piece * warps + 1, {warps, 8}));
   return trials.verdict();
 }
 

@@ -16,7 +16,6 @@ WF_INLINE auto group_of([[maybe_unused]] void* handle = nullptr) {
   } else if constexpr (Kind == kind::cluster) {
     return this_cluster();
   } else if constexpr (Kind == kind::grid) {
-    hw::assume_global(handle);
     return this_grid_again(grid_memory::scratch_at(handle));
   } else {
     return this_block<Size>();

@@ -21,9 +21,9 @@ template <class Kernel, class Backend, class Job, class... Others>
 status launch_tiles(Backend& on, const Job& job, const policy& chosen, bool is_scan,
                     const Others&... others) {
   tile_problem problem{is_scan, job.items.capacity, Kernel::widest, sizeof(typename Kernel::value)};
-  if constexpr (sizeof...(Others) == 0) {  // the kernels of whole arrays, which use load_tile
+  if constexpr (sizeof...(Others) == 0) {
     problem.calls = class_of(job);
-    problem.prefetches_first = true;
+    problem.is_whole_array = true;
   }
   tile_plan plan;
   WF_DETAIL_TRY(plan_tiles(problem, driver<Backend>::traits(on), chosen, plan));

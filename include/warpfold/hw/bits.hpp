@@ -202,13 +202,6 @@ WF_INLINE T* global_pointer(uintptr_t address) {
 #endif
 }
 
-/// Tells the compiler that `pointer` is global or null. A cast can hang NVVM 13.0 as it links.
-WF_INLINE void assume_global([[maybe_unused]] const void* pointer) {
-#if defined(__CUDA_ARCH__)
-  __builtin_assume(__isGlobal(pointer));
-#endif
-}
-
 /// What a T is moved as when its address is a multiple of the largest power of two, up to a chunk,
 /// that divides its size.
 template <class T>

@@ -20,10 +20,10 @@ WF_INLINE int chunks_into_line(const piece_bytes<Windows>& piece) {
 template <class Windows>
 WF_INLINE bool lands_in_place(const piece_bytes<Windows>& piece) {
   return piece.is_whole_and_aligned() &&
-         (piece.boundary % hw::line_bytes == 0 || chunks_into_line(piece) == 0);
+         (Windows::run_bytes != hw::line_bytes || piece.boundary % hw::line_bytes == 0);
 }
 
-/// For an inner piece, at any alignment.
+/// For a piece that is inner, or else whole and aligned.
 template <class Windows>
 WF_INLINE void start_loading_lines(const Windows& to, const piece_bytes<Windows>& from, int lane) {
   const int lead = chunks_into_line(from);

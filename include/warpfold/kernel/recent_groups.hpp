@@ -15,6 +15,9 @@ namespace warpfold::detail {
 template <class Value>
 inline constexpr bool is_worth_helpers = sizeof(Value) <= 2 * hw::chunk_bytes;
 
+/// Half of them, but none of two: the other would be left with every level.
+WF_INLINE int helpers_among(int warps) { return (warps >> 1) & ~1; }
+
 template <class Value>
 class recent_groups {
  public:

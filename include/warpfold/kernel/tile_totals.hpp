@@ -117,7 +117,7 @@ WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, con
                                board_share share = {hw::grid_extent().x, 0, true}) {
   const int last_digit = (1 << schedule.fan_in_bits) - 1;
   constexpr bool has_helpers = MayHelp && is_worth_helpers<Value>;
-  const int level_warps = has_helpers ? at.warps - at.warps / 2 : at.warps;
+  const int level_warps = at.warps - (has_helpers ? helpers_among(at.warps) : 0);
   const int groups_before = int(at.tile >> schedule.fan_in_bits) & last_digit;
   const recent_groups<Value> recent{wants_parts ? lesser(groups_before, at.warps - level_warps)
                                                 : 0};

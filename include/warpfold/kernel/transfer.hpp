@@ -25,7 +25,7 @@ WF_INLINE void start_loading_chunks(const Windows& to, const piece_bytes<Windows
     }
     return;
   }
-  if (from.is_inner) return start_loading_lines(to, from, lane);
+  if (from.is_inner || from.is_whole_and_aligned()) return start_loading_lines(to, from, lane);
   WF_NO_UNROLL
   for (int index = lane; index * hw::chunk_bytes < from.end; index += hw::warp_size) {
     if (from.covers_chunk(index)) {

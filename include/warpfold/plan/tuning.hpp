@@ -12,7 +12,7 @@ struct tile_problem {
   size_t item_bytes;   ///< of an input or an output item, whichever is wider
   size_t value_bytes;  ///< of a partial result
   call_class calls = {};
-  bool prefetches_first = false;  ///< a block asks L2 before it loads, and so needs less of a lead
+  bool is_whole_array = false;  ///< for scan_kernel or reduce_kernel
 };
 
 /// What neither the caller nor a table chooses stays automatic.
@@ -30,20 +30,24 @@ constexpr int any_size = 0x7fffffff;
 
 // Smaller tiles spread a short scan over more multiprocessors.
 inline constexpr tile_tuning scan_tunings[] = {{64, 4, 0}, {any_size, 8, 4 << 20}};
+// scan_kernel prefetches before it loads, and so needs less of a lead.
+inline constexpr tile_tuning whole_scan_tunings[] = {
+    {24, 4, 0}, {64, 8, 0}, {any_size, 8, 3 << 20}};
 inline constexpr tile_tuning reduce_tunings[] = {{any_size, 8, 0}};
 
 inline tile_tuning tuning_for(const tile_problem& problem, const device_traits& device) {
   const double kib = double(problem.length) * double(problem.item_bytes) / 1024;
   // One tile needs no scratch and waits for nobody.
   if (kib <= 32) return {32, kib <= 16 ? 4 : 8, 0};
-  const tile_tuning* row = problem.is_scan ? scan_tunings : reduce_tunings;
+  const tile_tuning* row = !problem.is_scan         ? reduce_tunings
+                           : problem.is_whole_array ? whole_scan_tunings
+                                                    : scan_tunings;
   // Small tiles of wide values would need more scratch than 0.2% of the input.
-  if (problem.is_scan && problem.value_bytes > 8) ++row;
-  while (row->up_to_kib != any_size && kib / device.multiprocessors > row->up_to_kib) ++row;
-  tile_tuning tuned = *row;
-  // Asking first gains the time in which memory moves about 1 MiB of the 4.
-  if (problem.prefetches_first) tuned.prefetch_bytes -= tuned.prefetch_bytes / 4;
-  return tuned;
+  const bool is_wide = problem.value_bytes > 8;
+  while (row->up_to_kib != any_size && (is_wide || kib / device.multiprocessors > row->up_to_kib)) {
+    ++row;
+  }
+  return *row;
 }
 
 }  // namespace warpfold::detail

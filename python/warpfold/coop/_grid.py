@@ -56,7 +56,7 @@ def open_grid(scratch: types.Type) -> Plan:
 
         getter = ir.IRBuilder(_getter(builder.module).append_basic_block())
         getter.function.attributes.add("alwaysinline")
-        # Left generic: cast from the global space, it can send NVVM 13.0 into an endless loop.
+        # Left generic: a cast from the global space can hang NVVM 13.0, and a hint can break it.
         getter.ret(getter.inttoptr(getter.load(kept), _POINTER))
 
         opened = _link.call(site, "wf_grid_open", _POINTER, [builder.inttoptr(address, _POINTER)])
