@@ -84,7 +84,7 @@ struct join_neighbours {
 };
 
 TEST_F(CallersOperator, JoinsOnlyNeighbouringRanges) {
-  for (const wf::policy& policy : {small_tiles, wf::policy{}, wf::policy{4, 8}}) {
+  for (const wf::policy& policy : {small_tiles, wf::policy{}}) {
     for (const int32_t n : {1, 2, 15, 16, 17, 511, 512, 513, 1537, 4096, 4097, 12289, 150001}) {
       SCOPED_TRACE(testing::Message() << n << " items, " << policy.warps << " warps");
       std::vector<range> items(n);

@@ -11,9 +11,11 @@
 
 namespace warpfold::detail {
 
-/// Wider values would cost more in traffic and shared memory than they save in waiting.
-template <class Value>
-inline constexpr bool is_worth_helpers = sizeof(Value) <= 2 * hw::chunk_bytes;
+/// Every tile waits for its helpers' arithmetic, so that must be known to be cheap.
+template <class Math>
+inline constexpr bool is_worth_helpers = false;
+template <operation Which, class Acc>
+inline constexpr bool is_worth_helpers<plain_math<Which, Acc>> = !is_double_word<Acc>;
 
 /// Half of them, but none of two: the other would be left with every level.
 WF_INLINE int helpers_among(int warps) { return (warps >> 1) & ~1; }

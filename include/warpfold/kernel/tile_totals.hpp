@@ -109,14 +109,14 @@ struct board_share {
 /// `wants_parts` collects its parts. The first warp takes the levels that end here, lowest first;
 /// the others share the rest, so that all levels wait at once.
 ///
-/// With MayHelp, and values that are worth it, the upper half of the warps serve recent_groups
+/// With MayHelp, and a Math that is worth it, the upper half of the warps serve recent_groups
 /// instead. That takes named barrier 1, and every warp of the block must call.
 template <bool MayHelp = false, class Math, class Value, class Place>
 WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, const Place& at,
                                const tile_schedule& schedule, bool wants_parts,
                                board_share share = {hw::grid_extent().x, 0, true}) {
   const int last_digit = (1 << schedule.fan_in_bits) - 1;
-  constexpr bool has_helpers = MayHelp && is_worth_helpers<Value>;
+  constexpr bool has_helpers = MayHelp && is_worth_helpers<Math>;
   const int level_warps = at.warps - (has_helpers ? helpers_among(at.warps) : 0);
   const int groups_before = int(at.tile >> schedule.fan_in_bits) & last_digit;
   const recent_groups<Value> recent{wants_parts ? lesser(groups_before, at.warps - level_warps)
