@@ -84,6 +84,19 @@ fn target_of(ptx: &str) -> Option<Architecture> {
     }
 }
 
+/// How long a cubin or a fatbin is by its header, if it has all of that.
+fn stated_length(binary: &[u8]) -> Option<u128> {
+    let number = |at: usize, bytes: usize| {
+        Some(binary.get(at..at + bytes)?.iter().rfold(0, |high, &low| high << 8 | u128::from(low)))
+    };
+    if binary.starts_with(FATBIN_MAGIC) {
+        return Some(number(6, 2)? + number(8, 8)?);
+    }
+    let segments_end = number(0x20, 8)? + number(0x36, 2)? * number(0x38, 2)?;
+    let sections_end = number(0x28, 8)? + number(0x3a, 2)? * number(0x3c, 2)?;
+    Some(segments_end.max(sections_end))
+}
+
 /// nvlink passes in silence over code that is not relocatable, and over a fatbin with nothing for
 /// the architecture. So each input is first linked alone, to see what is taken from it.
 fn from_binary(
@@ -93,6 +106,10 @@ fn from_binary(
     copy: PathBuf,
 ) -> Result<(PathBuf, Symbols)> {
     let (origin, wanted) = (origin.display(), toolkit.architecture);
+    // nvlink reads past the end of such a file, and may never stop.
+    if stated_length(contents).is_none_or(|stated| stated > contents.len() as u128) {
+        fail!("{origin} is truncated: it ends after {} bytes", contents.len());
+    }
     files::write(&copy, contents)?;
     let taken = with_suffix(&copy, ".taken.cubin");
     let mut nvlink = toolkit.nvlink();

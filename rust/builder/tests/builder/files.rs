@@ -148,8 +148,9 @@ fn missing_and_broken_files_are_named() {
     let ptx = folder.write("whole.ptx", BY_HAND);
     for options in ["-cubin -rdc=true -arch=sm_90", "-fatbin -rdc=true -arch=sm_90"] {
         let whole = std::fs::read(compile(&ptx, options)).unwrap();
-        for length in [4, 20, 100, whole.len() / 2] {
-            assert_refused(build(folder.write("cut-short", &whole[..length])), &["cut-short"]);
+        for length in [4, 20, 100, whole.len() / 2, whole.len() - 1] {
+            let cut = folder.write("cut-short", &whole[..length]);
+            assert_refused(build(cut), &["cut-short is truncated"]);
         }
     }
 }
