@@ -112,6 +112,7 @@ struct board_share {
 /// With MayHelp, and a Math that is worth it, the upper half of the warps serve recent_groups
 /// instead. That takes named barrier 1, and every warp of the block must call.
 template <bool MayHelp = false, class Math, class Value, class Place>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): one walk up the levels
 WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, const Place& at,
                                const tile_schedule& schedule, bool wants_parts,
                                board_share share = {hw::grid_extent().x, 0, true}) {
