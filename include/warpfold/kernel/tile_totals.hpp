@@ -83,6 +83,21 @@ struct board_level {
   bool closes_group;    ///< and that block is the group's last
 };
 
+/// For one warp. Gives each lane before the digit its total, from the board or from a helper.
+template <bool HasHelpers, class Value>
+WF_INLINE void await_level(const tile_schedule& schedule, const uint64_t& epoch,
+                           const board_level& level, const recent_groups<Value>& recent, int lane,
+                           Value& own) {
+  const int helped = level.first_bit == schedule.fan_in_bits ? recent.count : 0;
+  if (lane < level.digit - helped) {
+    own = board_slot<Value>(schedule.board, level.first_slot + lane).await(epoch);
+  }
+  hw::sync_warp();  // lanes leave a spin loop apart, and a diverged warp shuffles far slower
+  if constexpr (HasHelpers) {
+    if (helped != 0) recent.receive(level.digit - 1 - lane, own);
+  }
+}
+
 /// For one warp. From each lane's total, records the parts before the digit. Returns each lane's
 /// node.
 template <class Math, class Value>
@@ -112,7 +127,6 @@ struct board_share {
 /// With MayHelp, and a Math that is worth it, the upper half of the warps serve recent_groups
 /// instead. That takes named barrier 1, and every warp of the block must call.
 template <bool MayHelp = false, class Math, class Value, class Place>
-// NOLINTNEXTLINE(readability-function-cognitive-complexity): one walk up the levels
 WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, const Place& at,
                                const tile_schedule& schedule, bool wants_parts,
                                board_share share = {hw::grid_extent().x, 0, true}) {
@@ -154,14 +168,7 @@ WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, con
     index >>= schedule.fan_in_bits;
     if (warp != at.warp || !(wants_parts || level.closes_group)) continue;
 
-    const int helped = first_bit == schedule.fan_in_bits ? recent.count : 0;
-    if (at.lane < digit - helped) {
-      own = board_slot<Value>(schedule.board, level.first_slot + at.lane).await(totals.epoch);
-    }
-    hw::sync_warp();  // lanes leave a spin loop apart, and a diverged warp shuffles far slower
-    if constexpr (has_helpers) {
-      if (helped != 0) recent.receive(digit - 1 - at.lane, own);
-    }
+    await_level<has_helpers>(schedule, totals.epoch, level, recent, at.lane, own);
     const Value node = record_parts(totals, math, level, at.lane, own);
     if (!level.closes_group) continue;
     own = lanes<>::from_lane(node, digit);
