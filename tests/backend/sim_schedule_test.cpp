@@ -31,6 +31,15 @@ TEST(SimSchedule, RisingOrderAtAnyResidency) {
   }
 }
 
+// At this size, the planner's other rules would choose 128 threads.
+TEST(SimSchedule, AScanIsPlannedAsAWholeArray) {
+  wf::sim::device on;
+  std::vector<unsigned> items(size_t{1} << 20);
+  const auto threads = [](unsigned, unsigned) { return wf::detail::hw::block_extent().x; };
+  ASSERT_TRUE(wf::inclusive_scan(on, items.data(), items.data(), items.size(), threads).ok());
+  EXPECT_EQ(items.back(), 256U);
+}
+
 TEST(SimSchedule, TicketsInAnyOrder) {
   for (uint64_t seed = 0; seed < 8; ++seed) {
     for (const start_order order : {start_order::descending, start_order::shuffled}) {

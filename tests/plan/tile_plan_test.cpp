@@ -1,6 +1,7 @@
 // The planner, at sizes that no test could allocate.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <warpfold/plan/tile_plan.hpp>
 
 namespace wf_test {
@@ -24,10 +25,11 @@ TEST(TilePlan, ScratchIsUnderAFifthOfAPercentOfTheInput) {
   for (const sizes bytes : {sizes{1, 4}, {2, 4}, {4, 4}, {4, 8}, {8, 8}, {16, 16}}) {
     for (const bool is_scan : {true, false}) {
       for (int64_t n = 1 << 16; n < int64_t{1} << 36; n += n / 7) {
-        const bool is_whole_array = n % 2 == 0;
-        const tile_plan plan = plan_for({is_scan, n, bytes.item, bytes.value, {}, is_whole_array});
-        if (plan.scratch_bytes * 500 < size_t(n) * bytes.item) continue;
-        ADD_FAILURE() << plan.scratch_bytes << " bytes to " << (is_scan ? "scan " : "reduce ") << n
+        const size_t scratch =
+            std::max(plan_for({is_scan, n, bytes.item, bytes.value, {}, false}).scratch_bytes,
+                     plan_for({is_scan, n, bytes.item, bytes.value, {}, true}).scratch_bytes);
+        if (scratch * 500 < size_t(n) * bytes.item) continue;
+        ADD_FAILURE() << scratch << " bytes to " << (is_scan ? "scan " : "reduce ") << n
                       << " items of " << bytes.item;
         break;
       }
@@ -62,6 +64,15 @@ TEST(TilePlan, AWholeArrayHasAShorterLeadUnlessAsked) {
   wf::policy asked;
   asked.prefetch_bytes = 4 << 20;
   EXPECT_EQ(plan_for(problem, asked).schedule.prefetch_tiles * tile_bytes, 4 << 20);
+}
+
+TEST(TilePlan, AWholeArrayGrowsItsTilesBeforeItPrefetches) {
+  const tile_plan small = plan_for({true, 1 << 19, 4, 4, {}, true});
+  EXPECT_EQ(small.shape.block.x, 128U);
+  EXPECT_EQ(small.schedule.prefetch_tiles, 0);
+  const tile_plan middling = plan_for({true, 1 << 21, 4, 4, {}, true});
+  EXPECT_EQ(middling.shape.block.x, 256U);
+  EXPECT_EQ(middling.schedule.prefetch_tiles, 0);
 }
 
 TEST(TilePlan, EveryItemSizeFitsTheSharedMemoryOfEveryGpu) {
