@@ -22,6 +22,7 @@ from runner.cases import Case, Clock, Contender, Role, Trial
 from runner.errors import DoesNotFitError, TrialError
 from runner.python import jobs
 from runner.python.jobs import Call, Job
+from runner.python.memory import release_and_settle
 
 _SCANS = [
     Job("cumsum", (1 << 28,)),
@@ -86,7 +87,7 @@ class _Trial:
 
 @contextmanager
 def _open(job: Job, make: Maker, _items: int, stream: int) -> Iterator[Trial]:
-    torch.cuda.empty_cache()
+    release_and_settle()
     try:
         with torch.cuda.stream(torch.cuda.ExternalStream(stream)):
             yield _Trial(job, make)

@@ -4,7 +4,6 @@ A copy of all the ranks' summaries stands in for the exchange.
 """
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -18,12 +17,10 @@ import torch
 import warpfold as wf
 from runner.cases import Case, Clock, Contender, Role, Trial
 from runner.errors import DoesNotFitError, TrialError
+from runner.python.memory import release_and_settle
 from warpfold import _compiler, _core, _shards
 
 _RANKS, _OWN = 8, 5
-
-# Kernels run a sixth slower for some 30 ms after the last trial's gigabytes have been freed.
-_SECONDS_TO_SETTLE = 0.25
 
 Call = Callable[[], Any]
 
@@ -125,8 +122,7 @@ def _plain(job: ShardJob) -> Trial:
 
 @contextmanager
 def _open(make: Callable[[ShardJob], Trial], job: ShardJob, _: int, stream: int) -> Iterator[Trial]:
-    torch.cuda.empty_cache()
-    time.sleep(_SECONDS_TO_SETTLE)
+    release_and_settle()
     try:
         with torch.cuda.stream(torch.cuda.ExternalStream(stream)):
             yield make(job)
