@@ -66,6 +66,18 @@ TEST(TilePlan, AWholeArrayHasAShorterLeadUnlessAsked) {
   EXPECT_EQ(plan_for(problem, asked).schedule.prefetch_tiles * tile_bytes, 4 << 20);
 }
 
+TEST(TilePlan, AWholeArrayHasALongerLeadOnAWiderBus) {
+  const auto lead_on = [](int bus_bits, int64_t n) {
+    tile_plan plan;
+    EXPECT_TRUE(
+        wf::detail::plan_tiles({true, n, 4, 4, {}, true}, {90, 132, 0, bus_bits}, {}, plan).ok());
+    return plan.schedule.prefetch_tiles * (32 << 10);
+  };
+  EXPECT_EQ(lead_on(5120, 1 << 28), 3 << 20);
+  EXPECT_EQ(lead_on(6016, 1 << 28), 5 << 20);
+  EXPECT_EQ(lead_on(6016, 1 << 21), 0);
+}
+
 TEST(TilePlan, AWholeArrayGrowsItsTilesBeforeItPrefetches) {
   const tile_plan small = plan_for({true, 1 << 19, 4, 4, {}, true});
   EXPECT_EQ(small.shape.block.x, 128U);

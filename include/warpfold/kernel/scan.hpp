@@ -12,7 +12,10 @@ struct scan_kernel {
   using value = typename math::value;
   static constexpr size_t widest = layout::widest;
   static constexpr int max_threads = max_tile_warps * hw::warp_size;
-  static constexpr int resident_blocks = resident_blocks_for(sizeof(value), math::is_plain);
+  /// In this kernel, cheap arithmetic on up to eight bytes leaves registers for the most blocks.
+  static constexpr int resident_blocks = is_worth_helpers<math> && sizeof(value) <= 8
+                                             ? max_resident_blocks
+                                             : resident_blocks_for(sizeof(value), math::is_plain);
 
   tile_schedule schedule;
   Job job;

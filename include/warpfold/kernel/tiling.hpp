@@ -9,7 +9,8 @@
 namespace warpfold::detail {
 
 constexpr int max_tile_warps = 8;
-constexpr int max_stages = 16;  ///< of a pipelined block
+constexpr int max_stages = 16;          ///< of a pipelined block
+constexpr int max_resident_blocks = 6;  ///< as many whole tiles as fit an H100's shared memory
 
 /// A thread's run is long enough to make its shuffles cheap, and short enough to unroll.
 WF_HOST_DEVICE constexpr int run_items_for(size_t item_bytes) {
@@ -31,7 +32,7 @@ WF_HOST_DEVICE constexpr int stage_bytes_for(size_t widest_bytes) {
 /// The blocks that should fit a multiprocessor's registers. More of them hide more latency, but a
 /// wide value or an unknown operator needs the registers more.
 WF_HOST_DEVICE constexpr int resident_blocks_for(size_t value_bytes, bool is_plain) {
-  if (is_plain) return value_bytes <= 4 ? 6 : 5;
+  if (is_plain) return value_bytes <= 4 ? max_resident_blocks : 5;
   return value_bytes <= 8 ? 5 : value_bytes <= 16 ? 4 : value_bytes <= 32 ? 2 : 1;
 }
 
