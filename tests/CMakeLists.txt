@@ -46,6 +46,7 @@ set(on_cpu
 set(on_gpu
   backend/cooperative_gpu_test.cu
   backend/gpu_graph_test.cpp
+  backend/gpu_helpers_test.cpp
   backend/gpu_memory_test.cpp
   backend/gpu_pipeline_test.cpp
   backend/gpu_stream_test.cu

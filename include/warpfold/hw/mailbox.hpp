@@ -71,20 +71,31 @@ __device__ __forceinline__ void send_word(int block, void* slot, mailbox* box, u
       : "memory");
 }
 
+/// May wait a while for it.
+__device__ __forceinline__ bool is_delivered(mailbox* box, uint32_t delivery) {
+  int is_complete = 0;
+  asm volatile(
+      "{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.s32 %0, 1, 0, p;}"
+      : "=r"(is_complete)
+      : "r"(shared_address(box)), "r"(delivery % 2)
+      : "memory");
+  return is_complete != 0;
+}
+
 /// Deliveries count from 0, and the one before this has been awaited.
 __device__ __forceinline__ void await_delivery(mailbox* box, uint32_t delivery) {
-  // NOLINTNEXTLINE(bugprone-infinite-loop): the PTX sets it
-  for (int is_complete = 0; is_complete == 0;) {
-    asm volatile(
-        "{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.s32 %0, 1, 0, "
-        "p;}"
-        : "=r"(is_complete)
-        : "r"(shared_address(box)), "r"(delivery % 2)
-        : "memory");
+  while (!is_delivered(box, delivery)) {
   }
 }
 
-#else  // no cluster has a second block, and no scan is pipelined
+/// For a whole warp. The vote shows ptxas that the lanes leave together, and it then spares the
+/// shuffles that follow a check for divergence.
+__device__ __forceinline__ void await_delivery_as_warp(mailbox* box, uint32_t delivery) {
+  while (__all_sync(all_lanes, int{is_delivered(box, delivery)}) == 0) {
+  }
+}
+
+#else  // no cluster has a second block, and no scan is pipelined or has helpers
 
 __device__ __forceinline__ void open_mailbox(mailbox* /*box*/, int /*senders*/ = 1) { __trap(); }
 __device__ __forceinline__ void await_open_mailboxes() { __trap(); }
@@ -98,6 +109,9 @@ __device__ __forceinline__ void send_word(int /*block*/, void* /*slot*/, mailbox
   __trap();
 }
 __device__ __forceinline__ void await_delivery(mailbox* /*box*/, uint32_t /*delivery*/) {
+  __trap();
+}
+__device__ __forceinline__ void await_delivery_as_warp(mailbox* /*box*/, uint32_t /*delivery*/) {
   __trap();
 }
 
@@ -155,6 +169,11 @@ WF_INLINE void await_delivery(mailbox* box, uint32_t delivery) {
       count_missing(box, -int(landed));
     }
   }
+}
+
+WF_INLINE void await_delivery_as_warp(mailbox* box, uint32_t delivery) {
+  await_delivery(box, delivery);
+  sync_warp();
 }
 
 }  // namespace sim_target

@@ -30,7 +30,7 @@ struct reduce_kernel {
       return;
     }
     const typename layout::input_windows in(at.warp);
-    load_tile(totals, in, items, at, schedule);
+    load_tile(totals, in, items, at, schedule, /*wants_parts=*/at.is_last_tile());
 
     const value total = total_of_piece(items.math, in, at);
     if (at.lane == 0) totals.piece[at.warp] = total;

@@ -31,7 +31,7 @@ struct scan_kernel {
     }
     const typename layout::input_windows in(at.warp);
     const typename layout::output_windows out(at.warp);
-    load_tile(totals, in, items, at, schedule);
+    load_tile(totals, in, items, at, schedule, /*wants_parts=*/true);
 
     const value node = nodes_to_scan(items.math, in, at);
     if (at.lane == hw::warp_size - 1) totals.piece[at.warp] = node;

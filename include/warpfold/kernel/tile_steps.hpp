@@ -22,10 +22,11 @@ struct tile_layout {
   using position = place<input_windows::run_items>;
 };
 
-/// Brings the piece into its windows, and meanwhile opens the block's tile.
+/// Brings the piece into its windows, and meanwhile opens the block's tile. `wants_parts` is as
+/// exchange_totals will be given it.
 template <class Value, class Windows, class Sequence, class Place>
 WF_INLINE void load_tile(tile_totals<Value>& totals, const Windows& in, const Sequence& items,
-                         const Place& at, const tile_schedule& schedule) {
+                         const Place& at, const tile_schedule& schedule, bool wants_parts) {
   // The prefetch goes first, or it would queue behind the loads. Warp 0 has the tile to open.
   const int prefetching_warp = at.warps > 1 ? 1 : 0;
   if (at.warp == prefetching_warp && at.lane == 0) {
@@ -33,6 +34,7 @@ WF_INLINE void load_tile(tile_totals<Value>& totals, const Windows& in, const Se
   }
   start_loading(in, items, at);
   if (at.leads()) open_tile(totals, items, at, schedule);
+  if (wants_parts) expect_helpers<typename Sequence::math_type>(at, schedule);
   finish_loading(in, items, at);
 }
 

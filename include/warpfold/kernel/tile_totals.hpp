@@ -120,23 +120,31 @@ struct board_share {
   bool has_total;  ///< the tile's own total is among its pieces, and is wanted
 };
 
+/// For the whole block, while the tile loads.
+template <class Math, class Place>
+WF_INLINE void expect_helpers([[maybe_unused]] const Place& at,
+                              [[maybe_unused]] const tile_schedule& schedule) {
+  if constexpr (has_helpers<Math>()) {
+    if (at.warp != at.warps - 1 || at.lane != 0) return;
+    recent_groups<typename Math::value>(at.tile, schedule, helpers_among(at.warps)).open();
+  }
+}
+
 /// For the whole block, between two barriers. Publishes the totals that this tile completes, and if
 /// `wants_parts` collects its parts. The first warp takes the levels that end here, lowest first;
 /// the others share the rest, so that all levels wait at once.
 ///
 /// With MayHelp, and a Math that is worth it, the upper half of the warps serve recent_groups
-/// instead. That takes named barrier 1, and every warp of the block must call.
+/// instead. Every warp of the block must then call, after expect_helpers.
 template <bool MayHelp = false, class Math, class Value, class Place>
 WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, const Place& at,
                                const tile_schedule& schedule, bool wants_parts,
                                board_share share = {hw::grid_extent().x, 0, true}) {
   const int last_digit = (1 << schedule.fan_in_bits) - 1;
-  constexpr bool has_helpers = MayHelp && is_worth_helpers<Math>;
-  const int level_warps = at.warps - (has_helpers ? helpers_among(at.warps) : 0);
-  const int groups_before = int(at.tile >> schedule.fan_in_bits) & last_digit;
-  const recent_groups<Value> recent{wants_parts ? lesser(groups_before, at.warps - level_warps)
-                                                : 0};
-  if constexpr (has_helpers) {
+  constexpr bool is_helped = MayHelp && has_helpers<Math>();
+  const int level_warps = at.warps - (is_helped ? helpers_among(at.warps) : 0);
+  const recent_groups<Value> recent(at.tile, schedule, wants_parts ? at.warps - level_warps : 0);
+  if constexpr (is_helped) {
     if (const int age = at.warp - level_warps; age >= 0) {
       const uint32_t own_group = share.first + (at.tile & ~uint32_t(last_digit));
       if (age < recent.count) recent.help(math, schedule, totals.epoch, own_group, age, at.lane);
@@ -168,7 +176,7 @@ WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, con
     index >>= schedule.fan_in_bits;
     if (warp != at.warp || !(wants_parts || level.closes_group)) continue;
 
-    await_level<has_helpers>(schedule, totals.epoch, level, recent, at.lane, own);
+    await_level<is_helped>(schedule, totals.epoch, level, recent, at.lane, own);
     const Value node = record_parts(totals, math, level, at.lane, own);
     if (!level.closes_group) continue;
     own = lanes<>::from_lane(node, digit);

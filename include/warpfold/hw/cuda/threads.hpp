@@ -28,11 +28,6 @@ __device__ __forceinline__ void sync_part_of_block(int barrier) {
   asm volatile("bar.sync %0, %1;" : : "r"(barrier), "n"(Threads) : "memory");
 }
 
-/// The same for warps that come to it from different places in the code, which bar.sync forbids.
-__device__ __forceinline__ void sync_part_of_block(int barrier, int threads) {
-  asm volatile("barrier.sync %0, %1;" : : "r"(barrier), "r"(threads) : "memory");
-}
-
 __device__ __forceinline__ uint32_t shuffle(unsigned lanes, uint32_t word, int source,
                                             int width = warp_size) {
   return __shfl_sync(lanes, word, source, width);

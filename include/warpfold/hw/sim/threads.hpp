@@ -76,9 +76,6 @@ template <int Threads>
 WF_INLINE void sync_part_of_block(int barrier, call_site site = call_site::here()) {
   simulator::named_barrier(barrier, Threads, site);
 }
-WF_INLINE void sync_part_of_block(int barrier, int threads, call_site site = call_site::here()) {
-  simulator::named_barrier(barrier, threads, site);
-}
 
 WF_INLINE uint32_t shuffle(unsigned lanes, uint32_t word, int source, int width = warp_size,
                            call_site site = call_site::here()) {
