@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "arguments.hpp"
-#include "backends.hpp"
+#include "cpu_turn.hpp"
+#include "gpu_turn.hpp"
 
 namespace warpfold::python {
 

@@ -4,8 +4,9 @@
 #include <kernels/maths.hpp>
 #include <warpfold/plan/line_call.hpp>
 
-#include "backends.hpp"
+#include "cpu_turn.hpp"
 #include "dtypes.hpp"
+#include "gpu_turn.hpp"
 
 namespace warpfold::python {
 

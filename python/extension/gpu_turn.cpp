@@ -1,6 +1,4 @@
-#include "backends.hpp"
-
-#include <pthread.h>
+#include "gpu_turn.hpp"
 
 #include <map>
 
@@ -15,19 +13,6 @@ struct guarded {
   Backend backend;
   std::mutex mutex;
 };
-
-/// Never destroyed, since a daemon thread may be calling while the program ends. A forked child has
-/// none of the parent's threads, so it starts afresh.
-guarded<cpu>& shared_cpu() {
-  static guarded<cpu>* shared = nullptr;
-  static const int registered = [] {
-    const auto renew = [] { shared = new guarded<cpu>{cpu{}, {}}; };
-    renew();
-    return pthread_atfork(nullptr, nullptr, renew);
-  }();
-  if (registered != 0) throw std::bad_alloc();
-  return *shared;
-}
 
 /// The stream's own scratch, or null if a call must bring its own. Nothing says when a stream is
 /// destroyed, so only so many streams get any, and they are told apart by more than their address.
@@ -53,12 +38,6 @@ guarded<gpu>* shared_gpu(int device, cudaStream_t stream) {
 }
 
 }  // namespace
-
-cpu_turn::cpu_turn() {
-  guarded<cpu>& shared = shared_cpu();
-  lock_ = std::unique_lock(shared.mutex, std::try_to_lock);
-  if (lock_.owns_lock()) backend_ = &shared.backend;
-}
 
 device_turn::device_turn(int device) : device_(device) {
   // A thread has no context until it sets a device, even the one that counts as current.

@@ -1,10 +1,9 @@
-// Where a call runs: on the process's CPU threads, or on the caller's stream.
+// A call's use of the caller's CUDA stream.
 #pragma once
 
 #include <mutex>
 #include <optional>
 #include <vector>
-#include <warpfold/backend/cpu.hpp>
 #include <warpfold/backend/gpu.hpp>
 
 #include "errors.hpp"
@@ -12,19 +11,6 @@
 #include "tables.hpp"
 
 namespace warpfold::python {
-
-/// The process's threads if no other call has them, and else the calling thread alone.
-class cpu_turn {
- public:
-  cpu_turn();
-
-  cpu& backend() { return *backend_; }
-
- private:
-  std::unique_lock<std::mutex> lock_;
-  cpu alone_{1};
-  cpu* backend_ = &alone_;
-};
 
 /// Makes a device current while it lives.
 class device_turn {
