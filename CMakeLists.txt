@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(warpfold VERSION 0.1.0 LANGUAGES CXX
+include(cmake/version.cmake)
+project(warpfold VERSION ${warpfold_header_version} LANGUAGES CXX
         DESCRIPTION "Reductions and scans with the same bits on every GPU and CPU")
 
 option(WARPFOLD_SIM "Build warpfold::sim, if Boost.Context is installed" ON)

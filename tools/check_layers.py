@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC = "the public headers"
-LAYERS = (PUBLIC, "call", "backend", "plan", "kernel", "group", "op", "number", "hw")
+VERSION = "version.hpp"  # public too, but below everything
+LAYERS = (PUBLIC, "call", "backend", "plan", "kernel", "group", "op", "number", "hw", VERSION)
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _INCLUDE = re.compile(r'#\s*include\s*(?:<warpfold/(?P<path>[^>]+)>|(?P<quoted>"))')
@@ -25,6 +26,7 @@ _PLANTED = (
     ("op/a.hpp", "#include <warpfold/kernel/b.hpp>"),
     ("hw/cuda/a.hpp", "#include <warpfold/scan.hpp>"),
     ("op/a.hpp", '#include "../kernel/b.hpp"'),
+    (VERSION, "#include <warpfold/hw/target.hpp>"),
     ("unknown/a.hpp", ""),
     ("kernel/a.hpp", 'asm volatile("exit;");'),
     ("group/a.hpp", "return __shfl_sync(mask, x, 0);"),
@@ -34,7 +36,7 @@ _PLANTED = (
 
 def layer_of(path: str) -> str:
     folder, slash, _ = path.partition("/")
-    return folder if slash else PUBLIC
+    return folder if slash or path == VERSION else PUBLIC
 
 
 def faults_in(path: str, text: str) -> Iterator[str]:

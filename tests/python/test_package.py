@@ -48,11 +48,12 @@ def test_info_says_what_is_missing(tmp_path):
     assert f"PyTorch   {metadata.version('torch')}\n" in printed
 
 
-def test_the_three_versions_agree():
-    of_library = re.search(
-        r"project\(warpfold VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text()
-    )
-    assert wf.__version__ == metadata.version("warpfold") == of_library[1]
+def test_the_versions_of_every_language_agree():
+    header = (ROOT / "include/warpfold/version.hpp").read_text()
+    of_library = ".".join(re.findall(r"#define WF_VERSION_[A-Z]+ (\d+)", header))
+    assert wf.__version__ == metadata.version("warpfold") == of_library
+    for manifest in ("pyproject.toml", "rust/Cargo.toml"):
+        assert f'\nversion = "{of_library}"\n' in (ROOT / manifest).read_text()
 
 
 @pytest.mark.parametrize(

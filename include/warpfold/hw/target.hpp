@@ -5,6 +5,8 @@
 // backends.
 #pragma once
 
+#include <warpfold/version.hpp>
+
 #if defined(__CUDACC__)
 #define WF_HOST_DEVICE __host__ __device__
 #define WF_DEVICE __device__
