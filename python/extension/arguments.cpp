@@ -67,6 +67,7 @@ call_arrays::~call_arrays() {
 strided call_arrays::read(const char* name, nb::handle exported, dtype type) {
   strided array;
   if (exported.is_none()) return array;
+  if (first_name_ == nullptr) first_exported_ = exported;
   array.name = name;
   array.item_bytes = array.alignment = bytes_of(type);
   if (PyObject_CheckBuffer(exported.ptr()) != 0) {
@@ -76,6 +77,7 @@ strided call_arrays::read(const char* name, nb::handle exported, dtype type) {
   }
   if (device_ == host_device && is_complex_dtype(type)) array.alignment /= 2;
   require(detail::check_view(array));
+  if (device_ == host_device) most_host_items_ = detail::greater(most_host_items_, array.items());
   return array;
 }
 

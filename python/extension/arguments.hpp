@@ -26,6 +26,12 @@ class call_arrays {
   /// A CUDA device's number, or host_device.
   int device() const { return device_; }
 
+  /// What the first array was read from, which tells whose arrays they are.
+  nanobind::handle first_exported() const { return first_exported_; }
+
+  /// The items of the largest array, if they are on the host.
+  int64_t most_host_items() const { return most_host_items_; }
+
  private:
   static constexpr int max_arrays = 12;
 
@@ -36,6 +42,8 @@ class call_arrays {
   Py_buffer buffers_[max_arrays];
   int buffer_count_ = 0;
   const char* first_name_ = nullptr;
+  nanobind::handle first_exported_;
+  int64_t most_host_items_ = 0;
   int device_ = host_device;
 };
 

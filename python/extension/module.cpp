@@ -64,12 +64,12 @@ nb::list rehearse_shapes(const nb::callable& calls) {
 NB_MODULE(_core, module) {
   namespace python = warpfold::python;
   module.attr("max_rank") = warpfold::max_rank;
-  module.def("cpu_threads", wf::detail::on_cpu::hardware_threads);
   module.def("cuda_versions", python::cuda_versions);
   module.def("gpus", python::gpus);
   module.def("wait", python::wait);
   module.def("rehearse", python::rehearse);
   module.def("rehearse_shapes", python::rehearse_shapes);
+  python::bind_cpu(module);
   python::bind_tables(module);
   python::bind_workbench(module);
   python::bind_folds(module);
