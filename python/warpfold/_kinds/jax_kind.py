@@ -38,11 +38,13 @@ class JaxKind(Kind):
         return jax.device_put(narrow, _device_of(like))
 
     def empty(self, shape: Shape, dtype: str, like: Array) -> Array:
-        # JAX may share a constant's buffer. A copy is ours alone until it is returned.
-        zero = jax.device_put(np.zeros((), numpy_dtype(dtype)), _device_of(like))
-        if isinstance(result := jnp.broadcast_to(zero, shape), jax.core.Tracer):
-            raise TypeError("x is used under a JAX transformation; warpfold runs only eagerly")
-        return result if shape else jnp.copy(result)
+        # These checks read each new array, and JAX would keep that copy of the zeros as its value.
+        with jax.debug_nans(False), jax.debug_infs(False):
+            # JAX may share a constant's buffer. A copy is ours alone until it is returned.
+            zero = jax.device_put(np.zeros((), numpy_dtype(dtype)), _device_of(like))
+            if isinstance(result := jnp.broadcast_to(zero, shape), jax.core.Tracer):
+                raise TypeError("x is used under a JAX transformation; warpfold runs only eagerly")
+            return result if shape else jnp.copy(result)
 
     def broadcast(self, x: Array, shape: Shape) -> Array:
         return jnp.broadcast_to(x, shape)
