@@ -146,6 +146,59 @@ def test_what_has_no_derivative_says_so():
         wf.cumsum(x, out=torch.empty_like(x))
 
 
+def with_dual_tensors(call, x):
+    with forward_ad.dual_level():
+        return call(forward_ad.make_dual(x, x))
+
+
+def outside_another_jvp(call, x):
+    """The inner transform sees no tangent on x."""
+
+    def inner(x):
+        return torch.func.jvp(lambda scale: scale * call(x), (x,), (x,))[1]
+
+    return torch.func.jvp(inner, (x,), (x,))
+
+
+FORWARD_MODES = {
+    "dual": with_dual_tensors,
+    "jvp": lambda call, x: torch.func.jvp(call, (x,), (x,)),
+    "jacfwd": lambda call, x: torch.func.jacfwd(call)(x),
+    "nested": outside_another_jvp,
+}
+
+
+@pytest.mark.parametrize("mode", FORWARD_MODES)
+def test_no_operator_drops_a_tangent(mode):
+    ops, x = torch.ops.warpfold, torch.ones(4)
+    calls = {
+        "softmax": ops.softmax,
+        "log_softmax": ops.log_softmax,
+        "rms_norm": lambda dual: ops.rms_norm(x, dual, 0.0),
+        "layer_norm": lambda dual: ops.layer_norm(x, None, dual, 0.0),
+        "add_rms_norm": lambda dual: ops.add_rms_norm(x, dual, None, 0.0)[0],
+        "rows_backward": lambda dual: ops.rows_backward(
+            "softmax", dual, x, None, None, None, 0.0, False, False
+        )[0],
+        "linear_recurrence": lambda dual: ops.linear_recurrence(dual, x, 0)[0],
+        "fold_by_expression": lambda dual: ops.fold_by_expression(
+            dual, "a + b", "inclusive", 0, False, x.dtype, "float32", None, None
+        ),
+    }
+    assert {"cumsum", "sum", *calls} <= set(ops)
+    exported = torch.export.export(warpfold.torch.RMSNorm(4), (x,)).module()
+    folds = [partial(getattr(ops, name), axis=0) for name in ops if name not in calls]
+    for call in [exported, *calls.values(), *folds]:
+        with pytest.raises(NotImplementedError, match="forward-mode"):
+            FORWARD_MODES[mode](call, x)
+
+
+def test_an_operator_that_no_tangent_reaches_runs_in_forward_mode():
+    x = torch.ones(4)
+    _, tangent = torch.func.jvp(lambda y: y * torch.ops.warpfold.cumsum(x, 0), (x + 1,), (x,))
+    assert tangent.tolist() == [1, 2, 3, 4]
+
+
 def test_autograd_sees_that_out_was_written():
     (x,) = leaves("cpu", (5,))
     factor = torch.ones_like(x)
