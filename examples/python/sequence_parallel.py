@@ -63,14 +63,14 @@ def main() -> None:
     for step in range(61):
         tokens, answers = own_stretch_of_a_batch(device)
         losses = nn.functional.cross_entropy(model(tokens).mT, answers, reduction="none")
-        loss = wfd.sum(losses, dim=1).mean() / STEPS  # the same on every rank
+        loss = losses.sum() / (BATCH * STEPS)  # this rank's part of the mean
         optimiser.zero_grad()
-        loss.backward()
+        loss.backward()  # gives the gradients of the sum of all ranks' losses
         for parameter in model.parameters():  # each rank has its stretch's share
             distributed.all_reduce(parameter.grad)
         optimiser.step()
         if step % 20 == 0:
-            say(f"step {step:2}: loss {loss.item():.4f}")
+            say(f"step {step:2}: loss {wfd.sum(loss.detach()).item():.4f}")
 
     tokens, answers = own_stretch_of_a_batch(device)
     accuracy = wfd.sum(model(tokens).argmax(-1) == answers).item() / (BATCH * STEPS)

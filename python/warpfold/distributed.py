@@ -4,6 +4,8 @@ The whole tensor is the ranks' shards, joined along the axis in the order of the
 have any lengths, 0 too. Results have the bits of the single call on the whole, and so do not depend
 on the split. Every rank of the group makes each call, and each backward pass through it.
 
+Gradients are those of the sum of all ranks' losses, as in `torch.distributed.nn`.
+
 If one rank's arguments are wrong, or the ranks disagree, all raise the same error.
 """
 
@@ -28,10 +30,10 @@ def _local(x: Any, argument: str) -> Any:
     return x
 
 
-def _run(read: Callable[[], _shards.Request], group: Any) -> Any:
+def _run(read: Callable[[], _shards.Request], group: Any, initial: Any = None) -> Any:
     if torch.compiler.is_compiling():  # the plan depends on the other ranks' lengths
-        return torch.compiler.disable(_run)(read, group)
-    request, ranks = agree(read, group)
+        return torch.compiler.disable(_run)(read, group, initial)
+    request, ranks = agree(read, group, initial)
     return request.deliver(*sharded.run(request, ranks))
 
 
@@ -70,7 +72,7 @@ def sum(
 ) -> Any:
     """`warpfold.sum` of the whole, on every rank. Of several axes, the lowest is the sharded one.
 
-    The result is one value that every rank holds, so each must give it the same, whole gradient.
+    Backward, the gradients that the ranks give it are added up.
     """
     return _run(
         lambda: _shards.read_sum(
@@ -93,8 +95,9 @@ def linear_recurrence(
 ) -> Any:
     """This rank's shard of `warpfold.linear_recurrence` of the whole.
 
-    `initial` and the final state are those of the whole sequences. Every rank passes `initial`,
-    and gets the final state and the whole gradient of `initial`.
+    `initial` and the final state are those of the whole sequences. Every rank passes the same
+    `initial`, and gets the final state. The gradient of `initial` is shared out like a weight's:
+    add it up over the ranks.
     """
     return _run(
         lambda: _shards.read_recurrence(
@@ -106,4 +109,5 @@ def linear_recurrence(
             return_final,
         ),
         group,
+        initial,
     )

@@ -61,6 +61,11 @@ class Split:
     def own(self, whole):
         return whole.detach().narrow(self.axis, self.begin, self.end - self.begin)
 
+    def shares(self, dtype, shape):
+        """A gradient from each rank for what they all hold: this rank's, and the sum of all."""
+        shares = self.whole(dtype, (distributed.get_world_size(), *shape))
+        return shares[distributed.get_rank()], wf.sum(shares, 0)
+
     def assert_same(self, found, expected):
         assert_same_bits(self.library.get(found), self.library.get(expected.resolve_conj()))
 
@@ -135,9 +140,9 @@ def check_sum(device: str, dtype) -> int:
         expected = wf.sum(x, split.axis, keepdims=keepdims)
         found = wfd.sum(own, dim=split.axis, keepdims=keepdims)
         split.assert_same(found, expected)
-        gradient = split.whole(dtype, expected.shape)
+        share, gradient = split.shares(dtype, expected.shape)
         expected.backward(gradient)
-        found.backward(gradient)
+        found.backward(share)
         split.assert_is_own(own.grad, x.grad)
         checked += 1
     return checked
@@ -174,15 +179,15 @@ def check_recurrence(device: str, gate, item, reverse: bool, has_initial: bool) 
             split.assert_is_own(states, expected[0])
             split.assert_same(final, expected[1])
 
-        of_states, of_final = split.whole(item), split.whole(state, lines)
+        of_states, (share, of_final) = split.whole(item), split.shares(state, lines)
         torch.autograd.backward(expected, (of_states, of_final))
-        torch.autograd.backward(found, (split.own(of_states), of_final))
+        torch.autograd.backward(found, (split.own(of_states), share))
         split.assert_is_own(own[1].grad, b.grad)
         # These are products, which PyTorch rounds in more than one way if they are complex.
         assert_same = torch.testing.assert_close if gate == "complex64" else split.assert_same
         assert_same(own[0].grad, split.own(a.grad))
         if has_initial:
-            assert_same(own[2].grad, whole[2].grad)
+            assert_same(wfd.sum(own[2].grad[None], 0), whole[2].grad + 0)  # 0 + -0 is 0
         checked += 1
     return checked
 
@@ -220,7 +225,7 @@ def check_conventions(device: str) -> int:
     # A gate that is broadcast along the axis gets each rank's share of its gradient.
     decay = torch.rand(3, generator=torch.Generator().manual_seed(0)).requires_grad_()
     (whole,) = torch.autograd.grad(wf.linear_recurrence(decay, x, 0).sum(), decay)
-    (share,) = torch.autograd.grad(wfd.sum(wfd.linear_recurrence(decay, own, 0)), decay)
+    (share,) = torch.autograd.grad(wfd.linear_recurrence(decay, own, 0).sum(), decay)
     torch.testing.assert_close(wfd.sum(share[None], 0), whole, rtol=1e-4, atol=1e-3)
 
     def second_derivative(module, items):
@@ -235,6 +240,81 @@ def check_conventions(device: str) -> int:
 
 def test_the_conventions_of_the_single_call_hold(three):
     assert three.passes(check_conventions)
+
+
+def normalised(module, x, weights, initial):
+    return (x / module.sum(x, 0, keepdims=True) * weights).square().sum()
+
+
+def chained(module, x, weights, initial):
+    """One call's final state scales each rank's own work, and starts the next call."""
+    _, final = module.linear_recurrence(0.9, x, 0, initial=initial, return_final=True)
+    return (module.linear_recurrence(x, weights, 0, initial=final, reverse=True) * final).sum()
+
+
+def penalised(module, x, weights, initial):
+    (gradient,) = torch.autograd.grad(normalised(module, x, weights, None), x, create_graph=True)
+    return gradient.square().sum()
+
+
+def check_losses_that_differ(device: str, loss) -> int:
+    checked = 0
+    for split in splits(device, [((23, 2), 0)]):
+        x, weights = split.whole("float64").sigmoid(), split.whole("float64")
+        initial = split.whole("float64", (2,))
+        found = []
+        for module, part in ((wf, torch.clone), (wfd, split.own)):
+            inputs = part(x).requires_grad_(), initial.clone().requires_grad_()
+            value = loss(module, inputs[0], part(weights), inputs[1])
+            found.append(torch.autograd.grad(value, inputs, materialize_grads=True))
+        (of_x, of_initial), (of_own, share) = found
+        torch.testing.assert_close(of_own, split.own(of_x), rtol=1e-10, atol=1e-14)
+        torch.testing.assert_close(wfd.sum(share[None], 0), of_initial)
+        checked += 1
+    return checked
+
+
+@pytest.mark.parametrize("loss", [normalised, chained, penalised])
+def test_gradients_are_those_of_the_sum_of_all_ranks_losses(world, loss):
+    assert world.passes(check_losses_that_differ, loss)
+
+
+def check_rounding_once(device: str) -> int:
+    """In float16, 2048 + 1 + 2 is 2052 or 2050."""
+    for types in ({"dtype": torch.float16}, {"dtype": torch.float16, "accumulate": "float64"}):
+        x = torch.ones(2, requires_grad=True)
+        total = wfd.sum(x, **types)
+        total.backward(torch.full_like(total, (2048, 1, 2)[distributed.get_rank()]))
+        assert x.grad.tolist() == [2051, 2051]
+    x = torch.ones(2, dtype=torch.float64, requires_grad=True)
+    (wfd.sum(x, accumulate="accurate") * (1e30, 1, -1e30)[distributed.get_rank()]).backward()
+    assert x.grad.tolist() == [1, 1]
+    return 1
+
+
+def test_the_ranks_gradients_are_added_in_the_accumulator(three):
+    assert three.passes(check_rounding_once)
+
+
+def check_initial_states(device: str) -> int:
+    x, last = torch.ones(4, 3, device=device), distributed.get_world_size() - 1
+    is_last = distributed.get_rank() == last
+    state = torch.tensor([1, torch.nan, 2], device=device)
+    other = torch.tensor([1, torch.nan, 2.000001], device=device)
+    pairs = [(state, other), (1, 2), (1, state), ([1, 2, 3], [1, 2, 4])] if last else []
+    for (usual, on_last), records in itertools.product(pairs, (False, True)):
+        with pytest.raises(ValueError, match=f"disagree on initial: rank 0 .* rank {last} another"):
+            wfd.linear_recurrence(
+                0.5, x.requires_grad_(records), 0, initial=on_last if is_last else usual
+            )
+    for usual, on_last in [(state, state), (2, 2.0), (2, torch.full_like(state, 2))]:
+        states = wfd.linear_recurrence(0.5, x, 0, initial=on_last if is_last else usual)
+        assert states[:, 2].tolist() == [2] * 4
+    return 1
+
+
+def test_the_ranks_must_pass_the_same_initial_state(world):
+    assert world.passes(check_initial_states)
 
 
 def check_a_gradient_penalty(device: str) -> int:
@@ -288,7 +368,7 @@ def collectives() -> list[list[int]]:
 
 def test_only_lengths_and_summaries_travel(three):
     bounds, total, row = 16, 8 * 8, 8 * 4
-    assert three.run(collectives) == [[16, bounds + total + 2 * row, bounds + total + row]] * 3
+    assert three.run(collectives) == [[24, bounds + total + 2 * row, bounds + total + row]] * 3
 
 
 X = "torch.ones(4, 3)"

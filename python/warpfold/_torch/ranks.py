@@ -14,10 +14,10 @@ from numpy.exceptions import AxisError
 from torch import Tensor, distributed
 from torch.autograd import forward_ad
 
-from warpfold._kinds.torch_kind import has_tangent
 from warpfold._shards import Request, Shard, first_difference
+from warpfold._torch.library import refuse_tangents
 
-_FAILED = -1
+_FAILED = _NO_NUMBER = -1
 _REPORT_BYTES = 4096
 _ERRORS = (AxisError, TypeError, ValueError, MemoryError, NotImplementedError, RuntimeError)
 
@@ -35,6 +35,8 @@ class Ranks:
     group: Any
     own: int
     lengths: list[int]
+    share_initial: bool = False
+    """Whether they all gave one plain number as the initial state."""
 
     def in_order(self, reverse: bool) -> range:
         ranks = range(len(self.lengths))
@@ -103,8 +105,8 @@ def is_recorded(request: Request) -> bool:
     """Whether a backward pass may follow."""
     inputs = [request.shard.x, request.shard.gates, request.initial]
     given = [each for each in inputs if each is not None]
-    if forward_ad._current_level >= 0 and any(map(has_tangent, given)):
-        raise NotImplementedError("warpfold's operators have no forward-mode derivatives")
+    if forward_ad._current_level >= 0:
+        refuse_tangents(*given)
     return bool(torch.is_grad_enabled() and any(each.requires_grad for each in given))
 
 
@@ -125,7 +127,11 @@ def _read_for_group(read: Callable[[], Request], device_types: list[str]) -> Req
     return request
 
 
-def agree(read: Callable[[], Request], group: Any) -> tuple[Request, Ranks]:
+def _digest(value: object) -> int:
+    return int.from_bytes(hashlib.blake2b(repr(value).encode(), digest_size=7).digest(), "little")
+
+
+def agree(read: Callable[[], Request], group: Any, initial: Any) -> tuple[Request, Ranks]:
     """Reads this rank's arguments. If any rank's are wrong, or differ, all raise the same error."""
     own = distributed.get_rank(group)
     if own < 0:
@@ -136,16 +142,16 @@ def agree(read: Callable[[], Request], group: Any) -> tuple[Request, Ranks]:
     request, failure = None, None
     try:
         request = _read_for_group(read, device_types)
-        digest = hashlib.blake2b(repr(request.terms).encode(), digest_size=7).digest()
-        header = [request.shard.length, int.from_bytes(digest, "little")]
+        number = _digest(initial) if isinstance(initial, int | float | complex) else _NO_NUMBER
+        header = [request.shard.length, _digest(request.terms), number]
     except Exception as error:  # the others must hear of it, whatever it is, or they would wait
-        failure, header = error, [_FAILED, 0]
+        failure, header = error, [_FAILED, 0, _NO_NUMBER]
 
     device = _device_for_numbers(device_types, request)
     headers = _gather_numbers(header, group, device)
-    lengths, digests = headers[::2], headers[1::2]
+    lengths, digests, numbers = headers[::3], headers[1::3], set(headers[2::3])
     if request is None:
         _raise_together(_report_of(failure or RuntimeError()), failure, group, device)
     if _FAILED in lengths or len(set(digests)) > 1:
         _raise_together(request.terms, None, group, device)
-    return request, Ranks(group, own, lengths)
+    return request, Ranks(group, own, lengths, len(numbers) == 1 and _NO_NUMBER not in numbers)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn
 
 import torch
@@ -12,6 +14,7 @@ from warpfold import _core
 from warpfold._kinds.torch_kind import DTYPES, KIND
 from warpfold._shards import Request, Shard, recurrence_shard
 from warpfold._torch.folds import arithmetic_of, for_input
+from warpfold._torch.library import ops
 from warpfold._torch.ranks import Ranks, is_recorded
 
 _ALIGNMENT = 16
@@ -38,12 +41,18 @@ class _Cumsum(Function):
 class _Sum(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, shard: Shard, ranks: Ranks) -> Tensor:
-        ctx.shape, ctx.dtype = x.shape, x.dtype
+        ctx.ranks, ctx.dtype, ctx.accumulator = ranks, x.dtype, shard.accumulator
+        ctx.shape, ctx.axis = x.shape, shard.axis
         return _fold(shard, ranks)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return for_input(ctx, gradient).expand(ctx.shape), None, None
+        """Each rank's gradient is one item of a sum across the ranks, which is rounded once."""
+        share = gradient.to(DTYPES.get(ctx.accumulator, gradient.dtype))
+        arithmetic = arithmetic_of("sum", share, None, ctx.accumulator)
+        shard = Shard(KIND, "reduce", arithmetic, share, ctx.axis, False)
+        whole = _Sum.apply(share, shard, replace(ctx.ranks, lengths=[1] * len(ctx.ranks.lengths)))
+        return for_input(ctx, whole).expand(ctx.shape), None, None
 
 
 class _StateRows:
@@ -58,10 +67,33 @@ class _StateRows:
         return memory[start : start + self._used].view(self._dtype).view(self._shape)
 
 
+def _common_state(ranks: Ranks, states: list[Tensor]) -> Tensor:
+    """Every rank sees all the states, so all raise alike. On a GPU, the host waits to compare."""
+    if len(states) > 1 and not ranks.share_initial and states[0].numel() != 0:
+        bits = torch.stack(states).flatten(1).view(torch.uint8)
+        differs = (bits != bits[0]).any(1).tolist()
+        if any(differs):
+            raise ValueError(
+                f"the ranks disagree on initial: rank 0 has one state, and rank "
+                f"{differs.index(True)} another. Each must pass the state before the whole sequence"
+            )
+    return states[0]
+
+
+def _sum_of_states(states: list[Tensor]) -> Tensor:
+    total: Tensor = ops.sum(torch.stack(states).flatten(1), 0)
+    return total.view(states[0].shape)
+
+
 def _recur(
-    shard: Shard, ranks: Ranks, passengers: list[Tensor | None], wants_final: bool
+    shard: Shard,
+    ranks: Ranks,
+    passengers: list[Tensor | None],
+    start_from: Callable[[list[Tensor]], Tensor],
+    wants_final: bool,
 ) -> tuple[Tensor, Tensor, Any]:
-    """The passengers are rows that travel after the summary, and the first is the initial state.
+    """The passengers are rows that travel after the summary. `start_from` makes the initial state
+    out of every rank's first passenger.
 
     Also returns a function from a rank and a passenger's index to that row.
     """
@@ -76,8 +108,9 @@ def _recur(
     def passenger(rank: int, index: int) -> Tensor:
         return rows.at(summaries, (rank + 1) * size - (index + 1) * rows.step)
 
-    has_initial = bool(passengers) and passengers[0] is not None
-    initial = passenger(ranks.in_order(shard.reverse)[0], 0) if has_initial else None
+    initial = None
+    if passengers and passengers[0] is not None:
+        initial = start_from([passenger(rank, 0) for rank in range(len(ranks.lengths))])
     return *ranks.finish(shard, summaries, initial=initial, wants_final=wants_final), passenger
 
 
@@ -115,7 +148,8 @@ class _Recurrence(Function):
     ) -> tuple[Tensor, Tensor]:
         axis, reverse = shard.axis, shard.reverse
         first_gate = a.narrow(axis, -1 if reverse else 0, 1) if shard.length != 0 else None
-        states, final, passenger = _recur(shard, ranks, [initial, first_gate], True)
+        common = partial(_common_state, ranks)
+        states, final, passenger = _recur(shard, ranks, [initial, first_gate], common, True)
 
         def conjugate_gate_among(order: range) -> Tensor:
             rank = next((rank for rank in order if ranks.lengths[rank] != 0), None)
@@ -150,12 +184,14 @@ class _Recurrence(Function):
         axis, reverse = ctx.axis, ctx.reverse
         gates = _shifted(a.conj(), axis, not reverse, gate_after)
         shard = recurrence_shard(KIND, gates, of_states, axis, not reverse)
-        of_b, at_first, _ = _recur(shard, ctx.ranks, [of_final], first_gate is not None)
+        wants_first = first_gate is not None
+        of_b, at_first, _ = _recur(shard, ctx.ranks, [of_final], _sum_of_states, wants_first)
         of_a = of_initial = None
         if states is not None:
             of_a = (of_b * _shifted(states, axis, reverse, before).conj()).to(a.dtype)
-        if first_gate is not None:
-            of_initial = at_first * first_gate
+        if wants_first:  # one rank takes it all, so that adding up the ranks' shares is exact
+            is_first = ctx.ranks.own == ctx.ranks.in_order(reverse)[0]
+            of_initial = at_first * first_gate if is_first else torch.zeros_like(at_first)
         return of_a, of_b, of_initial
 
 
@@ -169,4 +205,5 @@ def run(request: Request, ranks: Ranks) -> tuple[Tensor, Tensor | None]:
         states, final = _Recurrence.apply(shard.gates, shard.x, initial, shard, ranks)
         return states, final
     wants_final = request.final_shape is not None
-    return _recur(shard, ranks, [] if initial is None else [initial], wants_final)[:2]
+    passengers = [] if initial is None else [initial]
+    return _recur(shard, ranks, passengers, partial(_common_state, ranks), wants_final)[:2]
