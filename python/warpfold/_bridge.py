@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from warpfold import _compiler, _nvrtc
+from warpfold import _compiler, _nvrtc, _nvrtc_choice
 
 _COUNT = "[1-9][0-9]{0,3}"
 _GROUP = f"(warp{_COUNT}|row{_COUNT}(in{_COUNT})?|block({_COUNT})?|cluster|grid)"
@@ -57,10 +57,14 @@ def _options(architecture: int | str) -> list[str]:
     return [f"--gpu-architecture=compute_{architecture}", "--relocatable-device-code=true"]
 
 
+def _nvrtc_for(architecture: int | str) -> _nvrtc.Nvrtc:
+    return _nvrtc_choice.for_linking(int(str(architecture).rstrip("af")))
+
+
 def ptx(symbols: Iterable[str], architecture: int | str, nvrtc: _nvrtc.Nvrtc | None = None) -> str:
     """`architecture` is the 90 of sm_90."""
     code = _compiler.compiled(
-        source(symbols), _options(architecture), "PTX", nvrtc or _nvrtc.load()
+        source(symbols), _options(architecture), "PTX", nvrtc or _nvrtc_for(architecture)
     )
     return code.rstrip(b"\0").decode()
 
@@ -74,4 +78,4 @@ def lto_ir(
 ) -> bytes:
     """With `no_calls`, an error traps with no message, since printing one would leave a call."""
     options = [*_options(architecture), "-dlto", *(["-DWF_BRIDGE_NO_CALLS"] if no_calls else [])]
-    return _compiler.compiled(source(symbols), options, "LTOIR", nvrtc or _nvrtc.load())
+    return _compiler.compiled(source(symbols), options, "LTOIR", nvrtc or _nvrtc_for(architecture))

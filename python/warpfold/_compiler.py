@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpfold import _cache, _nvrtc
+from warpfold import _cache, _nvrtc, _nvrtc_choice
 from warpfold._paths import INCLUDE, INSTALLED
 
 _STANDARD_HEADERS = {
@@ -44,4 +44,4 @@ def compiled(source: str, options: Sequence[str], output: str, nvrtc: _nvrtc.Nvr
 def cubin_for(source: str, architecture: int) -> bytes:
     """The extension calls this for each kernel that the process has not yet loaded."""
     options = [f"--gpu-architecture=sm_{architecture}", "--device-int128"]
-    return compiled(source, options, "CUBIN", _nvrtc.load())
+    return compiled(source, options, "CUBIN", _nvrtc_choice.for_kernels(architecture))

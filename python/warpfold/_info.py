@@ -7,23 +7,21 @@ from collections.abc import Iterator
 from importlib import metadata
 
 import warpfold
-from warpfold import _cache, _core, _nvrtc, _tuning
+from warpfold import _cache, _core, _nvrtc_choice, _tuning
+from warpfold._nvrtc_choice import spelled
 
+_OLDEST_DRIVER = 12
 _FRAMEWORKS = {"NumPy": "numpy", "PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
 
 
 def _gpus() -> Iterator[tuple[str, str]]:
-    def spelled(version: int) -> str:
-        return f"CUDA {version // 1000}.{version % 1000 // 10}"
-
-    driver, runtime = _core.cuda_versions()
-    needed = f"one for CUDA {runtime // 1000} or later"
-    if driver == 0:
+    driver, needed = _nvrtc_choice.driver_release(), f"one for CUDA {_OLDEST_DRIVER}.0 or later"
+    if driver is None:
         yield "driver", f"missing: GPU arrays need NVIDIA's driver, {needed}"
-    elif driver // 1000 < runtime // 1000:
-        yield "driver", f"too old: it is for {spelled(driver)}, and GPU arrays need {needed}"
+    elif driver[0] < _OLDEST_DRIVER:
+        yield "driver", f"too old: it is for CUDA {spelled(driver)}, and GPU arrays need {needed}"
     else:
-        yield "driver", spelled(driver)
+        yield "driver", f"CUDA {spelled(driver)}"
     try:
         yield from ((f"GPU {index}", name) for index, name in enumerate(_core.gpus()))
     except RuntimeError as error:
@@ -45,21 +43,35 @@ def _tables() -> Iterator[tuple[str, str]]:
             yield "tuning", f"GPU {index}: {', then '.join(used) or 'no table'}"
 
 
-def _compiler() -> str:
+def _compiler(architecture: int | None) -> str:
     try:
-        nvrtc = _nvrtc.load()
+        nvrtc = _nvrtc_choice.for_kernels(architecture)
     except RuntimeError as error:
         return f"missing: {error}"
     return f"{nvrtc.version}, at {nvrtc.path}"
 
 
+def _compilers() -> Iterator[tuple[str, str]]:
+    try:
+        architectures = {_core.gpu_model(index)[1] for index in range(len(_core.gpus()))}
+    except RuntimeError:
+        architectures = set()  # there is no GPU, as has been said
+    for architecture in sorted(architectures):
+        yield "NVRTC", f"for sm_{architecture}: {_compiler(architecture)}"
+    if not architectures:
+        yield "NVRTC", _compiler(None)
+
+
 def _kernel_cache() -> str:
     try:
-        folder = _cache.folder()
-        count = len(list(folder.iterdir()))
+        limit, folder = _cache.limit_in_mebibytes(), _cache.folder()
+        sizes = [status.st_size for status in _cache.files_in(folder).values()]
+    except ValueError as error:
+        return f"refused: {error}"
     except OSError as error:
         return f"missing: {error}. Each process compiles afresh; set WARPFOLD_CACHE_DIR"
-    return f"{folder}, {count} kernels{'' if os.access(folder, os.W_OK) else ', read-only'}"
+    held = f"{len(sizes)} kernels, {sum(sizes) / (1 << 20):.1f} of {limit} MiB"
+    return f"{folder}, {held}{'' if os.access(folder, os.W_OK) else ', read-only'}"
 
 
 def _version_of(package: str) -> str:
@@ -83,7 +95,7 @@ def run(_arguments: argparse.Namespace) -> int:
         ("CPU", f"{_core.cpu_threads()} threads"),
         *_gpus(),
         *_tables(),
-        ("NVRTC", _compiler()),
+        *_compilers(),
         ("cache", _kernel_cache()),
         *((label, _version_of(package)) for label, package in _FRAMEWORKS.items()),
     ]

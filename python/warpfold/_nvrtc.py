@@ -1,15 +1,11 @@
-"""Finds NVRTC, NVIDIA's run-time compiler, and calls it."""
+"""Calls NVRTC, NVIDIA's run-time compiler."""
 
 import ctypes
-import functools
 import os
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from warpfold._errors import CompileError
-
-_NAMES = ("libnvrtc.so.13", "libnvrtc.so.12")
 
 
 def _strings(texts: Sequence[str]) -> "ctypes.Array[ctypes.c_char_p]":
@@ -23,7 +19,16 @@ class Nvrtc:
         major, minor = ctypes.c_int(), ctypes.c_int()
         self._library.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
         self.path = path
+        self.release = major.value, minor.value
         self.version = f"{major.value}.{minor.value}"
+
+    def architectures(self) -> list[int]:
+        """Those that it compiles for, where 90 is sm_90."""
+        count = ctypes.c_int()
+        self._check(self._library.nvrtcGetNumSupportedArchs(ctypes.byref(count)))
+        numbers = (ctypes.c_int * count.value)()
+        self._check(self._library.nvrtcGetSupportedArchs(numbers))
+        return list(numbers)
 
     @property
     def identity(self) -> str:
@@ -76,35 +81,3 @@ class Nvrtc:
     def _check(self, code: int) -> None:
         if code != 0:
             raise RuntimeError(f"NVRTC failed: {self._describe(code)}")
-
-
-def _candidates() -> Iterator[str]:
-    """NVIDIA's wheels, then the toolkit, then whatever the system's loader finds."""
-    toolkit = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH")
-    folders = [
-        Path(site, "nvidia", wheel, "lib")
-        for wheel in ("cu13", "cuda_nvrtc")
-        for site in sys.path
-        if site
-    ]
-    folders += [Path(toolkit or "/usr/local/cuda", "lib64"), Path(sys.prefix, "lib")]
-    for folder in folders:
-        yield from (
-            str(folder.absolute() / name) for name in _NAMES if os.access(folder / name, os.R_OK)
-        )
-    yield from _NAMES
-
-
-@functools.cache
-def load() -> Nvrtc:
-    chosen = os.environ.get("WARPFOLD_NVRTC")
-    causes = []
-    for path in [chosen] if chosen else _candidates():
-        try:
-            return Nvrtc(path)
-        except (OSError, AttributeError) as error:
-            causes.append(str(error))
-    cure = "Check WARPFOLD_NVRTC" if chosen else "Install it with: pip install 'warpfold[cuda]'"
-    raise RuntimeError(
-        f"NVRTC, which compiles the GPU's kernels, could not be loaded ({causes[0]}). {cure}"
-    )

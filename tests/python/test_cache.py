@@ -4,11 +4,13 @@ import os
 import stat
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from warpfold import _cache, _compiler, _nvrtc
+from warpfold.__main__ import main
 
 SOURCE = 'extern "C" __global__ void tiny(int* x) { *x = 1; }'
 
@@ -102,3 +104,69 @@ for _ in range(30):
     processes = [subprocess.Popen([sys.executable, "-c", script], env=os.environ) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert [entry.name for entry in _cache.folder().iterdir()] == ["key"]
+
+
+def key(number: int) -> str:
+    return f"{number:064x}"
+
+
+def aged(name: str, kibibytes: int, hours: float) -> str:
+    path, then = _cache.folder() / name, time.time() - hours * 3600
+    if not path.exists():
+        path.write_bytes(bytes(kibibytes << 10))
+    os.utime(path, (then, then))
+    return name
+
+
+def names() -> set[str]:
+    return {path.name for path in _cache.folder().iterdir()}
+
+
+def test_the_least_recently_used_go_first(compilations, monkeypatch):
+    monkeypatch.setenv("WARPFOLD_CACHE_MIB", "1")
+    for number in range(3):
+        _cache.write(key(number), bytes(300 << 10))
+        aged(key(number), 300, hours=9 - number)
+    assert _cache.read(key(0))
+    _cache.write(key(3), bytes(300 << 10))
+    assert names() == {key(0), key(2), key(3)}
+
+
+def test_abandoned_drafts_go_even_if_there_is_room(compilations):
+    aged(f"{key(0)}.{'a' * 16}", 1, hours=2)
+    kept = {aged(f"{key(1)}.{'b' * 16}", 1, hours=0.1), aged(f"{key(2)}.ltoir", 1, hours=99)}
+    _cache.write(key(3), b"code")
+    assert names() == {*kept, key(3)}
+
+
+def test_a_size_of_0_spares_only_what_is_in_use_or_not_ours(compilations, monkeypatch):
+    monkeypatch.setenv("WARPFOLD_CACHE_MIB", "0")
+    aged(f"{key(0)}.ltoir", 1, hours=2)
+    kept = {aged(f"{key(1)}.ltoir", 1, hours=0.1), aged("users_own.cu", 1, hours=99)}
+    assert b"tiny" in _compiler.cubin_for(SOURCE, 90)
+    assert names() == kept
+
+
+@pytest.mark.parametrize("value", ["1G", "-1", "0.5", "9" * 5000], ids=lambda value: value[:4])
+def test_a_bad_size_is_named_even_on_a_hit(compilations, monkeypatch, capsys, value):
+    _compiler.cubin_for(SOURCE, 90)
+    monkeypatch.setenv("WARPFOLD_CACHE_MIB", value)
+    with pytest.raises(ValueError, match=r"WARPFOLD_CACHE_MIB is .* whole number of MiB"):
+        _compiler.cubin_for(SOURCE, 90)
+    main(["info"])
+    assert "refused: WARPFOLD_CACHE_MIB is" in capsys.readouterr().out
+
+
+def test_processes_may_evict_at_once(compilations, monkeypatch):
+    monkeypatch.setenv("WARPFOLD_CACHE_MIB", "1")
+    script = """
+from warpfold import _cache
+for number in range(200):
+    key, cubin = f"{number % 23:064x}", bytes([number % 23]) * 100_000
+    _cache.write(key, cubin)
+    assert _cache.read(key) in (cubin, None)
+"""
+    processes = [subprocess.Popen([sys.executable, "-c", script], env=os.environ) for _ in range(3)]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+    _cache.write(key(99), b"code")
+    assert 0 < sum(path.stat().st_size for path in _cache.folder().iterdir()) <= 1 << 20

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from cute_cases import CASES
 
-from warpfold import _nvrtc
+from warpfold._cute import linking
 
 cutlass = pytest.importorskip("cutlass")
 
@@ -173,8 +173,8 @@ def test_a_damaged_library_is_written_again(tmp_path, monkeypatch):
 
 def test_an_nvrtc_that_is_too_new_is_named(monkeypatch):
     monkeypatch.setattr(cutlass, "__version__", "4.9.0")
-    monkeypatch.setattr(_nvrtc.load(), "version", "13.10")
-    with pytest.raises(RuntimeError, match=r"cannot link the code of NVRTC 13\.10.*==13\.4\.\*"):
+    monkeypatch.setitem(linking._LINKERS, (4, 9), (11, 8))
+    with pytest.raises(RuntimeError, match=r"13\.\d+, at .* too new for the linker.* CUDA 11\.8"):
         compile_call(warp_sum, cutlass.Int32, "--gpu-arch sm_90")
 
 

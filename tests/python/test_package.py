@@ -44,6 +44,7 @@ def test_info_says_what_is_missing(tmp_path):
         "-m", "warpfold", "info", WARPFOLD_NVRTC=str(tmp_path / "none"), CUDA_VISIBLE_DEVICES=""
     )
     assert re.search(r"NVRTC +missing: .*Check WARPFOLD_NVRTC", printed)
+    assert re.search(r"cache +/.*, \d+ kernels, [\d.]+ of 512 MiB\n", printed)
     assert re.search(r"GPU +missing: no usable GPU", printed)
     assert f"PyTorch   {metadata.version('torch')}\n" in printed
 

@@ -17,7 +17,7 @@ from cutlass import cute
 from cutlass._mlir import ir
 from cutlass.cutlass_dsl import CuTeDSL
 
-from warpfold import _bridge, _cache, _nvrtc
+from warpfold import _bridge, _cache, _nvrtc_choice
 
 # The version of CUDA that is built into a version of CuTe DSL, which has no call to tell it.
 _LINKERS = {(4, 9): (13, 4)}
@@ -52,11 +52,9 @@ def _save(code: bytes, folder: Path) -> str:
     path = folder.absolute() / f"{hashlib.sha256(code).hexdigest()}.ltoir"
     if re.search(r"""[,'"{}\\]""", str(path)):
         raise OSError(f"warpfold: CuTe DSL cannot link a file whose path is {path}")
+    _cache.mark_used(path)
     if not (path.is_file() and path.read_bytes() == code):
-        with tempfile.TemporaryDirectory(dir=folder) as drafts:
-            draft = Path(drafts, path.name)
-            draft.write_bytes(code)
-            draft.replace(path)
+        _cache.put(path, code)
     return str(path)
 
 
@@ -65,20 +63,11 @@ def _release(version: str) -> tuple[int, int]:
     return int(major), int(minor)
 
 
-def _nvrtc_for_the_linker() -> _nvrtc.Nvrtc:
-    nvrtc, linker = _nvrtc.load(), _LINKERS.get(_release(cutlass.__version__))
-    if linker and _release(nvrtc.version) > linker:
-        raise RuntimeError(
-            f"warpfold: CuTe DSL {cutlass.__version__} cannot link the code of NVRTC "
-            f"{nvrtc.version}. Install an older one with: "
-            f"pip install 'nvidia-cuda-nvrtc=={linker[0]}.{linker[1]}.*'"
-        )
-    return nvrtc
-
-
 def _library_of(symbol: str) -> str:
     target = CuTeDSL._get_dsl().get_arch_enum()
-    code = _bridge.lto_ir([symbol], f"{target.major}{target.minor}", _nvrtc_for_the_linker())
+    architecture = int(f"{target.major}{target.minor}")
+    nvrtc = _nvrtc_choice.for_linking(architecture, _LINKERS.get(_release(cutlass.__version__)))
+    code = _bridge.lto_ir([symbol], architecture, nvrtc)
     try:
         return _save(code, _cache.folder())
     except OSError:

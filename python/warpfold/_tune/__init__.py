@@ -15,7 +15,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from warpfold import _nvrtc, _tuning_table
+from warpfold import _nvrtc_choice, _tuning_table
 from warpfold._json_file import FileError
 from warpfold._tune import classes
 
@@ -113,7 +113,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.from_scratch,
     )
     try:
-        _nvrtc.load()
+        _nvrtc_choice.for_kernels()
         jobs = arguments.jobs or len(os.sched_getaffinity(0))
         bench = gpu_bench.GpuBench(min(arguments.device, 1 << 30), jobs, not job.from_scratch)
         return session.tune(bench, job, lambda: time.monotonic() - started)
