@@ -1,4 +1,6 @@
 // Sums and products on the CPU, apart from the rest so that two cores can build the extension.
+#include <utility>
+#include <vector>
 #include <warpfold/reduce.hpp>
 #include <warpfold/scan.hpp>
 
@@ -18,12 +20,48 @@ bool is_plain_sum_of(const fold_call& call) {
          !call.marks.array.is_given() && !call.lines.arrays[line_start].is_given();
 }
 
+/// What one thread does between two chances for Ctrl-C. A power of two, so that the pieces are
+/// blocks of the order and change no bit.
+constexpr int64_t piece_items = 1 << 22;
+
+template <class T>
+status reduce_in_pieces(cpu& on, const T* in, T* out, int64_t n) {
+  int64_t each = piece_items;
+  while (each < piece_items * on.threads()) each *= 2;
+  if (n <= each) return reduce_array<void>(on, in, out, n);
+  std::vector<T> totals;
+  for (int64_t first = 0; first < n; first += each) {
+    driver<cpu>::team(on).check_in();
+    WF_DETAIL_TRY(
+        reduce_array<void>(on, in + first, &totals.emplace_back(), lesser(each, n - first)));
+  }
+  return reduce_array<void>(on, std::as_const(totals).data(), out, int64_t(totals.size()));
+}
+
+/// For one thread. Several check in by themselves, at each tile.
+template <class T>
+[[gnu::flatten]] void scan_in_pieces(cpu& on, const T* in, T* out, int64_t n) {
+  using math = math_for<plus, T>;
+  on_cpu::scan_state<math> state(bare_start<math>());
+  const auto item = [in](int64_t position) { return math::lift(in[position]); };
+  const auto write = [out](int64_t position, const typename math::value& folded) {
+    out[position] = math::template result<T>(folded);
+  };
+  for (int64_t first = 0; first < n; first += piece_items) {
+    driver<cpu>::team(on).check_in();
+    on_cpu::scan_items<true>(math{}, state, item, write, first, lesser(first + piece_items, n));
+  }
+}
+
 template <class T>
 status plain_sum(cpu& on, const line_call& lines) {
   const auto* const in = static_cast<const T*>(lines.input().data);
   auto* const out = static_cast<T*>(lines.arrays[first_output].data);
-  return lines.kind == line_kind::reduce ? reduce_array<void>(on, in, out, lines.length())
-                                         : scan<true, void>(on, in, out, lines.length());
+  const int64_t n = lines.length();
+  if (lines.kind == line_kind::reduce) return reduce_in_pieces(on, in, out, n);
+  if (on.threads() > 1 || n <= piece_items) return scan<true, void>(on, in, out, n);
+  scan_in_pieces(on, in, out, n);
+  return {};
 }
 
 }  // namespace

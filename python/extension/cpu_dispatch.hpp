@@ -2,17 +2,28 @@
 #pragma once
 
 #include "arguments.hpp"
+#include "cpu_signals.hpp"
 #include "cpu_turn.hpp"
 #include "errors.hpp"
-#include "without_gil.hpp"
 
 namespace warpfold::python {
 
-/// Calls `run(backend)`, which returns a status, without the GIL.
+/// How many threads a call on these arrays may use. Needs the GIL.
+int threads_for(const call_arrays& arrays);
+
+/// Calls `run(backend)`, which returns a status, without the GIL. Raises what a signal handler
+/// raises meanwhile.
 template <class Run>
-void dispatch_to_cpu(const call_arrays& /*arrays*/, const Run& run) {
-  const without_gil released;
-  require(run(cpu_turn().backend()));
+void dispatch_to_cpu(const call_arrays& arrays, const Run& run) {
+  signal_watcher signals;
+  cpu_turn turn(threads_for(arrays), signals.if_needed());
+  try {
+    const without_gil released;
+    signals.borrow_gil_from(released);
+    require(run(turn.backend()));
+  } catch (const interrupted&) {
+    throw nanobind::python_error();
+  }
 }
 
 void bind_cpu(nanobind::module_& module);

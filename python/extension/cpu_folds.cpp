@@ -1,7 +1,6 @@
 #include "cpu_folds.hpp"
 
 #include <cstring>
-#include <memory>
 
 namespace warpfold::python {
 namespace {
@@ -52,27 +51,24 @@ status recur(cpu& on, const typed_lines& lines) {
   return outcome;
 }
 
-/// Whether a segment starts at each position. Marks are dense integers, so their bytes tell.
-std::unique_ptr<bool[]> find_heads(const segment_marks& marks, const line_set& lines) {
-  constexpr char zeros[sizeof(int64_t)] = {};
-  const size_t bytes = marks.array.item_bytes;
-  auto heads = std::make_unique<bool[]>(size_t(lines.length));
-  heads[0] = true;
-  for (int64_t position = 1; position < lines.length; ++position) {
-    const int64_t index = lines.is_reverse ? lines.length - position : position;
-    const char* const mark = static_cast<const char*>(marks.array.data) + size_t(index) * bytes;
-    heads[position] = std::memcmp(mark, marks.are_keys ? mark - bytes : zeros, bytes) != 0;
-  }
-  return heads;
-}
-
 }  // namespace
+
+// Marks are dense integers, so their bytes tell.
+void find_heads(const typed_lines& lines, int64_t first, int count, bool* heads) {
+  constexpr char zeros[sizeof(int64_t)] = {};
+  const segment_marks& marks = lines.call->marks;
+  const size_t bytes = marks.array.item_bytes;
+  heads[0] = true;
+  for (int i = first == 0 ? 1 : 0; i < count; ++i) {
+    const int64_t index = lines.is_reverse ? lines.length - (first + i) : first + i;
+    const char* const mark = static_cast<const char*>(marks.array.data) + size_t(index) * bytes;
+    heads[i] = std::memcmp(mark, marks.are_keys ? mark - bytes : zeros, bytes) != 0;
+  }
+}
 
 status run(cpu& on, const fold_call& call) {
   using extremes = joined<type_list<bool>, ordered>;
-  typed_lines lines{lines_of(call.lines), &call, nullptr};
-  const auto heads = call.marks.array.is_given() ? find_heads(call.marks, lines) : nullptr;
-  lines.heads = heads.get();
+  const typed_lines lines{lines_of(call.lines), &call};
   switch (call.operation) {
     case fold_operation::sum:
       return fold_sum(on, lines);

@@ -20,7 +20,6 @@ namespace warpfold::python {
 /// The library hands its readers and writers the line_set, which so brings them all the rest.
 struct typed_lines : line_set {
   const fold_call* call;
-  const bool* heads;  ///< by position, if the call has flags or keys
 };
 
 /// Integer results are cut down from 64 bits, so only their size matters.
@@ -145,9 +144,12 @@ typename Math::value identity_for(dtype accumulator) {
   return identity;
 }
 
+/// Whether a segment starts at each of these positions, for a call with flags or keys.
+void find_heads(const typed_lines& lines, int64_t first, int count, bool* heads);
+
 /// A scan by flags or keys, item by item under the segmented operator, which gives a GPU's bits.
 template <class Math>
-void scan_by_heads(const typed_lines& lines,
+void scan_by_heads(on_cpu::pacer pace, const typed_lines& lines,
                    const on_cpu::line_access<typename Math::value>& access,
                    const typename Math::value& identity) {
   using marked = segmented_math<Math, uint32_t>;
@@ -158,11 +160,14 @@ void scan_by_heads(const typed_lines& lines,
   for (const int role : {first_input, first_output})
     patch.origins[role] = lines.arrays[role].origin;
   for (; patch.first < lines.length; patch.first += room) {
+    pace.step();
     typename Math::value values[room];
+    bool heads[room];
     patch.positions = int(lesser<int64_t>(room, lines.length - patch.first));
     access.gather(patch, values);
+    find_heads(lines, patch.first, patch.positions, heads);
     for (int i = 0; i < patch.positions; ++i) {
-      const bool is_head = lines.heads[patch.first + i];
+      const bool is_head = heads[i];
       const auto before = is_head ? identity : state.reached().folded.folded;
       state.append({}, {values[i], is_head}, patch.first + i);
       values[i] = is_inclusive ? state.reached().folded.folded : before;
@@ -185,10 +190,11 @@ status fold_among(cpu& on, const typed_lines& lines) {
     using math = math_for<Op, typename decltype(tag)::type>;
     const auto identity = identity_for<Op, math>(accumulator);
     using folder = step_folder<plain_step<math>>;
-    if (lines.heads == nullptr) {
+    if (!lines.call->marks.array.is_given()) {
       outcome = folder::run(on, lines, {identity, true});
     } else {
-      scan_by_heads<math>(lines, folder::access_to(lines), identity);
+      const on_cpu::pacer pace(driver<cpu>::team(on).watched_by());
+      scan_by_heads<math>(pace, lines, folder::access_to(lines), identity);
     }
   });
   return outcome;

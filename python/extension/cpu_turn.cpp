@@ -5,30 +5,32 @@
 namespace warpfold::python {
 namespace {
 
-struct guarded_cpu {
-  cpu backend;
-  std::mutex mutex;
-};
-
-/// Never destroyed, since a daemon thread may be calling while the program ends. A forked child has
-/// none of the parent's threads, so it starts afresh.
-guarded_cpu& shared_cpu() {
-  static guarded_cpu* shared = nullptr;
+/// The process's threads, or null while a call has them. The GIL guards it. They are never
+/// destroyed, since a daemon thread may be calling while the program ends.
+cpu*& idle_cpu() {
+  static cpu* idle = nullptr;
   static const int registered = [] {
-    const auto renew = [] { shared = new guarded_cpu{cpu{}, {}}; };
-    renew();
-    return pthread_atfork(nullptr, nullptr, renew);
+    // The call that has them at a fork may be another thread's, which never ends in the child.
+    const auto supply = [] {
+      if (idle == nullptr) idle = new cpu(1);
+    };
+    supply();
+    return pthread_atfork(nullptr, nullptr, supply);
   }();
   if (registered != 0) throw std::bad_alloc();
-  return *shared;
+  return idle;
 }
 
 }  // namespace
 
-cpu_turn::cpu_turn() {
-  guarded_cpu& shared = shared_cpu();
-  lock_ = std::unique_lock(shared.mutex, std::try_to_lock);
-  if (lock_.owns_lock()) backend_ = &shared.backend;
+cpu_turn::cpu_turn(int threads, detail::on_cpu::watcher* watching)
+    : taken_(std::exchange(idle_cpu(), nullptr)) {
+  detail::driver<cpu>::team(backend()).set_up(taken_ != nullptr ? threads : 1, watching);
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): idle_cpu() has succeeded before
+cpu_turn::~cpu_turn() {
+  if (taken_ != nullptr) idle_cpu() = taken_;
 }
 
 }  // namespace warpfold::python

@@ -1,22 +1,25 @@
 // A call's share of the process's CPU threads.
 #pragma once
 
-#include <mutex>
 #include <warpfold/backend/cpu.hpp>
 
 namespace warpfold::python {
 
-/// The process's threads if no other call has them, and else the calling thread alone.
+/// Up to `threads` of the process's threads if no other call has them, and else the calling thread
+/// alone. It is made and destroyed with the GIL.
 class cpu_turn {
  public:
-  cpu_turn();
+  /// `watching` may be null.
+  cpu_turn(int threads, detail::on_cpu::watcher* watching);
+  cpu_turn(const cpu_turn&) = delete;
+  cpu_turn& operator=(const cpu_turn&) = delete;
+  ~cpu_turn();
 
-  cpu& backend() { return *backend_; }
+  cpu& backend() { return taken_ != nullptr ? *taken_ : alone_; }
 
  private:
-  std::unique_lock<std::mutex> lock_;
   cpu alone_{1};
-  cpu* backend_ = &alone_;
+  cpu* taken_ = nullptr;
 };
 
 }  // namespace warpfold::python

@@ -17,6 +17,7 @@ from warpfold._recurrence import linear_recurrence
 from warpfold._reductions import logsumexp, max, min, prod, sum
 from warpfold._rows import layer_norm, log_softmax, rms_norm, softmax
 from warpfold._scans import cummax, cummin, cumprod, cumsum, logcumsumexp
+from warpfold._threads import get_num_threads, set_num_threads
 from warpfold._tuning import load_tuning
 
 __version__ = "0.1.0"
@@ -32,6 +33,7 @@ __all__ = [
     "cummin",
     "cumprod",
     "cumsum",
+    "get_num_threads",
     "include_dir",
     "layer_norm",
     "linear_recurrence",
@@ -45,6 +47,7 @@ __all__ = [
     "reduce",
     "rms_norm",
     "scan",
+    "set_num_threads",
     "softmax",
     "sum",
 ]

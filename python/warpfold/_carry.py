@@ -90,8 +90,10 @@ class Carry:
             earlier=self._summary,
             merged=merged,
         )
+        delivered = request.deliver(*results)
+        # Last of all, since Ctrl-C may end any line above.
         self._terms, self._length, self._start, self._summary = terms, last, start, merged
-        return request.deliver(*results)
+        return delivered
 
     def _check(self, request: _shards.Request, terms: dict[str, str]) -> None:
         shard = request.shard

@@ -4,7 +4,10 @@ from collections.abc import Callable, Sequence
 
 max_rank: int
 
-def cpu_threads() -> int: ...
+def cpu_threads(is_for_tensors: bool = False) -> int: ...
+def set_cpu_threads(count: int, /) -> None:
+    """0 restores the default."""
+
 def cuda_versions() -> tuple[int, int]:
     """The driver's, or 0 if there is none, and the runtime's: 13000 is 13.0."""
 

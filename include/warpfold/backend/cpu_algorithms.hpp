@@ -113,7 +113,7 @@ status scan_shared(team& workers, int members, const Job& job, int64_t n) {
 
   const prefix<value> start = job.items.start();
   value total = start.folded;
-  tile_queue queue(tiles);
+  tile_queue queue(tiles, workers.watched_by());
   workers.share(members, queue, [&](int member) {
     value* const kept = workers.scratch<value>() + member * scanner::kept_items;
     scanner{job, n, queue, board, kept}.run(start, total);

@@ -82,6 +82,7 @@ class line_folder {
       WF_DETAIL_TRY(workers.prepare(tasks_.members, totals * sizeof(prefix<value>)));
     }
     posted_ = workers.scratch<prefix<value>>();
+    pace_ = pacer(workers.watched_by());
     if (is_cut) share(workers, tasks_.spans, &line_folder::post_span);
     if (kind_ != line_kind::reduce) {
       share(workers, tasks_.spans * set_.segments.count, &line_folder::scan_part);
@@ -106,6 +107,7 @@ class line_folder {
       const line_folder own = *this;
       for (int64_t claimed = 0; queue.claim(claimed);) {
         for (int64_t i = claimed * batch; i < lesser(tasks, (claimed + 1) * batch); ++i) {
+          own.pace_.step();
           (own.*each)(i / parts, i % parts);
         }
       }
@@ -137,6 +139,7 @@ class line_folder {
     buffer room;
     value* const values = &room[1].object;
     for (int64_t done = 0; done < positions.length; done += tasks_.patch_positions) {
+      pace_.step();
       patch.first = positions.first + done;
       patch.positions = int(lesser<int64_t>(tasks_.patch_positions, positions.length - done));
       access_.gather(patch, values);
@@ -230,6 +233,7 @@ class line_folder {
   Math math_;
   line_tasks tasks_;
   prefix<value>* posted_ = nullptr;
+  mutable pacer pace_;
 };
 
 }  // namespace warpfold::detail::on_cpu

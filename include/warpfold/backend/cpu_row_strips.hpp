@@ -2,6 +2,7 @@
 // type, so each further type costs little to compile.
 #pragma once
 
+#include <warpfold/backend/cpu_watcher.hpp>
 #include <warpfold/kernel/row_job.hpp>
 
 namespace warpfold::detail::on_cpu {
@@ -49,8 +50,8 @@ template <class Acc>
 class row_strip {
  public:
   row_strip(const row_arrays& arrays, bool is_backward, const strip_codec<Acc>& items,
-            const strip_codec<Acc>& weights)
-      : arrays_(arrays), is_backward_(is_backward), items_(items), weights_(weights) {
+            const strip_codec<Acc>& weights, pacer pace)
+      : arrays_(arrays), is_backward_(is_backward), items_(items), weights_(weights), pace_(pace) {
     for (Acc& weight : weight_) weight = 1;
     for (Acc& bias : bias_) bias = -Acc{0};
   }
@@ -61,6 +62,7 @@ class row_strip {
   /// Does nothing if the strip is there already.
   void load(int64_t row, int64_t first, int most = strip_items) {
     if (row == row_ && first == first_) return;
+    pace_.step();
     const bool has_weights = first == first_;
     if (row != row_) starts_ = row_starts(arrays_, row);
     row_ = row;
@@ -106,6 +108,7 @@ class row_strip {
   const row_arrays& arrays_;
   bool is_backward_;
   strip_codec<Acc> items_, weights_;
+  pacer pace_;
   row_starts starts_{};
   int64_t row_ = -1, first_ = -1;
   int size_ = 0;

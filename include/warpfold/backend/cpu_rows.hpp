@@ -49,7 +49,7 @@ class row_runner {
   void for_each(team& workers, int members, int64_t count, int64_t each, const Work& work) const {
     tile_queue queue((count + each - 1) / each);
     const auto serve = [&](int /*member*/) {
-      strip at(arrays_, Backward, items_, weights_);
+      strip at(arrays_, Backward, items_, weights_, pacer(workers.watched_by()));
       for (int64_t task = 0; queue.claim(task);) {
         for (int64_t i = task * each; i < lesser(count, (task + 1) * each); ++i) work(at, i);
       }

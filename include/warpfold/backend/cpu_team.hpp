@@ -3,16 +3,20 @@
 
 #include <exception>
 #include <new>
+#include <warpfold/backend/cpu_count.hpp>
 #include <warpfold/backend/cpu_threads.hpp>
+#include <warpfold/backend/cpu_watcher.hpp>
 
 namespace warpfold::detail::on_cpu {
 
 /// Hands out tiles in rising order, until none is left or a thread meets an exception.
 class tile_queue {
  public:
-  explicit tile_queue(int64_t tiles) : tiles_(tiles) {}
+  explicit tile_queue(int64_t tiles, watcher* watching = nullptr)
+      : tiles_(tiles), watcher_(watching) {}
 
   bool claim(int64_t& tile) {
+    if (watcher_ != nullptr) watcher_->check_in();
     tile = next_++;
     return tile < tiles_ && !abandoned_;
   }
@@ -49,13 +53,15 @@ class tile_queue {
 
  private:
   int64_t tiles_;
+  watcher* watcher_;
   std::atomic<int64_t> next_{0};
   std::exception_ptr failure_;
   waiting_room room_;
   std::atomic<bool> abandoned_{false};
 };
 
-/// Owns nothing until a call is large enough to share.
+/// Owns nothing until a call is large enough to share. A fork may copy it while another thread is
+/// in a call, so it is fit for use after every single store.
 class team {
  public:
   explicit team(int threads) : threads_(threads) {}
@@ -65,21 +71,37 @@ class team {
     return *this;
   }
   ~team() {
+    thread_pool::drop_if_inherited(pool_);
     delete pool_;
     ::operator delete(scratch_, scratch_alignment);
   }
 
   int threads() const { return threads_; }
+  watcher* watched_by() const { return watcher_; }
+
+  /// For the calls from now on. Threads beyond the count sleep.
+  void set_up(int threads, watcher* watching) {
+    threads_ = threads;
+    watcher_ = watching;
+  }
+
+  void check_in() const {
+    if (watcher_ != nullptr) watcher_->check_in();
+  }
 
   /// Everything that can fail, so that it fails before anything is written.
   status prepare(int members, size_t scratch_bytes) {
     if (scratch_bytes > scratch_bytes_) {
       void* const larger = ::operator new(scratch_bytes, scratch_alignment, std::nothrow);
       if (larger == nullptr) return no_memory(scratch_bytes);
-      ::operator delete(std::exchange(scratch_, larger), scratch_alignment);
-      scratch_bytes_ = scratch_bytes;
+      void* const smaller = scratch_;
+      store_in_order(scratch_, larger);
+      store_in_order(scratch_bytes_, scratch_bytes);
+      ::operator delete(smaller, scratch_alignment);
     }
-    if (pool_ == nullptr) pool_ = new (std::nothrow) thread_pool;
+    if (members == 1) return {};
+    thread_pool::drop_if_inherited(pool_);
+    if (pool_ == nullptr) store_in_order(pool_, new (std::nothrow) thread_pool);
     if (pool_ == nullptr) return no_memory(sizeof(thread_pool));
     return pool_->grow_to(members);
   }
@@ -93,12 +115,25 @@ class team {
   /// Rethrows the first exception.
   template <class Work>
   void share(int members, tile_queue& queue, const Work& work) {
-    pool_->run(members, [&](int member) { queue.abandon_if_it_throws([&] { work(member); }); });
+    const auto guarded = [&](int member) { queue.abandon_if_it_throws([&] { work(member); }); };
+    if (members > 1) pool_->offer(members, guarded);
+    guarded(0);
+    if (members > 1) {
+      pool_->withdraw(members, [&] { queue.abandon_if_it_throws([&] { check_in(); }); });
+    }
     queue.rethrow_failure();
   }
 
  private:
   static constexpr std::align_val_t scratch_alignment{256};  // no accumulator is larger
+
+  /// After all earlier stores and before all later ones, as a forked child sees them.
+  template <class T>
+  static void store_in_order(T& field, T value) {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    field = value;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
 
   static status no_memory(size_t bytes) {
     return {errc::out_of_memory, "could not allocate " + std::to_string(bytes) + " bytes"};
@@ -106,12 +141,14 @@ class team {
 
   void swap(team& other) noexcept {
     std::swap(threads_, other.threads_);
+    std::swap(watcher_, other.watcher_);
     std::swap(pool_, other.pool_);
     std::swap(scratch_, other.scratch_);
     std::swap(scratch_bytes_, other.scratch_bytes_);
   }
 
   int threads_;
+  watcher* watcher_ = nullptr;
   thread_pool* pool_ = nullptr;
   void* scratch_ = nullptr;
   size_t scratch_bytes_ = 0;

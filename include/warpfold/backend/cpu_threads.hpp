@@ -3,30 +3,16 @@
 #pragma once
 
 #include <pthread.h>
-#if defined(__linux__)
-#include <sched.h>
-#else
-#include <unistd.h>
-#endif
 
 #include <atomic>
+#include <ctime>
 #include <new>
 #include <string>
+#include <warpfold/backend/cpu_process.hpp>
 #include <warpfold/hw/bits.hpp>
 #include <warpfold/plan/status.hpp>
 
 namespace warpfold::detail::on_cpu {
-
-/// How many hardware threads this process may run on.
-inline int hardware_threads() {
-#if defined(__linux__)
-  cpu_set_t allowed[8];  // one set is too small for the largest machines
-  if (sched_getaffinity(0, sizeof(allowed), allowed) != 0) return 1;
-  return CPU_COUNT_S(sizeof(allowed), allowed);
-#else
-  return int(greater(sysconf(_SC_NPROCESSORS_ONLN), 1L));
-#endif
-}
 
 /// Where threads wait for a change in some sequentially consistent atomics.
 class waiting_room {
@@ -39,19 +25,23 @@ class waiting_room {
     pthread_mutex_destroy(&mutex_);
   }
 
-  /// Polls for about as long as waking a thread takes, then sleeps: on a busy machine, the awaited
-  /// thread may need this core.
   template <class Ready>
   void wait_until(Ready ready) {
-    constexpr int polls = 1 << 16;
-    for (int i = 0; i < polls; ++i) {
-      if (ready()) return;
-    }
-    pthread_mutex_lock(&mutex_);
-    ++sleepers_;
-    while (!ready()) pthread_cond_wait(&changed_, &mutex_);
-    --sleepers_;
-    pthread_mutex_unlock(&mutex_);
+    wait(ready, [&] { return pthread_cond_wait(&changed_, &mutex_); });
+  }
+
+  /// False if it is still not ready after some milliseconds.
+  template <class Ready>
+  bool wait_a_while(Ready ready) {
+    return wait(ready, [&] {
+      constexpr long second = 1'000'000'000;
+      timespec limit{};
+      clock_gettime(CLOCK_REALTIME, &limit);
+      const long nanoseconds = limit.tv_nsec + second / 50;
+      limit.tv_sec += nanoseconds / second;
+      limit.tv_nsec = nanoseconds % second;
+      return pthread_cond_timedwait(&changed_, &mutex_, &limit);
+    });
   }
 
   /// Call after the change.
@@ -63,12 +53,29 @@ class waiting_room {
   }
 
  private:
+  /// Polls for about as long as waking a thread takes, then sleeps: on a busy machine, the awaited
+  /// thread may need this core. It gives up once `sleep` returns an error.
+  template <class Ready, class Sleep>
+  bool wait(Ready ready, Sleep sleep) {
+    constexpr int polls = 1 << 16;
+    for (int i = 0; i < polls; ++i) {
+      if (ready()) return true;
+    }
+    pthread_mutex_lock(&mutex_);
+    ++sleepers_;
+    int error = 0;
+    while (error == 0 && !ready()) error = sleep();
+    --sleepers_;
+    pthread_mutex_unlock(&mutex_);
+    return error == 0;
+  }
+
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   pthread_cond_t changed_ = PTHREAD_COND_INITIALIZER;
   std::atomic<int> sleepers_{0};
 };
 
-/// Threads that wait to share the work of the one that calls run().
+/// Threads that wait to share the work of the one that calls offer().
 class thread_pool {
  public:
   thread_pool() = default;
@@ -81,6 +88,17 @@ class thread_pool {
       pthread_join(workers_->thread, nullptr);
       delete std::exchange(workers_, workers_->next);
     }
+  }
+
+  /// A forked child has none of the threads, and their locks may be held for ever. So there this
+  /// frees the pool without running its destructor, and sets the pointer to null.
+  static void drop_if_inherited(thread_pool*& pool) {
+    if (pool == nullptr || !pool->made_in_.is_inherited()) return;
+    thread_pool* const inherited = std::exchange(pool, nullptr);
+    for (worker* next = inherited->workers_; next != nullptr;) {
+      delete std::exchange(next, next->next);
+    }
+    ::operator delete(inherited);
   }
 
   /// Starts the threads that a team of `members` lacks. The caller is one of the members.
@@ -97,18 +115,22 @@ class thread_pool {
     return {};
   }
 
-  /// Calls `work(0)` here, and `work(member)` on each thread that arrives before that returns. So
-  /// any one call must be able to do all the work, and none may throw.
+  /// Calls `work(member)`, which must not throw, on each thread that arrives before withdraw().
+  /// Perhaps none does. Member 0 is the caller.
   template <class Work>
-  void run(int members, const Work& work) {
+  void offer(int members, const Work& work) {
     work_ = &work;
     call_ = [](const void* erased, int member) { (*static_cast<const Work*>(erased))(member); };
     finished_ = 0;
     free_seats_ = members - 1;
     idle_.wake_all();
-    work(0);
+  }
+
+  /// Waits for the threads that have arrived, and calls `meanwhile` every few milliseconds.
+  template <class Meanwhile>
+  void withdraw(int members, const Meanwhile& meanwhile) {
     const int arrived = members - 1 - free_seats_.exchange(0);
-    leaving_.wait_until([&] { return finished_ == arrived; });
+    while (!leaving_.wait_a_while([&] { return finished_ == arrived; })) meanwhile();
   }
 
  private:
@@ -130,6 +152,7 @@ class thread_pool {
     return nullptr;
   }
 
+  process_stamp made_in_;
   worker* workers_ = nullptr;
   int members_ = 1;
   const void* work_ = nullptr;

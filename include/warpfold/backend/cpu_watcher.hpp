@@ -1,0 +1,32 @@
+// Lets a front end stop a long call on the CPU, as Python does at Ctrl-C. Calls from C++ have no
+// watcher.
+#pragma once
+
+namespace warpfold::detail::on_cpu {
+
+class watcher {
+ public:
+  /// Each thread of a call comes here every few milliseconds. To stop the call, it throws.
+  virtual void check_in() = 0;
+
+ protected:
+  ~watcher() = default;
+};
+
+/// One thread's way to a watcher, or to none, from a loop whose steps are too short to check in at
+/// each.
+class pacer {
+ public:
+  explicit pacer(watcher* watching = nullptr) : watcher_(watching) {}
+
+  /// Call for every thousand items or fewer.
+  void step() {
+    if (watcher_ != nullptr && ++steps_ % 64 == 0) watcher_->check_in();
+  }
+
+ private:
+  watcher* watcher_;
+  unsigned steps_ = 0;
+};
+
+}  // namespace warpfold::detail::on_cpu
