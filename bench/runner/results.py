@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from runner._nvbench_json import (
     NVBENCH_JSON_MAJOR,
     RESULTS_FORMAT,
     require_known_versions,
+    states_in,
     summaries_of,
 )
 from runner.cases import Case, Clock, Role, by_name
@@ -39,6 +41,9 @@ _TIME_TAGS = {
     Clock.WALL: ("nv/cpu_only", "cpu", "median"),
     Clock.CHILD_CPU: ("nv/cpu_only", "cpu", "min"),
 }
+
+_MAX_CONTENDERS = 64
+_MAX_CELLS = 50_000
 
 _Choice = TypeVar("_Choice", bound=Enum)
 
@@ -92,6 +97,15 @@ class Results:
         return any(cell.failure is not None for row in self.rows for cell in row.cells.values())
 
 
+def _drop_hidden_prose(benchmarks: Sequence[Json]) -> None:
+    """nvbench repeats these texts in every state, even for figures that it never shows."""
+    for state in (state for benchmark in benchmarks for state in benchmark["states"] or ()):
+        for summary in state.get("summaries") or ():
+            if summary.get("hide"):
+                summary.pop("name", None)
+                summary.pop("description", None)
+
+
 def assemble(
     from_nvbench: Json | None, from_host: Sequence[Json], cases: Sequence[Case], cpu: str
 ) -> Json:
@@ -101,6 +115,7 @@ def assemble(
         "devices": [],
         "benchmarks": [],
     }
+    _drop_hidden_prose(document["benchmarks"])
     for benchmark in from_host:
         document["benchmarks"].append({**benchmark, "index": len(document["benchmarks"])})
     document["meta"]["warpfold"] = {
@@ -168,20 +183,33 @@ def _items(state: Field) -> int:
     return int(items.text()) if is_count else items.expected("a count")
 
 
-def _rows(benchmark: Field, ours: Field) -> list[Row]:
-    name = benchmark["name"].text()
-    described = ours["benchmarks"][name]
-    clock = _member(Clock, described["clock"])
-    rows: dict[tuple[str, int], Row] = {}
-    for state in benchmark["states"].items():
-        place = (_axis(state, TYPE_AXIS).text(), _items(state))
-        row = rows.setdefault(place, Row(described["table"].text(), name, *place, clock))
-        key = _axis(state, CONTENDER_AXIS).text()
+def _rows(document: Field, ours: Field) -> list[Row]:
+    for benchmark in document["benchmarks"].items():
+        benchmark["states"].items()  # others' files may have none, but ours always do
+    rows: dict[tuple[str, str, int], Row] = {}
+    for name, state in states_in(document):
+        described = ours["benchmarks"][name]
+        clock = _member(Clock, described["clock"])
+        place = (name, _axis(state, TYPE_AXIS).name(), _items(state))
+        row = rows.setdefault(place, Row(described["table"].name(), *place, clock))
+        key = _axis(state, CONTENDER_AXIS).name()
         who = described["contenders"][key]
-        row.cells[Column(key, who["label"].text(), _member(Role, who["role"]))] = _cell(
+        row.cells[Column(key, who["label"].name(), _member(Role, who["role"]))] = _cell(
             state, clock
         )
     return list(rows.values())
+
+
+def _require_printable(document: Field, rows: Sequence[Row]) -> None:
+    """Each row of a table gets a cell for every contender of any of them."""
+    columns: dict[str, set[Column]] = {}
+    for row in rows:
+        columns.setdefault(row.table, set()).update(row.cells)
+    widths = [len(columns[row.table]) for row in rows]
+    if max(widths, default=0) > _MAX_CONTENDERS or sum(widths) > _MAX_CELLS:
+        document["benchmarks"].refuse(
+            f"is over the limit of {_MAX_CONTENDERS} contenders a table, or {_MAX_CELLS} cells"
+        )
 
 
 def _interpret(document: Field) -> Results:
@@ -189,11 +217,10 @@ def _interpret(document: Field) -> Results:
     ours = document["meta"].get("warpfold") or document["meta"].refuse(
         "has no field warpfold, so the file was not written by this benchmark"
     )
-    devices = [device["name"].text() for device in document["devices"].items()[:1]]
-    return Results(
-        machine=[*devices, ours["cpu"].text()],
-        rows=[row for one in document["benchmarks"].items() for row in _rows(one, ours)],
-    )
+    devices = [device["name"].name() for device in islice(document["devices"].items(), 1)]
+    rows = _rows(document, ours)
+    _require_printable(document, rows)
+    return Results([*devices, ours["cpu"].name()], rows)
 
 
 def interpret(document: Json, source: str) -> Results:

@@ -9,6 +9,7 @@ from runner.results import Results
 
 CASE_NAME = "exclusive_sum"
 _PANELS_ACROSS = 5
+_MAX_TYPES, _MAX_SIZES = 30, 40
 _LABELS = {Role.OURS: "warpfold", Role.PEER: "Fastest CUB"}
 
 Shares = dict[str, dict[Role, dict[int, float]]]
@@ -21,7 +22,7 @@ def shares_of_copy(results: Results) -> Shares:
         copy = row.fastest(Role.COPY).seconds
         for role in _LABELS:
             seconds = row.first(role).seconds if role is Role.OURS else row.fastest(role).seconds
-            if row.name == CASE_NAME and copy and seconds:
+            if row.name == CASE_NAME and copy and seconds and row.items:
                 shares.setdefault(row.type, {}).setdefault(role, {})[row.items] = copy / seconds
     return shares
 
@@ -32,6 +33,9 @@ def render(results: Results) -> str:
     shares = shares_of_copy(results)
     if not shares:
         raise BenchError(f"nothing to plot: these results have no timed case named {CASE_NAME}")
+    sizes = {size for by_role in shares.values() for cells in by_role.values() for size in cells}
+    if len(shares) > _MAX_TYPES or len(sizes) > _MAX_SIZES:
+        raise BenchError(f"too much to plot: over {_MAX_TYPES} types or {_MAX_SIZES} sizes")
 
     across = min(len(shares), _PANELS_ACROSS)
     down = math.ceil(len(shares) / across)

@@ -4,22 +4,17 @@ It needs only the standard library, since the benchmark's runner shares it and b
 """
 
 import contextlib
-import itertools
 import json
 import math
 import os
-import re
 import shutil
 import stat
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-MAX_DEPTH = 32
-
-_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{},]')
-_BRACKETS_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
-_OTHER_BYTES = bytes(byte for byte in range(256) if byte not in b'[{]}"')
+_MAX_NAME_LENGTH = 256
 _KINDS = {dict: "an object", list: "a list", type(None): "null"}
 
 
@@ -35,7 +30,7 @@ def _spelled(steps: tuple[str | int, ...]) -> str:
     return "".join(parts).removeprefix(".") or "the top level"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Field:
     """A value that knows where it came from. Each accessor checks its type."""
 
@@ -48,7 +43,8 @@ class Field:
         raise FileError(f"{self.source}: {_spelled(self.steps)} {problem}")
 
     def expected(self, wanted: str) -> NoReturn:
-        self.refuse(f"must be {wanted}, not {_KINDS.get(type(self.value), f'{self.value!a:.60}')}")
+        found = _KINDS.get(type(self.value)) or f"{self.value!a:.60}"
+        self.refuse(f"must be {wanted}, not {found}")
 
     def _inner(self, step: str | int, value: object) -> "Field":
         return Field(value, self.source, (*self.steps, step))
@@ -67,18 +63,24 @@ class Field:
     def members(self) -> dict[str, "Field"]:
         return {name: self._inner(name, value) for name, value in self._object().items()}
 
-    def items(self) -> list["Field"]:
+    def items(self) -> Iterator["Field"]:
         if not isinstance(self.value, list):
             self.expected("a list")
-        return [self._inner(index, value) for index, value in enumerate(self.value)]
+        return (self._inner(index, value) for index, value in enumerate(self.value))
 
-    def items_of(self, name: str) -> list["Field"]:
+    def items_of(self, name: str) -> Iterator["Field"]:
         """Of a member that may be absent or null when it has none."""
         member = self.get(name)
-        return member.items() if member else []
+        return member.items() if member else iter(())
 
     def text(self) -> str:
         return self.value if isinstance(self.value, str) else self.expected("text")
+
+    def name(self) -> str:
+        """Text that a report may repeat on each of its lines."""
+        if len(self.text()) > _MAX_NAME_LENGTH:
+            self.refuse(f"is longer than the limit of {_MAX_NAME_LENGTH} characters")
+        return self.text()
 
     def flag(self) -> bool:
         return self.value if isinstance(self.value, bool) else self.expected("true or false")
@@ -109,31 +111,6 @@ class Field:
         return self.integer() if self.integer() >= 1 else self.expected("1 or more")
 
 
-def _field_at_end_of(text: str) -> str:
-    steps: list[str | int] = []
-    for match in _TOKEN.finditer(text):
-        token = match.group()
-        if token in "[{":
-            steps.append(0 if token == "[" else "")
-        elif not steps or len(steps) > MAX_DEPTH:
-            break
-        elif token in "]}":
-            steps.pop()
-        elif token == ",":
-            steps[-1] = steps[-1] + 1 if isinstance(steps[-1], int) else ""
-        elif steps[-1] == "":
-            steps[-1] = token.strip('"')
-    return _spelled(tuple(step for step in steps if step != ""))
-
-
-def _is_too_deep(text: str) -> bool:
-    """Without parsing, which takes ten seconds at the limit of size."""
-    marks = text.encode("ascii", "ignore").replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = marks.translate(_BRACKETS_AS_STEPS, _OTHER_BYTES).replace(b'""', b"")
-    steps = memoryview(re.sub(rb'"[^"]*"?', b"", marks)).cast("b")
-    return MAX_DEPTH + 1 in itertools.accumulate(steps)
-
-
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     members: dict[str, object] = {}
     for name, value in pairs:
@@ -155,27 +132,18 @@ def read_bytes(path: Path, max_mebibytes: int) -> bytes:
 
 
 def read(path: Path, max_mebibytes: int) -> Field:
+    """Parsing can take 50 times the file's size in memory, which is what bounds the limits."""
     data = read_bytes(path, max_mebibytes)
-
-    def not_json(before: str, cause: str) -> FileError:
-        line = before.count("\n") + 1
-        place = f"{_field_at_end_of(before)} (line {line})"
-        return FileError(f"{path} is cut short or is not JSON, in {place}: {cause}")
-
-    encoding = json.detect_encoding(data)  # UTF-8, -16 or -32, with or without a byte-order mark
     try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode(encoding, "replace")
-        raise not_json(before, f"{error.reason} in {error.encoding}") from error
-    if _is_too_deep(text):
-        raise FileError(f"{path} is nested deeper than the limit of {MAX_DEPTH} levels")
-    try:
-        return Field(json.loads(text, object_pairs_hook=_without_repeats), str(path))
-    except json.JSONDecodeError as error:
-        raise not_json(text[: error.pos], error.msg) from error
+        return Field(json.loads(data, object_pairs_hook=_without_repeats), str(path))
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise FileError(f"{path} is cut short or is not JSON: {error}") from error
     except ValueError as error:
         raise FileError(f"{path}: {error}") from error
+    except RecursionError as error:
+        raise FileError(f"{path} is nested too deeply to read") from error
+    except MemoryError as error:
+        raise FileError(f"cannot read {path}: there is not enough memory") from error
 
 
 def require_writable(path: Path) -> None:

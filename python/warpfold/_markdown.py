@@ -3,17 +3,23 @@
 import re
 
 # An underscore between letters or digits marks nothing, and a bare address would become a link.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", re.I)
+_MARKUP = r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\."
+_BEFORE_MARKUP = re.compile(f"(?={_MARKUP})", re.I)
 _LIST_MARK = re.compile(r"^(\d+(?=[.)])|(?=[-+=]))")
+_KEPT_AT_EACH_END = 200
 
 
 def printable(text: str) -> str:
-    """One line, with nothing that steers a terminal."""
+    """One line of bounded length, with nothing that steers a terminal."""
+    if len(text) > 2 * _KEPT_AT_EACH_END + len(" ... "):
+        text = f"{text[:_KEPT_AT_EACH_END]} ... {text[-_KEPT_AT_EACH_END:]}"
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", printable(text))
+    return _BEFORE_MARKUP.sub(r"\\", printable(text))
 
 
 def bullets(lines: list[str]) -> str:

@@ -201,7 +201,7 @@ def _refuse_others(field: Field, known: Collection[str]) -> None:
 
 
 def _span_in(field: Field) -> Span:
-    ends = field.items()
+    ends = list(field.items())
     if len(ends) != 2:
         field.refuse("must be [least, most], or [least, null]")
     least = _one_of(ends[0], range(ENDLESS))

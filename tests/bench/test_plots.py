@@ -1,6 +1,7 @@
 """The plots, from stored results."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -8,6 +9,7 @@ import pytest
 from runner import plots, results, scan_plot, sweep_plot
 from runner.cases import Role
 from runner.cli import main
+from runner.errors import BenchError
 
 RECORDED = Path(__file__).with_name("recorded.json")
 SVG = "{http://www.w3.org/2000/svg}"
@@ -63,6 +65,14 @@ def test_results_without_those_cases_are_refused(flag, tmp_path, capsys):
     assert main(["--show", str(RECORDED), flag, str(tmp_path / "plot.svg")]) == 2
     assert "nothing to plot" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_too_many_sizes_are_not_drawn(sweep):
+    pytest.importorskip("matplotlib")
+    loaded = results.load(sweep)
+    row = next(row for row in loaded.rows if row.name == scan_plot.CASE_NAME)
+    with pytest.raises(BenchError, match="too much to plot"):
+        scan_plot.render(replace(loaded, rows=[replace(row, items=n) for n in range(42)]))
 
 
 def test_a_missing_matplotlib_is_named(sweep, tmp_path, monkeypatch, capsys):

@@ -119,9 +119,10 @@ def test_a_file_saved_on_windows_reads_the_same(encoding, tmp_path):
         ),
         (lambda text: text.replace('"major": 1', '"major": 2'), "meta.version.json.major is 2"),
         (lambda text: text.replace('"states"', '"rows"'), r"benchmarks\[0\].states is missing"),
+        (lambda text: text.replace("CUB 3.0.1", "C" * 257), "label is longer than the limit"),
         (lambda text: text.replace('"65536"', '"many"'), "value must be a count"),
         (lambda text: text.replace('"peer"', '"foe"'), "cub.role must be ours or peer or copy"),
-        (lambda text: "[" * 100_000, "deeper than the limit of 32"),
+        (lambda text: "[" * 100_000, "nested too deeply"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_named_with_the_cause(damage, cause, tmp_path):
@@ -129,6 +130,30 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(damage, cause, tmp_p
     path.write_text(damage(RECORDED.read_text()))
     with pytest.raises(FileError, match=rf"results\.json.*{cause}"):
         results.load(path)
+
+
+@pytest.mark.parametrize(("contenders", "sizes"), [(65, 1), (60, 1000)])
+def test_a_table_too_large_to_print_is_refused(document, contenders, sizes):
+    known = document["meta"]["warpfold"]["benchmarks"]["reduce"]["contenders"]
+    known |= dict.fromkeys(map(str, range(contenders)), known["warpfold"])
+
+    def state(number):
+        axes = {"Contender": number % contenders, "Items": number % sizes, "Type": "f32"}
+        values = [{"name": name, "value": str(value)} for name, value in axes.items()]
+        return {"axis_values": values, "is_skipped": False}
+
+    document["benchmarks"][0]["states"] = list(map(state, range(max(contenders, sizes))))
+    with pytest.raises(FileError, match="over the limit of 64 contenders a table, or 50000 cells"):
+        results.interpret(document, "results")
+
+
+def test_hidden_summaries_are_stored_without_their_prose(document):
+    hidden, shown, _ = document["benchmarks"][0]["states"][0]["summaries"]
+    hidden |= {"name": "CPU", "description": "A median", "hide": "Hidden by default."}
+    shown |= {"name": "GPU", "description": "A median"}
+    results.assemble(document, [], [], "a CPU")
+    assert set(hidden) == {"tag", "data", "hide"}
+    assert set(shown) == {"tag", "data", "name", "description"}
 
 
 def test_a_missing_file(tmp_path):

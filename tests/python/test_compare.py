@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
@@ -152,19 +153,10 @@ def test_our_own_results_saved_on_windows_read_the_same(compare, encoding):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda text: "", "cut short or is not JSON, in the top level"),
-        (
-            lambda text: text[: text.index("nv/cold")],
-            "cut short or is not JSON, in benchmarks[0].states[0].summaries[0].tag (line",
-        ),
-        (
-            lambda text: text[: text.index("scan")].encode() + "\u00e9".encode()[:1],
-            "cut short or is not JSON, in benchmarks[0].name (line",
-        ),
-        (
-            lambda text: text[: text.index("scan") + 1].encode("utf-16")[:-1],
-            "cut short or is not JSON, in benchmarks[0].name (line",
-        ),
+        (lambda text: "", "cut short or is not JSON: Expecting value: line 1 column 1"),
+        (lambda text: text[: text.index("scan")], "cut short or is not JSON: Unterminated string"),
+        (lambda text: text[:9].encode() + "\u00e9".encode()[:1], "not JSON: 'utf-8' codec"),
+        (lambda text: text.encode("utf-16")[:-1], "cut short or is not JSON: 'utf-16"),
         (lambda text: text.replace('"major": 1', '"major": 2'), "meta.version.json.major is 2"),
         (
             lambda text: text.replace('"version"', '"warpfold": {"format": 2}, "version"'),
@@ -174,11 +166,11 @@ def test_our_own_results_saved_on_windows_read_the_same(compare, encoding):
         (lambda text: text.replace('"1.5"', '"-1.5"'), "data[0].value is negative"),
         (lambda text: text.replace('"scan"', "[]"), "benchmarks[0].name must be text, not a list"),
         (lambda text: text.replace('"devices"', '"meta"'), "'meta' is given twice"),
-        (lambda text: "[" * 33 + "]" * 33, "deeper than the limit of 32"),
-        (lambda text: '{"a": ' * 33 + "never parsed", "deeper than the limit of 32"),
-        (lambda text: '["\\\\", "]\\"]", ' * 33, "deeper than the limit of 32"),
-        (lambda text: "[" * 10**6, "deeper than the limit of 32"),
-        (lambda text: bytes(129 << 20), "larger than the limit of 128 MiB"),
+        (lambda text: "[" * 10**6, "nested too deeply"),
+        (lambda text: "9" * 10**5, "digits"),
+        (lambda text: bytes(33 << 20), "larger than the limit of 32 MiB"),
+        (lambda text: text.replace("scan", "s" * 257), "name is longer than the limit of 256"),
+        (lambda text: text_of(*[{"is_skipped": True}] * 20_001), "limit of 20000 states"),
     ],
 )
 def test_a_bad_file_is_named_with_its_field(compare, tmp_path, damage, cause):
@@ -191,10 +183,34 @@ def test_a_bad_file_is_named_with_its_field(compare, tmp_path, damage, cause):
     assert cause in errors
 
 
-def test_only_nesting_counts_as_depth(compare):
-    deepest = json.loads("[" * 31 + "]" * 31)
-    text = json.dumps(json.loads(text_of(state('\\"[{' * 99, 1.0))) | {"extra": deepest})
+def test_brackets_in_text_and_unknown_nested_fields_are_fine(compare):
+    deep = json.loads("[" * 99 + "]" * 99)
+    text = json.dumps(json.loads(text_of(state('\\"[{' * 99, 1.0))) | {"extra": deep})
     assert compare(text, text)[0] == 0
+
+
+def test_a_long_text_is_shown_by_its_ends(compare):
+    text = text_of(state("a" * 10**5 + "z", 1.0))
+    assert rows(compare(text, text)[1])[0][0] == f"N={'a' * 198} ... {'a' * 199}z"
+
+
+def test_the_largest_files_of_empty_objects_are_refused_within_2_gib(tmp_path):
+    path = tmp_path / "empty.json"
+    for mebibytes, cause in [
+        (126, "larger than the limit"),
+        (31, "states[0].is_skipped is missing"),
+    ]:
+        path.write_text(text_of().replace("[]", f"[{'{},' * ((mebibytes << 20) // 3)}{{}}]"))
+        command = ["prlimit", f"--as={2 << 30}", sys.executable, "-m", "warpfold", "compare"]
+        ended = subprocess.run([*command, path, path], capture_output=True, text=True)
+        assert (ended.returncode, cause in ended.stderr) == (2, True), ended.stderr
+    path.unlink()
+
+
+def test_a_lack_of_memory_is_not_a_slowdown(compare, monkeypatch):
+    monkeypatch.setattr(json, "loads", mock.Mock(side_effect=MemoryError))
+    status, _, errors = compare("{}", "{}", "--fail-on-slowdown")
+    assert (status, errors.endswith("ref.json: there is not enough memory\n")) == (2, True)
 
 
 def test_text_stays_text_in_markdown_and_in_the_plot(compare, tmp_path):

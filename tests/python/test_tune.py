@@ -285,6 +285,7 @@ def test_a_study_of_something_else_is_refused(job, monkeypatch):
         ("PRAGMA application_id = 0", "not a study"),
         ("DROP TABLE records", "no such table: records"),
         ("UPDATE records SET entry = '[' WHERE rowid = 3", r"records\[2\] is damaged"),
+        ("UPDATE records SET entry = printf('%5000s', entry)", r"records\[0\] is damaged"),
         ("UPDATE records SET entry = replace(entry, ': 4}', ': 5}')", r"\.policy\.warps must be"),
     ],
 )

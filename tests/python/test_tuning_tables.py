@@ -42,6 +42,7 @@ def test_a_loaded_table_changes_the_calls_that_it_catches():
     assert threads_to_scan(20000, flags=np.ones(20000, bool)) > 32
     (source,) = _core.rehearse(lambda: wf.cumsum(np.ones(30000, "float32")))
     assert "pipelined" in source
+    assert b"kernel_entry" in _compiler.cubin_for(source, 90)
     wf.load_tuning()
     assert threads_to_scan(20000) > 32
 
@@ -159,7 +160,7 @@ def changed(old: str, new: str) -> str:
 
 
 BAD_FILES = [
-    (changed("", "")[:500], r"cut short .* in entries\[1\]"),
+    (changed("", "")[:500], r"cut short .* line \d+ column \d+"),
     (changed('"version": 1', '"version": 2'), "version is 2, and this warpfold reads up to 1"),
     (changed("warpfold-tuning", "other"), "format must be"),
     (changed('"warps": 1', '"warps": 3'), r"entries\[1\].policy.warps must be one of 1, 2, 4, 8"),
@@ -181,7 +182,7 @@ BAD_FILES = [
     (changed('"scan"', '"scan}; int x"'), r"entries\[1\].kernel must be one of"),
     (changed("Not measured", "Two\\nlines"), "gpu.name must be up to 100 printable"),
     (changed('"multiprocessors": 132, ', ""), "gpu.multiprocessors is missing"),
-    ("[" * 40 + "]" * 40, "deeper than the limit of 32"),
+    ("[" * 100_000, "nested too deeply"),
     (changed("", " " * (2 << 20)), "larger than the limit of 2 MiB"),
 ]
 

@@ -2,13 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from warpfold import _json_file
 from warpfold._json_file import Field
-from warpfold._nvbench_json import MAX_MEBIBYTES, require_known_versions, summaries_of
+from warpfold._nvbench_json import MAX_MEBIBYTES, require_known_versions, states_in, summaries_of
 
 # A time and its noise, best first. Older versions of nvbench record no median.
 STATISTICS = {
@@ -68,46 +67,63 @@ def _axis_value(axis: Field) -> str:
     return str(field.integer()) if type(field.value) is int else field.text()
 
 
-def _states(document: Field) -> Iterator[tuple[str, Field]]:
-    for benchmark in document["benchmarks"].items():
-        for state in benchmark.items_of("states"):
-            yield benchmark["name"].text(), state
+@dataclass(frozen=True)
+class _State:
+    device: int | None
+    axes: list[tuple[str, str]]
+    case: Case
+    """Its axes are not yet spelled, since the other file decides whether the device is one."""
 
 
-def _devices_used(document: Field) -> set[int]:
-    return {device.integer() for _, state in _states(document) if (device := state.get("device"))}
+@dataclass(frozen=True)
+class _File:
+    source: str
+    devices: list[str]
+    has_several_devices: bool
+    states: list[_State]
 
 
-def _run_in(document: Field, used: set[int], by_device: bool) -> Run:
-    cases: dict[tuple[object, ...], Case] = {}
-    seen: Counter[tuple[object, ...]] = Counter()
-    for benchmark, state in _states(document):
-        axes = [(axis["name"].text(), _axis_value(axis)) for axis in state.items_of("axis_values")]
-        if by_device and (device := state.get("device")):
-            axes.insert(0, ("Device", str(device.integer())))
-        key = (benchmark, *sorted(axes))
-        seen[key] += 1
-        spelled = " ".join(f"{name}={value}" for name, value in axes)
-        reason = state.get("skip_reason")
-        cases[(*key, seen[key])] = Case(
-            benchmark,
-            spelled + (f" (run {seen[key]})" if seen[key] > 1 else ""),
-            {} if state["is_skipped"].flag() else _times(state),
-            reason.text() if reason else "no time was recorded",
-        )
+def _state_in(benchmark: str, state: Field) -> _State:
+    device, reason = state.get("device"), state.get("skip_reason")
+    times = {} if state["is_skipped"].flag() else _times(state)
+    return _State(
+        device.integer() if device else None,
+        [(axis["name"].text(), _axis_value(axis)) for axis in state.items_of("axis_values")],
+        Case(benchmark, "", times, reason.text() if reason else "no time was recorded"),
+    )
+
+
+def _read(path: Path) -> _File:
+    """Keeps only what is compared, so that two parsed files are never in memory at once."""
+    document = _json_file.read(path, MAX_MEBIBYTES)
+    require_known_versions(document)
+    states = [_state_in(*named) for named in states_in(document)]
+    used = {state.device for state in states} - {None}
     devices = [
         device["name"].text()
         for device in document.items_of("devices")
         if not used or device["id"].integer() in used
     ]
-    return Run(document.source, devices, cases)
+    return _File(document.source, devices, len(used) > 1, states)
+
+
+def _run_in(file: _File, by_device: bool) -> Run:
+    cases: dict[tuple[object, ...], Case] = {}
+    seen: Counter[tuple[object, ...]] = Counter()
+    for state in file.states:
+        axes = state.axes
+        if by_device and state.device is not None:
+            axes = [("Device", str(state.device)), *axes]
+        key = (state.case.benchmark, *sorted(axes))
+        seen[key] += 1
+        spelled = " ".join(f"{name}={value}" for name, value in axes)
+        repeat = f" (run {seen[key]})" if seen[key] > 1 else ""
+        cases[(*key, seen[key])] = replace(state.case, axes=spelled + repeat)
+    return Run(file.source, file.devices, cases)
 
 
 def read_runs(*paths: Path) -> list[Run]:
-    documents = [_json_file.read(path, MAX_MEBIBYTES) for path in paths]
-    for document in documents:
-        require_known_versions(document)
-    used = [_devices_used(document) for document in documents]
+    files = [_read(path) for path in paths]
     # Runs on one device each match, whatever that device's number.
-    by_device = any(len(devices) > 1 for devices in used)
-    return [_run_in(*run, by_device) for run in zip(documents, used, strict=True)]
+    by_device = any(file.has_several_devices for file in files)
+    return [_run_in(file, by_device) for file in files]

@@ -18,7 +18,8 @@ from warpfold._json_file import Field, FileError
 from warpfold._tuning_table import CallClass, Entry, Gpu, Policy
 
 VERSION = 1
-MAX_MEBIBYTES = 256
+MAX_MEBIBYTES = 64
+_MAX_RECORD_LENGTH = 4096
 _APPLICATION = int.from_bytes(b"wfts", "big")
 _SECONDS_BETWEEN_COMMITS = 1
 
@@ -132,6 +133,8 @@ class Study:
         rows = self._database.execute("SELECT * FROM records ORDER BY rowid")
         for number, (text, outcome, speedup, is_verdict) in enumerate(rows):
             try:
+                if len(text) > _MAX_RECORD_LENGTH:
+                    raise ValueError("it is too long to be an entry")
                 row = {**json.loads(text), "speedup": speedup}
                 known = Outcome(outcome)
             except (TypeError, ValueError, RecursionError) as error:
