@@ -49,6 +49,7 @@ set(on_gpu
   backend/gpu_helpers_test.cpp
   backend/gpu_memory_test.cpp
   backend/gpu_pipeline_test.cpp
+  backend/gpu_resource_test.cpp
   backend/gpu_stream_test.cu
   kernel/huge_test.cu)
 # The collectives, in programs of their own for the simulator and the GPU.
@@ -168,7 +169,7 @@ if(WARPFOLD_CUDA)
   set(row_kernels rows/in_kernel_test.cpp rows/subjects.cpp)
   together(row_kernels)
   as_cuda(kernels ${row_kernels})
-  add_test_program(gpu gpu_rows ${kernels} ${of_rows} rows/huge_test.cu)
+  add_test_program(gpu gpu_rows ${kernels} ${of_rows} rows/green_context_test.cpp rows/huge_test.cu)
   add_sanitizer_runs(gpu_rows)
   add_test_program(gpu gpu_rows_older_build rows/older_build_test.cu kernel/older_build_test.cu)
   set_target_properties(gpu_rows_older_build PROPERTIES CUDA_ARCHITECTURES 75-virtual)

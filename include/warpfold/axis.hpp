@@ -109,16 +109,16 @@ template <class Accumulator = void, class Backend, class In, class Out, class...
           detail::if_backend<Backend> = 0>
 WF_REPORTS status inclusive_scan(Backend&& on, const In& in, const Out& out, axis along,
                                  Rest... rest) {
-  return detail::report(
-      detail::fold_along<detail::line_kind::inclusive, Accumulator>(on, in, out, along, rest...));
+  return detail::report(detail::fold_along<detail::line_kind::inclusive, Accumulator>(
+      detail::inner(on), in, out, along, rest...));
 }
 
 template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
           detail::if_backend<Backend> = 0>
 WF_REPORTS status exclusive_scan(Backend&& on, const In& in, const Out& out, axis along,
                                  Rest... rest) {
-  return detail::report(
-      detail::fold_along<detail::line_kind::exclusive, Accumulator>(on, in, out, along, rest...));
+  return detail::report(detail::fold_along<detail::line_kind::exclusive, Accumulator>(
+      detail::inner(on), in, out, along, rest...));
 }
 
 /// Reduces each line of `in` into `out`, an array of lines. The arguments are those of
@@ -126,8 +126,8 @@ WF_REPORTS status exclusive_scan(Backend&& on, const In& in, const Out& out, axi
 template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
           detail::if_backend<Backend> = 0>
 WF_REPORTS status reduce(Backend&& on, const In& in, const Out& out, axis along, Rest... rest) {
-  return detail::report(
-      detail::fold_along<detail::line_kind::reduce, Accumulator>(on, in, out, along, rest...));
+  return detail::report(detail::fold_along<detail::line_kind::reduce, Accumulator>(
+      detail::inner(on), in, out, along, rest...));
 }
 
 }  // namespace warpfold

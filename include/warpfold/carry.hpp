@@ -18,7 +18,7 @@ struct starting_at {
 /// their accumulator and Op their operator. It sums up the items from first() up to last(), in the
 /// memory of the backend that took them.
 template <class T, class Op = plus>
-class array_carry {
+class WF_VERSIONED array_carry {
  public:
   using value_type = T;
 
@@ -69,7 +69,7 @@ template <class Accumulator = void, class Backend, class In, class Out, class...
           detail::if_stateful_call<Backend, Rest...> = 0>
 WF_REPORTS status inclusive_scan(Backend&& on, In in, Out out, std::int64_t n, Rest&&... rest) {
   return detail::report(detail::stateful_call<detail::fold_kind::inclusive_scan, Accumulator>(
-      on, detail::unwrap_input(in), detail::unwrap(out), true, n,
+      detail::inner(on), detail::unwrap_input(in), detail::unwrap(out), true, n,
       detail::refer_to_state(std::forward<Rest>(rest))...));
 }
 
@@ -77,7 +77,7 @@ template <class Accumulator = void, class Backend, class In, class Out, class...
           detail::if_stateful_call<Backend, Rest...> = 0>
 WF_REPORTS status exclusive_scan(Backend&& on, In in, Out out, std::int64_t n, Rest&&... rest) {
   return detail::report(detail::stateful_call<detail::fold_kind::exclusive_scan, Accumulator>(
-      on, detail::unwrap_input(in), detail::unwrap(out), true, n,
+      detail::inner(on), detail::unwrap_input(in), detail::unwrap(out), true, n,
       detail::refer_to_state(std::forward<Rest>(rest))...));
 }
 
@@ -85,7 +85,7 @@ template <class Accumulator = void, class Backend, class In, class Out, class...
           detail::if_stateful_call<Backend, Rest...> = 0>
 WF_REPORTS status reduce(Backend&& on, In in, Out result, std::int64_t n, Rest&&... rest) {
   return detail::report(detail::stateful_call<detail::fold_kind::reduce, Accumulator>(
-      on, detail::unwrap_input(in), detail::unwrap(result), true, n,
+      detail::inner(on), detail::unwrap_input(in), detail::unwrap(result), true, n,
       detail::refer_to_state(std::forward<Rest>(rest))...));
 }
 
@@ -93,7 +93,7 @@ WF_REPORTS status reduce(Backend&& on, In in, Out result, std::int64_t n, Rest&&
 /// the arguments of wf::reduce, the carry among them.
 template <class Backend, class In, class... Rest, detail::if_backend<Backend> = 0>
 WF_REPORTS status summarize(Backend&& on, In in, std::int64_t n, Rest&&... rest) {
-  return detail::report(detail::summarize(on, detail::unwrap_input(in), n,
+  return detail::report(detail::summarize(detail::inner(on), detail::unwrap_input(in), n,
                                           detail::refer_to_state(std::forward<Rest>(rest))...));
 }
 
@@ -102,8 +102,9 @@ template <class Backend, class T, class Op, detail::if_backend<Backend> = 0>
 WF_REPORTS status merge(Backend&& on, array_carry<T, Op>& carry, const array_carry<T, Op>& next,
                         std::common_type_t<Op> op = {}) {
   using access = detail::option_access;
-  return detail::report(detail::merge_carries(on, access::state_of(carry), access::state_of(next),
-                                              access::start_of(next), detail::make_math<T>(op)));
+  return detail::report(detail::merge_carries(detail::inner(on), access::state_of(carry),
+                                              access::state_of(next), access::start_of(next),
+                                              detail::make_math<T>(op)));
 }
 
 /// Replaces `bytes` by the carry, for wf::load on any backend or in another process. It waits for
@@ -112,8 +113,8 @@ template <class Backend, class T, class Op, detail::if_backend<Backend> = 0>
 WF_REPORTS status save(Backend&& on, const array_carry<T, Op>& carry,
                        std::vector<unsigned char>& bytes) {
   using access = detail::option_access;
-  return detail::report(
-      detail::save_carry<T, Op>(on, access::state_of(carry), access::start_of(carry), bytes));
+  return detail::report(detail::save_carry<T, Op>(detail::inner(on), access::state_of(carry),
+                                                  access::start_of(carry), bytes));
 }
 
 /// Replaces the carry by one that wf::save wrote.
@@ -121,8 +122,9 @@ template <class Backend, class T, class Op, detail::if_backend<Backend> = 0>
 WF_REPORTS status load(Backend&& on, array_carry<T, Op>& carry,
                        const std::vector<unsigned char>& bytes) {
   using access = detail::option_access;
-  return detail::report(detail::load_carry<T, Op>(
-      on, access::state_of(carry), access::start_of(carry), bytes.data(), bytes.size()));
+  return detail::report(detail::load_carry<T, Op>(detail::inner(on), access::state_of(carry),
+                                                  access::start_of(carry), bytes.data(),
+                                                  bytes.size()));
 }
 
 }  // namespace warpfold

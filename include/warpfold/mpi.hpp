@@ -63,7 +63,7 @@ class mpi_engine final : public shard_engine {
 
 /// A named option. The call is then a collective, and its items are this rank's shard of one
 /// sequence, in the order of the ranks. Every rank gets the total or the result.
-class mpi_shards {
+class WF_VERSIONED mpi_shards {
  public:
   /// Makes no MPI call. The communicator stays the caller's, and so does its error handler.
   explicit mpi_shards(MPI_Comm communicator) : state_(communicator) {}

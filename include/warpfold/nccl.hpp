@@ -17,7 +17,7 @@ namespace detail {
 class nccl_engine final : public shard_engine {
  public:
   template <class Backend>
-  static constexpr bool serves = std::is_same_v<Backend, gpu>;
+  static constexpr bool serves = std::is_same_v<Backend, gpu_backend>;
 
   nccl_engine(ncclComm_t communicator, std::chrono::milliseconds timeout)
       : communicator_(communicator), timeout_(timeout) {}
@@ -65,7 +65,7 @@ class nccl_engine final : public shard_engine {
     return gathered;
   }
 
-  status gather_summaries(gpu& on, const shard_places& /*at*/, void* all, size_t bytes,
+  status gather_summaries(gpu_backend& on, const shard_places& /*at*/, void* all, size_t bytes,
                           const status& own) {
     // The others are in this gather, and would take this rank's next one for it.
     if (!own.ok()) has_failed_ = true;
@@ -149,7 +149,7 @@ class nccl_engine final : public shard_engine {
 
 /// A named option of calls on wf::gpu, as wf::mpi_shards is. A call waits for the other ranks'
 /// lengths, and the rest of it is asynchronous on its stream.
-class nccl_shards {
+class WF_VERSIONED nccl_shards {
  public:
   /// Makes no NCCL call. The communicator stays the caller's. No wait lasts longer than `timeout`.
   explicit nccl_shards(ncclComm_t communicator,
@@ -161,7 +161,8 @@ class nccl_shards {
     int rank = 0;
     int ranks = 0;
     WF_DETAIL_TRY(detail::report(state_.find_place(rank, ranks)));
-    return detail::report(state_.finish(on.stream()));
+    WF_DETAIL_TRY(detail::report(state_.finish(on.stream())));
+    return on.synchronize();
   }
 
  private:

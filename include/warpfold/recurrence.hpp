@@ -93,7 +93,7 @@ template <class Accumulator = void, class Backend, class A, class B, class H, cl
           detail::if_backend<Backend> = 0>
 WF_REPORTS status linear_recurrence(Backend&& on, const A& a, const B& b, const H& h, axis along,
                                     Rest... rest) {
-  return detail::report(detail::recur<Accumulator>(on, a, b, h, along, rest...));
+  return detail::report(detail::recur<Accumulator>(detail::inner(on), a, b, h, along, rest...));
 }
 
 }  // namespace warpfold

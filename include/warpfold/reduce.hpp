@@ -51,8 +51,8 @@ status reduce_array(Backend& on, const In& in, const Out& result, int64_t n, con
 template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
           detail::if_stateless_call<Backend, Rest...> = 0>
 WF_REPORTS status reduce(Backend&& on, In in, Out result, std::int64_t n, Rest... rest) {
-  return detail::report(detail::reduce_array<Accumulator>(on, detail::unwrap_input(in),
-                                                          detail::unwrap(result), n, rest...));
+  return detail::report(detail::reduce_array<Accumulator>(
+      detail::inner(on), detail::unwrap_input(in), detail::unwrap(result), n, rest...));
 }
 
 }  // namespace warpfold

@@ -68,28 +68,28 @@ status call_rows(Backend& on, [[maybe_unused]] const Gradient& gradient, const I
 /// Takes wf::weight, wf::epsilon and wf::residual.
 template <class Backend, class In, class Out, class... Options, detail::if_backend<Backend> = 0>
 WF_REPORTS status rms_norm(Backend&& on, const In& in, const Out& out, const Options&... options) {
-  return detail::report(
-      detail::call_rows<detail::row_function::rms_norm>(on, detail::none{}, in, out, options...));
+  return detail::report(detail::call_rows<detail::row_function::rms_norm>(
+      detail::inner(on), detail::none{}, in, out, options...));
 }
 
 /// Takes wf::weight, wf::bias and wf::epsilon.
 template <class Backend, class In, class Out, class... Options, detail::if_backend<Backend> = 0>
 WF_REPORTS status layer_norm(Backend&& on, const In& in, const Out& out,
                              const Options&... options) {
-  return detail::report(
-      detail::call_rows<detail::row_function::layer_norm>(on, detail::none{}, in, out, options...));
+  return detail::report(detail::call_rows<detail::row_function::layer_norm>(
+      detail::inner(on), detail::none{}, in, out, options...));
 }
 
 template <class Backend, class In, class Out, detail::if_backend<Backend> = 0>
 WF_REPORTS status softmax(Backend&& on, const In& in, const Out& out) {
   return detail::report(
-      detail::call_rows<detail::row_function::softmax>(on, detail::none{}, in, out));
+      detail::call_rows<detail::row_function::softmax>(detail::inner(on), detail::none{}, in, out));
 }
 
 template <class Backend, class In, class Out, detail::if_backend<Backend> = 0>
 WF_REPORTS status log_softmax(Backend&& on, const In& in, const Out& out) {
-  return detail::report(
-      detail::call_rows<detail::row_function::log_softmax>(on, detail::none{}, in, out));
+  return detail::report(detail::call_rows<detail::row_function::log_softmax>(
+      detail::inner(on), detail::none{}, in, out));
 }
 
 /// `in` is the forward call's input, or its sum if it had a residual. Takes wf::weight,
@@ -98,8 +98,8 @@ template <class Backend, class Gradient, class In, class Result, class... Option
           detail::if_backend<Backend> = 0>
 WF_REPORTS status rms_norm_backward(Backend&& on, const Gradient& out_gradient, const In& in,
                                     const Result& in_gradient, const Options&... options) {
-  return detail::report(detail::call_rows<detail::row_function::rms_norm>(on, out_gradient, in,
-                                                                          in_gradient, options...));
+  return detail::report(detail::call_rows<detail::row_function::rms_norm>(
+      detail::inner(on), out_gradient, in, in_gradient, options...));
 }
 
 /// Takes wf::weight, wf::epsilon, wf::weight_gradient and wf::bias_gradient.
@@ -108,22 +108,22 @@ template <class Backend, class Gradient, class In, class Result, class... Option
 WF_REPORTS status layer_norm_backward(Backend&& on, const Gradient& out_gradient, const In& in,
                                       const Result& in_gradient, const Options&... options) {
   return detail::report(detail::call_rows<detail::row_function::layer_norm>(
-      on, out_gradient, in, in_gradient, options...));
+      detail::inner(on), out_gradient, in, in_gradient, options...));
 }
 
 /// `out` is the forward call's output.
 template <class Backend, class Gradient, class Out, class Result, detail::if_backend<Backend> = 0>
 WF_REPORTS status softmax_backward(Backend&& on, const Gradient& out_gradient, const Out& out,
                                    const Result& in_gradient) {
-  return detail::report(
-      detail::call_rows<detail::row_function::softmax>(on, out_gradient, out, in_gradient));
+  return detail::report(detail::call_rows<detail::row_function::softmax>(
+      detail::inner(on), out_gradient, out, in_gradient));
 }
 
 template <class Backend, class Gradient, class Out, class Result, detail::if_backend<Backend> = 0>
 WF_REPORTS status log_softmax_backward(Backend&& on, const Gradient& out_gradient, const Out& out,
                                        const Result& in_gradient) {
-  return detail::report(
-      detail::call_rows<detail::row_function::log_softmax>(on, out_gradient, out, in_gradient));
+  return detail::report(detail::call_rows<detail::row_function::log_softmax>(
+      detail::inner(on), out_gradient, out, in_gradient));
 }
 
 }  // namespace warpfold

@@ -57,7 +57,7 @@ status scan(Backend& on, const In& in, const Out& out, int64_t n, const Rest&...
 template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
           detail::if_stateless_call<Backend, Rest...> = 0>
 WF_REPORTS status inclusive_scan(Backend&& on, In in, Out out, std::int64_t n, Rest... rest) {
-  return detail::report(detail::scan<true, Accumulator>(on, detail::unwrap_input(in),
+  return detail::report(detail::scan<true, Accumulator>(detail::inner(on), detail::unwrap_input(in),
                                                         detail::unwrap(out), n, rest...));
 }
 
@@ -66,8 +66,8 @@ WF_REPORTS status inclusive_scan(Backend&& on, In in, Out out, std::int64_t n, R
 template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
           detail::if_stateless_call<Backend, Rest...> = 0>
 WF_REPORTS status exclusive_scan(Backend&& on, In in, Out out, std::int64_t n, Rest... rest) {
-  return detail::report(detail::scan<false, Accumulator>(on, detail::unwrap_input(in),
-                                                         detail::unwrap(out), n, rest...));
+  return detail::report(detail::scan<false, Accumulator>(
+      detail::inner(on), detail::unwrap_input(in), detail::unwrap(out), n, rest...));
 }
 
 }  // namespace warpfold

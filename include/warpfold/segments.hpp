@@ -39,9 +39,10 @@ template <class Backend, class Offset, detail::if_backend<Backend> = 0>
 WF_REPORTS status check_offsets(Backend&& on, detail::offsets_option<Offset> segments,
                                 std::int64_t n) {
   std::int64_t index = 0;
-  const status search = detail::find_offset_fault(on, detail::list_of(segments, n, false), index);
+  const status search =
+      detail::find_offset_fault(detail::inner(on), detail::list_of(segments, n, false), index);
   if (!search.ok() || index == detail::no_fault) return detail::report(search);
-  return detail::report(detail::describe_fault(on, segments.at, index, n));
+  return detail::report(detail::describe_fault(detail::inner(on), segments.at, index, n));
 }
 
 }  // namespace warpfold

@@ -8,7 +8,7 @@ namespace warpfold {
 /// A named option. The call's arrays, total and result may then be in any host memory, and go
 /// through the backend a chunk at a time. The object keeps the buffers for that, which do not grow
 /// with the length.
-class host_staging {
+class WF_VERSIONED host_staging {
  public:
   static constexpr std::size_t default_chunk_bytes = std::size_t{8} << 20;
 

@@ -100,9 +100,7 @@ WF_KERNEL void use_static_shared(int* out) {
 }
 
 TEST_F(GpuCooperative, StaticSharedMemoryCountsAgainstTheDevicesLimit) {
-  using driver = wf::detail::driver<wf::gpu>;
-  ASSERT_TRUE(driver::open(on).ok());
-  const size_t room = driver::traits(on).max_shared_bytes - 1024 * sizeof(int);
+  const size_t room = traits_of(on).max_shared_bytes - 1024 * sizeof(int);
   const buffer<int> out(1);
   EXPECT_TRUE(is_refused("the kernel's own 4096",
                          [&] { on.launch({1, 1, room + 1}, use_static_shared, out.data()); }));

@@ -20,9 +20,7 @@ class Clusters : public backend_test {
   void SetUp() override {
     backend_test::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
-    using driver = wf::detail::driver<backend>;
-    ASSERT_TRUE(driver::open(on).ok());
-    if (driver::traits(on).architecture < 90) GTEST_SKIP() << "clusters need sm_90";
+    if (traits_of(on).architecture < 90) GTEST_SKIP() << "clusters need sm_90";
   }
 };
 

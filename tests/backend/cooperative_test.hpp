@@ -13,7 +13,7 @@ namespace {  // NOLINT(misc-anonymous-namespace-in-header): each file has its ow
 namespace hw = wf::detail::hw;
 using wf::detail::grid_memory;
 
-WF_INLINE unsigned rank_in(wf::index3 at, wf::index3 extent) {
+WF_HOST_DEVICE inline unsigned rank_in(wf::index3 at, wf::index3 extent) {
   return (at.z * extent.y + at.y) * extent.x + at.x;
 }
 

@@ -28,7 +28,7 @@ wf::status run(Backend& on, const detail::row_call& call,
       detail::row_plan plan;
       detail::row_problem problem = detail::problem_of(call);
       problem.weight_bytes = sizeof(Weight);
-      WF_DETAIL_TRY(detail::prepare_rows(on, problem, allowed.device, allowed.wish, plan));
+      WF_DETAIL_TRY(detail::plan_rows(problem, allowed.device, allowed.wish, plan));
       return detail::launch_rows<Function, Backward, Item, Weight>(on, plan);
     }
   }
@@ -39,14 +39,17 @@ wf::status run(Backend& on, const detail::row_call& call,
 
 std::vector<subject> subjects_on(backend& on) {
   std::vector<subject> all;
-  using runner = wf::status(backend&, const detail::row_call&, const std::optional<forced_plan>&);
+  using runner =
+      wf::status(inner_backend&, const detail::row_call&, const std::optional<forced_plan>&);
   const auto add = [&](subject added, runner* call) {
-    added.run = [&on, call](const auto& given, const auto& plan) { return call(on, given, plan); };
+    added.run = [&on, call](const auto& given, const auto& plan) {
+      return call(detail::inner(on), given, plan);
+    };
     all.push_back(added);
   };
 #define WF_TEST_ADD(name, backward, item, weight)                         \
   add({function::name, backward, format_of<item>, format_of<weight>, {}}, \
-      run<detail::row_function::name, backward, item, weight, backend>);
+      run<detail::row_function::name, backward, item, weight, inner_backend>);
   WF_TEST_ROW_SUBJECTS(WF_TEST_ADD)
   return all;
 }

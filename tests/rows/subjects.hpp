@@ -32,7 +32,7 @@
 
 #define WF_TEST_ROW_CALL(name, backward, item, weight)                                         \
   template wf::status wf::detail::run_row_call<wf::detail::row_function::name, backward, item, \
-                                               weight>(wf_test::backend&, const row_call&);
+                                               weight>(wf_test::inner_backend&, const row_call&);
 #define WF_TEST_EXTERN_ROW_CALL(...) extern WF_TEST_ROW_CALL(__VA_ARGS__)
 WF_TEST_ROW_SUBJECTS(WF_TEST_EXTERN_ROW_CALL)
 

@@ -52,11 +52,11 @@ TEST(SimCooperative, ABlockThatSkipsAMeetingIsADeadlockAndTheCounterIsReset) {
 
 TEST(SimCooperative, TheScansScratchIsApart) {
   wf::sim::device on;
-  void* board = nullptr;
-  ASSERT_TRUE(driver::scratch(on, 1024, board).ok());
+  wf::detail::board_memory board{};
+  ASSERT_TRUE(driver::board(on, 1024, board).ok());
   on.launch_cooperative({1, 1},
                         [](wf::grid_scratch scratch) { *grid_memory{scratch}.counter() = 1; });
-  const auto* const bytes = static_cast<const unsigned char*>(board);
+  const auto* const bytes = reinterpret_cast<const unsigned char*>(board.header);
   EXPECT_EQ(std::count(bytes, bytes + 1024, 0), 1024);
 }
 

@@ -104,8 +104,9 @@ TEST(SimLaunch, RefusesALaunchFromAKernel) {
 }
 
 std::uint32_t* scratch_of(wf::sim::device& on, std::size_t bytes) {
-  void* at = nullptr;
-  EXPECT_TRUE(driver::scratch(on, bytes, at).ok());
+  wf::detail::board_memory board{};
+  EXPECT_TRUE(driver::board(on, bytes, board).ok());
+  void* const at = board.header;
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(at) % 16, 0U);
   return static_cast<std::uint32_t*>(at);
 }

@@ -67,6 +67,7 @@ class axis_call final : public axis_subject {
   void call_library(const arguments& with) const override {
     call_in_form(with, std::make_integer_sequence<int, form_count>{});
   }
+  void finish_call() const override { finish(on_); }
 
   void call_oracle(const sequence& with) const override {
     std::vector<value> x;

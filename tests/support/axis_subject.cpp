@@ -114,7 +114,14 @@ class staged_call {
     with.offsets = offsets.data();
     with.segments = segments();
     with.policy = how_.policy;
-    call_.call_library(with);
+    if (how_.has_bad_offsets) {
+      EXPECT_TRUE(is_refused("offsets[" + std::to_string(first_bad_offset()) + "]", [&] {
+        call_.call_library(with);
+        call_.finish_call();
+      })) << text_of(offsets_);
+    } else {
+      call_.call_library(with);
+    }
     expect_results();
     return verdict();
   }
@@ -128,6 +135,15 @@ class staged_call {
   index_vector make_offsets() {
     if (!has(any_offsets)) return {0, length()};
     return how_.offsets.empty() ? random_offsets(length(), random_) : how_.offsets;
+  }
+
+  std::size_t first_bad_offset() const {
+    int64_t before = 0;
+    for (std::size_t i = 0;; ++i) {
+      const int64_t offset = has(long_offsets) ? offsets_.at(i) : std::int32_t(offsets_.at(i));
+      if (offset < before || offset > length()) return i;
+      before = offset;
+    }
   }
 
   bytes offsets_as_passed() const {

@@ -79,6 +79,7 @@ class axis_subject {
                           void* gates) const = 0;
   virtual void make_init(random_source& random, void* init) const = 0;
   virtual void call_library(const arguments& with) const = 0;
+  virtual void finish_call() const = 0;
   virtual void call_oracle(const sequence& with) const = 0;
   /// For items whose bits differ.
   virtual bool accepts(const void* actual, const void* expected, bool is_total) const = 0;
@@ -107,7 +108,8 @@ testing::AssertionResult matches_on_long_lines(const axis_subject& call, std::in
 /// With no items, no lines or no segments.
 testing::AssertionResult matches_when_empty(const axis_subject& call);
 
-/// Offsets that fall, or lie outside the line, change no byte outside the outputs' items.
+/// Offsets that fall, or lie outside the line, are reported, and change no byte outside the
+/// outputs' items.
 testing::AssertionResult survives_bad_offsets(const axis_subject& call);
 
 }  // namespace wf_test

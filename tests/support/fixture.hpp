@@ -36,6 +36,24 @@ using backend = wf::sim::device;
 inline backend make_backend() { return backend{}; }
 #endif
 
+/// What the library's own functions take.
+using inner_backend = wf::detail::public_backend<backend>::inner;
+
+/// Has a GPU report what its kernels have met. The other backends have done so by now.
+inline void finish([[maybe_unused]] backend& on) {
+#if defined(WF_TEST_GPU)
+  on.synchronize();
+#endif
+}
+
+/// For the backends that run kernels.
+template <class Backend>
+wf::detail::device_traits traits_of(Backend& on) {
+  using driver = wf::detail::driver<typename wf::detail::public_backend<Backend>::inner>;
+  EXPECT_TRUE(driver::open(wf::detail::inner(on)).ok());
+  return driver::traits(wf::detail::inner(on));
+}
+
 class backend_test : public testing::Test {
  protected:
   void SetUp() override { memory::require_backend(); }

@@ -14,7 +14,7 @@ namespace {
 
 /// The test's backend, with or without the table. It notes each launch.
 struct watched {
-  backend& real;
+  inner_backend& real;
   bool has_table;
   wf::detail::device_traits traits;
   std::vector<std::size_t> launches;
@@ -26,7 +26,7 @@ struct watched {
 template <>
 struct wf::detail::driver<wf_test::watched> {
   using watched = wf_test::watched;
-  using real = driver<wf_test::backend>;
+  using real = driver<wf_test::inner_backend>;
   static constexpr bool runs_kernels = true;
 
   static status open(watched& on) {
@@ -39,8 +39,13 @@ struct wf::detail::driver<wf_test::watched> {
   static status check_reachable(watched& on, const void* pointer, const char* name) {
     return real::check_reachable(on.real, pointer, name);
   }
-  static status scratch(watched& on, size_t bytes, void*& at) {
-    return real::scratch(on.real, bytes, at);
+  static status board(watched& on, size_t bytes, board_memory& board) {
+    return real::board(on.real, bytes, board);
+  }
+  static status faults(watched& on, fault_sink& sink) { return real::faults(on.real, sink); }
+  template <class Kernel>
+  static status fits_cluster(watched& on, const launch_shape& shape, bool& fits) {
+    return real::fits_cluster<Kernel>(on.real, shape, fits);
   }
   static status workspace(watched& on, size_t bytes, void*& at) {
     return real::workspace(on.real, bytes, at);
@@ -68,8 +73,8 @@ class Tables : public backend_test {  // NOLINT(readability-identifier-naming)
     const buffer<float> in(values, offset);
     const buffer<float> by_default(items);
     const buffer<float> by_table(items);
-    watched plain{on, false, {}, {}};
-    watched tuned{on, true, {}, {}};
+    watched plain{wf::detail::inner(on), false, {}, {}};
+    watched tuned{wf::detail::inner(on), true, {}, {}};
     tested(plain, in.data(), by_default.data());
     tested(tuned, in.data(), by_table.data());
     EXPECT_FALSE(by_default.is_untouched());
@@ -121,7 +126,7 @@ TEST_F(Tables, ATableBringsThePipelinedKernelWithIt) {
       kind_of_fold<plain_math<operation::product, float>, float, float>(scan, true)));
 
   const bool changes = changes_scan(39999);
-  if (wf::detail::driver<backend>::traits(on).architecture < 90) return;
+  if (traits_of(on).architecture < 90) return;
   EXPECT_TRUE(changes);
   EXPECT_GT(launches.at(2), std::size_t{5} * 2 * 4096);  // five stages of two pieces
 }
@@ -169,15 +174,13 @@ TEST_F(Tables, TheGpusNameIsStillItsText) {
 
 #if defined(WF_TEST_GPU)
 TEST_F(Tables, AGpuChoosesItsTablesWhenItOpens) {
-  using driver = wf::detail::driver<wf::gpu>;
-  ASSERT_TRUE(driver::open(on).ok());
   cudaDeviceProp gpu{};
   ASSERT_EQ(cudaGetDeviceProperties(&gpu, 0), cudaSuccess);
   wf::detail::device_traits expected{10 * gpu.major + gpu.minor, gpu.multiProcessorCount, 0,
                                      gpu.memoryBusWidth};
   choose_tables(expected, wf::detail::own_tables, wf::detail::shipped_tables);
-  EXPECT_EQ(driver::traits(on).own_table, expected.own_table);
-  EXPECT_EQ(driver::traits(on).shipped_table, expected.shipped_table);
+  EXPECT_EQ(traits_of(on).own_table, expected.own_table);
+  EXPECT_EQ(traits_of(on).shipped_table, expected.shipped_table);
   EXPECT_TRUE(expected.own_table != nullptr || expected.shipped_table != nullptr);
 }
 #endif

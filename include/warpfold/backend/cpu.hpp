@@ -9,7 +9,7 @@ namespace warpfold {
 /// Threads that calls share. One host thread uses it at a time, and a call returns when its results
 /// are written. An exception from an operator or an iterator reaches the caller, and leaves the
 /// output partly written. A forked child may go on using it, and starts threads of its own.
-class cpu {
+class WF_VERSIONED cpu {
  public:
   /// Uses up to `threads` threads, the caller's among them. The others start at the first call that
   /// is large enough to need them. A count below 1 is reported by the first call.

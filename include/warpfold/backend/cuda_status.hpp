@@ -5,6 +5,7 @@
 
 #include <warpfold/backend/failure.hpp>
 
+#pragma GCC visibility push(hidden)
 namespace warpfold::detail {
 
 __attribute__((cold, noinline)) inline status cuda_failure(cudaError_t code, const char* doing) {
@@ -28,4 +29,12 @@ inline status check_cuda(cudaError_t code, const char* doing) {
   return code == cudaSuccess ? status{} : cuda_failure(code, doing);
 }
 
+/// For a failure that is not worth reporting, which the caller's next check should not find either.
+/// Returns whether the call succeeded.
+inline bool ignore(cudaError_t code) {
+  if (code != cudaSuccess) cudaGetLastError();
+  return code == cudaSuccess;
+}
+
 }  // namespace warpfold::detail
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include <warpfold/backend/gpu_owned_memory.hpp>
 #include <warpfold/op/math.hpp>
 
+#pragma GCC visibility push(hidden)
 namespace warpfold::detail {
 
 /// A point in a stream's work. Until it is marked, it has passed.
@@ -187,10 +188,10 @@ class chunk_pipeline {
 };
 
 template <>
-struct chunk_route<gpu> {
-  static status prepare(gpu& on, const chunked_arrays& arrays, erased_owner& kept) {
+struct chunk_route<gpu_backend> {
+  static status prepare(gpu_backend& on, const chunked_arrays& arrays, erased_owner& kept) {
     int device = 0;
-    WF_DETAIL_TRY(memory_of<gpu>::locate(on, device));
+    WF_DETAIL_TRY(memory_of<gpu_backend>::locate(on, device));
     if (kept.get() == nullptr || pipeline_in(kept).device() != device) {
       kept = {new chunk_pipeline(device),
               [](void* owned) { delete static_cast<chunk_pipeline*>(owned); }};
@@ -199,7 +200,8 @@ struct chunk_route<gpu> {
   }
 
   template <class Work>
-  static status run(gpu& on, const chunked_arrays& arrays, erased_owner& kept, const Work& work) {
+  static status run(gpu_backend& on, const chunked_arrays& arrays, erased_owner& kept,
+                    const Work& work) {
     status ran = pipeline_in(kept).run(on.stream(), arrays, work);
     if (!ran.ok()) pipeline_in(kept).drain();
     return ran;
@@ -209,7 +211,7 @@ struct chunk_route<gpu> {
     return pipeline_in(kept).result_slot();
   }
 
-  static status deliver(gpu& on, erased_owner& kept, void* to, size_t bytes) {
+  static status deliver(gpu_backend& on, erased_owner& kept, void* to, size_t bytes) {
     return check_cuda(
         cudaMemcpyAsync(to, result_slot(kept, to), bytes, cudaMemcpyDefault, on.stream()),
         "copy the result");
@@ -222,3 +224,4 @@ struct chunk_route<gpu> {
 };
 
 }  // namespace warpfold::detail
+#pragma GCC visibility pop

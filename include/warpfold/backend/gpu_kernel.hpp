@@ -4,6 +4,7 @@
 #include <warpfold/backend/cuda_status.hpp>
 #include <warpfold/backend/launch_rules.hpp>
 
+#pragma GCC visibility push(hidden)
 namespace warpfold::detail {
 
 inline dim3 to_dim3(index3 extent) { return {extent.x, extent.y, extent.z}; }
@@ -39,7 +40,7 @@ class extended_launch {
 /// A kernel, for a stream of the current device.
 class gpu_kernel {
  public:
-  /// `handle` is a __global__ function, or the handle of one that was compiled at run time.
+  /// `handle` is a __global__ function.
   gpu_kernel(const void* handle, const device_traits& device, cudaStream_t stream)
       : handle_(handle), device_(device), stream_(stream) {}
 
@@ -48,18 +49,38 @@ class gpu_kernel {
     if (handle_ == nullptr) return failure(errc::invalid_argument, "the kernel is null");
     WF_DETAIL_TRY(check_blocks(shape, device_));
     if (shape.shared_bytes != 0) WF_DETAIL_TRY(allow_shared_memory(shape.shared_bytes));
-    return volume(shape.cluster) > portable_cluster_blocks ? allow_large_cluster(shape) : status{};
+    bool fits = true;
+    if (volume(shape.cluster) > portable_cluster_blocks) WF_DETAIL_TRY(fits_cluster(shape, fits));
+    if (fits) return {};
+    return failure(
+        errc::invalid_argument,
+        "the device has no room for a cluster of %zu of these blocks; up to %u are portable",
+        size_t{volume(shape.cluster)}, portable_cluster_blocks);
+  }
+
+  /// Opts the kernel in to the shape's shared memory and cluster, and finds whether one fits.
+  status fits_cluster(const launch_shape& shape, bool& fits) const {
+    WF_DETAIL_TRY(allow_shared_memory(shape.shared_bytes));
+    if (volume(shape.cluster) > portable_cluster_blocks) {
+      WF_DETAIL_TRY(check_cuda(
+          cudaFuncSetAttribute(handle_, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
+          "allow the kernel a large cluster"));
+    }
+    int clusters = 0;
+    WF_DETAIL_TRY(count_clusters(shape, clusters));
+    fits = clusters != 0;
+    return {};
   }
 
   /// How many blocks can be resident at once, in whole clusters. After prepare().
-  status capacity(const launch_shape& shape, int& blocks) const {
+  status capacity(const launch_shape& shape, int multiprocessors, int& blocks) const {
     int each = 0;
     WF_DETAIL_TRY(check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
                                  &each, handle_, int(volume(shape.block)), shape.shared_bytes),
                              "find how many blocks fit"));
     const int cluster_blocks = int(volume(shape.cluster));
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): prepare() refuses an empty cluster
-    const int by_multiprocessor = each * device_.multiprocessors / cluster_blocks;
+    const int by_multiprocessor = each * multiprocessors / cluster_blocks;
     // A cluster cannot straddle two groups of multiprocessors, so fewer may fit.
     int clusters = by_multiprocessor;
     if (cluster_blocks > 1 && clusters != 0) WF_DETAIL_TRY(count_clusters(shape, clusters));
@@ -83,7 +104,6 @@ class gpu_kernel {
                       "launch the kernel cooperatively");
   }
 
- private:
   /// Static and dynamic shared memory together get 48 KiB unasked, so only the kernel knows its
   /// limit.
   status allow_shared_memory(size_t dynamic_bytes) const {
@@ -103,6 +123,7 @@ class gpu_kernel {
         "give the kernel its shared memory");
   }
 
+ private:
   status count_clusters(launch_shape shape, int& clusters) const {
     shape.grid = shape.cluster;
     const cudaError_t code = cudaOccupancyMaxActiveClusters(
@@ -113,22 +134,10 @@ class gpu_kernel {
     return {};
   }
 
-  status allow_large_cluster(const launch_shape& shape) const {
-    WF_DETAIL_TRY(
-        check_cuda(cudaFuncSetAttribute(handle_, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
-                   "allow the kernel a large cluster"));
-    int clusters = 0;
-    WF_DETAIL_TRY(count_clusters(shape, clusters));
-    if (clusters != 0) return {};
-    return failure(
-        errc::invalid_argument,
-        "the device has no room for a cluster of %zu of these blocks; up to %u are portable",
-        size_t{volume(shape.cluster)}, portable_cluster_blocks);
-  }
-
   const void* handle_;
   const device_traits& device_;
   cudaStream_t stream_;
 };
 
 }  // namespace warpfold::detail
+#pragma GCC visibility pop

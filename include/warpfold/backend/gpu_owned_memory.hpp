@@ -4,6 +4,7 @@
 #include <warpfold/backend/gpu.hpp>
 #include <warpfold/backend/owned_memory.hpp>
 
+#pragma GCC visibility push(hidden)
 namespace warpfold::detail {
 
 /// Runs a CUDA call of a destructor's. It fails only once the context is lost or the program is
@@ -11,7 +12,7 @@ namespace warpfold::detail {
 template <auto Release, class Handle>
 void release_quietly(void* handle) {
   const relaxed_capture relaxed;
-  if (Release(static_cast<Handle>(handle)) != cudaSuccess) cudaGetLastError();
+  ignore(Release(static_cast<Handle>(handle)));
 }
 
 /// cudaFree waits for the device, so the memory may outlive every stream that has used it.
@@ -49,10 +50,10 @@ class side_stream {
 };
 
 template <>
-struct memory_of<gpu> {
+struct memory_of<gpu_backend> {
   static constexpr bool is_hosts = false;
 
-  static status locate(gpu& on, int& device) {
+  static status locate(gpu_backend& on, int& device) {
     cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     WF_DETAIL_TRY(check_cuda(cudaStreamIsCapturing(on.stream(), &capture), "query the stream"));
     if (capture != cudaStreamCaptureStatusNone) {
@@ -63,18 +64,18 @@ struct memory_of<gpu> {
     return check_cuda(cudaGetDevice(&device), "find the current device");
   }
 
-  static status allocate(gpu& on, size_t bytes, erased_owner& memory) {
+  static status allocate(gpu_backend& on, size_t bytes, erased_owner& memory) {
     WF_DETAIL_TRY(allocate_on_device(bytes, memory));
     return check_cuda(cudaMemsetAsync(memory.get(), 0, bytes, on.stream()), "zero device memory");
   }
 
   /// CUDA has read pageable memory by the time that it returns.
-  static status upload(gpu& on, void* to, const void* pageable, size_t bytes) {
+  static status upload(gpu_backend& on, void* to, const void* pageable, size_t bytes) {
     return check_cuda(cudaMemcpyAsync(to, pageable, bytes, cudaMemcpyHostToDevice, on.stream()),
                       "copy to the device");
   }
 
-  static status download(gpu& on, void* to, const void* from, size_t bytes) {
+  static status download(gpu_backend& on, void* to, const void* from, size_t bytes) {
     WF_DETAIL_TRY(check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, on.stream()),
                              "copy from the device"));
     return check_cuda(cudaStreamSynchronize(on.stream()), "finish the stream's work");
@@ -82,3 +83,4 @@ struct memory_of<gpu> {
 };
 
 }  // namespace warpfold::detail
+#pragma GCC visibility pop

@@ -1,60 +1,17 @@
-// Scratch memory on a GPU: allocated and released in stream order, and zeroed once.
+// A wf::gpu's own scratch: allocated and released in stream order, and zeroed once.
 #pragma once
 
 #include <utility>
-#include <warpfold/backend/gpu_scratch_keeper.hpp>
+#include <warpfold/backend/gpu_graph_scratch.hpp>
+#include <warpfold/backend/gpu_resource.hpp>
 
+#pragma GCC visibility push(hidden)
 namespace warpfold::detail {
 
-/// Lets this thread allocate, and use other streams, while any thread captures a graph.
-class relaxed_capture {
- public:
-  relaxed_capture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  ~relaxed_capture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  relaxed_capture(const relaxed_capture&) = delete;
-  relaxed_capture& operator=(const relaxed_capture&) = delete;
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
-
-/// Scratch that belongs to a graph under capture. Replays race with no other call, and no later
-/// growth frees it. It is zeroed now, on a stream of its own, so the graph gains only a kernel.
-__attribute__((cold)) inline status graph_scratch(cudaGraph_t graph, const scratch_source& source,
-                                                  size_t bytes, void*& at) {
-  cudaStream_t aside = nullptr;
-  WF_DETAIL_TRY(
-      check_cuda(cudaStreamCreateWithFlags(&aside, cudaStreamNonBlocking), "create a stream"));
-  scratch_keeper::instance().release_retired(source.device, aside, scratch_keeper::any_stream);
-  scratch_block block;
-  status prepared = block.allocate(source, bytes, aside);
-  if (prepared.ok()) prepared = check_cuda(cudaStreamSynchronize(aside), "zero the scratch");
-  if (!prepared.ok()) block.release(aside);
-  cudaStreamDestroy(aside);
-  if (!prepared.ok()) return prepared;
-
-  const cudaHostFn_t retire = [](void* owned) {
-    auto* const retired = static_cast<scratch_block*>(owned);
-    scratch_keeper::instance().retire(*retired, scratch_keeper::any_stream);
-    delete retired;
-  };
-  auto* const owned = new scratch_block(block);
-  cudaUserObject_t owner = nullptr;
-  cudaError_t code = cudaUserObjectCreate(&owner, owned, retire, 1, cudaUserObjectNoDestructorSync);
-  if (code == cudaSuccess) {
-    code = cudaGraphRetainUserObject(graph, owner, 1, 0);
-    cudaUserObjectRelease(owner, 1);
-  } else {
-    retire(owned);
-  }
-  at = block.at;
-  return check_cuda(code, "tie the scratch to the graph");
-}
-
-/// One piece of a wf::gpu's scratch, which grows as calls need it.
 class stream_scratch {
  public:
-  stream_scratch(cudaStream_t stream, cudaMemPool_t pool) : stream_(stream), callers_pool_(pool) {}
+  stream_scratch(cudaStream_t stream, cudaMemPool_t pool, scratch_resource resource)
+      : stream_(stream), callers_pool_(pool), resource_(std::move(resource)) {}
   stream_scratch(stream_scratch&& other) noexcept { swap(other); }
   stream_scratch& operator=(stream_scratch&& other) noexcept {
     stream_scratch(std::move(other)).swap(*this);
@@ -62,84 +19,119 @@ class stream_scratch {
   }
   ~stream_scratch() { clear(); }
 
-  void clear() {
-    if (block_.at == nullptr) return;
-    const relaxed_capture relaxed;
-    cudaGraph_t graph = nullptr;
-    if (graph_under_capture(graph).ok() && graph == nullptr && is_on_same_stream()) {
-      block_.release(stream_);
-    } else {
-      // Earlier work may still use the block, and a free would join a graph or another stream.
-      scratch_keeper::instance().retire(std::exchange(block_, {}), stream_id_);
-    }
-  }
-
   cudaStream_t stream() const { return stream_; }
-  bool is_capturing() const {
-    cudaGraph_t graph = nullptr;
-    return graph_under_capture(graph).ok() && graph != nullptr;
-  }
-  size_t bytes() const { return block_.bytes; }
+  cudaMemPool_t callers_pool() const { return callers_pool_; }
 
-  status get(int device, size_t bytes, void*& at) {
-    cudaGraph_t graph = nullptr;
-    WF_DETAIL_TRY(graph_under_capture(graph));
-    if (graph == nullptr && block_.at != nullptr && !is_on_same_stream()) clear();
-    if (graph != nullptr || bytes > block_.bytes) {
-      const relaxed_capture relaxed;
-      scratch_source source{device, callers_pool_};
-      if (source.pool == nullptr)
-        WF_DETAIL_TRY(scratch_keeper::instance().pool_of(device, source.pool));
-      if (graph != nullptr) return graph_scratch(graph, source, bytes, at);
-      WF_DETAIL_TRY(grow(source, bytes));
+  size_t bytes() const {
+    size_t all = 0;
+    for (const block& each : held_.blocks) all += each.bytes;
+    return all;
+  }
+
+  /// The stream is not capturing.
+  status get(int device, scratch_use use, size_t bytes, void*& at) {
+    if (this->bytes() != 0 && !is_on_same_stream()) clear();
+    if (bytes > held_.blocks[use].bytes) {
+      WF_DETAIL_TRY(grow(device, use, with_room_to_grow(bytes)));
     }
-    at = block_.at;
+    at = held_.blocks[use].at;
     return {};
+  }
+
+  /// Gives everything back, after the work that uses it.
+  void clear() {
+    if (bytes() == 0) return;
+    const context_scope where_allocated(held_.context);
+    const relaxed_capture relaxed;
+    if (!may_be_capturing(stream_) && is_on_same_stream()) {
+      release_all(stream_);
+    } else if (is_default_stream() && !may_be_capturing(cudaStreamLegacy)) {
+      release_all(cudaStreamLegacy);  // which waits for the default stream of every thread
+    } else {
+      release_during_capture();
+    }
   }
 
  private:
+  struct block {
+    void* at = nullptr;
+    size_t bytes = 0;
+  };
+  struct holdings {
+    block blocks[scratch_uses];
+    scratch_pool from;
+    CUcontext context = nullptr;
+    unsigned long long stream_id = 0;
+  };
+
   void swap(stream_scratch& other) noexcept {
     std::swap(stream_, other.stream_);
-    std::swap(stream_id_, other.stream_id_);
     std::swap(callers_pool_, other.callers_pool_);
-    std::swap(block_, other.block_);
+    std::swap(resource_, other.resource_);
+    std::swap(held_, other.held_);
   }
 
-  /// A default stream's handle names another stream on each device, and may on each host thread.
+  bool is_default_stream() const {
+    return stream_ == nullptr || stream_ == cudaStreamLegacy || stream_ == cudaStreamPerThread;
+  }
+
+  /// A default stream's handle names another stream in each context, and may on each host thread.
   bool is_on_same_stream() const {
-    if (stream_ != nullptr && stream_ != cudaStreamLegacy && stream_ != cudaStreamPerThread)
-      return true;
     unsigned long long id = 0;
-    return check_cuda(cudaStreamGetId(stream_, &id), "query the stream").ok() && id == stream_id_;
-  }
-
-  status graph_under_capture(cudaGraph_t& graph) const {
-    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    WF_DETAIL_TRY(check_cuda(cudaStreamGetCaptureInfo(stream_, &capture, nullptr, &graph),
-                             "query the stream"));
-    if (capture == cudaStreamCaptureStatusInvalidated) {
-      return check_cuda(cudaErrorStreamCaptureInvalidated, "add to the graph");
-    }
-    if (capture == cudaStreamCaptureStatusNone) graph = nullptr;
-    return {};
+    return !is_default_stream() || (ignore(cudaStreamGetId(stream_, &id)) && id == held_.stream_id);
   }
 
   /// The old block goes only once the new one is there, so a failure changes nothing.
-  __attribute__((cold)) status grow(const scratch_source& source, size_t bytes) {
-    WF_DETAIL_TRY(check_cuda(cudaStreamGetId(stream_, &stream_id_), "query the stream"));
-    scratch_keeper::instance().release_retired(source.device, stream_, stream_id_);
-    scratch_block larger;
-    // The spare quarter keeps a slowly growing length from allocating at every call.
-    WF_DETAIL_TRY(larger.allocate(source, bytes + bytes / 4, stream_));
-    block_.release(stream_);
-    block_ = larger;
-    return {};
+  __attribute__((cold)) status grow(int device, scratch_use use, size_t bytes) {
+    const relaxed_capture relaxed;
+    WF_DETAIL_TRY(check_cuda(cudaStreamGetId(stream_, &held_.stream_id), "query the stream"));
+    held_.context = current_context();
+    graph_scratch::release_ended(device, stream_);
+    block larger{nullptr, bytes};
+    if (resource_.exists()) {
+      WF_DETAIL_TRY(resource_.allocate(bytes, stream_, larger.at));
+    } else {
+      held_.from = {callers_pool_};
+      WF_DETAIL_TRY(held_.from.open(device));
+      WF_DETAIL_TRY(held_.from.allocate(bytes, stream_, larger.at));
+    }
+    const cudaError_t code = cudaMemsetAsync(larger.at, 0, bytes, stream_);
+    if (code == cudaSuccess) std::swap(larger, held_.blocks[use]);
+    release(larger, stream_);
+    return check_cuda(code, "zero the scratch");
+  }
+
+  void release(block& given, cudaStream_t stream) const {
+    if (given.at == nullptr) return;
+    if (resource_.exists()) {
+      resource_.deallocate(given.at, given.bytes, stream);
+    } else {
+      held_.from.deallocate(given.at, stream);
+    }
+    given = {};
+  }
+
+  void release_all(cudaStream_t stream) {
+    for (block& each : held_.blocks) release(each, stream);
+  }
+
+  /// Nothing can be queued behind the work from before a capture, and a synchronisation would spoil
+  /// the capture. But cudaFree waits for the device, and does not.
+  __attribute__((cold)) void release_during_capture() {
+    void* decoy = nullptr;
+    aside_stream aside;
+    if (ignore(cudaMalloc(&decoy, 1)) && ignore(cudaFree(decoy)) && aside.open().ok()) {
+      release_all(aside.get());
+      aside.finish();
+    }
+    held_ = {};
   }
 
   cudaStream_t stream_ = nullptr;
-  unsigned long long stream_id_ = 0;
   cudaMemPool_t callers_pool_ = nullptr;
-  scratch_block block_;
+  scratch_resource resource_;
+  holdings held_;
 };
 
 }  // namespace warpfold::detail
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include <unistd.h>
 #endif
 
+#include <warpfold/version.hpp>
+
 namespace warpfold::detail {
 
 /// Has the operating system read a byte, which cannot crash. False also where it will not say.

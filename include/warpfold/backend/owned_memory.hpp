@@ -5,44 +5,17 @@
 #include <new>
 #include <utility>
 #include <warpfold/backend/driver.hpp>
+#include <warpfold/backend/erased_owner.hpp>
 #include <warpfold/backend/failure.hpp>
 
-namespace warpfold {
-
-class gpu;
-
-namespace detail {
-
-/// Owns an object without naming its type, so that a class has one layout with and without CUDA.
-class erased_owner {
- public:
-  erased_owner() = default;
-  erased_owner(void* object, void (*release)(void*)) : object_(object), release_(release) {}
-  erased_owner(erased_owner&& other) noexcept
-      : object_(std::exchange(other.object_, nullptr)), release_(other.release_) {}
-  erased_owner& operator=(erased_owner&& other) noexcept {
-    std::swap(object_, other.object_);
-    std::swap(release_, other.release_);
-    return *this;
-  }
-  ~erased_owner() {
-    if (object_ != nullptr) release_(object_);
-  }
-
-  void* get() const { return object_; }
-  void leak() { object_ = nullptr; }
-
- private:
-  void* object_ = nullptr;
-  void (*release_)(void*) = nullptr;
-};
+namespace warpfold::detail {
 
 constexpr int on_host = -1;
 
 /// For the backends whose memory is the host's. Each function comes after driver::open.
 template <class Backend>
 struct memory_of {
-  static_assert(!std::is_same_v<Backend, gpu>,
+  static_assert(!std::is_same_v<Backend, gpu_backend>,
                 "warpfold: a call on wf::gpu must be compiled by nvcc");
   static constexpr bool is_hosts = true;
 
@@ -106,5 +79,4 @@ class owned_memory {
   int device_ = on_host;
 };
 
-}  // namespace detail
-}  // namespace warpfold
+}  // namespace warpfold::detail

@@ -9,10 +9,7 @@ namespace warpfold::detail {
 template <class Backend, class Plan>
 status give_board(Backend& on, Plan& plan) {
   if (plan.scratch_bytes == 0) return {};
-  void* scratch = nullptr;
-  WF_DETAIL_TRY(driver<Backend>::scratch(on, plan.scratch_bytes, scratch));
-  plan.schedule.board = static_cast<hw::chunk*>(scratch);
-  return {};
+  return driver<Backend>::board(on, plan.scratch_bytes, plan.schedule.board);
 }
 
 /// For the backends that run kernels: the GPU and the simulator take the same steps. `others` are

@@ -6,26 +6,15 @@
 #include <warpfold/kernel/rows.hpp>
 #include <warpfold/plan/row_plan.hpp>
 
-namespace warpfold {
-class gpu;
-}  // namespace warpfold
-
 namespace warpfold::detail {
 
-/// Plans the launches and gives them their workspace.
-template <class Backend>
-status prepare_rows(Backend& on, const row_problem& problem, const device_traits& device,
-                    const row_tuning& wish, row_plan& plan) {
-  WF_DETAIL_TRY(plan_rows(problem, device, wish, plan));
-  if (plan.workspace_bytes == 0) return {};
-  void* workspace = nullptr;
-  WF_DETAIL_TRY(driver<Backend>::workspace(on, plan.workspace_bytes, workspace));
-  plan.use_workspace(workspace);
-  return {};
-}
-
 template <row_function Function, bool Backward, class Item, class Weight, class Backend>
-status launch_rows(Backend& on, const row_plan& plan) {
+status launch_rows(Backend& on, row_plan& plan) {
+  if (plan.workspace_bytes != 0) {
+    void* workspace = nullptr;
+    WF_DETAIL_TRY(driver<Backend>::workspace(on, plan.workspace_bytes, workspace));
+    plan.use_workspace(workspace);
+  }
   if constexpr (!Backward) {
     if (plan.has_rows() && plan.is_direct) {
       return driver<Backend>::launch(on, plan.direct_shape,
@@ -48,26 +37,24 @@ status launch_rows(Backend& on, const row_plan& plan) {
   return {};
 }
 
-/// A kernel that was built for a GPU before sm_90 also runs on later ones, but not in clusters.
-/// Asking takes time, so only a call that would use them does.
+/// Plans again with smaller clusters until one fits. No plan changes a bit.
 template <row_function Function, bool Backward, class Item, class Weight, class Backend>
 status plan_and_launch_rows(Backend& on, const row_problem& problem) {
-  device_traits device = driver<Backend>::traits(on);
-  row_tuning wish = tuning_for(problem, device);
-  if constexpr (stl::is_same_v<Backend, gpu>) {
-    if (wish.most_slices > 1 && fitting_layout(problem, device, wish).slices > 1) {
-      using kernel = row_kernel<Function, Backward, Item, Weight>;
-      int built_for = 0;
-      WF_DETAIL_TRY(driver<Backend>::template architecture_of<kernel>(built_for));
-      if (built_for < 90) {
-        device.architecture = built_for;
-        wish = tuning_for(problem, device);
-      }
+  using aligned = row_kernel<Function, Backward, Item, Weight, true>;
+  using general = row_kernel<Function, Backward, Item, Weight>;
+  for (device_traits device = driver<Backend>::traits(on);;) {
+    row_plan plan;
+    WF_DETAIL_TRY(plan_rows(problem, device, tuning_for(problem, device), plan));
+    const auto blocks = int(volume(plan.shape.cluster));
+    bool fits = true;
+    if (blocks > 1 && plan.has_rows() && !plan.is_direct) {
+      WF_DETAIL_TRY(plan.is_aligned
+                        ? driver<Backend>::template fits_cluster<aligned>(on, plan.shape, fits)
+                        : driver<Backend>::template fits_cluster<general>(on, plan.shape, fits));
     }
+    if (fits) return launch_rows<Function, Backward, Item, Weight>(on, plan);
+    device.max_cluster_blocks = power_of_two_from(blocks) / 2;
   }
-  row_plan plan;
-  WF_DETAIL_TRY(prepare_rows(on, problem, device, wish, plan));
-  return launch_rows<Function, Backward, Item, Weight>(on, plan);
 }
 
 }  // namespace warpfold::detail

@@ -6,17 +6,13 @@
 #include <warpfold/kernel/scan.hpp>
 #include <warpfold/plan/pipeline_plan.hpp>
 
-namespace warpfold {
-class gpu;
-}  // namespace warpfold
-
 namespace warpfold::detail {
 
 /// The older of the device and what the kernel was compiled for.
 template <class Kernel, class Backend>
 status usable_architecture(Backend& on, int& architecture) {
   architecture = driver<Backend>::traits(on).architecture;
-  if constexpr (stl::is_same_v<Backend, gpu>) {
+  if constexpr (stl::is_same_v<Backend, gpu_backend>) {
     return driver<Backend>::template architecture_of<Kernel>(architecture);
   } else {
     return {};

@@ -3,6 +3,7 @@
 
 #include <warpfold/backend/cpu_cuts.hpp>
 #include <warpfold/backend/cpu_offsets.hpp>
+#include <warpfold/backend/fault_report.hpp>
 #include <warpfold/backend/run_job.hpp>
 #include <warpfold/kernel/cut_reduce.hpp>
 #include <warpfold/kernel/cut_scan.hpp>
@@ -26,11 +27,13 @@ status run_by_offsets(Backend& on, const Job& job, const offset_list& offsets,
     void* workspace = nullptr;
     WF_DETAIL_TRY(driver<Backend>::workspace(on, plan.workspace_bytes, workspace));
     plan.use_workspace(workspace);
+    WF_DETAIL_TRY(driver<Backend>::faults(on, plan.find.check.faults));
     WF_DETAIL_TRY(driver<Backend>::launch(on, plan.find_shape, plan.find));
     return driver<Backend>::launch(on, plan.shape, kernel{plan.find.schedule, job});
   } else if constexpr (hw::device_pass) {
     return {};  // that pass would refuse a host-only operator
   } else {
+    WF_DETAIL_TRY(check_offsets_now(offsets, false));
     return on_cpu::by_offsets<Out>(driver<Backend>::team(on), job, offsets);
   }
 }

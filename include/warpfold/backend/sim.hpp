@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/backend/driver.hpp>
+#include <warpfold/backend/fault_report.hpp>
 #include <warpfold/group/grid_scratch.hpp>
 
 namespace warpfold {
@@ -10,7 +11,7 @@ namespace sim {
 /// The order in which the blocks of a grid become resident.
 enum class start_order { ascending, descending, shuffled };
 
-struct config {
+struct WF_VERSIONED config {
   std::uint64_t seed = 0;   ///< decides how threads interleave, and the shuffled order
   int resident_blocks = 8;  ///< how many blocks run at once
   start_order order = start_order::ascending;
@@ -105,7 +106,7 @@ status run_cooperative_grid(const sim::config& settings, launch_shape shape, ker
 namespace sim {
 
 /// A simulated GPU whose memory is the host's. One host thread uses it at a time.
-class device {
+class WF_VERSIONED device {
  public:
   /// A config that cannot work is reported by the first call that uses the device.
   explicit device(config settings = {}) : settings_(settings) {}
@@ -131,6 +132,7 @@ class device {
 
   config settings_;
   detail::simulator::scratch_memory scratch_, grid_scratch_, workspace_;
+  detail::fault_log faults_{};
 };
 
 }  // namespace sim
@@ -153,8 +155,22 @@ struct driver<sim::device> {
     return claimed;
   }
 
-  static status scratch(sim::device& on, size_t bytes, void*& at) {
-    return on.scratch_.reserve(bytes, hw::chunk_bytes, at);
+  static status board(sim::device& on, size_t bytes, board_memory& board) {
+    void* at = nullptr;
+    WF_DETAIL_TRY(on.scratch_.reserve(bytes, hw::chunk_bytes, at));
+    board = board_memory::all_in(at);
+    return {};
+  }
+
+  static status faults(sim::device& on, fault_sink& sink) {
+    sink = {&on.faults_, only_stream};
+    return {};
+  }
+
+  template <class Kernel>
+  static status fits_cluster(const sim::device& /*on*/, const launch_shape& /*shape*/, bool& fits) {
+    fits = true;
+    return {};
   }
 
   static status workspace(sim::device& on, size_t bytes, void*& at) {
@@ -168,8 +184,13 @@ struct driver<sim::device> {
     const auto on_own_copy = [&] {
       if constexpr (!hw::device_pass) Kernel{kernel}();
     };
-    return simulator::run_grid(on.settings_, shape, simulator::refer_to(on_own_copy), on.scratch_);
+    WF_DETAIL_TRY(
+        simulator::run_grid(on.settings_, shape, simulator::refer_to(on_own_copy), on.scratch_));
+    return fault_reader(on.faults_).take(only_stream, "");
   }
+
+ private:
+  static constexpr uint64_t only_stream = fault_log::key_of(0);
 };
 
 }  // namespace detail

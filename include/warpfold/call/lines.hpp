@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/backend/cpu_lines.hpp>
+#include <warpfold/backend/fault_report.hpp>
 #include <warpfold/backend/run_job.hpp>
 #include <warpfold/call/arguments.hpp>
 #include <warpfold/call/line_checks.hpp>
@@ -13,7 +14,7 @@
 namespace warpfold {
 
 /// The axis that a call works along. A negative one counts from the last.
-struct axis {
+struct WF_VERSIONED axis {
   explicit constexpr axis(std::int64_t which) : index(which) {}
 
   std::int64_t index;
@@ -104,11 +105,15 @@ status run_lines(Backend& on, line_call& call,
     line_plan plan;
     WF_DETAIL_TRY(plan_lines(lines, sizes, device, over_entry(call.chosen, entry), plan));
     WF_DETAIL_TRY(give_board(on, plan));
+    if (call.offsets.is_given()) {
+      WF_DETAIL_TRY(driver<Backend>::faults(on, plan.schedule.check.faults));
+    }
     return driver<Backend>::launch(on, plan.shape,
                                    line_kernel<Form, Kind>{plan.schedule, init, math});
   } else if constexpr (hw::device_pass) {
     return {};  // that pass would refuse a host-only operator
   } else {
+    if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(lines.offsets(), false));
     return on_cpu::line_folder<typename Form::math>(lines, Kind, on_cpu::access_for<Form>(), init,
                                                     math, on.threads())
         .run(driver<Backend>::team(on));

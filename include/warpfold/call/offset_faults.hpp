@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <warpfold/call/segment_checks.hpp>
+#include <warpfold/kernel/offset_check.hpp>
 #if defined(__CUDACC__)
 #include <warpfold/backend/gpu.hpp>
 #endif
@@ -18,9 +19,7 @@ struct offset_faults {
   offset_list offsets;
 
   WF_INLINE int64_t operator[](int64_t index) const {
-    const int64_t offset = offsets.stored_at(index);
-    const int64_t least = index == 0 ? 0 : offsets.stored_at(index - 1);
-    return offset < least || offset > offsets.length ? index : no_fault;
+    return fault_of_offset(offsets, index, false) != fault_kind::none ? index : no_fault;
   }
 };
 
@@ -37,13 +36,13 @@ status check_can_wait(const Backend& /*on*/) {
 }
 
 #if defined(__CUDACC__)
-inline status read_back(gpu& on, void* to, const void* from, size_t bytes) {
+WF_LOCAL inline status read_back(gpu_backend& on, void* to, const void* from, size_t bytes) {
   WF_DETAIL_TRY(check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, on.stream()),
                            "read a result"));
   return check_cuda(cudaStreamSynchronize(on.stream()), "finish the stream's work");
 }
 
-inline status check_can_wait(const gpu& on) {
+WF_LOCAL inline status check_can_wait(const gpu_backend& on) {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   WF_DETAIL_TRY(check_cuda(cudaStreamIsCapturing(on.stream(), &capture), "query the stream"));
   if (capture == cudaStreamCaptureStatusNone) return {};

@@ -42,7 +42,7 @@ class index_list {
 }  // namespace detail
 
 template <class T>
-class view;
+class WF_VERSIONED view;
 
 namespace detail {
 template <class T>
@@ -52,7 +52,7 @@ strided untyped(const char* name, const view<T>& array);
 /// Owns nothing. `data` points to the item whose indices are all 0. Strides count items, and may be
 /// 0 or negative. Without them the array is dense, and its last axis has stride 1.
 template <class T>
-class view {
+class WF_VERSIONED view {
  public:
   using element_type = T;
 

@@ -26,7 +26,7 @@
 #define WF_DETAIL_PRAGMA(text) _Pragma(#text)
 #define WF_UNROLL_BY(count) WF_DETAIL_PRAGMA(unroll count)
 #else
-#define WF_INLINE WF_HOST_DEVICE inline
+#define WF_INLINE WF_LOCAL WF_HOST_DEVICE inline
 #define WF_UNROLL
 #define WF_NO_UNROLL
 #define WF_UNROLL_BY(count)

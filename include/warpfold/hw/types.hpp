@@ -20,7 +20,7 @@ namespace warpfold {
 /// The size of a grid or a block, or a position in one. Converts from a count, as dim3 does.
 struct index3 {
   unsigned x, y, z;
-  WF_HOST_DEVICE constexpr index3(unsigned along_x = 1, unsigned along_y = 1, unsigned along_z = 1)
+  WF_INLINE constexpr index3(unsigned along_x = 1, unsigned along_y = 1, unsigned along_z = 1)
       : x(along_x), y(along_y), z(along_z) {}
 };
 

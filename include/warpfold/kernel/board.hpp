@@ -15,10 +15,23 @@ struct stamped_word {
   uint64_t word, epoch;
 };
 
-// The last epoch used and the two counters come first.
+// A board's header has the last epoch used, and two counters that each launch leaves at 0.
 constexpr int epoch_chunk = 0;
 constexpr int ticket_chunk = 1;
-constexpr int first_slot_chunk = 2;
+constexpr int header_chunks = 2;
+
+/// The header must last from one launch to the next. The slots may hold anything but a later epoch:
+/// zeros, what earlier launches left or, if the epochs start at a random number, garbage.
+struct board_memory {
+  hw::chunk* header;  ///< null if the launch needs no board
+  hw::chunk* slots;
+
+  static WF_INLINE board_memory all_in(void* memory) {
+    auto* const chunks = static_cast<hw::chunk*>(memory);
+    return {chunks, chunks + header_chunks};
+  }
+  WF_INLINE bool exists() const { return header != nullptr; }
+};
 
 /// On all the levels of one sequence.
 WF_HOST_DEVICE constexpr size_t board_slots(size_t tiles, int fan_in_bits) {
@@ -29,7 +42,7 @@ WF_HOST_DEVICE constexpr size_t board_slots(size_t tiles, int fan_in_bits) {
 
 WF_HOST_DEVICE constexpr size_t bytes_of_board(size_t slots, size_t value_bytes) {
   const size_t slot_chunks = (value_bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-  return (first_slot_chunk + slots * slot_chunks) * hw::chunk_bytes;
+  return (header_chunks + slots * slot_chunks) * hw::chunk_bytes;
 }
 
 WF_HOST_DEVICE constexpr size_t board_bytes(size_t tiles, size_t value_bytes, int fan_in_bits) {
@@ -42,15 +55,15 @@ WF_INLINE uint64_t epoch_after(const hw::chunk& last) {
 }
 
 /// The epoch is kept on the board because a replayed graph would repeat one sent from the host.
-WF_INLINE uint64_t read_epoch(const hw::chunk* board) {
-  return epoch_after(hw::load_relaxed(board + epoch_chunk));
+WF_INLINE uint64_t read_epoch(board_memory board) {
+  return epoch_after(hw::load_relaxed(board.header + epoch_chunk));
 }
 
 /// The same in shared memory, for a thread that has loads to start and no register to spare.
 class shared_epoch {
  public:
-  WF_INLINE void start_reading(const hw::chunk* board) {
-    hw::copy_async(&last_, board + epoch_chunk);
+  WF_INLINE void start_reading(board_memory board) {
+    hw::copy_async(&last_, board.header + epoch_chunk);
   }
   /// After that thread's wait_for_copies, and for any other thread a barrier.
   WF_INLINE uint64_t get() const { return epoch_after(last_); }
@@ -61,17 +74,18 @@ class shared_epoch {
 
 /// For the last tile, once it has its totals: every other block has read the epoch by then, since
 /// each has published.
-WF_INLINE void retire_epoch(hw::chunk* board, uint64_t epoch) {
-  hw::store_relaxed(board + epoch_chunk, detail::bit_cast<hw::chunk>(stamped_word{0, epoch}));
+WF_INLINE void retire_epoch(board_memory board, uint64_t epoch) {
+  hw::store_relaxed(board.header + epoch_chunk,
+                    detail::bit_cast<hw::chunk>(stamped_word{0, epoch}));
 }
 
 /// Numbers the blocks as they start. The last ticket leaves the counter at 0 for the next launch.
-WF_INLINE uint32_t draw_ticket(hw::chunk* board, uint32_t tickets = hw::grid_extent().x) {
-  return hw::wrapping_increment(board[ticket_chunk].word, tickets - 1);
+WF_INLINE uint32_t draw_ticket(board_memory board, uint32_t tickets = hw::grid_extent().x) {
+  return hw::wrapping_increment(board.header[ticket_chunk].word, tickets - 1);
 }
 
 /// For the whole block. `ticket` is in shared memory.
-WF_INLINE uint32_t claim_block(hw::chunk* board, bool by_ticket, uint32_t& ticket) {
+WF_INLINE uint32_t claim_block(board_memory board, bool by_ticket, uint32_t& ticket) {
   if (!by_ticket) return hw::block_index().x;
   if (hw::thread_index().x == 0) ticket = draw_ticket(board);
   hw::sync_block();
@@ -80,15 +94,14 @@ WF_INLINE uint32_t claim_block(hw::chunk* board, bool by_ticket, uint32_t& ticke
 
 /// Where no block hears from all the others, each counts itself in once it has the epoch, and the
 /// last retires it. Returns how many came before.
-WF_INLINE uint32_t count_in(hw::chunk* board) {
-  return hw::wrapping_increment(board[ticket_chunk].word + 1, hw::grid_extent().x - 1);
+WF_INLINE uint32_t count_in(board_memory board) {
+  return hw::wrapping_increment(board.header[ticket_chunk].word + 1, hw::grid_extent().x - 1);
 }
 
 template <class Value>
 class board_slot {
  public:
-  WF_INLINE board_slot(hw::chunk* board, size_t index)
-      : at_(board + first_slot_chunk + index * chunks) {}
+  WF_INLINE board_slot(board_memory board, size_t index) : at_(board.slots + index * chunks) {}
 
   /// A slot that has left L2 since the last launch would send its first reader to DRAM, with every
   /// later tile waiting. So its owner fetches it while the tile loads.

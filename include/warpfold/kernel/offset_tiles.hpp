@@ -1,4 +1,5 @@
-// The first kernel of a call by offsets: it finds each block's tiles, and clears the board.
+// The first kernel of a call by offsets: it finds each block's tiles, clears the board, and checks
+// the offsets.
 //
 // A segment is cut into parts of one tile's capacity, counted from its own start, so that each is
 // an aligned block of its order. A block owns the parts that start in its window of the path. The
@@ -8,7 +9,7 @@
 
 #include <warpfold/group/lanes.hpp>
 #include <warpfold/kernel/board.hpp>
-#include <warpfold/kernel/offset_list.hpp>
+#include <warpfold/kernel/offset_check.hpp>
 #include <warpfold/kernel/tiling.hpp>
 #include <warpfold/op/math.hpp>
 
@@ -46,13 +47,19 @@ struct offset_tiles_kernel {
 
   offset_schedule schedule;
   size_t board_chunks;
-  uint32_t windows;
+  uint32_t windows, search_blocks;
   int window_steps, capacity_bits;
+  offset_check check;
 
   WF_INLINE void operator()() const {
     const size_t thread = size_t{hw::block_index().x} * max_threads + hw::thread_index().x;
     for (size_t i = thread; i < board_chunks; i += size_t{hw::grid_extent().x} * max_threads) {
-      schedule.blocks.board[i] = hw::chunk{};
+      schedule.blocks.board.header[i] = hw::chunk{};
+    }
+    // Blocks that search are held up by latency, so others check the offsets meanwhile.
+    if (hw::block_index().x >= search_blocks) {
+      check.run</*HasMany=*/true>(schedule.offsets, hw::block_index().x - search_blocks);
+      return;
     }
     const int lane = int(thread % hw::warp_size);
     const auto edge = int64_t(thread / hw::warp_size) * windows_per_warp + lane;

@@ -12,6 +12,7 @@ struct direct_row_kernel {
   using math = plain_math<operation::sum, acc>;
   static constexpr int max_threads = hw::max_block_threads;
   static constexpr int resident_blocks = 1;
+  static constexpr bool has_scratch = false;
 
   direct_row_job job;
 

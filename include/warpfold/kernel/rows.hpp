@@ -15,6 +15,7 @@ struct row_kernel {
   using math = plain_math<operation::sum, acc>;
   static constexpr int max_threads = max_row_threads(Function, Backward);
   static constexpr int resident_blocks = 1;
+  static constexpr bool has_scratch = Backward && is_norm(Function);
 
   row_job job;
 

@@ -5,6 +5,7 @@
 #include <warpfold/hw/bits.hpp>
 #include <warpfold/hw/memory.hpp>
 #include <warpfold/hw/threads.hpp>
+#include <warpfold/kernel/board.hpp>
 
 namespace warpfold::detail {
 
@@ -39,7 +40,7 @@ WF_HOST_DEVICE constexpr int resident_blocks_for(size_t value_bytes, bool is_pla
 /// The planner's choices, as a kernel needs them. It is small, and first among a kernel's members,
 /// so that all a block needs to start loading arrives in one line of the constant cache.
 struct tile_schedule {
-  hw::chunk* board;     ///< the scratch; null if there is only one tile
+  board_memory board;   ///< none if there is only one tile
   int prefetch_tiles;   ///< how far ahead a block prefetches; 0 for not at all
   uint8_t warps;        ///< in a block
   uint8_t fan_in_bits;  ///< log2 of the totals that one level of the board folds

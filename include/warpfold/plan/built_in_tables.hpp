@@ -1,6 +1,10 @@
 // The tuning tables that are compiled into this program.
 #pragma once
 
+#include <warpfold/plan/tuning_table.hpp>
+
+// Another shared library may have other tables.
+#pragma GCC visibility push(hidden)
 #include <warpfold/plan/shipped_tables.hpp>
 
 // CMake makes this header from the files that WARPFOLD_TUNING names.
@@ -32,3 +36,4 @@ constexpr bool tables_may_pipeline(call_class kind) {
 }
 
 }  // namespace warpfold::detail
+#pragma GCC visibility pop

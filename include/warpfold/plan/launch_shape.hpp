@@ -6,7 +6,7 @@
 namespace warpfold {
 
 /// An index3 that also converts from a dim3, or from anything else with x, y and z.
-struct extent3 : index3 {
+struct WF_VERSIONED extent3 : index3 {
   constexpr extent3(unsigned along_x = 1, unsigned along_y = 1, unsigned along_z = 1)
       : index3(along_x, along_y, along_z) {}
   template <class Other, class = decltype(Other::z)>
@@ -17,7 +17,7 @@ struct extent3 : index3 {
 /// can be this wide, and neither 0 nor a small negative count converts to it.
 inline constexpr unsigned as_many_as_fit = 0xa11b10c5;
 
-struct launch_shape {
+struct WF_VERSIONED launch_shape {
   extent3 grid;
   extent3 block;
   std::size_t shared_bytes = 0;  ///< dynamic shared memory a block
@@ -43,6 +43,7 @@ struct device_traits {
   int memory_bus_bits = 5120;
   const tuning_table* own_table = nullptr;  ///< comes before the shipped one
   const tuning_table* shipped_table = nullptr;
+  int max_cluster_blocks = 16;  ///< lowered where a plan's cluster turns out not to fit
 };
 
 }  // namespace detail

@@ -93,6 +93,7 @@ inline status plan_lines(const line_set& lines, const line_sizes& sizes,
                           ? 1 << thread_bits
                           : round_up(int(trim.lines.by << trim.crew_bits), hw::warp_size);
   plan.shape = {blocks, unsigned(threads), thread_bytes * size_t(threads)};
+  schedule.check.share = offset_check::share_of(lines.segments.count, blocks);
   plan.scratch_bytes = lay_out_board(schedule, sizes, chosen);
 
   const int inputs = sizes.item_bytes[second_input] != 0 ? 2 : 1;

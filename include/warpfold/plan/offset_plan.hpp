@@ -18,9 +18,9 @@ struct offset_plan {
   size_t workspace_bytes = 0;
 
   void use_workspace(void* at) {
-    auto* const board = static_cast<hw::chunk*>(at);
-    find.schedule.blocks.board = board;
-    find.schedule.tiles = reinterpret_cast<offset_tile*>(board + find.board_chunks);
+    find.schedule.blocks.board = board_memory::all_in(at);
+    find.schedule.tiles =
+        reinterpret_cast<offset_tile*>(static_cast<hw::chunk*>(at) + find.board_chunks);
   }
 };
 
@@ -65,8 +65,13 @@ inline status plan_offsets(const offset_problem& problem, const device_traits& d
 
   constexpr int windows_per_block =
       offset_tiles_kernel::max_threads / hw::warp_size * offset_tiles_kernel::windows_per_warp;
-  plan.find_shape = {unsigned((windows - 1) / windows_per_block + 1),
-                     offset_tiles_kernel::max_threads};
+  constexpr int checks_per_block = 4 * offset_tiles_kernel::max_threads;
+  constexpr int64_t most_check_blocks = 1 << 13;
+  const int64_t segments = problem.offsets.segments;
+  const int64_t check_blocks = lesser(segments / checks_per_block + 1, +most_check_blocks);
+  find.check.share = offset_check::share_of(segments, check_blocks);
+  find.search_blocks = uint32_t((windows - 1) / windows_per_block + 1);
+  plan.find_shape = {unsigned(find.search_blocks + check_blocks), offset_tiles_kernel::max_threads};
   plan.shape = {unsigned(windows), unsigned(warps * hw::warp_size), size_t(stage_bytes(warps))};
   plan.workspace_bytes = find.board_chunks * hw::chunk_bytes +
                          size_t(windows) * tiles_per_window * sizeof(offset_tile);

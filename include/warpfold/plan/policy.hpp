@@ -19,7 +19,7 @@ enum class scan_schedule {
 };
 
 /// A named option. What is left `automatic` is chosen for the device and the length.
-struct policy {
+struct WF_VERSIONED policy {
   static constexpr int automatic = -1;
 
   int warps = automatic;   ///< in a block: 1, 2, 4 or 8

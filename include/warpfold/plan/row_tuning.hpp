@@ -144,7 +144,8 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
   row_tuning wish{2, 2048, 256, 1};
   // Clusters of more than eight are not promised, but every whole H100 and B200 has them.
   const bool has_large_clusters = device.architecture < 110 && device.multiprocessors >= 100;
-  wish.most_slices = device.architecture < 90 ? 1 : (has_large_clusters ? 16 : 8);
+  wish.most_slices =
+      device.architecture < 90 ? 1 : lesser(has_large_clusters ? 16 : 8, device.max_cluster_blocks);
   if (problem.is_backward && is_norm(problem.function)) {
     tune_norm_backward(problem, wish);
   } else if (problem.is_aligned()) {

@@ -18,7 +18,7 @@ enum class errc {
   communication_error,  ///< MPI or NCCL reports a failure, or another rank does not answer
 };
 
-class status {
+class WF_VERSIONED status {
  public:
   status() = default;
   status(errc code, const std::string& cause) : code_(code), message_("warpfold: " + cause) {}
@@ -32,7 +32,7 @@ class status {
   std::string message_;
 };
 
-class error : public std::runtime_error {
+class WF_VERSIONED error : public std::runtime_error {
  public:
   explicit error(const status& failure)
       : std::runtime_error(failure.message()), code_(failure.code()) {}
@@ -46,9 +46,9 @@ class error : public std::runtime_error {
 // Marks every function that throws in one kind of build and returns in the other. The tag gives the
 // two their own symbols, so that one program can link both.
 #if defined(__cpp_exceptions)
-#define WF_REPORTS
+#define WF_REPORTS WF_LOCAL
 #else
-#define WF_REPORTS [[nodiscard]] __attribute__((abi_tag("status")))
+#define WF_REPORTS [[nodiscard]] WF_LOCAL __attribute__((abi_tag("status")))
 #endif
 
 /// Leaves the calling function with the status of `call`, unless that is ok.

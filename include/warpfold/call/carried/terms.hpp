@@ -57,7 +57,13 @@ term make_type_term() {
     term named(name_in_signature(signature_naming<T>()));
 #if defined(__cpp_rtti)
     // This name tells two lambdas apart, and is the same from g++ and clang.
-    const std::string mangled = typeid(T).name();
+    std::string mangled = typeid(T).name();
+    // A lambda's has its function's parameters, which may be of a WF_VERSIONED class.
+    const std::string version = WF_DETAIL_QUOTED(WF_DETAIL_VERSION_NAME);
+    const std::string tag = 'B' + std::to_string(version.size()) + version;
+    for (size_t at = 0; (at = mangled.find(tag, at)) != std::string::npos;) {
+      mangled.erase(at, tag.size());
+    }
     named.fingerprint = hash_of(mangled.data(), mangled.size());
 #endif
     named.fingerprint += sizeof(T);

@@ -131,7 +131,7 @@ class line_exchange {
     }
   }
 
-  hw::chunk* board_;
+  board_memory board_;
   const line_levels& levels_;
   crew crew_;
   uint32_t number_, first_box_;

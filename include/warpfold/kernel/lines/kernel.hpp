@@ -22,7 +22,7 @@ struct line_kernel {
   WF_INLINE void operator()() const {
     auto& shared = hw::static_shared<shared_state, void>();
     const bool leads = hw::thread_index().x == 0;
-    const bool keeps_epoch = leads && schedule.board != nullptr;
+    const bool keeps_epoch = leads && schedule.board.exists();
     const uint32_t block =
         claim_block(schedule.board, schedule.levels.by_ticket != 0, shared.ticket);
     if (keeps_epoch) shared.epoch.start_reading(schedule.board);
@@ -33,6 +33,9 @@ struct line_kernel {
       if (is_given<typename Form::gate>) at.prefetch(second_input);
     }
     if (at.exists) load_boxes<typename staged::input, typename staged::gate>(schedule, at);
+    if (schedule.lines.segments.offsets != nullptr) {
+      schedule.check.run(schedule.lines.offsets(), block);
+    }
     hw::wait_for_copies();
     hw::sync_block();
 
@@ -149,7 +152,7 @@ struct line_kernel {
   };
 
   WF_INLINE run_node node_of_run(const box& at, const place& me) const {
-    if (schedule.board != nullptr && me.crew_index() == 0) exchange_of(at, me).prefetch();
+    if (schedule.board.exists() && me.crew_index() == 0) exchange_of(at, me).prefetch();
     const int items = me.items_in_run();
     auto total = blank<value>();
     bool is_quick = items == run_items || (ignores_ends && items != 0);

@@ -5,6 +5,7 @@
 // memory the box lies line after line, and each thread has a run of it.
 #pragma once
 
+#include <warpfold/kernel/offset_check.hpp>
 #include <warpfold/kernel/tiling.hpp>
 
 namespace warpfold::detail {
@@ -60,6 +61,12 @@ struct line_set {
   /// Where a position lies on the axis.
   WF_INLINE int64_t index_of(int64_t position) const {
     return is_reverse ? length - 1 - position : position;
+  }
+
+  /// Those of 32 bits count as unsigned, so a negative one is past the length.
+  WF_INLINE offset_list offsets() const {
+    return {segments.offsets, segments.count, length,
+            segments.offset_bytes == 4 ? offset_format::uint32 : offset_format::int64, is_reverse};
   }
 
   struct stretch {
@@ -205,7 +212,7 @@ struct box_trim {
 constexpr int max_box_warps = max_tile_warps + max_tile_warps / 4;
 
 struct line_schedule {
-  hw::chunk* board;  ///< null if no sequence spans boxes
+  board_memory board;  ///< none if no sequence spans boxes
   line_levels levels;
   /// Boxes are numbered across the axis first, so that a box's predecessor started long before it.
   divisor beside, across[max_line_dimensions];
@@ -215,6 +222,7 @@ struct line_schedule {
   line_prefetch prefetches[2];
   box_walk walks[staged_roles];
   line_set lines;
+  offset_check check;
 };
 
 }  // namespace warpfold::detail

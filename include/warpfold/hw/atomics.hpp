@@ -1,0 +1,50 @@
+// Unordered atomics on global memory or on the host's, for paths where speed does not matter.
+#pragma once
+
+#include <warpfold/hw/threads.hpp>
+
+namespace warpfold::detail::hw {
+
+#if defined(__CUDA_ARCH__)
+inline namespace cuda_target {
+
+/// Stores `wanted` if the word is `expected`. Returns what it was.
+__device__ __forceinline__ uint64_t compare_and_swap(uint64_t* word, uint64_t expected,
+                                                     uint64_t wanted) {
+  return atomicCAS(reinterpret_cast<unsigned long long*>(word), expected, wanted);
+}
+
+/// Returns the value before.
+__device__ __forceinline__ int32_t add_atomically(int32_t* counter, int32_t amount) {
+  return atomicAdd(counter, amount);
+}
+
+/// Ends all the context's work, once the host can see what this thread has written. Unlike stop, it
+/// makes no call, which would cost the kernel registers.
+__device__ __forceinline__ void trap() {
+  __threadfence_system();
+  __trap();
+}
+
+}  // namespace cuda_target
+#else
+inline namespace sim_target {
+
+// Simulated threads take turns only where they yield.
+
+WF_INLINE uint64_t compare_and_swap(uint64_t* word, uint64_t expected, uint64_t wanted) {
+  const uint64_t before = *word;
+  if (before == expected) *word = wanted;
+  return before;
+}
+
+WF_INLINE int32_t add_atomically(int32_t* counter, int32_t amount) {
+  return (*counter += amount) - amount;
+}
+
+WF_INLINE void trap() { stop("a kernel trapped"); }
+
+}  // namespace sim_target
+#endif
+
+}  // namespace warpfold::detail::hw
