@@ -17,24 +17,20 @@ find_package(nanobind CONFIG REQUIRED)
 execute_process(COMMAND ${Python_EXECUTABLE} -c
                         "import sys; print(';'.join(p + '/nvidia/cu13' for p in sys.path if p))"
                 OUTPUT_VARIABLE wheels OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_path(WARPFOLD_CUDA_ROOT include/crt/host_defines.h NO_DEFAULT_PATH
+find_path(WARPFOLD_CUDA_ROOT include/cudaTypedefs.h NO_DEFAULT_PATH
           PATHS ${wheels} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
-          DOC "A CUDA toolkit of version 12.8 or later, for its static runtime")
+          DOC "A CUDA toolkit of version 12.4 or later, for the driver's headers")
 if(NOT WARPFOLD_CUDA_ROOT)
-  message(FATAL_ERROR "warpfold needs the CUDA runtime to build: install the wheels that "
+  message(FATAL_ERROR "warpfold needs the CUDA driver's headers to build: install the wheels that "
                       "pyproject.toml requires, or name a toolkit in CUDA_HOME")
 endif()
-find_library(cuda_runtime cudart_static PATHS ${WARPFOLD_CUDA_ROOT} PATH_SUFFIXES lib64 lib
-             NO_DEFAULT_PATH REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS extension/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS extension/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_include_directories(_core PRIVATE ${headers} ${PROJECT_SOURCE_DIR})
+target_include_directories(_core PRIVATE ${headers} ${PROJECT_SOURCE_DIR} extension)
 target_include_directories(_core SYSTEM PRIVATE ${WARPFOLD_CUDA_ROOT}/include)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow)
-target_link_libraries(_core PRIVATE ${cuda_runtime} Threads::Threads ${CMAKE_DL_LIBS} rt)
-# This copy of the runtime must not be confused with PyTorch's or CuPy's.
-target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 install(TARGETS _core LIBRARY DESTINATION warpfold)
 install(DIRECTORY ${headers} kernels DESTINATION warpfold)

@@ -189,6 +189,9 @@ if(WARPFOLD_CUDA)
 endif()
 
 include(carry/programs.cmake)
+if(WARPFOLD_CUDA)
+  include(linking/programs.cmake)
+endif()
 
 # Sanitizers change nothing that these look at.
 if(NOT WARPFOLD_SANITIZE)

@@ -4,6 +4,7 @@
 
 #include "dlpack.hpp"
 #include "errors.hpp"
+#include "gpu/driver.hpp"
 
 namespace warpfold::python {
 namespace {
@@ -72,6 +73,8 @@ strided call_arrays::read(const char* name, nb::handle exported, dtype type) {
   array.item_bytes = array.alignment = bytes_of(type);
   if (PyObject_CheckBuffer(exported.ptr()) != 0) {
     read_buffer(exported, array);
+  } else if (PyTuple_CheckExact(exported.ptr())) {
+    read_tuple(nb::borrow<nb::tuple>(exported), array);
   } else {
     read_tensor(exported, array);
   }
@@ -111,10 +114,21 @@ void call_arrays::read_tensor(nb::handle exported, strided& array) {
     array.make_dense();
     return;
   }
+  for (int axis = 0; axis < array.rank; ++axis) array.strides[axis] = tensor.strides[axis];
+}
+
+void call_arrays::read_tuple(const nb::tuple& described, strided& array) {
+  const auto extents = nb::cast<nb::tuple>(described[3]);
+  note_device(array.name, nb::cast<int>(described[0]));
+  start_layout(array, int(extents.size()), nb::cast<size_t>(described[2]));
+  array.data = pointer_at(nb::cast<uintptr_t>(described[1]));
   for (int axis = 0; axis < array.rank; ++axis) {
-    // Through bytes, which mends the negative strides that CuPy divides as unsigned numbers.
-    const auto bytes = int64_t(uint64_t(tensor.strides[axis]) * array.item_bytes);
-    array.strides[axis] = bytes / int64_t(array.item_bytes);
+    array.extents[axis] = nb::cast<int64_t>(extents[axis]);
+  }
+  if (described[4].is_none()) return array.make_dense();
+  const auto byte_strides = nb::cast<nb::tuple>(described[4]);
+  for (int axis = 0; axis < array.rank; ++axis) {
+    array.strides[axis] = nb::cast<int64_t>(byte_strides[axis]) / int64_t(array.item_bytes);
   }
 }
 

@@ -19,8 +19,8 @@ class call_arrays {
   call_arrays& operator=(const call_arrays&) = delete;
   ~call_arrays();
 
-  /// `exported` is a DLPack capsule, an object with DLPack's C functions, or a buffer. None gives
-  /// an array that is not given. The result has passed check_view.
+  /// `exported` is a DLPack capsule, an object with DLPack's C functions, a buffer, or a tuple that
+  /// _core.pyi describes. None gives an array that is not given. The result has passed check_view.
   detail::strided read(const char* name, nanobind::handle exported, dtype type);
 
   /// A CUDA device's number, or host_device.
@@ -37,6 +37,7 @@ class call_arrays {
 
   void read_buffer(nanobind::handle exported, detail::strided& array);
   void read_tensor(nanobind::handle exported, detail::strided& array);
+  void read_tuple(const nanobind::tuple& described, detail::strided& array);
   void note_device(const char* name, int device);
 
   Py_buffer buffers_[max_arrays];

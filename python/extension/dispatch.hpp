@@ -5,25 +5,28 @@
 
 #include "arguments.hpp"
 #include "cpu_dispatch.hpp"
-#include "gpu_turn.hpp"
-#include "without_gil.hpp"
+#include "gpu/turn.hpp"
 
 namespace warpfold::python {
 
 /// While this is set, the thread's calls are planned for an H100, and leave their kernels here.
 inline thread_local std::optional<std::vector<rehearsed_launch>> rehearsed;
 
-/// Calls `run(backend)`, which returns a status, without the GIL.
+/// `queue` is a pair of a stream and an allocator, as Kind.queue gives.
+inline gpu_turn turn_on(int device, nanobind::handle queue) {
+  const auto pair = nanobind::cast<nanobind::tuple>(queue);
+  return {device, pointer_at<CUstream>(nanobind::cast<uintptr_t>(pair[0])), allocator(pair[1])};
+}
+
+/// Calls `run(backend)`, which returns a status. Other Python threads run while it works or waits.
 template <class Run>
-void dispatch(const call_arrays& arrays, uintptr_t stream, const Run& run) {
+void dispatch(const call_arrays& arrays, nanobind::handle queue, const Run& run) {
   if (arrays.device() == host_device && !rehearsed) return dispatch_to_cpu(arrays, run);
   const auto tables = tables_in_use();
-  const without_gil released;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has a stream as a number
-  auto* const handle = reinterpret_cast<cudaStream_t>(stream);
-  gpu_turn on = rehearsed ? gpu_turn(*rehearsed) : gpu_turn(arrays.device(), handle);
+  gpu_turn on = rehearsed ? gpu_turn(*rehearsed) : turn_on(arrays.device(), queue);
   if (tables != nullptr) on.follow(*tables);
   require(run(on));
+  on.finish();
 }
 
 void bind_tables(nanobind::module_& module);

@@ -17,8 +17,13 @@ class out_of_memory : public std::bad_alloc {
   std::runtime_error cause_;  // a string whose copy cannot throw
 };
 
+/// Its message, without the library's name.
+inline std::string cause_of(const status& failure) {
+  return failure.message().substr(failure.message().find(' ') + 1);
+}
+
 [[noreturn]] __attribute__((cold, noinline)) inline void raise(const status& failure) {
-  const std::string cause = failure.message().substr(failure.message().find(' ') + 1);
+  const std::string cause = cause_of(failure);
   if (failure.code() == errc::invalid_argument) throw std::invalid_argument(cause);
   if (failure.code() == errc::out_of_memory) throw out_of_memory(cause);
   throw std::runtime_error(cause);

@@ -6,7 +6,7 @@
 
 #include "cpu_turn.hpp"
 #include "dtypes.hpp"
-#include "gpu_turn.hpp"
+#include "gpu/turn.hpp"
 
 namespace warpfold::python {
 
@@ -46,6 +46,13 @@ struct fold_call {
            is_dense(lines.input()) && is_dense(lines.arrays[first_output]);
   }
 };
+
+/// Offsets are never negative, so those of 32 bits may all count as unsigned.
+inline offset_list offsets_of(const line_call& lines) {
+  return {lines.offsets.data, lines.segments(), lines.length(),
+          lines.offsets.item_bytes == 8 ? offset_format::int64 : offset_format::uint32,
+          lines.is_reverse};
+}
 
 status run(gpu_turn& on, const fold_call& call);
 status run(cpu& on, const fold_call& call);

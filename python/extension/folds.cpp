@@ -1,6 +1,7 @@
 // Reads and checks the arguments of _core.fold and _core.recurrence.
 #include <nanobind/stl/string_view.h>
 
+#include <warpfold/backend/fault_report.hpp>
 #include <warpfold/call/line_checks.hpp>
 
 #include "dispatch.hpp"
@@ -38,22 +39,13 @@ strided read_offsets(call_arrays& arrays, nb::handle exported, dtype type) {
   throw std::invalid_argument("offsets must be a dense 1-D array of 32-bit or 64-bit integers");
 }
 
-/// For those in the host's memory. To look at a GPU's would mean waiting for it.
+/// For those in the host's memory. A GPU's are checked by its kernels, so that no call waits.
 status check_offset_values(const line_call& lines) {
-  const line_segments cuts{lines.offsets.data, lines.segments(), int(lines.offsets.item_bytes)};
-  const int64_t length = lines.length();
-  int64_t before = 0;
-  for (int64_t i = 0; i <= cuts.count; ++i) {
-    const int64_t offset = cuts.offset(i, length + 1);
-    if (offset < (i == cuts.count ? length : before) || offset > (i == 0 ? 0 : length)) {
-      return failure(errc::invalid_argument,
-                     "offsets must go from 0 to the length, %" PRId64
-                     ", and never decrease; offsets[%" PRId64 "] breaks that",
-                     length, i);
-    }
-    before = offset;
-  }
-  return {};
+  const status fault = check_offsets_now(offsets_of(lines), true);
+  if (fault.ok()) return {};
+  return failure(errc::invalid_argument,
+                 "offsets must go from 0 to the length, %" PRId64 ", and never decrease; %s",
+                 lines.length(), cause_of(fault).c_str());
 }
 
 status check_marks(const fold_call& call) {
@@ -69,18 +61,18 @@ status check_marks(const fold_call& call) {
   return check_views_apart(output, {&marks});
 }
 
-void check_and_run(const call_arrays& arrays, uintptr_t stream, fold_call& call) {
+void check_and_run(const call_arrays& arrays, nb::handle queue, fold_call& call) {
   require(check_lines(call.lines));
   require(check_marks(call));
   if (call.lines.offsets.is_given() && arrays.device() == host_device) {
     require(check_offset_values(call.lines));
   }
   if (has_nothing_to_write(call.lines)) return;
-  dispatch(arrays, stream, [&](auto& on) { return run(on, call); });
+  dispatch(arrays, queue, [&](auto& on) { return run(on, call); });
 }
 
 void fold(text kind, text operation, text item, text accumulator, text result, nb::handle x,
-          nb::handle out, int axis, bool reverse, uintptr_t stream, text cut_by, nb::handle cuts,
+          nb::handle out, int axis, bool reverse, nb::handle queue, text cut_by, nb::handle cuts,
           text cuts_dtype, text expression, nb::handle initial) {
   fold_call call;
   call.operation = choice_named<fold_operation>(operation, operations);
@@ -107,11 +99,11 @@ void fold(text kind, text operation, text item, text accumulator, text result, n
     call.marks.are_keys = cut_by == "keys";
     call.marks.array = arrays.read(call.marks.are_keys ? "keys" : "flags", cuts, call.marks.type);
   }
-  check_and_run(arrays, stream, call);
+  check_and_run(arrays, queue, call);
 }
 
 void recurrence(text gate, text item, text state, nb::handle a, nb::handle b, nb::handle h,
-                nb::handle initial, nb::handle final, int axis, bool reverse, uintptr_t stream,
+                nb::handle initial, nb::handle final, int axis, bool reverse, nb::handle queue,
                 nb::handle offsets, text offsets_dtype) {
   fold_call call;
   call.operation = fold_operation::recurrence;
@@ -129,7 +121,7 @@ void recurrence(text gate, text item, text state, nb::handle a, nb::handle b, nb
   lines.arrays[line_start] = arrays.read("initial", initial, call.accumulator);
   lines.arrays[line_total] = arrays.read("the final state", final, call.accumulator);
   lines.offsets = read_offsets(arrays, offsets, dtype_named(offsets_dtype));
-  check_and_run(arrays, stream, call);
+  check_and_run(arrays, queue, call);
 }
 
 }  // namespace
@@ -137,10 +129,10 @@ void recurrence(text gate, text item, text state, nb::handle a, nb::handle b, nb
 void bind_folds(nb::module_& module) {
   const auto value = nb::arg();
   const auto maybe = nb::arg().none();
-  module.def("fold", fold, value, value, value, value, value, value, value, value, value, value,
+  module.def("fold", fold, value, value, value, value, value, value, value, value, value, maybe,
              value, maybe, value, value, maybe);
   module.def("recurrence", recurrence, value, value, value, value, value, value, maybe, maybe,
-             value, value, value, maybe, value);
+             value, value, maybe, maybe, value);
 }
 
 }  // namespace warpfold::python

@@ -114,6 +114,12 @@ class launcher {
     return instance(operation_.math, operation_.op, spelling_of(call_.accumulator));
   }
 
+  /// Python's offsets go from 0 to the length, or a new result would have items that are not set.
+  status require_spanning(offset_check& check) const {
+    check.must_span = true;
+    return driver<gpu_turn>::faults(on_, check.faults);
+  }
+
   status along_lines() const {
     const bool has_gates = call_.operation == fold_operation::recurrence;
     const line_sizes sizes{{int(bytes_of(call_.item)), has_gates ? int(bytes_of(call_.gate)) : 0,
@@ -125,6 +131,7 @@ class launcher {
     line_plan plan;
     WF_DETAIL_TRY(plan_lines(lines, sizes, device, over_entry({}, entry), plan));
     WF_DETAIL_TRY(give_board(on_, plan));
+    if (lines_.offsets.is_given()) WF_DETAIL_TRY(require_spanning(plan.schedule.check));
     const std::string types = has_gates ? std::string(spelling_of(call_.accumulator)) + ',' +
                                               std::string(spelling_of(call_.gate))
                                         : math_name();
@@ -199,18 +206,14 @@ class launcher {
   }
 
   status at_offsets() const {
-    // Offsets are never negative, so those of 32 bits may all count as unsigned.
-    const offset_list offsets{
-        lines_.offsets.data, lines_.segments(), lines_.length(),
-        lines_.offsets.item_bytes == 8 ? offset_format::int64 : offset_format::uint32,
-        lines_.is_reverse};
     const int slot_bytes = slot_bytes_for(bytes_of(call_.item), widest_item());
     offset_plan plan;
-    WF_DETAIL_TRY(plan_offsets({offsets, slot_bytes, math_.value_bytes},
+    WF_DETAIL_TRY(plan_offsets({offsets_of(lines_), slot_bytes, math_.value_bytes},
                                driver<gpu_turn>::traits(on_), {}, plan));
     void* workspace = nullptr;
     WF_DETAIL_TRY(driver<gpu_turn>::workspace(on_, plan.workspace_bytes, workspace));
     plan.use_workspace(workspace);
+    WF_DETAIL_TRY(require_spanning(plan.find.check));
     WF_DETAIL_TRY(
         on_.launch(plan.find_shape, {"segments.hpp", "offset_tiles_kernel", {}}, plan.find));
     return launch_flat("segments.hpp", "cut_at_offsets", plan, plan.find.schedule,

@@ -1,36 +1,43 @@
 // warpfold._core. _core.pyi describes it.
 #include "dispatch.hpp"
+#include "gpu/faults.hpp"
+#include "without_gil.hpp"
 
 namespace warpfold::python {
 namespace {
 
 namespace nb = nanobind;
-using detail::check_cuda;
 using detail::volume;
 
-nb::tuple cuda_versions() {
-  int driver = 0;
-  require(check_cuda(cudaDriverGetVersion(&driver), "ask for the driver's version"));
-  return nb::make_tuple(driver, CUDART_VERSION);
-}
-
 nb::list gpus() {
-  int count = 0;
-  require(check_cuda(cudaGetDeviceCount(&count), "count the GPUs"));
   nb::list names;
-  for (int device = 0; device < count; ++device) {
-    cudaDeviceProp gpu{};
-    require(check_cuda(cudaGetDeviceProperties(&gpu, device), "query the device"));
-    names.append(nb::str("{}, sm_{}{}").format(+gpu.name, gpu.major, gpu.minor));
+  for (int device = 0; device < count_devices(); ++device) {
+    const int architecture = read_traits(device).architecture;
+    names.append(nb::str("{}, sm_{}").format(name_of_device(device).c_str(), architecture));
   }
   return names;
 }
 
-void wait(int device, uintptr_t stream) {
-  const without_gil released;
-  const device_turn current(device);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has a stream as a number
-  require(check_cuda(cudaStreamSynchronize(reinterpret_cast<cudaStream_t>(stream)), "finish"));
+nb::tuple gpu_model(int device) {
+  const detail::device_traits gpu = read_traits(device);
+  return nb::make_tuple(name_of_device(device).c_str(), gpu.architecture, gpu.multiprocessors,
+                        gpu.memory_bus_bits);
+}
+
+void wait(int device, uintptr_t stream, bool reports_faults) {
+  const stream_place place(device, pointer_at<CUstream>(stream));
+  const CUresult code = [&] {
+    const without_gil released;
+    const context_scope scope(place.context);
+    return cuda().cuStreamSynchronize(place.stream);
+  }();
+  if (reports_faults) report_faults(place, "");  // which names the cause of a trap
+  require(code, "finish");
+}
+
+void at_exit() {
+  stop_watching_graphs();
+  print_unreported_faults();
 }
 
 std::vector<rehearsed_launch> launches_of(const nb::callable& calls) {
@@ -64,9 +71,12 @@ nb::list rehearse_shapes(const nb::callable& calls) {
 NB_MODULE(_core, module) {
   namespace python = warpfold::python;
   module.attr("max_rank") = warpfold::max_rank;
-  module.def("cuda_versions", python::cuda_versions);
+  const nanobind::exception<python::late_fault> late_fault(module, "LateFault", PyExc_ValueError);
+  nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function(python::at_exit));
+  module.def("driver_version", python::driver_version);
+  module.def("gpu_model", python::gpu_model);
   module.def("gpus", python::gpus);
-  module.def("wait", python::wait);
+  module.def("wait", python::wait, nanobind::arg(), nanobind::arg(), nanobind::arg("reports_faults") = true);
   module.def("rehearse", python::rehearse);
   module.def("rehearse_shapes", python::rehearse_shapes);
   python::bind_cpu(module);

@@ -27,9 +27,9 @@ status run_typed(Backend& on, const row_call& call, dtype item_type, dtype weigh
 }
 
 template <row_function Function>
-void run(const call_arrays& arrays, uintptr_t stream, row_call& call, dtype item, dtype weight) {
+void run(const call_arrays& arrays, nb::handle queue, row_call& call, dtype item, dtype weight) {
   call.function = Function;
-  dispatch(arrays, stream, [&](auto& on) {
+  dispatch(arrays, queue, [&](auto& on) {
     return call.is_backward ? run_typed<Function, true>(on, call, item, weight)
                             : run_typed<Function, false>(on, call, item, weight);
   });
@@ -37,7 +37,7 @@ void run(const call_arrays& arrays, uintptr_t stream, row_call& call, dtype item
 
 /// `given` has the arrays under the names below.
 void rows(std::string_view function, std::string_view item_name, std::string_view weight_name,
-          double epsilon, uintptr_t stream, const nb::dict& given) {
+          double epsilon, nb::handle queue, const nb::dict& given) {
   const dtype item = dtype_named(item_name);
   const dtype weight = dtype_named(weight_name);
   call_arrays arrays;
@@ -66,13 +66,13 @@ void rows(std::string_view function, std::string_view item_name, std::string_vie
   call.is_backward = call.gradient.is_given();
 
   if (function == "rms_norm") {
-    run<row_function::rms_norm>(arrays, stream, call, item, weight);
+    run<row_function::rms_norm>(arrays, queue, call, item, weight);
   } else if (function == "layer_norm") {
-    run<row_function::layer_norm>(arrays, stream, call, item, weight);
+    run<row_function::layer_norm>(arrays, queue, call, item, weight);
   } else if (function == "softmax") {
-    run<row_function::softmax>(arrays, stream, call, item, weight);
+    run<row_function::softmax>(arrays, queue, call, item, weight);
   } else if (function == "log_softmax") {
-    run<row_function::log_softmax>(arrays, stream, call, item, weight);
+    run<row_function::log_softmax>(arrays, queue, call, item, weight);
   } else {
     throw std::invalid_argument("there is no row function " + std::string(function));
   }
@@ -80,6 +80,8 @@ void rows(std::string_view function, std::string_view item_name, std::string_vie
 
 }  // namespace
 
-void bind_rows(nb::module_& module) { module.def("rows", rows); }
+void bind_rows(nb::module_& module) {
+ const auto value = nb::arg();
+ module.def("rows", rows, value, value, value, value, nb::arg().none(), value); }
 
 }  // namespace warpfold::python

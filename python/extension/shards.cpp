@@ -20,8 +20,8 @@ static_assert(offsets_bytes % sizeof(stretch) == 0);
 class shard {
  public:
   shard(text form, text gate, text item, text accumulator, text result, nb::handle gates,
-        nb::handle x, int axis, bool reverse, uintptr_t stream)
-      : stream_(stream), held_(nb::make_tuple(gates, x)) {
+        nb::handle x, int axis, bool reverse, nb::handle queue)
+      : queue_(nb::borrow(queue)), held_(nb::make_tuple(gates, x)) {
     call_.operation = gates.is_none() ? fold_operation::sum : fold_operation::recurrence;
     call_.gate = dtype_named(gate);
     call_.item = dtype_named(item);
@@ -68,7 +68,7 @@ class shard {
     fold_call totalling = call_;
     totalling.lines.kind = line_kind::reduce;
     totalling.result = call_.accumulator;
-    dispatch(arrays_, stream_, [&](auto& on) {
+    dispatch(arrays_, queue_, [&](auto& on) {
       WF_DETAIL_TRY(mark_shard(on, marks, greater<int64_t>(int64_t(plan_.offsets().size()), 1)));
       for (const block_group& group : plan_.groups_to_total()) {
         fold_call part = part_of(totalling, group, offsets);
@@ -105,7 +105,7 @@ class shard {
     const int64_t results = is_scan() ? lines_ * length() : lines_;
     void* const output = memory("out", out, results * result_bytes(), call_.result);
     if (lines_ == 0) return;
-    dispatch(arrays_, stream_, [&](auto& on) {
+    dispatch(arrays_, queue_, [&](auto& on) {
       return is_scan() ? scan(on, links, room, output) : reduce(on, links, room, output);
     });
   }
@@ -224,7 +224,7 @@ class shard {
     return place_rows(on, call_, ends, plan_.merging_blocks());
   }
 
-  uintptr_t stream_;
+  nb::object queue_;
   nb::object held_;
   call_arrays arrays_;
   fold_call call_;
@@ -240,8 +240,8 @@ void bind_shards(nb::module_& module) {
   const auto value = nb::arg();
   const auto maybe = nb::arg().none();
   nb::class_<shard>(module, "Shard")
-      .def(nb::init<text, text, text, text, text, nb::handle, nb::handle, int, bool, uintptr_t>(),
-           value, value, value, value, value, maybe, value, value, value, value)
+      .def(nb::init<text, text, text, text, text, nb::handle, nb::handle, int, bool, nb::handle>(),
+           value, value, value, value, value, maybe, value, value, value, maybe)
       .def("summary_bytes", &shard::summary_bytes)
       .def("locate", &shard::locate)
       .def("summarize", &shard::summarize)

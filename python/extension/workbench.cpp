@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "dispatch.hpp"
-#include "dlpack.hpp"
 
 namespace warpfold::python {
 namespace {
@@ -18,36 +17,27 @@ constexpr unsigned grid_blocks = 1024;
 constexpr size_t grid_threads = size_t{grid_blocks} * word_span::max_threads;
 constexpr size_t grid_warps = grid_threads / hw::warp_size;
 
-template <class T = void>
-T* at(uintptr_t address) {
-  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr): Python has numbers
-}
-
 struct device_free {
-  void operator()(void* memory) const { cudaFree(memory); }
+  void operator()(void* memory) const { release(address_of(memory)); }
+  PFN_cuMemFree_v3020 release = cuda().cuMemFree;
 };
 using device_memory = std::unique_ptr<void, device_free>;
 
 device_memory allocate(size_t bytes) {
-  void* memory = nullptr;
-  require(check_cuda(cudaMalloc(&memory, bytes), "allocate the tuner's arrays"));
-  return device_memory(memory);
+  CUdeviceptr memory = 0;
+  require(cuda().cuMemAlloc(&memory, greater<size_t>(bytes, 1)), "allocate the tuner's arrays");
+  return device_memory(pointer_at(memory));
 }
 
-struct event_destroy {
-  void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
-};
-using event = std::unique_ptr<std::remove_pointer_t<cudaEvent_t>, event_destroy>;
+using event = std::unique_ptr<std::remove_pointer_t<CUevent>, PFN_cuEventDestroy_v4000>;
 
 kernel_name name_of(const char* kernel) { return {"workbench.hpp", kernel, {}}; }
 
 class workbench {
  public:
-  explicit workbench(int device) : device_(device) {
-    const device_turn current(device_);
-    int cache_bytes = 0;
-    require(check_cuda(cudaDeviceGetAttribute(&cache_bytes, cudaDevAttrL2CacheSize, device_),
-                       "query the device"));
+  explicit workbench(int device) : place_(device, nullptr) {
+    const context_scope scope(place_.context);
+    const int cache_bytes = attribute_of(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     // It also takes longer to write than the host takes to queue a call, so no sample has a gap.
     flush_bytes_ = greater(2 * size_t(cache_bytes), size_t{96} << 20);
     flushed_ = allocate(flush_bytes_);
@@ -55,16 +45,16 @@ class workbench {
   }
 
   size_t free_bytes() const {
-    const device_turn current(device_);
+    const context_scope scope(place_.context);
     size_t left = 0;
     size_t total = 0;
-    require(check_cuda(cudaMemGetInfo(&left, &total), "ask how much memory is free"));
+    require(cuda().cuMemGetInfo(&left, &total), "ask how much memory is free");
     return left;
   }
 
   /// The memory lives as long as this object.
   uintptr_t reserve(size_t bytes) {
-    const device_turn current(device_);
+    const context_scope scope(place_.context);
     return reinterpret_cast<uintptr_t>(reserved_.emplace_back(allocate(bytes)).get());
   }
 
@@ -75,30 +65,29 @@ class workbench {
   uint64_t digest(uintptr_t address, size_t bytes) const {
     auto* const on_device = static_cast<uint64_t*>(digests_.get());
     launch("digest_kernel", digest_kernel{words_of(address, bytes), on_device});
-    const device_turn current(device_);
+    const context_scope scope(place_.context);
     std::vector<uint64_t> digests(grid_warps);
-    require(check_cuda(
-        cudaMemcpy(digests.data(), on_device, grid_warps * sizeof(uint64_t), cudaMemcpyDefault),
-        "finish a kernel"));
+    copy(address_of(digests.data()), address_of(on_device), grid_warps * sizeof(uint64_t));
+    require(cuda().cuStreamSynchronize(nullptr), "finish a kernel");
     return std::accumulate(digests.begin(), digests.end(), uint64_t{0});
   }
 
   void copy(uintptr_t to, uintptr_t from, size_t bytes) const {
-    const device_turn current(device_);
-    require(check_cuda(cudaMemcpyAsync(at(to), at(from), bytes, cudaMemcpyDeviceToDevice), "copy"));
+    const context_scope scope(place_.context);
+    require(cuda().cuMemcpyAsync(to, from, bytes, nullptr), "copy");
   }
 
   /// Runs each call once, with L2 overwritten before it, and returns their times in microseconds.
   std::vector<double> time(const nb::list& calls) {
-    const device_turn current(device_);
+    const context_scope scope(place_.context);
     while (events_.size() < 2 * calls.size()) {
-      cudaEvent_t created = nullptr;
-      require(check_cuda(cudaEventCreate(&created), "create an event"));
-      events_.emplace_back(created);
+      CUevent created = nullptr;
+      require(cuda().cuEventCreate(&created, CU_EVENT_DEFAULT), "create an event");
+      events_.emplace_back(created, cuda().cuEventDestroy);
     }
     size_t recorded = 0;
     const auto record = [&] {
-      require(check_cuda(cudaEventRecord(events_[recorded++].get()), "record an event"));
+      require(cuda().cuEventRecord(events_[recorded++].get(), nullptr), "record an event");
     };
     flush();  // a head start for the host
     for (const nb::handle call : calls) {
@@ -107,14 +96,13 @@ class workbench {
       call();
       record();
     }
-    require(check_cuda(cudaStreamSynchronize(nullptr), "finish a kernel"));
+    require(cuda().cuStreamSynchronize(nullptr), "finish a kernel");
 
     std::vector<double> times;
     for (size_t i = 0; i < recorded; i += 2) {
       float milliseconds = 0;
-      require(
-          check_cuda(cudaEventElapsedTime(&milliseconds, events_[i].get(), events_[i + 1].get()),
-                     "read the clock"));
+      require(cuda().cuEventElapsedTime(&milliseconds, events_[i].get(), events_[i + 1].get()),
+                     "read the clock");
       times.push_back(1000.0 * milliseconds);
     }
     return times;
@@ -127,49 +115,27 @@ class workbench {
 
  private:
   void flush() const {
-    require(check_cuda(cudaMemsetAsync(flushed_.get(), 0, flush_bytes_), "overwrite L2"));
+    require(cuda().cuMemsetD8Async(address_of(flushed_.get()), 0, flush_bytes_, nullptr), "overwrite L2");
   }
 
   static word_span words_of(uintptr_t address, size_t bytes) {
-    return {at<uint64_t>(address), bytes / sizeof(uint64_t), grid_threads};
+    return {pointer_at<uint64_t*>(address), bytes / sizeof(uint64_t), grid_threads};
   }
 
   template <class Kernel>
   void launch(const char* name, const Kernel& kernel) const {
-    const without_gil released;
-    require(gpu_turn(device_, nullptr)
-                .launch({grid_blocks, Kernel::max_threads}, name_of(name), kernel));
+    const nb::object no_cache = nb::module_::import_("warpfold._allocator").attr("Allocator")();
+    gpu_turn on(place_.device.index, nullptr, allocator(no_cache));
+    require(on.launch({grid_blocks, Kernel::max_threads}, name_of(name), kernel));
+    on.finish();
   }
 
-  int device_;
+  stream_place place_;
   size_t flush_bytes_ = 0;
   device_memory flushed_, digests_;
   std::vector<device_memory> reserved_;
   std::vector<event> events_;
 };
-
-/// A DLPack capsule of a dense array, which owns none of its memory.
-nb::capsule dense_array(int device, uintptr_t address, int item_bytes, std::vector<int64_t> shape) {
-  struct described {
-    dlpack::tensor tensor;
-    std::vector<int64_t> extents;
-  };
-  auto* const array = new described{{}, std::move(shape)};
-  array->tensor = {at(address), dlpack::cuda,
-                   device,      int(array->extents.size()),
-                   0,           uint8_t(8 * item_bytes),
-                   1,           array->extents.data(),
-                   nullptr,     0};
-  return {array, dlpack::tensor_capsule,
-          [](void* owned) noexcept { delete static_cast<described*>(owned); }};
-}
-
-nb::tuple gpu_model(int device) {
-  cudaDeviceProp gpu{};
-  require(check_cuda(cudaGetDeviceProperties(&gpu, device), "query the device"));
-  return nb::make_tuple(+gpu.name, 10 * gpu.major + gpu.minor, gpu.multiProcessorCount,
-                        gpu.memoryBusWidth);
-}
 
 }  // namespace
 
@@ -183,8 +149,6 @@ void bind_workbench(nb::module_& module) {
       .def("copy", &workbench::copy)
       .def("time", &workbench::time)
       .def_static("sources", workbench::sources);
-  module.def("dense_array", dense_array);
-  module.def("gpu_model", gpu_model);
 }
 
 }  // namespace warpfold::python

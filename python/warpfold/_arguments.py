@@ -164,7 +164,7 @@ def with_extent(shape: Shape, axis: int, extent: int | None) -> tuple[int, ...]:
     return (*shape[:axis], *(() if extent is None else (extent,)), *shape[axis + 1 :])
 
 
-def around(array: Array, axis: int) -> Array:
+def around(kind: Kind, array: Array, axis: int) -> Array:
     """With three axes: all before `axis`, itself, and all after."""
     shape = array.shape
-    return array.reshape(math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
+    return kind.reshape(array, (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))

@@ -1,18 +1,27 @@
-"""The extension. A dtype is its name, and an array is what `Kind.export` gives, or None."""
+"""The extension.
+
+A dtype is its name. An array is None, a buffer, a DLPack capsule or exporter, or a tuple that starts
+with its GPU, its address, the bytes of an item, its shape, and its strides in bytes or None.
+"""
 
 from collections.abc import Callable, Sequence
 
+from warpfold._allocator import Queue
+
 max_rank: int
+
+class LateFault(ValueError):
+    """Bad input that a kernel has met since its call returned."""
 
 def cpu_threads(is_for_tensors: bool = False) -> int: ...
 def set_cpu_threads(count: int, /) -> None:
     """0 restores the default."""
 
-def cuda_versions() -> tuple[int, int]:
-    """The driver's, or 0 if there is none, and the runtime's: 13000 is 13.0."""
+def driver_version() -> int:
+    """The CUDA that the driver is for, where 12040 is 12.4, or 0 if there is no driver."""
 
 def gpus() -> list[str]: ...
-def wait(device: int, stream: int, /) -> None: ...
+def wait(device: int, stream: int, /, reports_faults: bool = True) -> None: ...
 def rehearse(calls: Callable[[], object], /) -> list[str]:
     """Runs nothing of these calls, and returns the sources of the kernels an H100 would use."""
 
@@ -31,8 +40,6 @@ class Tables:
     def __init__(self, tables: Sequence[object], keeps_shipped: bool, /) -> None: ...
     def use(self) -> None:
         """Later calls follow these, in place of any that were loaded before."""
-
-def dense_array(device: int, address: int, item_bytes: int, shape: Sequence[int], /) -> object: ...
 
 class Workbench:
     """The tuner's memory and clock, on a device's default stream."""
@@ -57,7 +64,7 @@ def fold(
     out: object,
     axis: int,
     reverse: bool,
-    stream: int,
+    queue: Queue,
     cut_by: str,
     cuts: object,
     cuts_dtype: str,
@@ -76,13 +83,13 @@ def recurrence(
     final: object,
     axis: int,
     reverse: bool,
-    stream: int,
+    queue: Queue,
     offsets: object,
     offsets_dtype: str,
     /,
 ) -> None: ...
 def rows(
-    function: str, item: str, weights: str, eps: float, stream: int, arrays: dict[str, object], /
+    function: str, item: str, weights: str, eps: float, queue: Queue, arrays: dict[str, object], /
 ) -> None: ...
 
 class Shard:
@@ -105,7 +112,7 @@ class Shard:
         x: object,
         axis: int,
         reverse: bool,
-        stream: int,
+        queue: Queue,
         /,
     ) -> None: ...
     def summary_bytes(self, first: int, last: int, /) -> int: ...

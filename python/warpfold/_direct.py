@@ -62,7 +62,7 @@ def fold(
         kind.export(result),
         axis,
         reverse,
-        kind.stream(x),
+        kind.queue(x),
         cut_by,
         _exported(kind, cuts),
         cuts_dtype,
@@ -102,7 +102,7 @@ def recurrence(
         _exported(kind, final),
         axis,
         reverse,
-        kind.stream(b),
+        kind.queue(b),
         _exported(kind, offsets),
         "int64" if offsets is None else kind.dtype_of(offsets, "offsets"),
     )
@@ -132,5 +132,5 @@ def rows(
         arrays["weight"], weights = kind.export(weight), kind.dtype_of(weight, "weight")
     if bias is not None:
         arrays["bias"], weights = kind.export(bias), kind.dtype_of(bias, "bias")
-    _core.rows(function, item, weights, eps, kind.stream(x), arrays)
+    _core.rows(function, item, weights, eps, kind.queue(x), arrays)
     return kind.finish(result), total

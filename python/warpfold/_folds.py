@@ -74,7 +74,7 @@ def _read_initial(kind: Kind, initial: Any, accumulator: str, x: Array) -> Array
 
 def scanned_axis(x: Array, axis: Any) -> tuple[Array, int]:
     if x.ndim == 0 or (axis is None and x.ndim > 1):
-        x = x.reshape(-1)
+        x = kind.reshape(x, (-1,))
     return x, 0 if axis is None else axis_index(axis, x.ndim)
 
 
@@ -106,7 +106,7 @@ def scan(
     fold = kind.calls(x, out).fold
     if x.ndim <= MAX_RANK:
         return fold(kind, form, arithmetic, x, axis, reverse, segments, expression, initial, out)
-    merged = around(x, axis)
+    merged = around(kind, x, axis)
     result = fold(kind, form, arithmetic, merged, 1, reverse, segments, expression, initial, None)
     return deliver(kind, result, x.shape, out)
 
@@ -132,13 +132,13 @@ def joined(kind: Kind, x: Array, axes: list[int]) -> tuple[Array, int]:
     if len(axes) == 1:
         return x, axes[0]
     if len(axes) == x.ndim:
-        return x.reshape(-1), 0
+        return kind.reshape(x, (-1,)), 0
     kept = [axis for axis in range(x.ndim) if axis not in axes]
     at = axes[0] if axes else 0
     shape = [x.shape[axis] for axis in kept]
     length = math.prod([x.shape[axis] for axis in axes])
     moved = kind.permute(x, kept[:at] + axes + kept[at:])
-    return moved.reshape([*shape[:at], length, *shape[at:]]), at
+    return kind.reshape(moved, [*shape[:at], length, *shape[at:]]), at
 
 
 def reduce(
@@ -176,7 +176,7 @@ def reduce(
 
     fold = kind.calls(x, out).fold
     if lines.ndim > MAX_RANK:
-        lines, along = around(lines, along), 1
+        lines, along = around(kind, lines, along), 1
     elif out is not None:
         # Only axes of one item come and go, so this is a view. A subclass may reshape otherwise.
         target = kind.adopt(out, "out").reshape(with_extent(lines.shape, along, count))

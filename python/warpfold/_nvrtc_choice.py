@@ -55,7 +55,7 @@ def spelled(release: Release) -> str:
 
 def driver_release() -> Release | None:
     """The CUDA that the driver is for, if there is a driver."""
-    version = _core.cuda_versions()[0]
+    version = _core.driver_version()
     return (version // 1000, version % 1000 // 10) if version else None
 
 

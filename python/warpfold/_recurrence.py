@@ -118,11 +118,11 @@ def linear_recurrence(
     if initial is not None:
         state = _dtypes.inexact_holder(kind.dtype_of(a, "a"), kind.dtype_of(b, "b"))
         initial = read_initial(kind, initial, state, b, final_shape)
-        initial = initial.reshape(with_extent(shape, axis, sequences))
+        initial = kind.reshape(initial, with_extent(shape, axis, sequences))
 
     if len(shape) > MAX_RANK:
-        initial = None if initial is None else around(initial, axis)
-        a, b, axis = around(a, axis), around(b, axis), 1
+        initial = None if initial is None else around(kind, initial, axis)
+        a, b, axis = around(kind, a, axis), around(kind, b, axis), 1
     recurrence = kind.calls(a, b, initial).recurrence
     h, final = recurrence(kind, a, b, axis, initial, reverse, offsets, return_final)
     if len(shape) > MAX_RANK:

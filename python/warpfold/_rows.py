@@ -82,8 +82,8 @@ def _run(
         both: tuple[Array, Array] = rows(kind, function, x, weight, bias, residual, eps, out)
         return both
     matrix = (math.prod(x.shape[:-1]), x.shape[-1])
-    residual = None if residual is None else residual.reshape(matrix)
-    result, total = rows(kind, function, x.reshape(matrix), weight, bias, residual, eps, None)
+    residual = None if residual is None else kind.reshape(residual, matrix)
+    result, total = rows(kind, function, kind.reshape(x, matrix), weight, bias, residual, eps, None)
     return deliver(kind, result, x.shape, out), None if total is None else total.reshape(x.shape)
 
 

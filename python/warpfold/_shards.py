@@ -29,7 +29,7 @@ class Shard:
         gates: Array = None,
     ) -> None:
         if x.ndim > MAX_RANK:
-            x, gates, axis = around(x, axis), None if gates is None else around(gates, axis), 1
+            x, gates, axis = around(kind, x, axis), None if gates is None else around(kind, gates, axis), 1
         self.kind, self.form, self.x, self.gates = kind, form, x, gates
         self.axis, self.reverse, self.length = axis, reverse, x.shape[axis]
         self.line_shape = with_extent(x.shape, axis, 1)
@@ -44,7 +44,7 @@ class Shard:
             kind.export(x),
             axis,
             reverse,
-            kind.stream(x),
+            kind.queue(x),
         )
         self.summary_bytes = self._native.summary_bytes
 
@@ -174,7 +174,7 @@ def read_recurrence(
         initial = _recurrence.read_initial(kind, initial, shard.accumulator, b, final_shape)
         if device_of(initial) != device_of(b):
             raise ValueError(f"initial is on {device_of(initial)}, but b is on {device_of(b)}")
-        initial = initial.reshape(shard.line_shape)
+        initial = kind.reshape(initial, shard.line_shape)
     terms = {
         "the call": "",
         "the dtype of a": kind.dtype_of(a, "a"),

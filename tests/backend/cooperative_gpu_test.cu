@@ -5,6 +5,7 @@
 #include "support/common_calls.hpp"
 #include "support/cuda_objects.hpp"
 #include "support/errors.hpp"
+#include "support/green_context.hpp"
 
 namespace wf_test {
 namespace {
@@ -26,6 +27,16 @@ TEST_F(GpuCooperative, IsCapturedAsOneKernelAndReplays) {
     graph.replay(stream);
     EXPECT_TRUE(out.holds(passed_around(blocks, 5)));
   }
+}
+
+TEST_F(GpuCooperative, FillsOnlyAGreenContextsShare) {
+  int on_all = 0;
+  on.cooperative_capacity({1, 256}, pass_around, on_all);
+  const int each = on_all / traits_of(on).multiprocessors;
+  const green_context few(8);
+  const buffer<uint32_t> out(int64_t{each} * few.multiprocessors());
+  wf::gpu{}.launch_cooperative({wf::as_many_as_fit, 256}, pass_around, out.data(), 5);
+  EXPECT_TRUE(out.holds(passed_around(each * few.multiprocessors(), 5)));
 }
 
 WF_KERNEL void report_scratch(wf::grid_scratch scratch, uintptr_t* out) {

@@ -1,16 +1,19 @@
 // Calls captured in CUDA graphs.
 #include <chrono>
+#include <cstdlib>
 #include <memory>
 #include <thread>
 
 #include "support/common_calls.hpp"
 #include "support/cuda_objects.hpp"
+#include "support/errors.hpp"
 
 namespace wf_test {
 namespace {
 
 using GpuGraph = backend_test;
 using ProcessThatStartsWithCapture = backend_test;
+using ProcessThatOverlapsAGraph = backend_test;
 using node_types = std::vector<cudaGraphNodeType>;
 
 constexpr int64_t scan_size = 100003;
@@ -33,6 +36,15 @@ bool drains(const cuda_pool& pool, const cuda_stream& stream) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   return false;
+}
+
+void wait_only_for(const cuda_stream& stream, cudaGraphNode_t* nodes, size_t count) {
+#if CUDART_VERSION >= 13000
+  const auto update = cudaStreamUpdateCaptureDependencies;
+#else
+  const auto update = cudaStreamUpdateCaptureDependencies_v2;
+#endif
+  must(update(stream.get(), nodes, nullptr, count, cudaStreamSetCaptureDependencies));
 }
 
 // No kernel is loaded yet and the library has no pool.
@@ -98,6 +110,80 @@ TEST_F(GpuGraph, TwoFromOneBackendReplayAtOnce) {
   EXPECT_TRUE(first.is_right());
   EXPECT_TRUE(second.is_right());
   EXPECT_TRUE(direct.is_right());
+}
+
+TEST_F(GpuGraph, CallsThatFollowEachOtherShareScratch) {
+  const cuda_stream stream;
+  float_scan scan(10 * scan_size);
+  const auto scratch_of = [&](int calls) {
+    const cuda_pool pool;
+    uint64_t bytes = 0;
+    {
+      const cuda_graph graph(stream, [&] {
+        for (int call = 0; call < calls; ++call) {
+          inclusive_sum(wf::gpu{stream.get(), pool.get()}, scan.in.data(), scan.out.data(), scan.length);
+        }
+      });
+      expect_replays(graph, stream, scan);
+      bytes = pool.used_bytes();
+    }
+    EXPECT_TRUE(drains(pool, stream));
+    return bytes;
+  };
+  EXPECT_EQ(scratch_of(50), scratch_of(1));
+}
+
+TEST_F(GpuGraph, CallsOnParallelPathsOfOneStreamDoNot) {
+  const cuda_stream stream;
+  wf::gpu gpu{stream.get()};
+  const float_scan first(10 * scan_size, 1);
+  const float_scan second(10 * scan_size, 2);
+  const cuda_graph graph(stream, [&] {
+    first.run(gpu, small_tiles);
+    const auto last_node = [&] {
+      wf::detail::stream_capture capture;
+      EXPECT_TRUE(capture.read(stream.get()).ok());
+      return capture.last;
+    };
+    cudaGraphNode_t ends[2] = {last_node(), nullptr};
+    wait_only_for(stream, ends, 0);
+    second.run(gpu, small_tiles);
+    ends[1] = last_node();
+    wait_only_for(stream, ends, 2);
+  });
+  for (int round = 0; round < 50; ++round) graph.replay(stream);
+  gpu.synchronize();
+  EXPECT_TRUE(first.is_right());
+  EXPECT_TRUE(second.is_right());
+}
+
+TEST_F(GpuGraph, TwoInstancesMayTakeTurns) {
+  const cuda_stream stream;
+  wf::gpu gpu{stream.get()};
+  float_scan scan(10 * scan_size);
+  const cuda_graph graph(stream, [&] { scan.run(gpu, small_tiles); });
+  const cuda_graph twin(graph, cuda_graph::another_instance{});
+  for (int round = 0; round < 200; ++round) (round % 2 == 0 ? graph : twin).replay(stream);
+  gpu.synchronize();
+  expect_replays(twin, stream, scan);
+}
+
+// The error is a trap, after which the process can no longer use the GPU.
+TEST_F(ProcessThatOverlapsAGraph, GetsAnErrorThatSaysSo) {
+  const cuda_stream streams[2];
+  wf::gpu gpu{streams[0].get()};
+  const float_scan scan(3 * scan_size);
+  const cuda_graph graph(streams[0], [&] {
+    for (int call = 0; call < 100; ++call) scan.run(gpu, small_tiles);
+  });
+  const cuda_graph twin(graph, cuda_graph::another_instance{});
+  for (int round = 0; round < 20; ++round) {
+    graph.try_replay(streams[0]);
+    twin.try_replay(streams[1]);
+  }
+  cudaDeviceSynchronize();
+  const bool is_named = fails_with(wf::errc::device_error, "two instances of one CUDA graph", [&] { gpu.synchronize(); });
+  std::_Exit(is_named ? 0 : 1);
 }
 
 TEST_F(GpuGraph, BuffersAllocatedInsideTheCapture) {

@@ -5,6 +5,7 @@
 #include "support/common_calls.hpp"
 #include "support/cuda_objects.hpp"
 #include "support/errors.hpp"
+#include "support/green_context.hpp"
 
 namespace wf_test {
 namespace {
@@ -35,19 +36,29 @@ TEST_F(GpuScratch, ComesFromTheCallersPoolAndGoesBack) {
   EXPECT_TRUE(larger.is_right());
 }
 
-TEST_F(GpuScratch, IsNotSharedByTheStreamsOfTwoThreads) {
+TEST_F(GpuScratch, IsNotKeptForThreadsThatHaveEnded) {
   const cuda_pool pool;
   const float_scan scan(n);
   wf::gpu gpu{cudaStreamPerThread, pool.get()};
-  const auto run = [&] {
-    scan.run(gpu);
-    gpu.synchronize();
-  };
+  const auto run = [&] { scan.run(gpu); };
   run();
   const auto held_by_one = pool.used_bytes();
-  std::thread(run).join();
-  EXPECT_EQ(pool.used_bytes(), 2 * held_by_one);
-  run();
+  for (int thread = 0; thread < 20; ++thread) std::thread(run).join();
+  EXPECT_EQ(pool.used_bytes(), held_by_one);
+  EXPECT_TRUE(scan.is_right());
+}
+
+TEST_F(GpuScratch, LeavesAGreenContextCurrent) {
+  const float_scan scan(n);
+  std::thread([&] {
+    const green_context few(8);
+    {
+      wf::gpu gpu;
+      scan.run(gpu);
+      gpu.synchronize();
+    }
+    EXPECT_TRUE(few.is_current());
+  }).join();
   EXPECT_TRUE(scan.is_right());
 }
 

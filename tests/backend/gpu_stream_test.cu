@@ -1,4 +1,9 @@
 // Calls are asynchronous on their stream.
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <thread>
+
 #include "support/common_calls.hpp"
 #include "support/cuda_objects.hpp"
 
@@ -36,10 +41,12 @@ class gate : immovable {
     cudaFreeHost(state_);
   }
 
+  void let_through() { static_cast<volatile gate_state*>(state_)->is_open = 1; }
+
   /// Returns whether the stream was held until now.
   bool open() {
-    volatile gate_state* const state = state_;
-    state->is_open = 1;
+    const volatile gate_state* const state = state_;
+    let_through();
     return cudaStreamSynchronize(stream_.get()) == cudaSuccess && state->gave_up == 0;
   }
 
@@ -92,6 +99,36 @@ TEST_F(GpuStream, CallComesAfterEarlierWorkOnIt) {
   scan.run(gpu);
   held.open();
   EXPECT_TRUE(scan.out.holds(prefix_sums(source.items)));
+}
+
+TEST_F(GpuStream, AFirstCallByOffsetsReturnsWhileItIsHeld) {
+  const cuda_stream stream;
+  gate held(stream);
+  wf::gpu gpu{stream.get()};
+  wf::detail::fault_sink sink{};
+  EXPECT_TRUE(wf::detail::driver<inner_backend>::faults(wf::detail::inner(gpu), sink).ok());
+  EXPECT_TRUE(held.open()) << "pinning the log waited for the stream";
+}
+
+TEST_F(GpuStream, ABackendThatEndsInACaptureKeepsItsScratchForEarlierWork) {
+  const cuda_pool pool;
+  const cuda_stream stream;
+  const float_scan scan(100003);
+  auto gpu = std::make_unique<wf::gpu>(stream.get(), pool.get());
+  scan.run(*gpu);
+  gate held(stream);
+  scan.run(*gpu);
+  std::atomic<bool> was_opened{false};
+  std::thread opener([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    was_opened = true;
+    held.let_through();
+  });
+  const cuda_graph graph(stream, [&] { gpu.reset(); });
+  EXPECT_TRUE(was_opened) << "the scratch was freed under a queued kernel";
+  opener.join();
+  EXPECT_EQ(pool.used_bytes(), 0U);
+  EXPECT_TRUE(scan.is_right());
 }
 
 TEST_F(GpuStream, DefaultOneWorks) {

@@ -20,6 +20,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "gpu: needs a CUDA GPU")
+    config.addinivalue_line("markers", "alone: needs the GPU to itself, so it runs with no workers")
     os.environ["OMP_NUM_THREADS"] = "1"  # PyTorch's threads would spin against the other workers
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
@@ -34,6 +35,8 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.get_closest_marker("alone") and hasattr(item.config, "workerinput"):
+        pytest.skip("other workers share the GPU")
     if item.get_closest_marker("gpu") and not os.environ.get("WARPFOLD_REQUIRE_GPU"):
         import torch
 

@@ -49,16 +49,6 @@ def test_work_is_queued_on_cupys_current_stream():
         assert_same_bits(found.get(), np.arange(1, LENGTH + 1))
 
 
-def test_more_streams_than_keep_scratch():
-    import cupy
-
-    x = cupy.ones(100_000, np.int64)
-    cupy.cuda.Device().synchronize()
-    for _ in range(300):
-        with cupy.cuda.Stream(non_blocking=True):
-            assert wf.sum(x).item() == x.size
-
-
 @pytest.mark.parametrize("share_a_stream", [False, True])
 def test_threads(share_a_stream):
     def is_right(step: int) -> bool:
@@ -163,9 +153,39 @@ def test_an_expression_that_does_not_compile_writes_nothing():
     assert torch.equal(wf.cumsum(x), counting(1))
 
 
-@pytest.mark.parametrize("shape", [(100_000,), (100_000, 2)], ids=str)
-def test_wrong_offsets_write_nothing_out_of_bounds(shape):
-    x = torch.ones(shape, device="cuda")
-    guarded = torch.zeros(3, *shape, device="cuda")
-    wf.cumsum(x, 0, offsets=torch.tensor([-5, 70_000, 3, 1 << 40], device="cuda"), out=guarded[1])
+@pytest.mark.parametrize("rest", [(), (2,)], ids=str)
+@pytest.mark.parametrize(
+    ("offsets", "message"),
+    [
+        ([-5, 70_000, 3, 1 << 40], r"offsets\[0\] is negative or past the length"),
+        ([0, 4, 3, 100_000], r"offsets\[2\] is less than the one before it"),
+        ([1, 4, 100_000], r"offsets\[0\] is not 0"),
+        ([0, 4, 99_999], r"offsets\[2\] is the last, and is not the length"),
+    ],
+)
+def test_wrong_offsets_write_nothing_out_of_bounds_and_fail_the_next_call(rest, offsets, message):
+    x = torch.ones(100_000, *rest, device="cuda")
+    guarded = torch.zeros(3, *x.shape, device="cuda")
+    wf.cumsum(x, 0, offsets=torch.tensor(offsets, device="cuda"), out=guarded[1])
     assert not guarded[::2].any()
+    with pytest.raises(ValueError, match="in an earlier call, " + message):
+        wf.cumsum(x, 0)
+    assert wf.cumsum(x, 0).max().item() == len(x)
+
+
+def test_wrong_offsets_in_a_graph_are_reported():
+    x, offsets = torch.ones(6, device="cuda"), torch.tensor([0, 3, 4, 6], device="cuda")
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        wf.sum(x, offsets=offsets)
+    offsets[1] = 5
+    graph.replay()
+    torch.cuda.synchronize()
+    with pytest.raises(ValueError, match=r"offsets\[2\] is less"):
+        wf.sum(x)
+
+
+def test_wrong_offsets_fail_jaxs_own_call():
+    import jax.numpy as jnp
+
+    with pytest.raises(ValueError, match=r"^offsets\[2\] is less"):
+        wf.cumsum(jnp.ones(6), offsets=jnp.array([0, 4, 3, 6]))

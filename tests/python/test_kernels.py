@@ -18,7 +18,7 @@ def ones(dtype, *shape: int) -> np.ndarray:
 def backward_of_a_norm() -> None:
     x, weight = ones("float16", 64, 8), ones("float32")
     arrays = {"x": x, "gradient": x, "out": x.copy(), "weight_gradient": weight}
-    _core.rows("layer_norm", "float16", "float32", 0.0, 0, arrays)
+    _core.rows("layer_norm", "float16", "float32", 0.0, None, arrays)
 
 
 # A call, and what the name of its last kernel has in it.

@@ -1,6 +1,7 @@
 // Segments by offsets, good and bad.
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "segments/calls.hpp"
 #include "support/errors.hpp"
@@ -133,27 +134,98 @@ std::vector<int64_t> spoiled_offsets(random_source& random, int64_t n, int segme
 }
 
 // The buffers' guards, the sanitizers and the simulator's watch for a hang are the judges.
-TEST_F(BadOffsets, StayInBoundsAndFinish) {
+size_t first_wrong_offset(const std::vector<int64_t>& offsets, int64_t length) {
+  size_t i = 0;
+  while (i < offsets.size() && offsets[i] >= (i == 0 ? 0 : offsets[i - 1]) && offsets[i] <= length) ++i;
+  return i;
+}
+
+TEST_F(BadOffsets, StayInBoundsAndFailTheCall) {
   random_source random(4);
   for (int trial = 0; trial < 40; ++trial) {
     const int64_t n = trial < 4 ? 400'000 : 9000;  // the longer is shared out by wf::cpu
     const buffer<float> in(std::vector<float>(size_t(n), 1));
     const buffer<float> out(n);
     const int segments = 1 + int(random.below(trial % 2 == 0 ? 6 : 3000));
-    const buffer<int64_t> offsets(
-        spoiled_offsets(random, n, segments, 1 + int(random.below(segments))));
+    const std::vector<int64_t> values =
+        spoiled_offsets(random, n, segments, 1 + int(random.below(segments)));
+    const buffer<int64_t> offsets(values);
     const buffer<float> totals(segments);
-    const auto cut = wf::by_offsets(offsets.data(), segments);
-    wf::inclusive_scan(on, in.data(), out.data(), n, cut, wf::policy{1, 2, {}, 4096});
-    wf::reduce(on, in.data(), totals.data(), n, cut, small_tiles);
-    wf::inclusive_scan(on, out.data(), out.data(), n, cut, small_tiles);
     const buffer<uint8_t> narrow(n);
     const buffer<uint64_t> wide(n);
-    wf::exclusive_scan(on, narrow.data(), wide.data(), n, cut, small_tiles, wf::reverse);
+    const auto cut = wf::by_offsets(offsets.data(), segments);
+    const std::function<void()> calls[] = {
+        [&] { wf::inclusive_scan(on, in.data(), out.data(), n, cut, wf::policy{1, 2, {}, 4096}); },
+        [&] { wf::reduce(on, in.data(), totals.data(), n, cut, small_tiles); },
+        [&] { wf::inclusive_scan(on, out.data(), out.data(), n, cut, small_tiles); },
+        [&] { wf::exclusive_scan(on, narrow.data(), wide.data(), n, cut, small_tiles, wf::reverse); }};
+    const size_t wrong = first_wrong_offset(values, n);
+    for (const auto& call : calls) {
+      const auto to_the_end = [&] {
+        call();
+        finish(on);
+      };
+      if (wrong == values.size()) {
+        to_the_end();
+      } else {
+        EXPECT_TRUE(is_refused("offsets[" + std::to_string(wrong) + "] is", to_the_end));
+      }
+    }
     EXPECT_TRUE(in.holds(std::vector<float>(size_t(n), 1)));
   }
   EXPECT_TRUE(matches_briefly(float_scan(on)));
 }
+
+/// A scan of six floats by four offsets, which start as {0, 4, 3, 6}.
+struct scan_of_six {
+  buffer<float> items{1, 1, 1, 1, 1, 1};
+  buffer<int> offsets;
+
+  explicit scan_of_six(const std::vector<int>& values = {0, 4, 3, 6}) : offsets(values) {}
+  template <class Backend>
+  void run(Backend&& on) const {
+    wf::inclusive_scan(on, items.data(), items.data(), 6, wf::by_offsets(offsets.data(), 3));
+  }
+};
+
+TEST_F(BadOffsets, FailWithTheirCauseAndLeaveTheBackendUsable) {
+  const auto with = [&](const std::vector<int>& offsets) {
+    return [this, offsets] {
+      const scan_of_six scan(offsets);
+      scan.run(on);
+      finish(on);
+    };
+  };
+  EXPECT_TRUE(is_refused("offsets[2] is less than the one before it", with({0, 4, 3, 6})));
+  EXPECT_TRUE(is_refused("offsets[0] is negative or past the length", with({-1, 4, 3, 6})));
+  EXPECT_TRUE(is_refused("offsets[3] is negative or past the length", with({0, 3, 4, 7})));
+  EXPECT_NO_THROW(with({1, 1, 4, 5})());
+}
+
+#if defined(WF_TEST_GPU)
+TEST_F(BadOffsets, FailTheNextCallOnTheirOwnStreamOnce) {
+  const scan_of_six bad;
+  const scan_of_six good({0, 3, 4, 6});
+  for (int round = 0; round < 40; ++round) {  // more streams than the log has entries
+    const cuda_stream faulty;
+    const cuda_stream other;
+    bad.run(wf::gpu{faulty.get()});
+    faulty.finish();
+    EXPECT_NO_THROW(good.run(wf::gpu{other.get()}));
+    EXPECT_TRUE(is_refused("in an earlier call, offsets[2]", [&] { good.run(wf::gpu{faulty.get()}); }));
+    EXPECT_NO_THROW(wf::gpu{faulty.get()}.synchronize());
+  }
+}
+
+TEST_F(BadOffsets, InAGraphFailTheNextCallOnAnyStream) {
+  const scan_of_six bad;
+  const cuda_stream captured;
+  const cuda_stream replaying;
+  const cuda_graph graph(captured, [&] { bad.run(wf::gpu{captured.get()}); });
+  graph.replay(replaying);
+  EXPECT_TRUE(is_refused("offsets[2]", [&] { wf::gpu{replaying.get()}.synchronize(); }));
+}
+#endif
 
 TEST_F(BadOffsets, AreReportedByPosition) {
   const auto check = [&](const std::vector<int>& offsets) {

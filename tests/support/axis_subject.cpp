@@ -4,6 +4,8 @@
 #include <cstring>
 #include <functional>
 
+#include "support/errors.hpp"
+
 namespace wf_test {
 namespace {
 

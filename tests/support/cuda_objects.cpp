@@ -56,6 +56,11 @@ cuda_graph::cuda_graph(const cuda_stream& stream, const std::function<void()>& w
   must(cudaGraphInstantiateWithFlags(&ready_, graph_, 0));
 }
 
+cuda_graph::cuda_graph(const cuda_graph& original, another_instance /*tag*/) {
+  must(cudaGraphClone(&graph_, original.graph_));
+  must(cudaGraphInstantiateWithFlags(&ready_, graph_, 0));
+}
+
 cuda_graph::~cuda_graph() {
   cudaGraphExecDestroy(ready_);
   cudaGraphDestroy(graph_);

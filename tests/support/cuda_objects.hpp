@@ -56,7 +56,14 @@ class cuda_graph : immovable {
   ~cuda_graph();
 
   std::vector<cudaGraphNodeType> nodes() const;
-  void replay(const cuda_stream& stream) const { must(cudaGraphLaunch(ready_, stream.get())); }
+  void replay(const cuda_stream& stream) const { must(try_replay(stream)); }
+  cudaError_t try_replay(const cuda_stream& stream) const {
+    return cudaGraphLaunch(ready_, stream.get());
+  }
+
+  /// CUDA runs one instance's replays one after the other, but not those of two instances.
+  struct another_instance {};
+  cuda_graph(const cuda_graph& original, another_instance /*tag*/);
 
  private:
   cudaGraph_t graph_ = nullptr;

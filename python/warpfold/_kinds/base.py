@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from warpfold import _direct, _dtypes
+from warpfold._allocator import Queue
 
 Array = Any
 """Of NumPy, PyTorch, CuPy or JAX. All four have `shape`, `ndim`, `reshape` and `swapaxes`."""
@@ -68,11 +69,11 @@ class Kind(ABC):
 
     @abstractmethod
     def export(self, x: Array) -> object:
-        """Something with the memory of `x`: a DLPack capsule or exporter, or a buffer."""
+        """Something with the memory of `x`, in one of the forms that the extension reads."""
 
     @abstractmethod
-    def stream(self, x: Array) -> int:
-        """The CUDA stream that work on `x` is ordered on. Ignored for the CPU."""
+    def queue(self, x: Array) -> Queue:
+        """Where work on `x` goes."""
 
     def empty_like(self, x: Array, dtype: str) -> Array:
         return self.empty(x.shape, dtype, x)
@@ -108,6 +109,10 @@ class Kind(ABC):
 
     def dense_copy(self, x: Array) -> Array:
         return deepcopy(self.dense(x))
+
+    def reshape(self, x: Array, shape: Shape) -> Array:
+        """For an `x` that may have to be copied."""
+        return x.reshape(shape)
 
     def permute(self, x: Array, order: Sequence[int]) -> Array:
         return x.transpose(order)

@@ -1,13 +1,41 @@
 """CuPy's arrays. Results come from its allocator, and work goes on its current stream."""
 
+import functools
 from typing import Any
 
 import cupy
 import numpy as np
 
+from warpfold._allocator import Allocator, Queue
 from warpfold._kinds.base import Array, Kind, Shape, numpy_dtype
 
-_NO_SYNCHRONISATION = -1
+
+@functools.cache
+def _stream_outside_captures(device: int) -> Any:
+    """That device is current."""
+    return cupy.cuda.Stream(non_blocking=True)
+
+
+class _CupyAllocator(Allocator):
+    streams_end = True
+
+    def take(self, size: int, device: int, stream: int) -> Any:
+        if cupy.cuda.get_device_id() == device:
+            return cupy.cuda.alloc(size)
+        with cupy.cuda.Device(device):
+            return cupy.cuda.alloc(size)
+
+    def take_for_graph(self, size: int, device: int) -> Any:
+        with cupy.cuda.Device(device), _stream_outside_captures(device) as stream:
+            memory = cupy.cuda.alloc(size)
+            stream.synchronize()
+        return memory
+
+    def empty_cache(self) -> None:
+        cupy.get_default_memory_pool().free_all_blocks()
+
+
+_ALLOCATOR = _CupyAllocator()
 
 
 class CupyKind(Kind):
@@ -34,15 +62,37 @@ class CupyKind(Kind):
         return cupy.broadcast_to(x, shape)
 
     def export(self, x: Array) -> object:
-        plain = x.view(np.uint16) if x.itemsize == 2 else x
-        with x.device:
-            return plain.__dlpack__(stream=_NO_SYNCHRONISATION)
+        # Not by DLPack, in which CuPy says that all managed memory is on GPU 0.
+        memory = x.data
+        return memory.device_id, memory.ptr, x.itemsize, x.shape, x.strides, x
 
-    def stream(self, x: Array) -> int:
-        return int(cupy.cuda.get_current_stream(x.device.id).ptr)
+    def queue(self, x: Array) -> Queue:
+        return cupy.cuda.get_current_stream(x.data.device_id).ptr, _ALLOCATOR
 
     def claim_output(self, out: Array) -> None:
         self.adopt(out, "out")
+
+    # CuPy makes a copy on the current GPU, wherever the original is.
+
+    def cast(self, x: Array, dtype: str) -> Array:
+        with x.device:
+            return super().cast(x, dtype)
+
+    def dense(self, x: Array) -> Array:
+        with x.device:
+            return super().dense(x)
+
+    def dense_copy(self, x: Array) -> Array:
+        with x.device:
+            return x.copy()
+
+    def reshape(self, x: Array, shape: Shape) -> Array:
+        with x.device:
+            return x.reshape(shape)
+
+    def store(self, result: Array, out: Array) -> Array:
+        with out.device:
+            return super().store(result, out)
 
 
 KIND = CupyKind()

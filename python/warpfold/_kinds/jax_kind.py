@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from warpfold import _core
+from warpfold._allocator import GrowingBuffer, Queue
 from warpfold._kinds.base import Array, Kind, Shape, numpy_dtype
 
 _DEFAULT_STREAM = 0
@@ -15,6 +16,28 @@ _DEFAULT_STREAM = 0
 def _device_of(x: Array) -> Any:
     (device,) = x.devices()
     return device
+
+
+class _Scratch:
+    def __init__(self, size: int, device: int) -> None:
+        self.device = device
+        gpu = next(it for it in jax.local_devices(backend="gpu") if it.local_hardware_id == device)
+        try:
+            self._array = jnp.zeros(size, jnp.uint8, device=gpu).block_until_ready()
+        except jax.errors.JaxRuntimeError as error:
+            raise MemoryError(f"cannot allocate {size} bytes of scratch: {error}") from None
+
+    def __int__(self) -> int:
+        return int(self._array.unsafe_buffer_pointer())
+
+
+class _JaxAllocator(GrowingBuffer):
+    def give_back(self, memory: _Scratch) -> None:
+        """JAX knows nothing of our stream, and would reuse at once a buffer that is outgrown."""
+        _core.wait(memory.device, _DEFAULT_STREAM, reports_faults=False)
+
+
+_ALLOCATOR = _JaxAllocator(_Scratch)
 
 
 class JaxKind(Kind):
@@ -55,8 +78,8 @@ class JaxKind(Kind):
     def export(self, x: Array) -> object:
         return x.block_until_ready().__dlpack__()
 
-    def stream(self, x: Array) -> int:
-        return _DEFAULT_STREAM
+    def queue(self, x: Array) -> Queue:
+        return _DEFAULT_STREAM, _ALLOCATOR
 
     def narrowed(self, dtype: str) -> str:
         return str(jax.dtypes.canonicalize_dtype(numpy_dtype(dtype)).name)

@@ -48,8 +48,8 @@ class NumpyKind(Kind):
         # The buffer protocol takes read-only arrays under every NumPy, but knows no bfloat16.
         return x.view(np.uint16) if x.itemsize == 2 else x
 
-    def stream(self, x: Array) -> int:
-        return 0
+    def queue(self, x: Array) -> None:
+        return None
 
     def claim_output(self, out: Array) -> None:
         _refuse_masked(out, "out")

@@ -17,6 +17,7 @@ from torch.compiler import is_dynamo_compiling
 from torch.utils.dlpack import to_dlpack
 
 from warpfold import _core, _direct, _dtypes
+from warpfold._allocator import Allocator, Queue
 from warpfold._kinds.base import Array, Kind, Shape, check_store, unsupported
 
 DTYPES = {name: getattr(torch, name) for name in _dtypes.ALL}
@@ -54,6 +55,34 @@ def _is_view_of_nothing(x: Tensor) -> bool:
     return bool(x.numel() != 0 and (x._is_zerotensor() or x.untyped_storage().nbytes() == 0))
 
 
+class _NoScratchError(torch.cuda.OutOfMemoryError, MemoryError):
+    """Programs that go on with a smaller batch catch either."""
+
+
+class _TorchAllocator(Allocator):
+    has_graph_pools = True
+
+    def take(self, size: int, device: int, stream: int) -> int:
+        address: int
+        try:
+            if torch._C._cuda_getDevice() == device:  # the public call takes several times as long
+                address = torch._C._cuda_cudaCachingAllocator_raw_alloc(size, stream)
+            else:
+                address = torch.cuda.caching_allocator_alloc(size, device, stream)
+        except torch.cuda.OutOfMemoryError as error:
+            raise _NoScratchError(f"cannot allocate {size} bytes of scratch: {error}") from None
+        return address
+
+    def give_back(self, memory: int) -> None:
+        torch._C._cuda_cudaCachingAllocator_raw_delete(memory)
+
+    def empty_cache(self) -> None:
+        torch.cuda.empty_cache()
+
+
+_ALLOCATOR = _TorchAllocator()
+
+
 class TorchKind(Kind):
     array_type = Tensor
     label = "a PyTorch tensor"
@@ -86,8 +115,10 @@ class TorchKind(Kind):
             x = x.resolve_conj().resolve_neg()
         return x if _EXPORTS_ITSELF else to_dlpack(x)
 
-    def stream(self, x: Array) -> int:
-        return torch._C._cuda_getCurrentRawStream(x.get_device()) if x.is_cuda else 0
+    def queue(self, x: Array) -> Queue:
+        if x.is_cuda:
+            return torch._C._cuda_getCurrentRawStream(x.get_device()), _ALLOCATOR
+        return None
 
     def dtype_of(self, x: Array, argument: str) -> str:
         name = NAMES.get(x.dtype)
@@ -168,13 +199,15 @@ class TorchKind(Kind):
                 result,
                 axis,
                 reverse,
-                self.stream(x),
+                self.queue(x),
                 "",
                 None,
                 "",
                 "",
                 None,
             )
+        except _core.LateFault:
+            raise
         except (TypeError, ValueError):
             return None  # nothing is written, and the long way has more cures and better words
         if out is not None:

@@ -60,7 +60,7 @@ def _backward(
     weights = next(each for each in (weight, bias, x) if each is not None)
     dtypes = KIND.dtype_of(x, "x"), KIND.dtype_of(weights, "weight")
     exported = {name: KIND.export(each) for name, each in arrays.items() if each is not None}
-    _core.rows(function, *dtypes, eps, KIND.stream(x), exported)
+    _core.rows(function, *dtypes, eps, KIND.queue(x), exported)
     return results
 
 

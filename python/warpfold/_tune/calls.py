@@ -1,10 +1,11 @@
 """Makes a probe into a call of the extension, on memory that is known only by its address."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from warpfold import _core
+from warpfold._allocator import Allocator
 from warpfold._tune.classes import Probe
 from warpfold._tuning_table import CallClass
 
@@ -24,6 +25,7 @@ class Regions:
     items: int
     factors: int
     outputs: int
+    scratch: Allocator = field(default_factory=Allocator)
 
 
 @dataclass(frozen=True)
@@ -76,19 +78,19 @@ class Call:
         return 2 * self._row_bytes + _padded(longest)
 
     def on(self, regions: Regions) -> Callable[[], None]:
-        calls, shape = self.calls, self.probe.shape
+        calls, shape, queue = self.calls, self.probe.shape, (0, regions.scratch)
         is_off_by_one = calls.layout == "unaligned" and len(shape) == 1
         start = 2 * self._row_bytes + calls.item_bytes * is_off_by_one
 
         def array(address: int, extents: "tuple[int, ...] | list[int]") -> object:
-            return _core.dense_array(regions.device, address, calls.item_bytes, extents)
+            return regions.device, address, calls.item_bytes, tuple(extents), None
 
         x, factors = array(regions.items + start, shape), array(regions.factors + start, shape)
         out = array(regions.outputs + start, self._result_shape)
         item, accumulator = calls.type, _ACCUMULATORS.get(calls.type, calls.type)
         if calls.operation == "recurrence":
             arrays = (factors, x, out, None, None)
-            rest = (self._axis, False, 0, None, "int64")
+            rest = (self._axis, False, queue, None, "int64")
             return partial(_core.recurrence, item, item, accumulator, *arrays, *rest)
         if calls.kernel != "rows":
             form = "exclusive" if self.probe.is_other_form else "inclusive"
@@ -96,7 +98,7 @@ class Call:
             if operation == "max" and item.startswith("int"):
                 accumulator = item
             names = ("reduce" if self._reduces else form, operation, item, accumulator, item)
-            return partial(_core.fold, *names, x, out, self._axis, False, 0, "", None, "", "", None)
+            return partial(_core.fold, *names, x, out, self._axis, False, queue, "", None, "", "", None)
 
         function = calls.operation.removesuffix("_backward")
         given = {"x": x, "out": out} | ({"gradient": factors} if self._is_backward else {})
@@ -108,4 +110,4 @@ class Call:
             given["bias_gradient"] = array(regions.outputs + self._row_bytes, shape[-1:])
         elif function == "layer_norm" and not self.probe.is_other_form:
             given["bias"] = array(regions.items, shape[-1:])
-        return partial(_core.rows, function, item, item, 1e-5, 0, given)
+        return partial(_core.rows, function, item, item, 1e-5, queue, given)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from warpfold import _core
+from warpfold._allocator import GrowingBuffer
 from warpfold._tune import variants
 from warpfold._tune.bench import DoesNotFitError, GpuFaultError
 from warpfold._tune.calls import Call, Regions
@@ -47,8 +48,9 @@ class GpuBench:
         room = self._workbench.free_bytes() // 4  # the fourth share is for scratch
         sizes = (Call(calls, probe).region_bytes for calls in classes for probe in probes_of(calls))
         self._region_bytes = max((size for size in sizes if size <= room), default=0)
-        addresses = [self._workbench.reserve(self._region_bytes) for _ in range(3)]
-        self._regions = Regions(self._device, *addresses)
+        items, factors, outputs = (self._workbench.reserve(self._region_bytes) for _ in range(3))
+        scratch = GrowingBuffer(lambda size, _: self._workbench.reserve(size))
+        self._regions = Regions(self._device, items, factors, outputs, scratch)
 
     def has_room(self, calls: CallClass, probe: Probe) -> bool:
         return Call(calls, probe).region_bytes <= self._region_bytes

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "gpu/allocator.hpp"
+
 namespace warpfold::python {
 
 /// Names a kernel's functor, as the inside of namespace warpfold::python would.
@@ -37,7 +39,28 @@ inline std::string type_in(std::string_view signature) {
 /// It compiles only if the functor has `functor_bytes`, as the host's copy does.
 std::string source_of(const kernel_name& name, std::size_t functor_bytes);
 
-/// A handle for cudaLaunchKernel. A kernel's first use takes the GIL, to compile it.
-const void* find_kernel(const kernel_name& name, std::size_t functor_bytes, int architecture);
+/// A kernel as one GPU has it. It stays loaded, since a graph may hold it.
+class loaded_kernel {
+ public:
+  /// Needs the GIL. A kernel's first use compiles it.
+  static loaded_kernel& find(const kernel_name& name, std::size_t functor_bytes,
+                             const stream_place& place, allocator library);
+
+  /// Opts the kernel in to the shape's shared memory and cluster. Needs the GIL.
+  void prepare(const launch_shape& shape);
+
+  /// Whether the context's part of the GPU has room for one of the shape's clusters. These two
+  /// follow prepare(), with the stream's context current.
+  bool fits_cluster(launch_shape shape, CUstream stream) const;
+  CUresult launch(const launch_shape& shape, CUstream stream, void* functor) const;
+
+  loaded_kernel(CUkernel kernel, const gpu_device& device) : kernel_(kernel), device_(&device) {}
+
+ private:
+  CUkernel kernel_;
+  const gpu_device* device_;
+  bool has_all_shared_memory_ = false;
+  bool has_large_clusters_ = false;
+};
 
 }  // namespace warpfold::python

@@ -1,0 +1,29 @@
+// The log through which kernels report bad input to the calls that follow them. It needs the GIL.
+#pragma once
+
+#include <stdexcept>
+#include <warpfold/kernel/faults.hpp>
+
+#include "gpu/device.hpp"
+
+namespace warpfold::python {
+
+/// A ValueError in Python, of a class of its own, since its cause is no argument of this call.
+class late_fault : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
+
+/// As the device addresses it.
+detail::fault_log* fault_log_on(const gpu_device& device);
+
+uint64_t fault_key_of(const stream_identity& identity);
+
+/// Throws, once, a fault that the stream's work or a graph has met so far. `when` starts the
+/// message.
+void report_faults(const stream_place& place, const char* when);
+
+/// For the end of the program: writes to stderr what no call has reported.
+void print_unreported_faults();
+
+}  // namespace warpfold::python
