@@ -71,12 +71,14 @@ nb::list rehearse_shapes(const nb::callable& calls) {
 NB_MODULE(_core, module) {
   namespace python = warpfold::python;
   module.attr("max_rank") = warpfold::max_rank;
-  const nanobind::exception<python::late_fault> late_fault(module, "LateFault", PyExc_ValueError);
+  const nanobind::exception<python::late_fault> late_fault(module, "LateFaultError",
+                                                           PyExc_ValueError);
   nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function(python::at_exit));
   module.def("driver_version", python::driver_version);
   module.def("gpu_model", python::gpu_model);
   module.def("gpus", python::gpus);
-  module.def("wait", python::wait, nanobind::arg(), nanobind::arg(), nanobind::arg("reports_faults") = true);
+  module.def("wait", python::wait, nanobind::arg(), nanobind::arg(),
+             nanobind::arg("reports_faults") = true);
   module.def("rehearse", python::rehearse);
   module.def("rehearse_shapes", python::rehearse_shapes);
   python::bind_cpu(module);

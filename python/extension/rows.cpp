@@ -81,7 +81,8 @@ void rows(std::string_view function, std::string_view item_name, std::string_vie
 }  // namespace
 
 void bind_rows(nb::module_& module) {
- const auto value = nb::arg();
- module.def("rows", rows, value, value, value, value, nb::arg().none(), value); }
+  const auto value = nb::arg();
+  module.def("rows", rows, value, value, value, value, nb::arg().none(), value);
+}
 
 }  // namespace warpfold::python

@@ -102,7 +102,7 @@ class workbench {
     for (size_t i = 0; i < recorded; i += 2) {
       float milliseconds = 0;
       require(cuda().cuEventElapsedTime(&milliseconds, events_[i].get(), events_[i + 1].get()),
-                     "read the clock");
+              "read the clock");
       times.push_back(1000.0 * milliseconds);
     }
     return times;
@@ -115,7 +115,8 @@ class workbench {
 
  private:
   void flush() const {
-    require(cuda().cuMemsetD8Async(address_of(flushed_.get()), 0, flush_bytes_, nullptr), "overwrite L2");
+    require(cuda().cuMemsetD8Async(address_of(flushed_.get()), 0, flush_bytes_, nullptr),
+            "overwrite L2");
   }
 
   static word_span words_of(uintptr_t address, size_t bytes) {

@@ -1,7 +1,7 @@
 """The extension.
 
-A dtype is its name. An array is None, a buffer, a DLPack capsule or exporter, or a tuple that starts
-with its GPU, its address, the bytes of an item, its shape, and its strides in bytes or None.
+A dtype is its name. An array is None, a buffer, a DLPack capsule or exporter, or a tuple that
+starts with its GPU, its address, the bytes of an item, its shape, and its strides in bytes or None.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from warpfold._allocator import Queue
 
 max_rank: int
 
-class LateFault(ValueError):
+class LateFaultError(ValueError):
     """Bad input that a kernel has met since its call returned."""
 
 def cpu_threads(is_for_tensors: bool = False) -> int: ...

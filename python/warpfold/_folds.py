@@ -72,7 +72,7 @@ def _read_initial(kind: Kind, initial: Any, accumulator: str, x: Array) -> Array
     return kind.cast(companion(kind, initial, "initial", accumulator, x), accumulator)
 
 
-def scanned_axis(x: Array, axis: Any) -> tuple[Array, int]:
+def scanned_axis(kind: Kind, x: Array, axis: Any) -> tuple[Array, int]:
     if x.ndim == 0 or (axis is None and x.ndim > 1):
         x = kind.reshape(x, (-1,))
     return x, 0 if axis is None else axis_index(axis, x.ndim)
@@ -95,7 +95,7 @@ def scan(
     kind = kind_of(x)
     x = kind.adopt(x, "x")
     arithmetic = read_arithmetic(kind, operation, x, dtype, accumulate, out)
-    x, axis = scanned_axis(x, axis)
+    x, axis = scanned_axis(kind, x, axis)
     segments = None if cuts is None else _read_segments(kind, x, axis, cuts)
     if initial is not None:
         initial = _read_initial(kind, initial, arithmetic[2], x)

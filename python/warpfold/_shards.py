@@ -29,7 +29,11 @@ class Shard:
         gates: Array = None,
     ) -> None:
         if x.ndim > MAX_RANK:
-            x, gates, axis = around(kind, x, axis), None if gates is None else around(kind, gates, axis), 1
+            x, gates, axis = (
+                around(kind, x, axis),
+                None if gates is None else around(kind, gates, axis),
+                1,
+            )
         self.kind, self.form, self.x, self.gates = kind, form, x, gates
         self.axis, self.reverse, self.length = axis, reverse, x.shape[axis]
         self.line_shape = with_extent(x.shape, axis, 1)
@@ -128,7 +132,7 @@ def read_cumsum(
     kind = kind_of(x)
     x = kind.adopt(x, "x")
     arithmetic = _folds.read_arithmetic(kind, "sum", x, dtype, accumulate, None)
-    x, axis = _folds.scanned_axis(x, axis)
+    x, axis = _folds.scanned_axis(kind, x, axis)
     shard = Shard(kind, "exclusive" if exclusive else "inclusive", arithmetic, x, axis, reverse)
     terms = _terms("cumsum", x, axis, arithmetic, exclusive=exclusive, reverse=reverse)
     return Request(shard, terms, tuple(x.shape))

@@ -121,7 +121,8 @@ TEST_F(GpuGraph, CallsThatFollowEachOtherShareScratch) {
     {
       const cuda_graph graph(stream, [&] {
         for (int call = 0; call < calls; ++call) {
-          inclusive_sum(wf::gpu{stream.get(), pool.get()}, scan.in.data(), scan.out.data(), scan.length);
+          inclusive_sum(wf::gpu{stream.get(), pool.get()}, scan.in.data(), scan.out.data(),
+                        scan.length);
         }
       });
       expect_replays(graph, stream, scan);
@@ -182,7 +183,8 @@ TEST_F(ProcessThatOverlapsAGraph, GetsAnErrorThatSaysSo) {
     twin.try_replay(streams[1]);
   }
   cudaDeviceSynchronize();
-  const bool is_named = fails_with(wf::errc::device_error, "two instances of one CUDA graph", [&] { gpu.synchronize(); });
+  const bool is_named = fails_with(wf::errc::device_error, "two instances of one CUDA graph",
+                                   [&] { gpu.synchronize(); });
   std::_Exit(is_named ? 0 : 1);
 }
 

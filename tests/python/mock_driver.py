@@ -1,5 +1,6 @@
 """Stands for CUDA's driver, and for CuPy, on a machine with two GPUs. It runs no kernel."""
 
+# ruff: noqa: N802
 import ctypes
 import itertools
 import struct
@@ -273,7 +274,9 @@ def install_cupy(driver: Driver) -> ModuleType:
 
             def call(*arguments, **options):
                 result = found(*arguments, **options)
-                return Array(result, self.data if np.may_share_memory(result, self._layout) else None)
+                return Array(
+                    result, self.data if np.may_share_memory(result, self._layout) else None
+                )
 
             return call
 

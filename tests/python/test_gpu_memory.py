@@ -1,7 +1,6 @@
 """Whose memory a call on a GPU uses, and what it keeps."""
 
 import gc
-
 import subprocess
 import sys
 import time
@@ -25,7 +24,9 @@ def bytes_outside_the_libraries() -> int:
     gc.collect()
     torch.cuda.synchronize()
     free, total = torch.cuda.mem_get_info()
-    return total - free - torch.cuda.memory_reserved() - cupy.get_default_memory_pool().total_bytes()
+    return (
+        total - free - torch.cuda.memory_reserved() - cupy.get_default_memory_pool().total_bytes()
+    )
 
 
 def a_cache_that_holds_the_whole_card():
@@ -76,7 +77,9 @@ def a_graph_of_200_backward_passes():
     weight = torch.ones(4096, dtype=torch.bfloat16, device="cuda")
 
     def backward():
-        return torch.ops.warpfold.rows_backward("rms_norm", x, x, weight, None, None, 1e-6, True, False)
+        return torch.ops.warpfold.rows_backward(
+            "rms_norm", x, x, weight, None, None, 1e-6, True, False
+        )
 
     import warpfold.torch  # noqa: F401
 
@@ -128,7 +131,9 @@ def a_green_context():
     expected = [wf.softmax(x), wf.cumsum(x)]
     found = [torch.empty_like(x) for _ in expected]
     torch.cuda.synchronize()
-    all_of_them = checked(driver.cuDeviceGetDevResource(0, driver.CUdevResourceType.CU_DEV_RESOURCE_TYPE_SM))
+    all_of_them = checked(
+        driver.cuDeviceGetDevResource(0, driver.CUdevResourceType.CU_DEV_RESOURCE_TYPE_SM)
+    )
     few = checked(driver.cuDevSmResourceSplitByCount(1, all_of_them, 0, 8))
     green = checked(
         driver.cuGreenCtxCreate(

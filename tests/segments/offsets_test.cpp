@@ -136,7 +136,8 @@ std::vector<int64_t> spoiled_offsets(random_source& random, int64_t n, int segme
 // The buffers' guards, the sanitizers and the simulator's watch for a hang are the judges.
 size_t first_wrong_offset(const std::vector<int64_t>& offsets, int64_t length) {
   size_t i = 0;
-  while (i < offsets.size() && offsets[i] >= (i == 0 ? 0 : offsets[i - 1]) && offsets[i] <= length) ++i;
+  while (i < offsets.size() && offsets[i] >= (i == 0 ? 0 : offsets[i - 1]) && offsets[i] <= length)
+    ++i;
   return i;
 }
 
@@ -158,7 +159,9 @@ TEST_F(BadOffsets, StayInBoundsAndFailTheCall) {
         [&] { wf::inclusive_scan(on, in.data(), out.data(), n, cut, wf::policy{1, 2, {}, 4096}); },
         [&] { wf::reduce(on, in.data(), totals.data(), n, cut, small_tiles); },
         [&] { wf::inclusive_scan(on, out.data(), out.data(), n, cut, small_tiles); },
-        [&] { wf::exclusive_scan(on, narrow.data(), wide.data(), n, cut, small_tiles, wf::reverse); }};
+        [&] {
+          wf::exclusive_scan(on, narrow.data(), wide.data(), n, cut, small_tiles, wf::reverse);
+        }};
     const size_t wrong = first_wrong_offset(values, n);
     for (const auto& call : calls) {
       const auto to_the_end = [&] {
@@ -212,7 +215,8 @@ TEST_F(BadOffsets, FailTheNextCallOnTheirOwnStreamOnce) {
     bad.run(wf::gpu{faulty.get()});
     faulty.finish();
     EXPECT_NO_THROW(good.run(wf::gpu{other.get()}));
-    EXPECT_TRUE(is_refused("in an earlier call, offsets[2]", [&] { good.run(wf::gpu{faulty.get()}); }));
+    EXPECT_TRUE(
+        is_refused("in an earlier call, offsets[2]", [&] { good.run(wf::gpu{faulty.get()}); }));
     EXPECT_NO_THROW(wf::gpu{faulty.get()}.synchronize());
   }
 }

@@ -58,7 +58,8 @@ class graph_watch {
     static_cast<desk*>(ended)->has_ended = true;
     const std::lock_guard lock(mutex_);
     is_pending_ = true;
-    if (!is_stopped_ && !is_scheduled_) is_scheduled_ = Py_AddPendingCall(on_main_thread, nullptr) == 0;
+    if (!is_stopped_ && !is_scheduled_)
+      is_scheduled_ = Py_AddPendingCall(on_main_thread, nullptr) == 0;
   }
 
   static bool take_news() { return is_pending_.exchange(false); }

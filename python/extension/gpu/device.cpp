@@ -92,8 +92,8 @@ stream_identity::stream_identity(const stream_place& place) {
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
   cuuint64_t capture_id = 0;
   if (place.stream != nullptr) {  // which is never captured
-    require(cuda().cuStreamGetCaptureInfo(place.stream, &capture, &capture_id,
-                                          &graph, nullptr, nullptr),
+    require(cuda().cuStreamGetCaptureInfo(place.stream, &capture, &capture_id, &graph, nullptr,
+                                          nullptr),
             "query the stream");
   }
   if (capture == CU_STREAM_CAPTURE_STATUS_INVALIDATED) {

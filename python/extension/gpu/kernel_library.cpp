@@ -30,11 +30,16 @@ const char* only_kernel_in(const std::string& cubin) {
 class launch_request {
  public:
   launch_request(const launch_shape& shape, CUstream stream)
-      : config_{shape.grid.x,  shape.grid.y,
-                shape.grid.z,  shape.block.x,
-                shape.block.y, shape.block.z,
-                unsigned(shape.shared_bytes), stream,
-                &cluster_,     volume(shape.cluster) > 1 ? 1U : 0U} {
+      : config_{shape.grid.x,
+                shape.grid.y,
+                shape.grid.z,
+                shape.block.x,
+                shape.block.y,
+                shape.block.z,
+                unsigned(shape.shared_bytes),
+                stream,
+                &cluster_,
+                volume(shape.cluster) > 1 ? 1U : 0U} {
     cluster_.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
     cluster_.value.clusterDim = {shape.cluster.x, shape.cluster.y, shape.cluster.z};
   }
@@ -72,8 +77,9 @@ CUkernel load(const std::string& cubin, const stream_place& place, allocator lib
 }  // namespace
 
 std::string source_of(const kernel_name& name, std::size_t functor_bytes) {
-  std::string source = "#include <warpfold/hw/cuda/entry.hpp>\n#include <warpfold/kernel/replay_guard.hpp>\n"
- "#include <kernels/";
+  std::string source =
+      "#include <warpfold/hw/cuda/entry.hpp>\n#include <warpfold/kernel/replay_guard.hpp>\n"
+      "#include <kernels/";
   source.append(name.header).append(">\nnamespace warpfold::python {\n");
   if (!name.expression.empty()) {
     source.append("struct expression {\n")
@@ -88,7 +94,8 @@ std::string source_of(const kernel_name& name, std::size_t functor_bytes) {
       .append(std::to_string(functor_bytes))
       .append(
           " && alignof(kernel) <= sizeof(replay_guard));\n}\n"
-"template __global__ void wf::detail::hw::kernel_entry(wf::detail::guarded<wf::python::kernel>);\n");
+          "template __global__ void "
+          "wf::detail::hw::kernel_entry(wf::detail::guarded<wf::python::kernel>);\n");
 }
 
 loaded_kernel& loaded_kernel::find(const kernel_name& name, std::size_t functor_bytes,
@@ -99,7 +106,8 @@ loaded_kernel& loaded_kernel::find(const kernel_name& name, std::size_t functor_
   key.reserve(name.type.size() + 2 + name.expression.size());
   key.append(1, char(place.device.index)).append(name.type).append(1, ';').append(name.expression);
   if (const auto found = loaded.find(key); found != loaded.end()) return found->second;
-  const std::string cubin = compile(source_of(name, functor_bytes), place.device.traits.architecture);
+  const std::string cubin =
+      compile(source_of(name, functor_bytes), place.device.traits.architecture);
   auto* const kernel = load(cubin, place, library);
   return loaded.try_emplace(std::move(key), kernel, place.device).first->second;
 }

@@ -57,7 +57,8 @@ call_scratch::span call_scratch::from_graph(size_t bytes, const span& other_use)
     if (each.bytes >= bytes && each.at != other_use.at) return {each.at, each.bytes};
   }
   // Earlier nodes keep the smaller ones, so twice the size bounds the waste of a growing length.
-  allocator::memory added = library_.take_for_graph(desk_->kept.empty() ? bytes : 2 * bytes, place_);
+  allocator::memory added =
+      library_.take_for_graph(desk_->kept.empty() ? bytes : 2 * bytes, place_);
   const span whole{added.at, added.bytes};
   desk_->kept.push_back(std::move(added));
   return whole;

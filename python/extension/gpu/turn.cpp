@@ -71,14 +71,16 @@ void gpu_turn::finish() {
   desk* const own = live_->scratch.own_desk();
   const without_gil released;
   const context_scope scope(place.context);
-  const auto lock = own != nullptr ? std::unique_lock(own->launching) : std::unique_lock<std::mutex>();
+  const auto lock =
+      own != nullptr ? std::unique_lock(own->launching) : std::unique_lock<std::mutex>();
   CUresult code = CUDA_SUCCESS;
   for (planned_launch& each : launches_) {
     if (code == CUDA_SUCCESS && each.bytes_to_zero != 0) {
       code = cuda().cuMemsetD8Async(address_of(each.board_to_zero), 0, each.bytes_to_zero,
                                     place.stream);
     }
-    if (code == CUDA_SUCCESS) code = each.kernel->launch(each.shape, place.stream, each.functor.data());
+    if (code == CUDA_SUCCESS)
+      code = each.kernel->launch(each.shape, place.stream, each.functor.data());
   }
   if (own != nullptr && own->last_use != nullptr) {  // also for the launches before a failure
     const CUresult recorded = cuda().cuEventRecord(own->last_use, place.stream);

@@ -206,7 +206,7 @@ class TorchKind(Kind):
                 "",
                 None,
             )
-        except _core.LateFault:
+        except _core.LateFaultError:
             raise
         except (TypeError, ValueError):
             return None  # nothing is written, and the long way has more cures and better words

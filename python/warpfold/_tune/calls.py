@@ -98,7 +98,9 @@ class Call:
             if operation == "max" and item.startswith("int"):
                 accumulator = item
             names = ("reduce" if self._reduces else form, operation, item, accumulator, item)
-            return partial(_core.fold, *names, x, out, self._axis, False, queue, "", None, "", "", None)
+            return partial(
+                _core.fold, *names, x, out, self._axis, False, queue, "", None, "", "", None
+            )
 
         function = calls.operation.removesuffix("_backward")
         given = {"x": x, "out": out} | ({"gradient": factors} if self._is_backward else {})
