@@ -55,7 +55,7 @@ def _is_view_of_nothing(x: Tensor) -> bool:
     return bool(x.numel() != 0 and (x._is_zerotensor() or x.untyped_storage().nbytes() == 0))
 
 
-class _NoScratchError(torch.cuda.OutOfMemoryError, MemoryError):
+class _NoScratchError(torch.cuda.OutOfMemoryError, MemoryError):  # type: ignore[misc]
     """Programs that go on with a smaller batch catch either."""
 
 
