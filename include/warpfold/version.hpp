@@ -31,6 +31,11 @@
 #define WF_LOCAL __attribute__((visibility("hidden")))
 #endif
 
+// nvcc warns where a WF_LOCAL template is given a lambda or another type that is local already.
+#if defined(__NVCC_DIAG_PRAGMA_SUPPORT__) && !defined(__CUDACC_RTC__)
+#pragma nv_diag_suppress 1407
+#endif
+
 // Wherever warpfold::detail is opened again, it is the one that is declared here.
 namespace warpfold {
 inline namespace WF_DETAIL_VERSION_NAME {
