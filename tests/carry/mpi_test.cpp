@@ -2,6 +2,7 @@
 // results.
 #include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <stdexcept>
 #include <warpfold/mpi.hpp>
 
@@ -134,6 +135,52 @@ TEST_F(MpiDisagreement, OnTheCall) {
   EXPECT_TRUE(differ("operator", "wf::plus", "wf::maximum", [&] { scan(wf::maximum{}, 0.0F); }));
   EXPECT_TRUE(differ("init", "a value", "none", [&] { scan(); }));
   EXPECT_TRUE(differ("init", "a value", "another", [&] { scan(wf::plus{}, 1.0F); }));
+}
+
+TEST_F(MpiDisagreement, OnAnInitInMemory) {
+  const bool is_last = rank + 1 == ranks;
+  const buffer<float> starts{10, 20};
+  const buffer<float> items{1};
+  const auto scan_from = [&](const float* start) {
+    wf::inclusive_scan(on, items.data(), items.data(), 1, wf::plus{}, wf::from_device(start),
+                       shards);
+  };
+  EXPECT_TRUE(is_refused("disagree on the init", [&] { scan_from(starts.data() + is_last); }));
+  EXPECT_TRUE(is_refused("init is a null", [&] { scan_from(is_last ? nullptr : starts.data()); }));
+  scan_from(starts.data());
+  EXPECT_TRUE(items.holds({float(11 + rank)}));
+}
+
+struct padded {
+  char count;
+  double sum;
+};
+
+struct add_padded {
+  padded operator()(const padded& left, const padded& right) const {
+    return {char(left.count + right.count), left.sum + right.sum};
+  }
+};
+
+TEST_F(MpiDisagreement, OnTheMembersOfAnInitButNotOnItsPadding) {
+  const bool is_last = rank + 1 == ranks;
+  const padded item{1, 1};
+  padded start;
+  std::memset(&start, rank, sizeof start);
+  for (const bool is_in_memory : {false, true}) {
+    padded total{};
+    const auto reduce_from = [&](char count, double sum) {
+      start.count = count;
+      start.sum = sum;
+      is_in_memory
+          ? wf::reduce(host, &item, &total, 1, add_padded{}, wf::from_device(&start), shards)
+          : wf::reduce(host, &item, &total, 1, add_padded{}, start, shards);
+    };
+    EXPECT_TRUE(is_refused("disagree on the init", [&] { reduce_from(0, is_last ? 1 : 2); }));
+    EXPECT_TRUE(is_refused("disagree on the init", [&] { reduce_from(is_last ? 1 : 2, 0); }));
+    reduce_from(0, 0.5);
+    EXPECT_EQ(total.sum, ranks + 0.5);
+  }
 }
 
 TEST_F(MpiDisagreement, OneHasABadArgument) {

@@ -5,6 +5,7 @@
 #include <vector>
 #include <warpfold/backend/failure.hpp>
 #include <warpfold/call/carried/terms.hpp>
+#include <warpfold/call/carried/value_print.hpp>
 #include <warpfold/op/summary.hpp>
 
 namespace warpfold::detail {
@@ -72,15 +73,16 @@ struct shard_header {
   uint32_t version;
   errc outcome;
   int64_t length;
-  uint64_t fingerprint[14];
+  uint64_t fingerprint[12];
+  value_print init;
 };
 
 /// `checked` is the outcome of this rank's own checks. `at` has the rank and their number.
-inline status agree(rank_link& link, const status& checked, const call_terms& terms, int64_t length,
-                    bool is_reverse, shard_places& at) {
+inline status agree(rank_link& link, const status& checked, const call_terms& terms,
+                    const value_print& init, int64_t length, bool is_reverse, shard_places& at) {
   std::vector<shard_header> all(size_t(at.ranks));
   shard_header& own = all[size_t(at.rank)];
-  own = {shard_header::this_version, checked.code(), length, {}};
+  own = {shard_header::this_version, checked.code(), length, {}, init};
   for (int i = 0; i < call_terms::size(); ++i) own.fingerprint[i] = terms[i]->fingerprint;
   WF_DETAIL_TRY(link.gather(all.data(), sizeof(shard_header)));
 
@@ -101,6 +103,8 @@ inline status agree(rank_link& link, const status& checked, const call_terms& te
         [&](const shard_header& one) { return one.fingerprint[i] != all[0].fingerprint[i]; });
     if (rank < at.ranks) return share_disagreement(link, at, rank, term_names[i], *terms[i]);
   }
+  rank = first_where([&](const shard_header& one) { return one.init.differs_from(all[0].init); });
+  if (rank < at.ranks) return share_disagreement(link, at, rank, "init", term("a value"));
 
   for (rank = 0; rank < at.ranks; ++rank) {
     const int64_t items = all[size_t(rank)].length;

@@ -16,6 +16,12 @@ class shard_engine : public rank_link {
  public:
   virtual status check_device(int /*device*/) const { return {}; }
 
+  /// Comes before a download, for an engine whose own work may keep the backend busy for ever.
+  template <class Backend>
+  status wait_for(Backend& /*on*/) {
+    return {};
+  }
+
   owned_memory summaries;  ///< one for each rank, and then the merged one
 };
 
@@ -55,7 +61,7 @@ status catching([[maybe_unused]] std::exception_ptr& caught, const Work& work) {
 #endif
 }
 
-/// Compares values where their bytes are all that they hold, which padding would spoil.
+/// Tells the kinds of init apart, and those values whose bytes are all that they hold.
 template <class Math, class Init>
 term init_term(const Init& init) {
   using acc = typename Math::accumulator;
@@ -72,8 +78,31 @@ term init_term(const Init& init) {
   }
 }
 
-template <fold_kind Kind, class Op, class Stretch>
-status agree_on(rank_link& link, const status& checked, const Stretch& call, shard_places& at) {
+/// For the values that init_term cannot tell apart. One in memory is read after the backend's
+/// earlier work.
+template <class Math, class Backend, class T>
+status print_init(Backend& on, const stored<T>& init, value_print& print) {
+  alignas(T) bytes_of<T> copy{};
+  WF_DETAIL_TRY(memory_of<Backend>::download(on, &copy, init.at, sizeof copy));
+  const T& value = *reinterpret_cast<const T*>(&copy);
+  if constexpr (!hw::device_pass && Math::is_plain && is_number<T>) {
+    print = print_of(Math::template result<typename Math::accumulator>(Math::lift(value)));
+  } else {
+    print = print_of(value);
+  }
+  return {};
+}
+
+template <class Math, class Backend, class Value>
+status print_init(Backend& /*on*/, const prefix<Value>& init, value_print& print) {
+  if constexpr (!Math::is_plain) {
+    if (!init.is_empty) print = print_of(init.folded);
+  }
+  return {};
+}
+
+template <fold_kind Kind, class Op, class Backend, class Engine, class Stretch>
+status agree_on(Backend& on, Engine& link, status checked, const Stretch& call, shard_places& at) {
   using sequence = decltype(call.items);
   using written =
       stl::conditional_t<Stretch::is_scan, decltype(call.out), decltype(call.ending.at)>;
@@ -81,12 +110,18 @@ status agree_on(rank_link& link, const status& checked, const Stretch& call, sha
                          : Kind == fold_kind::inclusive_scan ? "inclusive_scan"
                                                              : "exclusive_scan");
   static const term direction(sequence::is_reverse ? "reverse" : "forward");
-  const term init = init_term<typename sequence::math_type>(call.items.init);
+  using math = typename sequence::math_type;
+  const term init = init_term<math>(call.items.init);
+  value_print start;
+  if (checked.ok()) {
+    if constexpr (is_stored<decltype(call.items.init)>) WF_DETAIL_TRY(link.wait_for(on));
+    checked = print_init<math>(on, call.items.init, start);
+  }
   const call_terms terms{{&kind, &direction, &type_term<value_of<typename sequence::input_type>>(),
                           &type_term<value_of<written>>(),
                           &type_term<typename Stretch::accumulator>(), &operator_term<Op>(),
                           &init}};
-  return agree(link, checked, terms, call.items.capacity, sequence::is_reverse, at);
+  return agree(link, checked, terms, start, call.items.capacity, sequence::is_reverse, at);
 }
 
 template <class Backend, class Stretch>
@@ -134,7 +169,7 @@ status run_sharded(Backend& on, Engine& engine, const Stretch& call, status chec
   shard_places at;
   WF_DETAIL_TRY(engine.find_place(at.rank, at.ranks));
   if (checked.ok()) checked = prepare_shard(on, engine, call, at.ranks);
-  WF_DETAIL_TRY((agree_on<Kind, Op>(engine, checked, call, at)));
+  WF_DETAIL_TRY((agree_on<Kind, Op>(on, engine, checked, call, at)));
 
   auto* const all = engine.summaries.template as<summary<value>>();
   const auto own = call.without_results();
