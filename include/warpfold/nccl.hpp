@@ -5,7 +5,10 @@
 #include <nccl.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <chrono>
+#include <memory>
+#include <warpfold/backend/cpu_deputy.hpp>
 #include <warpfold/backend/gpu_owned_memory.hpp>
 #include <warpfold/carry.hpp>
 
@@ -26,8 +29,7 @@ class nccl_engine final : public shard_engine {
     if (!has_failed_) return;
     // Freeing would wait for a collective that ends only once the caller aborts the communicator.
     summaries.leak();
-    on_device_.leak();
-    pinned_.leak();
+    [[maybe_unused]] const gather_means* const leaked = means_.release();
   }
 
   status find_place(int& rank, int& ranks) override {
@@ -67,10 +69,15 @@ class nccl_engine final : public shard_engine {
 
   status gather_summaries(gpu_backend& on, const shard_places& /*at*/, void* all, size_t bytes,
                           const status& own) {
+    status started = own.ok() ? start_in_callers_stream(all, bytes, on.stream()) : own;
     // The others are in this gather, and would take this rank's next one for it.
-    if (!own.ok()) has_failed_ = true;
-    WF_DETAIL_TRY(own);
-    return start_gather(all, bytes, on.stream());
+    if (!started.ok()) has_failed_ = true;
+    return started;
+  }
+
+  template <class Backend>
+  status wait_for(Backend& on) {
+    return finish(on.stream());
   }
 
   /// As cudaStreamSynchronize, which would wait for ever for a rank that has died.
@@ -84,6 +91,19 @@ class nccl_engine final : public shard_engine {
   }
 
  private:
+  /// All that a gather may still be using after a call has given up on it.
+  struct __attribute__((visibility("default"))) gather_means {
+    side_stream stream;
+    milestone turn;
+    erased_owner on_device, pinned;
+    cudaError_t device_code = cudaSuccess;
+    ncclResult_t code = ncclSuccess;
+    on_cpu::deputy deputy;
+  };
+
+  /// No rank sends a message that is all of this byte.
+  static constexpr char unwritten = '\xff';
+
   status check(ncclResult_t code, const char* doing) {
     if (code == ncclSuccess || code == ncclInProgress) return {};
     has_failed_ = true;
@@ -91,58 +111,113 @@ class nccl_engine final : public shard_engine {
                    ncclGetErrorString(code), ncclGetLastError(communicator_));
   }
 
+  /// A function that tells whether the time-out has passed since this call.
+  auto start_clock() const {
+    using std::chrono::steady_clock;
+    return [start = steady_clock::now(), limit = timeout_] {
+      return std::chrono::duration_cast<std::chrono::milliseconds>(steady_clock::now() - start) >=
+             limit;
+    };
+  }
+
+  status give_up(const char* detail) {
+    has_failed_ = true;
+    return {errc::communication_error,
+            "NCCL has not heard from every rank within " + std::to_string(timeout_.count()) +
+                " ms" + detail +
+                ". Each rank needs a thread of its own, even inside ncclGroupStart"};
+  }
+
   template <class Done>
   status wait_until(const Done& is_done) {
-    using std::chrono::steady_clock;
-    for (const auto start = steady_clock::now();; sched_yield()) {
+    for (const auto is_late = start_clock();; sched_yield()) {
       ncclResult_t state = ncclSuccess;
       WF_DETAIL_TRY(check(ncclCommGetAsyncError(communicator_, &state), "report its state"));
       WF_DETAIL_TRY(check(state, "gather from the ranks"));
       if (is_done(state)) return {};
-      if (std::chrono::duration_cast<std::chrono::milliseconds>(steady_clock::now() - start) >=
-          timeout_) {
-        has_failed_ = true;
-        return {errc::communication_error, "NCCL has not heard from every rank within " +
-                                               std::to_string(timeout_.count()) + " ms"};
-      }
+      if (is_late()) return give_up("");
     }
   }
 
-  /// A communicator that does not block has queued the work only once it is no longer in progress.
+  /// A blocking communicator may wait inside ncclAllGather for a rank that has died, so the deputy
+  /// calls it. That also keeps it out of the caller's ncclGroupStart, which holds for one thread.
   status start_gather(void* all, size_t bytes, cudaStream_t stream) {
-    const ncclResult_t code = ncclAllGather(static_cast<char*>(all) + size_t(rank_) * bytes, all,
-                                            bytes, ncclChar, communicator_, stream);
-    if (code != ncclInProgress) return check(code, "gather from the ranks");
-    return wait_until([](ncclResult_t state) { return state != ncclInProgress; });
+    const void* const own = static_cast<char*>(all) + size_t(rank_) * bytes;
+    const auto call = [=, means = means_.get(), device = device_, communicator = communicator_] {
+      const relaxed_capture relaxed;
+      means->device_code = cudaSetDevice(device);
+      if (means->device_code != cudaSuccess) return;
+      means->code = ncclAllGather(own, all, bytes, ncclChar, communicator, stream);
+    };
+    if (!means_->deputy.run(call, start_clock())) {
+      return give_up(", and ncclAllGather has not returned, since the communicator is blocking");
+    }
+    WF_DETAIL_TRY(check_cuda(means_->device_code, "use the communicator's device"));
+    if (means_->code != ncclInProgress) return check(means_->code, "gather from the ranks");
+    // A communicator that does not block has queued the work only once it is no longer in progress.
+    WF_DETAIL_TRY(wait_until([](ncclResult_t state) { return state != ncclInProgress; }));
+    // Some versions keep that work in the deputy's own storage until the communicator's next use.
+    return check(ncclCommCount(communicator_, &ranks_), "count the ranks");
+  }
+
+  status start_in_callers_stream(void* all, size_t bytes, cudaStream_t stream) {
+    if (stream != cudaStreamPerThread) return start_gather(all, bytes, stream);
+    // To the deputy that handle means another stream, so the side stream stands in for it.
+    const auto pass = [&](cudaStream_t from, cudaStream_t to) {
+      WF_DETAIL_TRY(means_->turn.mark(from));
+      return means_->turn.hold_back(to);
+    };
+    cudaStream_t side = means_->stream.get();
+    WF_DETAIL_TRY(pass(stream, side));
+    WF_DETAIL_TRY(start_gather(all, bytes, side));
+    return pass(side, stream);
+  }
+
+  status make_means() {
+    auto made = std::make_unique<gather_means>();
+    WF_DETAIL_TRY(made->stream.open());
+    WF_DETAIL_TRY(made->turn.open());
+    WF_DETAIL_TRY(allocate_on_device(size_t(ranks_) * max_gathered_bytes, made->on_device));
+    WF_DETAIL_TRY(allocate_pinned(size_t(ranks_) * max_gathered_bytes, made->pinned));
+    WF_DETAIL_TRY(made->deputy.start());
+    means_ = std::move(made);
+    return {};
   }
 
   status gather_on_device(void* all, size_t bytes) {
+    if (means_ == nullptr) WF_DETAIL_TRY(make_means());
     const size_t all_bytes = size_t(ranks_) * bytes;
-    WF_DETAIL_TRY(stream_.open());
-    if (pinned_.get() == nullptr) {
-      WF_DETAIL_TRY(allocate_on_device(size_t(ranks_) * max_gathered_bytes, on_device_));
-      WF_DETAIL_TRY(allocate_pinned(size_t(ranks_) * max_gathered_bytes, pinned_));
-    }
-    const auto copy = [&](const erased_owner& to, const erased_owner& from) {
-      return check_cuda(
-          cudaMemcpyAsync(to.get(), from.get(), all_bytes, cudaMemcpyDefault, stream_.get()),
-          "copy the lengths");
+    const size_t offset = size_t(rank_) * bytes;
+    cudaStream_t stream = means_->stream.get();
+    auto* const pinned = static_cast<char*>(means_->pinned.get());
+    const auto copy = [&](void* to, const void* from) {
+      return check_cuda(cudaMemcpyAsync(to, from, all_bytes, cudaMemcpyDefault, stream),
+                        "copy the lengths");
     };
-    std::memcpy(pinned_.get(), all, all_bytes);
-    WF_DETAIL_TRY(copy(on_device_, pinned_));
-    WF_DETAIL_TRY(start_gather(on_device_.get(), bytes, stream_.get()));
-    WF_DETAIL_TRY(copy(pinned_, on_device_));
-    WF_DETAIL_TRY(finish(stream_.get()));
-    std::memcpy(all, pinned_.get(), all_bytes);
-    return {};
+    std::memset(pinned, unwritten, all_bytes);
+    std::memcpy(pinned + offset, static_cast<char*>(all) + offset, bytes);
+    WF_DETAIL_TRY(copy(means_->on_device.get(), pinned));
+    WF_DETAIL_TRY(start_gather(means_->on_device.get(), bytes, stream));
+    WF_DETAIL_TRY(copy(pinned, means_->on_device.get()));
+    WF_DETAIL_TRY(finish(stream));
+    std::memcpy(all, pinned, all_bytes);
+    return check_has_arrived(pinned + (offset + bytes) % all_bytes, bytes);
+  }
+
+  /// An open group that already has work of this communicator takes in the deputy's too.
+  status check_has_arrived(const char* message, size_t bytes) {
+    if (size_t(std::count(message, message + bytes, unwritten)) != bytes) return {};
+    has_failed_ = true;
+    return {errc::communication_error,
+            "NCCL has put off the gather, as it does between ncclGroupStart and ncclGroupEnd; "
+            "make a sharded call outside the group, since it waits for the other ranks"};
   }
 
   ncclComm_t communicator_;
   std::chrono::milliseconds timeout_;
   int rank_ = 0, ranks_ = 0, device_ = 0;
   bool has_failed_ = false;
-  side_stream stream_;
-  erased_owner on_device_, pinned_;
+  std::unique_ptr<gather_means> means_;
 };
 
 }  // namespace detail

@@ -53,6 +53,19 @@ TEST_F(Nccl, ReportsBadArgumentsAndStaysUsable) {
   EXPECT_TRUE(x.holds({1, 3, 6}));
 }
 
+TEST_F(Nccl, WorksInAGroupAndOnTheThreadsOwnStream) {
+  const buffer<float> start{10};
+  const buffer<float> x{1, 2, 3};
+  wf::gpu queue{cudaStreamPerThread};
+  wf::nccl_shards shards{communicator()};
+  ASSERT_EQ(ncclGroupStart(), ncclSuccess);
+  wf::inclusive_scan(queue, x.data(), x.data(), 3, wf::plus{}, wf::from_device(start.data()),
+                     shards);
+  ASSERT_EQ(ncclGroupEnd(), ncclSuccess);
+  shards.synchronize(queue);
+  EXPECT_TRUE(x.holds({11, 13, 16}));
+}
+
 TEST_F(Nccl, GivesUpAtItsTimeOut) {
   const cuda_stream stream;
   const wf::gpu queue{stream.get()};

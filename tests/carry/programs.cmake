@@ -24,6 +24,18 @@ if(WARPFOLD_CUDA)
   set_tests_properties(gpu_carry PROPERTIES ENVIRONMENT NCCL_SOCKET_IFNAME=lo)
 endif()
 
+# It has NCCL's header but not its library, and the linker diverts these CUDA functions to it.
+if(TARGET warpfold::nccl)
+  add_test_program(cpu cpu_mock_nccl carry/mock_nccl_test.cpp carry/mock_nccl.cpp)
+  target_include_directories(cpu_mock_nccl SYSTEM PRIVATE ${WARPFOLD_NCCL_INCLUDE_DIR})
+  target_link_libraries(cpu_mock_nccl PRIVATE CUDA::cudart_static)
+  foreach(name GetDevice SetDevice Malloc MallocHost Free FreeHost MemcpyAsync StreamQuery
+               StreamCreateWithFlags StreamDestroy StreamWaitEvent EventCreateWithFlags EventRecord
+               EventDestroy ThreadExchangeStreamCaptureMode)
+    target_link_options(cpu_mock_nccl PRIVATE LINKER:--wrap=cuda${name})
+  endforeach()
+endif()
+
 # Lets Open MPI start more ranks than there are cores, as root too, and keeps them on loopback.
 set(mpi_environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
@@ -66,4 +78,4 @@ endif()
 
 # Optimising these would take far longer than they run.
 set_source_files_properties(${of_carries} ${with_staging} carry/cpu_test.cpp carry/mpi_test.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
+                            carry/mock_nccl_test.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <warpfold/version.hpp>
+
 namespace warpfold::detail::on_cpu {
 
 /// The process that made it. The id alone could mislead, since a descendant may be given the id of

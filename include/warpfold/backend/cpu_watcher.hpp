@@ -2,6 +2,8 @@
 // watcher.
 #pragma once
 
+#include <warpfold/version.hpp>
+
 namespace warpfold::detail::on_cpu {
 
 class watcher {

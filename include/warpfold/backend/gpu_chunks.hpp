@@ -10,31 +10,6 @@
 #pragma GCC visibility push(hidden)
 namespace warpfold::detail {
 
-/// A point in a stream's work. Until it is marked, it has passed.
-class milestone {
- public:
-  status open() {
-    if (get() != nullptr) return {};
-    cudaEvent_t made = nullptr;
-    WF_DETAIL_TRY(
-        check_cuda(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "create an event"));
-    event_ = {made, release_quietly<cudaEventDestroy, cudaEvent_t>};
-    return {};
-  }
-  status mark(cudaStream_t stream) const {
-    return check_cuda(cudaEventRecord(get(), stream), "record an event");
-  }
-  status hold_back(cudaStream_t stream) const {
-    return check_cuda(cudaStreamWaitEvent(stream, get()), "make a stream wait");
-  }
-  status await() const { return check_cuda(cudaEventSynchronize(get()), "finish a chunk"); }
-
- private:
-  cudaEvent_t get() const { return static_cast<cudaEvent_t>(event_.get()); }
-
-  erased_owner event_;
-};
-
 /// One direction of the link. CUDA copies pageable memory slowly and overlaps it with nothing, so
 /// that goes through pinned buffers, which the host's threads fill or empty.
 class chunk_lane {

@@ -49,6 +49,31 @@ class side_stream {
   erased_owner stream_;
 };
 
+/// A point in a stream's work. Until it is marked, it has passed.
+class milestone {
+ public:
+  status open() {
+    if (get() != nullptr) return {};
+    cudaEvent_t made = nullptr;
+    WF_DETAIL_TRY(
+        check_cuda(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "create an event"));
+    event_ = {made, release_quietly<cudaEventDestroy, cudaEvent_t>};
+    return {};
+  }
+  status mark(cudaStream_t stream) const {
+    return check_cuda(cudaEventRecord(get(), stream), "record an event");
+  }
+  status hold_back(cudaStream_t stream) const {
+    return check_cuda(cudaStreamWaitEvent(stream, get()), "make a stream wait");
+  }
+  status await() const { return check_cuda(cudaEventSynchronize(get()), "finish a chunk"); }
+
+ private:
+  cudaEvent_t get() const { return static_cast<cudaEvent_t>(event_.get()); }
+
+  erased_owner event_;
+};
+
 template <>
 struct memory_of<gpu_backend> {
   static constexpr bool is_hosts = false;
@@ -76,7 +101,7 @@ struct memory_of<gpu_backend> {
   }
 
   static status download(gpu_backend& on, void* to, const void* from, size_t bytes) {
-    WF_DETAIL_TRY(check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, on.stream()),
+    WF_DETAIL_TRY(check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, on.stream()),
                              "copy from the device"));
     return check_cuda(cudaStreamSynchronize(on.stream()), "finish the stream's work");
   }
