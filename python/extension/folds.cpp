@@ -41,7 +41,14 @@ strided read_offsets(call_arrays& arrays, nb::handle exported, dtype type) {
 
 /// For those in the host's memory. A GPU's are checked by its kernels, so that no call waits.
 status check_offset_values(const line_call& lines) {
-  const status fault = check_offsets_now(offsets_of(lines), true);
+  constexpr int64_t piece = 1 << 22;  // between two chances for Ctrl-C
+  const offset_list offsets = offsets_of(lines);
+  status fault;
+  for (int64_t first = 0; fault.ok() && first <= offsets.segments; first += piece) {
+    if (first != 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+    const int64_t end = lesser(first + piece, offsets.segments + 1);
+    fault = describe(first_offset_fault(offsets, true, first, end, 1));
+  }
   if (fault.ok()) return {};
   return failure(errc::invalid_argument,
                  "offsets must go from 0 to the length, %" PRId64 ", and never decrease; %s",

@@ -159,6 +159,54 @@ def test_ctrl_c_ends_a_call_before_its_last_result(call, threads):
     assert out[-1] == 7
 
 
+def test_ctrl_c_ends_the_check_of_offsets_before_a_bad_last_one():
+    offsets = untouched(1 << 30).view(np.int32)
+    offsets[-1] = 1
+    with signals_to(signal.default_int_handler), pytest.raises(KeyboardInterrupt) as caught:
+        wf.sum(endless(0), 0, offsets=offsets)
+    assert caught.value.__context__ is None  # or the offset's error came first
+
+
+COPYING = {
+    "an inner softmax": lambda x: wf.softmax(x.reshape(1024, -1), 0),
+    "axes that do not flatten": lambda x: wf.cumsum(x.reshape(1024, -1).T),
+    "a conversion": lambda x: wf.linear_recurrence(0.5, x.view(np.int32)),
+    "the other byte order": lambda x: wf.sum(x.view(x.dtype.newbyteorder())),
+    "a tensor": lambda x: wf.sum(torch.from_numpy(x).reshape(1024, -1).T),
+}
+
+
+def pages_in_memory() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1])
+
+
+@pytest.mark.parametrize("call", COPYING)
+def test_ctrl_c_ends_a_copy_before_it_has_filled_its_memory(call):
+    x, before, filled = untouched(1 << 29), pages_in_memory(), []
+
+    def handler(*_):
+        filled.append((pages_in_memory() - before) * mmap.PAGESIZE)
+        raise KeyboardInterrupt
+
+    with signals_to(handler), pytest.raises(KeyboardInterrupt):
+        COPYING[call](x)
+    assert filled[0] < x.nbytes // 2
+
+
+@pytest.mark.parametrize("library", [np.asarray, torch.from_numpy])
+def test_the_pieces_of_a_copy_make_the_whole(library):
+    x = np.random.default_rng(0).integers(0, 9, (2051, 3, 701)).astype(np.int8)
+    turned = x.swapaxes(0, 2)
+    assert np.array_equal(wf.cumsum(library(turned)), turned.cumsum())
+    assert np.array_equal(wf.sum(library(x), (0, 2)), x.sum((0, 2)))
+    wanted = wf.softmax(turned.astype(np.float32, order="C")).swapaxes(0, 2)
+    out = library(np.zeros(x.shape, np.float32))
+    assert wf.softmax(library(x.astype(np.float32)), 0, out=out) is out
+    assert np.array_equal(out, wanted)
+    states = wf.linear_recurrence(0.5, library(x))
+    assert np.array_equal(states, wf.linear_recurrence(0.5, x.astype(np.asarray(states).dtype)))
+
+
 def test_ctrl_c_leaves_a_carry_as_it_was():
     carry = wf.Carry()
     carry.sum(endless(5))

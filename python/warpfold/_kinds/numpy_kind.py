@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from warpfold._kinds.base import Array, Kind, Shape, numpy_dtype
+from warpfold._kinds.base import Array, Kind, Shape, check_store, numpy_dtype
+from warpfold._kinds.pieces import PIECE_ITEMS, copy_in_pieces, reshape_copies
 
 
 def _refuse_masked(x: object, argument: str) -> None:
@@ -33,7 +34,7 @@ class NumpyKind(Kind):
                 raise TypeError(f"{argument} cannot be read as an array: {error}") from error
         if _lies_in_whole_items(x):
             return x
-        return x.astype(numpy_dtype(self.dtype_of(x, argument)))
+        return copy_in_pieces(x, self.empty_like(x, self.dtype_of(x, argument)))
 
     def convert(self, values: Any, dtype: str, like: Array) -> Array:
         return np.array(values, numpy_dtype(dtype))
@@ -57,6 +58,26 @@ class NumpyKind(Kind):
             raise ValueError("out is read-only")
         if not _lies_in_whole_items(out):
             raise ValueError("out is not aligned, or not in this machine's byte order")
+
+    def cast(self, x: Array, dtype: str) -> Array:
+        if x.size <= PIECE_ITEMS or x.dtype == numpy_dtype(dtype):
+            return x.astype(numpy_dtype(dtype), copy=False)
+        return copy_in_pieces(x, self.empty_like(x, dtype))
+
+    def dense(self, x: Array) -> Array:
+        if x.flags.c_contiguous:
+            return x
+        return x.copy() if x.size <= PIECE_ITEMS else copy_in_pieces(x, np.empty(x.shape, x.dtype))
+
+    def reshape(self, x: Array, shape: Shape) -> Array:
+        if x.size > PIECE_ITEMS and reshape_copies(x.shape, x.strides, shape):
+            x = self.dense(x)
+        return x.reshape(shape)
+
+    def store(self, result: Array, out: Array) -> Array:
+        check_store(result, out, out.strides)
+        copy_in_pieces(result, np.asarray(out))  # a subclass may index otherwise
+        return out
 
     def scalar(self, result: Array) -> Array:
         return result[()]

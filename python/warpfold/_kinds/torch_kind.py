@@ -19,6 +19,7 @@ from torch.utils.dlpack import to_dlpack
 from warpfold import _core, _direct, _dtypes
 from warpfold._allocator import Allocator, Queue
 from warpfold._kinds.base import Array, Kind, Shape, check_store, unsupported
+from warpfold._kinds.pieces import PIECE_ITEMS, copy_in_pieces, reshape_copies
 
 DTYPES = {name: getattr(torch, name) for name in _dtypes.ALL}
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
@@ -42,6 +43,16 @@ def _is_observed() -> bool:
         or _is_tracing()
         or forward_ad._current_level >= 0
     )
+
+
+def _goes_in_pieces(x: Tensor) -> bool:
+    """A copy that autograd or a tracer records stays one operator."""
+    if is_dynamo_compiling() or type(x) not in _PLAIN or not x.is_cpu:
+        return False
+    size = x.numel()  # a tracer's is no int, and comparing it would leave a guard
+    if type(size) is not int or size <= PIECE_ITEMS or _is_observed():
+        return False
+    return not (x.requires_grad and torch.is_grad_enabled())
 
 
 def has_tangent(x: Array) -> bool:
@@ -137,13 +148,24 @@ class TorchKind(Kind):
         return bool(x.is_cuda and torch.is_autocast_enabled())
 
     def cast(self, x: Array, dtype: str) -> Array:
+        if x.dtype is DTYPES[dtype]:
+            return x
+        if _goes_in_pieces(x):
+            return copy_in_pieces(x, self.empty_like(x, dtype))
         return x.to(DTYPES[dtype])
 
     def dense(self, x: Array) -> Array:
+        if _goes_in_pieces(x) and not x.is_contiguous():
+            return copy_in_pieces(x, x.new_empty(x.shape))
         return x.contiguous()
 
     def dense_copy(self, x: Array) -> Array:
         return x.clone(memory_format=torch.contiguous_format)  # deepcopy takes all of the storage
+
+    def reshape(self, x: Array, shape: Shape) -> Array:
+        if _goes_in_pieces(x) and reshape_copies(x.shape, x.stride(), shape):
+            x = self.dense(x)
+        return x.reshape(shape)
 
     def permute(self, x: Array, order: Sequence[int]) -> Array:
         return x.permute(order)
@@ -163,7 +185,7 @@ class TorchKind(Kind):
                 "out is given, but an input requires a gradient, which out= cannot record"
             )
         check_store(result, out, out.stride())
-        return out.copy_(result)
+        return copy_in_pieces(result, out) if _goes_in_pieces(out) else out.copy_(result)
 
     def scan_at_once(
         self, operation: str, form: str, x: Array, axis: Any, reverse: bool, out: Array
