@@ -110,7 +110,7 @@ def extension_flags(build: Path) -> tuple[str, ...]:
         nanobind.include_dir(),
         f"{toolkit_of(build)}/include",
     )
-    return (f"-I{EXTENSION.parent}", *(f"-isystem{folder}" for folder in folders))
+    return (f"-I{EXTENSION.parent}", f"-I{EXTENSION}", *(f"-isystem{folder}" for folder in folders))
 
 
 def units_of(build: Path) -> Iterator[Unit]:
@@ -122,7 +122,7 @@ def units_of(build: Path) -> Iterator[Unit]:
             continue
         if source.suffix != ".cu":
             yield Unit(
-                source, flags + (extension_flags(build) if source.parent == EXTENSION else ())
+                source, flags + (extension_flags(build) if EXTENSION in source.parents else ())
             )
             continue
         yield Unit(source, (*flags, *as_cuda, "--cuda-host-only"))

@@ -125,7 +125,10 @@ void call_arrays::read_tuple(const nb::tuple& described, strided& array) {
   for (int axis = 0; axis < array.rank; ++axis) {
     array.extents[axis] = nb::cast<int64_t>(extents[axis]);
   }
-  if (described[4].is_none()) return array.make_dense();
+  if (described[4].is_none()) {
+    array.make_dense();
+    return;
+  }
   const auto byte_strides = nb::cast<nb::tuple>(described[4]);
   for (int axis = 0; axis < array.rank; ++axis) {
     array.strides[axis] = nb::cast<int64_t>(byte_strides[axis]) / int64_t(array.item_bytes);

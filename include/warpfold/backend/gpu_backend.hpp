@@ -29,7 +29,7 @@ class gpu_backend {
 
   status synchronize() const {
     const cudaError_t code = cudaStreamSynchronize(stream());
-    const status finished = check_cuda(code, "finish the stream's work");
+    status finished = check_cuda(code, "finish the stream's work");
     WF_DETAIL_TRY(faults_.report(stream()));  // which names the cause of a trap
     return finished;
   }

@@ -12,11 +12,10 @@ namespace warpfold::detail {
 
 /// A request for memory or, with `at`, the return of it.
 struct resource_request {
-  static constexpr size_t alignment = 256;
-
   cudaStream_t stream;
   size_t bytes;
   void* at;
+  size_t alignment = 256;
 };
 
 /// Of two overloads that fit, the one with the higher number is called.
@@ -90,7 +89,7 @@ class scratch_resource {
     if constexpr (is_resource<resource>) {
       made.serve_ = serve_erased<resource>;
       if constexpr (is_kept) {
-        made.resource_ = {new value(stl::forward<Given>(given)),
+        made.resource_ = {static_cast<void*>(new value(stl::forward<Given>(given))),
                           [](void* kept) { delete static_cast<value*>(kept); }};
       } else {
         made.resource_ = {const_cast<value*>(&given), [](void* /*borrowed*/) {}};

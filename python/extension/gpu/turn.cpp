@@ -19,13 +19,17 @@ gpu_turn::gpu_turn(int device, CUstream stream, allocator library)
 
 void gpu_turn::add_launch(const launch_shape& shape, const kernel_name& name, const void* functor,
                           size_t bytes) {
-  if (!live_) return rehearsed_->push_back({source_of(name, bytes), shape});
+  if (!live_) {
+    rehearsed_->push_back({source_of(name, bytes), shape});
+    return;
+  }
   loaded_kernel& kernel = loaded_kernel::find(name, bytes, live_->place, live_->library);
   kernel.prepare(shape);
+  constexpr size_t guard_chunks = sizeof(replay_guard) / chunk_bytes;
   const replay_guard guard = next_guard();
-  std::vector<detail::hw::chunk> guarded((sizeof guard + bytes + chunk_bytes - 1) / chunk_bytes);
+  std::vector<detail::hw::chunk> guarded(guard_chunks + (bytes + chunk_bytes - 1) / chunk_bytes);
   std::memcpy(guarded.data(), &guard, sizeof guard);
-  std::memcpy(guarded.data() + sizeof guard / chunk_bytes, functor, bytes);
+  std::memcpy(&guarded[guard_chunks], functor, bytes);
   launches_.push_back(
       {&kernel, shape, std::move(guarded), board_to_zero_, std::exchange(bytes_to_zero_, 0)});
 }
