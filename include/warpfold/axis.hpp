@@ -4,6 +4,9 @@
 // with 1 there; with wf::by_offsets it has the number of segments there.
 #pragma once
 
+// First, since g++ prints the chain of includes that leads to an error.
+#include <warpfold/op/operator_checks.hpp>
+// The rest.
 #include <warpfold/backends.hpp>
 #include <warpfold/call/lines.hpp>
 #include <warpfold/op/log_add_exp.hpp>
@@ -38,10 +41,13 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
       count_of<option_name::initial_state, Rest...> + count_of<option_name::final_state, Rest...> ==
           0,
       "warpfold: the states are wf::linear_recurrence's; a scan takes init and wf::total");
+  constexpr bool is_refused =
+      !operator_check<Named, first_positional<Rest...>, item_of<In>, item_of<Out>,
+                      typename start_type<init_among<Rest...>>::type>::passes;
   auto op = pick_operator(rest...);
   static_assert(!is_shaped<decltype(op)>,
                 "warpfold: init comes after the operator, as in (..., wf::plus{}, init)");
-  auto init = detail::pick<option_name::positional, 1>(rest...);
+  auto init = detail::pick_init(rest...);
   constexpr bool is_bare_pointer = stl::is_pointer_v<decltype(init)> && is_number<item_of<In>>;
   static_assert(!is_bare_pointer,
                 "warpfold: an init in memory is a view, an mdspan or wf::from_device(pointer)");
@@ -53,7 +59,7 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
   using math_type = decltype(math);
 
   constexpr bool has_total = count_of<option_name::total, Rest...> != 0;
-  constexpr bool has_start = math_type::is_plain || is_given<init_item>;
+  constexpr bool has_start = is_refused || math_type::is_plain || is_given<init_item>;
   static_assert(
       has_start || Kind != line_kind::exclusive,
       "warpfold: this operator has no known identity, so an exclusive scan needs an init");

@@ -1,6 +1,9 @@
 // Reductions of whole arrays.
 #pragma once
 
+// First, since g++ prints the chain of includes that leads to an error.
+#include <warpfold/op/operator_checks.hpp>
+// The rest.
 #include <warpfold/backend/run_job.hpp>
 #include <warpfold/backends.hpp>
 #include <warpfold/call/arguments.hpp>
@@ -31,9 +34,12 @@ template <class Named, class Backend, class In, class Out, class... Rest>
 status reduce_array(Backend& on, const In& in, const Out& result, int64_t n, const Rest&... rest) {
   static_assert(count_of<option_name::total, Rest...> == 0,
                 "warpfold: wf::total is for scans; a reduction's result is its total");
+  constexpr bool is_refused = !array_operator_check<Named, In, Out, Rest...>::passes;
   auto items = make_sequence<Named, Out>(in, n, rest...);
   WF_DETAIL_TRY(check_sequence(items, n, rest...));
-  if constexpr (has_segment_option<Rest...>) {
+  if constexpr (is_refused) {
+    return {};
+  } else if constexpr (has_segment_option<Rest...>) {
     return segment_calls_for<Rest...>::reduce(on, items, result, rest...);
   } else {
     return detail::reduce_whole(on, items, result, rest...);

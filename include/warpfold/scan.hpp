@@ -1,6 +1,9 @@
 // Prefix scans of whole arrays.
 #pragma once
 
+// First, since g++ prints the chain of includes that leads to an error.
+#include <warpfold/op/operator_checks.hpp>
+// The rest.
 #include <warpfold/backend/run_scan.hpp>
 #include <warpfold/backends.hpp>
 #include <warpfold/call/arguments.hpp>
@@ -35,12 +38,15 @@ status scan_whole(Backend& on, const Sequence& items, const Out& out, const Rest
 
 template <bool Inclusive, class Named, class Backend, class In, class Out, class... Rest>
 status scan(Backend& on, const In& in, const Out& out, int64_t n, const Rest&... rest) {
+  constexpr bool is_refused = !array_operator_check<Named, In, Out, Rest...>::passes;
   auto items = make_sequence<Named, Out>(in, n, rest...);
   static_assert(
-      Inclusive || has_start<decltype(items), Rest...>,
+      is_refused || Inclusive || has_start<decltype(items), Rest...>,
       "warpfold: this operator has no known identity, so an exclusive scan needs an init");
   WF_DETAIL_TRY(check_sequence(items, n, rest...));
-  if constexpr (has_segment_option<Rest...>) {
+  if constexpr (is_refused) {
+    return {};
+  } else if constexpr (has_segment_option<Rest...>) {
     return segment_calls_for<Rest...>::template scan<Inclusive>(on, items, out, rest...);
   } else {
     return detail::scan_whole<Inclusive>(on, items, out, rest...);

@@ -99,6 +99,14 @@ inline constexpr bool is_const_v = !is_same_v<T, remove_const_t<T>>;
 template <class T>
 inline constexpr bool is_pointer_v = !is_same_v<remove_cv_t<T>, remove_pointer_t<T>>;
 template <class T>
+inline constexpr bool is_class_v = __is_class(T);
+template <class T>
+inline constexpr bool is_union_v = __is_union(T);
+template <class T>
+inline constexpr bool is_final_v = __is_final(T);
+template <class T>
+inline constexpr bool is_function_v = !is_const_v<const T>;  // of what a pointer can point to
+template <class T>
 inline constexpr bool is_empty_v = __is_empty(T);
 template <class T>
 inline constexpr bool is_trivially_copy_constructible_v = __is_trivially_constructible(T, const T&);

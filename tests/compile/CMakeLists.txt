@@ -55,6 +55,14 @@ endforeach()
 add_compile_test(calls_c++20 ${host_compiler} -std=c++20 -fsyntax-only
                  ${CMAKE_CURRENT_SOURCE_DIR}/foreign_names.cpp)
 
+# add_refusal_test(NAME PHRASE BYTES COMPILER ARGUMENTS...). Paths are relative, so that the size of
+# the errors does not depend on where the project is.
+function(add_refusal_test name phrase bytes)
+  add_compile_test(refusal.${name} sh tests/compile/expect_refusal.sh "${phrase}" ${bytes} ${ARGN}
+                   -Iinclude -std=c++17)
+  set_tests_properties(compile.refusal.${name} PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
 # Each case of refusals.cpp names its sentence in a comment.
 set(refusals ${CMAKE_CURRENT_SOURCE_DIR}/refusals.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${refusals})
@@ -68,20 +76,27 @@ foreach(case IN LISTS cases)
   if(macro MATCHES "^GPU_" AND NOT CUDAToolkit_FOUND)
     continue()
   endif()
-  add_compile_test(refusal.${name} sh ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.sh "${phrase}"
-                   ${CMAKE_CXX_COMPILER} -I${include_folder} ${toolkit_options} -std=c++17
-                   -fsyntax-only -D${macro} ${refusals})
+  set(bytes 6000)
+  if(macro MATCHES "^SLIP_")
+    set(bytes 2000)
+  endif()
+  add_refusal_test(${name} "${phrase}" ${bytes} ${CMAKE_CXX_COMPILER} ${toolkit_options}
+                   -fsyntax-only -D${macro} tests/compile/refusals.cpp)
+  if(WARPFOLD_CUDA AND macro MATCHES "^SLIP_(SCAN|AXIS)_")
+    add_refusal_test(${name}_nvcc "${phrase}" ${bytes} ${CMAKE_CUDA_COMPILER}
+                     -ccbin ${CMAKE_CXX_COMPILER} -x cu -c -o ${CMAKE_CURRENT_BINARY_DIR}/${name}.o
+                     -D${macro} tests/compile/refusals.cpp)
+  endif()
 endforeach()
 
-add_compile_test(refusal.segments_without_header sh ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.sh
-                 "needs the header <warpfold/segments.hpp>" ${CMAKE_CXX_COMPILER} -I${include_folder}
-                 -std=c++17 -fsyntax-only ${CMAKE_CURRENT_SOURCE_DIR}/segments_without_header.cpp)
+add_refusal_test(segments_without_header "needs the header <warpfold/segments.hpp>" 6000
+                 ${CMAKE_CXX_COMPILER} -fsyntax-only tests/compile/segments_without_header.cpp)
 
 set(with_fast_math ${CMAKE_CXX_COMPILER} -I${include_folder} -std=c++17 -fsyntax-only -ffast-math
                    ${CMAKE_CURRENT_SOURCE_DIR}/host_fast_math.cpp)
 add_compile_test(host_fast_math ${with_fast_math})
-add_compile_test(refusal.host_fast_math sh ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.sh
-                 "cannot be used under the host compiler" ${with_fast_math} -DUSES_FLTFLT)
+add_refusal_test(host_fast_math "cannot be used under the host compiler" 6000 ${with_fast_math}
+                 -DUSES_FLTFLT)
 
 if(WARPFOLD_CUDA)
   set(nvcc ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CXX_COMPILER} -I${include_folder} -std=c++17 --ptx

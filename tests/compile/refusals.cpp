@@ -11,9 +11,15 @@
 #include <vector>
 #endif
 
+#if defined(__CUDACC__)
+using slips_backend = wf::gpu;
+#else
+using slips_backend = wf::cpu;
+#endif
+
 struct first {
   template <class T>
-  T operator()(const T& left, const T& /*right*/) const {
+  WF_HOST_DEVICE T operator()(const T& left, const T& /*right*/) const {
     return left;
   }
 };
@@ -26,8 +32,41 @@ struct counted {
   counted(const counted& other);
 };
 
+struct point {
+  int x, y;
+};
+
 template <class T>
 T* some();
+
+// These are the likeliest slips, so their errors must be short as well.
+void call_with_slip([[maybe_unused]] slips_backend& on, [[maybe_unused]] int* x,
+                    [[maybe_unused]] point* points, [[maybe_unused]] const wf::view<int>& ints,
+                    [[maybe_unused]] const wf::view<point>& grid) {
+#if defined(SLIP_SCAN_INIT_FIRST)  // init comes after the operator
+  wf::exclusive_scan(on, x, x, 1, 0, wf::maximum{});
+#elif defined(SLIP_STRUCT_INIT_FIRST)  // init comes after the operator
+  wf::exclusive_scan(on, points, points, 1, point{}, first{});
+#elif defined(SLIP_REDUCE_INIT_FIRST)  // init comes after the operator
+  wf::reduce(on, x, x, 1, 0, first{});
+#elif defined(SLIP_AXIS_INIT_FIRST)    // init comes after the operator
+  wf::exclusive_scan(on, ints, ints, wf::axis{0}, 0, first{});
+#elif defined(SLIP_SCAN_WITHOUT_PLUS)  // this type has no +
+  wf::exclusive_scan(on, points, points, 1);
+#elif defined(SLIP_SUM_WITHOUT_PLUS)   // this type has no +
+  wf::reduce(on, points, points, 1, wf::by_offsets(x, 1));
+#elif defined(SLIP_AXIS_WITHOUT_PLUS)  // this type has no +
+  wf::inclusive_scan(on, grid, grid, wf::axis{0});
+#elif defined(SLIP_WITHOUT_TIMES)      // this type has no *
+  wf::inclusive_scan(on, points, points, 1, wf::multiplies{});
+#elif defined(SLIP_WITHOUT_LESS)       // this type has no <
+  wf::reduce(on, points, points, 1, wf::maximum{});
+#elif defined(SLIP_WITHOUT_XOR)        // or a type that defines it
+  wf::reduce(on, points, points, 1, wf::bit_xor{});
+#elif defined(SLIP_WITHOUT_TRUTH)      // needs conversions to and from bool
+  wf::reduce(on, points, points, 1, wf::logical_or{});
+#endif
+}
 
 void call(wf::cpu& on, int* in, int* out) {
 #if defined(INIT_WITHOUT_OPERATOR)  // init comes after the operator
@@ -82,6 +121,10 @@ void call(wf::cpu& on, int* in, int* out) {
   wf::reduce(on, in, out, 1, wf::array_carry<int>{});
 #elif defined(ARRAY_CARRY_WITH_STORED_COUNT)    // wf::valid takes a count on the host
   wf::reduce(on, in, out, 1, *some<wf::array_carry<int>>(), wf::valid(wf::from_device(in)));
+#elif defined(STAGING_WITHOUT_PLUS)             // this type has no +
+  wf::inclusive_scan(on, some<point>(), some<point>(), 1, wf::host_staging{});
+#elif defined(STAGING_WITH_INIT_FIRST)          // init comes after the operator
+  wf::exclusive_scan(on, in, out, 1, 0, first{}, wf::host_staging{});
 #elif defined(STAGING_BY_SEGMENTS)              // a call by segments takes no carry
   wf::reduce(on, in, out, 1, wf::host_staging{}, wf::by_offsets(in, 1));
 #elif defined(STAGING_AN_ITERATOR)              // it takes pointers and not iterators
@@ -114,6 +157,10 @@ auto group = wf::this_block<1025>();
 void call_in_kernel(const wf::block_group<>& block, wf::carry<int>& carry, int* some_int) {
 #if defined(GROUP_INIT_WITHOUT_OPERATOR)  // init comes after the operator
   wf::exclusive_scan(block, 1, 0);
+#elif defined(GROUP_INIT_FIRST)             // init comes after the operator
+  wf::exclusive_scan(block, 1, 0, first{});
+#elif defined(GROUP_WITHOUT_PLUS)           // this type has no +
+  wf::sum(block, point{});
 #elif defined(GROUP_WITHOUT_IDENTITY)       // an exclusive scan needs an init
   wf::exclusive_scan(block, 1, first{});
 #elif defined(GROUP_REVERSE_REDUCTION)      // wf::reverse and wf::total are for scans

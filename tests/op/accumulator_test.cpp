@@ -44,6 +44,27 @@ static_assert(sums_in<std::complex<double>, double, std::complex<float>>);
 
 static_assert(std::is_same_v<wf::accumulator_t<std::plus<int64_t>, int32_t>, int64_t>);
 
+struct sealed final {
+  int operator()(int left, int right) const;
+};
+struct overloaded {
+  int operator()(int left, int right) const;
+  float operator()(float left, float right);
+};
+struct stands_for_function {
+  using function = int (*)(int, int);
+  operator function() const;
+};
+struct only_data {
+  int x;
+};
+
+using wf::detail::may_be_operator;
+static_assert(may_be_operator<sealed>() && may_be_operator<overloaded>());
+static_assert(may_be_operator<stands_for_function>() && may_be_operator<int (*)(int, int)>());
+static_assert(may_be_operator<std::reference_wrapper<overloaded>>());
+static_assert(!may_be_operator<only_data>() && !may_be_operator<int>() && !may_be_operator<int*>());
+
 template <class Op, class Acc>
 using math_of = decltype(wf::detail::make_math<Acc>(Op{}));
 

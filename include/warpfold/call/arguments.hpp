@@ -19,7 +19,11 @@ template <class Option>
 inline constexpr bool is_stateful = false;
 
 template <class Backend, class... Rest>
-using if_stateless_call = stl::enable_if_t<!(is_stateful<Rest> || ...), if_backend<Backend>>;
+inline constexpr bool is_stateless_call =
+    is_backend<stl::remove_cv_t<stl::remove_reference_t<Backend>>> && !(is_stateful<Rest> || ...);
+
+template <class Backend, class... Rest>
+using if_stateless_call = stl::enable_if_t<is_stateless_call<Backend, Rest...>, int>;
 
 /// The calls that an Option with segments makes. segments.hpp has them, so that a file without it
 /// does not pay to compile them.
@@ -63,8 +67,10 @@ auto make_init([[maybe_unused]] const Init& init) {
   }
 }
 
-template <class... Rest>
-using init_among = decltype(detail::pick<option_name::positional, 1>(stl::declval<Rest>()...));
+template <class Named, class In, class Out, class... Rest>
+using array_operator_check =
+    operator_check<Named, first_positional<Rest...>, value_of<In>, value_of<Out>,
+                   typename init_type<init_among<Rest...>>::type>;
 
 /// Whether prefix(0), which an empty sequence gives, has a value.
 template <class Sequence, class... Rest>
@@ -132,7 +138,7 @@ auto make_sequence(const In& in, int64_t n, const Rest&... rest) {
   using acc = typename accumulator<Named, decltype(op), value_of<In>, value_of<Out>,
                                    typename init_type<init_among<Rest...>>::type>::type;
   auto math = make_math<acc>(op);
-  auto init = make_init<decltype(math)>(detail::pick<option_name::positional, 1>(rest...));
+  auto init = make_init<decltype(math)>(detail::pick_init(rest...));
   auto count = pick_count(rest...);
   constexpr bool reversed = count_of<option_name::reverse, Rest...> != 0;
   if constexpr (is_integer<decltype(count)>) {

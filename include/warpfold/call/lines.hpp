@@ -28,7 +28,11 @@ strided array_to_read(const char* name, const Array& array) {
                 "warpfold: along an axis, every array is a wf::view or an mdspan");
   static_assert(moves_as_bytes<item_of<Array>> && sizeof(item_of<Array>) <= max_item_bytes,
                 "warpfold: an item must be trivially copyable, and no larger than 256 bytes");
-  return untyped(name, detail::view_of(array));
+  if constexpr (is_shaped<Array>) {
+    return untyped(name, detail::view_of(array));
+  } else {
+    return {};  // so that no second error follows from the first
+  }
 }
 
 template <class Array>

@@ -67,7 +67,7 @@ struct group_call {
   static constexpr bool has = count_of<Name, Rest...> != 0;
 
   using op = decltype(pick_operator(stl::declval<Rest>()...));
-  using init = decltype(detail::pick<option_name::positional, 1>(stl::declval<Rest>()...));
+  using init = init_among<Rest...>;
   using carried = decltype(detail::pick<option_name::carry>(stl::declval<Rest>()...));
 
   static_assert(!has<option_name::policy>,
@@ -102,7 +102,7 @@ struct group_call {
 
   WF_INLINE explicit group_call(const Rest&... rest)
       : math(make_math<acc>(pick_operator(rest...))),
-        given_init(detail::pick<option_name::positional, 1>(rest...)),
+        given_init(detail::pick_init(rest...)),
         carry(detail::pick<option_name::carry>(rest...)) {}
 
   /// The prefix before the group's first item.

@@ -78,7 +78,6 @@ WF_DETAIL_BEGIN_CALLERS_CODE
 /// The larger or the smaller of two; of equals, the first. Any other type needs only `<`.
 template <bool Larger, class T>
 WF_INLINE T extreme(const T& a, const T& b) {
-  static_assert(!is_complex<T>, "warpfold: complex numbers have no minimum or maximum");
   if constexpr (is_real<T>) {
     using key = ordered_key<T, Larger>;
     return detail::convert<T>(key::real(detail::extreme<Larger>(key::of(a), key::of(b))));

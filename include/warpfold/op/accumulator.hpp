@@ -73,8 +73,12 @@ using default_accumulator = narrowest_holder<
 
 /// Named, unless that is void.
 template <class Named, class Op, class... Types>
+using named_or_default =
+    stl::conditional_t<stl::is_void_v<Named>, default_accumulator<Op, Types...>, Named>;
+
+template <class Named, class Op, class... Types>
 struct accumulator {
-  using type = stl::conditional_t<stl::is_void_v<Named>, default_accumulator<Op, Types...>, Named>;
+  using type = named_or_default<Named, Op, Types...>;
   static_assert(is_given<type>,
                 "warpfold: no type holds the input, the output and init; name the accumulator, as "
                 "in wf::inclusive_scan<double>(...)");

@@ -126,9 +126,10 @@ WF_HOST_DEVICE constexpr operation on_bits(operation which) {
 
 template <class Acc, operation Which>
 WF_INLINE auto built_in_math(built_in<Which> op) {
+  constexpr bool is_possible = operation_check<Which, Acc>::passes;
   if constexpr (is_bool<Acc>) {
     return plain_math<on_bits(Which), bool>{};
-  } else if constexpr (is_number<Acc>) {
+  } else if constexpr (is_number<Acc> && is_possible) {
     return plain_math<Which, Acc>{};
   } else {
     return callers_math<built_in<Which>, Acc>{op};

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <warpfold/number/operations.hpp>
-#include <warpfold/op/common_number.hpp>
+#include <warpfold/op/operator_checks.hpp>
 
 namespace warpfold {
 namespace detail {
-
-enum class operation { sum, product, minimum, maximum, bit_and, bit_or, bit_xor, all, any };
 
 WF_DETAIL_BEGIN_CALLERS_CODE
 template <operation Which, class T>
@@ -30,16 +28,12 @@ WF_INLINE T apply(const T& a, const T& b) {
     return detail::convert<T>(detail::convert<bool>(a) && detail::convert<bool>(b));
   } else if constexpr (Which == operation::any) {
     return detail::convert<T>(detail::convert<bool>(a) || detail::convert<bool>(b));
+  } else if constexpr (Which == operation::bit_and) {
+    return T(a & b);
+  } else if constexpr (Which == operation::bit_or) {
+    return T(a | b);
   } else {
-    static_assert(!is_real<T> && !is_double_word<T> && !is_complex<T>,
-                  "warpfold: a bitwise operator needs integers or bool");
-    if constexpr (Which == operation::bit_and) {
-      return T(a & b);
-    } else if constexpr (Which == operation::bit_or) {
-      return T(a | b);
-    } else {
-      return T(a ^ b);
-    }
+    return T(a ^ b);
   }
 }
 WF_DETAIL_END_CALLERS_CODE
@@ -71,7 +65,11 @@ struct built_in {
   WF_INLINE auto operator()(const A& a, const B& b) const {
     using common = narrowest_holder<A, B>;
     static_assert(is_given<common>, "warpfold: no type holds both operands; convert one of them");
-    return detail::apply<Which>(detail::convert<common>(a), detail::convert<common>(b));
+    if constexpr (is_given<common> && operation_check<Which, common>::passes) {
+      return detail::apply<Which>(detail::convert<common>(a), detail::convert<common>(b));
+    } else {
+      return a;  // so that no second error follows from the first
+    }
   }
 };
 

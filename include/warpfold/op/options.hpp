@@ -1,7 +1,7 @@
 // The named options, and how a call's trailing arguments are told apart.
 #pragma once
 
-#include <warpfold/op/operators.hpp>
+#include <warpfold/op/accumulator.hpp>
 
 namespace warpfold {
 namespace detail {
@@ -97,6 +97,33 @@ WF_INLINE constexpr void require_total() {
                 "name it, as in wf::inclusive_scan<int64_t>(...)");
 }
 
+/// The positional argument at `Position`, or plus.
+template <int Position, class... Arguments>
+WF_INLINE auto positional_or_plus([[maybe_unused]] const Arguments&... arguments) {
+  if constexpr (count_of<option_name::positional, Arguments...> > Position) {
+    return detail::pick<option_name::positional, Position>(arguments...);
+  } else {
+    return plus{};
+  }
+}
+
+template <class... Arguments>
+using first_positional = decltype(detail::positional_or_plus<0>(stl::declval<Arguments>()...));
+
+/// An init before the operator is refused. The two are then read as they were meant, so that no
+/// second error follows from the first.
+template <class... Arguments>
+inline constexpr bool is_init_first = !may_be_operator<first_positional<Arguments...>>();
+
+/// The second positional argument, or none.
+template <class... Arguments>
+WF_INLINE auto pick_init(const Arguments&... arguments) {
+  return detail::pick<option_name::positional, is_init_first<Arguments...> ? 0 : 1>(arguments...);
+}
+
+template <class... Arguments>
+using init_among = decltype(detail::pick_init(stl::declval<Arguments>()...));
+
 /// The first positional argument, or plus.
 template <class... Arguments>
 WF_INLINE auto pick_operator([[maybe_unused]] const Arguments&... arguments) {
@@ -107,20 +134,27 @@ WF_INLINE auto pick_operator([[maybe_unused]] const Arguments&... arguments) {
                   count_of<name_of<Arguments>, Arguments...> == 1) &&
                  ...),
                 "warpfold: an option is given twice");
-  if constexpr (count_of<option_name::positional, Arguments...> == 0) {
-    return plus{};
-  } else {
-    const auto op = detail::pick<option_name::positional>(arguments...);
-    using op_type = stl::remove_const_t<decltype(op)>;
-    static_assert(!is_number<op_type> && !is_stored<op_type>,
-                  "warpfold: init comes after the operator, as in (..., wf::plus{}, init)");
-    if constexpr (is_number<op_type> || is_stored<op_type>) {
-      return plus{};  // so that no second error follows from the first
-    } else {
-      return op;
-    }
-  }
+  constexpr int position = order_check<first_positional<Arguments...>>::passes ? 0 : 1;
+  return detail::positional_or_plus<position>(arguments...);
 }
+
+template <class Twin, class Acc>
+struct twin_check {
+  using type = order_check<plus>;
+};
+template <operation Which, class Acc>
+struct twin_check<built_in<Which>, Acc> {
+  using type = operation_check<Which, Acc>;
+};
+
+/// The check that refuses a call's first positional argument, if any does. `Types` are those of
+/// the call's items and init.
+template <class Named, class First, class... Types>
+using operator_check =
+    stl::conditional_t<may_be_operator<First>(),
+                       typename twin_check<typename operator_traits<First>::twin,
+                                           named_or_default<Named, First, Types...>>::type,
+                       order_check<First>>;
 
 }  // namespace detail
 

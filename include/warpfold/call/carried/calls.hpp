@@ -93,11 +93,16 @@ status stateful_call(Backend& on, const In& in, const Out& out, bool has_result,
                 "warpfold: a sharded call is a whole sequence, and takes no carry");
   static_assert(!has_segment_option<Rest...>,
                 "warpfold: a call by segments takes no carry, staging or shards");
+  // A carry has checked its own type and operator.
+  constexpr bool is_refused =
+      !stl::conditional_t<has_carry, order_check<first_positional<Rest...>>,
+                          array_operator_check<Named, In, Out, Rest...>>::passes;
   auto items = make_carried_sequence<Named, Out>(in, n, rest...);
   static_assert(!is_given<decltype(items.count)>,
                 "warpfold: with a carry, staging or shards, wf::valid takes a count on the host");
   static_assert(
-      Kind != fold_kind::exclusive_scan || has_carry || has_start<decltype(items), Rest...>,
+      is_refused || Kind != fold_kind::exclusive_scan || has_carry ||
+          has_start<decltype(items), Rest...>,
       "warpfold: this operator has no known identity, so an exclusive scan needs an init");
   auto call = make_stretch<Kind>(items, out, rest...);
   call.ending.is_wanted = call.ending.is_wanted && has_result;
