@@ -129,6 +129,25 @@ TEST(DoubleWord, Limits) {
 
 static_assert(!std::is_constructible_v<fltflt, double, int> &&
               std::is_constructible_v<dbldbl, double, int>);
+static_assert(!std::is_constructible_v<fltflt, std::int64_t, int> &&
+              !std::is_constructible_v<fltflt, float, std::int64_t> &&
+              !std::is_constructible_v<fltflt, int, double> &&
+              !std::is_constructible_v<fltflt, long double, float> &&
+              !std::is_constructible_v<dbldbl, long double, double> &&
+              !std::is_constructible_v<dbldbl, wf::detail::widest_int, int>);
+static_assert(fltflt(16777217, 0).hi == 16777216 && fltflt(16777217, 0).lo == 1);
+static_assert(fltflt(16777216, 1).lo == 1 && dbldbl(std::int64_t{3}, 0).hi == 3);
+
+TEST(DoubleWord, AnIntegerHighWordKeepsAllItsDigits) {
+  EXPECT_EQ(double(fltflt(-16777217, 0)), -16777217.0);
+  EXPECT_EQ(double(fltflt(16777217, 0.25F)), 16777217.25);
+  EXPECT_EQ(double(fltflt(INT32_MAX, -3)), INT32_MAX - 3.0);
+  EXPECT_EQ(double(fltflt(INT32_MIN, 1)), INT32_MIN + 1.0);
+  EXPECT_EQ(double(fltflt(UINT32_MAX, 0)), UINT32_MAX);
+  EXPECT_EQ(double(fltflt(0, 16777217)), 16777217.0);
+  EXPECT_EQ(dbldbl(INT64_MAX, 0), dbldbl(0x1p63, -1.0));
+  EXPECT_EQ(dbldbl(UINT64_MAX, 0.5), dbldbl(0x1p64, -0.5));
+}
 
 TEST(DoubleWord, FabsIsAbs) { EXPECT_EQ(fabs(fltflt{-0.1}), fltflt{0.1}); }
 

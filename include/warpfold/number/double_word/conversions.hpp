@@ -67,6 +67,29 @@ WF_INLINE constexpr double_word<Real> to_pair(const From& x) {
   }
 }
 
+/// Whether a word holds this value exactly.
+template <class Real, class T>
+WF_INLINE constexpr bool is_word(const T& x) {
+  if constexpr (is_integer<T> && !holds<Real, T>()) {
+    using bits = unsigned_like<T>;
+    const bits size = x > 0 ? bits(x) : 0 - bits(x);
+    return size == 0 || size >> digits_of<Real>() < (size & (0 - size));
+  } else {
+    return true;
+  }
+}
+
+template <class Real, class Integer, class Low>
+WF_INLINE constexpr double_word<Real> from_integer_and_low(Integer high, const Low& low) {
+  if (is_word<Real>(high) && is_word<Real>(low)) return {Real(high), Real(low)};
+  if (Real(low) == 0) return to_pair<Real>(high);
+  if constexpr (is_integer<Low>) {
+    return words::add(to_pair<Real>(high), to_pair<Real>(low));
+  } else {
+    return words::add(to_pair<Real>(high), Real(low));
+  }
+}
+
 /// Toward zero. What does not fit saturates, and NaN gives 0.
 template <class Integer, class Real>
 WF_INLINE Integer to_integer(double_word<Real> x) {

@@ -9,6 +9,22 @@ namespace detail {
 template <class T>
 inline constexpr bool is_scalar = is_number<T> && !is_complex<T>;
 
+/// Whether T is an integer that needs both words of a pair.
+template <class Real, class T>
+WF_HOST_DEVICE constexpr bool spans_words() {
+  return is_integer<T> && !holds<Real, T>() && holds<double_word<Real>, T>();
+}
+
+/// nvcc warns of a device function that so much as names this type.
+template <class T>
+inline constexpr bool is_long_double = stl::is_same_v<T, long double>;
+
+/// Whether T is a built-in number with more digits than a pair takes in as a word.
+template <class Real, class T>
+WF_HOST_DEVICE constexpr bool overfills_pair() {
+  return is_long_double<T> || ((is_integer<T> || is_real<T>) && !holds<double_word<Real>, T>());
+}
+
 }  // namespace detail
 
 /// The exact sum of two floats or two doubles, normalised: `hi` is that sum rounded to nearest. An
@@ -27,10 +43,17 @@ struct alignas(2 * sizeof(Real)) double_word {
 
   /// The words must be normalised already. wf::two_sum takes any two.
   WF_INLINE constexpr double_word(Real high, Real low) : hi(high), lo(low) {}
-  /// A double would lose the very digits that the pair is for.
+  /// An integer may have more digits than a word. They go to the low word.
   template <class High, class Low,
             detail::stl::enable_if_t<
-                sizeof(Real) < sizeof(double) && detail::is_one_of<double, High, Low>, int> = 0>
+                detail::spans_words<Real, High>() && !detail::overfills_pair<Real, Low>(), int> = 0>
+  WF_INLINE constexpr double_word(High high, Low low)
+      : double_word(detail::words::from_integer_and_low<Real>(high, low)) {}
+  /// These would lose the very digits that the pair is for.
+  template <
+      class High, class Low,
+      detail::stl::enable_if_t<
+          detail::overfills_pair<Real, High>() || detail::overfills_pair<Real, Low>(), long> = 0>
   double_word(High high, Low low) = delete;
 
   /// Exact.
