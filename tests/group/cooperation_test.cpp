@@ -201,11 +201,7 @@ WF_KERNEL void WF_TEST_ANY_BLOCK follow_script(wf::grid_scratch scratch, const i
       case sum_of_128:
         return wf::sum(wf::this_row<128>(), x);
       case sum_of_96:
-        // Not a power of two, so its barriers may be those of the other rows.
-        block.sync();
-        x = wf::sum(wf::this_row<96>(), x);
-        block.sync();
-        return x;
+        return wf::sum(wf::this_row<96>(), x);
       case cluster_sum:
         return wf::sum(wf::this_cluster(), x);
       case grid_sum:

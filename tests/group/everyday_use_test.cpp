@@ -1,4 +1,5 @@
 // Small kernels as a caller would write them, each with its results spelled out.
+#include <cmath>
 #include <warpfold/group.hpp>
 #include <warpfold/number.hpp>
 
@@ -42,6 +43,44 @@ TEST_F(EverydayUse, RowsOfSeveralSizesShareTheLargestBlock) {
   const buffer<int> out(1024);
   on.launch({1, 1024}, sum_rows_of_four_sizes, out.data());
   EXPECT_TRUE(out.holds(std::vector<int>(1024, 3 * 960)));
+}
+
+/// Each row makes another number of calls, so that rows drift apart. A block that is no whole
+/// number of such rows makes none.
+template <int Threads, int BlockThreads = 0>
+WF_DEVICE int wrong_sums_in_rows() {
+  if (wf::this_block().size() % Threads != 0) return 0;
+  const auto row = wf::this_row<Threads, BlockThreads>();
+  int wrong = 0;
+  WF_NO_UNROLL
+  for (int call = 0; call <= row.index() % 3; ++call) {
+    wrong += int{wf::sum(row, row.index() + call) != Threads * (row.index() + call)};
+  }
+  return wrong;
+}
+
+template <int BlockThreads, int... Threads>
+WF_KERNEL void WF_TEST_ANY_BLOCK mix_row_sizes(int* wrong) {
+  int count = 0;
+  WF_NO_UNROLL
+  for (int round = 0; round < 3; ++round) {
+    ((count += wrong_sums_in_rows<Threads, BlockThreads>()), ...);
+  }
+  wrong[wf::this_block().rank()] = count;
+}
+
+TEST_F(EverydayUse, RowsOfAnySizesNeedNoBarrierBetweenThem) {
+  const auto expect_right = [&](unsigned threads, auto kernel) {
+    const buffer<int> wrong(threads);
+    on.launch({1, threads}, kernel, wrong.data());
+    EXPECT_TRUE(wrong.holds(std::vector<int>(threads, 0))) << "in a block of " << threads;
+  };
+  // From 576 threads on, some sizes find no barriers left.
+  for (const unsigned threads : {64, 192, 384, 576, 640, 768, 896, 960, 1024}) {
+    expect_right(threads, mix_row_sizes<0, 96, 64, 160, 128, 192>);
+  }
+  expect_right(192, mix_row_sizes<192, 96, 64>);
+  expect_right(768, mix_row_sizes<768, 96, 64, 128>);
 }
 
 WF_KERNEL void scan_several_types_beside_a_tile(int* out) {

@@ -90,8 +90,8 @@ TEST(SimDivergentNamedBarrier, WarpsThatExpectDifferentCounts) {
 }
 
 TEST(SimNamedBarrier, RefusesABadNumberOrCount) {
-  EXPECT_TRUE(
-      says(fault_of({1, 64}, [] { hw::sync_part_of_block<64>(0); }), {"bad barrier", "barrier 0"}));
+  EXPECT_TRUE(says(fault_of({1, 128}, [] { hw::sync_part_of_block<64>(0); }),
+                   {"bad barrier", "barrier 0"}));
   EXPECT_TRUE(says(fault_of({1, 64}, [] { hw::sync_part_of_block<64>(16); }), {"from 1 to 15"}));
   EXPECT_TRUE(says(fault_of({1, 64}, [] { hw::sync_part_of_block<48>(1); }), {"48 threads"}));
   EXPECT_TRUE(says(fault_of({1, 64}, [] { hw::sync_part_of_block<96>(1); }), {"96 threads"}));

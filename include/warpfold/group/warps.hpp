@@ -6,6 +6,7 @@
 #pragma once
 
 #include <warpfold/group/lanes.hpp>
+#include <warpfold/group/row_barriers.hpp>
 #include <warpfold/hw/memory.hpp>
 
 namespace warpfold::detail {
@@ -46,13 +47,15 @@ struct warps {
   }
 
   WF_INLINE void sync() const {
-    if constexpr (is_row) {
-      if (block_size() <= hw::last_barrier * Threads || max_rows <= hw::last_barrier) {
-        sync_row();
-        return;
-      }
+    if constexpr (!is_row) {
+      hw::sync_block();
+    } else if constexpr (BlockThreads == 0) {
+      sync_row_of_any_block();
+    } else if constexpr (first_row_barrier(max_rows, max_warps) == 0) {
+      sync_row_at_flags();
+    } else {
+      sync_row<first_row_barrier(max_rows, max_warps)>();
     }
-    hw::sync_block();
   }
 
   /// This row's T. Rows of another size, and the block, have their own.
@@ -66,29 +69,31 @@ struct warps {
   static constexpr int max_rows =
       is_row ? (BlockThreads != 0 ? BlockThreads : hw::max_block_threads) / max_size : 1;
 
-  static WF_INLINE int block_size() {
-    return BlockThreads != 0 ? BlockThreads : threads_in_block();
+  WF_INLINE void sync_row_at_flags() const {
+    shared<flag_barrier<max_warps>>().wait(warp(), lane());
   }
 
-  /// A power-of-two row takes the number of its middle warp, or in a large block of its middle pair
-  /// of warps. No row of another size shares that.
-  static WF_INLINE int barrier_of(int index) {
-    const int middle = index * max_warps + max_warps / 2;
-    if (!is_power_of_two(Threads)) return index + 1;
-    if (block_size() <= (hw::last_barrier + 1) * hw::warp_size) return middle;
-    return max_warps >= 4 ? middle / 2 : index + 1;
+  /// A row that is the whole block gets barrier 0, the block's own.
+  WF_INLINE void sync_row_of_any_block() const {
+    constexpr uint64_t table = first_row_barriers(max_rows, max_warps) & ~uint64_t{15};
+    const unsigned rows = unsigned(threads_in_block()) / Threads;
+    const int first = int(table >> 4 * (rows - 1) & 15);
+    if constexpr (!has_barriers_up_to(max_rows, max_warps)) {
+      if (first == 0 && rows != 1) return sync_row_at_flags();
+    }
+    hw::sync_part_of_block<Threads>(first + row);
   }
 
   /// A barrier that is not a constant makes a block claim all 16, and then only four blocks fit a
   /// multiprocessor of an H100.
-  template <int Row = 0>
+  template <int First, int Row = 0>
   WF_INLINE void sync_row() const {
-    if constexpr (BlockThreads == 0 || max_rows > 4) {
-      hw::sync_part_of_block<Threads>(barrier_of(row));
+    if constexpr (max_rows > 4) {
+      hw::sync_part_of_block<Threads>(First + row);
     } else if (Row + 1 == max_rows || row == Row) {
-      hw::sync_part_of_block<Threads>(barrier_of(Row));
+      hw::sync_part_of_block<Threads>(First + Row);
     } else if constexpr (Row + 1 < max_rows) {
-      sync_row<Row + 1>();
+      sync_row<First, Row + 1>();
     }
   }
 };

@@ -28,7 +28,8 @@ struct call_site {
 void block_barrier(call_site site);
 void cluster_barrier(call_site site);
 
-/// Waits for `threads` threads, in whole warps, at the block's barrier `number`, from 1 to 15.
+/// Waits for `threads` threads, in whole warps, at the block's barrier `number`, from 1 to 15, or
+/// for the whole block at 0.
 void named_barrier(int number, int threads, call_site site);
 
 /// Something that the lanes named in a mask do together. Its address is its identity.

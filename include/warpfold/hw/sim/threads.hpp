@@ -71,7 +71,8 @@ WF_INLINE void sync_warp(unsigned lanes = all_lanes, call_site site = call_site:
   simulator::meet_lanes(simulator::sync_warp_operation, lanes, 0, simulator::current_lane(), site);
 }
 
-/// Waits for `Threads` threads, in whole warps, at a barrier numbered from 1 to 15.
+/// Waits for `Threads` threads, in whole warps, at a barrier numbered from 1 to 15. Barrier 0 is
+/// sync_block's, and only for all of the block's threads.
 template <int Threads>
 WF_INLINE void sync_part_of_block(int barrier, call_site site = call_site::here()) {
   simulator::named_barrier(barrier, Threads, site);
