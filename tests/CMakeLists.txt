@@ -173,6 +173,8 @@ if(WARPFOLD_CUDA)
   add_sanitizer_runs(gpu_rows)
   add_test_program(gpu gpu_rows_older_build rows/older_build_test.cu kernel/older_build_test.cu)
   set_target_properties(gpu_rows_older_build PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+  add_test_program(gpu gpu_device_debug backend/device_debug_test.cu)
+  set_target_properties(gpu_device_debug PROPERTIES DEVICE_DEBUG ON)
   include(gpu_runs.cmake)
 endif()
 

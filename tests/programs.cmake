@@ -29,11 +29,14 @@ target_include_directories(test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 set(cuda_options $<$<NOT:$<CONFIG:Debug>>:-O1>)
 if(WARPFOLD_TESTS_NO_GPU)
   list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^([0-9]+[af]?)(-real)?$" "\\1-virtual")
-  set(cuda_options -O0 $<$<VERSION_GREATER_EQUAL:$<CUDA_COMPILER_VERSION>,13>:--Ofast-compile=max>)
+  set(can_hurry $<VERSION_GREATER_EQUAL:$<CUDA_COMPILER_VERSION>,13>)
+  set(is_without_g $<NOT:$<BOOL:$<TARGET_PROPERTY:DEVICE_DEBUG>>>)  # nvcc warns of the two together
+  set(cuda_options -O0 $<$<AND:${can_hurry},${is_without_g}>:--Ofast-compile=max>)
 endif()
 target_compile_options(test_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:$<$<NOT:$<CONFIG:Debug>>:-O1>>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;${cuda_options}>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;${cuda_options}>"
+  "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:$<TARGET_PROPERTY:DEVICE_DEBUG>>>:-G>")
 if(CUDAToolkit_FOUND)
   # Since CUDA 13, Thrust and libcu++ have a folder of their own.
   find_path(WARPFOLD_CCCL_INCLUDE_DIR thrust/version.h HINTS ${CUDAToolkit_INCLUDE_DIRS}

@@ -35,9 +35,9 @@ def _compilation(command: Sequence[str]) -> Iterator[Trial]:
 
 def cases(nvcc: str, architecture: str, cccl_includes: Sequence[Path]) -> list[Case]:
     def contender(
-        key: str, label: str, role: Role, source: str, includes: Sequence[Path]
+        key: str, label: str, role: Role, source: str, includes: Sequence[Path], level: str
     ) -> Contender:
-        command = [nvcc, "-std=c++17", "-O3", f"-arch=sm_{architecture}"]
+        command = [nvcc, "-std=c++17", level, f"-arch=sm_{architecture}"]
         command += [f"-I{folder}" for folder in includes]
         command.append(str(ROOT / "bench/compile_time" / source))
 
@@ -46,13 +46,15 @@ def cases(nvcc: str, architecture: str, cccl_includes: Sequence[Path]) -> list[C
 
         return Contender(key, label, role, open_trial)
 
-    def case(name: str, call: str, ours: str, cubs: str) -> Case:
+    def case(name: str, call: str, ours: str, cubs: str, level: str = "-O3") -> Case:
         contenders = [
-            contender("warpfold", "warpfold", Role.OURS, ours, [ROOT / "include"]),
-            contender("cub", "CUB of the toolkit", Role.PEER, cubs, []),
+            contender("warpfold", "warpfold", Role.OURS, ours, [ROOT / "include"], level),
+            contender("cub", "CUB of the toolkit", Role.PEER, cubs, [], level),
         ]
         if cccl_includes:
-            contenders.append(contender("cccl", "CUB of --cccl", Role.PEER, cubs, cccl_includes))
+            contenders.append(
+                contender("cccl", "CUB of --cccl", Role.PEER, cubs, cccl_includes, level)
+            )
         return Case(
             table=f"Compiling a file with one {call} for sm_{architecture}",
             name=name,
@@ -64,5 +66,6 @@ def cases(nvcc: str, architecture: str, cccl_includes: Sequence[Path]) -> list[C
 
     return [
         case("compile_scan", "scan", "warpfold.cu", "cub.cu"),
+        case("compile_scan_debug", "scan under -G", "warpfold.cu", "cub.cu", "-G"),
         case("compile_warp_sum", "warp sum", "warp_sum_warpfold.cu", "warp_sum_cub.cu"),
     ]

@@ -18,15 +18,21 @@
 #endif
 
 // Register arrays stay in registers only if every call that touches them is inlined and every loop
-// over them unrolled.
-#if defined(__CUDA_ARCH__)
+// over them unrolled. Under -G nothing stays in registers, and inlining only makes one huge
+// function that is slow to compile. Relocatable code needs it even so: a function that is compiled
+// apart may take more registers than its kernel's launch bounds allow, and then does not link.
+#if defined(__CUDA_ARCH__) && (!defined(__CUDACC_DEBUG__) || defined(__CUDACC_RDC__))
 #define WF_INLINE __host__ __device__ __forceinline__
+#else
+#define WF_INLINE WF_LOCAL WF_HOST_DEVICE inline
+#endif
+
+#if defined(__CUDA_ARCH__)
 #define WF_UNROLL _Pragma("unroll")
 #define WF_NO_UNROLL _Pragma("unroll 1")
 #define WF_DETAIL_PRAGMA(text) _Pragma(#text)
 #define WF_UNROLL_BY(count) WF_DETAIL_PRAGMA(unroll count)
 #else
-#define WF_INLINE WF_LOCAL WF_HOST_DEVICE inline
 #define WF_UNROLL
 #define WF_NO_UNROLL
 #define WF_UNROLL_BY(count)
