@@ -31,9 +31,15 @@ include(cmake/tuning.cmake)
 find_package(Threads REQUIRED)
 add_library(warpfold INTERFACE)
 add_library(warpfold::warpfold ALIAS warpfold)
-target_include_directories(warpfold INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                              $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bridge>
-                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# Another project's warnings are not for our headers. CMake sees to that for an installed package.
+set(header_kind "")
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(header_kind SYSTEM)
+endif()
+target_include_directories(warpfold ${header_kind} INTERFACE
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bridge>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(warpfold INTERFACE cxx_std_17
                         $<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>)
 target_link_libraries(warpfold INTERFACE Threads::Threads)

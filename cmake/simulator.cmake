@@ -11,6 +11,10 @@ file(GLOB simulator_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/sim/*.cp
 add_library(warpfold_sim STATIC ${simulator_sources})
 add_library(warpfold::sim ALIAS warpfold_sim)
 set_target_properties(warpfold_sim PROPERTIES EXPORT_NAME sim POSITION_INDEPENDENT_CODE ON)
+# Built only for what links it, or to be installed.
+if(NOT WARPFOLD_INSTALL)
+  set_target_properties(warpfold_sim PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 target_link_libraries(warpfold_sim PUBLIC warpfold PRIVATE Boost::context)
 # A warning from a newer compiler must not break the build of a project that fetches this one.
 if(PROJECT_IS_TOP_LEVEL)

@@ -23,6 +23,7 @@ endfunction()
 
 set(with_table -DWARPFOLD_TUNING=${PROJECT_SOURCE_DIR}/tests/tuning/table.json)
 add_consumer_test(fetched -DFETCH_FROM=${PROJECT_SOURCE_DIR} -DWITH_SIM=${has_sim} ${with_table})
+add_consumer_test(fetched_without_sim -DFETCH_FROM=${PROJECT_SOURCE_DIR})
 
 # A sanitized warpfold::sim would not link into a plain program.
 if(NOT WARPFOLD_INSTALL OR WARPFOLD_SANITIZE)
