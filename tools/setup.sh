@@ -95,6 +95,25 @@ need_nvcc() {
   export CUDACXX PATH=$PATH:${CUDACXX%/*}
 }
 
+# The oldest CUDA that warpfold supports. PyPI has no nvcc for it, and it refuses a recent g++, so
+# both come from conda-forge.
+oldest_cuda=12.4
+oldest_toolkit=$tools_dir/cuda-$oldest_cuda
+
+need_oldest_nvcc() {
+  [[ -x $oldest_toolkit/bin/nvcc ]] && return 0
+  has_command micromamba || fail "install micromamba, which fetches CUDA $oldest_cuda for this check"
+  say "Installing from conda-forge into .tools/cuda-$oldest_cuda: cuda-nvcc=$oldest_cuda"
+  micromamba create --quiet --yes --prefix "$oldest_toolkit" --override-channels \
+    --channel conda-forge "cuda-nvcc=$oldest_cuda" >&2 || fail "could not install CUDA $oldest_cuda"
+}
+
+# with_oldest_nvcc COMMAND... runs it with CUDACXX naming that nvcc.
+with_oldest_nvcc() {
+  CUDACXX=$oldest_toolkit/bin/nvcc \
+    NVCC_PREPEND_FLAGS=-ccbin=$(echo "$oldest_toolkit"/bin/*-conda-linux-gnu-g++) "$@"
+}
+
 need_compute_sanitizer() {
   has_command compute-sanitizer && return 0
   need_venv sanitizer tools/requirements/sanitizer.txt || fail "could not install compute-sanitizer"

@@ -103,7 +103,7 @@ status print_init(Backend& /*on*/, const prefix<Value>& init, value_print& print
 
 template <fold_kind Kind, class Op, class Backend, class Engine, class Stretch>
 status agree_on(Backend& on, Engine& link, status checked, const Stretch& call, shard_places& at) {
-  using sequence = decltype(call.items);
+  using sequence = typename Stretch::sequence_type;  // nvcc 12.4 garbles a decltype here
   using written =
       stl::conditional_t<Stretch::is_scan, decltype(call.out), decltype(call.ending.at)>;
   static const term kind(Kind == fold_kind::reduce           ? "reduce"

@@ -20,6 +20,7 @@ struct staging_state {
 /// Out is none for a reduction. Staging is none or a pointer to a staging_state.
 template <fold_kind Kind, class Sequence, class Out, class Result, class Staging>
 struct stretch {
+  using sequence_type = Sequence;
   using value = typename Sequence::value;
   using accumulator = typename Sequence::math_type::accumulator;
   static constexpr bool is_scan = Kind != fold_kind::reduce;

@@ -22,7 +22,7 @@ __device__ __forceinline__ void sync_block() { __syncthreads(); }
 __device__ __forceinline__ void sync_warp(unsigned lanes = all_lanes) { __syncwarp(lanes); }
 
 /// Waits for `Threads` threads, in whole warps, at a barrier numbered from 1 to 15. Barrier 0 is
-/// sync_block's.
+/// sync_block's, and only for all of the block's threads.
 template <int Threads>
 __device__ __forceinline__ void sync_part_of_block(int barrier) {
   asm volatile("bar.sync %0, %1;" : : "r"(barrier), "n"(Threads) : "memory");
@@ -76,7 +76,7 @@ __device__ __forceinline__ void keep_waiting() { __nanosleep(100); }
 /// bridge can be asked to do without.
 __device__ __forceinline__ void stop([[maybe_unused]] const char* cause) {
 #if defined(WF_BRIDGE_NO_CALLS)
-#elif defined(__CUDACC_RTC__) || defined(__clang__)
+#elif defined(__CUDACC_RTC__) || defined(__CUDA__)  // the second is Clang in place of nvcc
   __assertfail(cause, "warpfold", 0, "a collective", sizeof(char));
 #else
   __assert_fail(cause, "warpfold", 0, "a collective");
