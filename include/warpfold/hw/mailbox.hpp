@@ -25,6 +25,9 @@ constexpr bool has_mailboxes = __CUDA_ARCH__ >= 900;
 
 #if __CUDA_ARCH__ >= 900
 
+// PTX 8.6, which came with CUDA 12.7.
+#define WF_DETAIL_HAS_PTX_86 (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1207)
+
 __device__ __forceinline__ uint32_t shared_address(const void* shared) {
   return uint32_t(__cvta_generic_to_shared(shared));
 }
@@ -54,7 +57,11 @@ __device__ __forceinline__ void copy_in_bulk(chunk* shared, const chunk* global,
                                              mailbox* box) {
   asm volatile(
       "fence.proxy.async.shared::cta;"
+#if WF_DETAIL_HAS_PTX_86  // on sm_120 the older form is a call into the driver
+      "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+#else
       "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+#endif
       :
       : "r"(shared_address(shared)), "l"(global), "r"(chunks * chunk_bytes),
         "r"(shared_address(box))
@@ -82,7 +89,8 @@ __device__ __forceinline__ bool is_delivered(mailbox* box, uint32_t delivery) {
   return is_complete != 0;
 }
 
-/// Deliveries count from 0, and the one before this has been awaited.
+/// For a delivery from this block. Deliveries count from 0, and the one before this has been
+/// awaited.
 __device__ __forceinline__ void await_delivery(mailbox* box, uint32_t delivery) {
   while (!is_delivered(box, delivery)) {
   }
@@ -93,6 +101,28 @@ __device__ __forceinline__ void await_delivery(mailbox* box, uint32_t delivery) 
 __device__ __forceinline__ void await_delivery_as_warp(mailbox* box, uint32_t delivery) {
   while (__all_sync(all_lanes, int{is_delivered(box, delivery)}) == 0) {
   }
+}
+
+/// For a delivery of send_word's, which must be acquired at the cluster's scope. Acquiring all of
+/// memory also empties the L1 cache, so where PTX allows it only shared memory is acquired.
+__device__ __forceinline__ void await_words(mailbox* box, uint32_t delivery) {
+  int is_complete = 0;
+  while (is_complete == 0) {
+    asm volatile(
+        "{.reg .pred p;"
+#if WF_DETAIL_HAS_PTX_86
+        "mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64 p, [%1], %2;"
+#else
+        "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2;"
+#endif
+        "selp.s32 %0, 1, 0, p;}"
+        : "=r"(is_complete)
+        : "r"(shared_address(box)), "r"(delivery % 2)
+        : "memory");
+  }
+#if WF_DETAIL_HAS_PTX_86
+  asm volatile("fence.acquire.sync_restrict::shared::cluster.cluster;" ::: "memory");
+#endif
 }
 
 #else  // no cluster has a second block, and no scan is pipelined or has helpers
@@ -114,6 +144,7 @@ __device__ __forceinline__ void await_delivery(mailbox* /*box*/, uint32_t /*deli
 __device__ __forceinline__ void await_delivery_as_warp(mailbox* /*box*/, uint32_t /*delivery*/) {
   __trap();
 }
+__device__ __forceinline__ void await_words(mailbox* /*box*/, uint32_t /*delivery*/) { __trap(); }
 
 #endif
 }  // namespace cuda_target
@@ -175,6 +206,8 @@ WF_INLINE void await_delivery_as_warp(mailbox* box, uint32_t delivery) {
   await_delivery(box, delivery);
   sync_warp();
 }
+
+WF_INLINE void await_words(mailbox* box, uint32_t delivery) { await_delivery(box, delivery); }
 
 }  // namespace sim_target
 #endif

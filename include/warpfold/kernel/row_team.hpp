@@ -97,7 +97,7 @@ class row_team {
       WF_UNROLL
       for (int i = 0; i < words.size(); ++i) hw::send_word(lane, slot + i, box, words[i]);
     }
-    hw::await_delivery(box, turn / 2);
+    hw::await_words(box, turn / 2);
     hw::sync_warp();
     return total_of_slots(math, of_slice, layout_.slices);
   }
