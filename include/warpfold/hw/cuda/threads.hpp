@@ -3,6 +3,11 @@
 
 #include <warpfold/hw/types.hpp>
 
+// CUDA 12 builds for sm_52 unless it is told otherwise.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "warpfold: this GPU architecture is too old; pass -arch=sm_75 or a later one"
+#endif
+
 namespace warpfold::detail::hw {
 inline namespace cuda_target {
 
