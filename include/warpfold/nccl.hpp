@@ -130,7 +130,8 @@ class nccl_engine final : public shard_engine {
 
   template <class Done>
   status wait_until(const Done& is_done) {
-    for (const auto is_late = start_clock();; sched_yield()) {
+    const auto is_late = start_clock();  // nvcc 12.4 garbles this inside the for
+    for (;; sched_yield()) {
       ncclResult_t state = ncclSuccess;
       WF_DETAIL_TRY(check(ncclCommGetAsyncError(communicator_, &state), "report its state"));
       WF_DETAIL_TRY(check(state, "gather from the ranks"));

@@ -114,7 +114,7 @@ class team {
   /// Calls `work(member)`, which claims tiles until it gets none, on up to `members` threads.
   /// Rethrows the first exception.
   template <class Work>
-  void share(int members, tile_queue& queue, const Work& work) {
+  WF_LOCAL void share(int members, tile_queue& queue, const Work& work) {
     const auto guarded = [&](int member) { queue.abandon_if_it_throws([&] { work(member); }); };
     if (members > 1) pool_->offer(members, guarded);
     guarded(0);

@@ -39,15 +39,16 @@ class index_list {
   int count_ = 0;
 };
 
+/// A view's friend. A friend function would need the view declared ahead, and there nvcc drops
+/// WF_VERSIONED, which a host compiler may then refuse on the definition.
+struct view_access {
+  template <class View>
+  static const strided& layout_of(const View& array) {
+    return array.layout_;
+  }
+};
+
 }  // namespace detail
-
-template <class T>
-class WF_VERSIONED view;
-
-namespace detail {
-template <class T>
-strided untyped(const char* name, const view<T>& array);
-}
 
 /// Owns nothing. `data` points to the item whose indices are all 0. Strides count items, and may be
 /// 0 or negative. Without them the array is dense, and its last axis has stride 1.
@@ -76,7 +77,7 @@ class WF_VERSIONED view {
                   "warpfold: a view's extents go in braces, as in wf::view{data, {rows, width}}");
   }
   template <class Writable, std::enable_if_t<std::is_same_v<const Writable, T>, int> = 0>
-  view(const view<Writable>& other) : layout_(detail::untyped(nullptr, other)) {}
+  view(const view<Writable>& other) : layout_(detail::view_access::layout_of(other)) {}
 
   T* data() const { return static_cast<T*>(layout_.data); }
   int rank() const { return layout_.rank; }
@@ -84,7 +85,7 @@ class WF_VERSIONED view {
   std::int64_t stride(int axis) const { return layout_.strides[axis]; }
 
  private:
-  friend detail::strided detail::untyped<>(const char* name, const view& array);
+  friend struct detail::view_access;
 
   detail::strided layout_;
 };
@@ -93,7 +94,7 @@ namespace detail {
 
 template <class T>
 strided untyped(const char* name, const view<T>& array) {
-  strided layout = array.layout_;
+  strided layout = view_access::layout_of(array);
   layout.name = name;
   return layout;
 }

@@ -83,8 +83,8 @@ struct stretch {
   }
 
   template <class Backend>
-  status run(Backend& on, const running_summary<value>& carried,
-             const final_fold<Result>& last) const {
+  WF_LOCAL status run(Backend& on, const running_summary<value>& carried,
+                      const final_fold<Result>& last) const {
     if constexpr (is_staged) {
       const chunked_arrays whole = arrays();
       const auto run_chunk = [&](const void* from, [[maybe_unused]] void* to, int64_t chunk) {
