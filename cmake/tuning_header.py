@@ -17,7 +17,9 @@ def _module(name: str) -> ModuleType:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shipped", action="store_true", help="for plan/shipped_tables.hpp")
+    parser.add_argument(
+        "--shipped", action="store_true", help="for runtime/tables/shipped_tables.hpp"
+    )
     parser.add_argument("header", type=Path)
     parser.add_argument("tables", type=Path, nargs="+")
     arguments = parser.parse_args()

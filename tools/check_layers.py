@@ -7,7 +7,7 @@ from pathlib import Path
 
 PUBLIC = "the public headers"
 VERSION = "version.hpp"  # public too, but below everything
-LAYERS = (PUBLIC, "call", "backend", "plan", "kernel", "group", "op", "number", "hw", VERSION)
+LAYERS = (PUBLIC, "algorithm", "runtime", "tile", "group", "order", "op", "number", "hw", VERSION)
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _INCLUDE = re.compile(r'#\s*include\s*(?:<warpfold/(?P<path>[^>]+)>|(?P<quoted>"))')
@@ -23,12 +23,14 @@ _HARDWARE = re.compile(
 
 # Each is a header's path and its text. They show that the rules can fail.
 _PLANTED = (
-    ("op/a.hpp", "#include <warpfold/kernel/b.hpp>"),
+    ("op/a.hpp", "#include <warpfold/tile/b.hpp>"),
+    ("algorithm/axis/a.hpp", "#include <warpfold/algorithm/flat/b.hpp>"),
+    ("algorithm/a.hpp", "#include <warpfold/algorithm/flat/b.hpp>"),
     ("hw/cuda/a.hpp", "#include <warpfold/scan.hpp>"),
-    ("op/a.hpp", '#include "../kernel/b.hpp"'),
+    ("op/a.hpp", '#include "../tile/b.hpp"'),
     (VERSION, "#include <warpfold/hw/target.hpp>"),
     ("unknown/a.hpp", ""),
-    ("kernel/a.hpp", 'asm volatile("exit;");'),
+    ("tile/a.hpp", 'asm volatile("exit;");'),
     ("group/a.hpp", "return __shfl_sync(mask, x, 0);"),
     ("scan.hpp", "#if __CUDA_ARCH__ >= 900"),
 )
@@ -37,6 +39,12 @@ _PLANTED = (
 def layer_of(path: str) -> str:
     folder, slash, _ = path.partition("/")
     return folder if slash or path == VERSION else PUBLIC
+
+
+def family_of(path: str) -> str | None:
+    """Each folder in algorithm/ is a family. The files beside them serve all families."""
+    parts = path.split("/")
+    return parts[1] if parts[0] == "algorithm" and len(parts) > 2 else None
 
 
 def faults_in(path: str, text: str) -> Iterator[str]:
@@ -52,6 +60,8 @@ def faults_in(path: str, text: str) -> Iterator[str]:
                 yield f"{path}:{number}: write the include as <warpfold/...>"
             elif layer_of(include["path"]) not in LAYERS[LAYERS.index(layer) :]:
                 yield f"{path}:{number}: {include['path']} is above this layer"
+            elif layer != PUBLIC and family_of(include["path"]) not in (None, family_of(path)):
+                yield f"{path}:{number}: {include['path']} belongs to a family that this is not in"
         elif layer != "hw" and (word := _HARDWARE.search(line)):
             yield f"{path}:{number}: {word[0]} belongs in hw/"
 

@@ -4,8 +4,8 @@
 #include <cuda_bf16.h>
 
 #include <cstdint>
-#include <warpfold/call/view.hpp>
 #include <warpfold/gpu.hpp>
+#include <warpfold/runtime/arrays/view.hpp>
 
 namespace bench::axes {
 

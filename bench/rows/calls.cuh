@@ -3,8 +3,8 @@
 
 #include <cuda_bf16.h>
 
-#include <warpfold/call/view.hpp>
 #include <warpfold/gpu.hpp>
+#include <warpfold/runtime/arrays/view.hpp>
 
 namespace bench::rows {
 

@@ -7,8 +7,8 @@
 // First, since g++ prints the chain of includes that leads to an error.
 #include <warpfold/op/operator_checks.hpp>
 // The rest.
+#include <warpfold/algorithm/axis/arguments.hpp>
 #include <warpfold/backends.hpp>
-#include <warpfold/call/lines.hpp>
 #include <warpfold/op/log_add_exp.hpp>
 
 namespace warpfold {

@@ -1,8 +1,8 @@
 // The backends that this compiler can call: wf::cpu, wf::sim::device and, under nvcc, wf::gpu.
 #pragma once
 
-#include <warpfold/backend/cpu.hpp>
-#include <warpfold/backend/sim.hpp>
+#include <warpfold/runtime/cpu/cpu.hpp>
+#include <warpfold/runtime/sim/device.hpp>
 #if defined(__CUDACC__)
-#include <warpfold/backend/gpu.hpp>
+#include <warpfold/runtime/gpu/gpu.hpp>
 #endif

@@ -1,8 +1,8 @@
 // wf::array_carry: continues a sequence array by array, with the bits of one call over all of it.
 #pragma once
 
-#include <warpfold/call/carried/calls.hpp>
-#include <warpfold/call/carried/saved.hpp>
+#include <warpfold/algorithm/carry/arguments.hpp>
+#include <warpfold/algorithm/carry/saved.hpp>
 #include <warpfold/reduce.hpp>
 #include <warpfold/scan.hpp>
 

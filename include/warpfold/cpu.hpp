@@ -1,4 +1,4 @@
 // wf::cpu, which runs calls on the host's threads. It needs no CUDA.
 #pragma once
 
-#include <warpfold/backend/cpu.hpp>
+#include <warpfold/runtime/cpu/cpu.hpp>

@@ -2,4 +2,4 @@
 // the toolkit's headers; a scan or a reduction on it must be compiled by nvcc.
 #pragma once
 
-#include <warpfold/backend/gpu.hpp>
+#include <warpfold/runtime/gpu/gpu.hpp>

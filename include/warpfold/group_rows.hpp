@@ -6,8 +6,8 @@
 // doubles. The calls in rows.hpp round that once to the item's type.
 #pragma once
 
+#include <warpfold/algorithm/rows/in_group.hpp>
 #include <warpfold/group/groups.hpp>
-#include <warpfold/group/row_functions.hpp>
 
 namespace warpfold {
 

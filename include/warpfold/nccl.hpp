@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
-#include <warpfold/backend/cpu_deputy.hpp>
-#include <warpfold/backend/gpu_owned_memory.hpp>
 #include <warpfold/carry.hpp>
+#include <warpfold/runtime/cpu/deputy.hpp>
+#include <warpfold/runtime/gpu/owned_memory.hpp>
 
 namespace warpfold {
 namespace detail {

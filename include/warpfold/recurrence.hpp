@@ -1,8 +1,8 @@
 // The linear recurrence h[t] = a[t] * h[t - 1] + b[t], along one axis of strided arrays.
 #pragma once
 
+#include <warpfold/algorithm/axis/arguments.hpp>
 #include <warpfold/backends.hpp>
-#include <warpfold/call/lines.hpp>
 
 namespace warpfold {
 namespace detail {

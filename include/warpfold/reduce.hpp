@@ -4,10 +4,11 @@
 // First, since g++ prints the chain of includes that leads to an error.
 #include <warpfold/op/operator_checks.hpp>
 // The rest.
-#include <warpfold/backend/run_job.hpp>
+#include <warpfold/algorithm/arguments.hpp>
+#include <warpfold/algorithm/cpu_tiles.hpp>
+#include <warpfold/algorithm/flat/reduce_kernel.hpp>
+#include <warpfold/algorithm/launch_tiles.hpp>
 #include <warpfold/backends.hpp>
-#include <warpfold/call/arguments.hpp>
-#include <warpfold/kernel/reduce.hpp>
 
 namespace warpfold {
 namespace detail {
@@ -25,8 +26,10 @@ status reduce_whole(Backend& on, const Sequence& items, const Out& result, const
 
   if constexpr (driver<Backend>::runs_kernels) {
     return launch_tiles<reduce_kernel<job>>(on, job{result, items}, pick_policy(rest...), false);
+  } else if constexpr (hw::device_pass) {
+    return {};  // that pass would refuse a host-only operator
   } else {
-    return driver<Backend>::reduce(on, job{result, items});
+    return on_cpu::reduce(driver<Backend>::team(on), job{result, items});
   }
 }
 

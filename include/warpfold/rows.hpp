@@ -4,11 +4,11 @@
 // output may be one of the inputs. Options follow in any order.
 #pragma once
 
-#include <warpfold/backend/cpu_rows.hpp>
-#include <warpfold/backend/run_rows.hpp>
+#include <warpfold/algorithm/arguments.hpp>
+#include <warpfold/algorithm/rows/cpu.hpp>
+#include <warpfold/algorithm/rows/launch.hpp>
+#include <warpfold/algorithm/rows/options.hpp>
 #include <warpfold/backends.hpp>
-#include <warpfold/call/arguments.hpp>
-#include <warpfold/call/row_options.hpp>
 #include <warpfold/group_rows.hpp>
 
 namespace warpfold {

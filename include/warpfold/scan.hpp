@@ -4,9 +4,10 @@
 // First, since g++ prints the chain of includes that leads to an error.
 #include <warpfold/op/operator_checks.hpp>
 // The rest.
-#include <warpfold/backend/run_scan.hpp>
+#include <warpfold/algorithm/arguments.hpp>
+#include <warpfold/algorithm/cpu_tiles.hpp>
+#include <warpfold/algorithm/flat/launch.hpp>
 #include <warpfold/backends.hpp>
-#include <warpfold/call/arguments.hpp>
 
 namespace warpfold {
 namespace detail {
@@ -31,8 +32,10 @@ status scan_whole(Backend& on, const Sequence& items, const Out& out, const Rest
   if constexpr (driver<Backend>::runs_kernels) {
     return launch_scan<is_one_of<policy, Rest...>>(on, job{out, items, total},
                                                    pick_policy(rest...));
+  } else if constexpr (hw::device_pass) {
+    return {};  // that pass would refuse a host-only operator
   } else {
-    return driver<Backend>::scan(on, job{out, items, total});
+    return on_cpu::scan(driver<Backend>::team(on), job{out, items, total});
   }
 }
 

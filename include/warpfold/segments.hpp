@@ -1,8 +1,8 @@
 // Lets the scans and wf::reduce take wf::by_offsets, wf::by_flags and wf::by_keys.
 #pragma once
 
-#include <warpfold/call/offset_faults.hpp>
-#include <warpfold/call/segment_calls.hpp>
+#include <warpfold/algorithm/segments/arguments.hpp>
+#include <warpfold/algorithm/segments/check_offsets.hpp>
 #include <warpfold/reduce.hpp>
 #include <warpfold/scan.hpp>
 

@@ -1,4 +1,4 @@
 // wf::sim::device, which runs kernels on the CPU. Link warpfold::sim to use it.
 #pragma once
 
-#include <warpfold/backend/sim.hpp>
+#include <warpfold/runtime/sim/device.hpp>

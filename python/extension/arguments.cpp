@@ -1,6 +1,6 @@
 #include "arguments.hpp"
 
-#include <warpfold/call/view_checks.hpp>
+#include <warpfold/runtime/arrays/view_checks.hpp>
 
 #include "dlpack.hpp"
 #include "errors.hpp"

@@ -3,7 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include <warpfold/plan/strided.hpp>
+#include <warpfold/runtime/arrays/strided.hpp>
 
 #include "dtypes.hpp"
 

@@ -9,7 +9,7 @@
 #pragma once
 
 #include <vector>
-#include <warpfold/backend/cpu_lines.hpp>
+#include <warpfold/algorithm/axis/cpu.hpp>
 #include <warpfold/op/segmented.hpp>
 
 #include "cpu_items.hpp"

@@ -2,7 +2,7 @@
 // whatever it is given.
 #pragma once
 
-#include <warpfold/backend/cpu_line_access.hpp>
+#include <warpfold/algorithm/axis/cpu_access.hpp>
 
 #include "typed.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <atomic>
 #include <chrono>
-#include <warpfold/backend/cpu_watcher.hpp>
+#include <warpfold/runtime/cpu/watcher.hpp>
 
 #include "without_gil.hpp"
 

@@ -1,7 +1,7 @@
 // A call's share of the process's CPU threads.
 #pragma once
 
-#include <warpfold/backend/cpu.hpp>
+#include <warpfold/runtime/cpu/cpu.hpp>
 
 namespace warpfold::python {
 

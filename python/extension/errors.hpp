@@ -3,7 +3,7 @@
 
 #include <new>
 #include <stdexcept>
-#include <warpfold/plan/status.hpp>
+#include <warpfold/runtime/status.hpp>
 
 namespace warpfold::python {
 

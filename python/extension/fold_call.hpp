@@ -2,7 +2,7 @@
 #pragma once
 
 #include <kernels/maths.hpp>
-#include <warpfold/plan/line_call.hpp>
+#include <warpfold/algorithm/axis/call.hpp>
 
 #include "cpu_turn.hpp"
 #include "dtypes.hpp"

@@ -1,7 +1,7 @@
 // The class that the tuning tables know a fold by.
 #pragma once
 
-#include <warpfold/plan/call_class.hpp>
+#include <warpfold/runtime/tables/call_class.hpp>
 
 #include "fold_call.hpp"
 #include "typed.hpp"

@@ -1,8 +1,8 @@
 // Reads and checks the arguments of _core.fold and _core.recurrence.
 #include <nanobind/stl/string_view.h>
 
-#include <warpfold/backend/fault_report.hpp>
-#include <warpfold/call/line_checks.hpp>
+#include <warpfold/algorithm/axis/checks.hpp>
+#include <warpfold/runtime/fault_report.hpp>
 
 #include "dispatch.hpp"
 #include "fold_call.hpp"

@@ -1,11 +1,11 @@
 // Names the kernel for a call, and launches it as the library's planner says.
 #include <kernels/lines.hpp>
 #include <kernels/segments.hpp>
-#include <warpfold/backend/run_job.hpp>
-#include <warpfold/plan/line_plan.hpp>
-#include <warpfold/plan/line_tuning.hpp>
-#include <warpfold/plan/offset_plan.hpp>
-#include <warpfold/plan/pipeline_plan.hpp>
+#include <warpfold/algorithm/axis/plan.hpp>
+#include <warpfold/algorithm/axis/tuning.hpp>
+#include <warpfold/algorithm/flat/pipeline_plan.hpp>
+#include <warpfold/algorithm/launch_tiles.hpp>
+#include <warpfold/algorithm/segments/offsets_plan.hpp>
 
 #include "fold_class.hpp"
 #include "typed.hpp"

@@ -2,7 +2,7 @@
 // summaries of all the stretches. Both passes are ordinary calls on its aligned blocks.
 #include <nanobind/stl/string_view.h>
 
-#include <warpfold/call/line_checks.hpp>
+#include <warpfold/algorithm/axis/checks.hpp>
 
 #include "dispatch.hpp"
 #include "shard_plan.hpp"

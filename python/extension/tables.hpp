@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 #include <vector>
-#include <warpfold/plan/built_in_tables.hpp>
+#include <warpfold/runtime/tables/built_in_tables.hpp>
 
 namespace warpfold::python {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <kernels/items.hpp>
-#include <warpfold/backend/failure.hpp>
+#include <warpfold/runtime/failure.hpp>
 
 #include "dtypes.hpp"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <kernels/maths.hpp>
-#include <warpfold/kernel/reduce.hpp>
-#include <warpfold/kernel/scan.hpp>
+#include <warpfold/algorithm/flat/reduce_kernel.hpp>
+#include <warpfold/algorithm/flat/scan_kernel.hpp>
 
 namespace warpfold::python {
 

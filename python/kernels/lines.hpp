@@ -2,4 +2,4 @@
 #pragma once
 
 #include <kernels/maths.hpp>
-#include <warpfold/kernel/lines/kernel.hpp>
+#include <warpfold/algorithm/axis/kernel.hpp>

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <kernels/items.hpp>
-#include <warpfold/kernel/lines/forms.hpp>
+#include <warpfold/algorithm/axis/forms.hpp>
 #include <warpfold/op/log_add_exp.hpp>
-#include <warpfold/op/tree.hpp>
+#include <warpfold/order/tree.hpp>
 
 namespace warpfold::python {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <kernels/flat.hpp>
-#include <warpfold/kernel/pipelined_scan.hpp>
+#include <warpfold/algorithm/flat/pipelined_kernel.hpp>
 
 namespace warpfold::python {
 

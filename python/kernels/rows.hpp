@@ -2,5 +2,5 @@
 #pragma once
 
 #include <kernels/items.hpp>
-#include <warpfold/kernel/row_direct.hpp>
-#include <warpfold/kernel/rows.hpp>
+#include <warpfold/algorithm/rows/direct_kernel.hpp>
+#include <warpfold/algorithm/rows/kernel.hpp>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <kernels/flat.hpp>
-#include <warpfold/kernel/cut_scan.hpp>
-#include <warpfold/kernel/offset_scan.hpp>
+#include <warpfold/algorithm/segments/marks_scan.hpp>
+#include <warpfold/algorithm/segments/offsets_kernel.hpp>
 
 namespace warpfold::python {
 

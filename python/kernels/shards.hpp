@@ -9,7 +9,7 @@
 #include <kernels/maths.hpp>
 #include <warpfold/hw/memory.hpp>
 #include <warpfold/hw/threads.hpp>
-#include <warpfold/op/summary.hpp>
+#include <warpfold/order/summary.hpp>
 
 namespace warpfold::python {
 

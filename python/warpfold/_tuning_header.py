@@ -57,7 +57,7 @@ def header_of(tables: Sequence[Table], whose: str) -> str:
     lines = [
         "// Generated from tuning tables by cmake/tuning_header.py. Edit those, not this.",
         "#pragma once\n",
-        "#include <warpfold/plan/tuning_table.hpp>\n",
+        "#include <warpfold/runtime/tables/tuning_table.hpp>\n",
         "namespace warpfold::detail {\n",
         "// clang-format off",
         *_definitions(tables, whose),

@@ -14,7 +14,7 @@ VERSION = 1
 MAX_MEBIBYTES = 2
 _MAX_NAME_LENGTH = 100
 
-# These lists are in the order of the enums in plan/call_class.hpp and plan/policy.hpp.
+# These lists are in the order of the enums in runtime/tables/call_class.hpp and runtime/policy.hpp.
 _ROW_FUNCTIONS = ("rms_norm", "layer_norm", "softmax", "log_softmax")
 _FOLDS = ("cumsum", "cummax", "sum", "max", "recurrence")
 OPERATIONS = (*_FOLDS, *_ROW_FUNCTIONS, *(f"{name}_backward" for name in _ROW_FUNCTIONS))

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <warpfold/backend/launch_rules.hpp>
-#include <warpfold/backend/sim.hpp>
+#include <warpfold/runtime/launch_rules.hpp>
+#include <warpfold/runtime/sim/device.hpp>
 
 #include "scheduler.hpp"
 

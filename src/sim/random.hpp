@@ -1,7 +1,7 @@
 // The seeded choices of a launch. Written out here so that a seed means the same on every machine.
 #pragma once
 
-#include <warpfold/backend/sim.hpp>
+#include <warpfold/runtime/sim/device.hpp>
 
 namespace warpfold::detail::simulator {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <exception>
-#include <warpfold/backend/sim.hpp>
+#include <warpfold/runtime/sim/device.hpp>
 
 #include "fiber_pool.hpp"
 #include "random.hpp"

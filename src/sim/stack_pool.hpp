@@ -2,7 +2,7 @@
 #pragma once
 
 #include <vector>
-#include <warpfold/plan/status.hpp>
+#include <warpfold/runtime/status.hpp>
 
 namespace warpfold::detail::simulator {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 #include <warpfold/hw/sim/runtime.hpp>
-#include <warpfold/plan/launch_shape.hpp>
+#include <warpfold/runtime/launch_shape.hpp>
 
 #include "fiber.hpp"
 #include "shared_memory.hpp"

@@ -3,7 +3,7 @@
 
 #include <climits>
 #include <string>
-#include <warpfold/backend/launch_rules.hpp>
+#include <warpfold/runtime/launch_rules.hpp>
 #include <warpfold/thread.hpp>
 
 #include "support/errors.hpp"

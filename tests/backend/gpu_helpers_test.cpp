@@ -1,4 +1,4 @@
-// The helpers of kernel/recent_groups.hpp, for compute-sanitizer to watch.
+// The helpers of tile/recent_groups.hpp, for compute-sanitizer to watch.
 #include "support/common_calls.hpp"
 
 namespace wf_test {

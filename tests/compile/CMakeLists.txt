@@ -11,8 +11,7 @@ endfunction()
 file(GLOB public_headers CONFIGURE_DEPENDS ${include_folder}/warpfold/*.hpp)
 file(GLOB_RECURSE inner_headers CONFIGURE_DEPENDS ${include_folder}/warpfold/*.hpp)
 list(REMOVE_ITEM inner_headers ${public_headers})
-list(FILTER inner_headers EXCLUDE REGEX "/warpfold/(hw/cuda|backend)/")
-list(FILTER inner_headers EXCLUDE REGEX "/warpfold/call/")
+list(FILTER inner_headers EXCLUDE REGEX "/warpfold/(hw/cuda|runtime|algorithm)/")
 
 # These need an engine, and come first in its test.
 list(FILTER public_headers EXCLUDE REGEX "/(mpi|nccl)\\.hpp$")

@@ -12,8 +12,8 @@ namespace {
 constexpr const char* source = R"(
 #include <warpfold/group/thread.hpp>
 #include <warpfold/hw/cuda/entry.hpp>
-#include <warpfold/kernel/reduce.hpp>
-#include <warpfold/kernel/scan.hpp>
+#include <warpfold/algorithm/flat/reduce_kernel.hpp>
+#include <warpfold/algorithm/flat/scan_kernel.hpp>
 
 using namespace warpfold::detail;
 
@@ -133,9 +133,9 @@ TEST(Nvrtc, CompilesAScanAndAReduction) {
 
 TEST(Nvrtc, CompilesTheKernelsForSegments) {
   const std::string segments = std::string(source) + R"(
-#include <warpfold/kernel/cut_reduce.hpp>
-#include <warpfold/kernel/cut_scan.hpp>
-#include <warpfold/kernel/offset_scan.hpp>
+#include <warpfold/algorithm/segments/marks_reduce.hpp>
+#include <warpfold/algorithm/segments/marks_scan.hpp>
+#include <warpfold/algorithm/segments/offsets_kernel.hpp>
 #include <warpfold/op/segment_options.hpp>
 
 using doubles = items<wf::plus, double, false>;
@@ -151,8 +151,8 @@ using by_keys = cut_reduce_kernel<reduce_cut_job<doubles, double*, int*, int*>,
 
 TEST(Nvrtc, CompilesTheKernelsThatCarry) {
   const std::string carried = std::string(source) + R"(
-#include <warpfold/kernel/carried/kernel.hpp>
-#include <warpfold/kernel/carried/merge.hpp>
+#include <warpfold/algorithm/carry/kernel.hpp>
+#include <warpfold/algorithm/carry/merge.hpp>
 
 using floats = items<wf::plus, float, true>;
 using scan = carried_kernel<carried_job<fold_kind::exclusive_scan, floats, float*, float*>>;
@@ -164,7 +164,7 @@ using merge = merge_kernel<merge_job<floats, float*>>;
 TEST(Nvrtc, CompilesTheKernelsAlongAnAxis) {
   constexpr const char* lines = R"(
 #include <warpfold/hw/cuda/entry.hpp>
-#include <warpfold/kernel/lines/kernel.hpp>
+#include <warpfold/algorithm/axis/kernel.hpp>
 #include <warpfold/op/log_add_exp.hpp>
 
 using namespace warpfold::detail;
@@ -183,8 +183,8 @@ TEST(Nvrtc, CompilesTheRowKernels) {
   constexpr const char* rows = R"(
 #include <warpfold/group_rows.hpp>
 #include <warpfold/hw/cuda/entry.hpp>
-#include <warpfold/kernel/row_direct.hpp>
-#include <warpfold/kernel/rows.hpp>
+#include <warpfold/algorithm/rows/direct_kernel.hpp>
+#include <warpfold/algorithm/rows/kernel.hpp>
 
 using namespace warpfold::detail;
 

@@ -1,8 +1,8 @@
 // Every policy gives a pipelined launch that the device can take.
 #include <gtest/gtest.h>
 
-#include <warpfold/backend/launch_rules.hpp>
-#include <warpfold/plan/pipeline_plan.hpp>
+#include <warpfold/algorithm/flat/pipeline_plan.hpp>
+#include <warpfold/runtime/launch_rules.hpp>
 
 #include "support/subject.hpp"
 

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <warpfold/plan/tile_plan.hpp>
+#include <warpfold/algorithm/tile_plan.hpp>
 
 namespace wf_test {
 namespace {

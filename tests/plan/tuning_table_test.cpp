@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <vector>
-#include <warpfold/backend/launch_rules.hpp>
-#include <warpfold/plan/pipeline_plan.hpp>
-#include <warpfold/plan/row_plan.hpp>
+#include <warpfold/algorithm/flat/pipeline_plan.hpp>
+#include <warpfold/algorithm/rows/plan.hpp>
+#include <warpfold/runtime/launch_rules.hpp>
 
 #include "support/random.hpp"
 

@@ -135,7 +135,7 @@ def test_the_command_writes_what_is_named_and_what_is_undefined(tmp_path):
         ("wf_math_add_f32_f32", "one operand must be a fltflt"),
         ("wf_math_sqrt_f32", "one operand must be a fltflt"),
         ("wf_math_twosum_f32_f64", "two f32 or two f64"),
-        ("wf_warp32_sync --arch sm_11", "gpu-architecture"),
+        ("wf_warp32_sync --arch sm_11", "cannot compile for sm_11"),
         ("wf_warp32_sync -o b.cubin", "must end in .ptx or .ltoir"),
         ("--for missing.ptx", "cannot read missing.ptx"),
         ("--for notes.txt", "notes.txt is not PTX"),

@@ -137,7 +137,7 @@ def test_the_variants_compile_in_other_processes(monkeypatch):
 
 def test_the_shipped_header_is_that_of_the_shipped_tables():
     tables = [_tuning_table.read(path) for path in sorted(ROOT.glob("tuning/*.json"))]
-    header = ROOT / "include/warpfold/plan/shipped_tables.hpp"
+    header = ROOT / "include/warpfold/runtime/tables/shipped_tables.hpp"
     assert header.read_text() == _tuning_header.header_of(tables, "shipped"), (
         f"run: python3 cmake/tuning_header.py --shipped {header.relative_to(ROOT)} tuning/*.json"
     )

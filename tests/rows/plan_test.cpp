@@ -1,8 +1,8 @@
 // The planner's launches are ones that each device can run, and cover the rows.
 #include <gtest/gtest.h>
 
-#include <warpfold/backend/launch_rules.hpp>
-#include <warpfold/plan/row_plan.hpp>
+#include <warpfold/algorithm/rows/plan.hpp>
+#include <warpfold/runtime/launch_rules.hpp>
 
 #include "support/random.hpp"
 

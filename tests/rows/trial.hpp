@@ -3,7 +3,7 @@
 
 #include <functional>
 #include <optional>
-#include <warpfold/call/row_call.hpp>
+#include <warpfold/algorithm/rows/call.hpp>
 
 #include "rows/oracle.hpp"
 #include "support/buffer.hpp"

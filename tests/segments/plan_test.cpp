@@ -1,8 +1,8 @@
 // What the plans for segments ask of a device.
 #include <gtest/gtest.h>
 
+#include <warpfold/algorithm/segments/offsets_plan.hpp>
 #include <warpfold/op/segmented.hpp>
-#include <warpfold/plan/offset_plan.hpp>
 
 namespace {
 

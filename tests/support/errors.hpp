@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <string>
-#include <warpfold/plan/status.hpp>
+#include <warpfold/runtime/status.hpp>
 
 namespace wf_test {
 

@@ -15,11 +15,11 @@
 #include "support/memory.hpp"
 
 #if defined(WF_TEST_GPU)
-#include <warpfold/backend/gpu.hpp>
+#include <warpfold/runtime/gpu/gpu.hpp>
 #elif defined(WF_TEST_CPU)
-#include <warpfold/backend/cpu.hpp>
+#include <warpfold/runtime/cpu/cpu.hpp>
 #else
-#include <warpfold/backend/sim.hpp>
+#include <warpfold/runtime/sim/device.hpp>
 #endif
 
 namespace wf_test {

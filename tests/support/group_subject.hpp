@@ -8,7 +8,7 @@
 #include <memory>
 #include <optional>
 #include <warpfold/group/grid_scratch.hpp>
-#include <warpfold/plan/launch_shape.hpp>
+#include <warpfold/runtime/launch_shape.hpp>
 
 #include "support/buffer.hpp"
 #include "support/random.hpp"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <optional>
-#include <warpfold/plan/policy.hpp>
+#include <warpfold/runtime/policy.hpp>
 
 #include "support/buffer.hpp"
 

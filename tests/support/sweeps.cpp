@@ -1,6 +1,6 @@
 // The trials that a kind of call is put through.
 #include <algorithm>
-#include <warpfold/plan/tile_plan.hpp>
+#include <warpfold/algorithm/tile_plan.hpp>
 
 #include "support/random.hpp"
 #include "support/subject.hpp"

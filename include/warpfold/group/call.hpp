@@ -2,9 +2,9 @@
 #pragma once
 
 #include <warpfold/group/lanes.hpp>
-#include <warpfold/op/array_tree.hpp>
-#include <warpfold/op/carry.hpp>
 #include <warpfold/op/type_name.hpp>
+#include <warpfold/order/array_tree.hpp>
+#include <warpfold/order/carry.hpp>
 
 namespace warpfold::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <warpfold/group/lanes.hpp>
-#include <warpfold/op/tree.hpp>
+#include <warpfold/order/tree.hpp>
 
 namespace warpfold::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <warpfold/group/lanes.hpp>
-#include <warpfold/op/array_tree.hpp>
+#include <warpfold/order/array_tree.hpp>
 
 namespace warpfold::detail {
 

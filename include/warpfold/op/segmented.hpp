@@ -1,7 +1,7 @@
 // The segmented form of an operator: a fold that starts afresh at each segment's first item.
 #pragma once
 
-#include <warpfold/op/tree.hpp>
+#include <warpfold/hw/bits.hpp>
 
 namespace warpfold::detail {
 

@@ -7,8 +7,8 @@
 #include <atomic>
 #include <mutex>
 #include <vector>
-#include <warpfold/kernel/board.hpp>
-#include <warpfold/kernel/replay_guard.hpp>
+#include <warpfold/tile/board.hpp>
+#include <warpfold/tile/replay_guard.hpp>
 
 #include "gpu/allocator.hpp"
 

@@ -1,7 +1,7 @@
 #include "gpu/device.hpp"
 
 #include <map>
-#include <warpfold/plan/built_in_tables.hpp>
+#include <warpfold/runtime/tables/built_in_tables.hpp>
 
 namespace warpfold::python {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <string>
-#include <warpfold/plan/launch_shape.hpp>
+#include <warpfold/runtime/launch_shape.hpp>
 
 #include "gpu/driver.hpp"
 

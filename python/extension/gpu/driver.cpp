@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include <warpfold/backend/failure.hpp>
+#include <warpfold/runtime/failure.hpp>
 
 #include "errors.hpp"
 

@@ -1,7 +1,7 @@
 #include "gpu/faults.hpp"
 
 #include <map>
-#include <warpfold/backend/fault_report.hpp>
+#include <warpfold/runtime/fault_report.hpp>
 
 #include "errors.hpp"
 #include "without_gil.hpp"

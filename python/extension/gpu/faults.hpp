@@ -2,7 +2,7 @@
 #pragma once
 
 #include <stdexcept>
-#include <warpfold/kernel/faults.hpp>
+#include <warpfold/tile/faults.hpp>
 
 #include "gpu/device.hpp"
 

@@ -1,7 +1,7 @@
 #include "gpu/kernel_library.hpp"
 
 #include <unordered_map>
-#include <warpfold/backend/launch_rules.hpp>
+#include <warpfold/runtime/launch_rules.hpp>
 
 #include "without_gil.hpp"
 
@@ -78,7 +78,7 @@ CUkernel load(const std::string& cubin, const stream_place& place, allocator lib
 
 std::string source_of(const kernel_name& name, std::size_t functor_bytes) {
   std::string source =
-      "#include <warpfold/hw/cuda/entry.hpp>\n#include <warpfold/kernel/replay_guard.hpp>\n"
+      "#include <warpfold/hw/cuda/entry.hpp>\n#include <warpfold/tile/replay_guard.hpp>\n"
       "#include <kernels/";
   source.append(name.header).append(">\nnamespace warpfold::python {\n");
   if (!name.expression.empty()) {

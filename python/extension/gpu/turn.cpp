@@ -1,8 +1,8 @@
 #include "gpu/turn.hpp"
 
 #include <cstring>
-#include <warpfold/backend/fault_report.hpp>
-#include <warpfold/backend/launch_rules.hpp>
+#include <warpfold/runtime/fault_report.hpp>
+#include <warpfold/runtime/launch_rules.hpp>
 
 #include "gpu/faults.hpp"
 #include "without_gil.hpp"

@@ -3,8 +3,8 @@
 
 #include <optional>
 #include <vector>
-#include <warpfold/backend/driver.hpp>
 #include <warpfold/op/type_name.hpp>
+#include <warpfold/runtime/driver.hpp>
 
 #include "gpu/kernel_library.hpp"
 #include "gpu/scratch.hpp"

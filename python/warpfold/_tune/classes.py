@@ -10,7 +10,7 @@ from warpfold._tuning_table import ENDLESS, ITEM_BYTES, CallClass, Span
 
 CHUNK_BYTES = 16
 LEAST_BYTES = 64 << 10
-_LEAST_BATCHED_COLUMN = 1024  # as in plan/line_tuning.hpp
+_LEAST_BATCHED_COLUMN = 1024  # as in algorithm/axis/tuning.hpp
 
 
 @dataclass(frozen=True)

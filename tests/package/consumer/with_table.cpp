@@ -1,5 +1,5 @@
 // Built with WARPFOLD_TUNING naming tests/tuning/table.json.
-#include <warpfold/plan/built_in_tables.hpp>
+#include <warpfold/runtime/tables/built_in_tables.hpp>
 
 int main() {
   const auto tables = wf::detail::own_tables;

@@ -1,0 +1,109 @@
+// Moves an array that lies across the axis: a few positions of a few lines at a time, which a
+// thread transposes in its registers.
+#pragma once
+
+#include <warpfold/algorithm/axis/stage.hpp>
+#include <warpfold/algorithm/axis/walker.hpp>
+
+namespace warpfold::detail {
+
+/// Swaps the rows and the columns of a matrix of Bits, in registers.
+template <class Bits, class Column, class Row, int Rows>
+WF_INLINE auto transposed(const array<Row, Rows>& rows) {
+  constexpr int columns = words_of<Row, Bits>::size();
+  // Left to itself, the compiler would take three instructions for each word of two items.
+  constexpr int pack = sizeof(Bits) == 2 && Rows > 1 && columns > 1 ? 2 : 1;
+  using word = stl::conditional_t<pack == 2, uint32_t, Bits>;
+  const auto from = detail::bit_cast<array<array<word, columns / pack>, Rows>>(rows);
+  array<array<word, Rows / pack>, columns> to;
+  WF_UNROLL
+  for (int i = 0; i < columns * Rows / pack; ++i) {
+    const int column = i % columns;
+    const int row = i / columns * pack;
+    if constexpr (pack == 2) {
+      to[column][row / 2] = hw::pick_bytes(from[row][column / 2], from[row + 1][column / 2],
+                                           column % 2 == 0 ? 0x5410 : 0x7632);
+    } else {
+      to[column][row] = from[row][column];
+    }
+  }
+  return detail::bit_cast<array<Column, columns>>(to);
+}
+
+/// A patch has a row for each position and a column for each line. A Wide one has rows of a chunk,
+/// and any other is a single column.
+template <class Stage, bool Wide>
+class patches {
+ public:
+  WF_INLINE patches(const line_schedule& schedule, const walker& first)
+      : along_(uintptr_t(schedule.lines.arrays[Stage::role].along)),
+        global_(first),
+        shared_(first) {}
+
+  /// A thread's share is too large for its registers only as single columns of narrow items.
+  WF_INLINE void load() {
+    WF_UNROLL
+    for (int first = 0; first < turns; first += batch) {
+      start_loading(first);
+      finish_loading(first);
+    }
+  }
+
+  WF_INLINE void start_loading(int first = 0) {
+    WF_UNROLL
+    for (int turn = 0; turn < batch; ++turn) {
+      uintptr_t address = global_.address;
+      WF_UNROLL
+      for (int i = 0; i < positions; ++i, address += along_) {
+        if (global_.is_valid(i)) held_[turn][i] = load_item<stored_row, row>(address);
+      }
+      global_.go_to(first + turn + 1);
+    }
+  }
+
+  WF_INLINE void finish_loading(int first = 0) {
+    WF_UNROLL
+    for (int turn = 0; turn < batch; ++turn) {
+      const auto columns = transposed<bits, column>(held_[turn]);
+      WF_UNROLL
+      for (int line = 0; line < lines; ++line) {
+        Stage::store(shared_.place_of_line(line), 0, columns[line]);
+      }
+      shared_.go_to(first + turn + 1);
+    }
+  }
+
+  WF_INLINE void store() {
+    WF_UNROLL
+    for (int turn = 0; turn < turns; ++turn) {
+      array<column, lines> columns;
+      WF_UNROLL
+      for (int line = 0; line < lines; ++line) {
+        columns[line] = Stage::template load<column>(global_.place_of_line(line));
+      }
+      const auto rows = transposed<bits, row>(columns);
+      uintptr_t address = global_.address;
+      WF_UNROLL
+      for (int i = 0; i < positions; ++i, address += along_) {
+        if (global_.is_valid(i)) detail::store_item<stored_row>(address, rows[i]);
+      }
+      global_.go_to(turn + 1);
+    }
+  }
+
+ private:
+  static constexpr int positions = Wide ? Stage::patch_positions : Stage::chunk_items;
+  static constexpr int lines = Wide ? Stage::chunk_items : 1;
+  static constexpr int turns = Stage::run_items / (positions * lines);
+  static constexpr int batch = lesser(turns, 32 / positions);
+  using bits = unsigned_like<typename Stage::item>;
+  using row = stl::conditional_t<Wide, hw::chunk, bits>;
+  using stored_row = stl::conditional_t<Wide, hw::chunk, typename Stage::item>;
+  using column = hw::pieces_of<array<bits, positions>>;
+
+  uintptr_t along_;
+  walker global_, shared_;
+  array<row, positions> held_[batch] = {};
+};
+
+}  // namespace warpfold::detail

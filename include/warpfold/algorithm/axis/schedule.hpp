@@ -1,0 +1,228 @@
+// What the planner tells the kernel that scans or reduces the lines of a strided array.
+//
+// A block takes a box of the array: some positions along the axis, of some lines along each of two
+// other dimensions. All three sides are powers of two, so the cuts never change a result. In shared
+// memory the box lies line after line, and each thread has a run of it.
+#pragma once
+
+#include <warpfold/tile/offset_check.hpp>
+#include <warpfold/tile/tiling.hpp>
+
+namespace warpfold::detail {
+
+/// The arrays of a call. A scan's outputs, like the inputs, have an item at each position. A
+/// reduction's outputs, like the last two, have one for each line.
+enum line_role { first_input, second_input, first_output, second_output, line_start, line_total };
+constexpr int line_roles = 6;
+constexpr int staged_roles = 4;
+
+enum box_side { along_axis, inner_lines, outer_lines };
+constexpr int box_sides = 3;
+
+constexpr int max_line_dimensions = 7;
+
+/// Positions count in the direction of the scan. Strides are in bytes.
+struct line_array {
+  uintptr_t origin;  ///< 0 if the call has no such array
+  int64_t along;     ///< to the next position, or in an array of lines to the next segment
+  int64_t across[max_line_dimensions];
+};
+
+/// The same cuts in every line.
+struct line_segments {
+  const void* offsets;  ///< null if each line is one sequence
+  int64_t count;
+  int offset_bytes;
+
+  /// Clamped, so that no access is out of bounds. A negative one counts as very large.
+  WF_INLINE int64_t offset(int64_t index, int64_t length) const {
+    const uint64_t given =
+        offset_bytes == 4 ? static_cast<const uint32_t*>(offsets)[index] : read_wide(index);
+    return int64_t(lesser(given, uint64_t(length)));
+  }
+
+ private:
+  WF_INLINE uint64_t read_wide(int64_t index) const {
+    uint64_t wide = 0;
+    hw::load(wide, static_cast<const uint64_t*>(offsets) + index);
+    return wide;
+  }
+};
+
+/// A call, with its other axes merged into as few dimensions as they can be, the innermost first.
+struct line_set {
+  int64_t length;
+  int dimensions;  ///< at least 2
+  bool is_reverse;
+  line_segments segments;
+  int64_t extents[max_line_dimensions];
+  line_array arrays[line_roles];
+
+  /// Where a position lies on the axis.
+  WF_INLINE int64_t index_of(int64_t position) const {
+    return is_reverse ? length - 1 - position : position;
+  }
+
+  /// Those of 32 bits count as unsigned, so a negative one is past the length.
+  WF_INLINE offset_list offsets() const {
+    return {segments.offsets, segments.count, length,
+            segments.offset_bytes == 4 ? offset_format::uint32 : offset_format::int64, is_reverse};
+  }
+
+  struct stretch {
+    int64_t first, length;
+  };
+  WF_INLINE stretch positions_of(int64_t segment) const {
+    if (segments.offsets == nullptr) return {0, length};
+    const int64_t begin = segments.offset(segment, length);
+    const int64_t end = greater(begin, segments.offset(segment + 1, length));
+    return {is_reverse ? length - end : begin, end - begin};
+  }
+};
+
+/// The sizes from which the kernel and the planner both derive the layout of shared memory.
+struct line_sizes {
+  int item_bytes[staged_roles];  ///< 0 for an array that does not pass through shared memory
+  int value_bytes;
+
+  WF_HOST_DEVICE constexpr int slot_bytes(int role) const {
+    return item_bytes[role] == 0 ? 0 : power_of_two_from(item_bytes[role]);
+  }
+
+  /// For each item of the box, the bytes of the stages that lie before this role's. Results
+  /// overwrite items where they have the same size.
+  WF_HOST_DEVICE constexpr int bytes_before(int role) const {
+    if (role == first_output && writes_over_input()) return 0;
+    int bytes = 0;
+    for (int earlier = 0; earlier < role; ++earlier) {
+      if (earlier != first_output || !writes_over_input()) bytes += slot_bytes(earlier);
+    }
+    return bytes;
+  }
+  WF_HOST_DEVICE constexpr int staged_bytes() const { return bytes_before(staged_roles); }
+
+  /// As many as leave room for several blocks, and are worth unrolling.
+  WF_HOST_DEVICE constexpr int run_items() const {
+    constexpr int most_staged = hw::line_bytes + hw::chunk_bytes;
+    int items = 1;
+    while (2 * items * staged_bytes() <= most_staged && 2 * items * value_bytes <= 256) items *= 2;
+    return items;
+  }
+
+  /// 1 where the array can only move item by item.
+  WF_HOST_DEVICE constexpr int chunk_items(int role) const {
+    const int bytes = item_bytes[role];
+    const bool fills_chunks = is_power_of_two(bytes) && run_items() * bytes >= hw::chunk_bytes;
+    return fills_chunks && bytes < hw::chunk_bytes ? hw::chunk_bytes / bytes : 1;
+  }
+
+  /// The positions in a patch, which is a chunk of lines wide.
+  WF_HOST_DEVICE constexpr int patch_positions(int role) const {
+    return lesser(chunk_items(role), run_items() / chunk_items(role));
+  }
+
+ private:
+  WF_HOST_DEVICE constexpr bool writes_over_input() const {
+    return slot_bytes(first_output) == slot_bytes(first_input);
+  }
+};
+
+/// Reorders the chunks of each 128 bytes, so that eight chunks any power of two apart use different
+/// banks. swizzled(a ^ b) is swizzled(a) ^ swizzled(b).
+WF_INLINE constexpr uint32_t swizzled(uint32_t byte) {
+  return byte ^ ((byte >> 3 ^ byte >> 6 ^ byte >> 9) & 0x70);
+}
+
+/// What a thread moves at a time between global and shared memory.
+enum class box_unit {
+  item,
+  chunk,   ///< along the axis
+  column,  ///< a chunk of positions of one line, which lie apart in global memory
+  patch,   ///< chunks across the axis, from a few positions, which it transposes
+};
+
+/// How the threads of a block visit a box in the order that one array has in memory.
+///
+/// The units are numbered in that order. A thread's index is the low bits of a number, and its turn
+/// the high bits. Each bit moves a unit by the same amount wherever it is, so one addition takes a
+/// thread from each turn to the next.
+struct box_walk {
+  /// A unit's coordinate along a side is a field of its number.
+  struct field {
+    uint32_t shift, mask;
+    uint32_t slot_bytes, coordinates;  ///< for each unit
+    int64_t bytes, box_bytes;          ///< for each unit, and for each box
+  };
+  struct step {
+    int64_t bytes;
+    uint32_t place;  ///< to be xor-ed in
+    uint32_t coordinates;
+  };
+
+  uintptr_t origin;  ///< of the first box's first unit
+  box_unit unit;
+  int is_mirrored;  ///< the axis runs down through memory, so a chunk starts at its last position
+  field fields[box_sides];
+  uint32_t line_places[hw::chunk_bytes];  ///< in a patch, to be xor-ed in
+  step to_turn[8];                        ///< by the lowest set bit of the next turn, up to 128
+};
+
+/// Divides numbers below 2^31 by multiplying.
+struct divisor {
+  uint32_t by, multiplier, shift;
+
+  /// Returns the remainder, and leaves the quotient in `number`.
+  WF_INLINE uint32_t split(uint32_t& number) const {
+    const uint32_t whole = number;
+    number = uint32_t(uint64_t{whole} * multiplier >> shift);
+    return whole - number * by;
+  }
+};
+
+/// Each block asks L2 for a piece of a dense input that a later block will load.
+struct line_prefetch {
+  uint32_t chunks;  ///< 0 for none
+  int64_t first;    ///< in bytes from `lowest`, for the first box
+  int64_t box_bytes[box_sides];
+  uintptr_t lowest;
+  uint64_t last;  ///< the last place at which a piece is inside the array
+};
+
+/// All three coordinates in a box fit one word, each with a bit above it to overflow into.
+struct box_edge {
+  uint32_t bits, items;
+  uint32_t last_box, last_items;  ///< the last box may be cut short
+  uint32_t weight;                ///< of a step along this side, in the word of coordinates
+};
+
+/// Where the slots of a line lie on the board: the totals of each level, and then the prefixes.
+struct line_levels {
+  uint32_t fan_in_bits, direct_bits;
+  uint32_t whole_boxes, first_prefix, slots;
+  uint32_t together_bits;  ///< of the lines whose slots are interleaved, since a warp has them all
+  int by_ticket;
+};
+
+/// A box that is as wide as the array, and little more than half full, has threads and shared
+/// memory only for the lines that exist.
+struct box_trim {
+  divisor lines;       ///< by 0 if the box is not trimmed
+  uint32_t crew_bits;  ///< of the threads that share a line
+};
+constexpr int max_box_warps = max_tile_warps + max_tile_warps / 4;
+
+struct line_schedule {
+  board_memory board;  ///< none if no sequence spans boxes
+  line_levels levels;
+  /// Boxes are numbered across the axis first, so that a box's predecessor started long before it.
+  divisor beside, across[max_line_dimensions];
+  box_edge edges[box_sides];
+  uint32_t overflow_bits;  ///< of the word of coordinates
+  box_trim trim;
+  line_prefetch prefetches[2];
+  box_walk walks[staged_roles];
+  line_set lines;
+  offset_check check;
+};
+
+}  // namespace warpfold::detail

@@ -1,0 +1,188 @@
+// The pipelined scan kernel. A block stays until the tiles run out, and each of its warps takes one
+// step of every tile, in the order of a stage's mailboxes: loaded, totalled, prefixed, stored.
+//
+// Only a block that runs can draw a ticket, it draws one only for an empty stage, and a tile waits
+// only for earlier tiles. So the earliest unfinished tile always moves, whichever blocks are
+// resident.
+#pragma once
+
+#include <warpfold/algorithm/flat/bulk_transfer.hpp>
+#include <warpfold/algorithm/flat/pipeline_stages.hpp>
+#include <warpfold/tile/steps.hpp>
+
+namespace warpfold::detail {
+
+template <class Job,
+          class Layout = tile_layout<typename Job::sequence_type, typename Job::output_type>>
+inline constexpr bool can_pipeline =
+    moves_in_chunks<typename Job::sequence_type::input_type, typename Layout::input_windows> &&
+    suits_pipeline(sizeof(typename Layout::input), Layout::widest,
+                   sizeof(typename Layout::value)) &&
+    alignof(typename Layout::value) <= hw::chunk_bytes;
+
+/// A tile as exchange_totals sees it, when one warp takes all the levels.
+template <class Place>
+struct lone_warp {
+  static constexpr int warps = 1, warp = 0;
+  uint32_t tile;
+  int lane;
+  Place at;
+
+  WF_INLINE int pieces() const { return at.pieces(); }
+  WF_INLINE bool is_last_tile() const { return at.is_last_tile(); }
+};
+
+template <class Job>
+struct pipelined_scan_kernel {
+  using layout = tile_layout<typename Job::sequence_type, typename Job::output_type>;
+  using math = typename layout::math;
+  using value = typename math::value;
+  static constexpr size_t widest = layout::widest;
+  static constexpr int max_threads = hw::max_block_threads;
+  static constexpr int resident_blocks = 1;
+
+  pipeline_schedule schedule;
+  Job job;
+
+  WF_INLINE void operator()() const {
+    if constexpr (hw::has_mailboxes) {
+      const int64_t length = job.items.length();
+      const int thread = int(hw::thread_index().x);
+      if (length == 0) {
+        if (hw::block_index().x == 0 && thread == 0) job.write_total(job.items.start().folded);
+        return;
+      }
+      if (thread < schedule.stages) open(cursor(schedule, thread).state());
+      hw::sync_block();
+
+      const int warp = warp_in_block();
+      const int pieces = schedule.warps;
+      if (warp < pieces) {
+        scan_and_store(length, warp);
+      } else if (warp < 2 * pieces) {
+        reduce(length, warp - pieces);
+      } else if (warp == 2 * pieces) {
+        load(length);
+      } else {
+        look_ahead(length, warp - 2 * pieces - 1);
+      }
+    }
+  }
+
+ private:
+  using position = typename layout::position;
+  using input_windows = typename layout::input_windows;
+  using output_windows = typename layout::output_windows;
+  using cursor = ring_cursor<value, widest>;
+
+  /// Every thread hands over for itself. One for a whole warp would do, but compute-sanitizer then
+  /// reports races.
+  WF_INLINE void open(stage_state<value>& state) const {
+    hw::open_mailbox(&state.loaded, schedule.warps);
+    hw::open_mailbox(&state.totalled, schedule.warps * hw::warp_size);
+    hw::open_mailbox(&state.prefixed, hw::warp_size);
+    hw::open_mailbox(&state.stored, schedule.warps * hw::warp_size);
+  }
+
+  static WF_INLINE void hand_over(hw::mailbox& box) { hw::announce_delivery(&box, 0); }
+
+  WF_INLINE uint32_t tiles_of(int64_t length) const {
+    return uint32_t((length - 1) >> hw::highest_bit(schedule.warps * position::piece_items)) + 1;
+  }
+
+  WF_INLINE position place_in(const cursor& stage, int64_t length, int piece) const {
+    const auto tile = uint32_t(hw::same_in_warp(int(stage.state().totals.ticket)));
+    return {length, tile, schedule.warps, piece};
+  }
+
+  /// A lane for each piece. Every block draws one ticket past the end, and puts it in every stage.
+  WF_INLINE void load(int64_t length) const {
+    const int lane = hw::lane_index();
+    const uint32_t tiles = tiles_of(length);
+    uint32_t tile = 0;
+    cursor stage(schedule, 0);
+    for (int ends = 0; ends < schedule.stages; stage.advance()) {
+      auto& state = stage.state();
+      if (stage.round() != 0) hw::await_delivery(&state.stored, stage.round() - 1);
+      if (lane == 0) {
+        if (ends == 0) tile = draw_ticket(schedule.board, tiles + hw::grid_extent().x);
+        state.totals.ticket = tile;
+      }
+      tile = lanes<>::from_lane(tile, 0);
+      const position at(length, tile, schedule.warps, lane);
+      if (lane < at.warps) {
+        start_bulk_load(stage.template windows<input_windows>(at), job.items, at, state.loaded);
+      }
+      if (at.is_past_end()) {
+        ++ends;
+      } else if (lane == 0) {
+        prefetch_tile(job.items, at, schedule.prefetch_tiles);
+        prefetch_own_slots<value>(tile, schedule, tiles);
+      }
+      hw::sync_warp();
+    }
+  }
+
+  WF_INLINE void reduce(int64_t length, int piece) const {
+    cursor stage(schedule, 0);
+    for (int ends = 0; ends < schedule.stages; stage.advance()) {
+      auto& state = stage.state();
+      hw::await_delivery(&state.loaded, stage.round());
+      const position at = place_in(stage, length, piece);
+      if (at.items_in_piece() != 0) {
+        const auto in = stage.template windows<input_windows>(at);
+        finish_bulk_load(in, job.items, at);
+        const value node = nodes_to_scan(job.items.math, in, at);
+        stage.node(at) = node;
+        if (at.lane == hw::warp_size - 1) state.totals.piece[piece] = node;
+      }
+      hand_over(state.totalled);
+      ends += int{at.is_past_end()};
+    }
+  }
+
+  /// A warp for each stage, so that no total is published late because another tile waits. Each
+  /// reads the epoch and init before it publishes, so the last tile may overwrite both.
+  WF_INLINE void look_ahead(int64_t length, int own_stage) const {
+    cursor stage(schedule, own_stage);
+    auto& state = stage.state();
+    const bool leads = hw::lane_index() == 0;
+    if (leads) {
+      state.totals.epoch = read_epoch(schedule.board);
+      state.totals.start = job.items.start();
+    }
+    hw::sync_warp();
+    for (;; stage.advance_a_round()) {
+      hw::await_delivery(&state.totalled, stage.round());
+      const position at = place_in(stage, length, 0);
+      if (at.is_past_end()) return hand_over(state.prefixed);
+      exchange_totals(state.totals, job.items.math, lone_warp<position>{at.tile, at.lane, at},
+                      schedule, true, {tiles_of(length), 0, true});
+      hw::sync_warp();
+      if (at.is_last_tile() && leads) close_board(state.totals, at, schedule);
+      if (at.lane <= at.pieces()) {
+        state.base[at.lane] = prefix_before_piece(state.totals, job.items.math, at, at.lane);
+      }
+      hand_over(state.prefixed);
+    }
+  }
+
+  WF_INLINE void scan_and_store(int64_t length, int piece) const {
+    for (cursor stage(schedule, 0);; stage.advance()) {
+      auto& state = stage.state();
+      hw::await_delivery(&state.prefixed, stage.round());
+      const position at = place_in(stage, length, piece);
+      if (at.is_past_end()) return;
+      if (at.items_in_piece() != 0) {
+        const auto out = stage.template windows<output_windows>(at);
+        const prefix<value> base = state.base[base_piece(at)];
+        const value node = stage.node(at);
+        scan_piece(job, stage.template windows<input_windows>(at), out, at, base, node);
+        store_piece(job.out, out, at);
+      }
+      hand_over(state.stored);
+    }
+  }
+};
+
+}  // namespace warpfold::detail

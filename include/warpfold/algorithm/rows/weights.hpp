@@ -1,0 +1,102 @@
+// One piece of the weight and of the bias, which all the teams of a block share.
+#pragma once
+
+#include <warpfold/algorithm/rows/team.hpp>
+#include <warpfold/hw/held.hpp>
+
+namespace warpfold::detail {
+
+/// Arrays is 0, 1 for a weight, or 2 for a weight and a bias. They are read from shared memory, or
+/// where that is too scarce and they are aligned, from where they lie.
+template <int Arrays, class Item, class Weight, bool Aligned>
+class row_weights {
+ public:
+  static constexpr int chunk_items = hw::chunk_bytes / int{sizeof(Item)};
+  using values = array<native_real<Item>, chunk_items>;
+
+  WF_INLINE explicit row_weights(const row_job& job) : job_(job) {}
+
+  WF_INLINE void go_to_column(int64_t first, int items) {
+    first_ = first;
+    items_ = items;
+    WF_UNROLL
+    for (int which = 0; which < Arrays; ++which) {
+      // A plain cast: with hw::global_pointer here, nvcc 13.0 never finishes.
+      const auto* const in_place = reinterpret_cast<const hw::chunk*>(  // NOLINT(*-no-int-to-ptr)
+          array_of(which).address + uintptr_t(first) * sizeof(Weight));
+      sources_[which] = hw::held(is_staged() ? staged(which) : in_place);
+    }
+  }
+
+  /// For the whole block, as is the next.
+  WF_INLINE void start_loading() const {
+    WF_UNROLL_BY(unrolled)
+    for (int which = 0; which < Arrays; ++which) {
+      if (!loads()) break;
+      if (array_of(which).is_given()) {
+        piece_of(which).start_loading();
+      } else {
+        fill(which);
+      }
+    }
+  }
+
+  /// After the wait for the copies.
+  WF_INLINE void finish_loading() const {
+    if constexpr (Arrays != 0) {
+      WF_NO_UNROLL
+      for (int which = 0; !Aligned && which < Arrays && loads(); ++which) {
+        if (array_of(which).is_given()) piece_of(which).finish_loading();
+      }
+      if (!Aligned || job_.layout.stages_weights) hw::sync_block();
+    }
+  }
+
+  WF_INLINE values read(int which, unsigned index) const {
+    if (which >= Arrays) return {};
+    return unpack_items<Weight, chunk_items>(sources_[which] + index * chunks_a_chunk);
+  }
+
+ private:
+  static constexpr int chunks_a_chunk = chunk_items * int{sizeof(Weight)} / hw::chunk_bytes;
+  static constexpr int unrolled = Aligned ? 2 : 1;
+
+  WF_INLINE const row_array& array_of(int which) const {
+    return which == 0 ? job_.arrays.weight : job_.arrays.bias;
+  }
+  WF_INLINE bool is_staged() const {
+    return job_.layout.stages_weights || (!Aligned && unsigned(items_) % chunk_items != 0);
+  }
+  /// The block's first warps do it, one for each piece.
+  WF_INLINE bool loads() const {
+    return is_staged() && row_team::index() << job_.layout.lane_bits < hw::warp_size;
+  }
+
+  WF_INLINE hw::chunk* staged(int which) const {
+    const row_layout& layout = job_.layout;
+    const int piece = Aligned || layout.stages_weights ? row_team::piece() : 0;
+    return hw::dynamic_shared() + (layout.weights_at + which * layout.weight_pitch +
+                                   piece * layout.piece_pitch * chunks_a_chunk);
+  }
+  WF_INLINE row_piece<sizeof(Weight), Aligned> piece_of(int which) const {
+    const row_array& of = array_of(which);
+    return {of, of.address, first_, items_, staged(which), {hw::lane_index(), hw::warp_size}};
+  }
+
+  /// With what changes no result.
+  WF_INLINE void fill(int which) const {
+    using all = sums_math<native_real<Item>, chunk_items / chunks_a_chunk>;
+    const hw::chunk absent = pack_items<Weight>(all::lift(which == 0 ? 1.0F : -0.0F));
+    const int chunks = covering(items_, chunk_items) * chunks_a_chunk;
+    WF_NO_UNROLL
+    for (int i = hw::lane_index(); i < chunks; i += hw::warp_size)
+      hw::store(staged(which) + i, absent);
+  }
+
+  const row_job& job_;
+  const hw::chunk* sources_[2] = {};
+  int64_t first_ = 0;
+  int items_ = 0;
+};
+
+}  // namespace warpfold::detail

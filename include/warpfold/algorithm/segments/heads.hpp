@@ -1,0 +1,102 @@
+// The heads and tails of a warp's piece, as a word of bits for each thread's run.
+#pragma once
+
+#include <warpfold/algorithm/segments/marks.hpp>
+#include <warpfold/group/lanes.hpp>
+#include <warpfold/tile/tiling.hpp>
+
+namespace warpfold::detail {
+
+/// Items count as no narrower than this, so that a run has at most a word's 32 of them.
+constexpr size_t narrowest_segment_item = 4;
+
+WF_INLINE constexpr uint32_t low_bits(int count) { return ~0U >> (32 - count); }
+
+/// Bit j of lane i becomes bit i of lane j.
+WF_INLINE uint32_t transposed_bits(uint32_t word, int lane) {
+  WF_UNROLL
+  for (int half = hw::warp_size / 2; half > 0; half /= 2) {
+    const uint32_t low_halves = ~0U / ((1U << half) + 1);
+    const uint32_t other = lanes<>{lane}.from_across(word, half);
+    const bool is_high = (lane & half) != 0;
+    const uint32_t kept = is_high ? ~low_halves : low_halves;
+    word = (word & kept) | ((is_high ? other >> half : other << half) & ~kept);
+  }
+  return word;
+}
+
+template <class Cuts>
+inline constexpr bool has_byte_flags = false;
+template <class Flag>
+inline constexpr bool has_byte_flags<flag_cuts<const Flag*>> = sizeof(Flag) == 1 && is_number<Flag>;
+
+/// Bit i is set if byte i of the two chunks is not zero.
+WF_INLINE uint32_t nonzero_bytes(const void* chunks) {
+  constexpr uint32_t low_sevens = 0x7f7f7f7f;
+  constexpr uint32_t gathers_top_bits = 0x00204081;
+  hw::chunk bytes[2];
+  hw::load(bytes[0], chunks);
+  hw::load(bytes[1], static_cast<const hw::chunk*>(chunks) + 1);
+  uint32_t bits = 0;
+  WF_UNROLL
+  for (int i = 7; i >= 0; --i) {
+    const uint32_t word = bytes[i / 4].word[i % 4];
+    const uint32_t top_bits = (((word & low_sevens) + low_sevens) | word) & ~low_sevens;
+    bits = bits << 4 | top_bits * gathers_top_bits >> 28;
+  }
+  return bits;
+}
+
+/// The heads of a thread's run, and whether one follows the piece.
+struct run_heads {
+  uint32_t bits;
+  bool follows_piece;
+};
+
+/// For a whole warp. Unless a thread can read its own flags in chunks, neighbouring lanes read
+/// neighbouring flags or keys, and trade bits. Inside the array no branch parts the loads, so all
+/// are in flight at once.
+template <bool Reverse, bool LooksAhead, class Cuts, int RunItems>
+WF_INLINE run_heads heads_of_run(const Cuts& cuts, const place<RunItems>& at) {
+  const int64_t end = at.piece_first() + at.piece_items;
+  const bool is_inside = at.piece_first() != 0 && end < at.length;
+  if constexpr (has_byte_flags<Cuts> && RunItems == 32 && !Reverse) {
+    if (is_inside && reinterpret_cast<uintptr_t>(cuts.marks) % hw::chunk_bytes == 0) {
+      return {nonzero_bytes(cuts.marks + at.piece_first() + at.lane * RunItems),
+              LooksAhead && cuts(end)};
+    }
+  }
+  const int64_t first = at.piece_first() + at.lane;
+  uint32_t column = 0;
+  bool follows = false;
+  if (is_inside) {
+    follows = LooksAhead && is_cut_before<Reverse>(cuts, end, at.length);
+    WF_UNROLL
+    for (int row = 0; row < RunItems; ++row) {
+      if (is_cut_before<Reverse>(cuts, first + row * hw::warp_size, at.length)) column |= 1U << row;
+    }
+  } else {
+    follows = LooksAhead && is_head<Reverse>(cuts, end, at.length);
+    WF_NO_UNROLL
+    for (int row = 0; row < RunItems; ++row) {
+      if (is_head<Reverse>(cuts, first + row * hw::warp_size, at.length)) column |= 1U << row;
+    }
+  }
+  uint32_t bits = transposed_bits(column, at.lane);
+  if constexpr (RunItems < hw::warp_size) {
+    const int skipped = at.lane * RunItems;
+    bits = lanes<>::from_lane(bits, skipped / hw::warp_size) >> skipped % hw::warp_size;
+  }
+  return {bits & low_bits(RunItems), follows};
+}
+
+/// For a whole warp. Bit i is set if item i of this thread's run is the last of its segment.
+template <int RunItems>
+WF_INLINE uint32_t tails_of_run(const run_heads& heads, const place<RunItems>& at) {
+  const uint32_t above = hw::shuffle_down(hw::all_lanes, heads.bits, 1);
+  const uint32_t next = at.lane == hw::warp_size - 1 ? uint32_t{heads.follows_piece} : above & 1;
+  const int valid = at.items_in_run();
+  return valid == 0 ? 0 : (heads.bits >> 1 | next << (RunItems - 1)) & low_bits(valid);
+}
+
+}  // namespace warpfold::detail

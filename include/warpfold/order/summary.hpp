@@ -1,0 +1,135 @@
+// What a stretch of a sequence leaves behind: the totals of the largest aligned blocks that cover
+// it.
+//
+// A block of level k has 2^k items, and starts at a multiple of that. It is the left or the right
+// half of a block of the next level. A stretch has at most one of each on each level: first come
+// right halves that grow, and then left halves that shrink. One that starts at 0 has only the left
+// halves, one for each set bit of its length.
+#pragma once
+
+#include <warpfold/order/tree.hpp>
+
+namespace warpfold::detail {
+
+constexpr int summary_levels = 63;
+constexpr int64_t max_position = int64_t{1} << (summary_levels - 1);
+
+/// Of the items from `first` up to `last`. A total that is not among its blocks is garbage.
+template <class Value>
+struct summary {
+  int64_t first, last;
+  Value left[summary_levels], right[summary_levels];
+};
+
+WF_INLINE int lowest_bit_of(int64_t position) {
+  const auto low = uint32_t(position);
+  return low != 0 ? hw::lowest_bit(low) : 32 + hw::lowest_bit(uint32_t(position >> 32));
+}
+
+WF_INLINE int highest_bit_of(int64_t position) {
+  const auto high = uint32_t(position >> 32);
+  return high != 0 ? 32 + hw::highest_bit(high) : hw::highest_bit(uint32_t(position));
+}
+
+/// The level of the largest aligned block that starts at `position` and ends by `last`, which is
+/// later.
+WF_INLINE int level_at(int64_t position, int64_t last) {
+  const int longest = highest_bit_of(last - position);
+  return position == 0 ? longest : lesser(longest, lowest_bit_of(position));
+}
+
+/// Whether the summary from `first` up to `last` has a left half on that level.
+WF_INLINE bool has_left_half(int64_t first, int64_t last, int level) {
+  return (last >> level & 1) != 0 && (last >> level ^ 1) << level >= first;
+}
+
+WF_INLINE bool has_right_half(int64_t first, int64_t last, int level) {
+  const int64_t index = ((first - 1) >> level) + 1;
+  return (index & 1) != 0 && index < last >> level;
+}
+
+/// Adds the block of `level` at `position` to the totals of the items from `first` up to there.
+/// Halves join as the bits of a counter carry.
+template <class Math, class Value, class Index>
+WF_INLINE void append_block(const Math& math, Value* left, Value* right, Index first,
+                            Index position, int level, Value total) {
+  WF_NO_UNROLL
+  for (; (position >> level & 1) != 0; ++level) {
+    position -= Index{1} << level;
+    if (position < first) {
+      right[level] = total;
+      return;
+    }
+    total = math.combine(left[level], total);
+  }
+  left[level] = total;
+}
+
+/// Where a summary that ends at `middle` meets one that starts there, and has items.
+struct seam {
+  int64_t first, middle, last;
+
+  /// Of the largest block that lies within the two and has item `middle`.
+  WF_INLINE int top_level() const {
+    return lesser(highest_bit_of(middle ^ (first - 1)), highest_bit_of(middle ^ last));
+  }
+  WF_INLINE bool is_inside_block() const {
+    return middle != first && top_level() > lowest_bit_of(middle);
+  }
+};
+
+/// The total of the block around a seam that is_inside_block. Each level adds one half to it.
+template <class Math, class Value>
+WF_INLINE Value total_across(const Math& math, const seam& at, const summary<Value>& earlier,
+                             const summary<Value>& later) {
+  const int lowest = lowest_bit_of(at.middle);
+  const int top = at.top_level();
+  Value total = later.right[lowest];
+  [[maybe_unused]] constexpr int loads_at_once = sizeof(Value) <= 16 ? 8 : 1;
+  WF_UNROLL_BY(loads_at_once)
+  for (int level = lowest; level < top; ++level) {
+    const bool is_earlier = (at.middle >> level & 1) != 0;
+    const Value half = (is_earlier ? earlier.left : later.right)[level];
+    total = math.combine(detail::choose(is_earlier, half, total),
+                         detail::choose(is_earlier, total, half));
+  }
+  return total;
+}
+
+/// One level of a merge: `earlier` takes the halves of `later` that stay as they are, and the block
+/// across the seam.
+template <class Value>
+WF_INLINE void merge_level(const seam& at, int level, summary<Value>& earlier,
+                           const summary<Value>& later, const Value& across) {
+  const int joined_below = at.is_inside_block() ? at.top_level() : 0;
+  if (has_left_half(at.middle, at.last, level)) earlier.left[level] = later.left[level];
+  if (has_right_half(at.middle, at.last, level) && level >= joined_below) {
+    earlier.right[level] = later.right[level];
+  }
+  if (at.is_inside_block() && level == joined_below) {
+    ((at.middle >> level & 1) != 0 ? earlier.right : earlier.left)[level] = across;
+  }
+}
+
+/// `before`, then `left[bit]` for each set bit of `position`, from the highest.
+template <class Math, class Value>
+WF_INLINE prefix<Value> fold_from_left(const Math& math, const prefix<Value>& before,
+                                       const Value* left, int64_t position) {
+  const prefix<Value> high = fold_parts(math, before, left + 32, uint32_t(position >> 32));
+  return fold_parts(math, high, left, uint32_t(position));
+}
+
+/// `before`, then the tree of the first `length` items.
+template <class Math, class Value>
+WF_INLINE prefix<Value> fold_from_right(const Math& math, const prefix<Value>& before,
+                                        const Value* left, int64_t length) {
+  if (length == 0) return before;
+  Value tree = left[lowest_bit_of(length)];
+  WF_NO_UNROLL
+  for (int64_t bits = length & (length - 1); bits != 0; bits &= bits - 1) {
+    tree = math.combine(left[lowest_bit_of(bits)], tree);
+  }
+  return before.then(math, tree);
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,84 @@
+// Takes faults from a log, and words them.
+#pragma once
+
+#include <cinttypes>
+#include <warpfold/runtime/failure.hpp>
+#include <warpfold/tile/offset_check.hpp>
+
+namespace warpfold::detail {
+
+/// `when` starts the message.
+__attribute__((cold)) inline status describe(device_fault fault, const char* when = "") {
+  const auto of_offset = [&](const char* what) {
+    return failure(errc::invalid_argument, "%soffsets[%" PRId64 "] %s", when, fault.position(),
+                   what);
+  };
+  switch (fault.kind()) {
+    case fault_kind::none:
+      return {};
+    case fault_kind::graph_overlap:
+      return failure(errc::device_error,
+                     "two instances of one CUDA graph ran at the same time, and they share its "
+                     "scratch; capture a graph for each");
+    case fault_kind::offset_outside:
+      return of_offset("is negative or past the length");
+    case fault_kind::offset_decreases:
+      return of_offset("is less than the one before it");
+    case fault_kind::first_offset_not_zero:
+      return of_offset("is not 0");
+    case fault_kind::last_offset_not_length:
+      return of_offset("is the last, and is not the length");
+  }
+  return {};
+}
+
+/// For offsets in the host's memory.
+inline status check_offsets_now(const offset_list& offsets, bool must_span) {
+  return describe(first_offset_fault(offsets, must_span, 0, offsets.segments + 1, 1));
+}
+
+/// The host's side of a log, to which a GPU may be writing.
+class fault_reader {
+ public:
+  explicit fault_reader(fault_log& log) : entries_(log.entries) {}
+
+  /// Quick enough for every call.
+  bool is_empty() const {
+    uint64_t faults = 0;
+    for (int i = 0; i < fault_log::size; ++i) faults |= entries_[i].fault;
+    return faults == 0;
+  }
+
+  bool has_entry_for(uint64_t stream) const {
+    for (int i = 1; i < fault_log::size; ++i) {
+      if (entries_[i].stream == stream && stream != fault_log::any_stream) return true;
+    }
+    return false;
+  }
+
+  /// The stream's first fault, or else one of any stream's. The stream's work must have finished if
+  /// it has an entry.
+  status take(uint64_t stream, const char* when) const {
+    device_fault first{0};
+    for (int i = 1; i < fault_log::size && stream != fault_log::any_stream; ++i) {
+      if (entries_[i].stream != stream) continue;
+      const uint64_t word = entries_[i].fault;
+      if (first.word == 0 || (word != 0 && word < first.word)) first.word = word;
+      entries_[i].fault = 0;
+      entries_[i].stream = 0;
+    }
+    if (first.word == 0 && entries_[0].fault != 0) {
+      first.word = entries_[0].fault;
+      entries_[0].fault = 0;
+    }
+    return describe(first, when);
+  }
+
+ private:
+  volatile fault_log::entry* entries_;
+};
+
+/// Starts the message of a fault that is reported after its call has returned.
+inline constexpr const char* in_earlier_call = "in an earlier call, ";
+
+}  // namespace warpfold::detail

@@ -1,0 +1,88 @@
+// Whether a stream is capturing a graph, and where in that graph it stands.
+#pragma once
+
+#include <warpfold/runtime/gpu/context.hpp>
+
+#pragma GCC visibility push(hidden)
+namespace warpfold::detail {
+
+/// True also where CUDA cannot say, as for the legacy stream while a blocking stream captures.
+inline bool may_be_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  return !ignore(cudaStreamIsCapturing(stream, &capture)) || capture != cudaStreamCaptureStatusNone;
+}
+
+struct stream_capture {
+  cudaGraph_t graph = nullptr;  ///< null if the stream is not capturing
+  unsigned long long id = 0;
+  cudaGraphNode_t last = nullptr;  ///< one that the next node will wait for, if there is any
+
+  status read(cudaStream_t stream) {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    const cudaGraphNode_t* nodes = nullptr;
+    const cudaGraphEdgeData* edges = nullptr;
+    size_t count = 0;
+#if CUDART_VERSION >= 13000
+    const auto query = cudaStreamGetCaptureInfo;
+#else
+    const auto query = cudaStreamGetCaptureInfo_v3;
+#endif
+    WF_DETAIL_TRY(check_cuda(query(stream, &capture, &id, &graph, &nodes, &edges, &count),
+                             "query the stream"));
+    if (capture == cudaStreamCaptureStatusInvalidated) {
+      return check_cuda(cudaErrorStreamCaptureInvalidated, "add to the graph");
+    }
+    if (capture == cudaStreamCaptureStatusNone) graph = nullptr;
+    last = graph != nullptr && count != 0 && waits_for_end(edges) ? nodes[0] : nullptr;
+    return {};
+  }
+
+  /// Whether the next node surely starts after `node` ends. It follows one path back, which finds
+  /// what the stream has captured unless the graph's edges were edited.
+  bool comes_after(cudaGraphNode_t node) const {
+#if CUDART_VERSION >= 13000
+    const auto query = cudaGraphNodeGetDependencies;
+#else
+    const auto query = cudaGraphNodeGetDependencies_v2;
+#endif
+    for (cudaGraphNode_t at = last; at != nullptr;) {
+      if (at == node) return true;
+      cudaGraphEdgeData edge{};
+      size_t count = 1;
+      if (!ignore(query(at, &at, &edge, &count)) || count == 0 || !waits_for_end(&edge)) break;
+    }
+    return false;
+  }
+
+ private:
+  /// A programmatic launch may start early.
+  static bool waits_for_end(const cudaGraphEdgeData* edge) {
+    return edge == nullptr || (edge->type == cudaGraphDependencyTypeDefault &&
+                               edge->from_port == cudaGraphKernelNodePortDefault);
+  }
+};
+
+/// A stream for work that must not join a capture.
+class aside_stream {
+ public:
+  aside_stream() = default;
+  aside_stream(const aside_stream&) = delete;
+  aside_stream& operator=(const aside_stream&) = delete;
+  ~aside_stream() {
+    if (stream_ != nullptr) ignore(cudaStreamDestroy(stream_));
+  }
+
+  status open() {
+    return check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking),
+                      "create a stream");
+  }
+  cudaStream_t get() const { return stream_; }
+  status finish() const { return check_cuda(cudaStreamSynchronize(stream_), "prepare scratch"); }
+
+ private:
+  relaxed_capture relaxed_;
+  cudaStream_t stream_ = nullptr;
+};
+
+}  // namespace warpfold::detail
+#pragma GCC visibility pop

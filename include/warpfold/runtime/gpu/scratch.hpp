@@ -1,0 +1,137 @@
+// A wf::gpu's own scratch: allocated and released in stream order, and zeroed once.
+#pragma once
+
+#include <utility>
+#include <warpfold/runtime/gpu/graph_scratch.hpp>
+#include <warpfold/runtime/gpu/resource.hpp>
+
+#pragma GCC visibility push(hidden)
+namespace warpfold::detail {
+
+class stream_scratch {
+ public:
+  stream_scratch(cudaStream_t stream, cudaMemPool_t pool, scratch_resource resource)
+      : stream_(stream), callers_pool_(pool), resource_(std::move(resource)) {}
+  stream_scratch(stream_scratch&& other) noexcept { swap(other); }
+  stream_scratch& operator=(stream_scratch&& other) noexcept {
+    stream_scratch(std::move(other)).swap(*this);
+    return *this;
+  }
+  ~stream_scratch() { clear(); }
+
+  cudaStream_t stream() const { return stream_; }
+  cudaMemPool_t callers_pool() const { return callers_pool_; }
+
+  size_t bytes() const {
+    size_t all = 0;
+    for (const block& each : held_.blocks) all += each.bytes;
+    return all;
+  }
+
+  /// The stream is not capturing.
+  status get(int device, scratch_use use, size_t bytes, void*& at) {
+    if (this->bytes() != 0 && !is_on_same_stream()) clear();
+    if (bytes > held_.blocks[use].bytes) {
+      WF_DETAIL_TRY(grow(device, use, with_room_to_grow(bytes)));
+    }
+    at = held_.blocks[use].at;
+    return {};
+  }
+
+  /// Gives everything back, after the work that uses it.
+  void clear() {
+    if (bytes() == 0) return;
+    const context_scope where_allocated(held_.context);
+    const relaxed_capture relaxed;
+    if (!may_be_capturing(stream_) && is_on_same_stream()) {
+      release_all(stream_);
+    } else if (is_default_stream() && !may_be_capturing(cudaStreamLegacy)) {
+      release_all(cudaStreamLegacy);  // which waits for the default stream of every thread
+    } else {
+      release_during_capture();
+    }
+  }
+
+ private:
+  struct block {
+    void* at = nullptr;
+    size_t bytes = 0;
+  };
+  struct holdings {
+    block blocks[scratch_uses];
+    scratch_pool from;
+    CUcontext context = nullptr;
+    unsigned long long stream_id = 0;
+  };
+
+  void swap(stream_scratch& other) noexcept {
+    std::swap(stream_, other.stream_);
+    std::swap(callers_pool_, other.callers_pool_);
+    std::swap(resource_, other.resource_);
+    std::swap(held_, other.held_);
+  }
+
+  bool is_default_stream() const {
+    return stream_ == nullptr || stream_ == cudaStreamLegacy || stream_ == cudaStreamPerThread;
+  }
+
+  /// A default stream's handle names another stream in each context, and may on each host thread.
+  bool is_on_same_stream() const {
+    unsigned long long id = 0;
+    return !is_default_stream() || (ignore(cudaStreamGetId(stream_, &id)) && id == held_.stream_id);
+  }
+
+  /// The old block goes only once the new one is there, so a failure changes nothing.
+  __attribute__((cold)) status grow(int device, scratch_use use, size_t bytes) {
+    const relaxed_capture relaxed;
+    WF_DETAIL_TRY(check_cuda(cudaStreamGetId(stream_, &held_.stream_id), "query the stream"));
+    held_.context = current_context();
+    graph_scratch::release_ended(device, stream_);
+    block larger{nullptr, bytes};
+    if (resource_.exists()) {
+      WF_DETAIL_TRY(resource_.allocate(bytes, stream_, larger.at));
+    } else {
+      held_.from = {callers_pool_};
+      WF_DETAIL_TRY(held_.from.open(device));
+      WF_DETAIL_TRY(held_.from.allocate(bytes, stream_, larger.at));
+    }
+    const cudaError_t code = cudaMemsetAsync(larger.at, 0, bytes, stream_);
+    if (code == cudaSuccess) std::swap(larger, held_.blocks[use]);
+    release(larger, stream_);
+    return check_cuda(code, "zero the scratch");
+  }
+
+  void release(block& given, cudaStream_t stream) const {
+    if (given.at == nullptr) return;
+    if (resource_.exists()) {
+      resource_.deallocate(given.at, given.bytes, stream);
+    } else {
+      held_.from.deallocate(given.at, stream);
+    }
+    given = {};
+  }
+
+  void release_all(cudaStream_t stream) {
+    for (block& each : held_.blocks) release(each, stream);
+  }
+
+  /// Nothing can be queued behind the work from before a capture, and a synchronisation would spoil
+  /// the capture. But cudaFree waits for the device, and does not.
+  __attribute__((cold)) void release_during_capture() {
+    void* decoy = nullptr;
+    aside_stream aside;
+    if (ignore(cudaMalloc(&decoy, 1)) && ignore(cudaFree(decoy)) && aside.open().ok()) {
+      release_all(aside.get());
+      aside.finish();
+    }
+    held_ = {};
+  }
+
+  cudaStream_t stream_ = nullptr;
+  cudaMemPool_t callers_pool_ = nullptr;
+  scratch_resource resource_;
+  holdings held_;
+};
+
+}  // namespace warpfold::detail
+#pragma GCC visibility pop
