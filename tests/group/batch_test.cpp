@@ -1,5 +1,5 @@
 // reduce_each and reduce_scatter.
-#include "support/group_calls.hpp"
+#include "group/calls.hpp"
 #include "support/stretch.hpp"
 
 namespace wf_test {

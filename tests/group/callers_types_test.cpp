@@ -3,7 +3,7 @@
 #include <warpfold/reduce.hpp>
 #include <warpfold/scan.hpp>
 
-#include "support/group_calls.hpp"
+#include "group/calls.hpp"
 #include "support/words.hpp"
 
 namespace wf_test {

@@ -1,6 +1,6 @@
 // What a group promises besides its results: ranks, memory order, and safety in any sequence.
-#include "support/group_fixture.hpp"
-#include "support/group_scopes.hpp"
+#include "group/fixture.hpp"
+#include "group/scopes.hpp"
 
 namespace wf_test {
 namespace {

@@ -2,7 +2,7 @@
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 
-#include "support/group_calls.hpp"
+#include "group/calls.hpp"
 
 namespace wf_test {
 namespace {

@@ -3,7 +3,7 @@
 #include <warpfold/group.hpp>
 #include <warpfold/number.hpp>
 
-#include "support/group_fixture.hpp"
+#include "group/fixture.hpp"
 #if defined(WF_TEST_TOOLKIT)
 #include "support/short_floats.hpp"
 #endif

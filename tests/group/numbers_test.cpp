@@ -1,7 +1,7 @@
 // The number types and built-in operators, many of which have a path of their own.
 #include <complex>
 
-#include "support/group_calls.hpp"
+#include "group/calls.hpp"
 #if defined(WF_TEST_TOOLKIT)
 #include "support/short_floats.hpp"
 #endif

@@ -1,7 +1,7 @@
 // The calls that each kind of group gets, under one operator for each way of folding.
 #pragma once
 
-#include "support/group_calls.hpp"
+#include "group/calls.hpp"
 #include "support/stretch.hpp"
 
 namespace wf_test {

@@ -1,8 +1,8 @@
 // Misuse that only shows at run time stops the kernel with a message.
 #include <warpfold/group.hpp>
 
+#include "group/fixture.hpp"
 #include "support/errors.hpp"
-#include "support/group_fixture.hpp"
 
 namespace wf_test {
 namespace {

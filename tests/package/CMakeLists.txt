@@ -21,7 +21,7 @@ function(add_consumer_test name)
                        ENVIRONMENT "OMPI_MCA_ess_singleton_isolated=1;OMPI_MCA_pml=ob1;OMPI_MCA_btl=self")
 endfunction()
 
-set(with_table -DWARPFOLD_TUNING=${PROJECT_SOURCE_DIR}/tests/tuning/table.json)
+set(with_table -DWARPFOLD_TUNING=${PROJECT_SOURCE_DIR}/tests/runtime/tables/table.json)
 add_consumer_test(fetched -DFETCH_FROM=${PROJECT_SOURCE_DIR} -DWITH_SIM=${has_sim} ${with_table})
 add_consumer_test(fetched_without_sim -DFETCH_FROM=${PROJECT_SOURCE_DIR})
 

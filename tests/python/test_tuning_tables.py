@@ -17,7 +17,7 @@ from warpfold._tune.classes import Selection
 from warpfold._tuning_table import Entry, Gpu, Table
 
 ROOT = Path(__file__).parents[2]
-SAMPLE = ROOT / "tests/tuning/table.json"
+SAMPLE = ROOT / "tests/runtime/tables/table.json"
 H100 = Gpu("H100", 90, 132, 5120)
 
 

@@ -1,4 +1,4 @@
-// Built with WARPFOLD_TUNING naming tests/tuning/table.json.
+// Built with WARPFOLD_TUNING naming tests/runtime/tables/table.json.
 #include <warpfold/runtime/tables/built_in_tables.hpp>
 
 int main() {

@@ -1,0 +1,123 @@
+// The planner of the calls along an axis, at sizes that no test could allocate.
+#include <gtest/gtest.h>
+
+#include <set>
+#include <warpfold/axis.hpp>
+
+#include "algorithm/axis/layout.hpp"
+
+namespace wf_test {
+namespace {
+
+namespace detail = wf::detail;
+
+/// As a share of the input. With `segments`, every line is cut into that many.
+double scratch_share(int64_t rows, int64_t width, int axis, const detail::line_sizes& sizes,
+                     int64_t segments) {
+  detail::line_call call;
+  call.axis = axis;
+  const int item_bytes = sizes.item_bytes[detail::first_input];
+  for (const int role : {detail::first_input, detail::first_output}) {
+    call.arrays[role] = detail::untyped("an array", wf::view<char>{nullptr, {rows, width}});
+    call.arrays[role].item_bytes = size_t(item_bytes);
+  }
+  if (segments != 0) {
+    call.offsets = detail::untyped("the offsets", wf::view<int64_t>{&segments, {segments + 1}});
+  }
+  detail::line_plan plan;
+  const wf::status outcome = detail::plan_lines(detail::lines_of(call), sizes, {}, {}, plan);
+  EXPECT_TRUE(outcome.ok()) << outcome.message();
+  return double(plan.scratch_bytes) / double(rows * width * item_bytes);
+}
+
+TEST(LinePlan, ScratchIsUnder7PercentOfTheInput) {
+  struct bytes {
+    int item, value;
+  };
+  for (const bytes of :
+       {bytes{1, 1}, {1, 4}, {1, 16}, {2, 8}, {4, 4}, {4, 16}, {4, 64}, {8, 8}, {200, 200}}) {
+    const detail::line_sizes sizes{{of.item, 0, of.item, 0}, of.value};
+    double worst = 0;
+    for (const int power : {20, 26, 33}) {
+      const int64_t items = (int64_t{1} << power) / of.item;
+      for (int64_t width = 1; width <= items; width += width / 9 + 1) {
+        for (const int axis : {0, 1}) {
+          const int64_t rows = items / width;
+          const int64_t segments = (axis == 0 ? rows : width) / 100;
+          worst = std::max({worst, scratch_share(rows, width, axis, sizes, 0),
+                            scratch_share(rows, width, axis, sizes, segments)});
+        }
+      }
+    }
+    EXPECT_GT(worst, 0);
+    EXPECT_LT(worst, 0.07) << "items of " << of.item << " bytes, and values of " << of.value;
+  }
+}
+
+TEST(LinePlan, WalkHasAStepAfterTheLastTurnOfTheLongestRun) {
+  const detail::line_sizes bytes{{1, 0, 1, 0}, 1};
+  EXPECT_LT(std::size_t(detail::log2_of(bytes.run_items())), std::size(detail::box_walk{}.to_turn));
+}
+
+/// In memory that is never touched. `start` counts bytes.
+detail::strided array_at(std::uintptr_t start, std::size_t item_bytes, const index_vector& extents,
+                         const index_vector& strides) {
+  auto* const data = detail::hw::global_pointer<char>(4096 + start);
+  detail::strided array = detail::untyped("an array", wf::view{data, extents, strides});
+  array.item_bytes = item_bytes;
+  return array;
+}
+
+std::multiset<int64_t> addresses_in(const detail::strided& array) {
+  std::multiset<int64_t> addresses;
+  for (int64_t item = 0; item < array.items(); ++item) {
+    auto first = int64_t(array.address());
+    int64_t rest = item;
+    for (int axis = 0; axis < array.rank; rest /= array.extents[axis++]) {
+      first += rest % array.extents[axis] * array.strides[axis] * int64_t(array.item_bytes);
+    }
+    for (int64_t byte = 0; byte < int64_t(array.item_bytes); ++byte) addresses.insert(first + byte);
+  }
+  return addresses;
+}
+
+TEST(Overlap, AgreesWithListsOfEveryByte) {
+  random_source random(1);
+  const auto some_array = [&] {
+    index_vector extents(random.below(4));
+    index_vector strides = extents;
+    for (int64_t& extent : extents) extent = random.below(5);
+    for (int64_t& stride : strides) stride = random.below(25) - 12;
+    const int64_t start = random.below(60);
+    return array_at(start, 1 + random.below(4), extents, strides);
+  };
+  for (int trial = 0; trial < 10'000; ++trial) {
+    const detail::strided a = some_array();
+    const detail::strided b = some_array();
+    const auto in_a = addresses_in(a);
+    const auto in_b = addresses_in(b);
+    bool is_shared = false;
+    bool is_repeated = false;
+    for (const int64_t address : in_a) {
+      is_shared = is_shared || in_b.count(address) != 0;
+      is_repeated = is_repeated || in_a.count(address) > 1;
+    }
+    ASSERT_EQ(detail::share_bytes(a, b), is_shared) << trial;
+    ASSERT_EQ(detail::overlaps_itself(a), is_repeated) << trial;
+  }
+}
+
+TEST(Overlap, LongArraysMayInterleaveWithDifferentStrides) {
+  constexpr int64_t n = 1'000'000;
+  const auto even = array_at(0, 4, {n}, {2});
+  EXPECT_FALSE(detail::share_bytes(even, array_at(4, 4, {n}, {4})));
+  EXPECT_TRUE(detail::share_bytes(even, array_at(4, 4, {n}, {3})));
+  const auto left_halves = array_at(0, 4, {n, 4}, {8, 1});
+  EXPECT_FALSE(detail::share_bytes(left_halves, array_at(16, 4, {n, 4}, {16, 1})));
+  EXPECT_TRUE(detail::share_bytes(left_halves, array_at(20, 4, {n, 4}, {16, 1})));
+  EXPECT_FALSE(detail::share_bytes(array_at(0, 4, {n, 1000}, {2000, 2}),
+                                   array_at(4, 4, {n, 1000}, {2, 2 * n})));
+}
+
+}  // namespace
+}  // namespace wf_test

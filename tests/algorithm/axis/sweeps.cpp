@@ -1,0 +1,183 @@
+// Sets of trials along an axis.
+#include <algorithm>
+#include <limits>
+
+#include "algorithm/axis/subject.hpp"
+
+namespace wf_test {
+namespace {
+
+using std::int64_t;
+using testing::AssertionResult;
+
+constexpr arrangement ways[] = {arrangement::along, arrangement::backwards, arrangement::across,
+                                arrangement::scattered};
+
+/// Gathers trials, and gives each a seed of its own.
+class trial_list {
+ public:
+  axis_trial& add(const index_vector& extents, int axis, int form, wf::policy policy = {}) {
+    axis_trial& how = trials_.emplace_back();
+    how.extents = extents;
+    how.axis = axis;
+    how.form = form;
+    how.policy = policy;
+    how.seed = trials_.size();
+    return how;
+  }
+  /// The forms take turns.
+  axis_trial& add(const index_vector& extents, int axis, wf::policy policy) {
+    return add(extents, axis, int(trials_.size() % form_count), policy);
+  }
+
+  AssertionResult run(const axis_subject& call) const {
+    for (const axis_trial& how : trials_) {
+      if (AssertionResult outcome = matches_oracle_in(call, how); !outcome) return outcome;
+    }
+    return testing::AssertionSuccess();
+  }
+
+ private:
+  std::vector<axis_trial> trials_;
+};
+
+int64_t items_in(int64_t byte_count, const axis_subject& call) {
+  return std::max<int64_t>(1, byte_count / int64_t(std::max(call.is.in_bytes, call.is.out_bytes)));
+}
+
+int64_t run_of(const axis_subject& call) { return items_in(128, call); }
+
+wf::policy random_policy(random_source& random) {
+  if (random.one_in(3)) return {};
+  wf::policy policy{1 << random.below(4), 2 << random.below(5)};
+  if (random.one_in(2)) policy = small_tiles;
+  if (random.one_in(4)) policy.claim = wf::tile_claim::ticket;
+  if (random.one_in(4)) policy.prefetch_bytes = int(random.below(3)) * 8192;
+  return policy;
+}
+
+}  // namespace
+
+AssertionResult matches_briefly(const axis_subject& call) {
+  const int64_t run = run_of(call);
+  trial_list trials;
+  trials.add({2, 32 * run * 3 + 16}, 1, 3, small_tiles).in_place = true;
+  trials.add({8 * run + 1, 16}, 0, 2);
+  trials.add({50, 3}, 1, 0);
+  trials.add({33 * run, 17}, 0, 0, wf::policy{8});
+  trials.add({3, 40 * run + 1}, 1, 6, small_tiles).in = arrangement::scattered;
+  return trials.run(call);
+}
+
+AssertionResult matches_oracle(const axis_subject& call) {
+  const int64_t run = run_of(call);
+  trial_list trials;
+  for (const arrangement in : ways) {
+    for (const arrangement out : ways) {
+      axis_trial& how = trials.add({19, 9 * run + 3}, 1, in == out ? wf::policy{} : small_tiles);
+      how.in = in;
+      how.out = out;
+    }
+  }
+  if (AssertionResult outcome = trials.run(call); !outcome) return outcome;
+  return matches_in_random_trials(call, 40, 64 << 10, 1000);
+}
+
+AssertionResult matches_at_every_boundary(const axis_subject& call) {
+  const int64_t run = run_of(call);
+  trial_list trials;
+  for (const wf::policy policy : {small_tiles, wf::policy{8}}) {
+    for (int64_t edge = 2; edge <= 256 * run; edge *= 2) {
+      for (const int64_t length : {edge - 1, edge, edge + 1}) {
+        // Enough lines to fill a tile and start another.
+        const int64_t lines = std::max<int64_t>(1, 32 * run * policy.warps / edge);
+        trials.add({lines + 1, length}, 1, policy);
+        trials.add({length, lines + 1}, 0, policy);
+        trials.add({length, (lines + 4) / 4 * 4}, 0, policy);  // aligned, for items of four bytes
+      }
+    }
+    // A block has no threads for the lines past these widths, up to five eighths of a power of two.
+    for (const int64_t width : {5, 9, 10, 11, 17, 20, 21, 33, 40}) {
+      trials.add({3 * 64 * run * policy.warps / width + 5, width}, 0, policy);
+      trials.add({2, 64 * run * policy.warps / width, width}, 1, policy);
+    }
+  }
+  return trials.run(call);
+}
+
+AssertionResult matches_in_random_trials(const axis_subject& call, int count, int64_t most_bytes,
+                                         std::uint64_t seed) {
+  random_source random(seed);
+  trial_list trials;
+  for (int i = 0; i < count; ++i) {
+    int axis = 0;
+    const index_vector extents = random_extents(items_in(most_bytes, call), axis, random);
+    axis_trial& how = trials.add(extents, axis, random_policy(random));
+    const auto some_way = [&] {
+      return random.one_in(2) ? arrangement::any : arrangement(random.below(5));
+    };
+    how.in = some_way();
+    how.out = random.one_in(2) ? how.in : some_way();
+    how.in_place = random.one_in(5);
+    how.seed += seed;
+  }
+  return trials.run(call);
+}
+
+AssertionResult matches_on_long_lines(const axis_subject& call, int64_t line_bytes) {
+  const int64_t length = items_in(line_bytes, call) + 37;
+  trial_list trials;
+  trials.add({length}, 0, 2);
+  trials.add({2, length}, 1, 0).in_place = true;
+  trials.add({length, 2}, 0, 3);
+  trials.add({1, length}, 1, 6).offsets = {3, 40, 40, length - 5, length};
+  trials.add({length / 100, 100}, 0, 1);
+  trials.add({length / 100, 100}, 1, 3);
+  return trials.run(call);
+}
+
+AssertionResult matches_when_empty(const axis_subject& call) {
+  trial_list trials;
+  for (int form = 0; form < form_count; ++form) {
+    trials.add({0, 5}, 1, form);
+    trials.add({5, 3, 0}, 0, form).in = arrangement::any;
+    if (call.is.has_identity || (call.is.fitted(forms[form]) & any_init) != 0) {
+      trials.add({0}, 0, form);
+      trials.add({300, 0, 2}, 1, form);
+    }
+    if (form >= first_packed_form) {
+      trials.add({3, 50}, 1, form).offsets = {7};
+      trials.add({50, 3}, 0, form).offsets = {0, 0, 50, 50, 50};
+      trials.add({3, 50}, 1, form).offsets = {20, 20, 20};
+    }
+  }
+  return trials.run(call);
+}
+
+AssertionResult survives_bad_offsets(const axis_subject& call) {
+  const int64_t length = 100 * run_of(call);
+  const int64_t most = std::numeric_limits<int64_t>::max();
+  const int64_t most_short = std::numeric_limits<std::int32_t>::max();
+  const std::vector<index_vector> lists{{length, 0},
+                                        {0, length + 1},
+                                        {-1, 5, length},
+                                        {0, length, 0, length, 0, length, 0, length},
+                                        {0, length - 9, 7, length / 2, 3 * length},
+                                        {-most_short - 1, most_short, 0, most_short},
+                                        {-most - 1, most, -most - 1, 0, most}};
+  trial_list trials;
+  for (const index_vector& offsets : lists) {
+    for (int form = first_packed_form; form < form_count; ++form) {
+      for (const int axis : {0, 1}) {
+        axis_trial& how = trials.add(axis == 0 ? index_vector{length, 4} : index_vector{2, length},
+                                     axis, form, small_tiles);
+        how.offsets = offsets;
+        how.has_bad_offsets = true;
+        if (axis == 1) how.out = arrangement::scattered;
+      }
+    }
+  }
+  return trials.run(call);
+}
+
+}  // namespace wf_test

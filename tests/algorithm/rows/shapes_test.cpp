@@ -1,0 +1,224 @@
+// Every function against the oracle, over widths, layouts, options and plans.
+#include <cmath>
+
+#include "algorithm/rows/subjects.hpp"
+#include "support/random.hpp"
+
+namespace wf_test::rows {
+namespace {
+
+constexpr double infinity = HUGE_VAL;
+
+using Rows = row_test;
+using Brief = row_test;
+
+/// Slices so small that short rows take clusters and rounds.
+forced_plan small_slices(int most_slices, int tiles = 2) {
+  forced_plan plan{{1, 128, 64, tiles}};
+  plan.wish.most_slices = most_slices;
+  plan.wish.prefetch_bytes = 1 << 10;
+  plan.wish.stages_weights = most_slices != 4;
+  plan.device.max_shared_bytes = 24 << 10;
+  return plan;
+}
+
+TEST_F(Rows, EveryShortWidth) {
+  for (const subject& tested : subjects) {
+    for (std::int64_t width = 1; width <= 4 * tested.chunk_items() + 2; ++width) {
+      check(tested, {{3, width}});
+    }
+  }
+}
+
+TEST_F(Rows, WidthsAroundEachSizeOfTeam) {
+  for (const subject& tested : subjects) {
+    for (const std::int64_t chunks : {16, 32, 128, 448, 1024}) {
+      for (const int more : {-1, 0, 1}) check(tested, {{2, chunks * tested.chunk_items() + more}});
+    }
+  }
+}
+
+TEST_F(Rows, APartialChunkAloneInEachBatch) {
+  for (const subject& tested : subjects) {
+    for (const std::int64_t chunks : {16, 48, 256, 384, 512, 1024}) {
+      trial asked{{3, (chunks + 1) * tested.chunk_items() - 1}};
+      asked.plan = forced_plan{{4, 2048, 128, 2}};
+      asked.plan->wish.stages_weights = chunks != 512;
+      check(tested, asked);
+    }
+  }
+}
+
+/// So few rows would get the direct kernel.
+TEST_F(Rows, AlignedWidthsInTheKernelForManyRows) {
+  for (const subject& tested : subjects) {
+    for (const std::int64_t chunks : {1, 16, 96, 640}) {
+      trial asked{{19, chunks * tested.chunk_items()}};
+      asked.plan = forced_plan{{2, 512, 256, 2}};
+      check(tested, asked);
+    }
+  }
+}
+
+TEST_F(Rows, WidthsOfClusters) {
+  for (const subject& tested : subjects) {
+    check(tested, {{2, 4500 * tested.chunk_items() + 3}});
+  }
+  check(subjects[0], {{1, 131072}});
+}
+
+TEST_F(Rows, ARowTooLongForAnyCluster) { check(subjects[0], {{1, 1200001}}); }
+
+TEST_F(Rows, NoRowsAndNoColumns) {
+  for (const subject& tested : subjects) {
+    check(tested, {{0, 37}});
+    check(tested, {{3, 0, 8}});
+    check(tested, {{4, 0}});
+  }
+}
+
+TEST_F(Rows, OneRowOfRankOne) {
+  for (const subject& tested : subjects) check(tested, {{100}});
+}
+
+TEST_F(Rows, GradientsOverManyRows) {
+  for (const subject& tested : subjects) {
+    if (!tested.is_backward || !tested.is_norm()) continue;
+    for (const std::int64_t rows : {1, 2, 7, 64, 131}) check(tested, {{rows, 21}});
+    trial asked{{1003, 24}};
+    asked.plan = forced_plan{{1, 128, 64, 16}};
+    check(tested, asked);
+    asked.shape = {4200, 3};  // whose partials take two launches
+    asked.plan->wish.tiles = 1;
+    check(tested, asked);
+  }
+}
+
+TEST_F(Rows, GradientsOnSeveralThreads) { check(subjects[3], {{700, 500}}); }
+
+TEST_F(Rows, EveryAlignmentGivesTheSameBits) {
+  for (const subject& tested : subjects) {
+    // A sub-warp and a whole warp shift in different ways.
+    for (const std::int64_t chunks : {9, 70}) {
+      const std::int64_t width = chunks * tested.chunk_items() + 1;
+      trial asked{{3, width}};
+      asked.has_residual = true;
+      const values aligned = check(tested, asked);
+      for (std::int64_t offset = 1; offset < tested.chunk_items(); ++offset) {
+        asked.in.offset = asked.weights.offset = std::size_t(offset);
+        asked.gradient.offset = asked.residual.offset = std::size_t(offset / 2);
+        asked.out = {{width + offset, 1}, std::size_t(tested.chunk_items() - offset)};
+        EXPECT_TRUE(agree(check(tested, asked), aligned));
+      }
+    }
+  }
+}
+
+TEST_F(Rows, BroadcastGradientAsDense) {
+  for (const subject& tested : subjects) {
+    if (!tested.is_backward) continue;
+    for (const extents& strides : {extents{0, 0}, extents{0, 1}, extents{1, 0}}) {
+      trial asked{{9, 200}};
+      asked.gradient.strides = strides;
+      check(tested, asked);
+    }
+  }
+}
+
+TEST_F(Rows, SpecialValuesStayInTheirRows) {
+  constexpr std::size_t width = 43;
+  trial asked{{8, width}};
+  asked.adjust = [](values& x) {
+    x[0 * width + 42] = NAN;
+    x[2 * width] = infinity;
+    for (std::size_t i = 0; i < width; ++i) {
+      if (i % 3 != 1) x[3 * width + i] = -infinity;
+      x[4 * width + i] = -infinity;
+      x[5 * width + i] = -0.0;
+      x[6 * width + i] = -60000 + 32 * double(i % 2);
+    }
+  };
+  for (const subject& tested : subjects) {
+    // A logarithm of a probability is never infinitely large.
+    if (tested.which == function::log_softmax && tested.is_backward) continue;
+    check(tested, asked);
+  }
+}
+
+TEST_F(Rows, MaskedItemsGetTheirGradientUnchanged) {
+  trial asked{{2, 30}};
+  asked.adjust = [](values& x) { x[4] = x[59] = -infinity; };
+  for (const subject& tested : subjects) {
+    if (tested.which == function::log_softmax && tested.is_backward) check(tested, asked);
+  }
+}
+
+layout random_layout(random_source& source, const extents& shape, bool may_broadcast) {
+  layout chosen{extents(shape.size()), std::size_t(source.below(2) * source.below(8))};
+  const std::size_t turn = source.one_in(6) ? 1 : 0;
+  std::int64_t stride = source.one_in(8) ? 2 : 1;
+  for (std::size_t i = shape.size(); i-- > 0;) {
+    const std::size_t axis = (i + turn) % shape.size();
+    chosen.strides[axis] = source.one_in(8) ? -stride : stride;
+    if (may_broadcast && source.one_in(12)) chosen.strides[axis] = 0;
+    stride = stride * shape[axis] + source.below(2) * source.below(9);
+  }
+  return chosen;
+}
+
+TEST_F(Rows, RandomLayoutsOptionsAndPlansGiveTheSameBits) {
+  random_source source(5);
+  for (int round = 0; round < 12; ++round) {
+    for (const subject& tested : subjects) {
+      const std::int64_t chunks = 1 + source.below(source.one_in(2) ? 40 : 900);
+      const std::int64_t width = chunks * tested.chunk_items() - source.below(2);
+      trial asked{{1 + source.below(3), 1 + source.below(chunks > 40 ? 4 : 30), width}};
+      asked.is_in_place = source.one_in(3);
+      for (layout* input : {&asked.in, &asked.gradient, &asked.residual}) {
+        *input = random_layout(source, asked.shape, !asked.is_in_place);
+      }
+      asked.out = random_layout(source, asked.shape, false);
+      asked.weights = random_layout(source, {width}, false);
+      if (round % 3 == 0) asked.in = asked.gradient = asked.residual = asked.out = {};
+      if (round % 3 != 1) asked.weights = {};
+      for (bool* option : {&asked.has_weight, &asked.has_bias, &asked.has_residual,
+                           &asked.wants_weight_gradient, &asked.wants_bias_gradient}) {
+        *option = !source.one_in(3);
+      }
+      const values by_default = check(tested, asked);
+
+      const auto power = [&](int least, int choices) { return least << source.below(choices); };
+      asked.plan = forced_plan{
+          {power(1, 3), power(128, 3), power(32, 4), power(1, 4), power(1, 3), power(1, 4), 512}};
+      asked.plan->wish.stages_weights = source.one_in(2);
+      asked.plan->wish.goes_direct = source.one_in(4);
+      asked.plan->device.max_shared_bytes = std::size_t(power(24 << 10, 3));
+      EXPECT_TRUE(agree(check(tested, asked), by_default)) << "in round " << round;
+    }
+  }
+}
+
+TEST_F(Brief, SubWarpsBlocksClustersAndRounds) {
+  for (const subject& tested : subjects) {
+    const std::int64_t items = tested.chunk_items();
+    for (const int odd : {0, 1}) {
+      trial asked{{11, 5 * items + odd}};
+      asked.has_residual = true;
+      asked.is_in_place = odd == 0;
+      check(tested, asked);
+      asked.plan = small_slices(1);
+      check(tested, asked);
+      asked.plan = {};
+      asked.shape = {9, 300 * items + odd};
+      check(tested, asked);
+      asked.plan = small_slices(4);
+      check(tested, asked);
+      asked.shape = {2, 1400 * items + odd};
+      asked.plan = small_slices(1 + odd);
+      check(tested, asked);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace wf_test::rows

@@ -1,0 +1,199 @@
+#include "algorithm/rows/trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "support/random.hpp"
+
+namespace wf_test::rows {
+namespace {
+
+std::size_t count_of(const extents& shape) {
+  return std::size_t(
+      std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies<>{}));
+}
+
+extents strides_of(const extents& shape, const layout& where) {
+  if (!where.strides.empty()) return where.strides;
+  extents dense(shape.size(), 1);
+  for (std::size_t axis = shape.size() - 1; axis > 0; --axis) {
+    dense[axis - 1] = dense[axis] * shape[axis];
+  }
+  return dense;
+}
+
+std::vector<std::size_t> places_of(const extents& shape, const extents& strides, format its) {
+  std::vector<std::size_t> places(count_of(shape));
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    auto rest = std::int64_t(i);
+    for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
+      const std::int64_t index = rest % shape[axis] - (strides[axis] < 0 ? shape[axis] - 1 : 0);
+      places[i] += std::size_t(index * strides[axis]) * oracle::rows::bytes_of(its);
+    }
+  }
+  return places;
+}
+
+std::size_t span_of(const std::vector<std::size_t>& places, format its) {
+  if (places.empty()) return 0;
+  return *std::max_element(places.begin(), places.end()) + oracle::rows::bytes_of(its);
+}
+
+std::string name_of(const subject& tested, const trial& asked) {
+  constexpr const char* functions[] = {"rms_norm", "layer_norm", "softmax", "log_softmax"};
+  constexpr const char* formats[] = {"half", "bfloat16", "float", "double"};
+  return std::string(functions[int(tested.which)]) + (tested.is_backward ? "_backward" : "") +
+         " of " + formats[int(tested.item)] + " " + testing::PrintToString(asked.shape);
+}
+
+}  // namespace
+
+test_array::test_array(format its, const extents& shape, const layout& where)
+    : format_(its),
+      shape_(shape),
+      strides_(strides_of(shape, where)),
+      places_(places_of(shape, strides_, its)),
+      memory_(span_of(places_, its), where.offset * oracle::rows::bytes_of(its)) {}
+
+values test_array::write(const values& items) {
+  bytes contents(span_of(places_, format_), poison);
+  for (std::size_t i = 0; i < places_.size(); ++i) {
+    const std::uint64_t bits = oracle::rows::encode(items[i], format_);
+    std::memcpy(&contents[places_[i]], &bits, oracle::rows::bytes_of(format_));
+  }
+  memory_.write(contents);
+  return read();
+}
+
+values test_array::read() const {
+  const bytes contents = memory_.read();
+  bytes gaps = contents;
+  values items;
+  for (const std::size_t place : places_) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &contents[place], oracle::rows::bytes_of(format_));
+    std::memset(&gaps[place], poison, oracle::rows::bytes_of(format_));
+    items.push_back(oracle::rows::decode(bits, format_));
+  }
+  EXPECT_TRUE(gaps == bytes(gaps.size(), poison)) << "a byte between the items was written";
+  return items;
+}
+
+wf::detail::strided test_array::described(const char* name) const {
+  wf::detail::strided array;
+  array.name = name;
+  array.data = static_cast<char*>(memory_.data()) + (places_.empty() ? 0 : places_[0]);
+  array.item_bytes = array.alignment = oracle::rows::bytes_of(format_);
+  array.rank = array.stride_count = int(shape_.size());
+  std::copy(shape_.begin(), shape_.end(), array.extents);
+  std::copy(strides_.begin(), strides_.end(), array.strides);
+  return array;
+}
+
+values random_items(std::size_t count, format its, std::uint64_t seed, double low, double high) {
+  random_source source(seed);
+  values items(count);
+  for (double& item : items) item = oracle::rows::rounded(source.between(low, high), its);
+  return items;
+}
+
+testing::AssertionResult agree(const values& actual, const values& expected,
+                               const values& tolerance) {
+  if (actual.size() != expected.size()) return testing::AssertionFailure() << "the sizes differ";
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const double a = actual[i];
+    const double b = expected[i];
+    const bool is_same =
+        a == b ? std::signbit(a) == std::signbit(b) : std::isnan(a) && std::isnan(b);
+    if (is_same || (!tolerance.empty() && std::isfinite(b) && std::abs(a - b) <= tolerance[i]))
+      continue;
+    return testing::AssertionFailure() << "item " << i << " is " << a << ", not " << b;
+  }
+  return testing::AssertionSuccess();
+}
+
+values check(const subject& tested, const trial& asked) {
+  SCOPED_TRACE(name_of(tested, asked));
+  const bool backward = tested.is_backward;
+  const bool centers = tested.which == function::layer_norm;
+  const std::size_t count = count_of(asked.shape);
+  const extents row{asked.shape.back()};
+  const auto width = std::size_t(row[0]);
+  test_array in(tested.item, asked.shape, asked.in);
+  test_array gradient(tested.item, backward ? asked.shape : extents{0},
+                      backward ? asked.gradient : layout{});
+  test_array residual(tested.item, asked.shape, asked.residual);
+  test_array own_out(tested.item, asked.shape, asked.out);
+  const test_array own_sum(tested.item, asked.shape, asked.out);
+  test_array weight(tested.weight_item, row, asked.weights);
+  test_array bias(tested.weight_item, row, asked.weights);
+  const test_array weight_gradient(tested.weight_item, row, asked.weights);
+  const test_array bias_gradient(tested.weight_item, row, asked.weights);
+  const test_array& out = !asked.is_in_place ? own_out : (backward ? gradient : in);
+  const test_array& sum = asked.is_in_place ? residual : own_sum;
+
+  oracle::rows::problem given{tested.which,
+                              backward,
+                              tested.item,
+                              tested.weight_item,
+                              width == 0 ? 0 : count / width,
+                              width,
+                              asked.epsilon,
+                              {},
+                              {},
+                              {},
+                              {},
+                              {}};
+  wf::detail::row_call call;
+  call.function = wf::detail::row_function(tested.which);
+  call.is_backward = backward;
+  call.epsilon = asked.epsilon;
+  call.in = in.described("in");
+  call.out = out.described("out");
+  const bool takes_logarithms = backward && tested.which == function::log_softmax;
+  given.x =
+      random_items(count, tested.item, count, takes_logarithms ? -9 : -3, takes_logarithms ? 0 : 4);
+  if (asked.adjust) asked.adjust(given.x);
+  given.x = in.write(given.x);
+  if (backward) {
+    given.gradient = gradient.write(random_items(count, tested.item, 1));
+    call.gradient = gradient.described("gradient");
+  }
+  if (tested.which == function::rms_norm && asked.has_residual) {
+    given.residual = residual.write(random_items(count, tested.item, 2));
+    call.residual = residual.described("residual");
+    if (!backward) call.sum = sum.described("sum");
+  }
+  if (tested.is_norm() && asked.has_weight) {
+    given.weight = weight.write(random_items(width, tested.weight_item, 3));
+    call.weight = weight.described("weight");
+  }
+  if (centers && !backward && asked.has_bias) {
+    given.bias = bias.write(random_items(width, tested.weight_item, 4));
+    call.bias = bias.described("bias");
+  }
+  if (tested.is_norm() && backward && asked.wants_weight_gradient) {
+    call.weight_gradient = weight_gradient.described("weight_gradient");
+  }
+  if (centers && backward && asked.wants_bias_gradient) {
+    call.bias_gradient = bias_gradient.described("bias_gradient");
+  }
+
+  const wf::status outcome = tested.run(call, asked.plan);
+  EXPECT_TRUE(outcome.ok()) << outcome.message();
+  const oracle::rows::answer expected = oracle::rows::solve(given);
+  values results = out.read();
+  EXPECT_TRUE(agree(results, expected.out, expected.tolerance));
+  const auto also = [](const wf::detail::strided& argument, const test_array& array,
+                       const values& right) {
+    EXPECT_TRUE(!argument.is_given() || agree(array.read(), right)) << "in " << argument.name;
+  };
+  also(call.sum, sum, expected.sum);
+  also(call.weight_gradient, weight_gradient, expected.weight_gradient);
+  also(call.bias_gradient, bias_gradient, expected.bias_gradient);
+  return results;
+}
+
+}  // namespace wf_test::rows
