@@ -12,7 +12,7 @@ set(on_every_backend
   algorithm/flat/real_sums_test.cpp
   algorithm/flat/rounding_test.cpp
   algorithm/flat/structs_test.cpp
-  algorithm/flat/tame_test.cpp
+  algorithm/flat/in_range_test.cpp
   number/double_word_scan_test.cpp
   op/accumulator_test.cpp)
 # The same, where the toolkit's headers are there.

@@ -70,9 +70,10 @@ status run_cooperative_grid(const sim::config& settings, launch_shape shape, ker
 
   const size_t bytes = grid_memory::bytes_for(volume(shape.grid), volume(shape.block));
   void* at = nullptr;
-  WF_DETAIL_TRY(memory.reserve(bytes, hw::line_bytes, at));
+  WF_DETAIL_TRY(memory.reserve(bytes, hw::cache_line_bytes, at));
   // Only the counter's line may be relied on from one launch to the next.
-  std::memset(static_cast<char*>(at) + hw::line_bytes, poison_byte, bytes - hw::line_bytes);
+  std::memset(static_cast<char*>(at) + hw::cache_line_bytes, poison_byte,
+              bytes - hw::cache_line_bytes);
   scratch = grid_memory::scratch_at(at);
 
   scheduler launch(settings, shape, kernel);

@@ -120,7 +120,7 @@ template <class Sequence>
 auto reader_of(const Sequence& items, int64_t n) {
   using math = typename Sequence::math_type;
   using input = typename Sequence::input_type;
-  using held = held_type<input, math>;
+  using held = buffered_type<input, math>;
   return [in = items.in, n](int64_t position) {
     const int64_t index = Sequence::index_of(position, n);
     if constexpr (stl::is_pointer_v<input> && is_number<value_of<input>>) {
@@ -179,7 +179,7 @@ template <class Job, class Item>
   using value = typename math_type::value;
   const math_type& math = job.items.math;
   const auto write = [out = job.out, n](int64_t position, const value& folded) {
-    using output = held_type<typename Job::output_type, math_type>;
+    using output = buffered_type<typename Job::output_type, math_type>;
     write_item(out, Job::sequence_type::index_of(position, n),
                math_type::template result<output>(folded));
   };

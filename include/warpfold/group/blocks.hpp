@@ -21,8 +21,8 @@ struct cluster_link {
 
   template <class T>
   struct reader {
-    hw::pieces_of<T>* offered;
-    WF_INLINE const hw::pieces_of<T>* operator()(int other) const {
+    hw::storage_of<T>* offered;
+    WF_INLINE const hw::storage_of<T>* operator()(int other) const {
       return hw::in_cluster_block(offered, other);
     }
   };
@@ -34,8 +34,8 @@ struct cluster_link {
   /// The second barrier also keeps each block alive while others read its memory.
   template <class T, class Use>
   static WF_INLINE auto share(const whole_block& own, const T& x, Use use) {
-    auto& offered = hw::static_shared<hw::pieces_of<T>, cluster_link>();
-    if (own.rank == 0) offered = detail::bit_cast<hw::pieces_of<T>>(x);
+    auto& offered = hw::static_shared<hw::storage_of<T>, cluster_link>();
+    if (own.rank == 0) offered = detail::bit_cast<hw::storage_of<T>>(x);
     hw::sync_cluster();
     const auto result = use(reader<T>{&offered});
     hw::sync_cluster();
@@ -59,8 +59,8 @@ class grid_link {
 
   template <class T>
   struct reader {
-    const hw::pieces_of<T>* offered;
-    WF_INLINE const hw::pieces_of<T>* operator()(int other) const { return offered + other; }
+    const hw::storage_of<T>* offered;
+    WF_INLINE const hw::storage_of<T>* operator()(int other) const { return offered + other; }
   };
 
   WF_INLINE grid_link(const whole_block& own, grid_scratch scratch) : memory_{scratch} {
@@ -89,7 +89,7 @@ class grid_link {
   template <class T, class Use>
   WF_INLINE auto share(const whole_block& own, const T& x, Use use) const {
     static_assert(sizeof(T) <= grid_memory::slot_bytes);
-    using slot = hw::pieces_of<T>;
+    using slot = hw::storage_of<T>;
     const auto slots = [&](uint32_t set) {
       return reinterpret_cast<slot*>(memory_.slots(set, blocks()));
     };

@@ -18,10 +18,10 @@ WF_INLINE auto totals_from(const Read& read) {
 template <int Run, class Math, class Slot>
 WF_INLINE auto total_of_slots(const Math& math, const Slot* first, int valid) {
   using run = array<typename Math::value, Run>;
-  hw::pieces_of<run> pieces;
+  hw::storage_of<run> pieces;
   WF_UNROLL
   for (int i = 0; i < pieces.size(); ++i)
-    hw::load(pieces[i], &reinterpret_cast<const hw::pieces_of<run>*>(first)->at[i]);
+    hw::load(pieces[i], &reinterpret_cast<const hw::storage_of<run>*>(first)->at[i]);
   auto totals = detail::bit_cast<run>(pieces);
   WF_UNROLL
   for (int i = 1; i < Run; ++i)
@@ -207,7 +207,7 @@ WF_INLINE const array<Value, 32>& reduce_batch(const blocks<Link>& scope, const 
         return &totals_by_warps<Value>(scope.own, hw::all_lanes >> (32 - N), [&](int which) {
           auto total_of = [&](int64_t block) {
             return detail::bit_cast<Value>(
-                reinterpret_cast<const hw::pieces_of<Value>*>(read(int(block)))[which]);
+                reinterpret_cast<const hw::storage_of<Value>*>(read(int(block)))[which]);
           };
           return range_by_warp(scope.own, math, 0, Link::blocks(), total_of);
         });

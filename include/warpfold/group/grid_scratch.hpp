@@ -23,7 +23,7 @@ struct grid_memory {
   static constexpr size_t slot_bytes = 256;
 
   static WF_HOST_DEVICE constexpr size_t bytes_for(size_t blocks, size_t block_threads) {
-    return hw::line_bytes + blocks * (2 * slot_bytes + block_threads * sizeof(uint32_t));
+    return hw::cache_line_bytes + blocks * (2 * slot_bytes + block_threads * sizeof(uint32_t));
   }
   static WF_INLINE grid_scratch scratch_at(void* bytes) {
     grid_scratch scratch;
@@ -36,7 +36,7 @@ struct grid_memory {
   WF_INLINE bool exists() const { return scratch.bytes_ != nullptr; }
   WF_INLINE uint32_t* counter() const { return reinterpret_cast<uint32_t*>(scratch.bytes_); }
   WF_INLINE unsigned char* slots(size_t set, size_t blocks) const {
-    return scratch.bytes_ + hw::line_bytes + set * blocks * slot_bytes;
+    return scratch.bytes_ + hw::cache_line_bytes + set * blocks * slot_bytes;
   }
   WF_INLINE uint32_t* thread_words(size_t blocks) const {
     return reinterpret_cast<uint32_t*>(slots(2, blocks));

@@ -100,13 +100,13 @@ struct warps {
 
 template <class T>
 struct broadcast_scratch {
-  hw::pieces_of<T> sent;
+  hw::storage_of<T> sent;
 };
 
 template <int Threads, int BlockThreads, class T>
 WF_INLINE T broadcast_from(const warps<Threads, BlockThreads>& scope, const T& x, int source) {
   auto& scratch = scope.template shared<broadcast_scratch<T>>();
-  if (scope.rank == source) scratch.sent = detail::bit_cast<hw::pieces_of<T>>(x);
+  if (scope.rank == source) scratch.sent = detail::bit_cast<hw::storage_of<T>>(x);
   scope.sync();
   const T received = detail::bit_cast<T>(scratch.sent);
   scope.sync();

@@ -205,7 +205,7 @@ WF_INLINE T* global_pointer(uintptr_t address) {
 /// What a T is moved as when its address is a multiple of the largest power of two, up to a chunk,
 /// that divides its size.
 template <class T>
-using pieces_of = words_of<
+using storage_of = words_of<
     T, stl::conditional_t<
            sizeof(T) % 16 == 0, chunk,
            stl::conditional_t<

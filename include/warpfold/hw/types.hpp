@@ -58,7 +58,7 @@ namespace hw {
 constexpr int warp_size = 32;
 constexpr unsigned all_lanes = 0xffffffffU;
 constexpr int chunk_bytes = 16;
-constexpr int line_bytes = 128;  ///< of a cache line, and across the banks of shared memory
+constexpr int cache_line_bytes = 128;  ///< of a cache line, and across the banks of shared memory
 
 constexpr int max_block_threads = 1024;
 constexpr int last_barrier = 15;

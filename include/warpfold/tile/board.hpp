@@ -105,7 +105,7 @@ class board_slot {
 
   /// A slot that has left L2 since the last launch would send its first reader to DRAM, with every
   /// later tile waiting. So its owner fetches it while the tile loads.
-  WF_INLINE void prefetch() const { hw::prefetch_line(at_); }
+  WF_INLINE void prefetch() const { hw::prefetch_cache_line(at_); }
 
   WF_INLINE void publish(const Value& total, uint64_t epoch) const {
     const auto value = detail::bit_cast<words>(total);

@@ -12,15 +12,15 @@ namespace warpfold::detail {
 /// 33rd window has room for them only where a run fills a line.
 template <class Windows>
 WF_INLINE int chunks_into_line(const piece_bytes<Windows>& piece) {
-  if (Windows::run_bytes != hw::line_bytes || !piece.is_inner) return 0;
-  return int(piece.boundary % hw::line_bytes / hw::chunk_bytes);
+  if (Windows::run_bytes != hw::cache_line_bytes || !piece.is_inner) return 0;
+  return int(piece.boundary % hw::cache_line_bytes / hw::chunk_bytes);
 }
 
 /// Whether the piece is whole, and need not move once it is loaded.
 template <class Windows>
 WF_INLINE bool lands_in_place(const piece_bytes<Windows>& piece) {
   return piece.is_whole_and_aligned() &&
-         (Windows::run_bytes != hw::line_bytes || piece.boundary % hw::line_bytes == 0);
+         (Windows::run_bytes != hw::cache_line_bytes || piece.boundary % hw::cache_line_bytes == 0);
 }
 
 /// For a piece that is inner, or else whole and aligned.

@@ -27,8 +27,8 @@ using value_of = typename value_type_of<Iterator>::type;
 /// The type that an iterator's items are kept in between memory and the Math: a number stays as it
 /// is, which is never wider than the default accumulator. All else is kept as the accumulator.
 template <class Iterator, class Math>
-using held_type = stl::conditional_t<is_number<value_of<Iterator>>, value_of<Iterator>,
-                                     typename Math::accumulator>;
+using buffered_type = stl::conditional_t<is_number<value_of<Iterator>>, value_of<Iterator>,
+                                         typename Math::accumulator>;
 
 WF_DETAIL_BEGIN_CALLERS_CODE
 template <class Held, class In>
@@ -116,7 +116,7 @@ struct reduce_job {
 
   WF_INLINE void write_result(const typename Sequence::value& folded) const {
     using math = typename Sequence::math_type;
-    write_item(result, 0, math::template result<held_type<Out, math>>(folded));
+    write_item(result, 0, math::template result<buffered_type<Out, math>>(folded));
   }
 };
 

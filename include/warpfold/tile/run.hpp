@@ -4,7 +4,7 @@
 // operator sees nothing past the end.
 #pragma once
 
-#include <warpfold/op/tame.hpp>
+#include <warpfold/op/in_range.hpp>
 #include <warpfold/order/tree.hpp>
 #include <warpfold/tile/byte_sums.hpp>
 
@@ -40,19 +40,19 @@ struct run_results {
 
 /// For a whole warp. All its lanes take one path, and so have the same answer.
 template <class Tame, class Windows>
-WF_INLINE bool runs_are_tame(const Windows& in, int lane, bool can_follow = true) {
+WF_INLINE bool runs_are_in_range(const Windows& in, int lane, bool can_follow = true) {
   run_items<Tame, Windows, all_valid> items{{in, lane}};
   typename Tame::gauge gauge;
   WF_UNROLL
   for (int index = 0; index < Windows::run_items; ++index) gauge.see(items(index));
   hw::sync_warp();  // or the compiler keeps the whole run in registers for the next pass
-  return hw::ballot(hw::all_lanes, can_follow && gauge.is_tame()) == hw::all_lanes;
+  return hw::ballot(hw::all_lanes, can_follow && gauge.is_in_range()) == hw::all_lanes;
 }
 
 /// As scan_run.
 template <bool Inclusive, class Math, class Tame, class In, class Out, class Value>
-WF_INLINE void scan_tame_run(const In& in, const Out& out, int lane, const prefix<Value>& before,
-                             const Value& after) {
+WF_INLINE void scan_run_in_range(const In& in, const Out& out, int lane,
+                                 const prefix<Value>& before, const Value& after) {
   using output = typename Out::item;
   const Tame math(before.folded);
   run_items<Tame, In, all_valid> items{{in, lane}};
@@ -75,9 +75,9 @@ template <class Math, class Windows, class Valid>
 WF_INLINE typename Math::value total_of_run(const Math& math, const Windows& in, int lane,
                                             Valid valid) {
   using value = typename Math::value;
-  using tame = tame_math<Math, typename Windows::item>;
+  using tame = in_range_math<Math, typename Windows::item>;
   if constexpr (is_given<tame> && stl::is_same_v<Valid, all_valid>) {
-    if (runs_are_tame<tame>(in, lane)) {
+    if (runs_are_in_range<tame>(in, lane)) {
       run_items<tame, Windows, Valid> items{{in, lane}};
       return tame::widened(tree_total<Windows::run_items>(tame(math.identity()), valid, items));
     }
@@ -96,11 +96,11 @@ WF_INLINE typename Math::value total_of_run(const Math& math, const Windows& in,
 template <bool Inclusive, class Math, class In, class Out, class Valid, class Value>
 WF_INLINE Value scan_run(const Math& math, const In& in, const Out& out, int lane, Valid valid,
                          const prefix<Value>& before, const Value& after) {
-  using tame = tame_math<Math, typename In::item>;
+  using tame = in_range_math<Math, typename In::item>;
   if constexpr (is_given<tame> && stl::is_same_v<Valid, all_valid>) {
     if constexpr (tame::template gives<typename Out::item>) {
-      if (runs_are_tame<tame>(in, lane, tame::can_follow(before.folded))) {
-        scan_tame_run<Inclusive, Math, tame>(in, out, lane, before, after);
+      if (runs_are_in_range<tame>(in, lane, tame::can_follow(before.folded))) {
+        scan_run_in_range<Inclusive, Math, tame>(in, out, lane, before, after);
         return after;
       }
     }

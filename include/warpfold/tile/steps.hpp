@@ -14,8 +14,8 @@ struct tile_layout {
   using sequence = Sequence;
   using math = typename sequence::math_type;
   using value = typename math::value;
-  using input = held_type<typename sequence::input_type, math>;
-  using output = held_type<Output, math>;
+  using input = buffered_type<typename sequence::input_type, math>;
+  using output = buffered_type<Output, math>;
   static constexpr size_t widest = greater(sizeof(input), sizeof(output));
   using input_windows = windows<input, widest, sequence::is_reverse, true>;
   using output_windows = windows<output, widest, sequence::is_reverse, false>;

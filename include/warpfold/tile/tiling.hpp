@@ -16,7 +16,7 @@ constexpr int max_resident_blocks = 6;  ///< as many whole tiles as fit an H100'
 /// A thread's run is long enough to make its shuffles cheap, and short enough to unroll.
 WF_HOST_DEVICE constexpr int run_items_for(size_t item_bytes) {
   int items = 1;
-  while (2 * items * item_bytes <= hw::line_bytes) items *= 2;
+  while (2 * items * item_bytes <= hw::cache_line_bytes) items *= 2;
   return items;
 }
 
@@ -27,7 +27,7 @@ WF_HOST_DEVICE constexpr int window_bytes_for(size_t widest_bytes) {
 
 /// A warp's windows, and a 33rd for the one more chunk that an unaligned piece touches.
 WF_HOST_DEVICE constexpr int stage_bytes_for(size_t widest_bytes) {
-  return round_up((hw::warp_size + 1) * window_bytes_for(widest_bytes), hw::line_bytes);
+  return round_up((hw::warp_size + 1) * window_bytes_for(widest_bytes), hw::cache_line_bytes);
 }
 
 /// The blocks that should fit a multiprocessor's registers. More of them hide more latency, but a

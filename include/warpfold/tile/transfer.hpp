@@ -101,12 +101,12 @@ WF_INLINE void load_items(const Windows& to, const Sequence& from, const Place& 
   WF_NO_UNROLL
   for (int first = at.lane; first < count; first += batch * hw::warp_size) {
     const int64_t lowest = from.index_of(at.piece_first() + first, at.length);
-    hw::pieces_of<item> held[batch] = {};
+    hw::storage_of<item> held[batch] = {};
     WF_UNROLL
     for (int i = 0; i < batch; ++i) {
       const int64_t index = lowest + (Sequence::is_reverse ? -i : i) * hw::warp_size;
       if (first + i * hw::warp_size < count) {
-        held[i] = detail::bit_cast<hw::pieces_of<item>>(read_item<item>(from.in, index));
+        held[i] = detail::bit_cast<hw::storage_of<item>>(read_item<item>(from.in, index));
       }
     }
     WF_UNROLL

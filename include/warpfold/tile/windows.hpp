@@ -52,7 +52,7 @@ class windows {
   /// The Pack that holds the items from `first` on of the lane's run, in their order in memory.
   template <class Pack>
   WF_INLINE Pack load(unsigned lane, unsigned first) const {
-    hw::pieces_of<Pack> pieces;
+    hw::storage_of<Pack> pieces;
     unsigned at = start_of<Pack>(lane, first);
     WF_UNROLL
     for (auto& piece : pieces.at) {
@@ -64,7 +64,7 @@ class windows {
 
   template <class Pack>
   WF_INLINE void store(unsigned lane, unsigned first, const Pack& pack) const {
-    const auto pieces = detail::bit_cast<hw::pieces_of<Pack>>(pack);
+    const auto pieces = detail::bit_cast<hw::storage_of<Pack>>(pack);
     unsigned at = start_of<Pack>(lane, first);
     WF_UNROLL
     for (const auto& piece : pieces.at) {
@@ -87,8 +87,8 @@ class windows {
   /// Each line has its chunks in another order, so that lanes a line apart use different banks.
   /// Padding would do that too, but a copy into a line that is not aligned loses 4% of its speed.
   WF_INLINE uint8_t* swizzled(unsigned byte) const {
-    constexpr unsigned line_chunks = hw::line_bytes / hw::chunk_bytes;
-    return stage_ + (byte ^ (byte / hw::line_bytes % line_chunks * hw::chunk_bytes));
+    constexpr unsigned line_chunks = hw::cache_line_bytes / hw::chunk_bytes;
+    return stage_ + (byte ^ (byte / hw::cache_line_bytes % line_chunks * hw::chunk_bytes));
   }
 
   uint8_t* stage_;
@@ -127,13 +127,13 @@ class run_cursor {
   }
 
   WF_INLINE void write(int index, const item& x) {
-    pack_.at[slot(index)] = detail::bit_cast<hw::pieces_of<item>>(x);
+    pack_.at[slot(index)] = detail::bit_cast<hw::storage_of<item>>(x);
     if (index % Pack == Pack - 1) piece_.store(lane_, index - (Pack - 1), pack_);
   }
 
  private:
   // Bytes rather than items: what lies past the end need not be a valid item.
-  using pack = array<hw::pieces_of<item>, Pack>;
+  using pack = array<hw::storage_of<item>, Pack>;
 
   static WF_INLINE int slot(int index) {
     return Windows::is_reverse ? Pack - 1 - index % Pack : index % Pack;

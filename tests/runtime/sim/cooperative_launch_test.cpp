@@ -29,7 +29,7 @@ TEST(SimCooperative, OnlyTheCounterSurvivesALaunch) {
     on.launch_cooperative({1, 1}, [launch](wf::grid_scratch scratch) {
       const grid_memory memory{scratch};
       EXPECT_EQ(hw::add_in_order(memory.counter(), 1), launch);
-      const auto bytes = grid_memory::bytes_for(1, 1) - hw::line_bytes;
+      const auto bytes = grid_memory::bytes_for(1, 1) - hw::cache_line_bytes;
       unsigned char* const rest = memory.slots(0, 1);
       EXPECT_TRUE(std::all_of(rest, rest + bytes, [](int byte) { return byte == 0xff; }));
       std::fill_n(rest, bytes, 0);

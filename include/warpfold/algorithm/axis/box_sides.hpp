@@ -41,7 +41,7 @@ inline int bits_across(const line_set& lines, const line_sizes& sizes) {
   for (int role = 0; role < staged_roles; ++role) {
     const line_array& array = lines.arrays[role];
     if (sizes.item_bytes[role] == 0 || !lies_across(array)) continue;
-    int wanted = bits_for(hw::line_bytes / sizes.slot_bytes(role));
+    int wanted = bits_for(hw::cache_line_bytes / sizes.slot_bytes(role));
     const bool is_aligned = has_chunks_across(lines, array, sizes.item_bytes[role]);
     // A row of a box shares a sector with each of its neighbours unless it is aligned.
     if (width >> wanted >= 8 && !is_aligned) ++wanted;
@@ -60,7 +60,7 @@ inline bool is_worth_trimming(const line_set& lines, const line_sizes& sizes, in
   const int width_bits = bits_for(lines.extents[0]);
   const int along = box_bits + 1 - width_bits;
   return along > least_bits_to_span(sizes) &&
-         sizes.run_items() * sizes.staged_bytes() <= hw::line_bytes &&
+         sizes.run_items() * sizes.staged_bytes() <= hw::cache_line_bytes &&
          lines.length / lines.segments.count >> along != 0 &&
          lines.extents[0] * 2 * max_tile_warps <= int64_t{max_box_warps} << width_bits;
 }

@@ -121,7 +121,7 @@ inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_siz
   const line_set& lines = schedule.lines;
   const line_array& array = lines.arrays[role];
   const int64_t bytes = dense_bytes(lines, array, sizes.item_bytes[role]);
-  if (bytes_ahead == 0 || bytes <= 2 * bytes_ahead + hw::line_bytes) return {};
+  if (bytes_ahead == 0 || bytes <= 2 * bytes_ahead + hw::cache_line_bytes) return {};
 
   // The boxes at one position along the axis are a step. Each takes an equal share of one.
   const box_edge* edges = schedule.edges;

@@ -101,7 +101,8 @@ WF_HOST_DEVICE constexpr line_sizes sizes_of(line_kind kind) {
 /// because in place the output may have another type than the input.
 template <class T>
 using stored_pieces =
-    words_of<T, stl::remove_extent_t<decltype(hw::pieces_of<array<uint8_t, int{alignof(T)}>>::at)>>;
+    words_of<T,
+             stl::remove_extent_t<decltype(hw::storage_of<array<uint8_t, int{alignof(T)}>>::at)>>;
 
 template <class T, class As = T>
 WF_INLINE As load_item([[maybe_unused]] uintptr_t address) {

@@ -99,7 +99,7 @@ class patches {
   using bits = unsigned_like<typename Stage::item>;
   using row = stl::conditional_t<Wide, hw::chunk, bits>;
   using stored_row = stl::conditional_t<Wide, hw::chunk, typename Stage::item>;
-  using column = hw::pieces_of<array<bits, positions>>;
+  using column = hw::storage_of<array<bits, positions>>;
 
   uintptr_t along_;
   walker global_, shared_;

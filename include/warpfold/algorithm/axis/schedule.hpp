@@ -103,7 +103,7 @@ struct line_sizes {
 
   /// As many as leave room for several blocks, and are worth unrolling.
   WF_HOST_DEVICE constexpr int run_items() const {
-    constexpr int most_staged = hw::line_bytes + hw::chunk_bytes;
+    constexpr int most_staged = hw::cache_line_bytes + hw::chunk_bytes;
     int items = 1;
     while (2 * items * staged_bytes() <= most_staged && 2 * items * value_bytes <= 256) items *= 2;
     return items;

@@ -27,7 +27,7 @@ class stage {
   /// The Pack that starts `skipped` slots into the aligned stretch at `place`.
   template <class Pack>
   static WF_INLINE Pack load(uint32_t place, int skipped = 0) {
-    hw::pieces_of<Pack> pieces;
+    hw::storage_of<Pack> pieces;
     uint32_t byte = uint32_t(skipped) * slot_bytes;
     WF_UNROLL
     for (auto& piece : pieces.at) {
@@ -39,7 +39,7 @@ class stage {
 
   template <class Pack>
   static WF_INLINE void store(uint32_t place, int skipped, const Pack& pack) {
-    const auto pieces = detail::bit_cast<hw::pieces_of<Pack>>(pack);
+    const auto pieces = detail::bit_cast<hw::storage_of<Pack>>(pack);
     uint32_t byte = uint32_t(skipped) * slot_bytes;
     WF_UNROLL
     for (const auto& piece : pieces.at) {

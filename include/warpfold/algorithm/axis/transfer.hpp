@@ -9,9 +9,9 @@ namespace warpfold::detail {
 template <class Stage>
 WF_INLINE void load_by_items(walker from) {
   using item = typename Stage::item;
-  using bits = hw::pieces_of<item>;
+  using bits = hw::storage_of<item>;
   constexpr int batch =
-      lesser(+Stage::run_items, greater(hw::line_bytes / greater(+Stage::slot_bytes, 4), 1));
+      lesser(+Stage::run_items, greater(hw::cache_line_bytes / greater(+Stage::slot_bytes, 4), 1));
   auto to = from;
   WF_NO_UNROLL
   for (int first = 0; first < Stage::run_items; first += batch) {
@@ -37,7 +37,7 @@ WF_INLINE void store_by_items(walker to) {
   for (int first = 0; first < Stage::run_items; first += batch) {
     WF_UNROLL
     for (int i = 0; i < batch; ++i) {
-      const auto bits = Stage::template load<hw::pieces_of<item>>(to.place);
+      const auto bits = Stage::template load<hw::storage_of<item>>(to.place);
       if (to.is_valid()) detail::store_item<item>(to.address, bits);
       to.go_to(i + 1 < batch ? i + 1 : first + batch);
     }

@@ -77,7 +77,7 @@ struct carried_worker {
  private:
   template <class Item>
   void scan_tile(scan_state<math_of<Job>> state, Item item, const aligned_block& tile) const {
-    using output = held_type<typename Job::output_type, math_of<Job>>;
+    using output = buffered_type<typename Job::output_type, math_of<Job>>;
     const auto write = [out = job.out, begin = job.begin, n = job.items.capacity](
                            int64_t position, const value& folded) {
       write_item(out, sequence::index_of(position - begin, n),

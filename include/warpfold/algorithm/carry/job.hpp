@@ -22,7 +22,7 @@ struct final_fold {
     if (!is_wanted) return;
     const prefix<Value> all = is_tree ? fold_from_right(math, start, left, length)
                                       : fold_from_left(math, start, left, length);
-    write_item(at, 0, Math::template result<held_type<Result, Math>>(all.folded));
+    write_item(at, 0, Math::template result<buffered_type<Result, Math>>(all.folded));
   }
 };
 

@@ -69,9 +69,9 @@ class row_piece {
     const uintptr_t ahead = address_ + uintptr_t(rows_ahead * of_.row_strides[0]);
     const int skipped = Aligned ? 0 : int(-ahead % hw::chunk_bytes);
     WF_NO_UNROLL
-    for (int at = skipped + lanes_.rank * hw::line_bytes;
-         at + hw::chunk_bytes <= items_ * item_bytes; at += lanes_.count * hw::line_bytes) {
-      hw::prefetch_line(hw::global_pointer<const hw::chunk>(ahead + unsigned(at)));
+    for (int at = skipped + lanes_.rank * hw::cache_line_bytes;
+         at + hw::chunk_bytes <= items_ * item_bytes; at += lanes_.count * hw::cache_line_bytes) {
+      hw::prefetch_cache_line(hw::global_pointer<const hw::chunk>(ahead + unsigned(at)));
     }
   }
 

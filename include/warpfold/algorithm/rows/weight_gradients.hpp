@@ -12,7 +12,7 @@ namespace warpfold::detail {
 /// neighbouring lanes use neighbouring banks.
 template <class Value>
 struct column_levels {
-  using chunks = hw::pieces_of<Value>;
+  using chunks = hw::storage_of<Value>;
   hw::chunk* first;
   int pitch;
 
@@ -36,7 +36,7 @@ struct column_levels {
 template <int Halves, class Acc, int Count>
 WF_INLINE void write_partials(const row_job& job, int64_t band, int64_t column,
                               const array<Acc, Count>& totals) {
-  const auto parts = detail::bit_cast<hw::pieces_of<array<Acc, Count>>>(totals);
+  const auto parts = detail::bit_cast<hw::storage_of<array<Acc, Count>>>(totals);
   constexpr int half_parts = decltype(parts)::size() / Halves;
   Acc* const to = static_cast<Acc*>(job.partials) + band * Halves * job.partial_width + column;
   WF_UNROLL

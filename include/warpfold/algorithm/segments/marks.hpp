@@ -67,7 +67,7 @@ struct reduce_cut_job {
   template <class Value>
   WF_INLINE void write_result(int64_t segment, const prefix<Value>& start,
                               const Value& folded) const {
-    using result = held_type<Out, typename Sequence::math_type>;
+    using result = buffered_type<Out, typename Sequence::math_type>;
     write_item(out, segment, segment_result<result, true>(items.math, start, folded, false));
   }
 

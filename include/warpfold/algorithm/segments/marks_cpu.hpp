@@ -33,7 +33,7 @@ struct cut_call {
     if constexpr (reduces_cuts<Job>) {
       if (has_head_at(position + 1)) close_segment(int64_t(folded.heads) - 1, position, folded);
     } else {
-      using result = held_type<typename Job::output_type, math>;
+      using result = buffered_type<typename Job::output_type, math>;
       const bool at_head = !Job::is_inclusive && has_head_at(position);
       write_item(
           job.out, sequence::index_of(position, n),

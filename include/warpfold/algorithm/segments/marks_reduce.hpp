@@ -85,7 +85,7 @@ struct cut_reduce_kernel {
   using result_cursor = cursor_for<windows, all_valid>;
   static constexpr int run_length = tile::run_length;
   using list = tail_list<run_length, batch>;
-  using held_keys = array<hw::pieces_of<key>, batch>;
+  using held_keys = array<hw::storage_of<key>, batch>;
 
   struct tile_tails {
     uint32_t has_tails[max_tile_warps];
@@ -147,7 +147,7 @@ struct cut_reduce_kernel {
       for (int turn = 0; turn < batch; ++turn) {
         if (!listed.has(turn)) break;
         const int64_t index = Job::key_beside(at.piece_first() + listed.place(turn), at.length);
-        keys[turn] = detail::bit_cast<hw::pieces_of<key>>(cuts.key(lesser(index, at.length - 1)));
+        keys[turn] = detail::bit_cast<hw::storage_of<key>>(cuts.key(lesser(index, at.length - 1)));
       }
     }
     return keys;

@@ -9,7 +9,7 @@ template <class Job, class Cuts>
 struct cut_scan_kernel {
   using sequence = typename Job::sequence_type;
   using math = typename sequence::math_type;
-  using output = held_type<typename Job::output_type, math>;
+  using output = buffered_type<typename Job::output_type, math>;
   using tile = cut_tile<sequence, Cuts, output, uint32_t>;
   using value = typename tile::value;
   using position = typename tile::position;

@@ -19,7 +19,7 @@ struct cut_tile {
   using board_math = segmented_math<math, Heads>;
   using node = typename piece_math::value;
   using value = typename board_math::value;
-  using input = held_type<typename Sequence::input_type, math>;
+  using input = buffered_type<typename Sequence::input_type, math>;
   static constexpr bool is_reverse = Sequence::is_reverse;
   static constexpr size_t widest =
       greater(greater(sizeof(input), sizeof(Output)), +narrowest_segment_item);

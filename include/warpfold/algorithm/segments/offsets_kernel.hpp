@@ -13,12 +13,12 @@ namespace warpfold::detail {
 template <class Job>
 struct offset_job_traits {
   static constexpr bool reduces = false;
-  using output = held_type<typename Job::output_type, typename Job::sequence_type::math_type>;
+  using output = buffered_type<typename Job::output_type, typename Job::sequence_type::math_type>;
 };
 template <class Sequence, class Out>
 struct offset_job_traits<reduce_job<Sequence, Out>> {
   static constexpr bool reduces = true;
-  using output = held_type<Out, typename Sequence::math_type>;
+  using output = buffered_type<Out, typename Sequence::math_type>;
 };
 
 /// A tile's first part, as exchange_totals takes a tile of a whole array.
@@ -38,7 +38,7 @@ struct offset_scan_kernel {
   using math = typename sequence::math_type;
   using value = typename math::value;
   static constexpr bool reduces = offset_job_traits<Job>::reduces;
-  using input = held_type<typename sequence::input_type, math>;
+  using input = buffered_type<typename sequence::input_type, math>;
   using output = typename offset_job_traits<Job>::output;
   static constexpr int slot_bytes =
       slot_bytes_for(sizeof(input), reduces ? sizeof(input) : sizeof(output));

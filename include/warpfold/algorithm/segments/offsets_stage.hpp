@@ -33,7 +33,7 @@ WF_HOST_DEVICE constexpr int offset_stage_bytes(int threads, int slot_bytes, siz
 
 template <class T>
 WF_INLINE T load_shared(const uint8_t* at) {
-  hw::pieces_of<T> pieces;
+  hw::storage_of<T> pieces;
   WF_UNROLL
   for (int i = 0; i < pieces.size(); ++i) hw::load(pieces[i], at + i * sizeof(pieces[0]));
   return detail::bit_cast<T>(pieces);
@@ -41,7 +41,7 @@ WF_INLINE T load_shared(const uint8_t* at) {
 
 template <class T>
 WF_INLINE void store_shared(uint8_t* at, const T& x) {
-  const auto pieces = detail::bit_cast<hw::pieces_of<T>>(x);
+  const auto pieces = detail::bit_cast<hw::storage_of<T>>(x);
   WF_UNROLL
   for (int i = 0; i < pieces.size(); ++i) hw::store(at + i * sizeof(pieces[0]), pieces[i]);
 }
@@ -170,11 +170,11 @@ class offset_stage {
     WF_NO_UNROLL
     for (int row = 0; row < run_items; row += batch, first += batch * hw::warp_size) {
       if ((first & -hw::warp_size) >= tile_.items) return;
-      hw::pieces_of<Item> held[batch];
+      hw::storage_of<Item> held[batch];
       WF_UNROLL
       for (int i = 0; i < batch; ++i) {
         const int position = lesser(first + i * hw::warp_size, tile_.items - 1);
-        held[i] = detail::bit_cast<hw::pieces_of<Item>>(read_item<Item>(from, index_of(position)));
+        held[i] = detail::bit_cast<hw::storage_of<Item>>(read_item<Item>(from, index_of(position)));
       }
       hw::sync_warp();
       WF_UNROLL

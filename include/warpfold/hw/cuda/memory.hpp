@@ -15,7 +15,7 @@ __device__ __forceinline__ T& static_shared() {
 
 /// The shared memory that the launch asked for.
 __device__ __forceinline__ chunk* dynamic_shared() {
-  extern __shared__ __align__(line_bytes) chunk warpfold_dynamic_shared[];
+  extern __shared__ __align__(cache_line_bytes) chunk warpfold_dynamic_shared[];
   return warpfold_dynamic_shared;
 }
 
@@ -75,7 +75,7 @@ __device__ __forceinline__ void wait_for_copies() {
 }
 
 /// A hint that the cache line of this chunk will be used soon.
-__device__ __forceinline__ void prefetch_line(const chunk* global) {
+__device__ __forceinline__ void prefetch_cache_line(const chunk* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global) : "memory");
 }
 

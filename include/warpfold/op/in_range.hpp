@@ -1,7 +1,7 @@
 // Cheaper arithmetic with the same bits, for a run in which nothing can overflow or underflow.
 //
-// A tame_math is a Math for one run, made from the prefix before it. It also has
-//   gauge                  is shown every item, and then says whether the run is_tame()
+// A in_range_math is a Math for one run, made from the prefix before it. It also has
+//   gauge                  is shown every item, and then says whether the run is_in_range()
 //   can_follow(prefix)     whether the prefix leaves it so
 //   start                  that prefix
 //   widened(value)         the total of a run, as a value of the Math that it stands in for
@@ -31,7 +31,7 @@ class tame_product {
       bound = hw::fma(bound, hw::absolute(x), bound);
       all = hw::multiply(all, x);
     }
-    WF_INLINE bool is_tame() const {
+    WF_INLINE bool is_in_range() const {
       return hw::is_less(bound, words::power_of_two<Real>(reach)) &&
              hw::is_less(hw::multiply(bound, words::power_of_two<Real>(-reach)), hw::absolute(all));
     }
@@ -81,7 +81,7 @@ struct tame_sum {
     Real bound = 0;
 
     WF_INLINE void see(const value& x) { bound = hw::add(bound, hw::absolute(x.sum.hi)); }
-    WF_INLINE bool is_tame() const { return leaves_room(bound); }
+    WF_INLINE bool is_in_range() const { return leaves_room(bound); }
   };
 
   static WF_INLINE bool can_follow(const pair& before) { return leaves_room(before.hi); }
@@ -132,6 +132,6 @@ struct tame_math_of<plain_math<operation::sum, double_word<Real>>, Real> {
 
 /// For runs of such Items, or none.
 template <class Math, class Item>
-using tame_math = typename tame_math_of<Math, Item>::type;
+using in_range_math = typename tame_math_of<Math, Item>::type;
 
 }  // namespace warpfold::detail
