@@ -104,7 +104,7 @@ testing::AssertionResult matches_in_random_trials(const axis_subject& call, int 
 
 /// A few lines of about that many bytes each.
 testing::AssertionResult matches_on_long_lines(const axis_subject& call,
-                                               std::int64_t cache_line_bytes);
+                                               std::int64_t line_bytes);
 
 /// With no items, no lines or no segments.
 testing::AssertionResult matches_when_empty(const axis_subject& call);

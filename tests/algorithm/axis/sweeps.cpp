@@ -124,8 +124,8 @@ AssertionResult matches_in_random_trials(const axis_subject& call, int count, in
   return trials.run(call);
 }
 
-AssertionResult matches_on_long_lines(const axis_subject& call, int64_t cache_line_bytes) {
-  const int64_t length = items_in(cache_line_bytes, call) + 37;
+AssertionResult matches_on_long_lines(const axis_subject& call, int64_t line_bytes) {
+  const int64_t length = items_in(line_bytes, call) + 37;
   trial_list trials;
   trials.add({length}, 0, 2);
   trials.add({2, length}, 1, 0).in_place = true;
