@@ -4,6 +4,17 @@ option(WARPFOLD_TESTS_TOGETHER "Compile test files in groups, which is quicker o
 option(WARPFOLD_TESTS_SANITIZE_SIM "Build the simulator's tests with ASan and UBSan" OFF)
 option(WARPFOLD_TESTS_NO_GPU "Leave the GPU's tests as unoptimised PTX, since none will run" OFF)
 
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})  # whichever folder makes them
+
+function(absolute_paths result)
+  set(paths "")
+  foreach(path IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH path NORMALIZE)
+    list(APPEND paths ${path})
+  endforeach()
+  set(${result} ${paths} PARENT_SCOPE)
+endfunction()
+
 # Replaces the files in each named list by one that includes them all, so that their headers and
 # templates are compiled once. The files of a list must not define the same name.
 function(together)
@@ -11,10 +22,13 @@ function(together)
     return()
   endif()
   foreach(name IN LISTS ARGN)
-    set(group ${CMAKE_CURRENT_BINARY_DIR}/together/${name}.cpp)
-    list(JOIN ${name} "\"\n#include \"" files)
-    file(CONFIGURE OUTPUT ${group} CONTENT "#include \"${files}\"\n")
-    set(${name} ${group} PARENT_SCOPE)
+    absolute_paths(files ${${name}})
+    if(files)
+      set(group ${CMAKE_CURRENT_BINARY_DIR}/together/${name}.cpp)
+      list(JOIN files "\"\n#include \"" files)
+      file(CONFIGURE OUTPUT ${group} CONTENT "#include \"${files}\"\n")
+      set(${name} ${group} PARENT_SCOPE)
+    endif()
   endforeach()
 endfunction()
 
@@ -52,7 +66,8 @@ list(APPEND support support/main.cpp)  # apart, for the programs that have no ba
 add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC test_settings GTest::gtest)
 
-# test_on_<backend> makes support/fixture.hpp that backend's.
+# test_on_<backend> makes support/fixture.hpp that backend's, and <backend>_tests builds its programs.
+add_custom_target(cpu_tests)
 add_library(test_on_cpu INTERFACE)
 add_library(test_host_memory OBJECT support/host_memory.cpp)
 target_link_libraries(test_host_memory PRIVATE test_settings)
@@ -60,6 +75,7 @@ target_sources(test_on_cpu INTERFACE $<TARGET_OBJECTS:test_host_memory>)
 target_compile_definitions(test_on_cpu INTERFACE WF_TEST_CPU)
 
 if(TARGET warpfold::sim)
+  add_custom_target(sim_tests)
   add_library(test_on_sim INTERFACE)
   target_sources(test_on_sim INTERFACE $<TARGET_OBJECTS:test_host_memory>)
   target_link_libraries(test_on_sim INTERFACE warpfold::sim)
@@ -77,10 +93,25 @@ if(TARGET warpfold::sim AND WARPFOLD_TESTS_SANITIZE_SIM)
 endif()
 
 if(WARPFOLD_CUDA)
+  add_custom_target(gpu_tests)
   add_library(test_on_gpu OBJECT support/cuda_objects.cpp support/gpu_memory.cpp)
   target_link_libraries(test_on_gpu PUBLIC test_settings GTest::gtest CUDA::cudart_static)
   target_compile_definitions(test_on_gpu PUBLIC WF_TEST_GPU)
 endif()
+
+# Compiles files that do not depend on the backend once, and sets `name` to their objects.
+function(add_shared_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_link_libraries(${name} PRIVATE test_settings GTest::gtest)
+  set(${name} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
+endfunction()
+
+# For files whose build time optimising doubles under sanitizers, while it saves little of their run.
+function(unoptimised_under_sanitizers)
+  if(WARPFOLD_SANITIZE OR WARPFOLD_TESTS_SANITIZE_SIM)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0)
+  endif()
+endfunction()
 
 # One CTest entry for many tests, because a process takes a second to start on a GPU.
 function(add_test_run label name)
@@ -101,8 +132,12 @@ function(add_bare_program backend name)
   add_test_run(${backend} ${name} ${name})
 endfunction()
 
-# A program of the target <backend>_tests, run under the label <backend>.
+# A program of the target <backend>_tests, run under the label <backend>. It is left out if it has
+# no files, or if this build lacks the backend.
 function(add_test_program backend name)
+  if(NOT ARGN OR NOT TARGET ${backend}_tests)
+    return()
+  endif()
   add_bare_program(${backend} ${name} ${ARGN})
   if(backend STREQUAL sim AND WARPFOLD_TESTS_SANITIZE_SIM)
     target_link_libraries(${name} PRIVATE test_sanitized)
@@ -114,6 +149,9 @@ endfunction()
 
 # A program of its own, or the linker could choose another file's copy of a kernel.
 function(add_native_test_program backend name)
+  if(NOT ARGN OR NOT TARGET ${backend}_tests)
+    return()
+  endif()
   add_bare_program(${backend} ${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support test_on_${backend})
   overrule_options(${name} -O3 -march=native -ffp-contract=fast)
@@ -122,7 +160,7 @@ endfunction()
 # Runs the tests of `program` that match the patterns under one of compute-sanitizer's tools.
 function(add_sanitizer_run name tool program)
   find_program(WARPFOLD_COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
-  if(NOT WARPFOLD_COMPUTE_SANITIZER)
+  if(NOT WARPFOLD_CUDA OR NOT WARPFOLD_COMPUTE_SANITIZER)
     return()
   endif()
   list(JOIN ARGN ":" filter)
@@ -141,8 +179,10 @@ endfunction()
 # CMake gives a file one language, so nvcc gets each through a .cu file that includes it.
 function(as_cuda result)
   set(wrappers "")
-  foreach(source IN LISTS ARGN)
+  absolute_paths(sources ${ARGN})
+  foreach(source IN LISTS sources)
     string(REPLACE "${CMAKE_CURRENT_BINARY_DIR}/" "" name ${source})
+    string(REPLACE "${CMAKE_CURRENT_SOURCE_DIR}/" "" name ${name})
     set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/as_cuda/${name}.cu)
     file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"${source}\"\n")
     list(APPEND wrappers ${wrapper})

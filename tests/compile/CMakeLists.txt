@@ -1,5 +1,9 @@
 # What compiles, and what is refused.
 
+if(WARPFOLD_SANITIZE)
+  return()  # sanitizers change nothing that these look at
+endif()
+
 set(include_folder ${PROJECT_SOURCE_DIR}/include)
 set(host_compiler ${CMAKE_CXX_COMPILER} -I${include_folder} -Wall -Wextra -Wpedantic -Wshadow -Werror)
 

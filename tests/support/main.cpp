@@ -3,7 +3,7 @@
 #include <cstdio>
 
 int main(int argc, char** argv) {
-  constexpr int skipped = 77;  // what tests/CMakeLists.txt tells CTest
+  constexpr int skipped = 77;  // what tests/programs.cmake tells CTest
   testing::InitGoogleTest(&argc, argv);
   if (RUN_ALL_TESTS() != 0) return 1;
   const testing::UnitTest& tests = *testing::UnitTest::GetInstance();

@@ -1,22 +1,20 @@
 # Carries, staging and shards.
 
-set(of_carries algorithm/carry/carry_test.cpp algorithm/carry/splits_test.cpp)
-set(with_staging ${of_carries} algorithm/carry/staging_test.cpp)  # the simulator stages as the CPU does
+set(of_carries carry_test.cpp splits_test.cpp)
+set(with_staging ${of_carries} staging_test.cpp)  # the simulator stages as the CPU does
 together(of_carries with_staging)
-add_test_program(cpu cpu_carry ${with_staging} algorithm/carry/cpu_test.cpp)
-if(TARGET warpfold::sim)
-  add_test_program(sim sim_carry ${of_carries})
-endif()
+add_test_program(cpu cpu_carry ${with_staging} cpu_test.cpp)
+add_test_program(sim sim_carry ${of_carries})
 
 if(WARPFOLD_CUDA)
-  add_test_program(gpu gpu_carry algorithm/carry/gpu_test.cu)
+  add_test_program(gpu gpu_carry gpu_test.cu)
   if(NOT WARPFOLD_TESTS_NO_GPU)
     as_cuda(kernels ${with_staging})
     target_sources(gpu_carry PRIVATE ${kernels})
     add_sanitizer_runs(gpu_carry)
   endif()
   if(TARGET warpfold::nccl)
-    target_sources(gpu_carry PRIVATE algorithm/carry/nccl_test.cu)
+    target_sources(gpu_carry PRIVATE nccl_test.cu)
     target_link_libraries(gpu_carry PRIVATE warpfold::nccl)
   else()
     message(STATUS "NCCL was not found, so wf::nccl_shards will not be tested")
@@ -26,7 +24,7 @@ endif()
 
 # It has NCCL's header but not its library, and the linker diverts these CUDA functions to it.
 if(TARGET warpfold::nccl)
-  add_test_program(cpu cpu_mock_nccl algorithm/carry/mock_nccl_test.cpp algorithm/carry/mock_nccl.cpp)
+  add_test_program(cpu cpu_mock_nccl mock_nccl_test.cpp mock_nccl.cpp)
   target_include_directories(cpu_mock_nccl SYSTEM PRIVATE ${WARPFOLD_NCCL_INCLUDE_DIR})
   target_link_libraries(cpu_mock_nccl PRIVATE CUDA::cudart_static)
   foreach(name GetDevice SetDevice Malloc MallocHost Free FreeHost MemcpyAsync StreamQuery
@@ -61,15 +59,15 @@ function(add_mpi_program backend name source)
 endfunction()
 
 if(TARGET warpfold::mpi AND MPIEXEC_EXECUTABLE)
-  add_mpi_program(cpu cpu_mpi algorithm/carry/mpi_test.cpp 1 2 3 5)
+  add_mpi_program(cpu cpu_mpi mpi_test.cpp 1 2 3 5)
   add_mpi_run(cpu cpu_mpi_dead_rank cpu_mpi 3 ProcessThatDies.*)
   set_tests_properties(cpu_mpi_dead_rank PROPERTIES PASS_REGULAR_EXPRESSION "signal 9"
                        FAIL_REGULAR_EXPRESSION "the call returned")
   # tests/package builds it. This gives clang-tidy its flags.
-  add_executable(consumer_over_mpi EXCLUDE_FROM_ALL package/consumer/over_mpi.cpp)
+  add_executable(consumer_over_mpi EXCLUDE_FROM_ALL ../../package/consumer/over_mpi.cpp)
   target_link_libraries(consumer_over_mpi PRIVATE warpfold::mpi)
   if(WARPFOLD_CUDA AND NOT WARPFOLD_TESTS_NO_GPU)
-    as_cuda(kernels algorithm/carry/mpi_test.cpp)
+    as_cuda(kernels mpi_test.cpp)
     add_mpi_program(gpu gpu_mpi ${kernels} 2 3)
   endif()
 else()
@@ -77,5 +75,5 @@ else()
 endif()
 
 # Optimising these would take far longer than they run.
-set_source_files_properties(${of_carries} ${with_staging} algorithm/carry/cpu_test.cpp algorithm/carry/mpi_test.cpp
-                            algorithm/carry/mock_nccl_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${of_carries} ${with_staging} cpu_test.cpp mpi_test.cpp
+                            mock_nccl_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
