@@ -2,7 +2,7 @@
 #pragma once
 
 #include <warpfold/op/type_name.hpp>
-#include <warpfold/tile/job.hpp>
+#include <warpfold/tile/map.hpp>
 
 namespace warpfold::detail {
 
@@ -49,6 +49,15 @@ auto unwrap_input(const Iterator& iterator) {
 }  // namespace warpfold::detail
 
 namespace warpfold {
+
+/// An input whose item i is f(arrays[i]...). The arrays are pointers or iterators, or for a call
+/// along an axis views.
+template <class F, class... Arrays>
+auto map(F f, Arrays... arrays) {
+  static_assert(sizeof...(Arrays) != 0, "warpfold: wf::map takes a function, and then its arrays");
+  return detail::mapped<F, decltype(detail::unwrap_input(arrays))...>{
+      f, detail::tuple_from(detail::unwrap_input(arrays)...)};
+}
 
 /// From a thrust::device_ptr, or another pointer that has get().
 template <class Pointer>
