@@ -5,9 +5,7 @@
 #include <warpfold/op/operator_checks.hpp>
 // The rest.
 #include <warpfold/algorithm/arguments.hpp>
-#include <warpfold/algorithm/cpu_tiles.hpp>
-#include <warpfold/algorithm/flat/reduce_kernel.hpp>
-#include <warpfold/algorithm/launch_tiles.hpp>
+#include <warpfold/algorithm/flat/launch.hpp>
 #include <warpfold/backends.hpp>
 
 namespace warpfold {
@@ -23,14 +21,7 @@ status reduce_whole(Backend& on, const Sequence& items, const Out& result, const
   WF_DETAIL_TRY(check_regions(on, {region_of("the input", items.in, items.capacity), output,
                                    region_of("init", items.init), count}));
   WF_DETAIL_TRY(check_apart(output, {count}));
-
-  if constexpr (driver<Backend>::runs_kernels) {
-    return launch_tiles<reduce_kernel<job>>(on, job{result, items}, pick_policy(rest...), false);
-  } else if constexpr (hw::device_pass) {
-    return {};  // that pass would refuse a host-only operator
-  } else {
-    return on_cpu::reduce(driver<Backend>::team(on), job{result, items});
-  }
+  return run_flat<false>(on, job{result, items}, pick_policy(rest...));
 }
 
 template <class Named, class Backend, class In, class Out, class... Rest>

@@ -5,7 +5,6 @@
 #include <warpfold/op/operator_checks.hpp>
 // The rest.
 #include <warpfold/algorithm/arguments.hpp>
-#include <warpfold/algorithm/cpu_tiles.hpp>
 #include <warpfold/algorithm/flat/launch.hpp>
 #include <warpfold/backends.hpp>
 
@@ -28,15 +27,7 @@ status scan_whole(Backend& on, const Sequence& items, const Out& out, const Rest
   WF_DETAIL_TRY(check_apart(output, {init, count, total_region}));
   WF_DETAIL_TRY(check_apart(total_region, {count}));
   if (items.capacity == 0 && !job::has_total) return {};
-
-  if constexpr (driver<Backend>::runs_kernels) {
-    return launch_scan<is_one_of<policy, Rest...>>(on, job{out, items, total},
-                                                   pick_policy(rest...));
-  } else if constexpr (hw::device_pass) {
-    return {};  // that pass would refuse a host-only operator
-  } else {
-    return on_cpu::scan(driver<Backend>::team(on), job{out, items, total});
-  }
+  return run_flat<is_one_of<policy, Rest...>>(on, job{out, items, total}, pick_policy(rest...));
 }
 
 template <bool Inclusive, class Named, class Backend, class In, class Out, class... Rest>

@@ -3,14 +3,17 @@
 #include <kernels/segments.hpp>
 #include <warpfold/algorithm/axis/plan.hpp>
 #include <warpfold/algorithm/axis/tuning.hpp>
-#include <warpfold/algorithm/flat/pipeline_plan.hpp>
-#include <warpfold/algorithm/launch_tiles.hpp>
-#include <warpfold/algorithm/segments/offsets_plan.hpp>
+#include <warpfold/algorithm/flat/plan.hpp>
+#include <warpfold/algorithm/segments/plan.hpp>
 
 #include "fold_class.hpp"
 #include "typed.hpp"
 
 namespace warpfold::python {
+
+template <>
+inline constexpr const char* header_of<offset_tiles_kernel> = "segments.hpp";
+
 namespace {
 
 /// All that the host needs of a Math.
@@ -144,80 +147,56 @@ class launcher {
         on_, plan, {"lines.hpp", instance("line_kernel", form, kind_name()), call_.expression});
   }
 
-  size_t widest_item() const {
-    return is_scan() ? greater(bytes_of(call_.item), bytes_of(call_.result)) : bytes_of(call_.item);
+  tile_problem tiles_of(size_t value_bytes) const {
+    const size_t result_bytes = is_scan() ? bytes_of(call_.result) : 0;
+    return {is_scan(), lines_.length(), greater(bytes_of(call_.item), result_bytes), value_bytes};
   }
 
-  /// `others` are the last of the kernel's template arguments.
-  template <class Plan, class Schedule, class... Others>
-  status launch_flat(std::string_view header, std::string_view kernel, const Plan& plan,
-                     const Schedule& schedule, size_t item_bytes, size_t value_bytes,
-                     const Others&... others) const {
+  /// The kernel asserts the sizes that were `planned`. `others` are its last template arguments.
+  template <class Schedule, class... Others>
+  status launch(std::string_view header, std::string_view kernel, const launch_shape& shape,
+                const Schedule& schedule, const tile_problem& planned,
+                const Others&... others) const {
     const strided& initial = lines_.arrays[line_start];
     const std::string call =
         instance("flat_call", math_name(), spelling_of(call_.item), spelling_of(call_.result),
                  kind_name(), spelling_of(lines_.is_reverse), spelling_of(initial.is_given()));
-    const kernel_name name{
-        header,
-        instance(kernel, call, std::to_string(item_bytes), std::to_string(value_bytes), others...),
-        call_.expression};
+    const kernel_name name{header,
+                           instance(kernel, call, std::to_string(planned.item_bytes),
+                                    std::to_string(planned.value_bytes), others...),
+                           call_.expression};
     return on_.launch(
-        plan.shape, name,
+        shape, name,
         flat_arguments<Schedule>{schedule, lines_.input().data, output().data, lines_.length(),
                                  initial.data, call_.marks.array.data});
   }
 
-  template <class... Others>
-  status launch_tiles(std::string_view header, std::string_view kernel, size_t item_bytes,
-                      size_t value_bytes, const Others&... others) const {
-    tile_problem problem{is_scan(), lines_.length(), item_bytes, value_bytes};
-    if (!call_.marks.array.is_given()) {
-      problem.calls = flat_class(call_);
-      problem.is_whole_array = true;
-    }
-    tile_plan plan;
-    WF_DETAIL_TRY(plan_tiles(problem, driver<gpu_turn>::traits(on_), {}, plan));
-    WF_DETAIL_TRY(give_board(on_, plan));
-    return launch_flat(header, kernel, plan, plan.schedule, item_bytes, value_bytes, others...);
-  }
-
   status whole_array() const {
-    const device_traits& device = driver<gpu_turn>::traits(on_);
-    const tile_problem problem{is_scan(), lines_.length(), widest_item(), math_.value_bytes,
-                               flat_class(call_)};
-    const policy chosen = resolved({}, problem, device);
-    if (!is_scan() || chosen.schedule != scan_schedule::pipelined ||
-        device.architecture < first_pipelining_architecture ||
-        !suits_pipeline(bytes_of(call_.item), widest_item(), math_.value_bytes)) {
-      return launch_tiles("flat.hpp", "whole_array", widest_item(), math_.value_bytes);
-    }
-    pipeline_plan plan;
-    WF_DETAIL_TRY(plan_pipeline(problem, device, chosen, plan));
-    WF_DETAIL_TRY(give_board(on_, plan));
-    return launch_flat("pipelined.hpp", "pipelined_array", plan, plan.schedule, widest_item(),
-                       math_.value_bytes);
+    flat_problem problem{tiles_of(math_.value_bytes), {}, bytes_of(call_.item)};
+    problem.tiles.calls = flat_class(call_);
+    return launch_flat(on_, problem, [&](const tile_plan& plan) {
+      const bool pipelines = plan.schedule.stages != 0;
+      return launch(pipelines ? "pipelined.hpp" : "flat.hpp",
+                    pipelines ? "pipelined_array" : "whole_array", plan.shape, plan.schedule,
+                    problem.tiles);
+    });
   }
 
   status at_marks() const {
     const segment_marks& marks = call_.marks;
-    return launch_tiles("segments.hpp", "cut_at_marks",
-                        greater(widest_item(), +narrowest_segment_item), math_.marked_value_bytes,
-                        instance(marks.are_keys ? "keys_of" : "flags_of", spelling_of(marks.type)));
+    const segments_problem problem{tiles_of(math_.marked_value_bytes)};
+    return launch_by_marks(on_, problem, [&](const auto& shape, const auto& schedule) {
+      return launch("segments.hpp", "cut_at_marks", shape, schedule, problem.as_launched(),
+                    instance(marks.are_keys ? "keys_of" : "flags_of", spelling_of(marks.type)));
+    });
   }
 
   status at_offsets() const {
-    const int slot_bytes = slot_bytes_for(bytes_of(call_.item), widest_item());
-    offset_plan plan;
-    WF_DETAIL_TRY(plan_offsets({offsets_of(lines_), slot_bytes, math_.value_bytes},
-                               driver<gpu_turn>::traits(on_), {}, plan));
-    void* workspace = nullptr;
-    WF_DETAIL_TRY(driver<gpu_turn>::workspace(on_, plan.workspace_bytes, workspace));
-    plan.use_workspace(workspace);
-    WF_DETAIL_TRY(require_spanning(plan.find.check));
-    WF_DETAIL_TRY(
-        on_.launch(plan.find_shape, {"segments.hpp", "offset_tiles_kernel", {}}, plan.find));
-    return launch_flat("segments.hpp", "cut_at_offsets", plan, plan.find.schedule,
-                       size_t(slot_bytes), math_.value_bytes);
+    const segments_problem problem{
+        tiles_of(math_.value_bytes), {}, offsets_of(lines_), /*must_span=*/true};
+    return launch_by_offsets(on_, problem, [&](const auto& shape, const auto& schedule) {
+      return launch("segments.hpp", "cut_at_offsets", shape, schedule, problem.as_launched());
+    });
   }
 
   gpu_turn& on_;

@@ -1,4 +1,4 @@
-// Hands a checked job to its backend.
+// What the launches of all the tile kernels share.
 #pragma once
 
 #include <warpfold/algorithm/tile_plan.hpp>
@@ -12,20 +12,10 @@ status give_board(Backend& on, Plan& plan) {
   return driver<Backend>::board(on, plan.scratch_bytes, plan.schedule.board);
 }
 
-/// For the backends that run kernels: the GPU and the simulator take the same steps. `others` are
-/// the kernel's members between its schedule and its job.
-template <class Kernel, class Backend, class Job, class... Others>
-status launch_tiles(Backend& on, const Job& job, const policy& chosen, bool is_scan,
-                    const Others&... others) {
-  tile_problem problem{is_scan, job.items.capacity, Kernel::widest, sizeof(typename Kernel::value)};
-  if constexpr (sizeof...(Others) == 0) {
-    problem.calls = class_of(job);
-    problem.is_whole_array = true;
-  }
-  tile_plan plan;
-  WF_DETAIL_TRY(plan_tiles(problem, driver<Backend>::traits(on), chosen, plan));
-  WF_DETAIL_TRY(give_board(on, plan));
-  return driver<Backend>::launch(on, plan.shape, Kernel{plan.schedule, others..., job});
+/// The sizes of a Kernel, for its planner.
+template <class Kernel>
+tile_problem problem_of(bool is_scan, int64_t length) {
+  return {is_scan, length, Kernel::widest, sizeof(typename Kernel::value)};
 }
 
 }  // namespace warpfold::detail

@@ -55,10 +55,9 @@ inline status plan_tiles(const tile_problem& problem, const device_traits& devic
   const policy chosen = resolved(asked, problem, device);
   const tile_tuning tuned = tuning_for(problem, device);
 
-  const size_t stage_bytes = stage_bytes_for(problem.item_bytes);
   const size_t piece_items = size_t{hw::warp_size} * run_items_for(problem.item_bytes);
   int warps = given_or(chosen.warps, tuned.warps);
-  while (warps * stage_bytes > max_unasked_shared_bytes) warps /= 2;
+  while (warps * problem.buffer_bytes > max_unasked_shared_bytes) warps /= 2;
 
   const size_t tile_items = piece_items * warps;
   const auto tiles = greater<size_t>((size_t(problem.length) + tile_items - 1) / tile_items, 1);
@@ -68,7 +67,7 @@ inline status plan_tiles(const tile_problem& problem, const device_traits& devic
                             std::to_string(max_tiles * tile_items) + " of these items");
   }
 
-  plan.shape = {unsigned(tiles), unsigned(warps * hw::warp_size), warps * stage_bytes};
+  plan.shape = {unsigned(tiles), unsigned(warps * hw::warp_size), warps * problem.buffer_bytes};
   plan.schedule.warps = uint8_t(warps);
   plan.schedule.fan_in_bits = uint8_t(hw::highest_bit(given_or(chosen.fan_in, hw::warp_size)));
   plan.schedule.prefetch_tiles = int(size_t(given_or(chosen.prefetch_bytes, tuned.prefetch_bytes)) /

@@ -3,16 +3,18 @@
 
 #include <warpfold/hw/bits.hpp>
 #include <warpfold/runtime/tables/built_in_tables.hpp>
+#include <warpfold/tile/tiling.hpp>
 
 namespace warpfold::detail {
 
 struct tile_problem {
   bool is_scan;
   int64_t length;
-  size_t item_bytes;   ///< of an input or an output item, whichever is wider
+  size_t item_bytes;   ///< the shared memory that an item takes, as input or as output
   size_t value_bytes;  ///< of a partial result
   call_class calls = {};
-  bool is_whole_array = false;  ///< for scan_kernel or reduce_kernel
+  bool is_whole_array = false;                         ///< for scan_kernel or reduce_kernel
+  size_t buffer_bytes = buffer_bytes_for(item_bytes);  ///< a warp's shared memory
 };
 
 /// What neither the caller nor a table chooses stays automatic.

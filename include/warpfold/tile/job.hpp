@@ -92,6 +92,7 @@ template <class Sequence, class Out, class Total, bool Inclusive>
 struct scan_job {
   using sequence_type = Sequence;
   using output_type = Out;
+  static constexpr bool is_scan = true;
   static constexpr bool is_inclusive = Inclusive;
   static constexpr bool has_total = is_given<Total>;
 
@@ -110,6 +111,8 @@ struct scan_job {
 template <class Sequence, class Out>
 struct reduce_job {
   using sequence_type = Sequence;
+  using output_type = Out;
+  static constexpr bool is_scan = false;
 
   Out result;
   Sequence items;

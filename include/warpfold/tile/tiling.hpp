@@ -26,7 +26,7 @@ WF_HOST_DEVICE constexpr int window_bytes_for(size_t widest_bytes) {
 }
 
 /// A warp's windows, and a 33rd for the one more chunk that an unaligned piece touches.
-WF_HOST_DEVICE constexpr int stage_bytes_for(size_t widest_bytes) {
+WF_HOST_DEVICE constexpr int buffer_bytes_for(size_t widest_bytes) {
   return round_up((hw::warp_size + 1) * window_bytes_for(widest_bytes), hw::cache_line_bytes);
 }
 
@@ -45,6 +45,7 @@ struct tile_schedule {
   uint8_t warps;        ///< in a block
   uint8_t fan_in_bits;  ///< log2 of the totals that one level of the board folds
   bool by_ticket;
+  uint8_t stages;  ///< of a pipelined block, and otherwise 0
 };
 
 WF_INLINE int warp_in_block() {

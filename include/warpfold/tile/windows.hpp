@@ -25,7 +25,7 @@ class windows {
   /// The windows of that warp of the block.
   WF_INLINE explicit windows(int warp)
       : stage_(reinterpret_cast<uint8_t*>(hw::dynamic_shared()) +
-               warp * stage_bytes_for(WidestBytes)) {}
+               warp * buffer_bytes_for(WidestBytes)) {}
 
   /// Where a bulk copy, which cannot swizzle, puts the piece and one chunk more. No chunk's place
   /// in the windows is in a later line than its place here.

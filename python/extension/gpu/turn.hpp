@@ -12,6 +12,10 @@
 
 namespace warpfold::python {
 
+/// The file in kernels/ that declares a kernel whose type the host has too.
+template <class Kernel>
+inline constexpr const char* header_of = "rows.hpp";
+
 struct rehearsed_launch {
   std::string source;
   launch_shape shape;
@@ -106,7 +110,7 @@ struct warpfold::detail::driver<warpfold::python::gpu_turn> {
     return {};
   }
 
-  // These two are for the row kernels, whose types are few enough for the host to have them all.
+  // These two are for the kernels whose types are few enough for the host to have them all.
 
   template <class Kernel>
   static status fits_cluster(turn& on, const launch_shape& shape, bool& fits) {
@@ -122,7 +126,7 @@ struct warpfold::detail::driver<warpfold::python::gpu_turn> {
   template <class Kernel>
   static const python::kernel_name& name_of() {
     static const python::kernel_name name{
-        "rows.hpp", python::type_in(signature_naming<Kernel>()), {}};
+        python::header_of<Kernel>, python::type_in(signature_naming<Kernel>()), {}};
     return name;
   }
 };

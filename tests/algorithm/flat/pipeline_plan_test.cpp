@@ -1,7 +1,7 @@
 // Every policy gives a pipelined launch that the device can take.
 #include <gtest/gtest.h>
 
-#include <warpfold/algorithm/flat/pipeline_plan.hpp>
+#include <warpfold/algorithm/flat/plan.hpp>
 #include <warpfold/runtime/launch_rules.hpp>
 
 #include "support/subject.hpp"
@@ -9,10 +9,10 @@
 namespace wf_test {
 namespace {
 
-wf::detail::pipeline_plan pipeline_for(const wf::detail::tile_problem& problem,
-                                       const wf::policy& policy,
-                                       const wf::detail::device_traits& device = {}) {
-  wf::detail::pipeline_plan plan;
+wf::detail::tile_plan pipeline_for(const wf::detail::tile_problem& problem,
+                                   const wf::policy& policy,
+                                   const wf::detail::device_traits& device = {}) {
+  wf::detail::tile_plan plan;
   EXPECT_TRUE(wf::detail::plan_pipeline(problem, device, policy, plan).ok());
   return plan;
 }
@@ -50,6 +50,27 @@ TEST(PipelinePlan, FollowsThePolicy) {
 TEST(PipelinePlan, HasNoMoreBlocksThanTiles) {
   EXPECT_EQ(pipeline_for({true, 3 * 1024 + 1, 4, 4}, pipelined_policy(1)).shape.grid.x, 4U);
   EXPECT_EQ(pipeline_for({true, 0, 4, 4}, pipelined_policy()).shape.grid.x, 1U);
+}
+
+TEST(PipelinePlan, IsChosenOnlyWhereItCanRun) {
+  const auto stages_of = [](const wf::detail::flat_problem& problem, int architecture = 90) {
+    wf::detail::tile_plan plan;
+    EXPECT_TRUE(wf::detail::plan_flat(problem, {architecture}, plan).ok());
+    return int{plan.schedule.stages};
+  };
+  const wf::detail::tile_problem floats{true, 1 << 20, 4, 4};
+  const wf::policy asked = pipelined_policy(4, 5);
+  const auto built_for_sm80 = [](int& architecture) {
+    architecture = 80;
+    return wf::status{};
+  };
+  EXPECT_EQ(stages_of({floats, asked, 4}), 5);
+  EXPECT_EQ(stages_of({floats, {}, 4}), 0);
+  EXPECT_EQ(stages_of({floats, asked, 0}), 0);
+  EXPECT_EQ(stages_of({floats, asked, 4}, 80), 0);
+  EXPECT_EQ(stages_of({floats, asked, 4, built_for_sm80}), 0);
+  EXPECT_EQ(stages_of({{false, 1 << 20, 4, 4}, asked, 4}), 0);
+  EXPECT_EQ(stages_of({{true, 1 << 20, 16, 16}, asked, 1}), 0);
 }
 
 TEST(PipelinePlan, BadFieldsAreNamed) {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <vector>
-#include <warpfold/algorithm/flat/pipeline_plan.hpp>
+#include <warpfold/algorithm/flat/plan.hpp>
 #include <warpfold/algorithm/rows/plan.hpp>
 #include <warpfold/runtime/launch_rules.hpp>
 
@@ -87,6 +87,14 @@ TEST(TuningTable, OnlyTheUsualArithmeticHasAClass) {
   EXPECT_EQ(type_of(kind_of_fold<wide_sum, double, float>(scan, true)), tuned_type::none);
   EXPECT_EQ(type_of(kind_of_fold<byte_sum, uint8_t, uint8_t>(scan, true)), tuned_type::int8);
   EXPECT_EQ(tuned_type_of<widest_uint>(), tuned_type::int128);
+}
+
+TEST(TuningTable, NoShippedEntryMakesACallCompileThePipelinedKernel) {
+  for (const tuning_table& table : shipped_tables) {
+    for (const table_entry& entry : table.entries) {
+      EXPECT_NE(entry.tiles.schedule, wf::scan_schedule::pipelined) << table.gpu_name;
+    }
+  }
 }
 
 TEST(TuningTable, ShippedEntriesKeepScratchUnderAFifthOfAPercent) {

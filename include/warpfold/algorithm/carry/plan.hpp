@@ -17,8 +17,8 @@ inline status plan_carried(tile_problem problem, int64_t begin, size_t static_by
 
   // The tile's size says how much of the first one is skipped, and so it must not change with that.
   chosen.warps = plan.schedule.warps;
-  const size_t stage_bytes = stage_bytes_for(problem.item_bytes);
-  while (chosen.warps * stage_bytes + static_bytes > all_unasked_shared_bytes) chosen.warps /= 2;
+  while (chosen.warps * problem.buffer_bytes + static_bytes > all_unasked_shared_bytes)
+    chosen.warps /= 2;
   problem.length +=
       begin % (int64_t{chosen.warps} * hw::warp_size * run_items_for(problem.item_bytes));
   WF_DETAIL_TRY(plan_tiles(problem, device, chosen, plan));

@@ -1,48 +1,54 @@
-// Hands a checked scan of a whole array to a backend that runs kernels, under one of the schedules.
+// Hands a checked scan or reduction of a whole array to its backend.
 #pragma once
 
-#include <warpfold/algorithm/flat/pipeline_plan.hpp>
+#include <warpfold/algorithm/cpu_tiles.hpp>
 #include <warpfold/algorithm/flat/pipelined_kernel.hpp>
+#include <warpfold/algorithm/flat/plan.hpp>
+#include <warpfold/algorithm/flat/reduce_kernel.hpp>
 #include <warpfold/algorithm/flat/scan_kernel.hpp>
-#include <warpfold/algorithm/launch_tiles.hpp>
 
 namespace warpfold::detail {
 
-/// The older of the device and what the kernel was compiled for.
-template <class Kernel, class Backend>
-status usable_architecture(Backend& on, int& architecture) {
-  architecture = driver<Backend>::traits(on).architecture;
-  if constexpr (stl::is_same_v<Backend, gpu_backend>) {
-    return driver<Backend>::template architecture_of<Kernel>(architecture);
+/// A second kernel takes time to compile, so it is there only if a policy may ask for it: the
+/// caller's, or one of the build's tuning tables.
+template <class Job, bool HasPolicy>
+constexpr bool compiles_pipeline() {
+  if constexpr (Job::is_scan) {
+    return can_pipeline<Job> && (HasPolicy || tables_may_pipeline(kind_of_job<Job>));
   } else {
-    return {};
+    return false;
   }
 }
 
-/// A second kernel takes time to compile, so it is there only if a policy may ask for it: the
-/// caller's, or one of the build's tuning tables.
+/// Job is a scan_job or a reduce_job.
 template <bool HasPolicy, class Backend, class Job>
-status launch_scan(Backend& on, const Job& job, policy asked) {
-  using plain = scan_kernel<Job>;
-  if constexpr (can_pipeline<Job> && (HasPolicy || tables_may_pipeline(kind_of_job<Job>))) {
+status run_flat(Backend& on, const Job& job, [[maybe_unused]] const policy& asked) {
+  if constexpr (driver<Backend>::runs_kernels) {
+    using usual = stl::conditional_t<Job::is_scan, scan_kernel<Job>, reduce_kernel<Job>>;
     using pipelined = pipelined_scan_kernel<Job>;
-    const tile_problem problem{true, job.items.capacity, plain::widest,
-                               sizeof(typename plain::value), class_of(job)};
-    const device_traits& device = driver<Backend>::traits(on);
-    const policy chosen = resolved(asked, problem, device);
-    int architecture = 0;
-    if (chosen.schedule == scan_schedule::pipelined) {
-      WF_DETAIL_TRY(usable_architecture<pipelined>(on, architecture));
+    flat_problem problem{problem_of<usual>(Job::is_scan, job.items.capacity), asked};
+    problem.tiles.calls = class_of(job);
+    if constexpr (compiles_pipeline<Job, HasPolicy>()) {
+      problem.pipelined_input_bytes = sizeof *job.items.in;
+      if constexpr (stl::is_same_v<Backend, gpu_backend>) {
+        problem.pipelined_architecture = driver<Backend>::template architecture_of<pipelined>;
+      }
     }
-    if (architecture >= first_pipelining_architecture) {
-      pipeline_plan plan;
-      WF_DETAIL_TRY(plan_pipeline(problem, device, chosen, plan));
-      WF_DETAIL_TRY(give_board(on, plan));
-      return driver<Backend>::launch(on, plan.shape, pipelined{plan.schedule, job});
-    }
+    return launch_flat(on, problem, [&](const tile_plan& plan) {
+      if constexpr (compiles_pipeline<Job, HasPolicy>()) {
+        if (plan.schedule.stages != 0) {
+          return driver<Backend>::launch(on, plan.shape, pipelined{plan.schedule, job});
+        }
+      }
+      return driver<Backend>::launch(on, plan.shape, usual{plan.schedule, job});
+    });
+  } else if constexpr (hw::device_pass) {
+    return {};  // that pass would refuse a host-only operator
+  } else if constexpr (Job::is_scan) {
+    return on_cpu::scan(driver<Backend>::team(on), job);
+  } else {
+    return on_cpu::reduce(driver<Backend>::team(on), job);
   }
-  asked.schedule = scan_schedule::tile_per_block;
-  return launch_tiles<plain>(on, job, asked, true);
 }
 
 }  // namespace warpfold::detail

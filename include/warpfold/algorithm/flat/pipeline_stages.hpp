@@ -21,10 +21,6 @@ WF_HOST_DEVICE constexpr bool suits_pipeline(size_t input_bytes, size_t widest_b
          value_bytes <= max_pipelined_value_bytes;
 }
 
-struct pipeline_schedule : tile_schedule {
-  uint8_t stages;
-};
-
 /// What the warps tell each other of a stage's tile, whose number is the ticket in `totals`.
 template <class Value>
 struct stage_state {
@@ -43,7 +39,7 @@ WF_HOST_DEVICE constexpr int state_and_nodes_bytes(size_t value_bytes, int piece
 
 WF_HOST_DEVICE constexpr size_t bytes_of_stage(size_t widest_bytes, size_t value_bytes,
                                                int pieces) {
-  return size_t(pieces) * stage_bytes_for(widest_bytes) +
+  return size_t(pieces) * buffer_bytes_for(widest_bytes) +
          state_and_nodes_bytes(value_bytes, pieces);
 }
 
@@ -53,7 +49,7 @@ class ring_cursor {
  public:
   static_assert(sizeof(stage_state<Value>) <= state_bytes_for(sizeof(Value)));
 
-  WF_INLINE ring_cursor(const pipeline_schedule& schedule, int first)
+  WF_INLINE ring_cursor(const tile_schedule& schedule, int first)
       : stages_(schedule.stages), pieces_(schedule.warps), stage_(first) {}
 
   WF_INLINE void advance() {
@@ -86,7 +82,7 @@ class ring_cursor {
  private:
   WF_INLINE uint8_t* state_bytes() const {
     return reinterpret_cast<uint8_t*>(hw::dynamic_shared()) +
-           stages_ * pieces_ * stage_bytes_for(WidestBytes) +
+           stages_ * pieces_ * buffer_bytes_for(WidestBytes) +
            stage_ * state_and_nodes_bytes(sizeof(Value), pieces_);
   }
 

@@ -41,7 +41,7 @@ struct pipelined_scan_kernel {
   static constexpr int max_threads = hw::max_block_threads;
   static constexpr int resident_blocks = 1;
 
-  pipeline_schedule schedule;
+  tile_schedule schedule;
   Job job;
 
   WF_INLINE void operator()() const {

@@ -1,13 +1,12 @@
 // Hands a checked job on segments to its backend.
 #pragma once
 
-#include <warpfold/algorithm/launch_tiles.hpp>
 #include <warpfold/algorithm/segments/marks_cpu.hpp>
 #include <warpfold/algorithm/segments/marks_reduce.hpp>
 #include <warpfold/algorithm/segments/marks_scan.hpp>
 #include <warpfold/algorithm/segments/offsets_cpu.hpp>
 #include <warpfold/algorithm/segments/offsets_kernel.hpp>
-#include <warpfold/algorithm/segments/offsets_plan.hpp>
+#include <warpfold/algorithm/segments/plan.hpp>
 #include <warpfold/runtime/fault_report.hpp>
 
 namespace warpfold::detail {
@@ -21,15 +20,12 @@ status run_by_offsets(Backend& on, const Job& job, const offset_list& offsets,
                       [[maybe_unused]] const policy& chosen) {
   if constexpr (driver<Backend>::runs_kernels) {
     using kernel = offset_scan_kernel<Job>;
-    offset_plan plan;
-    WF_DETAIL_TRY(plan_offsets({offsets, kernel::slot_bytes, sizeof(typename kernel::value)},
-                               driver<Backend>::traits(on), chosen, plan));
-    void* workspace = nullptr;
-    WF_DETAIL_TRY(driver<Backend>::workspace(on, plan.workspace_bytes, workspace));
-    plan.use_workspace(workspace);
-    WF_DETAIL_TRY(driver<Backend>::faults(on, plan.find.check.faults));
-    WF_DETAIL_TRY(driver<Backend>::launch(on, plan.find_shape, plan.find));
-    return driver<Backend>::launch(on, plan.shape, kernel{plan.find.schedule, job});
+    const tile_problem tiles{true, offsets.length, kernel::slot_bytes,
+                             sizeof(typename kernel::value)};
+    return launch_by_offsets(on, {tiles, chosen, offsets},
+                             [&](const auto& shape, const auto& schedule) {
+                               return driver<Backend>::launch(on, shape, kernel{schedule, job});
+                             });
   } else if constexpr (hw::device_pass) {
     return {};  // that pass would refuse a host-only operator
   } else {
@@ -45,7 +41,10 @@ status run_by_cuts(Backend& on, const Job& job, const Cuts& cuts,
   if constexpr (driver<Backend>::runs_kernels) {
     using kernel = stl::conditional_t<reduces_cuts<Job>, cut_reduce_kernel<Job, Cuts>,
                                       cut_scan_kernel<Job, Cuts>>;
-    return launch_tiles<kernel>(on, job, chosen, true, cuts);
+    const segments_problem problem{problem_of<kernel>(true, job.items.capacity), chosen};
+    return launch_by_marks(on, problem, [&](const auto& shape, const auto& schedule) {
+      return driver<Backend>::launch(on, shape, kernel{schedule, cuts, job});
+    });
   } else if constexpr (hw::device_pass) {
     return {};
   } else {
