@@ -115,10 +115,6 @@ inline constexpr table_entry shipped_entries_0[] = {
   {{tuned_kernel::rows, tuned_operation::softmax_backward, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {65537, 131072}, {}, {-1, -1, -1, -1, -1, -1, 8388608, -1, -1}},
 };
 inline constexpr table_entry shipped_entries_1[] = {
-  {{tuned_kernel::scan, tuned_operation::cumsum, tuned_type::int8, tuned_layout::unaligned}, {268435456}, {0}, {-1, -1, tile_claim::block_index, -1, scan_schedule::pipelined, 8}, {}},
-  {{tuned_kernel::scan, tuned_operation::cumsum, tuned_type::int16, tuned_layout::unaligned}, {134217728}, {0}, {-1, -1, tile_claim::block_index, -1, scan_schedule::pipelined, 8}, {}},
-  {{tuned_kernel::scan, tuned_operation::cumsum, tuned_type::float16, tuned_layout::unaligned}, {134217728}, {0}, {-1, -1, tile_claim::block_index, -1, scan_schedule::pipelined, 6}, {}},
-  {{tuned_kernel::scan, tuned_operation::cumsum, tuned_type::bfloat16, tuned_layout::unaligned}, {134217728}, {0}, {-1, -1, tile_claim::block_index, -1, scan_schedule::pipelined, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::bfloat16, tuned_layout::aligned}, {33554432}, {5, 8}, {4, 4, tile_claim::block_index, 0, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::bfloat16, tuned_layout::aligned}, {33554432}, {9, 16}, {2, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::bfloat16, tuned_layout::aligned}, {33554432}, {17, 32}, {2, 8, tile_claim::block_index, 0, scan_schedule::automatic, -1}, {}},
@@ -270,7 +266,7 @@ inline constexpr table_entry shipped_entries_1[] = {
 };
 inline constexpr tuning_table shipped_table_array[] = {
   {"NVIDIA H100 80GB HBM3", 90, 132, 5120, {shipped_entries_0, 106}},
-  {"NVIDIA H200", 90, 132, 6016, {shipped_entries_1, 152}},
+  {"NVIDIA H200", 90, 132, 6016, {shipped_entries_1, 148}},
 };
 inline constexpr constant_list<tuning_table> shipped_tables{shipped_table_array, 2};
 // clang-format on
