@@ -7,8 +7,8 @@
 #include <warpfold/group/groups.hpp>
 #include <warpfold/group/reduce.hpp>
 #include <warpfold/group/scan.hpp>
-#include <warpfold/group/thread.hpp>
 #include <warpfold/op/indexed.hpp>
+#include <warpfold/thread.hpp>
 
 namespace warpfold {
 

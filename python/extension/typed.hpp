@@ -2,7 +2,7 @@
 #pragma once
 
 #include <kernels/items.hpp>
-#include <warpfold/runtime/failure.hpp>
+#include <warpfold/runtime/status.hpp>
 
 #include "dtypes.hpp"
 

@@ -156,8 +156,8 @@ struct link_task : link_arguments {
     const value* const halves = so_far.halves();
     if (result != nullptr) {
       write(result, line,
-            reduces ? fold_from_right(math{}, start, halves, shard.last)
-                    : fold_from_left(math{}, start, halves, shard.last));
+            reduces ? fold_reduction(math{}, start, halves, shard.last)
+                    : fold_prefix(math{}, start, halves, shard.last));
     }
     if (merged != nullptr) write_merged(halves, {0, shard.last}, line);
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <kernels/items.hpp>
-#include <warpfold/group/lanes_reduce.hpp>
+#include <warpfold/group/lanes.hpp>
 
 namespace warpfold::python {
 

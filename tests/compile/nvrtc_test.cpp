@@ -10,7 +10,7 @@ namespace wf_test {
 namespace {
 
 constexpr const char* source = R"(
-#include <warpfold/group/thread.hpp>
+#include <warpfold/thread.hpp>
 #include <warpfold/hw/cuda/entry.hpp>
 #include <warpfold/algorithm/flat/reduce_kernel.hpp>
 #include <warpfold/algorithm/flat/scan_kernel.hpp>

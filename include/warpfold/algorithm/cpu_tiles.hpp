@@ -5,8 +5,9 @@
 // operator or an iterator.
 #pragma once
 
-#include <warpfold/algorithm/cpu_order.hpp>
+#include <warpfold/order/cpu.hpp>
 #include <warpfold/runtime/cpu/team.hpp>
+#include <warpfold/tile/job.hpp>
 
 namespace warpfold::detail::on_cpu {
 
@@ -36,6 +37,46 @@ int members_for(const team& workers, int64_t n) {
 template <class Out>
 inline constexpr bool has_separate_items =
     stl::is_lvalue_reference_v<decltype(stl::declval<Out&>()[int64_t{0}])>;
+
+/// Gives the items of a sequence of `n` as values.
+template <class Sequence>
+auto reader_of(const Sequence& items, int64_t n) {
+  using math = typename Sequence::math_type;
+  using input = typename Sequence::input_type;
+  using held = buffered_type<input, math>;
+  return [in = items.in, n](int64_t position) {
+    const int64_t index = Sequence::index_of(position, n);
+    if constexpr (stl::is_pointer_v<input> && is_number<value_of<input>>) {
+      // As bytes: in place the output may have another type, and its store must not overtake this.
+      uninitialized<held> item;
+      hw::copy_bytes(&item.object, in + index, sizeof(held));
+      return math::lift(item.object);
+    } else {
+      return math::lift(read_item<held>(in, index));
+    }
+  };
+}
+
+template <class Job>
+using math_of = typename Job::sequence_type::math_type;
+
+/// Writes the results from `first` up to `last` of a sequence of `n`, and returns prefix(last).
+/// `state` stands at `first`.
+template <class Job, class Item>
+[[gnu::flatten]] auto scan_span(const Job& job, int64_t n, scan_state<math_of<Job>> state,
+                                Item item, int64_t first, int64_t last) {
+  using math_type = math_of<Job>;
+  using value = typename math_type::value;
+  const math_type& math = job.items.math;
+  const auto write = [out = job.out, n](int64_t position, const value& folded) {
+    using output = buffered_type<typename Job::output_type, math_type>;
+    write_item(out, Job::sequence_type::index_of(position, n),
+               math_type::template result<output>(folded));
+  };
+
+  scan_items<Job::is_inclusive>(math, state, item, write, first, last);
+  return state.reached().folded;
+}
 
 template <class Value>
 struct posted_total {

@@ -3,8 +3,7 @@
 #pragma once
 
 #include <warpfold/group/blocks.hpp>
-#include <warpfold/group/warps_batch.hpp>
-#include <warpfold/group/warps_range.hpp>
+#include <warpfold/group/range.hpp>
 #include <warpfold/group/warps_scan.hpp>
 
 namespace warpfold::detail {
@@ -59,7 +58,7 @@ template <class Link, class Math, class Read>
 WF_INLINE auto tree_of_blocks(const whole_block& own, const Math& math, int count,
                               const Read& read) {
   using value = typename Math::value;
-  constexpr int run = Link::slots_are_adjacent ? rows_a_step<value>(hw::warp_size) : 1;
+  constexpr int run = Link::slots_are_adjacent ? items_a_step<value>(hw::warp_size) : 1;
   const int step_items = run << hw::highest_bit(whole_block::size());
   levels_in_memory<value> levels{own.shared<levels_scratch<value>>().of_level};
   WF_NO_UNROLL
@@ -76,7 +75,7 @@ WF_INLINE auto tree_of_blocks(const whole_block& own, const Math& math, int coun
     total = reduce_members(own, math, total, covering(items, run));
     if (count <= step_items) return total;
     const bool is_last = count <= (step + 1) * step_items;
-    if (own.rank == 0) total = merge_step(math, levels, step, is_last, total);
+    if (own.rank == 0) total = merge_step(math, levels, uint32_t(step), is_last, total);
     if (is_last) return broadcast_from(own, total, 0);
   }
 }
@@ -127,16 +126,16 @@ WF_INLINE Value reduce_members(const blocks<Link>& scope, const Math& math, cons
 template <bool LeaderOnly = false, class Link, class Math, class Item>
 WF_INLINE auto reduce_range(const blocks<Link>& scope, const Math& math, int64_t first,
                             int64_t count, Item& item) {
-  const spans cut(count, Link::blocks(), 8 * hw::warp_size);
+  const equal_shares shares(count, Link::blocks(), 8 * hw::warp_size);
   auto total = blank<typename Math::value>();
-  if (Link::block() < cut.count) {
-    const int64_t skipped = Link::block() * cut.items;
-    total = reduce_range<true>(scope.own, math, first + skipped, lesser(cut.items, count - skipped),
-                               item);
+  if (Link::block() < shares.count) {
+    const int64_t skipped = Link::block() * shares.items;
+    total = reduce_range<true>(scope.own, math, first + skipped,
+                               lesser(shares.items, count - skipped), item);
   } else {
     scope.own.sync();
   }
-  return reduce_block_totals<LeaderOnly>(scope, math, total, cut.count);
+  return reduce_block_totals<LeaderOnly>(scope, math, total, shares.count);
 }
 
 template <class Value>
@@ -171,8 +170,8 @@ WF_INLINE member_edges<Value> edges_of_block(const whole_block& own, const Math&
   const auto& part = totals_by_warps<Value>(own, block | (block + 1), [&](int bit) {
     return range_by_warp(own, math, block >> bit >> 1 << 1 << bit, int64_t{1} << bit, total_of);
   });
-  return {fold_parts(math, start, part.at, block),
-          fold_parts(math, start, part.at, block + 1).folded, start.folded};
+  return {fold_prefix(math, start, part.at, block),
+          fold_prefix(math, start, part.at, block + 1).folded, start.folded};
 }
 
 template <class Wanted, class Link, class Math, class Value, class Valid>

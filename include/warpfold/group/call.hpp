@@ -1,10 +1,10 @@
 // Reads a collective's arguments: its items, operator, init and options.
 #pragma once
 
+#include <warpfold/group/carry.hpp>
 #include <warpfold/group/lanes.hpp>
 #include <warpfold/op/type_name.hpp>
 #include <warpfold/order/array_tree.hpp>
-#include <warpfold/order/carry.hpp>
 
 namespace warpfold::detail {
 

@@ -1,85 +1,10 @@
-// The lanes of a warp or a sub-warp, and how a value of any type moves between them.
+// The collectives of a warp or a sub-warp.
 #pragma once
 
-#include <warpfold/hw/bits.hpp>
-#include <warpfold/hw/threads.hpp>
+#include <warpfold/order/lane_scan.hpp>
+#include <warpfold/order/lane_tree.hpp>
 
 namespace warpfold::detail {
-
-/// Sends `x` through `exchange` one word at a time.
-template <class T, class Exchange>
-WF_INLINE T exchange_words(const T& x, Exchange exchange) {
-  auto words = detail::bit_cast<words_of<T>>(x);
-  WF_UNROLL
-  for (uint32_t& word : words.at) word = exchange(word);
-  return detail::bit_cast<T>(words);
-}
-
-/// As choose, for a condition that differs between lanes that go on to shuffle.
-template <class T>
-WF_INLINE T select_words(bool first, const T& a, const T& b) {
-  auto words = detail::bit_cast<words_of<T>>(a);
-  const auto others = detail::bit_cast<words_of<T>>(b);
-  WF_UNROLL
-  for (int i = 0; i < words.size(); ++i) words[i] = hw::select(first, words[i], others[i]);
-  return detail::bit_cast<T>(words);
-}
-
-/// An aligned set of Width lanes. If it MayBeShort, it is a block's warp that has only `count`.
-template <int Width = hw::warp_size, bool MayBeShort = false>
-struct lanes {
-  static constexpr int static_size = Width;
-  static constexpr bool may_be_short = MayBeShort;
-
-  int rank;
-  unsigned mask = hw::all_lanes;  // a GPU ignores the bits of lanes that do not exist
-  int count = Width;
-
-  static WF_INLINE lanes of_this_thread() {
-    const int lane = hw::lane_index();
-    return {lane % Width, hw::all_lanes >> (hw::warp_size - Width) << (lane & -Width)};
-  }
-
-  static WF_INLINE constexpr int size() { return Width; }
-  WF_INLINE void sync() const { hw::sync_warp(mask); }
-  WF_INLINE bool has_lane(int other) const { return !MayBeShort || other < count; }
-
-  /// For a whole warp.
-  template <class T>
-  static WF_INLINE T from_lane(const T& x, int source) {
-    return lanes{0}.from(x, source);
-  }
-
-  template <class T>
-  WF_INLINE T from(const T& x, int source) const {
-    if (Width == 1) return x;
-    return exchange_words(x, [&](uint32_t word) { return hw::shuffle(mask, word, source, Width); });
-  }
-
-  /// The lowest lanes get their own.
-  template <class T>
-  WF_INLINE T from_below(const T& x, int distance) const {
-    return exchange_words(
-        x, [&](uint32_t word) { return hw::shuffle_up(mask, word, distance, Width); });
-  }
-
-  /// From the last lane of the lower half of this lane's block of 2 * `half`. In a short warp, a
-  /// lane below that one gets its own.
-  template <class T>
-  WF_INLINE T from_lower_half(const T& x, int half) const {
-    const int source = MayBeShort ? lesser(half - 1, rank % (2 * half)) : half - 1;
-    return exchange_words(x,
-                          [&](uint32_t word) { return hw::shuffle(mask, word, source, 2 * half); });
-  }
-
-  /// From the lane whose rank differs in that bit, or from any other if there is no such lane.
-  template <class T>
-  WF_INLINE T from_across(const T& x, int bit) const {
-    if (MayBeShort) return from(x, lesser(rank ^ bit, count - 1));
-    return exchange_words(x,
-                          [&](uint32_t word) { return hw::shuffle_xor(mask, word, bit, Width); });
-  }
-};
 
 template <class Scope>
 inline constexpr bool is_lanes = false;
@@ -95,6 +20,111 @@ WF_INLINE T broadcast_from(const lanes<Width>& scope, const T& x, int source) {
 template <int Width, class T>
 WF_INLINE T fetch_from(const lanes<Width>& scope, const T& x, int source) {
   return scope.from(x, source);
+}
+
+/// Whether hw::warp_fold can reduce them. It takes a whole warp, and integers or ordered_keys.
+template <class Lanes, class Math>
+WF_HOST_DEVICE constexpr bool folds_in_hardware() {
+  using value = typename Math::value;
+  return hw::has_warp_fold && Lanes::static_size == hw::warp_size && order_is_hidden<Math> &&
+         is_integer<value> && sizeof(value) <= 8 && !is_operation<Math, operation::product>;
+}
+
+template <operation Which, class Acc, class Word>
+WF_INLINE Word fold_words(const plain_math<Which, Acc>& /*math*/, Word word) {
+  using in_hardware = hw::word_operation;
+  return hw::warp_fold < Which == operation::sum ? in_hardware::sum
+         : Which == operation::minimum           ? in_hardware::minimum
+         : Which == operation::maximum           ? in_hardware::maximum
+         : Which == operation::bit_and           ? in_hardware::bit_and
+         : Which == operation::bit_or            ? in_hardware::bit_or
+                                                 : in_hardware::bit_xor > (word);
+}
+
+template <class Math, class Value>
+WF_INLINE Value fold_in_hardware(const Math& math, Value x) {
+  using top_word = stl::conditional_t<is_signed_integer<Value>, int32_t, uint32_t>;
+  if constexpr (sizeof(Value) == 4) {
+    return Value(fold_words(math, top_word(x)));
+  } else {
+    const auto low = uint32_t(x);
+    const auto high = top_word(x >> 32);
+    const top_word folded_high = fold_words(math, high);
+    const uint64_t upper = uint64_t(uint32_t(folded_high)) << 32;
+    if constexpr (is_operation<Math, operation::sum>) {
+      // The low word goes in halves, whose sums have room for their carries.
+      return Value(upper + (uint64_t{fold_words(math, low >> 16)} << 16) +
+                   fold_words(math, low & 0xffff));
+    } else if constexpr (is_operation<Math, operation::minimum> ||
+                         is_operation<Math, operation::maximum>) {
+      const uint32_t loser = is_operation<Math, operation::minimum> ? ~0U : 0U;
+      return Value(upper | fold_words(math, high == folded_high ? low : loser));
+    } else {
+      return Value(upper | fold_words(math, low));
+    }
+  }
+}
+
+/// The tree of the valid members' values, which are padded. Only the first `width` may be valid.
+template <bool LeaderOnly = false, int Width, bool MayBeShort, class Math, class Value, class Valid>
+WF_INLINE Value reduce_members(const lanes<Width, MayBeShort>& scope, const Math& math,
+                               const Value& x, Valid valid, [[maybe_unused]] int width = Width) {
+  if constexpr (folds_in_hardware<lanes<Width, MayBeShort>, Math>()) {
+    return fold_in_hardware(math, x);
+  } else {
+    return butterfly(scope, math, x, guard_for<Math>(valid), width);
+  }
+}
+
+template <int Width, class Math, class Value, int N>
+WF_INLINE array<Value, N> reduce_each_of(const lanes<Width>& scope, const Math& math,
+                                         array<Value, N> values) {
+  // On only four lanes, scatter_lanes would save one shuffle in eight and add a step.
+  if constexpr (N == 1 || Width <= 4 || folds_in_hardware<lanes<Width>, Math>()) {
+    WF_UNROLL
+    for (Value& x : values) x = reduce_members(scope, math, x, all_valid{});
+  } else {
+    const auto scattered = scatter_lanes(scope, math, values, all_valid{});
+    WF_UNROLL
+    for (int i = 0; i < N; ++i) values[i] = scope.from(scattered[i / Width], i % Width);
+  }
+  return values;
+}
+
+template <int Width, class Math, class Value, int N>
+WF_INLINE auto reduce_scatter_of(const lanes<Width>& scope, const Math& math,
+                                 const array<Value, N>& values) {
+  return scatter_lanes(scope, math, values, all_valid{});
+}
+
+/// What a member learns from a scan of the members' values.
+template <class Value>
+struct member_edges {
+  prefix<Value> before;
+  Value after;  ///< the next member's `before`
+  Value tree;   ///< of all the valid members
+};
+
+/// Which of those a caller will use, and whether it is sure to have no init and no carry.
+template <bool Before, bool After, bool Tree, bool FromNothing = false>
+struct wanted_edges {
+  static constexpr bool before = Before, after = After, tree = Tree, from_nothing = FromNothing;
+};
+
+/// The members' values are padded, and `start` is the same in all of them.
+template <class Wanted, int Width, class Math, class Value, class Valid>
+WF_INLINE member_edges<Value> scan_members(const lanes<Width>& scope, const Math& math,
+                                           const Value& x, Valid valid,
+                                           const prefix<Value>& start) {
+  const auto scan = scan_lanes(scope, math, x, valid);
+  // With no init, `start` is the neutral value. Marking it empty saves adding it.
+  const prefix<Value> first{start.folded,
+                            start.is_empty || (Wanted::from_nothing && is_real_sum<Math>)};
+  member_edges<Value> edges{start, x, x};
+  if constexpr (Wanted::before) edges.before = scan.before(first);
+  if constexpr (Wanted::after) edges.after = scan.after(first);
+  if constexpr (Wanted::tree) edges.tree = scan.total_for_all();
+  return edges;
 }
 
 }  // namespace warpfold::detail

@@ -2,7 +2,6 @@
 // are what a busy multiprocessor runs out of, and this way only those few shuffle.
 #pragma once
 
-#include <warpfold/group/lanes_reduce.hpp>
 #include <warpfold/group/warps.hpp>
 
 namespace warpfold::detail {

@@ -5,8 +5,8 @@
 // rows that are left without meet at flags in shared memory.
 #pragma once
 
+#include <warpfold/hw/atomics.hpp>
 #include <warpfold/hw/bits.hpp>
-#include <warpfold/hw/flags.hpp>
 
 namespace warpfold::detail {
 

@@ -1,12 +1,11 @@
-// One reduction across a block or a row.
+// Reductions across a block or a row.
 #pragma once
 
-#include <warpfold/group/lanes_reduce.hpp>
 #include <warpfold/group/rake.hpp>
 
 namespace warpfold::detail {
 
-/// A count that is all_valid only if that fills a power of two known at compile time.
+/// Trees span a power of two, so a scope of any other size needs a count even if all are valid.
 template <class Scope, class Valid>
 WF_INLINE auto valid_members(const Scope& scope, Valid valid) {
   if constexpr (is_power_of_two(Scope::static_size)) {
@@ -47,13 +46,13 @@ struct raked_total_scratch {
   alignas(hw::chunk_bytes) array<Value, rake_parts> parts;
 };
 
-/// The rakers stop at up to four parts, which every member adds sooner than two more shuffles
-/// would.
+/// The rakers leave up to four totals, of equal parts of the members. Every member adds those
+/// itself, which is quicker than two more shuffles.
 template <class Scope, class Math, class Value, class Valid>
 WF_INLINE Value reduce_by_raking(const Scope& scope, const Math& math, const Value& x,
                                  Valid valid) {
-  // With a run-time size, a part is a whole warp's, since choosing a depth costs more than it
-  // saves.
+  // With a run-time size, each raking warp makes one part, since working out a smaller size of part
+  // costs more than it saves.
   constexpr bool by_warps = Scope::static_size == 0 || folds_in_hardware<lanes<>, Math>();
   constexpr int part_lanes =
       by_warps ? hw::warp_size
@@ -100,6 +99,40 @@ WF_INLINE Value reduce_members(const warps<Threads, BlockThreads>& scope, const 
                                           reduce_members(scope.own_warp(), math, x, in_warp),
                                           covering(count, hw::warp_size));
   }
+}
+
+template <class Value, int N, int Warps>
+struct batch_scratch {
+  Value of_warp[Warps][N];
+  array<Value, N> results;
+};
+
+/// N independent reductions. Their results stay in shared memory until the scope's next barrier.
+template <int Threads, int BlockThreads, class Math, class Value, int N>
+WF_INLINE const array<Value, N>& reduce_batch(const warps<Threads, BlockThreads>& scope,
+                                              const Math& math, const array<Value, N>& values) {
+  constexpr int max_warps = warps<Threads, BlockThreads>::max_warps;
+  auto& scratch = scope.template shared<batch_scratch<Value, N, max_warps>>();
+  const auto warp = scope.own_warp();
+  if (warp.count == hw::warp_size) {
+    const Value mine = scatter_lanes(lanes<>{warp.rank}, math, values, all_valid{})[0];
+    if (warp.rank < N) scratch.of_warp[scope.warp()][warp.rank] = mine;
+  } else {
+    WF_NO_UNROLL
+    for (int i = 0; i < N; ++i) {
+      const Value total = reduce_members(warp, math, element_at(values, i), warp.count);
+      if (warp.rank == 0) scratch.of_warp[scope.warp()][i] = total;
+    }
+  }
+  scope.sync();
+  WF_NO_UNROLL
+  for (int i = scope.rank; i < N; i += scope.size()) {
+    const auto of_warp = [&](int index) { return scratch.of_warp[index][i]; };
+    scratch.results[i] =
+        tree_total<power_of_two_from(max_warps)>(math, scope.warp_count(), of_warp);
+  }
+  scope.sync();
+  return scratch.results;
 }
 
 }  // namespace warpfold::detail

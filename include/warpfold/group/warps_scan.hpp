@@ -1,7 +1,6 @@
 // A scan across a block or a row.
 #pragma once
 
-#include <warpfold/group/lanes_scan.hpp>
 #include <warpfold/group/warps_reduce.hpp>
 
 namespace warpfold::detail {

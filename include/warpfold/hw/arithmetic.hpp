@@ -6,3 +6,41 @@
 #else
 #include <warpfold/hw/host/arithmetic.hpp>
 #endif
+
+namespace warpfold::detail::hw {
+
+/// Two conversions in one instruction.
+WF_INLINE uint32_t to_halves(float low, float high) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  uint32_t pair;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+#else
+  return to_half(low) | uint32_t{to_half(high)} << 16;
+#endif
+}
+
+WF_INLINE uint32_t to_bfloats(float low, float high) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  uint32_t pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+#else
+  return to_bfloat(low) | uint32_t{to_bfloat(high)} << 16;
+#endif
+}
+
+/// Whether this is a constant expression, which cannot use the operations above.
+WF_INLINE constexpr bool is_compile_time() { return __builtin_is_constant_evaluated(); }
+
+/// Whether the host's compiler may break IEEE rules. A template, so that only a use is refused.
+template <class Real>
+inline constexpr bool host_has_fast_math =
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
+    defined(__NO_SIGNED_ZEROS__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+    true;
+#else
+    false;
+#endif
+
+}  // namespace warpfold::detail::hw

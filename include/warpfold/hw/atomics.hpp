@@ -1,6 +1,8 @@
-// Unordered atomics on global memory or on the host's, for paths where speed does not matter.
+// Words that one thread writes while another reads: unordered atomics on global memory or the
+// host's, and flags in shared memory.
 #pragma once
 
+#include <warpfold/hw/blocks.hpp>
 #include <warpfold/hw/threads.hpp>
 
 namespace warpfold::detail::hw {
@@ -18,6 +20,17 @@ __device__ __forceinline__ uint64_t compare_and_swap(uint64_t* word, uint64_t ex
 __device__ __forceinline__ int32_t add_atomically(int32_t* counter, int32_t amount) {
   return atomicAdd(counter, amount);
 }
+
+__device__ __forceinline__ uint32_t load_flag(const uint32_t* shared) {
+  return *static_cast<const volatile uint32_t*>(shared);
+}
+
+__device__ __forceinline__ void store_flag(uint32_t* shared, uint32_t value) {
+  *static_cast<volatile uint32_t*>(shared) = value;
+}
+
+/// The block sees this thread's earlier accesses before its later ones.
+__device__ __forceinline__ void fence_block() { asm volatile("fence.acq_rel.cta;" ::: "memory"); }
 
 /// Ends all the context's work, once the host can see what this thread has written. Unlike stop, it
 /// makes no call, which would cost the kernel registers.
@@ -41,6 +54,14 @@ WF_INLINE uint64_t compare_and_swap(uint64_t* word, uint64_t expected, uint64_t 
 WF_INLINE int32_t add_atomically(int32_t* counter, int32_t amount) {
   return (*counter += amount) - amount;
 }
+
+WF_INLINE uint32_t load_flag(const uint32_t* shared) { return load_acquire(shared); }
+
+WF_INLINE void store_flag(uint32_t* shared, uint32_t value) {
+  simulator::update_atomically(shared, value, [value](uint32_t /*before*/) { return value; });
+}
+
+WF_INLINE void fence_block() {}
 
 WF_INLINE void trap() { stop("a kernel trapped"); }
 

@@ -1,7 +1,7 @@
 // The steps of a linear recurrence, and the operator that chains them.
 #pragma once
 
-#include <warpfold/hw/pair_arithmetic.hpp>
+#include <warpfold/hw/arithmetic.hpp>
 #include <warpfold/op/math_traits.hpp>
 
 namespace warpfold {

@@ -1,7 +1,7 @@
 // The order over values that a thread already holds, in any number.
 //
-// Two kinds of Math meet a count of valid items. One with a neutral value has it in place of each
-// invalid item and needs no further care. Any other is guarded at every step.
+// Only the first values may be valid. If the Math has a neutral value, the others are "padded":
+// replaced by that, after which no step needs the count. Any other Math tests it at every step.
 #pragma once
 
 #include <warpfold/op/math_traits.hpp>
@@ -18,7 +18,7 @@ WF_INLINE Value padded(const Value& x, [[maybe_unused]] bool is_valid) {
   }
 }
 
-/// What is left of a count once the values are padded.
+/// The count that steps must still test once the values are padded.
 template <class Math, class Valid>
 WF_INLINE auto guard_for([[maybe_unused]] Valid valid) {
   if constexpr (has_neutral<Math>) {

@@ -1,13 +1,12 @@
-// What a stretch of a sequence leaves behind: the totals of the largest aligned blocks that cover
-// it.
+// What a part of a sequence leaves for other calls: the totals of the largest aligned blocks that
+// cover it. This is the counter of counter.hpp, for a range that need not start at 0.
 //
-// A block of level k has 2^k items, and starts at a multiple of that. It is the left or the right
-// half of a block of the next level. A stretch has at most one of each on each level: first come
-// right halves that grow, and then left halves that shrink. One that starts at 0 has only the left
-// halves, one for each set bit of its length.
+// A block is the left or the right half of a block of the next level. A range has at most one of
+// each on each level: first come right halves that grow, and then left halves that shrink. One that
+// starts at 0 has only the left halves, one for each set bit of its length.
 #pragma once
 
-#include <warpfold/order/tree.hpp>
+#include <warpfold/order/counter.hpp>
 
 namespace warpfold::detail {
 
@@ -20,16 +19,6 @@ struct summary {
   int64_t first, last;
   Value left[summary_levels], right[summary_levels];
 };
-
-WF_INLINE int lowest_bit_of(int64_t position) {
-  const auto low = uint32_t(position);
-  return low != 0 ? hw::lowest_bit(low) : 32 + hw::lowest_bit(uint32_t(position >> 32));
-}
-
-WF_INLINE int highest_bit_of(int64_t position) {
-  const auto high = uint32_t(position >> 32);
-  return high != 0 ? 32 + hw::highest_bit(high) : hw::highest_bit(uint32_t(position));
-}
 
 /// The level of the largest aligned block that starts at `position` and ends by `last`, which is
 /// later.
@@ -49,20 +38,17 @@ WF_INLINE bool has_right_half(int64_t first, int64_t last, int level) {
 }
 
 /// Adds the block of `level` at `position` to the totals of the items from `first` up to there.
-/// Halves join as the bits of a counter carry.
 template <class Math, class Value, class Index>
 WF_INLINE void append_block(const Math& math, Value* left, Value* right, Index first,
                             Index position, int level, Value total) {
-  WF_NO_UNROLL
-  for (; (position >> level & 1) != 0; ++level) {
-    position -= Index{1} << level;
-    if (position < first) {
-      right[level] = total;
-      return;
-    }
-    total = math.combine(left[level], total);
+  const Index end = position + (Index{1} << level);
+  const int top = lesser(lowest_bit_of(end), highest_bit_of(end - first));
+  total = fold_tree(math, left, (Index{1} << top) - (Index{1} << level), total);
+  if ((end >> top & 1) != 0) {
+    left[top] = total;
+  } else {
+    right[top] = total;
   }
-  left[level] = total;
 }
 
 /// Where a summary that ends at `middle` meets one that starts there, and has items.
@@ -109,27 +95,6 @@ WF_INLINE void merge_level(const seam& at, int level, summary<Value>& earlier,
   if (at.is_inside_block() && level == joined_below) {
     ((at.middle >> level & 1) != 0 ? earlier.right : earlier.left)[level] = across;
   }
-}
-
-/// `before`, then `left[bit]` for each set bit of `position`, from the highest.
-template <class Math, class Value>
-WF_INLINE prefix<Value> fold_from_left(const Math& math, const prefix<Value>& before,
-                                       const Value* left, int64_t position) {
-  const prefix<Value> high = fold_parts(math, before, left + 32, uint32_t(position >> 32));
-  return fold_parts(math, high, left, uint32_t(position));
-}
-
-/// `before`, then the tree of the first `length` items.
-template <class Math, class Value>
-WF_INLINE prefix<Value> fold_from_right(const Math& math, const prefix<Value>& before,
-                                        const Value* left, int64_t length) {
-  if (length == 0) return before;
-  Value tree = left[lowest_bit_of(length)];
-  WF_NO_UNROLL
-  for (int64_t bits = length & (length - 1); bits != 0; bits &= bits - 1) {
-    tree = math.combine(left[lowest_bit_of(bits)], tree);
-  }
-  return before.then(math, tree);
 }
 
 }  // namespace warpfold::detail

@@ -1,4 +1,5 @@
-// The order of operations inside one thread, over a power-of-two run of items.
+// The order inside one thread, over a run whose length is a power of two. docs/order.md defines
+// tree() and prefix().
 //
 // `item(i)` gives item i as a value. It is called once for each valid item, in rising order.
 #pragma once
@@ -13,8 +14,8 @@ struct all_valid {};
 WF_INLINE constexpr bool has_item(all_valid /*valid*/, int /*index*/) { return true; }
 WF_INLINE constexpr bool has_item(int valid, int index) { return index < valid; }
 
-/// For work whose results past the end are never used: where garbage is harmless, it needs no
-/// count.
+/// For work whose results past the end are never used. A plain Math may combine the garbage there,
+/// and so needs no count.
 template <class Math>
 WF_INLINE auto valid_unless_plain([[maybe_unused]] int valid) {
   if constexpr (Math::is_plain) {
@@ -24,7 +25,7 @@ WF_INLINE auto valid_unless_plain([[maybe_unused]] int valid) {
   }
 }
 
-/// left + right if `wanted`, or else `otherwise`. Where garbage is harmless it costs no branch.
+/// left + right if `wanted`, or else `otherwise`. A plain Math always adds, which saves a branch.
 template <class Math, class Value>
 WF_INLINE Value combine_if(bool wanted, const Math& math, const Value& left, const Value& right,
                            const Value& otherwise) {
@@ -51,18 +52,13 @@ struct prefix {
   }
 };
 
-/// `before`, then `part[bit]` for each set bit of `position`, from the highest.
-template <class Math, class Value>
-WF_INLINE prefix<Value> fold_parts(const Math& math, prefix<Value> before, const Value* part,
-                                   uint32_t position) {
-  WF_NO_UNROLL
-  while (position != 0) {
-    const int bit = hw::highest_bit(position);
-    before = before.then(math, part[bit]);
-    position ^= 1U << bit;
-  }
-  return before;
-}
+/// The prefixes at the two ends of a range of items. Unless the range is a whole aligned block,
+/// `after` is of no use.
+template <class Value>
+struct end_prefixes {
+  prefix<Value> before;
+  Value after;
+};
 
 /// tree(items), for the valid ones among the Count that start at `first`. That first one is valid.
 template <int Count, class Math, class Valid, class Item>
@@ -77,7 +73,8 @@ WF_INLINE typename Math::value tree_total(const Math& math, Valid valid, Item& i
   }
 }
 
-/// The Math that extends a prefix, for one that serves only for the tree of a run.
+/// The Math with which tree_scan extends a prefix. A quick_math overloads this, since what it
+/// assumes of a run's items need not hold for the prefix before them.
 template <class Math>
 WF_INLINE const Math& for_prefixes(const Math& math) {
   return math;  // NOLINT(bugprone-return-const-ref-from-parameter): used within one expression
@@ -101,6 +98,21 @@ WF_INLINE typename Math::value tree_scan(const Math& math, Valid valid,
     if (!has_item(valid, middle)) return left;
     return math.combine(left, tree_scan<Count / 2>(math, valid, at_middle, item, reached, middle));
   }
+}
+
+/// Calls `write(i, result)` for each valid item of a run, after it has read item i. Returns the
+/// prefix after the last of them.
+template <int Count, bool Inclusive, class Math, class Valid, class Value, class Item, class Write>
+WF_INLINE Value scan_between(const Math& math, Valid valid, const end_prefixes<Value>& ends,
+                             Item& item, Write write) {
+  Value latest = ends.before.folded;
+  auto reached = [&](int position, const Value& folded) {
+    write(position - 1, detail::choose(Inclusive, folded, latest));
+    latest = folded;
+  };
+  tree_scan<Count>(math, valid, ends.before, item, reached);
+  if (has_item(valid, Count - 1)) reached(Count, ends.after);
+  return latest;
 }
 
 }  // namespace warpfold::detail

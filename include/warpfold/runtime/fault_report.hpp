@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cinttypes>
-#include <warpfold/runtime/failure.hpp>
+#include <warpfold/runtime/status.hpp>
 #include <warpfold/tile/offset_check.hpp>
 
 namespace warpfold::detail {

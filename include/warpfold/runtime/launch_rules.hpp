@@ -1,8 +1,8 @@
 // What the shape of a caller's launch must satisfy, on a GPU and on the simulator alike.
 #pragma once
 
-#include <warpfold/runtime/failure.hpp>
 #include <warpfold/runtime/launch_shape.hpp>
+#include <warpfold/runtime/status.hpp>
 
 namespace warpfold::detail {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <warpfold/runtime/driver.hpp>
 #include <warpfold/runtime/erased_owner.hpp>
-#include <warpfold/runtime/failure.hpp>
+#include <warpfold/runtime/status.hpp>
 
 namespace warpfold::detail {
 

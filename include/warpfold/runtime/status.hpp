@@ -1,6 +1,8 @@
 // How a host call reports failure: it throws wf::error, or without exceptions returns the status.
 #pragma once
 
+#include <cstdarg>
+#include <cstdio>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -60,6 +62,20 @@ class WF_VERSIONED error : public std::runtime_error {
   } while (false)
 
 namespace detail {
+
+/// A failed status from a printf format. Every file that includes the library compiles its
+/// messages, and a call to this compiles in a fraction of the time of a sum of strings.
+// NOLINTNEXTLINE(modernize-avoid-variadic-functions): a template would be compiled for each message
+__attribute__((cold, noinline, format(printf, 2, 3))) inline status failure(errc code,
+                                                                            const char* format,
+                                                                            ...) {
+  char cause[512];
+  std::va_list values;
+  va_start(values, format);
+  std::vsnprintf(cause, sizeof cause, format, values);
+  va_end(values);
+  return {code, cause};
+}
 
 inline status invalid_argument(const std::string& cause) { return {errc::invalid_argument, cause}; }
 

@@ -5,7 +5,7 @@
 // total one of the latest groups from its tiles' slots. The tree is the same, and so are the bits.
 #pragma once
 
-#include <warpfold/group/lanes_reduce.hpp>
+#include <warpfold/group/lanes.hpp>
 #include <warpfold/hw/mailbox.hpp>
 #include <warpfold/tile/board.hpp>
 #include <warpfold/tile/tiling.hpp>

@@ -1,7 +1,7 @@
 // The steps that the kernels of whole arrays share. Each is for a whole warp, and its piece.
 #pragma once
 
-#include <warpfold/group/lanes_reduce.hpp>
+#include <warpfold/group/lanes.hpp>
 #include <warpfold/tile/run.hpp>
 #include <warpfold/tile/totals.hpp>
 #include <warpfold/tile/transfer.hpp>

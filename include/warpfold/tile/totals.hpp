@@ -6,7 +6,7 @@
 // array.
 #pragma once
 
-#include <warpfold/group/lane_nodes.hpp>
+#include <warpfold/order/lane_nodes.hpp>
 #include <warpfold/tile/board.hpp>
 #include <warpfold/tile/recent_groups.hpp>
 #include <warpfold/tile/tiling.hpp>
@@ -199,7 +199,7 @@ template <class Math, class Value, class Place>
 WF_INLINE prefix<Value> prefix_before_piece(const tile_totals<Value>& totals, const Math& math,
                                             const Place& at, int piece) {
   const prefix<Value> before =
-      fold_parts(math, totals.start, totals.part, at.tile + uint32_t{piece == at.warps});
+      fold_prefix(math, totals.start, totals.part, at.tile + uint32_t{piece == at.warps});
   return fold_pieces<max_tile_warps / 2>(totals, math, before, piece & (at.warps - 1));
 }
 

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include <warpfold/runtime/failure.hpp>
+#include <warpfold/runtime/status.hpp>
 
 #include "errors.hpp"
 

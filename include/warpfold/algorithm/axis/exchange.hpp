@@ -8,7 +8,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/box.hpp>
-#include <warpfold/group/lane_nodes.hpp>
+#include <warpfold/order/lane_nodes.hpp>
 #include <warpfold/tile/board.hpp>
 
 namespace warpfold::detail {

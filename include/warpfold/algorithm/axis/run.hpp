@@ -5,7 +5,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/stage.hpp>
-#include <warpfold/order/tree_by_items.hpp>
+#include <warpfold/order/register_counter.hpp>
 #include <warpfold/tile/windows.hpp>
 
 namespace warpfold::detail {

@@ -6,7 +6,7 @@
 #include <warpfold/algorithm/carry/terms.hpp>
 #include <warpfold/algorithm/carry/value_print.hpp>
 #include <warpfold/order/summary.hpp>
-#include <warpfold/runtime/failure.hpp>
+#include <warpfold/runtime/status.hpp>
 
 namespace warpfold::detail {
 

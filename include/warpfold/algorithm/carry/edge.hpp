@@ -3,8 +3,8 @@
 #pragma once
 
 #include <warpfold/algorithm/carry/levels.hpp>
-#include <warpfold/group/lane_nodes.hpp>
 #include <warpfold/op/math_traits.hpp>
+#include <warpfold/order/lane_nodes.hpp>
 
 namespace warpfold::detail {
 
@@ -74,7 +74,7 @@ WF_INLINE void scan_edge(const Totals& totals, const Job& job, const In& in, con
   if (skipped >= count) return;
 
   run_halves<Value, Place::run_bits> halves(totals.first_run, skipped);
-  prefix<Value> reached = fold_parts(op, before, halves.data(), skipped);
+  prefix<Value> reached = fold_prefix(op, before, halves.data(), skipped);
   WF_NO_UNROLL
   for (int i = skipped; i < count; ++i) {
     const Value item = math::lift(in.template load<typename In::item>(at.lane, i));
@@ -85,7 +85,7 @@ WF_INLINE void scan_edge(const Totals& totals, const Job& job, const In& in, con
       reached.folded = after;
     } else {
       append_block(op, halves.data(), halves.data(), 0, i, 0, item);
-      reached = fold_parts(op, before, halves.data(), i + 1);
+      reached = fold_prefix(op, before, halves.data(), i + 1);
     }
     out.store(at.lane, i,
               math::template result<typename Out::item>(

@@ -20,8 +20,8 @@ struct final_fold {
   WF_INLINE void write(const Math& math, const prefix<Value>& start, const Value* left,
                        int64_t length) const {
     if (!is_wanted) return;
-    const prefix<Value> all = is_tree ? fold_from_right(math, start, left, length)
-                                      : fold_from_left(math, start, left, length);
+    const prefix<Value> all = is_tree ? fold_reduction(math, start, left, length)
+                                      : fold_prefix(math, start, left, length);
     write_item(at, 0, Math::template result<buffered_type<Result, Math>>(all.folded));
   }
 };

@@ -149,7 +149,7 @@ WF_INLINE void exchange_carried(Totals& totals, const Job& job, const Place& at,
 template <class Totals, class Job, class Place>
 WF_INLINE auto carried_prefix(const Totals& totals, const Job& job, const Place& at, int piece) {
   const int64_t tile = (job.begin >> at.tile_bits()) + at.tile + int{piece == at.warps};
-  auto before = fold_from_left(job.items.math, totals.start, totals.part + at.tile_bits(), tile);
+  auto before = fold_prefix(job.items.math, totals.start, totals.part + at.tile_bits(), tile);
   const int pieces = piece & (at.warps - 1);
   WF_UNROLL
   for (int block = max_tile_warps / 2; block > 0; block /= 2) {

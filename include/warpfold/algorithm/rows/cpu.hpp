@@ -1,9 +1,9 @@
 // The row functions on a team of threads, which share out rows, and columns for weight gradients.
 #pragma once
 
-#include <warpfold/algorithm/cpu_order.hpp>
 #include <warpfold/algorithm/rows/cpu_strips.hpp>
 #include <warpfold/algorithm/rows/tuning.hpp>
+#include <warpfold/order/cpu.hpp>
 #include <warpfold/runtime/cpu/team.hpp>
 
 namespace warpfold::detail::on_cpu {

@@ -5,9 +5,8 @@
 // totals. Then result(item) gives each output.
 #pragma once
 
+#include <warpfold/hw/arithmetic.hpp>
 #include <warpfold/hw/exponential.hpp>
-#include <warpfold/hw/pair_arithmetic.hpp>
-#include <warpfold/hw/row_arithmetic.hpp>
 #include <warpfold/op/math_traits.hpp>
 
 namespace warpfold::detail {

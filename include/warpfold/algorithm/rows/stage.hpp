@@ -25,9 +25,9 @@ class row_stage {
   WF_INLINE row_stage(const row_job& job, const row_team& team)
       : job_(job),
         weights_(job),
-        shared_(
-            hw::held_shared(hw::dynamic_shared() + (row_team::index() * job.layout.team_pitch +
-                                                    row_team::piece() * job.layout.piece_pitch))) {
+        shared_(hw::keep_shared_in_register(hw::dynamic_shared() +
+                                            (row_team::index() * job.layout.team_pitch +
+                                             row_team::piece() * job.layout.piece_pitch))) {
     go_to_column(team.first_column(0));
   }
 

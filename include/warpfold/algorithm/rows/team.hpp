@@ -4,7 +4,7 @@
 #pragma once
 
 #include <warpfold/algorithm/rows/transfer.hpp>
-#include <warpfold/group/lanes_range.hpp>
+#include <warpfold/group/range.hpp>
 #include <warpfold/hw/mailbox.hpp>
 
 namespace warpfold::detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <warpfold/algorithm/rows/team.hpp>
-#include <warpfold/hw/held.hpp>
+#include <warpfold/hw/threads.hpp>
 
 namespace warpfold::detail {
 
@@ -24,7 +24,7 @@ class row_weights {
       // A plain cast: with hw::global_pointer here, nvcc 13.0 never finishes.
       const auto* const in_place = reinterpret_cast<const hw::chunk*>(  // NOLINT(*-no-int-to-ptr)
           array_of(which).address + uintptr_t(first) * sizeof(Weight));
-      sources_[which] = hw::held(is_staged() ? staged(which) : in_place);
+      sources_[which] = hw::keep_in_register(is_staged() ? staged(which) : in_place);
     }
   }
 

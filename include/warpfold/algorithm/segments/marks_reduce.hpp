@@ -7,7 +7,7 @@
 
 #include <warpfold/algorithm/segments/marks_tile.hpp>
 #include <warpfold/algorithm/segments/tail_list.hpp>
-#include <warpfold/group/lanes_reduce.hpp>
+#include <warpfold/group/lanes.hpp>
 
 namespace warpfold::detail {
 

@@ -185,7 +185,7 @@ struct offset_scan_kernel {
   WF_INLINE prefix<value> prefix_after(const tile_totals<value>& totals, const stage_type& stage,
                                        const offset_tile& tile, const stretch& of, int runs) const {
     const uint32_t parts = (of.segment == 0 ? tile.part : 0) + uint32_t{runs == threads()};
-    prefix<value> folded = fold_parts(job.items.math, totals.start, totals.part, parts);
+    prefix<value> folded = fold_prefix(job.items.math, totals.start, totals.part, parts);
     int passed = of.first_thread();
     WF_NO_UNROLL
     for (int left = runs & (threads() - 1); left != 0;) {

@@ -73,6 +73,19 @@ __device__ __forceinline__ Word warp_fold(Word word) {
 /// uniform register, and takes branches on it as never diverging.
 __device__ __forceinline__ int same_in_warp(int x) { return __shfl_sync(all_lanes, x, 0); }
 
+/// Returns the address, which then stays in a register: ptxas would work it out again at each use
+/// in a loop, but cannot see through a shuffle. All 32 lanes must call these two.
+template <class T>
+__device__ __forceinline__ T* keep_in_register(T* at) {
+  return reinterpret_cast<T*>(  // NOLINT(performance-no-int-to-ptr)
+      __shfl_sync(all_lanes, reinterpret_cast<uintptr_t>(at), lane_index()));
+}
+template <class T>
+__device__ __forceinline__ T* keep_shared_in_register(T* shared) {
+  const auto address = uint32_t(__cvta_generic_to_shared(shared));
+  return static_cast<T*>(__cvta_shared_to_generic(shuffle(all_lanes, address, lane_index())));
+}
+
 /// Called on each turn of a loop that waits for another thread's write. The nap leaves the memory
 /// system to those who work.
 __device__ __forceinline__ void keep_waiting() { __nanosleep(100); }

@@ -121,6 +121,14 @@ WF_INLINE Word warp_fold(Word word, call_site site = call_site::here()) {
 }
 
 WF_INLINE int same_in_warp(int x) { return x; }
+template <class T>
+WF_INLINE T* keep_in_register(T* at) {
+  return at;
+}
+template <class T>
+WF_INLINE T* keep_shared_in_register(T* shared) {
+  return shared;
+}
 
 /// Called on each turn of a loop that waits for another thread's write.
 WF_INLINE void keep_waiting() { simulator::wait_for_write(); }

@@ -1,7 +1,7 @@
 // Signs, classes and exponents of one word of a pair.
 #pragma once
 
-#include <warpfold/hw/pair_arithmetic.hpp>
+#include <warpfold/hw/arithmetic.hpp>
 #include <warpfold/number/kinds.hpp>
 
 namespace warpfold::detail::words {

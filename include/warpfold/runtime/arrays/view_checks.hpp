@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <warpfold/runtime/arrays/overlap.hpp>
 #include <warpfold/runtime/driver.hpp>
-#include <warpfold/runtime/failure.hpp>
+#include <warpfold/runtime/status.hpp>
 
 namespace warpfold::detail {
 

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include <warpfold/runtime/failure.hpp>
+#include <warpfold/runtime/status.hpp>
 
 #pragma GCC visibility push(hidden)
 namespace warpfold::detail {

@@ -1,29 +1,17 @@
-// A scan across lanes.
+// The order of a scan across lanes, with the fewest shuffles.
 #pragma once
 
-#include <warpfold/group/lanes_reduce.hpp>
+#include <warpfold/order/array_tree.hpp>
+#include <warpfold/order/counter.hpp>
+#include <warpfold/order/lanes.hpp>
 
 namespace warpfold::detail {
-
-/// What a member learns from a scan of the members' values.
-template <class Value>
-struct member_edges {
-  prefix<Value> before;
-  Value after;  ///< the next member's `before`
-  Value tree;   ///< of all the valid members
-};
-
-/// Which of those a caller will use, and whether it is sure to have no init and no carry.
-template <bool Before, bool After, bool Tree, bool FromNothing = false>
-struct wanted_edges {
-  static constexpr bool before = Before, after = After, tree = Tree, from_nothing = FromNothing;
-};
 
 /// The part of a scan that does not depend on what comes before the lanes, in one round of
 /// shuffles.
 ///
 /// At each level every lane fetches the total of the lower half of its block, from that half's last
-/// lane. Those parts make up both the prefix before the lane and the one after it.
+/// lane. Those totals make up both the prefix before the lane and the one after it.
 template <class Lanes, class Math, class Valid, bool = order_is_hidden<Math>>
 class lane_scan {
  public:
@@ -33,26 +21,26 @@ class lane_scan {
       : scope_(scope), math_(math), valid_(valid), node_(x) {
     WF_UNROLL
     for (int level = 0; level < levels; ++level) {
-      part_[level] = scope.from_lower_half(node_, 1 << level);
+      block_[level] = scope.from_lower_half(node_, 1 << level);
       // Only the last lane of a block needs the block's total. Elsewhere it may be garbage.
       const bool ends_block = (scope.rank + 1) % (2 << level) == 0;
-      node_ = combine_if(Math::is_plain || (ends_block && is_valid()), math, part_[level], node_,
+      node_ = combine_if(Math::is_plain || (ends_block && is_valid()), math, block_[level], node_,
                          node_);
     }
   }
 
   WF_INLINE bool has_total() const { return scope_.rank + 1 == valid_lanes(); }
 
-  /// For the lane that has_total.
+  /// The tree of the valid lanes, in the lane that has_total.
   WF_INLINE value total() const {
     value tree = node_;
     const int count = valid_lanes();
     WF_UNROLL
     for (int level = 0; level < levels; ++level) {
-      const bool is_part = (count >> level & 1) != 0 && has_total();
+      const bool is_set = (count >> level & 1) != 0 && has_total();
       const bool is_first = count % (1 << level) == 0;
-      tree = combine_if(is_part && !is_first, math_, part_[level], tree,
-                        detail::choose(is_part, part_[level], tree));
+      tree = combine_if(is_set && !is_first, math_, block_[level], tree,
+                        detail::choose(is_set, block_[level], tree));
     }
     return tree;
   }
@@ -60,18 +48,19 @@ class lane_scan {
     return scope_.from(total(), greater(valid_lanes() - 1, 0));
   }
 
-  /// The first lane past the valid ones gets it too.
+  /// The prefix before this lane, if that is valid or the first past the valid ones.
   WF_INLINE prefix<value> before(const prefix<value>& start) const {
-    return fold(start, part_[top], scope_.rank);
+    return fold(start, block_[top], scope_.rank);
   }
 
-  /// The last lane takes the total, at the top level's turn.
+  /// The prefix after this lane. The last lane's one block is the whole width, and stands in for
+  /// the top level's.
   WF_INLINE value after(const prefix<value>& start) const {
     const int count = scope_.rank + 1;
-    return fold(start, detail::choose(count == Lanes::static_size, node_, part_[top]), count)
+    return fold(start, detail::choose(count == Lanes::static_size, node_, block_[top]), count)
         .folded;
   }
-  /// `after`, for the last lane of a full width.
+  /// The same in one addition, but right only in the last lane of the width.
   WF_INLINE value after_last(const prefix<value>& start) const {
     return start.then(math_, node_, is_valid()).folded;
   }
@@ -86,22 +75,18 @@ class lane_scan {
   }
   WF_INLINE bool is_valid() const { return Math::is_plain || has_item(valid_, scope_.rank); }
 
-  WF_INLINE prefix<value> fold(prefix<value> start, const value& top_part, int count) const {
+  WF_INLINE prefix<value> fold(prefix<value> start, const value& top_block, int count) const {
     const bool is_wanted = Math::is_plain || has_item(valid_, count - 1);
-    start = start.then(math_, top_part, count >> top != 0 && is_wanted);
+    start = start.then(math_, top_block, count >> top != 0 && is_wanted);
     if (has_neutral<Math>) start.is_empty = false;
-    WF_UNROLL
-    for (int level = top - 1; level >= 0; --level) {
-      start = start.then(math_, part_[level], (count >> level & 1) != 0 && is_wanted);
-    }
-    return start;
+    return fold_prefix_unrolled<top>(math_, start, block_.at, is_wanted ? count : 0);
   }
 
   Lanes scope_;
   Math math_;
   Valid valid_;
   value node_;
-  array<value, top + 1> part_ = blank<decltype(part_)>();
+  array<value, top + 1> block_ = blank<decltype(block_)>();
 };
 
 /// Where the order cannot show, each lane adds the lane 1, 2, 4... below, which takes half the
@@ -117,7 +102,7 @@ class lane_scan<Lanes, Math, Valid, true> {
     for (int distance = 1; distance < Lanes::static_size; distance *= 2) {
       const value below = scope.from_below(through_own_, distance);
       const bool has_below = scope.rank >= distance;
-      // Taking its own value out before the last step leaves nothing to do after it.
+      // The exclusive sum has a last addition of its own, so it need not wait for the inclusive.
       if constexpr (is_sum)
         below_own_ = joined(has_below, below, value(word(through_own_) - word(x)));
       through_own_ = joined(has_below, below, through_own_);
@@ -162,22 +147,6 @@ class lane_scan<Lanes, Math, Valid, true> {
 template <class Lanes, class Math, class Value, class Valid>
 WF_INLINE auto scan_lanes(const Lanes& scope, const Math& math, const Value& x, Valid valid) {
   return lane_scan<Lanes, Math, Valid>(scope, math, x, valid);
-}
-
-/// The members' values are padded, and `start` is the same in all of them.
-template <class Wanted, int Width, class Math, class Value, class Valid>
-WF_INLINE member_edges<Value> scan_members(const lanes<Width>& scope, const Math& math,
-                                           const Value& x, Valid valid,
-                                           const prefix<Value>& start) {
-  const auto scan = scan_lanes(scope, math, x, valid);
-  // Calling the neutral value empty spares the first step its addition.
-  const prefix<Value> first{start.folded,
-                            start.is_empty || (Wanted::from_nothing && is_real_sum<Math>)};
-  member_edges<Value> edges{start, x, x};
-  if constexpr (Wanted::before) edges.before = scan.before(first);
-  if constexpr (Wanted::after) edges.after = scan.after(first);
-  if constexpr (Wanted::tree) edges.tree = scan.total_for_all();
-  return edges;
 }
 
 }  // namespace warpfold::detail

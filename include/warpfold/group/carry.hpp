@@ -4,7 +4,7 @@
 #include <warpfold/hw/threads.hpp>
 #include <warpfold/op/math_traits.hpp>
 #include <warpfold/op/options.hpp>
-#include <warpfold/order/tree.hpp>
+#include <warpfold/order/register_counter.hpp>
 
 namespace warpfold {
 namespace detail {
@@ -19,8 +19,7 @@ WF_INLINE prefix<typename Math::value> without_init() {
   }
 }
 
-/// The totals of the largest aligned blocks of tiles so far, one for each set bit of their number.
-/// Every level is named by a constant, so that they stay in registers; wide ones could not anyway.
+/// What a carry keeps of the tiles so far.
 template <class Math, int Levels, bool = order_is_hidden<Math>>
 class tile_totals_so_far {
  public:
@@ -28,57 +27,28 @@ class tile_totals_so_far {
 
   WF_INLINE explicit tile_totals_so_far(const prefix<value>& start) : start_(start) {}
 
-  WF_INLINE bool has_tiles() const { return tiles_ != 0; }
+  WF_INLINE bool has_tiles() const { return tiles_.count() != 0; }
 
-  WF_INLINE void append(const Math& math, value total) {
-    if (tiles_ == ~0U >> (32 - Levels))
+  WF_INLINE void append(const Math& math, const value& total) {
+    if (tiles_.count() == ~0U >> (32 - Levels))
       hw::stop("warpfold: more tiles than the carry's Levels have room for");
-    const uint32_t merged = tiles_ & ~(tiles_ + 1);
-    WF_UNROLL_BY(unrolled)
-    for (int level = 0; level < Levels; ++level) {
-      if (level % 4 == 0 && (merged + 1) >> level == 0) break;
-      total = combine_if((merged >> level & 1) != 0, math, of_level_[level], total, total);
-      of_level_[level] = detail::choose((merged + 1) >> level == 1, total, of_level_[level]);
-    }
-    ++tiles_;
+    tiles_.append(math, total);
   }
-
-  /// The prefix after the tiles, which folds the levels from the left.
+  /// The prefix after the tiles.
   WF_INLINE prefix<value> reached(const Math& math) const {
-    prefix<value> folded = start_;
-    WF_UNROLL_BY(unrolled)
-    for (int lowest = (Levels - 1) / 4 * 4; lowest >= 0; lowest -= 4) {
-      if ((tiles_ >> lowest & 15) == 0) continue;
-      WF_UNROLL_BY(unrolled)
-      for (int level = lesser(lowest + 3, Levels - 1); level >= lowest; --level) {
-        folded = folded.then(math, of_level_[level], (tiles_ >> level & 1) != 0);
-      }
-    }
-    return folded;
+    return tiles_.prefix_after(math, start_);
   }
-
-  /// init and the tree of the tiles, which folds them from the right.
+  /// init, then the tree of the tiles.
   WF_INLINE prefix<value> reduced(const Math& math) const {
-    prefix<value> tree{blank<value>(), true};
-    WF_UNROLL_BY(unrolled)
-    for (int level = 0; level < Levels; ++level) {
-      if (level % 4 == 0 && tiles_ >> level == 0) break;
-      const bool is_set = (tiles_ >> level & 1) != 0;
-      tree = {combine_if(is_set && !tree.is_empty, math, of_level_[level], tree.folded,
-                         detail::choose(is_set, of_level_[level], tree.folded)),
-              tree.is_empty && !is_set};
-    }
-    return start_.then(math, tree.folded, has_tiles());
+    return start_.then(math, tiles_.tree(math), has_tiles());
   }
 
  private:
-  static constexpr int unrolled = sizeof(value) <= 16 ? Levels : 1;
-
   prefix<value> start_;
-  array<value, Levels> of_level_ = blank<decltype(of_level_)>();
-  uint32_t tiles_ = 0;
+  register_counter<value, Levels, sizeof(value) <= 16> tiles_;  // wider ones would spill anyway
 };
 
+/// Where the order cannot show, a running total is enough.
 template <class Math, int Levels>
 class tile_totals_so_far<Math, Levels, true> {
  public:
@@ -145,7 +115,7 @@ template <class Carry, class Math>
 inline constexpr bool carries<carry_option<Carry>, Math> =
     stl::is_same_v<typename carry_option<Carry>::math, Math>;
 
-/// Every other argument is taken by value.
+/// A call keeps a reference to a carry, and a copy of any other argument.
 template <class Argument>
 WF_INLINE auto as_option(Argument&& argument) {
   using plain = stl::remove_cv_t<stl::remove_reference_t<Argument>>;

@@ -1,11 +1,11 @@
-// The library's order on one CPU thread: unrolled runs of items, and a stack of their totals.
+// The order on one CPU thread: unrolled runs of items, and a stack of their totals.
 //
 // `item(position)` gives an item as a value. It is called once for each position, in rising order.
 #pragma once
 
 #include <cstring>
 #include <warpfold/op/math_traits.hpp>
-#include <warpfold/tile/job.hpp>
+#include <warpfold/order/counter.hpp>
 
 namespace warpfold::detail::on_cpu {
 
@@ -16,53 +16,43 @@ inline constexpr int run_items = Math::is_plain && sizeof(typename Math::value) 
 
 constexpr int max_blocks = 63;  // one for each bit of a length
 
-/// A stack whose copy takes only the entries in use.
-template <class T, int Capacity>
-class short_stack {
- public:
-  // The first entry is set only because g++ cannot see that nothing pops an empty stack.
-  short_stack() { std::memset(static_cast<void*>(entries_), 0, sizeof(T)); }
-  short_stack(const short_stack& other) : size_(other.size_) {
-    hw::copy_bytes(entries_, other.entries_, size_t(size_) * sizeof(T));
-  }
-  short_stack& operator=(const short_stack&) = delete;
-
-  int size() const { return size_; }
-  const T& top() const { return entries_[size_ - 1].object; }
-  void push(const T& entry) { hw::copy_bytes(&entries_[size_++], &entry, sizeof(T)); }
-  T pop() { return entries_[--size_].object; }
-
- private:
-  uninitialized<T> entries_[Capacity];
-  int size_ = 0;
-};
-
-/// The totals of the largest aligned blocks that cover the items so far. They merge as the bits of
-/// a counter carry.
+/// The counter of block totals. A step asks for its blocks from the smallest up, so they form a
+/// stack, and nobody need know their levels.
 template <class Math>
 class block_totals {
  public:
   using value = typename Math::value;
 
-  /// The new block starts `index` of its own lengths from the first item.
-  void append(const Math& math, const value& block_total, int64_t index) {
-    value total = block_total;
-    for (; index % 2 != 0; index /= 2) total = math.combine(totals_.pop(), total);
-    totals_.push(total);
+  // The first entry is set only because g++ cannot see that nothing pops an empty stack.
+  block_totals() { std::memset(static_cast<void*>(stack_), 0, sizeof(value)); }
+  block_totals(const block_totals& other) : blocks_(other.blocks_) {
+    hw::copy_bytes(stack_, other.stack_, size_t(blocks_) * sizeof(value));
   }
+  block_totals& operator=(const block_totals&) = delete;
 
-  int blocks() const { return totals_.size(); }
-  const value& last() const { return totals_.top(); }
+  int blocks() const { return blocks_; }
+
+  /// Adds a block that starts `index` of its own lengths from the first item. Returns the block
+  /// that now ends with it.
+  value append(const Math& math, const value& total, int64_t index) {
+    return merge_step(math, *this, uint64_t(index), false, total);
+  }
 
   /// tree(the items so far), of which there is at least one. Empties the stack.
   value take_tree(const Math& math) {
-    value total = totals_.pop();
-    while (totals_.size() != 0) total = math.combine(totals_.pop(), total);
-    return total;
+    const value last = get(0);
+    return merge_step(math, *this, (uint64_t{1} << blocks_) - 1, true, last);
+  }
+
+  // For merge_step.
+  value get(int /*level*/) { return stack_[--blocks_].object; }
+  void set(int /*level*/, const value& total) {
+    hw::copy_bytes(&stack_[blocks_++], &total, sizeof(value));
   }
 
  private:
-  short_stack<value, max_blocks> totals_;
+  uninitialized<value> stack_[max_blocks];
+  int blocks_ = 0;
 };
 
 /// The prefix at the end of the items so far, and all that later prefixes depend on.
@@ -72,21 +62,29 @@ class scan_state {
   using value = typename Math::value;
   static constexpr int step_items = run_items<Math>;
 
-  explicit scan_state(const prefix<value>& start) { prefixes_.push(start); }
+  explicit scan_state(const prefix<value>& start) { set_reached(start); }
+  scan_state(const scan_state& other) : totals_(other.totals_) {
+    hw::copy_bytes(prefixes_, other.prefixes_, size_t(totals_.blocks() + 1) * sizeof(*prefixes_));
+  }
+  scan_state& operator=(const scan_state&) = delete;
 
-  const prefix<value>& reached() const { return prefixes_.top(); }
+  const prefix<value>& reached() const { return prefixes_[totals_.blocks()].object; }
 
   void append(const Math& math, const value& total, int64_t index) {
-    totals_.append(math, total, index);
-    while (prefixes_.size() > totals_.blocks()) prefixes_.pop();
-    prefixes_.push(reached().then(math, totals_.last()));
+    const value last = totals_.append(math, total, index);
+    set_reached(prefixes_[totals_.blocks() - 1].object.then(math, last));
   }
 
  private:
+  void set_reached(const prefix<value>& folded) {
+    hw::copy_bytes(&prefixes_[totals_.blocks()], &folded, sizeof folded);
+  }
+
   block_totals<Math> totals_;
-  short_stack<prefix<value>, max_blocks + 1> prefixes_;  // at the start, and after each block
+  uninitialized<prefix<value>> prefixes_[max_blocks + 1];  // at the start, and after each block
 };
 
+/// Where the order cannot show, a running total is enough.
 template <class Math>
 class scan_state<Math, true> {
  public:
@@ -113,25 +111,6 @@ void for_each_run(int64_t first, int64_t last, Visit visit) {
   if constexpr (Run > 1) {
     for (; first < last; ++first) visit(stl::integral_constant<int, 1>{}, first);
   }
-}
-
-/// Gives the items of a sequence of `n` as values.
-template <class Sequence>
-auto reader_of(const Sequence& items, int64_t n) {
-  using math = typename Sequence::math_type;
-  using input = typename Sequence::input_type;
-  using held = buffered_type<input, math>;
-  return [in = items.in, n](int64_t position) {
-    const int64_t index = Sequence::index_of(position, n);
-    if constexpr (stl::is_pointer_v<input> && is_number<value_of<input>>) {
-      // As bytes: in place the output may have another type, and its store must not overtake this.
-      uninitialized<held> item;
-      hw::copy_bytes(&item.object, in + index, sizeof(held));
-      return math::lift(item.object);
-    } else {
-      return math::lift(read_item<held>(in, index));
-    }
-  };
 }
 
 /// tree(the items from `first` up to `last`), of which there is at least one.
@@ -165,27 +144,6 @@ void scan_items(const Math& math, scan_state<Math>& state, Item& item, Write& wr
     state.append(math, tree_scan<count>(math, all_valid{}, before, in_run, reached), start / count);
     reached(count, state.reached().folded);
   });
-}
-
-template <class Job>
-using math_of = typename Job::sequence_type::math_type;
-
-/// Writes the results from `first` up to `last` of a sequence of `n`, and returns prefix(last).
-/// `state` stands at `first`.
-template <class Job, class Item>
-[[gnu::flatten]] auto scan_span(const Job& job, int64_t n, scan_state<math_of<Job>> state,
-                                Item item, int64_t first, int64_t last) {
-  using math_type = math_of<Job>;
-  using value = typename math_type::value;
-  const math_type& math = job.items.math;
-  const auto write = [out = job.out, n](int64_t position, const value& folded) {
-    using output = buffered_type<typename Job::output_type, math_type>;
-    write_item(out, Job::sequence_type::index_of(position, n),
-               math_type::template result<output>(folded));
-  };
-
-  scan_items<Job::is_inclusive>(math, state, item, write, first, last);
-  return state.reached().folded;
 }
 
 }  // namespace warpfold::detail::on_cpu

@@ -1,14 +1,15 @@
-// A warp scan in two halves, for a kernel that waits between them with few registers to spare.
+// The order of a scan across lanes, with the fewest registers. It has two steps, lane_nodes and a
+// fold of the nodes, and a kernel can wait for other blocks between them.
 #pragma once
 
-#include <warpfold/group/lanes.hpp>
-#include <warpfold/order/tree.hpp>
+#include <warpfold/order/counter.hpp>
+#include <warpfold/order/lanes.hpp>
 
 namespace warpfold::detail {
 
 /// Gives lane i its node: the tree of the valid values in the largest aligned block of lanes that
 /// ends at i. So the last lane gets the total, and every prefix is a fold of nodes (Fenwick's
-/// tree). A butterfly takes fewer shuffles, but keeps five values a lane alive where this keeps
+/// tree). lane_scan takes fewer shuffles, but keeps five values a lane alive where this keeps
 /// one. With a `width`, each aligned set of that many lanes works alone, and `lane` counts in it.
 template <class Math, class Valid>
 WF_INLINE typename Math::value lane_nodes(const Math& math, int lane, typename Math::value x,
@@ -27,18 +28,27 @@ WF_INLINE typename Math::value lane_nodes(const Math& math, int lane, typename M
 
 /// `before`, then the first `count` lanes, from each lane's node. `count` is taken modulo 32.
 template <class Math, class Value>
-WF_INLINE prefix<Value> fold_lanes(const Math& math, prefix<Value> before, const Value& node,
+WF_INLINE prefix<Value> fold_lanes(const Math& math, const prefix<Value>& before, const Value& node,
                                    int count) {
-  WF_UNROLL
-  for (int block = hw::warp_size / 2; block > 0; block /= 2) {
-    const Value part = lanes<>::from_lane(node, ((count & -block) - 1) & (hw::warp_size - 1));
-    before = before.then(math, part, (count & block) != 0);
-  }
-  return before;
+  const auto block = [&](int level) {
+    return lanes<>::from_lane(node, last_unit_of_block(count, level) & (hw::warp_size - 1));
+  };
+  return fold_prefix_unrolled<log2_of(hw::warp_size)>(math, before, block, count);
 }
 
-/// The prefix after each valid lane, from its node. As cheap as lane_nodes, where fold_lanes has to
-/// ask at each step whether the prefix is still empty.
+/// The prefixes at the ends of this lane's items, from each lane's node. `base` is the prefix
+/// before the warp; but in the last lane it is the one after the warp, which a larger block may
+/// make. Only a lane that `wants_after` adds anything.
+template <class Math, class Value>
+WF_INLINE end_prefixes<Value> ends_of_lane(const Math& math, int lane, const prefix<Value>& base,
+                                           const Value& node, bool wants_after) {
+  const Value after = fold_lanes(math, base, node, wants_after ? lane + 1 : 0).folded;
+  const Value after_lane_below = lanes<>{lane}.from_below(after, 1);
+  return {detail::choose(lane == 0, base, {after_lane_below, false}), after};
+}
+
+/// The prefix after each valid lane, from its node. Each lane adds its node to a lower lane's
+/// prefix, which is cheaper than fold_lanes.
 template <class Math, class Value, class Valid>
 WF_INLINE Value lane_prefixes(const Math& math, int lane, const prefix<Value>& before,
                               const Value& node, Valid valid_lanes, int width) {
