@@ -179,8 +179,9 @@ struct driver<sim::device> {
     return {};
   }
 
+  // As local as device::launch, or g++ would warn that the lambda here captures a hidden type.
   template <class Kernel>
-  static status launch(sim::device& on, const launch_shape& shape, const Kernel& kernel) {
+  WF_LOCAL static status launch(sim::device& on, const launch_shape& shape, const Kernel& kernel) {
     const auto on_own_copy = [&] {
       if constexpr (!hw::device_pass) Kernel{kernel}();
     };
