@@ -39,17 +39,28 @@ function(files_that_include result extension)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-files_that_include(host_files cpp ${host_headers})
+files_that_include(host_files_17 cpp ${host_headers})
 files_that_include(inner_files cpp ${inner_headers})
-files_that_include(cuda_files cu ${public_headers})
+files_that_include(cuda_files_17 cu ${public_headers})
+
+# That each header stands alone is shown under C++17, so C++20 takes them all at once.
+function(file_that_includes_all result name)
+  list(JOIN ARGN "\"\n#include \"" headers)
+  file(CONFIGURE OUTPUT ${name} CONTENT "#include \"${headers}\"\n")
+  set(${result} ${CMAKE_CURRENT_BINARY_DIR}/${name} PARENT_SCOPE)
+endfunction()
+
+file_that_includes_all(host_files_20 all_headers.cpp ${host_headers})
+file_that_includes_all(cuda_files_20 all_headers.cu ${public_headers})
 add_compile_test(inner_headers ${host_compiler} -std=c++17 -fsyntax-only ${inner_files})
 foreach(standard 17 20)
   add_compile_test(headers_c++${standard} ${host_compiler} ${toolkit_options} -std=c++${standard}
-                   -fsyntax-only ${host_files})
+                   -fsyntax-only ${host_files_${standard}})
   if(WARPFOLD_CUDA)
     # --cuda takes both passes and stops before the host's code is generated.
     add_compile_test(headers_nvcc_c++${standard} ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CXX_COMPILER}
-                     -I${include_folder} -std=c++${standard} --Werror=all-warnings --cuda ${cuda_files})
+                     -I${include_folder} -std=c++${standard} --Werror=all-warnings --cuda
+                     ${cuda_files_${standard}})
     set(folder ${CMAKE_CURRENT_BINARY_DIR}/nvcc_c++${standard})
     file(MAKE_DIRECTORY ${folder})
     set_tests_properties(compile.headers_nvcc_c++${standard} PROPERTIES WORKING_DIRECTORY ${folder})
