@@ -24,16 +24,6 @@ with_rustup() {
   RUST_BACKTRACE=0 RUSTUP_MAX_RETRIES=1 rustup "$@" >&2
 }
 
-# from_conda_forge NAME ARGUMENTS... makes .tools/NAME afresh.
-from_conda_forge() {
-  local conda
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
-  say "Installing from conda-forge into .tools/$1: $2"
-  rm -rf "${tools_dir:?}/$1"
-  "$conda" create --quiet --yes --prefix "$tools_dir/$1" --override-channels \
-    --channel conda-forge "${@:2}" >&2
-}
-
 # Switches to the oldest Rust that the crates support, with clippy and rustfmt. A toolchain that is
 # already there stays the machine's default.
 use_own_rust() {

@@ -67,6 +67,16 @@ need_venv() {
     cp "$requirements" "$venv/requirements.txt"
 }
 
+# from_conda_forge NAME ARGUMENTS... makes .tools/NAME afresh.
+from_conda_forge() {
+  local conda
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+  say "Installing from conda-forge into .tools/$1: $2"
+  rm -rf "${tools_dir:?}/$1"
+  "$conda" create --quiet --yes --prefix "$tools_dir/$1" --override-channels \
+    --channel conda-forge "${@:2}" >&2
+}
+
 # Prints the root of the toolkit that NVIDIA's wheels put in .tools/NAME.
 toolkit_in() { echo "$tools_dir/$1"/lib/python3*/site-packages/nvidia/cu13; }
 
@@ -102,10 +112,8 @@ oldest_toolkit=$tools_dir/cuda-$oldest_cuda
 
 need_oldest_nvcc() {
   [[ -x $oldest_toolkit/bin/nvcc ]] && return 0
-  has_command micromamba || fail "install micromamba, which fetches CUDA $oldest_cuda for this check"
-  say "Installing from conda-forge into .tools/cuda-$oldest_cuda: cuda-nvcc=$oldest_cuda"
-  micromamba create --quiet --yes --prefix "$oldest_toolkit" --override-channels \
-    --channel conda-forge "cuda-nvcc=$oldest_cuda" >&2 || fail "could not install CUDA $oldest_cuda"
+  from_conda_forge "cuda-$oldest_cuda" "cuda-nvcc=$oldest_cuda" ||
+    fail "could not install CUDA $oldest_cuda, which takes micromamba and conda-forge"
 }
 
 # with_oldest_nvcc COMMAND... runs it with CUDACXX naming that nvcc.
@@ -139,16 +147,19 @@ need_nvdisasm() {
   PATH=$PATH:$(toolkit_in nvdisasm)/bin
 }
 
-# configure FOLDER OPTIONS...
-configure() {
-  local folder=$1 generator=()
-  shift
-  [[ -f $folder/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S . -B "$folder" "${generator[@]}" --log-level=WARNING "$@"
+need_actionlint() {
+  PATH=$PATH:$tools_dir/actionlint/bin
+  has_command actionlint || from_conda_forge actionlint actionlint ||
+    fail "could not install actionlint, which takes micromamba and conda-forge"
 }
 
-# build FOLDER TARGETS...
-build() { cmake --build "$1" --parallel "$jobs" --target "${@:2}"; }
+# configure PRESET OPTIONS... makes build/PRESET, as CMakePresets.json says.
+configure() { cmake --preset "$1" --log-level=WARNING "${@:2}"; }
 
-# run_ctest FOLDER OPTIONS...
-run_ctest() { ctest --test-dir "$1" --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"; }
+# build PRESET OPTIONS...
+build() {
+  configure "$@"
+  cmake --build --preset "$1" --parallel "$jobs"
+}
+
+run_ctest() { ctest --preset "$1" --parallel "$jobs"; }
