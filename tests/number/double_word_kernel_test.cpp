@@ -115,14 +115,14 @@ struct short_floats {
 };
 #endif
 
-constexpr int block_threads = 128;
-constexpr int grid_blocks = 8;
+constexpr int threads_for_operands = 128;
+constexpr int blocks_for_operands = 8;
 
 template <class Function, class In, class Out>
 WF_KERNEL void apply_to_each(const In* in, Out* out, size_t count) {
   namespace hw = wf::detail::hw;
-  for (size_t i = hw::block_index().x * block_threads + hw::thread_index().x; i < count;
-       i += grid_blocks * block_threads) {
+  for (size_t i = hw::block_index().x * threads_for_operands + hw::thread_index().x; i < count;
+       i += blocks_for_operands * threads_for_operands) {
     out[i] = Function{}(in[i]);
   }
 }
@@ -162,8 +162,8 @@ class DoubleWordKernel : public backend_test {
     using result = decltype(Function{}(all[0]));
     const buffer<operands<Real>> in(all);
     const buffer<result> out(std::int64_t(all.size()));
-    on.launch({grid_blocks, block_threads}, apply_to_each<Function, operands<Real>, result>,
-              in.data(), out.data(), all.size());
+    on.launch({blocks_for_operands, threads_for_operands},
+              apply_to_each<Function, operands<Real>, result>, in.data(), out.data(), all.size());
     return out.read();
   }
 
