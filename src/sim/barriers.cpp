@@ -1,15 +1,9 @@
 // The barriers of a block, of some of its warps and of a cluster.
-#include <cstring>
-
 #include "scheduler.hpp"
 #include "synchronisation.hpp"
 
 namespace warpfold::detail::simulator {
 namespace {
-
-bool same_site(call_site a, call_site b) {
-  return a.line == b.line && (a.file == b.file || std::strcmp(a.file, b.file) == 0);
-}
 
 [[noreturn]] void fail_divergent(const thread_state& waiting, const thread_state& other) {
   waiting.run->fail([&] { return divergent_barrier(waiting, other, what_holds(other)); });
@@ -34,6 +28,7 @@ void open(scheduler& run, barrier_state& barrier) {
   }
   barrier.full_warps.clear();
   barrier.first = nullptr;
+  barrier.last_votes = std::exchange(barrier.votes, 0);
 }
 
 /// As on a GPU, a barrier counts warps, and a warp arrives with its last lane.
@@ -68,6 +63,13 @@ void block_barrier(call_site site) {
   block_state& block = *self.block;
   arrive(self, block.barriers[0], site, block.last_exited);
   wait_for_warps(self, block.barriers[0], block.warps.size());
+}
+
+int count_at_block_barrier(bool vote, call_site site) {
+  barrier_state& barrier = calling_thread().block->barriers[0];
+  barrier.votes += vote ? 1 : 0;
+  block_barrier(site);
+  return barrier.last_votes;
 }
 
 void named_barrier(int number, int threads, call_site site) {

@@ -56,6 +56,7 @@ struct warp_state {
   unsigned ready = 0;
   unsigned polling = 0;
   unsigned at_barrier = 0;
+  unsigned converging = 0;  ///< in converge_lanes, where they stay ready
   unsigned exited = 0;
   bool listed = false;  ///< among the scheduler's candidates
   uint32_t longest_turn = 0;
@@ -69,6 +70,8 @@ struct barrier_state {
   const thread_state* first = nullptr;  ///< to arrive; null while nobody waits
   std::vector<warp_state*> full_warps;
   size_t named_warps = 0;  ///< how many the first expects, at a named barrier
+  int votes = 0;           ///< of the threads that wait
+  int last_votes = 0;      ///< when it last opened, which it cannot again until all have read this
 };
 
 /// A place for one resident block. The blocks that take it in turn reuse its fibers.

@@ -29,13 +29,27 @@ meeting& join_meeting(warp_state& warp, const warp_operation& operation, unsigne
   return warp.meetings.emplace_back(meeting{&operation, lanes, 0});
 }
 
+template <class Predicate>
+unsigned lanes_where(unsigned lanes, Predicate holds) {
+  unsigned found = 0;
+  for (int lane = 0; lane < hw::warp_size; ++lane) {
+    if ((lanes >> lane & 1U) != 0 && holds(lane)) found |= 1U << lane;
+  }
+  return found;
+}
+
 /// Results are handed out at once, since a lane may offer its next word before another resumes.
 void conclude(scheduler& run, warp_state& warp, meeting& full) {
   const auto combine = full.operation->combine;
   const uint32_t combined = combine != nullptr ? combine(warp.offered, full.lanes) : 0;
   for (unsigned rest = full.lanes; rest != 0; rest &= rest - 1) {
     const int lane = lowest_lane(rest);
-    warp.received[lane] = combine != nullptr ? combined : warp.offered[warp.source[lane]];
+    if (full.operation->matches) {
+      warp.received[lane] = lanes_where(
+          full.lanes, [&](int other) { return warp.offered[other] == warp.offered[lane]; });
+    } else {
+      warp.received[lane] = combine != nullptr ? combined : warp.offered[warp.source[lane]];
+    }
   }
   run.make_ready(warp, full.lanes);
   full = warp.meetings.back();
@@ -63,6 +77,28 @@ uint32_t meet_lanes(const warp_operation& operation, unsigned lanes, uint32_t wo
   if (joined.arrived == members) conclude(*self.run, warp, joined);
   self.run->suspend(self);
   return warp.received[self.lane];
+}
+
+// A GPU runs together whichever lanes it can. Here those are the lanes at one line once no other
+// lane of the warp can run. The wait is bounded, since another lane may be spinning on this one.
+unsigned converge_lanes(call_site site) {
+  constexpr int most_turns = 1024;
+  thread_state& self = calling_thread();
+  warp_state& warp = *self.warp;
+  self.waits_at = site;
+  warp.converging |= self.lane_bit();
+  for (int turn = 0; turn < most_turns; ++turn) {
+    self.run->yield(self);
+    if ((warp.converging & self.lane_bit()) == 0) return warp.received[self.lane];
+    if ((warp.ready & ~warp.converging) == 0) break;
+  }
+  const unsigned together = lanes_where(
+      warp.converging, [&](int lane) { return same_site(warp.threads[lane].waits_at, site); });
+  warp.converging &= ~together;
+  for (unsigned rest = together; rest != 0; rest &= rest - 1) {
+    warp.received[lowest_lane(rest)] = together;
+  }
+  return together;
 }
 
 void record_exit(thread_state& self) {

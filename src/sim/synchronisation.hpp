@@ -1,9 +1,15 @@
 // Barriers and warp operations. Kernels reach them through hw/sim/runtime.hpp.
 #pragma once
 
+#include <cstring>
+
 #include "state.hpp"
 
 namespace warpfold::detail::simulator {
+
+inline bool same_site(call_site a, call_site b) {
+  return a.line == b.line && (a.file == b.file || std::strcmp(a.file, b.file) == 0);
+}
 
 /// Marks a thread as gone, and fails the launch if others are waiting for it.
 void record_exit(thread_state& self);

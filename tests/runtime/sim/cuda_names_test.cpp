@@ -1,4 +1,4 @@
-// Ordinary CUDA kernels on the simulator.
+// Ordinary CUDA kernels on the simulator. ../cuda_names_test.cpp has those that a GPU runs too.
 #include <climits>
 #include <numeric>
 #include <vector>
@@ -71,6 +71,59 @@ TEST(SimCudaNames, ShufflesAndVotes) {
     EXPECT_TRUE(__all_sync(full, lane < 8));
     EXPECT_FALSE(__all_sync(full, lane < 7));
   });
+}
+
+TEST(SimCudaNames, TheActiveLanesAreAllThatReachOneLine) {
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    wf::sim::device({seed}).launch({2, 40}, [] {
+      const unsigned existing = threadIdx.x < 32 ? full : 0xffU;
+      EXPECT_EQ(__activemask(), existing);
+      if (threadIdx.x % 4 == 0) {
+        EXPECT_EQ(__activemask(), existing & 0x11111111U);
+      } else if (threadIdx.x % 4 == 1) {
+        EXPECT_EQ(__activemask(), existing & 0x22222222U);
+      }
+      __syncthreads();
+      if (threadIdx.x % 2 == 0) return;
+      EXPECT_EQ(__activemask(), existing & 0xaaaaaaaaU);
+    });
+  }
+}
+
+TEST(SimCudaNames, ActiveLanesDoNotWaitForOneThatSpinsOnThem) {
+  unsigned mask = 0;
+  unsigned spins = 0;
+  wf::sim::device().launch({1, 3}, [&] {
+    if (threadIdx.x != 0) atomicExch(&mask, __activemask());
+    while (atomicOr(&mask, 0) == 0) atomicAdd(&spins, 1);
+  });
+  EXPECT_EQ(mask, 6U);
+}
+
+TEST(SimCudaNames, AMatchOrAVotingBarrierNamesWhoIsMissing) {
+  const auto match = [] {
+    if (threadIdx.x == 0) __match_any_sync(full, 1);
+  };
+  EXPECT_TRUE(says(fault_of({1, 2}, match), {"missing lane", "calls match", "lane 1"}));
+  const auto barrier = [] {
+    if (threadIdx.x == 0) __syncthreads_or(1);
+  };
+  EXPECT_TRUE(says(fault_of({1, 2}, barrier), {"divergent barrier", "thread 1 has exited"}));
+}
+
+TEST(SimCudaNames, AMisalignedReadOnlyLoadIsAFault) {
+  alignas(int) const char bytes[8] = {};
+  const auto load = [&] { __ldg(reinterpret_cast<const int*>(bytes + 2)); };
+  EXPECT_TRUE(says(fault_of({1, 1}, load), {"misaligned address", "__ldg"}));
+}
+
+TEST(SimCudaNames, MinAndMaxLeaveOtherOverloadsUsable) {
+  using std::min;
+  EXPECT_EQ(min(3, 4), 3);
+  EXPECT_EQ(std::max(std::string("a"), std::string("b")), "b");
+  using namespace std;
+  EXPECT_EQ(max(3, 4), 4);
+  EXPECT_EQ(max(3U, 4), 4U);
 }
 
 TEST(SimCudaNames, AtomicsReturnTheValueBefore) {

@@ -4,6 +4,7 @@
 
 #if !defined(__CUDACC__)
 
+#include <warpfold/hw/sim/cuda_arithmetic.hpp>
 #include <warpfold/hw/sim/cuda_atomics.hpp>
 #include <warpfold/hw/sim/threads.hpp>
 
@@ -38,13 +39,17 @@ struct dim3 {
 #define __shared__ _Pragma("GCC error \"on the simulator, use wf::shared<T>() for __shared__\"")
 
 namespace warpfold::detail::simulator {
+namespace cuda_names {
 
 // Variables and not macros, since host code often has a blockDim or a gridDim of its own.
 inline thread_local uint3 threadIdx, blockIdx;
 inline thread_local dim3 blockDim, gridDim;
 inline constexpr int warpSize = hw::warp_size;
 
+}  // namespace cuda_names
+
 inline void show_position(const position& now) {
+  using namespace cuda_names;
   threadIdx = {now.thread.x, now.thread.y, now.thread.z};
   blockIdx = {now.block.x, now.block.y, now.block.z};
   blockDim = {now.block_extent.x, now.block_extent.y, now.block_extent.z};
@@ -53,12 +58,13 @@ inline void show_position(const position& now) {
 
 inline const bool position_is_shown = (observe_switches(show_position), true);
 
-template <class T, class Shuffle>
-T shuffle_words(T value, Shuffle shuffle_word) {
-  static_assert(sizeof(T) <= sizeof(uint64_t), "CUDA shuffles at most 8 bytes");
+/// Passes each 32-bit word of `value` through a warp operation.
+template <class T, class Exchange>
+T exchange_words(T value, Exchange exchange) {
+  static_assert(sizeof(T) <= sizeof(uint64_t), "CUDA shuffles or matches at most 8 bytes");
   uint32_t words[(sizeof(T) + 3) / 4] = {};
   hw::copy_bytes(words, &value, sizeof(T));
-  for (uint32_t& word : words) word = shuffle_word(word);
+  for (uint32_t& word : words) word = exchange(word);
   hw::copy_bytes(&value, words, sizeof(T));
   return value;
 }
@@ -71,8 +77,26 @@ inline uint32_t every_vote(const uint32_t* vote_of_lane, unsigned lanes) {
 }
 inline constexpr warp_operation any_operation{"any", any_vote};
 inline constexpr warp_operation all_operation{"all", every_vote};
+inline constexpr warp_operation match_operation{"match", nullptr, true};
+
+template <hw::word_operation Which, class Word>
+Word fold_lanes(unsigned lanes, Word word, call_site site) {
+  static_assert(std::is_integral_v<Word> && sizeof(Word) == 4, "CUDA reduces int and unsigned");
+  return Word(meet_lanes(fold_operation<Which, Word>, lanes, word, current_lane(), site));
+}
+
+namespace cuda_names {
 
 inline void __syncthreads(call_site site = call_site::here()) { hw::sync_block(site); }
+inline int __syncthreads_count(int vote, call_site site = call_site::here()) {
+  return count_at_block_barrier(vote != 0, site);
+}
+inline int __syncthreads_or(int vote, call_site site = call_site::here()) {
+  return count_at_block_barrier(vote != 0, site) != 0 ? 1 : 0;
+}
+inline int __syncthreads_and(int vote, call_site site = call_site::here()) {
+  return count_at_block_barrier(vote == 0, site) == 0 ? 1 : 0;
+}
 inline void __syncwarp(unsigned lanes = hw::all_lanes, call_site site = call_site::here()) {
   hw::sync_warp(lanes, site);
 }
@@ -80,27 +104,27 @@ inline void __syncwarp(unsigned lanes = hw::all_lanes, call_site site = call_sit
 template <class T>
 T __shfl_sync(unsigned lanes, T value, int source, int width = warpSize,
               call_site site = call_site::here()) {
-  return shuffle_words(
+  return exchange_words(
       value, [=](uint32_t word) { return hw::shuffle(lanes, word, source, width, site); });
 }
 template <class T>
 T __shfl_up_sync(unsigned lanes, T value, unsigned distance, int width = warpSize,
                  call_site site = call_site::here()) {
-  return shuffle_words(value, [=](uint32_t word) {
+  return exchange_words(value, [=](uint32_t word) {
     return hw::shuffle_up(lanes, word, static_cast<int>(distance), width, site);
   });
 }
 template <class T>
 T __shfl_down_sync(unsigned lanes, T value, unsigned distance, int width = warpSize,
                    call_site site = call_site::here()) {
-  return shuffle_words(value, [=](uint32_t word) {
+  return exchange_words(value, [=](uint32_t word) {
     return hw::shuffle_down(lanes, word, static_cast<int>(distance), width, site);
   });
 }
 template <class T>
 T __shfl_xor_sync(unsigned lanes, T value, int flipped, int width = warpSize,
                   call_site site = call_site::here()) {
-  return shuffle_words(
+  return exchange_words(
       value, [=](uint32_t word) { return hw::shuffle_xor(lanes, word, flipped, width, site); });
 }
 
@@ -115,6 +139,39 @@ inline int __all_sync(unsigned lanes, int vote, call_site site = call_site::here
   return static_cast<int>(
       meet_lanes(all_operation, lanes, vote != 0 ? 1 : 0, current_lane(), site));
 }
+inline int __uni_sync(unsigned lanes, int vote, call_site site = call_site::here()) {
+  return __all_sync(lanes, vote, site) | (1 - __any_sync(lanes, vote, site));
+}
+inline unsigned __activemask(call_site site = call_site::here()) { return converge_lanes(site); }
+
+template <class T>
+unsigned __match_any_sync(unsigned lanes, T value, call_site site = call_site::here()) {
+  unsigned same = lanes;
+  exchange_words(value, [&](uint32_t word) {
+    return same &= meet_lanes(match_operation, lanes, word, current_lane(), site);
+  });
+  return same;
+}
+template <class T>
+unsigned __match_all_sync(unsigned lanes, T value, int* are_same,
+                          call_site site = call_site::here()) {
+  const unsigned same = __match_any_sync(lanes, value, site);
+  *are_same = same == hw::ballot(lanes, true, site) ? 1 : 0;
+  return *are_same != 0 ? same : 0;
+}
+
+#define WF_DETAIL_REDUCE_LANES(name, operation)                            \
+  template <class T>                                                       \
+  auto name(unsigned lanes, T value, call_site site = call_site::here()) { \
+    return fold_lanes<hw::word_operation::operation>(lanes, +value, site); \
+  }
+WF_DETAIL_REDUCE_LANES(__reduce_add_sync, sum)
+WF_DETAIL_REDUCE_LANES(__reduce_min_sync, minimum)
+WF_DETAIL_REDUCE_LANES(__reduce_max_sync, maximum)
+WF_DETAIL_REDUCE_LANES(__reduce_and_sync, bit_and)
+WF_DETAIL_REDUCE_LANES(__reduce_or_sync, bit_or)
+WF_DETAIL_REDUCE_LANES(__reduce_xor_sync, bit_xor)
+#undef WF_DETAIL_REDUCE_LANES
 
 // Memory is sequentially consistent here, so a fence or a sleep only gives other threads a turn.
 // A loop around either may be waiting on a volatile, so each counts as a read that found no news.
@@ -123,33 +180,16 @@ inline void __threadfence_block() { __threadfence(); }
 inline void __threadfence_system() { __threadfence(); }
 inline void __nanosleep(unsigned /*nanoseconds*/) { note_read(nullptr, 0); }
 
-inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
-inline int __ffs(int bits) { return __builtin_ffs(bits); }
-inline int __clz(int bits) { return bits == 0 ? 32 : __builtin_clz(static_cast<unsigned>(bits)); }
+template <class T>
+T __ldg(const T* address) {
+  require_aligned("__ldg", address, alignof(T));
+  return *address;
+}
 
+}  // namespace cuda_names
 }  // namespace warpfold::detail::simulator
 
-using warpfold::detail::simulator::__all_sync;
-using warpfold::detail::simulator::__any_sync;
-using warpfold::detail::simulator::__ballot_sync;
-using warpfold::detail::simulator::__clz;
-using warpfold::detail::simulator::__ffs;
-using warpfold::detail::simulator::__nanosleep;
-using warpfold::detail::simulator::__popc;
-using warpfold::detail::simulator::__shfl_down_sync;
-using warpfold::detail::simulator::__shfl_sync;
-using warpfold::detail::simulator::__shfl_up_sync;
-using warpfold::detail::simulator::__shfl_xor_sync;
-using warpfold::detail::simulator::__syncthreads;
-using warpfold::detail::simulator::__syncwarp;
-using warpfold::detail::simulator::__threadfence;
-using warpfold::detail::simulator::__threadfence_block;
-using warpfold::detail::simulator::__threadfence_system;
-using warpfold::detail::simulator::blockDim;
-using warpfold::detail::simulator::blockIdx;
-using warpfold::detail::simulator::gridDim;
-using warpfold::detail::simulator::threadIdx;
-using warpfold::detail::simulator::warpSize;
+using namespace warpfold::detail::simulator::cuda_names;
 
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 

@@ -28,6 +28,9 @@ struct call_site {
 void block_barrier(call_site site);
 void cluster_barrier(call_site site);
 
+/// A block_barrier that returns how many threads voted true.
+int count_at_block_barrier(bool vote, call_site site);
+
 /// Waits for `threads` threads, in whole warps, at the block's barrier `number`, from 1 to 15, or
 /// for the whole block at 0.
 void named_barrier(int number, int threads, call_site site);
@@ -37,11 +40,15 @@ struct warp_operation {
   const char* name;
   /// The result for every lane, from the words of `lanes`. If null, each gets its source's word.
   uint32_t (*combine)(const uint32_t* word_of_lane, unsigned lanes);
+  bool matches = false;  ///< each lane gets the set of lanes that offer its word instead
 };
 
 /// Waits until all of `lanes` have called this with the same operation and mask.
 uint32_t meet_lanes(const warp_operation& operation, unsigned lanes, uint32_t word, int source,
                     call_site site);
+
+/// Waits a while for other lanes to reach the same line, and returns those that leave it together.
+unsigned converge_lanes(call_site site);
 
 int current_lane();
 int current_cluster_size();
