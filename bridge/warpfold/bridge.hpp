@@ -101,7 +101,7 @@
 #define WF_DETAIL_OPERATOR_bxor ~, WF_DETAIL_OUR_OPERATOR
 #define WF_DETAIL_OUR_OPERATOR(op) using functor = warpfold::detail::bridge::operators::op;
 #define WF_DETAIL_USERS_OPERATOR(op)                                                    \
-  static_assert(warpfold::detail::bridge::after(#op, "user") != nullptr,                \
+  static_assert(warpfold::detail::after(#op, "user") != nullptr,                        \
                 "warpfold: the bridge has no such operator: " #op);                     \
   using operand = warpfold::detail::bridge::users_item<collective, named>;              \
   WF_DETAIL_EXPORT operand wf_##op(operand, operand);                                   \

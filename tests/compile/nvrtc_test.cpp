@@ -136,7 +136,7 @@ TEST(Nvrtc, CompilesTheKernelsForSegments) {
 #include <warpfold/algorithm/segments/marks_reduce.hpp>
 #include <warpfold/algorithm/segments/marks_scan.hpp>
 #include <warpfold/algorithm/segments/offsets_kernel.hpp>
-#include <warpfold/op/segment_options.hpp>
+#include <warpfold/algorithm/segment_options.hpp>
 
 using doubles = items<wf::plus, double, false>;
 using scan = scan_job<doubles, double*, none, true>;

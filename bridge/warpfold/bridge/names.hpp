@@ -1,17 +1,9 @@
 // Reads the fields of a symbol that hold numbers: its group and its type.
 #pragma once
 
-#include <warpfold/hw/types.hpp>
+#include <warpfold/op/type_name.hpp>
 
 namespace warpfold::detail::bridge {
-
-/// What follows `start` in `text`, or null if it does not start so.
-WF_INLINE constexpr const char* after(const char* text, const char* start) {
-  for (; *start != 0; ++text, ++start) {
-    if (*text != *start) return nullptr;
-  }
-  return text;
-}
 
 WF_INLINE constexpr bool is(const char* text, const char* word) {
   const char* rest = after(text, word);

@@ -1,8 +1,54 @@
-// How a caller spells the options for segments by flags or keys. Only the host does.
+// The named options that mark segments by flags or keys, and those of a reduction of such segments.
 #pragma once
 
-#include <warpfold/op/segment_options.hpp>
+#include <warpfold/op/options.hpp>
 
+namespace warpfold::detail {
+
+WF_DETAIL_BEGIN_CALLERS_CODE
+struct equal_keys {
+  template <class Key>
+  WF_INLINE bool operator()(const Key& left, const Key& right) const {
+    return left == right;
+  }
+};
+WF_DETAIL_END_CALLERS_CODE
+
+template <class Flags>
+struct flags_option {
+  Flags at;
+};
+template <class Keys, class Equal>
+struct keys_option {
+  Keys at;
+  Equal equal;
+};
+template <class Pointer>
+struct segment_count_option {
+  Pointer at;
+};
+template <class Out>
+struct segment_keys_option {
+  Out at;
+};
+
+template <class Flags>
+inline constexpr option_name name_of<flags_option<Flags>> = option_name::segments;
+template <class Keys, class Equal>
+inline constexpr option_name name_of<keys_option<Keys, Equal>> = option_name::segments;
+template <class Pointer>
+inline constexpr option_name name_of<segment_count_option<Pointer>> = option_name::segment_count;
+template <class Out>
+inline constexpr option_name name_of<segment_keys_option<Out>> = option_name::segment_keys;
+
+template <class... Arguments>
+inline constexpr bool has_segment_option = (count_of<option_name::segments, Arguments...> +
+                                            count_of<option_name::segment_count, Arguments...> +
+                                            count_of<option_name::segment_keys, Arguments...>) != 0;
+
+}  // namespace warpfold::detail
+
+#if !defined(__CUDACC_RTC__)  // NVRTC refuses functions of the host
 namespace warpfold {
 
 /// A segment starts at item 0, and at each item whose flag is not zero.
@@ -30,3 +76,4 @@ detail::segment_keys_option<Out> segment_keys(Out keys) {
 }
 
 }  // namespace warpfold
+#endif

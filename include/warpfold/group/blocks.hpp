@@ -12,7 +12,8 @@ namespace warpfold::detail {
 
 using whole_block = warps<0>;
 
-/// Named, because NVRTC takes a generic lambda for a host function.
+/// The type of `read`. `use` must name it, because NVRTC takes a generic lambda for a host
+/// function.
 template <class Link, class T>
 using reader_of = typename Link::template reader<T>;
 
@@ -65,13 +66,13 @@ class grid_link {
 
   WF_INLINE grid_link(const whole_block& own, grid_scratch scratch) : memory_{scratch} {
     if (own.rank != 0 || !memory_.exists()) return;
-    // The bit cannot flip before this block arrives. A second object finds it right, and so does
-    // not write while other threads read.
+    // The bit cannot flip before this block arrives. If the block makes a second link, the phase is
+    // right already, and must not be written while other threads read it.
     const uint32_t current = hw::load_acquire(memory_.counter()) >> 31;
     if (phase() != current) phase() = current;
   }
 
-  /// In a block that has already made a link with the other constructor.
+  /// Only for a block that has already made a link with the other constructor.
   WF_INLINE explicit grid_link(grid_scratch scratch) : memory_{scratch} {}
 
   static WF_INLINE int blocks() { return volume_of(hw::grid_extent()); }

@@ -17,11 +17,11 @@ WF_INLINE auto totals_from(const Read& read) {
 template <int Run, class Math, class Slot>
 WF_INLINE auto total_of_slots(const Math& math, const Slot* first, int valid) {
   using run = array<typename Math::value, Run>;
-  hw::storage_of<run> pieces;
+  hw::storage_of<run> words;
   WF_UNROLL
-  for (int i = 0; i < pieces.size(); ++i)
-    hw::load(pieces[i], &reinterpret_cast<const hw::storage_of<run>*>(first)->at[i]);
-  auto totals = detail::bit_cast<run>(pieces);
+  for (int i = 0; i < words.size(); ++i)
+    hw::load(words[i], &reinterpret_cast<const hw::storage_of<run>*>(first)->at[i]);
+  auto totals = detail::bit_cast<run>(words);
   WF_UNROLL
   for (int i = 1; i < Run; ++i)
     totals[i] = select_words(i < valid, totals[i], padded<Math>(totals[0], false));
@@ -35,9 +35,9 @@ struct few_totals_scratch {
   array<Value, few_warps> of_warp;
 };
 
-/// For a block whose `valid` threads lie in a few whole warps. The whole grid waits for this, so
-/// every thread adds the warps' totals itself, which is quicker than raking but more work. It needs
-/// no second barrier, since the next call comes after another `share`.
+/// The tree of a block's first `valid` threads, which lie in a few whole warps. The whole grid
+/// waits for this, so every thread adds the warps' totals itself, which is quicker than raking but
+/// more work. It needs no second barrier, since the next call comes after another `share`.
 template <class Math, class Value>
 WF_INLINE Value reduce_first_threads(const whole_block& own, const Math& math, Value x, int valid) {
   auto& scratch = own.shared<few_totals_scratch<Value>>();
@@ -52,8 +52,9 @@ WF_INLINE Value reduce_first_threads(const whole_block& own, const Math& math, V
   return x;
 }
 
-/// For a block: the tree of the first `count` blocks' totals. Each thread takes a run of them, so
-/// one warp is enough for a block on each multiprocessor, and only small blocks need several steps.
+/// A whole block makes the tree of the first `count` blocks' totals. Each thread takes a run of
+/// them, so one warp is enough for a block on each multiprocessor, and only small blocks need
+/// several steps.
 template <class Link, class Math, class Read>
 WF_INLINE auto tree_of_blocks(const whole_block& own, const Math& math, int count,
                               const Read& read) {
@@ -100,8 +101,8 @@ WF_INLINE int valid_blocks(const blocks<Link>& /*scope*/, Valid valid) {
   return valid_or(valid_runs(valid, whole_block::size()), Link::blocks());
 }
 
-/// The block's total, for its first thread to `share` at once. That has a barrier, so where one
-/// warp rakes, this needs no second.
+/// The block's total, in its first thread, which must `share` it next. Where one warp rakes, the
+/// barrier in `share` stands in for the reduction's second.
 template <class Math, class Value, class Valid>
 WF_INLINE Value total_to_share(const whole_block& own, const Math& math, const Value& x,
                                Valid valid) {
@@ -143,8 +144,9 @@ struct ranges_scratch {
   array<Value, 32> totals;
 };
 
-/// For a block, after a barrier. Its warps take the set bits of `jobs` in turn, and `total_of(bit)`
-/// gives a warp's first lane that one's total. They stay in shared memory until the next barrier.
+/// A whole block calls this after a barrier. Its warps take the set bits of `jobs` in turn, and
+/// `total_of(bit)` gives a warp's first lane that one's total. They stay in shared memory until the
+/// next barrier.
 template <class Value, class Total>
 WF_INLINE const array<Value, 32>& totals_by_warps(const whole_block& own, uint32_t jobs,
                                                   Total total_of) {
@@ -161,8 +163,8 @@ WF_INLINE const array<Value, 32>& totals_by_warps(const whole_block& own, uint32
   return scratch.totals;
 }
 
-/// For a block: the prefixes before and after it. The blocks before it split into aligned ranges,
-/// one for each set bit of its rank; the range that ends with it has the lowest clear bit.
+/// A whole block finds the prefixes before and after itself. Its warps total the aligned ranges of
+/// blocks that those fold: one for each set bit of `block` or of `block + 1`.
 template <class Math, class Value, class Total>
 WF_INLINE member_edges<Value> edges_of_block(const whole_block& own, const Math& math,
                                              uint32_t block, Total& total_of,
@@ -197,7 +199,8 @@ WF_INLINE member_edges<Value> scan_members(const blocks<Link>& scope, const Math
   return edges;
 }
 
-/// The N results, first in an array that stays in shared memory until the next barrier.
+/// The N results are the first entries of an array that stays in shared memory until the next
+/// barrier.
 template <class Link, class Math, class Value, int N>
 WF_INLINE const array<Value, 32>& reduce_batch(const blocks<Link>& scope, const Math& math,
                                                const array<Value, N>& values) {

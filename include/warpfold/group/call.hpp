@@ -60,7 +60,7 @@ WF_INLINE constexpr void require_item() {
                 "warpfold: an item must be trivially copyable, and no larger than 256 bytes");
 }
 
-/// A call's types, and its options as values. Rest has been through as_option.
+/// A call's types, and its options as values. Rest are the types that as_option returned.
 template <class Named, class Item, class... Rest>
 struct group_call {
   template <option_name Name>
@@ -137,7 +137,7 @@ struct group_call {
   /// `folded`, or the identity if it is the fold `of_nothing`.
   static WF_INLINE value or_identity(const value& folded, bool of_nothing) {
     if constexpr (order_is_hidden<math_type>) {
-      return folded;  // the identity is what stood in
+      return folded;  // the fold of nothing is then the identity already
     } else if constexpr (math_type::is_plain) {
       return select_words(of_nothing, math_type::identity(), folded);
     } else {

@@ -17,8 +17,8 @@ class grid_scratch {
 
 namespace detail {
 
-/// A line for the barrier's counter, two sets of slots with one for each block, and a word for each
-/// thread. A launch needs only the counter as the last one left it, or zero.
+/// A cache line for the barrier's counter, two sets of slots with one for each block, and a word
+/// for each thread. A launch needs only the counter as the last one left it, or zero.
 struct grid_memory {
   static constexpr size_t slot_bytes = 256;
 

@@ -25,7 +25,8 @@ class basic_group {
   /// Waits for every member, and makes each one's writes visible to all.
   WF_INLINE void sync() const { scope_.sync(); }
 
-  /// Where a collective starts. Only shuffles need a barrier added to order memory.
+  /// Every collective starts here. A row or a block orders its members' accesses to memory, so one
+  /// that is small enough to work by shuffles alone needs a barrier added.
   friend WF_INLINE const Scope& enter_collective(const basic_group& group) {
     if (OrdersMemory && is_lanes<Scope>) group.sync();
     return group.scope_;

@@ -1,5 +1,5 @@
-// Raking: every member stores its value, and an eighth of them each take a run of eight. Shuffles
-// are what a busy multiprocessor runs out of, and this way only those few shuffle.
+// Raking: every member stores its value, and an eighth of them, the rakers, each take a run of
+// eight. Shuffles are what a busy multiprocessor runs out of, and this way only those few shuffle.
 #pragma once
 
 #include <warpfold/group/warps.hpp>
@@ -21,8 +21,8 @@ WF_INLINE T load_whole(const T& in_shared) {
 }
 
 /// A word for each of Size members, rounded up to a power of two of runs, and one run more. The two
-/// halves of the runs lie half a line out of step, so that neither members nor rakers meet in a
-/// bank. It has no type, so that all the calls of a kernel share it.
+/// halves of the runs lie half a cache line out of step, which spares both members and rakers any
+/// bank conflict. It has no type, so that all the calls of a kernel share it.
 template <int Size>
 class rake_grid {
  public:
@@ -97,14 +97,15 @@ class rakers {
     return padded<Math>(total, fills_warps || run() < runs_);
   }
 
-  /// For a whole raking warp.
+  /// Every lane of a raking warp calls this.
   template <class Math, class Valid>
   WF_INLINE auto total_of_warp(const Math& math, Valid valid) const {
     return reduce_members(lanes<>{scope_.lane()}, math, total_of_run(math, valid),
                           valid_runs_in_warp(valid));
   }
 
-  /// Always a count, where a lane with no run would show a caller's operator another's.
+  /// How many values of this lane's run are valid. A lane past the last run reads another's, which
+  /// a caller's operator must not see, so where there may be such lanes this is never all_valid.
   template <class Math, class Valid>
   WF_INLINE auto valid_in_run(Valid valid) const {
     if constexpr (fills_warps || Math::is_plain) {
@@ -113,7 +114,7 @@ class rakers {
       return valid_within(valid_or(valid, scope_.size()), run() * rake_items, rake_items);
     }
   }
-  /// Always a count, where the warp has more lanes than there are runs.
+  /// How many lanes of this warp have a run with a valid value.
   template <class Valid>
   WF_INLINE auto valid_runs_in_warp(Valid valid) const {
     if constexpr (fills_warps) {

@@ -23,7 +23,7 @@ WF_INLINE auto reduce_in_group(const Scope& scope, const X& x, const Rest&... re
   const auto own_total = tree_of_array(call.math, call_type::lift_items(items_in<given>(x), mine),
                                        guard_for<typename call_type::math_type>(mine));
   auto total = reduce_members<leader_only>(scope, call.math, own_total, valid_runs(valid, items));
-  // What the others hold is no total, and a caller's operator should not see it.
+  // Only the leader has the total, and a caller's operator must not see what the others have.
   if (leader_only && !call_type::math_type::is_plain && scope.rank != 0)
     return blank<typename call_type::result>();
 
@@ -41,7 +41,7 @@ WF_INLINE auto reduce_in_group(const Scope& scope, const X& x, const Rest&... re
 }
 
 WF_DETAIL_BEGIN_CALLERS_CODE
-/// Not a lambda, from which nvcc would refuse to call a kernel's own lambda.
+/// A struct, because nvcc would refuse to call a kernel's own lambda from a lambda of ours.
 template <class Math, class Function>
 struct lifted_function {
   Function& function;

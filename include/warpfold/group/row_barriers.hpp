@@ -11,7 +11,7 @@
 namespace warpfold::detail {
 
 /// The first of the consecutive barriers for a block of `rows` rows of `row_warps` warps, or 0 if
-/// too few are left. They follow those of every way to cut the block into fewer rows.
+/// too few are left. They follow those of every way to split the block into fewer rows.
 WF_HOST_DEVICE constexpr int first_row_barrier(int rows, int row_warps) {
   int first = 1;
   for (int fewer = 2; fewer < rows; ++fewer) {

@@ -37,7 +37,7 @@ WF_INLINE member_edges<Value> scan_either_way(const Scope& scope, const Math& ma
   }
 }
 
-/// For every member, the prefix after `count` items: `start`, or an edge of the last one's owner.
+/// Gives every member the prefix after `count` items, from the member that has the last of them.
 template <bool Backwards, class Scope, class Value, int Edges>
 WF_INLINE Value edge_at(const Scope& scope, const array<Value, Edges>& own_edges, int count,
                         const Value& start) {
@@ -56,7 +56,8 @@ WF_INLINE auto scan_items(const Scope& scope, const Call& call, const array<Item
   using math = typename Call::math_type;
   using value = typename Call::value;
   constexpr bool has_carry = is_given<typename Call::carried>;
-  // Otherwise the total is a prefix that only the last valid member has.
+  // The total is `start` plus the members' tree only if that is one aligned block, or the order
+  // cannot show. Otherwise it is a prefix that only the last valid member has.
   constexpr bool total_from_tree = order_is_hidden<math> || (stl::is_same_v<Valid, all_valid> &&
                                                              is_power_of_two(Scope::static_size));
   using wanted =

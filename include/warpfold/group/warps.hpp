@@ -58,7 +58,7 @@ struct warps {
     }
   }
 
-  /// This row's T. Rows of another size, and the block, have their own.
+  /// This row's T in shared memory. Rows of another size, and the block, have their own.
   template <class T>
   WF_INLINE T& shared() const {
     return hw::static_shared<array<T, max_rows>, warps>()[is_row ? row : 0];

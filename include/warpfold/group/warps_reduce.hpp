@@ -69,12 +69,13 @@ WF_INLINE Value reduce_by_raking(const Scope& scope, const Math& math, const Val
                             part_lanes);
     }
     const auto run = unsigned(rake.run());
-    // The first lane of each part. As one test, since link-time optimisation makes branches of two.
+    // The first lane of each part stores it. Link-time optimisation would turn two tests into
+    // branches.
     const unsigned part_bits = (rake_parts - 1) * (is_short ? 1 : part_lanes);
     if ((run & ~part_bits) == 0) scratch.parts[is_short ? run : run / part_lanes] = part;
   }
   scope.sync();
-  // Padding reaches the parts only if every one of them has a raker.
+  // A part that has no raker is not padded, so then the tree needs a count.
   const auto parts = load_whole(scratch.parts);
   if constexpr (by_warps || Scope::static_size < rake_parts) {
     const int runs = covering(valid_or(valid, scope.size()), rake_items);

@@ -61,7 +61,7 @@ struct raked_edges_scratch {
   Value tree;
 };
 
-/// For a raking warp, whose runs come after `start`.
+/// A raking warp scans its runs, which come after `start`, into edges_of_members.
 template <class Wanted, class Scope, class Math, class Scratch, class Valid, class Value>
 WF_INLINE void rake_edges(const Scope& scope, const Math& math, Scratch& scratch, Valid valid,
                           const prefix<Value>& start) {
@@ -79,7 +79,7 @@ WF_INLINE void rake_edges(const Scope& scope, const Math& math, Scratch& scratch
   }
 }
 
-/// For a raking warp that is one of several: the prefix before its runs.
+/// Where several warps rake, the prefix before this one's runs.
 template <class Scope, class Math, class Scratch, class Valid, class Value>
 WF_INLINE prefix<Value> before_raking_warp(const Scope& scope, const Math& math, Scratch& scratch,
                                            Valid valid, const prefix<Value>& start) {

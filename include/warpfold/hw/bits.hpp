@@ -97,7 +97,7 @@ WF_INLINE constexpr int covering(int count, int each) {
 
 WF_INLINE constexpr bool is_power_of_two(int x) { return x > 0 && (x & (x - 1)) == 0; }
 
-/// For constants; hw::highest_bit is the one for run time.
+/// The least power of two that is not below `x`. For constants: at run time use hw::highest_bit.
 WF_INLINE constexpr int power_of_two_from(int x) {
   int power = 1;
   while (power < x) power *= 2;
@@ -192,7 +192,8 @@ WF_INLINE uint32_t add_bytes(uint32_t sum, uint32_t bytes, uint32_t weights) {
 #endif
 }
 
-/// A pointer into global memory. Said so, it keeps the instructions made for that space.
+/// A pointer that the compiler knows is into global memory, so that it uses that space's loads and
+/// stores and not the slower generic ones.
 template <class T>
 WF_INLINE T* global_pointer(uintptr_t address) {
 #if defined(__CUDA_ARCH__)
@@ -213,22 +214,22 @@ using storage_of = words_of<
                stl::conditional_t<sizeof(T) % 4 == 0, uint32_t,
                                   stl::conditional_t<sizeof(T) % 2 == 0, uint16_t, uint8_t>>>>>;
 
-/// Reads one of those pieces from memory that holds other types at other times.
-template <class Piece>
-WF_INLINE void load(Piece& piece, const void* from) {
+/// Reads one word of a storage_of, from memory that may hold other types at other times.
+template <class Word>
+WF_INLINE void load(Word& word, const void* from) {
 #if defined(__CUDA_ARCH__)
-  piece = *static_cast<const Piece*>(from);
+  word = *static_cast<const Word*>(from);
 #else
-  copy_bytes(&piece, __builtin_assume_aligned(from, sizeof(Piece)), sizeof(Piece));
+  copy_bytes(&word, __builtin_assume_aligned(from, sizeof(Word)), sizeof(Word));
 #endif
 }
 
-template <class Piece>
-WF_INLINE void store(void* to, const Piece& piece) {
+template <class Word>
+WF_INLINE void store(void* to, const Word& word) {
 #if defined(__CUDA_ARCH__)
-  *static_cast<Piece*>(to) = piece;
+  *static_cast<Word*>(to) = word;
 #else
-  copy_bytes(__builtin_assume_aligned(to, sizeof(Piece)), &piece, sizeof(Piece));
+  copy_bytes(__builtin_assume_aligned(to, sizeof(Word)), &word, sizeof(Word));
 #endif
 }
 

@@ -13,7 +13,7 @@
 namespace warpfold::detail::hw {
 
 struct alignas(8) mailbox {
-  // On a GPU, all are the hardware's.
+  // Only the simulator uses the members. To a GPU these eight bytes are an mbarrier.
   uint32_t deliveries : 10, senders : 11, silent : 11;
   int32_t missing_bytes;
 };
@@ -39,7 +39,7 @@ __device__ __forceinline__ void open_mailbox(mailbox* box, int senders = 1) {
                : "memory");
 }
 
-/// For every thread of the cluster, after the opening and before any other use.
+/// Every thread of the cluster calls this, after open_mailbox and before any other use.
 __device__ __forceinline__ void await_open_mailboxes() {
   asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
@@ -68,7 +68,7 @@ __device__ __forceinline__ void copy_in_bulk(chunk* shared, const chunk* global,
       : "memory");
 }
 
-/// To that block's `slot` and `box`.
+/// Stores to `slot` in that block of the cluster, and counts the bytes in that block's `box`.
 __device__ __forceinline__ void send_word(int block, void* slot, mailbox* box, uint32_t word) {
   asm volatile(
       "{.reg .b32 s, b; mapa.shared::cluster.u32 s, %1, %0; mapa.shared::cluster.u32 b, %2, %0;"
@@ -78,7 +78,7 @@ __device__ __forceinline__ void send_word(int block, void* slot, mailbox* box, u
       : "memory");
 }
 
-/// May wait a while for it.
+/// The hardware may wait a while before it says no.
 __device__ __forceinline__ bool is_delivered(mailbox* box, uint32_t delivery) {
   int is_complete = 0;
   asm volatile(
@@ -96,8 +96,8 @@ __device__ __forceinline__ void await_delivery(mailbox* box, uint32_t delivery) 
   }
 }
 
-/// For a whole warp. The vote shows ptxas that the lanes leave together, and it then spares the
-/// shuffles that follow a check for divergence.
+/// All 32 lanes call this. The vote shows ptxas that the lanes leave together, and it then spares
+/// the shuffles that follow a check for divergence.
 __device__ __forceinline__ void await_delivery_as_warp(mailbox* box, uint32_t delivery) {
   while (__all_sync(all_lanes, int{is_delivered(box, delivery)}) == 0) {
   }
@@ -175,7 +175,8 @@ WF_INLINE void announce_delivery(mailbox* box, int bytes) {
   if (leaves_only_bytes) simulator::note_write();
 }
 
-/// The destination holds poison until a thread awaits the delivery and nothing else holds that up.
+/// The destination holds poison until the last moment: a thread awaits the delivery, and every
+/// sender has announced it.
 WF_INLINE void copy_in_bulk(chunk* shared, const chunk* global, int chunks, mailbox* box) {
   const size_t bytes = static_cast<size_t>(chunks) * chunk_bytes;
   simulator::require_aligned("copy_in_bulk", shared, chunk_bytes);

@@ -65,7 +65,8 @@ struct ordered_key {
   }
 
  private:
-  // NaNs of the two signs lie at the two ends of the range. This wraps one lot round to the other.
+  // NaNs of the two signs lie at the two ends of the range. Adding this wraps those of the
+  // losing end round to the winning one.
   static constexpr type nans = (type{1} << real_format<native>::fraction_bits) - 1;
   static constexpr type rotation = NanIsHighest ? -nans : nans;
 

@@ -1,6 +1,7 @@
 // A real with a separate integer exponent, so that no partial product overflows or underflows.
 #pragma once
 
+#include <warpfold/number/double_word/word.hpp>
 #include <warpfold/number/operations.hpp>
 
 namespace warpfold::detail {
@@ -18,7 +19,7 @@ struct scaled {
   static WF_INLINE scaled of(Real x) {
     constexpr int shift = digits_of<Real>();
     const bool is_subnormal = (bit_cast<bits>(x) & format::infinity) == 0;
-    const Real normal = hw::multiply(x, is_subnormal ? power_of_two(shift) : Real{1});
+    const Real normal = hw::multiply(x, is_subnormal ? words::power_of_two<Real>(shift) : Real{1});
     const bits field = bit_cast<bits>(normal) & format::infinity;
     const bool is_special = field == 0 || field == format::infinity;
     const auto in_range = bit_cast<Real>(bit_cast<bits>(normal) ^ field ^ bit_cast<bits>(Real{1}));
@@ -38,13 +39,8 @@ struct scaled {
     constexpr int64_t reach = format::bias + digits_of<Real>() + 1;
     const int whole = int(clamped(exponent, -reach, reach));
     const int first = clamped(whole, 1 - format::bias, +format::bias);
-    return hw::multiply(hw::multiply(significand, power_of_two(first)),
-                        power_of_two(whole - first));
-  }
-
- private:
-  static WF_INLINE Real power_of_two(int exponent) {
-    return bit_cast<Real>(bits(exponent + format::bias) << format::fraction_bits);
+    return hw::multiply(hw::multiply(significand, words::power_of_two<Real>(first)),
+                        words::power_of_two<Real>(whole - first));
   }
 };
 

@@ -59,8 +59,8 @@ struct affine_math {
   }
 };
 
-/// Where all is finite, adding +0 to a product does all that times_or_zero does. Whatever is not
-/// finite reaches the total of its run.
+/// The recurrence's quick_math. Among finite numbers, adding +0 to a product does all that
+/// times_or_zero does. An infinity or a NaN makes the run's total one too, which shows it.
 template <class Real>
 struct finite_affine_math : affine_math<Real> {
   static WF_INLINE affine<Real> combine(const affine<Real>& left, const affine<Real>& right) {
@@ -69,7 +69,7 @@ struct finite_affine_math : affine_math<Real> {
   }
 };
 
-/// The same for a left operand that need not be finite.
+/// The same for extending a prefix, which need not be finite.
 template <class Real>
 struct finite_step_math : affine_math<Real> {
   static WF_INLINE affine<Real> combine(const affine<Real>& left, const affine<Real>& right) {

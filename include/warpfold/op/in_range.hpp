@@ -1,9 +1,10 @@
 // Cheaper arithmetic with the same bits, for a run in which nothing can overflow or underflow.
 //
-// A in_range_math is a Math for one run, made from the prefix before it. It also has
+// An in_range_math stands in for another Math in one run, and is made from the prefix before that
+// run. Beyond what any Math has, it has
 //   gauge                  is shown every item, and then says whether the run is_in_range()
-//   can_follow(prefix)     whether the prefix leaves it so
-//   start                  that prefix
+//   can_follow(prefix)     whether the run stays in range after that prefix
+//   start                  that prefix, as one of its own values
 //   widened(value)         the total of a run, as a value of the Math that it stands in for
 //   gives<Out>             whether it has result<Out>
 #pragma once
@@ -13,17 +14,18 @@
 
 namespace warpfold::detail {
 
-/// A product needs no separate exponent inside a tame run, and a scan applies the prefix's at the
-/// end.
+/// A product of reals with no separate exponent. A scan applies the prefix's exponent to each
+/// result.
 template <class Real>
-class tame_product {
+class in_range_product {
  public:
   using value = Real;
   static constexpr bool is_plain = true;
   template <class Out>
   static constexpr bool gives = stl::is_same_v<Out, Real>;
 
-  /// The product of any of the items is at most `bound`, and at least that of all over `bound`.
+  /// `bound` is the product of 1 + |item|, and `all` that of the items. So the product of any of
+  /// them lies between |all| / bound and bound.
   struct gauge {
     Real bound = 1, all = 1;
 
@@ -39,7 +41,7 @@ class tame_product {
 
   static WF_INLINE bool can_follow(const scaled<Real>& /*before*/) { return true; }
 
-  WF_INLINE explicit tame_product(const scaled<Real>& before)
+  WF_INLINE explicit in_range_product(const scaled<Real>& before)
       : start(before.significand),
         exponent_(int(clamped<int64_t>(before.exponent, -2 * bias, 2 * bias))) {}
 
@@ -64,10 +66,10 @@ class tame_product {
   int exponent_;
 };
 
-/// A tame sum of single words in a pair checks for no overflow, and skips the steps that would add
-/// an item's low word.
+/// A sum of floats or doubles in a double word. It checks for no overflow, and skips the steps that
+/// would add an item's low word.
 template <class Real>
-struct tame_sum {
+struct in_range_sum {
   using pair = double_word<Real>;
   struct value {
     pair sum;
@@ -86,7 +88,7 @@ struct tame_sum {
 
   static WF_INLINE bool can_follow(const pair& before) { return leaves_room(before.hi); }
 
-  WF_INLINE explicit tame_sum(const pair& before) : start{before, false} {}
+  WF_INLINE explicit in_range_sum(const pair& before) : start{before, false} {}
 
   template <class Item>
   static WF_INLINE value lift(const Item& item) {
@@ -118,20 +120,20 @@ struct tame_sum {
 };
 
 template <class Math, class Item>
-struct tame_math_of {
+struct in_range_math_of {
   using type = none;
 };
 template <class Real, class Item>
-struct tame_math_of<plain_math<operation::product, Real>, Item> {
-  using type = stl::conditional_t<is_one_of<Real, float, double>, tame_product<Real>, none>;
+struct in_range_math_of<plain_math<operation::product, Real>, Item> {
+  using type = stl::conditional_t<is_one_of<Real, float, double>, in_range_product<Real>, none>;
 };
 template <class Real>
-struct tame_math_of<plain_math<operation::sum, double_word<Real>>, Real> {
-  using type = tame_sum<Real>;
+struct in_range_math_of<plain_math<operation::sum, double_word<Real>>, Real> {
+  using type = in_range_sum<Real>;
 };
 
 /// For runs of such Items, or none.
 template <class Math, class Item>
-using in_range_math = typename tame_math_of<Math, Item>::type;
+using in_range_math = typename in_range_math_of<Math, Item>::type;
 
 }  // namespace warpfold::detail

@@ -18,7 +18,7 @@ namespace warpfold::detail {
 /// The largest accumulator. Values travel through registers, which a larger one would exhaust.
 constexpr size_t max_item_bytes = 256;
 
-/// The toolkit's pairs of short floats have copy constructors, which only copy.
+/// __half2 and __nv_bfloat162 have copy constructors of their own, but those only copy the bytes.
 template <class T>
 inline constexpr bool moves_as_bytes =
     is_one_of<T, __half2, __nv_bfloat162> ||
@@ -47,8 +47,7 @@ struct callers_math {
 };
 WF_DETAIL_END_CALLERS_CODE
 
-/// Bools, and integers narrower than a register, are kept as int, and cut down only when they
-/// leave.
+/// Bools, and integers narrower than a register, are kept as int, and narrowed only in a result.
 template <operation Which, class Acc, class = void>
 struct plain_values {
   using value =
@@ -136,7 +135,7 @@ WF_INLINE auto built_in_math(built_in<Which> op) {
   }
 }
 
-/// An operator of the library's that has a header of its own names its Math here.
+/// Operators such as wf::compose and wf::log_add_exp specialise this to name their Math.
 template <class Op, class Acc>
 struct own_math {
   using type = none;

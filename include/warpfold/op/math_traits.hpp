@@ -34,7 +34,8 @@ template <class Math>
 inline constexpr bool is_real_sum =
     is_operation<Math, operation::sum> && is_real<typename Math::accumulator>;
 
-/// A cheaper Math for the tree of a run, whose total tells whether it gave the right bits.
+/// A cheaper Math to try first on a run. If is_right refuses the total that it gives, the run is
+/// done again with the Math itself. Only the recurrence has one.
 template <class Math, class = void>
 struct quick_math {
   static constexpr bool can_be_wrong = false;

@@ -4,7 +4,7 @@
 // once, and a public call names them before it goes any deeper.
 #pragma once
 
-#include <warpfold/op/common_number.hpp>
+#include <warpfold/number/common_type.hpp>
 
 namespace warpfold::detail {
 
@@ -16,8 +16,8 @@ struct with_call_operator {
 template <class T>
 struct with_two_bases : T, with_call_operator {};
 
-/// The name is ambiguous if T has one too. Trying a call instead would compile the body of a
-/// generic lambda, for the host as well as the device.
+/// Naming operator() in with_two_bases is ambiguous just if T has one too. Trying a call instead
+/// would compile the body of a generic lambda, for the host as well as the device.
 template <class T, class = void>
 inline constexpr bool has_call_operator = true;
 template <class T>

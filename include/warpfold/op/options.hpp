@@ -68,7 +68,7 @@ inline constexpr bool is_stored<stored<T>> = true;
 template <option_name Name, class... Arguments>
 inline constexpr int count_of = (0 + ... + int{name_of<Arguments> == Name});
 
-/// Whether an argument is an option of the calls along an axis alone.
+/// Whether any argument is an option that only the calls along an axis take.
 template <class... Arguments>
 inline constexpr bool has_axis_option = count_of<option_name::indices, Arguments...> +
                                             count_of<option_name::initial_state, Arguments...> +

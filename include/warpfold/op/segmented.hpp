@@ -5,8 +5,9 @@
 
 namespace warpfold::detail {
 
-/// For a stretch of items: the fold from its last head on, or of all of it if it has no head.
-/// Heads is uint64_t to count the heads, or uint32_t to say only whether there are any.
+/// A head is a segment's first item. Of a range of items, this is the fold from its last head on,
+/// or of them all if it has no head. Heads is uint64_t to count the heads, or uint32_t to say only
+/// whether there are any.
 template <class Value, class Heads>
 struct since_head {
   Value folded;

@@ -29,7 +29,8 @@ struct driver;
 
 class WF_LOCAL gpu_backend;
 
-/// Most of the objects that a caller gives as a backend are what the algorithms work with.
+/// `inner` is what the algorithms are given for a caller's backend. That is the backend itself,
+/// except for wf::gpu, whose inner type has hidden visibility.
 template <class Backend>
 struct public_backend {
   using inner = Backend;

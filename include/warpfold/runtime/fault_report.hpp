@@ -1,4 +1,4 @@
-// Takes faults from a log, and words them.
+// Takes faults from a log, and turns them into messages.
 #pragma once
 
 #include <cinttypes>

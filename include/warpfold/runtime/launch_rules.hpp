@@ -9,8 +9,9 @@ namespace warpfold::detail {
 constexpr unsigned portable_cluster_blocks = 8;
 constexpr unsigned max_cluster_blocks = 16;
 
-/// Asking the driver takes time. A whole GPU of a datacentre's size has room for a portable
-/// cluster, but a MIG slice may not, nor a green context with only `usable` of the multiprocessors.
+/// Whether the driver, which takes time to ask, is sure to say that the cluster fits. A whole GPU
+/// of a datacentre's size has room for a portable cluster, but a MIG slice may not, nor a green
+/// context with only `usable` of the multiprocessors.
 constexpr bool surely_fits_cluster(const launch_shape& shape, int multiprocessors, int usable) {
   return volume(shape.cluster) <= portable_cluster_blocks && usable == multiprocessors &&
          multiprocessors >= 100;

@@ -25,7 +25,7 @@ struct memory_of {
     return {};
   }
 
-  /// Of zeros.
+  /// The memory is zeroed.
   static status allocate(Backend& /*on*/, size_t bytes, erased_owner& memory) {
     static constexpr std::align_val_t alignment{256};  // no accumulator is larger
     void* const at = ::operator new(bytes, alignment, std::nothrow);
@@ -34,7 +34,7 @@ struct memory_of {
     return {};
   }
 
-  /// Both come after the backend's earlier work, and are done with the host's side on return.
+  /// Both copies follow the backend's earlier work. On return the host's side is free for use.
   static status upload(Backend& /*on*/, void* to, const void* from, size_t bytes) {
     std::memcpy(to, from, bytes);
     return {};
@@ -53,7 +53,7 @@ class owned_memory {
   int device() const { return device_; }
   void leak() { memory_.leak(); }
 
-  /// Keeps the contents only if the memory is already there.
+  /// Keeps the contents only if it already has that many bytes on the backend's device.
   template <class Backend>
   status reserve(Backend& on, size_t bytes) {
     int device = on_host;

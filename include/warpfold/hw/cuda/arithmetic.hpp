@@ -14,21 +14,70 @@
 namespace warpfold::detail::hw {
 inline namespace cuda_target {
 
-__device__ __forceinline__ float add(float a, float b) {
-  asm("add.rn.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
+// Each defines a function of floats that is one instruction.
+#define WF_DETAIL_OF_ONE(name, instruction)         \
+  __device__ __forceinline__ float name(float x) {  \
+    asm(instruction " %0, %1;" : "=f"(x) : "f"(x)); \
+    return x;                                       \
+  }
+#define WF_DETAIL_OF_TWO(name, instruction)                     \
+  __device__ __forceinline__ float name(float a, float b) {     \
+    asm(instruction " %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b)); \
+    return a;                                                   \
+  }
+
+WF_DETAIL_OF_TWO(add, "add.rn.f32")
+WF_DETAIL_OF_TWO(subtract, "sub.rn.f32")
+WF_DETAIL_OF_TWO(multiply, "mul.rn.f32")
+WF_DETAIL_OF_TWO(divide, "div.rn.f32")
+WF_DETAIL_OF_ONE(reciprocal, "rcp.rn.f32")
+WF_DETAIL_OF_ONE(square_root, "sqrt.rn.f32")
+WF_DETAIL_OF_ONE(round_down, "cvt.rmi.f32.f32")
+WF_DETAIL_OF_ONE(negate, "neg.f32")
+WF_DETAIL_OF_ONE(absolute, "abs.f32")
+
+/// Passes over a NaN, unless both are. Of two zeros it may give either.
+WF_DETAIL_OF_TWO(larger, "max.f32")
+
+/// Within an ulp or two, for a normal operand and result.
+WF_DETAIL_OF_ONE(approximate_reciprocal, "rcp.approx.ftz.f32")
+WF_DETAIL_OF_ONE(approximate_reciprocal_root, "rsqrt.approx.ftz.f32")
+
+#undef WF_DETAIL_OF_ONE
+#undef WF_DETAIL_OF_TWO
+
+__device__ __forceinline__ float fma(float a, float b, float c) {
+  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(a) : "f"(a), "f"(b), "f"(c));
   return a;
 }
-__device__ __forceinline__ float subtract(float a, float b) {
-  asm("sub.rn.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
-  return a;
+__device__ __forceinline__ bool is_less(float a, float b) {
+  int answer;
+  asm("{.reg .pred p; setp.lt.f32 p, %1, %2; selp.s32 %0, 1, 0, p;}"
+      : "=r"(answer)
+      : "f"(a), "f"(b));
+  return answer != 0;
 }
-__device__ __forceinline__ float multiply(float a, float b) {
-  asm("mul.rn.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
-  return a;
+__device__ __forceinline__ bool is_equal(float a, float b) {
+  int answer;
+  asm("{.reg .pred p; setp.eq.f32 p, %1, %2; selp.s32 %0, 1, 0, p;}"
+      : "=r"(answer)
+      : "f"(a), "f"(b));
+  return answer != 0;
 }
+
 __device__ __forceinline__ double add(double a, double b) { return __dadd_rn(a, b); }
 __device__ __forceinline__ double subtract(double a, double b) { return __dsub_rn(a, b); }
 __device__ __forceinline__ double multiply(double a, double b) { return __dmul_rn(a, b); }
+__device__ __forceinline__ double fma(double a, double b, double c) { return __fma_rn(a, b, c); }
+__device__ __forceinline__ double divide(double a, double b) { return __ddiv_rn(a, b); }
+__device__ __forceinline__ double reciprocal(double x) { return __drcp_rn(x); }
+__device__ __forceinline__ double square_root(double x) { return __dsqrt_rn(x); }
+__device__ __forceinline__ double round_down(double x) { return ::floor(x); }
+__device__ __forceinline__ double negate(double x) { return -x; }
+__device__ __forceinline__ double absolute(double x) { return ::fabs(x); }
+__device__ __forceinline__ bool is_less(double a, double b) { return a < b; }
+__device__ __forceinline__ bool is_equal(double a, double b) { return a == b; }
+__device__ __forceinline__ double larger(double a, double b) { return ::fmax(a, b); }
 
 __device__ __forceinline__ double to_double(float x) {
   double wide;
@@ -75,76 +124,6 @@ __device__ __forceinline__ uint16_t to_bfloat(double x) {
   return round_to_short_float<bfloat_fraction_bits>(x);
 #endif
 }
-
-__device__ __forceinline__ float fma(float a, float b, float c) {
-  asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(a) : "f"(a), "f"(b), "f"(c));
-  return a;
-}
-__device__ __forceinline__ float divide(float a, float b) {
-  asm("div.rn.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
-  return a;
-}
-__device__ __forceinline__ float reciprocal(float x) {
-  asm("rcp.rn.f32 %0, %1;" : "=f"(x) : "f"(x));
-  return x;
-}
-__device__ __forceinline__ float square_root(float x) {
-  asm("sqrt.rn.f32 %0, %1;" : "=f"(x) : "f"(x));
-  return x;
-}
-__device__ __forceinline__ float round_down(float x) {
-  asm("cvt.rmi.f32.f32 %0, %1;" : "=f"(x) : "f"(x));
-  return x;
-}
-__device__ __forceinline__ float negate(float x) {
-  asm("neg.f32 %0, %1;" : "=f"(x) : "f"(x));
-  return x;
-}
-__device__ __forceinline__ float absolute(float x) {
-  asm("abs.f32 %0, %1;" : "=f"(x) : "f"(x));
-  return x;
-}
-__device__ __forceinline__ bool is_less(float a, float b) {
-  int answer;
-  asm("{.reg .pred p; setp.lt.f32 p, %1, %2; selp.s32 %0, 1, 0, p;}"
-      : "=r"(answer)
-      : "f"(a), "f"(b));
-  return answer != 0;
-}
-__device__ __forceinline__ bool is_equal(float a, float b) {
-  int answer;
-  asm("{.reg .pred p; setp.eq.f32 p, %1, %2; selp.s32 %0, 1, 0, p;}"
-      : "=r"(answer)
-      : "f"(a), "f"(b));
-  return answer != 0;
-}
-
-__device__ __forceinline__ double fma(double a, double b, double c) { return __fma_rn(a, b, c); }
-__device__ __forceinline__ double divide(double a, double b) { return __ddiv_rn(a, b); }
-__device__ __forceinline__ double reciprocal(double x) { return __drcp_rn(x); }
-__device__ __forceinline__ double square_root(double x) { return __dsqrt_rn(x); }
-__device__ __forceinline__ double round_down(double x) { return ::floor(x); }
-__device__ __forceinline__ double negate(double x) { return -x; }
-__device__ __forceinline__ double absolute(double x) { return ::fabs(x); }
-__device__ __forceinline__ bool is_less(double a, double b) { return a < b; }
-__device__ __forceinline__ bool is_equal(double a, double b) { return a == b; }
-
-/// One instruction each, within an ulp or two, for a normal operand and result.
-__device__ __forceinline__ float approximate_reciprocal(float x) {
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x));
-  return x;
-}
-__device__ __forceinline__ float approximate_reciprocal_root(float x) {
-  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x));
-  return x;
-}
-
-/// Passes over a NaN, unless both are. Of two zeros it may give either.
-__device__ __forceinline__ float larger(float a, float b) {
-  asm("max.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
-  return a;
-}
-__device__ __forceinline__ double larger(double a, double b) { return ::fmax(a, b); }
 
 }  // namespace cuda_target
 }  // namespace warpfold::detail::hw

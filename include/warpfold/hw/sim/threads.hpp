@@ -37,12 +37,12 @@ uint32_t fold_words(const uint32_t* word_of_lane, unsigned lanes) {
 template <hw::word_operation Which, class Word>
 inline constexpr warp_operation fold_operation{"warp_fold", fold_words<Which, Word>};
 
-/// The calling lane and the ends of its part of a warp that is cut into parts of `width` lanes.
-struct warp_segment {
+/// The calling lane, and the ends of the aligned `width` lanes that it is among.
+struct sub_warp {
   int lane, first, last;
 };
 
-inline warp_segment current_segment(int width, call_site site) {
+inline sub_warp current_sub_warp(int width, call_site site) {
   if (width < 1 || width > hw::warp_size || (width & (width - 1)) != 0) {
     fail_shuffle_width(width, site);
   }
@@ -80,28 +80,28 @@ WF_INLINE void sync_part_of_block(int barrier, call_site site = call_site::here(
 
 WF_INLINE uint32_t shuffle(unsigned lanes, uint32_t word, int source, int width = warp_size,
                            call_site site = call_site::here()) {
-  const int first = simulator::current_segment(width, site).first;
+  const int first = simulator::current_sub_warp(width, site).first;
   return simulator::meet_lanes(simulator::shuffle_operation, lanes, word,
                                first | (source & (width - 1)), site);
 }
 WF_INLINE uint32_t shuffle_up(unsigned lanes, uint32_t word, int distance, int width = warp_size,
                               call_site site = call_site::here()) {
-  const simulator::warp_segment own = simulator::current_segment(width, site);
+  const simulator::sub_warp own = simulator::current_sub_warp(width, site);
   const int source = own.lane - (distance & simulator::lane_bits);
   return simulator::meet_lanes(simulator::shuffle_up_operation, lanes, word,
                                source < own.first ? own.lane : source, site);
 }
 WF_INLINE uint32_t shuffle_down(unsigned lanes, uint32_t word, int distance, int width = warp_size,
                                 call_site site = call_site::here()) {
-  const simulator::warp_segment own = simulator::current_segment(width, site);
+  const simulator::sub_warp own = simulator::current_sub_warp(width, site);
   const int source = own.lane + (distance & simulator::lane_bits);
   return simulator::meet_lanes(simulator::shuffle_down_operation, lanes, word,
                                source > own.last ? own.lane : source, site);
 }
 WF_INLINE uint32_t shuffle_xor(unsigned lanes, uint32_t word, int flipped, int width = warp_size,
                                call_site site = call_site::here()) {
-  // As on a GPU, a lane can read from an earlier segment but not from a later one.
-  const simulator::warp_segment own = simulator::current_segment(width, site);
+  // As on a GPU, a lane can read from an earlier sub-warp but not from a later one.
+  const simulator::sub_warp own = simulator::current_sub_warp(width, site);
   const int source = own.lane ^ (flipped & simulator::lane_bits);
   return simulator::meet_lanes(simulator::shuffle_xor_operation, lanes, word,
                                source > own.last ? own.lane : source, site);

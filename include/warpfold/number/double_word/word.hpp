@@ -45,8 +45,8 @@ WF_INLINE bool is_zero(Real x) {
   return hw::is_equal(x, Real{0});
 }
 
-/// Its sign, its exponent and more. Tests of these leave a GPU's scarce double-precision units to
-/// the arithmetic.
+/// The top 32 bits, which have the sign and the exponent. Testing them as an integer leaves a GPU's
+/// scarce double-precision units to the arithmetic.
 template <class Real>
 WF_INLINE uint32_t upper_bits(Real x) {
   return uint32_t(bits_of(x) >> (8 * sizeof(Real) - 32));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <string>  // std::begin, at less cost than <iterator>
-#include <warpfold/op/common_number.hpp>
+#include <warpfold/number/common_type.hpp>
 #include <warpfold/runtime/arrays/strided.hpp>
 
 namespace warpfold {

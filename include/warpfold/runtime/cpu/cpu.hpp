@@ -32,8 +32,8 @@ struct driver<cpu> {
 
   static status open(const cpu& on) {
     if (on.threads() > 0) return {};
-    return invalid_argument("wf::cpu needs at least one thread, and was given " +
-                            std::to_string(on.threads()));
+    return failure(errc::invalid_argument, "wf::cpu needs at least one thread, and was given %d",
+                   on.threads());
   }
 
   static status check_reachable(const cpu& /*on*/, const void* /*pointer*/, const char* /*name*/) {

@@ -8,8 +8,9 @@
 
 namespace warpfold::detail::on_cpu {
 
-/// The process that made it. The id alone could mislead, since a descendant may be given the id of
-/// an ancestor that has ended. So could the count alone, in a fork handler that runs before ours.
+/// Remembers the process that made it, by its id and a count of forks. The id alone could mislead,
+/// since a descendant may be given the id of an ancestor that has ended. So could the count alone,
+/// in a fork handler that runs before ours.
 class process_stamp {
  public:
   bool is_inherited() const { return *forks_ != forks_when_made_ || getpid() != id_; }

@@ -61,7 +61,7 @@ class tile_queue {
 };
 
 /// Owns nothing until a call is large enough to share. A fork may copy it while another thread is
-/// in a call, so it is fit for use after every single store.
+/// in a call, so every single store must leave it fit for use.
 class team {
  public:
   explicit team(int threads) : threads_(threads) {}
@@ -89,7 +89,8 @@ class team {
     if (watcher_ != nullptr) watcher_->check_in();
   }
 
-  /// Everything that can fail, so that it fails before anything is written.
+  /// Gets the threads and the scratch. Nothing later can fail, so a failed call has written
+  /// nothing.
   status prepare(int members, size_t scratch_bytes) {
     if (scratch_bytes > scratch_bytes_) {
       void* const larger = ::operator new(scratch_bytes, scratch_alignment, std::nothrow);
@@ -136,7 +137,7 @@ class team {
   }
 
   static status no_memory(size_t bytes) {
-    return {errc::out_of_memory, "could not allocate " + std::to_string(bytes) + " bytes"};
+    return failure(errc::out_of_memory, "could not allocate %zu bytes", bytes);
   }
 
   void swap(team& other) noexcept {

@@ -7,9 +7,9 @@
 #include <atomic>
 #include <ctime>
 #include <new>
-#include <string>
 #include <warpfold/hw/bits.hpp>
 #include <warpfold/runtime/cpu/process.hpp>
+#include <warpfold/runtime/lock.hpp>
 #include <warpfold/runtime/status.hpp>
 
 namespace warpfold::detail::on_cpu {
@@ -47,9 +47,8 @@ class waiting_room {
   /// Call after the change.
   void wake_all() {
     if (sleepers_ == 0) return;
-    pthread_mutex_lock(&mutex_);
+    const scoped_lock lock(mutex_);
     pthread_cond_broadcast(&changed_);
-    pthread_mutex_unlock(&mutex_);
   }
 
  private:
@@ -61,12 +60,11 @@ class waiting_room {
     for (int i = 0; i < polls; ++i) {
       if (ready()) return true;
     }
-    pthread_mutex_lock(&mutex_);
+    const scoped_lock lock(mutex_);
     ++sleepers_;
     int error = 0;
     while (error == 0 && !ready()) error = sleep();
     --sleepers_;
-    pthread_mutex_unlock(&mutex_);
     return error == 0;
   }
 
@@ -107,8 +105,8 @@ class thread_pool {
       auto* const added = new (std::nothrow) worker{{}, workers_};
       if (added == nullptr || pthread_create(&added->thread, nullptr, serve, this) != 0) {
         delete added;
-        return {errc::out_of_memory, "could not start thread " + std::to_string(members_ + 1) +
-                                         " of " + std::to_string(members)};
+        return failure(errc::out_of_memory, "could not start thread %d of %d", members_ + 1,
+                       members);
       }
       workers_ = added;
     }
@@ -122,14 +120,14 @@ class thread_pool {
     work_ = &work;
     call_ = [](const void* erased, int member) { (*static_cast<const Work*>(erased))(member); };
     finished_ = 0;
-    free_seats_ = members - 1;
+    vacancies_ = members - 1;
     idle_.wake_all();
   }
 
   /// Waits for the threads that have arrived, and calls `meanwhile` every few milliseconds.
   template <class Meanwhile>
   void withdraw(int members, const Meanwhile& meanwhile) {
-    const int arrived = members - 1 - free_seats_.exchange(0);
+    const int arrived = members - 1 - vacancies_.exchange(0);
     while (!leaving_.wait_a_while([&] { return finished_ == arrived; })) meanwhile();
   }
 
@@ -142,10 +140,10 @@ class thread_pool {
   static void* serve(void* self) {
     thread_pool& pool = *static_cast<thread_pool*>(self);
     while (!pool.closing_) {
-      pool.idle_.wait_until([&] { return pool.free_seats_ != 0 || pool.closing_; });
-      int seat = pool.free_seats_;
-      if (seat == 0 || !pool.free_seats_.compare_exchange_strong(seat, seat - 1)) continue;
-      pool.call_(pool.work_, seat);
+      pool.idle_.wait_until([&] { return pool.vacancies_ != 0 || pool.closing_; });
+      int member = pool.vacancies_;
+      if (member == 0 || !pool.vacancies_.compare_exchange_strong(member, member - 1)) continue;
+      pool.call_(pool.work_, member);
       ++pool.finished_;
       pool.leaving_.wake_all();
     }
@@ -157,7 +155,7 @@ class thread_pool {
   int members_ = 1;
   const void* work_ = nullptr;
   void (*call_)(const void* work, int member) = nullptr;
-  std::atomic<int> free_seats_{0};
+  std::atomic<int> vacancies_{0};  // how many more threads the work on offer can take
   std::atomic<int> finished_{0};
   std::atomic<bool> closing_{false};
   waiting_room idle_;

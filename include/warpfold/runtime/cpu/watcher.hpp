@@ -15,8 +15,7 @@ class watcher {
   ~watcher() = default;
 };
 
-/// One thread's way to a watcher, or to none, from a loop whose steps are too short to check in at
-/// each.
+/// Checks in with a watcher, if there is one, at every 64th step of one thread's loop.
 class pacer {
  public:
   explicit pacer(watcher* watching = nullptr) : watcher_(watching) {}

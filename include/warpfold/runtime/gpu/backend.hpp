@@ -34,7 +34,7 @@ class gpu_backend {
     return finished;
   }
 
-  /// For a kernel of the caller's.
+  /// Launches a kernel of the caller's.
   status launch(const launch_shape& shape, const void* handle, void** arguments) {
     WF_DETAIL_TRY(open());
     WF_DETAIL_TRY(kernel(handle).prepare(shape));
@@ -142,7 +142,7 @@ class gpu_backend {
   int device_ = -1;
   bool has_launched_ = false;
 
-  // Of the present call, once it has taken scratch in a capture.
+  // These belong to the current call, and are set once it takes scratch during a capture.
   graph_scratch* graph_ = nullptr;
   replay_guard guard_{};
 };

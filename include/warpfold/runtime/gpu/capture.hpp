@@ -1,6 +1,7 @@
-// Whether a stream is capturing a graph, and where in that graph it stands.
+// Where a stream stands in the graph that it is capturing, and streams that stay out of the graph.
 #pragma once
 
+#include <warpfold/runtime/erased_owner.hpp>
 #include <warpfold/runtime/gpu/context.hpp>
 
 #pragma GCC visibility push(hidden)
@@ -62,26 +63,38 @@ struct stream_capture {
   }
 };
 
-/// A stream for work that must not join a capture.
-class aside_stream {
- public:
-  aside_stream() = default;
-  aside_stream(const aside_stream&) = delete;
-  aside_stream& operator=(const aside_stream&) = delete;
-  ~aside_stream() {
-    if (stream_ != nullptr) ignore(cudaStreamDestroy(stream_));
-  }
+/// Frees a CUDA object for an erased_owner. That fails only once the context is lost or the program
+/// is ending, and what it would release goes with them.
+template <auto Release, class Handle>
+void release_quietly(void* handle) {
+  const relaxed_capture relaxed;
+  ignore(Release(static_cast<Handle>(handle)));
+}
 
+/// A stream that runs beside all others.
+class side_stream {
+ public:
   status open() {
-    return check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking),
-                      "create a stream");
+    if (get() != nullptr) return {};
+    cudaStream_t made = nullptr;
+    WF_DETAIL_TRY(
+        check_cuda(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking), "create a stream"));
+    stream_ = {made, release_quietly<cudaStreamDestroy, cudaStream_t>};
+    return {};
   }
-  cudaStream_t get() const { return stream_; }
-  status finish() const { return check_cuda(cudaStreamSynchronize(stream_), "prepare scratch"); }
+  cudaStream_t get() const { return static_cast<cudaStream_t>(stream_.get()); }
+
+ private:
+  erased_owner stream_;
+};
+
+/// A stream for work that must not join a capture, and may allocate during one.
+class uncaptured_stream : public side_stream {
+ public:
+  status finish() const { return check_cuda(cudaStreamSynchronize(get()), "prepare scratch"); }
 
  private:
   relaxed_capture relaxed_;
-  cudaStream_t stream_ = nullptr;
 };
 
 }  // namespace warpfold::detail

@@ -50,7 +50,7 @@ inline CUcontext current_context() {
   return context;
 }
 
-/// Makes a context current while it lives. cudaSetDevice could not bring back a green one.
+/// Makes a context current while it lives. cudaSetDevice could not restore a green context.
 class context_scope {
  public:
   explicit context_scope(CUcontext context)

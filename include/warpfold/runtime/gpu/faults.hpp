@@ -33,7 +33,7 @@ class gpu_faults {
 
   /// Reports, once, a fault that the stream's work or a graph has met so far.
   status report(cudaStream_t stream) const {
-    // They differ if the backend was first used in another shared library.
+    // The two logs differ if the backend was first used in another shared library.
     for (fault_log* const log : {used_, shared().load()}) {
       if (log != nullptr && !fault_reader(*log).is_empty()) WF_DETAIL_TRY(take(*log, stream));
     }

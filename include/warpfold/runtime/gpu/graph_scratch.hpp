@@ -11,7 +11,7 @@
 #pragma GCC visibility push(hidden)
 namespace warpfold::detail {
 
-/// Each has memory of its own, since a kernel trusts the format of what the last one left in it.
+/// Each use has memory of its own, since a kernel relies on what the last of its kind left there.
 enum scratch_use { for_board, for_grid, for_workspace, scratch_uses };
 
 /// The spare quarter keeps a slowly growing length from allocating at every call.
@@ -66,7 +66,7 @@ class graph_scratch {
     return {};
   }
 
-  /// For the first kernel of the next call.
+  /// Makes the guard for the first kernel of the next call.
   status start_call(fault_log* log, replay_guard& guard) {
     if (state_ == nullptr) WF_DETAIL_TRY(add_block(sizeof(replay_state), state_));
     guard = {static_cast<replay_state*>(state_), log, ++calls_, true};
@@ -128,7 +128,7 @@ class graph_scratch {
 
   /// It is zeroed now, so that the graph gains only kernels. Earlier blocks stay for earlier nodes.
   __attribute__((cold)) status add_block(size_t bytes, void*& at) {
-    aside_stream aside;
+    uncaptured_stream aside;
     WF_DETAIL_TRY(aside.open());
     release_ended(device_, aside.get());
     void* added = nullptr;

@@ -7,14 +7,6 @@
 #pragma GCC visibility push(hidden)
 namespace warpfold::detail {
 
-/// Runs a CUDA call of a destructor's. It fails only once the context is lost or the program is
-/// ending, and what it would release goes with them.
-template <auto Release, class Handle>
-void release_quietly(void* handle) {
-  const relaxed_capture relaxed;
-  ignore(Release(static_cast<Handle>(handle)));
-}
-
 /// cudaFree waits for the device, so the memory may outlive every stream that has used it.
 inline status allocate_on_device(size_t bytes, erased_owner& memory) {
   const relaxed_capture relaxed;
@@ -31,23 +23,6 @@ inline status allocate_pinned(size_t bytes, erased_owner& memory) {
   memory = {at, release_quietly<cudaFreeHost, void*>};
   return {};
 }
-
-/// A stream that runs beside all others.
-class side_stream {
- public:
-  status open() {
-    if (get() != nullptr) return {};
-    cudaStream_t made = nullptr;
-    WF_DETAIL_TRY(
-        check_cuda(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking), "create a stream"));
-    stream_ = {made, release_quietly<cudaStreamDestroy, cudaStream_t>};
-    return {};
-  }
-  cudaStream_t get() const { return static_cast<cudaStream_t>(stream_.get()); }
-
- private:
-  erased_owner stream_;
-};
 
 /// A point in a stream's work. Until it is marked, it has passed.
 class milestone {

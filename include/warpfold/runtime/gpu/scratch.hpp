@@ -24,24 +24,24 @@ class stream_scratch {
 
   size_t bytes() const {
     size_t all = 0;
-    for (const block& each : held_.blocks) all += each.bytes;
+    for (const block& each : owned_.blocks) all += each.bytes;
     return all;
   }
 
   /// The stream is not capturing.
   status get(int device, scratch_use use, size_t bytes, void*& at) {
     if (this->bytes() != 0 && !is_on_same_stream()) clear();
-    if (bytes > held_.blocks[use].bytes) {
+    if (bytes > owned_.blocks[use].bytes) {
       WF_DETAIL_TRY(grow(device, use, with_room_to_grow(bytes)));
     }
-    at = held_.blocks[use].at;
+    at = owned_.blocks[use].at;
     return {};
   }
 
   /// Gives everything back, after the work that uses it.
   void clear() {
     if (bytes() == 0) return;
-    const context_scope where_allocated(held_.context);
+    const context_scope where_allocated(owned_.context);
     const relaxed_capture relaxed;
     if (!may_be_capturing(stream_) && is_on_same_stream()) {
       release_all(stream_);
@@ -57,7 +57,7 @@ class stream_scratch {
     void* at = nullptr;
     size_t bytes = 0;
   };
-  struct holdings {
+  struct owned_blocks {
     block blocks[scratch_uses];
     scratch_pool from;
     CUcontext context = nullptr;
@@ -68,7 +68,7 @@ class stream_scratch {
     std::swap(stream_, other.stream_);
     std::swap(callers_pool_, other.callers_pool_);
     std::swap(resource_, other.resource_);
-    std::swap(held_, other.held_);
+    std::swap(owned_, other.owned_);
   }
 
   bool is_default_stream() const {
@@ -78,25 +78,26 @@ class stream_scratch {
   /// A default stream's handle names another stream in each context, and may on each host thread.
   bool is_on_same_stream() const {
     unsigned long long id = 0;
-    return !is_default_stream() || (ignore(cudaStreamGetId(stream_, &id)) && id == held_.stream_id);
+    return !is_default_stream() ||
+           (ignore(cudaStreamGetId(stream_, &id)) && id == owned_.stream_id);
   }
 
   /// The old block goes only once the new one is there, so a failure changes nothing.
   __attribute__((cold)) status grow(int device, scratch_use use, size_t bytes) {
     const relaxed_capture relaxed;
-    WF_DETAIL_TRY(check_cuda(cudaStreamGetId(stream_, &held_.stream_id), "query the stream"));
-    held_.context = current_context();
+    WF_DETAIL_TRY(check_cuda(cudaStreamGetId(stream_, &owned_.stream_id), "query the stream"));
+    owned_.context = current_context();
     graph_scratch::release_ended(device, stream_);
     block larger{nullptr, bytes};
     if (resource_.exists()) {
       WF_DETAIL_TRY(resource_.allocate(bytes, stream_, larger.at));
     } else {
-      held_.from = {callers_pool_};
-      WF_DETAIL_TRY(held_.from.open(device));
-      WF_DETAIL_TRY(held_.from.allocate(bytes, stream_, larger.at));
+      owned_.from = {callers_pool_};
+      WF_DETAIL_TRY(owned_.from.open(device));
+      WF_DETAIL_TRY(owned_.from.allocate(bytes, stream_, larger.at));
     }
     const cudaError_t code = cudaMemsetAsync(larger.at, 0, bytes, stream_);
-    if (code == cudaSuccess) std::swap(larger, held_.blocks[use]);
+    if (code == cudaSuccess) std::swap(larger, owned_.blocks[use]);
     release(larger, stream_);
     return check_cuda(code, "zero the scratch");
   }
@@ -106,31 +107,31 @@ class stream_scratch {
     if (resource_.exists()) {
       resource_.deallocate(given.at, given.bytes, stream);
     } else {
-      held_.from.deallocate(given.at, stream);
+      owned_.from.deallocate(given.at, stream);
     }
     given = {};
   }
 
   void release_all(cudaStream_t stream) {
-    for (block& each : held_.blocks) release(each, stream);
+    for (block& each : owned_.blocks) release(each, stream);
   }
 
   /// Nothing can be queued behind the work from before a capture, and a synchronisation would spoil
-  /// the capture. But cudaFree waits for the device, and does not.
+  /// the capture. Freeing a decoy with cudaFree also waits for the device, and does no harm.
   __attribute__((cold)) void release_during_capture() {
     void* decoy = nullptr;
-    aside_stream aside;
+    uncaptured_stream aside;
     if (ignore(cudaMalloc(&decoy, 1)) && ignore(cudaFree(decoy)) && aside.open().ok()) {
       release_all(aside.get());
       aside.finish();
     }
-    held_ = {};
+    owned_ = {};
   }
 
   cudaStream_t stream_ = nullptr;
   cudaMemPool_t callers_pool_ = nullptr;
   scratch_resource resource_;
-  holdings held_;
+  owned_blocks owned_;
 };
 
 }  // namespace warpfold::detail

@@ -93,7 +93,7 @@ status check_config(const sim::config& settings);
 status cooperative_capacity(const sim::config& settings, const launch_shape& shape, int& blocks);
 
 /// Returns when every thread has, or at the first fault. Rethrows a kernel's exception. A kernel
-/// that is cut short leaves `memory` half written, so that is then zeroed.
+/// that stops early leaves `memory` half written, so that is then zeroed.
 status run_grid(const sim::config& settings, const launch_shape& shape, kernel_ref kernel,
                 scratch_memory& memory);
 

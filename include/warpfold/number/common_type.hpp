@@ -30,7 +30,8 @@ template <class T>
 using complex_double_like =
     stl::conditional_t<is_complex<T>, typename complex_traits<T>::template with_part<double>, none>;
 
-/// A candidate only where a double word is there already: it is too slow to choose unasked.
+/// dbldbl is a candidate only if one of the types is a double word: it is too slow to choose
+/// unasked.
 template <class T>
 using double_double_like = stl::conditional_t<is_double_word<T>, double_word<double>, none>;
 
