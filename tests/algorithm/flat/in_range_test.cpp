@@ -6,7 +6,7 @@
 namespace wf_test {
 namespace {
 
-using TameRuns = backend_test;
+using InRange = backend_test;
 
 /// Factors whose product swings `swing` binades up and down. They differ by up to `spread`.
 template <class Real>
@@ -24,7 +24,7 @@ bytes swinging_factors(int swing, double spread, std::uint64_t seed) {
   return bytes_of(items);
 }
 
-TEST_F(TameRuns, ProductsThatLeaveTheRangeAndComeBack) {
+TEST_F(InRange, ProductsThatLeaveTheRangeAndComeBack) {
   for (const double spread : {1.0, 3.0, 4.5, 6.0, 12.0}) {
     EXPECT_TRUE(matches_oracle_on(inclusive<wf::multiplies, float>(on),
                                   swinging_factors<float>(400, spread, 1)));
@@ -33,9 +33,9 @@ TEST_F(TameRuns, ProductsThatLeaveTheRangeAndComeBack) {
   }
 }
 
-// Each run has its product near an end of what is tame, and comes after a prefix near an end of
+// Each run has its product near an end of the quick range, and comes after a prefix near an end of
 // what two multiplications can apply.
-TEST_F(TameRuns, ProductsAtTheLimits) {
+TEST_F(InRange, ProductsAtTheLimits) {
   for (const int prefix : {-270, -253, -240, -150, 128, 220, 253, 270}) {
     for (const int run : {-130, -95, -64, 64, 95, 130}) {
       std::vector<float> items(2048, 1.0001F);
