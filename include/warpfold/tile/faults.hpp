@@ -32,7 +32,9 @@ struct fault_log {
   /// for which no entry is free.
   static constexpr uint64_t any_stream = 0;
 
-  static constexpr uint64_t key_of(unsigned long long stream_id) { return stream_id + 1; }
+  static WF_HOST_DEVICE constexpr uint64_t key_of(unsigned long long stream_id) {
+    return stream_id + 1;
+  }
 
   struct entry {
     uint64_t stream;

@@ -36,7 +36,7 @@ struct offset_check {
   int64_t share;  ///< of each block
   bool must_span;
 
-  static constexpr int64_t share_of(int64_t segments, int64_t blocks) {
+  static WF_HOST_DEVICE constexpr int64_t share_of(int64_t segments, int64_t blocks) {
     return segments / blocks + 1;
   }
 
