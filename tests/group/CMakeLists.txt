@@ -19,6 +19,7 @@ if(WARPFOLD_CUDA)
   # A kernel that stops spoils its process, so those tests have one of their own.
   set_tests_properties(gpu_groups PROPERTIES ENVIRONMENT "GTEST_FILTER=-Process*")
   add_test_run(gpu gpu_groups_stop gpu_groups --gtest_filter=ProcessThatStops.*)
+  add_test_run(gpu gpu_groups_overlap gpu_groups --gtest_filter=ProcessThatOverlapsAGrid.*)
   foreach(tool memcheck racecheck synccheck)
     add_sanitizer_run(${tool}_gpu_groups ${tool} gpu_groups Brief.*)
   endforeach()

@@ -3,6 +3,9 @@
 
 #include "group/fixture.hpp"
 #include "support/errors.hpp"
+#if defined(WF_TEST_GPU)
+#include "support/cuda_objects.hpp"
+#endif
 
 namespace wf_test {
 namespace {
@@ -39,6 +42,31 @@ TEST_F(ProcessThatStops, AtAGridThatIsNotCooperative) {
   const std::string printed = testing::internal::GetCapturedStderr();
   EXPECT_EQ(outcome, cudaErrorAssert);
   EXPECT_NE(printed.find("launch_cooperative"), std::string::npos) << printed;
+}
+
+WF_KERNEL void sum_many_times(wf::grid_scratch scratch, int* out) {
+  const auto grid = wf::this_grid(scratch);
+  for (int round = 0; round < 10'000; ++round) *out = wf::sum(grid, round);
+}
+
+using ProcessThatOverlapsAGrid = backend_test;
+
+TEST_F(ProcessThatOverlapsAGrid, StopsWithTheCause) {
+  auto* const out = reinterpret_cast<int*>(memory::allocate(256));
+  const cuda_stream streams[2];
+  const cuda_graph graph(streams[0], [&] {
+    wf::gpu{streams[0].get()}.launch_cooperative({4, 32}, sum_many_times, out);
+  });
+  const cuda_graph twin(graph, cuda_graph::another_instance{});
+  for (const cuda_graph* instance : {&graph, &twin, &graph}) instance->replay(streams[0]);
+  streams[0].finish();
+  testing::internal::CaptureStderr();
+  graph.try_replay(streams[0]);
+  twin.try_replay(streams[1]);
+  const cudaError_t outcome = cudaDeviceSynchronize();
+  const std::string printed = testing::internal::GetCapturedStderr();
+  EXPECT_EQ(outcome, cudaErrorAssert);
+  EXPECT_NE(printed.find("two instances of one CUDA graph"), std::string::npos) << printed;
 }
 
 #else

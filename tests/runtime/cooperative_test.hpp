@@ -17,11 +17,11 @@ WF_HOST_DEVICE inline unsigned rank_in(wf::index3 at, wf::index3 extent) {
   return (at.z * extent.y + at.y) * extent.x + at.x;
 }
 
-/// For one thread of each block. A meeting adds 2^31 in all, so the next, in any grid, starts
+/// For one thread of each block. A meeting adds 2^63 in all, so the next, in any grid, starts
 /// clean.
-WF_DEVICE inline void meet(uint32_t* counter, unsigned block, unsigned blocks) {
-  constexpr uint32_t phase = 1U << 31;
-  const uint32_t before = hw::add_in_order(counter, block == 0 ? phase - (blocks - 1) : 1);
+WF_DEVICE inline void meet(uint64_t* counter, unsigned block, unsigned blocks) {
+  constexpr uint64_t phase = uint64_t{1} << 63;
+  const uint64_t before = hw::add_in_order(counter, block == 0 ? phase - (blocks - 1) : 1);
   while (((hw::load_acquire(counter) ^ before) & phase) == 0) hw::keep_waiting_eagerly();
 }
 

@@ -51,7 +51,7 @@ struct cluster_link {
   }
 };
 
-/// The arrivals at a barrier add up to 2^31, so each barrier flips the counter's top bit and leaves
+/// The arrivals at a barrier add up to 2^63, so each barrier flips the counter's top bit and leaves
 /// the rest at zero. That bit also says which set of slots to use next: a block can be one barrier
 /// ahead of another, but not two.
 class grid_link {
@@ -68,7 +68,7 @@ class grid_link {
     if (own.rank != 0 || !memory_.exists()) return;
     // The bit cannot flip before this block arrives. If the block makes a second link, the phase is
     // right already, and must not be written while other threads read it.
-    const uint32_t current = hw::load_acquire(memory_.counter()) >> 31;
+    const auto current = uint32_t(hw::load_acquire(memory_.counter()) >> 63);
     if (phase() != current) phase() = current;
   }
 
@@ -119,10 +119,17 @@ class grid_link {
   }
 
   WF_INLINE void arrive_and_wait() const {
-    const uint32_t weight = block() == 0 ? (1U << 31) - uint32_t(blocks() - 1) : 1;
-    uint32_t seen = hw::add_in_order(memory_.counter(), weight);
-    const uint32_t old_phase = seen >> 31;
-    for (seen += weight; seen >> 31 == old_phase; seen = hw::load_acquire(memory_.counter())) {
+    const int64_t unit = (int64_t{1} << 32) + (hw::launch_number() & 0xffff);
+    const uint64_t weight = block() == 0 ? (uint64_t{1} << 63) - (blocks() - 1) * unit : unit;
+    uint64_t seen = hw::add_in_order(memory_.counter(), weight);
+    const auto old_phase = uint32_t(seen >> 63);
+    // Instances of one graph share the counter. Each counts in a unit of its own, and so sees when
+    // the earlier arrivals are not all its own.
+    const int64_t earlier = int64_t(seen << 1) >> 1;
+    if (earlier != ((earlier + (int64_t{1} << 31)) >> 32) * unit || old_phase != phase()) {
+      hw::stop("warpfold: two instances of one CUDA graph ran at once; capture a graph for each");
+    }
+    for (seen += weight; seen >> 63 == old_phase; seen = hw::load_acquire(memory_.counter())) {
       hw::keep_waiting_eagerly();
     }
     phase() = old_phase ^ 1;

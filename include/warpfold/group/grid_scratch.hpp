@@ -34,7 +34,7 @@ struct grid_memory {
   grid_scratch scratch;
 
   WF_INLINE bool exists() const { return scratch.bytes_ != nullptr; }
-  WF_INLINE uint32_t* counter() const { return reinterpret_cast<uint32_t*>(scratch.bytes_); }
+  WF_INLINE uint64_t* counter() const { return reinterpret_cast<uint64_t*>(scratch.bytes_); }
   WF_INLINE unsigned char* slots(size_t set, size_t blocks) const {
     return scratch.bytes_ + hw::cache_line_bytes + set * blocks * slot_bytes;
   }

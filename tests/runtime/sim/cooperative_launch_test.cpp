@@ -41,7 +41,7 @@ TEST(SimCooperative, ABlockThatSkipsAMeetingIsADeadlockAndTheCounterIsReset) {
   wf::sim::device on;
   const auto meet = [](wf::grid_scratch scratch, unsigned absent) {
     if (block() == absent) return;
-    std::uint32_t* const counter = grid_memory{scratch}.counter();
+    std::uint64_t* const counter = grid_memory{scratch}.counter();
     EXPECT_LT(hw::add_in_order(counter, 1), 3U);
     while (hw::load_acquire(counter) < 3) hw::keep_waiting_eagerly();
   };

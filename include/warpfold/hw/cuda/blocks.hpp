@@ -44,20 +44,27 @@ __device__ __forceinline__ T* in_cluster_block(T* shared, [[maybe_unused]] int b
 /// Adds after all that this thread has done and before all that it goes on to do, and returns the
 /// value before.
 // NOLINTNEXTLINE(readability-non-const-parameter): the PTX writes through it
-__device__ __forceinline__ uint32_t add_in_order(uint32_t* counter, uint32_t amount) {
-  uint32_t before;
-  asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], %2;"
-               : "=r"(before)
-               : "l"(counter), "r"(amount)
+__device__ __forceinline__ uint64_t add_in_order(uint64_t* counter, uint64_t amount) {
+  uint64_t before;
+  asm volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], %2;"
+               : "=l"(before)
+               : "l"(counter), "l"(amount)
                : "memory");
   return before;
 }
 
 /// Reads before all that this thread goes on to do.
-__device__ __forceinline__ uint32_t load_acquire(const uint32_t* counter) {
-  uint32_t seen;
-  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
+__device__ __forceinline__ uint64_t load_acquire(const uint64_t* counter) {
+  uint64_t seen;
+  asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(seen) : "l"(counter) : "memory");
   return seen;
+}
+
+/// Differs between launches that run at the same time, also between two instances of one graph.
+__device__ __forceinline__ uint32_t launch_number() {
+  uint64_t number;
+  asm("mov.u64 %0, %%gridid;" : "=l"(number));
+  return uint32_t(number);
 }
 
 /// As keep_waiting, where the wait is short and every nanosecond of it counts.

@@ -21,15 +21,19 @@ WF_INLINE T* in_cluster_block(T* shared, int block, call_site site = call_site::
 }
 
 /// Returns the value before.
-WF_INLINE uint32_t add_in_order(uint32_t* counter, uint32_t amount) {
+WF_INLINE uint64_t add_in_order(uint64_t* counter, uint64_t amount) {
   return simulator::update_atomically(counter, amount,
-                                      [amount](uint32_t count) { return count + amount; });
+                                      [amount](uint64_t count) { return count + amount; });
 }
 
-WF_INLINE uint32_t load_acquire(const uint32_t* counter) {
-  simulator::require_aligned("load_acquire", counter, sizeof(uint32_t));
+/// The simulator runs one launch at a time.
+WF_INLINE uint32_t launch_number() { return 0xfedc; }
+
+template <class Word>
+WF_INLINE Word load_acquire(const Word* counter) {
+  simulator::require_aligned("load_acquire", counter, sizeof(Word));
   simulator::yield();
-  const uint32_t seen = *counter;
+  const Word seen = *counter;
   simulator::note_read(counter, seen);
   return seen;
 }
