@@ -14,8 +14,8 @@ from numba import cuda
 from numba.cuda import types
 from numba_cubin import cubin_of
 
-from warpfold import _bridge
-from warpfold.coop._launch import cooperative_twin
+from warpfold._languages import bridge
+from warpfold._languages.numba._launch import cooperative_twin
 
 AS_IN_CPP = ("SHFL", "REDUX")
 
@@ -48,7 +48,7 @@ def numba_cubin(name: str) -> bytes:
 def planted_call() -> bytes:
     """The right function of the bridge, but linked as PTX, which is not inlined."""
     symbol = "wf_warp32_reduce_plus_f32"
-    code = cuda.PTXSource(_bridge.ptx([symbol], 90).encode())
+    code = cuda.PTXSource(bridge.ptx([symbol], 90).encode())
     total = cuda.declare_device(symbol, "float32(float32)", link=code, abi="c")
 
     def kernel(x: list[float]) -> None:

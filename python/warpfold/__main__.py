@@ -11,10 +11,10 @@ from warpfold._json_file import FileError
 
 # Each module has add_arguments(parser) and run(arguments), and its docstring is its help.
 _COMMANDS = {
-    "info": "warpfold._info",
-    "compare": "warpfold._compare",
-    "bridge": "warpfold._bridge_command",
-    "tune": "warpfold._tune",
+    "info": "warpfold._commands.info",
+    "compare": "warpfold._commands.compare",
+    "bridge": "warpfold._commands.bridge",
+    "tune": "warpfold._commands.tune",
 }
 
 

@@ -15,9 +15,9 @@ if find_spec("cutlass") is None:
         name="cutlass",
     )
 
-from warpfold._cute.groups import Block as _Block
-from warpfold._cute.groups import Warp as _Warp
-from warpfold._cute.groups import row
+from warpfold._languages.cute.groups import Block as _Block
+from warpfold._languages.cute.groups import Warp as _Warp
+from warpfold._languages.cute.groups import row
 
 __all__ = ["block", "row", "warp"]
 

@@ -8,8 +8,9 @@ from shutil import which
 import pytest
 
 import warpfold
-from warpfold import _bridge, _compiler
+from warpfold import _compiler
 from warpfold.__main__ import main
+from warpfold._languages import bridge
 
 # The result, and then the parameters. Of a struct, the alignment and the size.
 ABI = {
@@ -54,14 +55,14 @@ def prototypes(ptx, linkage=".visible"):
 
 
 def test_the_abi():
-    ptx = _bridge.ptx(ABI, 90)
+    ptx = bridge.ptx(ABI, 90)
     assert prototypes(ptx) == ABI
     assert prototypes(ptx, ".extern") == OPERATORS
 
 
 @pytest.mark.skipif(not which("nvcc"), reason="there is no nvcc")
 def test_nvcc_gives_the_same_abi(tmp_path):
-    (tmp_path / "bridge.cu").write_text(_bridge.source(ABI))
+    (tmp_path / "bridge.cu").write_text(bridge.source(ABI))
     options = ["-std=c++17", "-arch=sm_80", "-rdc=true", "-ptx", "--Werror=all-warnings"]
     subprocess.run(["nvcc", *options, f"-I{warpfold.include_dir()}", "bridge.cu"], cwd=tmp_path)
     assert prototypes((tmp_path / "bridge.ptx").read_text()) == ABI
@@ -76,7 +77,7 @@ def test_every_function_of_double_words_in_the_manual_exists():
         for name in re.findall(r"`(\w+)`", names)
     }
     assert len(symbols) == 30
-    assert prototypes(_bridge.ptx(symbols, 90)).keys() == symbols
+    assert prototypes(bridge.ptx(symbols, 90)).keys() == symbols
 
 
 @pytest.mark.parametrize(
@@ -108,18 +109,18 @@ CALLER = """// .extern .func wf_block_sync();
 """
 
 
-def bridge(*arguments):
+def run_command(*arguments):
     return main(["bridge", "--arch", "sm_90", *map(str, arguments)])
 
 
 def test_the_command_writes_what_is_named_and_what_is_undefined(tmp_path):
     caller, ptx, lto_ir = (tmp_path / name for name in ("kernel.ptx", "b.ptx", "b.ltoir"))
     caller.write_text(CALLER, "utf-8-sig", newline="\r\n")
-    assert bridge("-o", ptx, "--for", caller, "wf_warp32_sync", "wf_block_rank") == 0
+    assert run_command("-o", ptx, "--for", caller, "wf_warp32_sync", "wf_block_rank") == 0
     expected = {"wf_warp32_reduce_plus_f32", "wf_warp32_sync", "wf_block_rank"}
     assert prototypes(ptx.read_text()).keys() == expected
-    assert bridge("-o", lto_ir, "wf_block_rank") == 0
-    assert lto_ir.read_bytes() == _bridge.lto_ir(["wf_block_rank"], 90)
+    assert run_command("-o", lto_ir, "wf_block_rank") == 0
+    assert lto_ir.read_bytes() == bridge.lto_ir(["wf_block_rank"], 90)
 
 
 @pytest.mark.parametrize(
@@ -147,6 +148,6 @@ def test_the_command_names_a_fault_and_writes_nothing(
 ):
     monkeypatch.chdir(tmp_path)
     Path("notes.txt").write_bytes(b"\x7fELF\xff")
-    assert bridge("-o", "b.ptx", *arguments.split()) == 2
+    assert run_command("-o", "b.ptx", *arguments.split()) == 2
     assert words in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from warpfold.__main__ import main
-from warpfold._compare import plot
+from warpfold._commands.compare import plot
 
 RECORDED = Path(__file__).parents[1] / "bench/recorded.json"
 MEDIAN = ("nv/cold/time/gpu/median", "nv/cold/time/gpu/iqr/relative")

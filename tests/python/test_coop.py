@@ -15,8 +15,8 @@ import pytest
 from numba_kernels import H100, compiled, coop, cuda, linked_ptx, types
 
 from warpfold import _nvrtc
-from warpfold.coop import _link, _scratch
-from warpfold.coop._launch import cooperative_twin
+from warpfold._languages.numba import _link, _scratch
+from warpfold._languages.numba._launch import cooperative_twin
 
 FLOATS = types.float32[::1]
 THIS_MODULE = sys.modules[__name__]

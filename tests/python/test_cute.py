@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from cute_cases import CASES
 
-from warpfold._cute import linking
+from warpfold._languages.cute import linking
 
 cutlass = pytest.importorskip("cutlass")
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from warpfold import _info, _nvrtc_choice
+from warpfold import _nvrtc_choice
+from warpfold._commands import info
 from warpfold._nvrtc_choice import for_kernels, for_linking
 
 MOCK = """
@@ -150,4 +151,4 @@ def test_code_for_a_linker_suits_the_driver_where_it_can(machine):
 )
 def test_info_takes_any_driver_for_cuda_12(machine, driver, words):
     machine.set_driver(driver)
-    assert next(_info._gpus())[1].startswith(words)
+    assert next(info._gpus())[1].startswith(words)

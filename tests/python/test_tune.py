@@ -9,11 +9,11 @@ from dataclasses import replace
 import pytest
 
 from warpfold import __main__, _tuning_table
+from warpfold._commands.tune import classes, session
+from warpfold._commands.tune.bench import DoesNotFitError, GpuFaultError
+from warpfold._commands.tune.classes import Selection
+from warpfold._commands.tune.search import Settings
 from warpfold._json_file import FileError
-from warpfold._tune import classes, session
-from warpfold._tune.bench import DoesNotFitError, GpuFaultError
-from warpfold._tune.classes import Selection
-from warpfold._tune.search import Settings
 from warpfold._tuning_table import Entry, Gpu, Table
 
 H100 = Gpu("H100", 90, 132, 5120)

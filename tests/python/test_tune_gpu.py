@@ -7,11 +7,11 @@ import pytest
 
 import warpfold as wf
 from warpfold import __main__, _core, _tuning_table
-from warpfold._tune import classes, spaces, variants
-from warpfold._tune.bench import DEFAULT
-from warpfold._tune.calls import Call, Regions
-from warpfold._tune.classes import Probe, Selection
-from warpfold._tune.gpu_bench import GpuBench
+from warpfold._commands.tune import classes, spaces, variants
+from warpfold._commands.tune.bench import DEFAULT
+from warpfold._commands.tune.calls import Call, Regions
+from warpfold._commands.tune.classes import Probe, Selection
+from warpfold._commands.tune.gpu_bench import GpuBench
 
 pytestmark = pytest.mark.gpu
 

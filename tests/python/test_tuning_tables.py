@@ -11,9 +11,9 @@ import pytest
 
 import warpfold as wf
 from warpfold import _compiler, _core, _tuning_header, _tuning_table
-from warpfold._tune import classes, spaces, variants
-from warpfold._tune.calls import Call
-from warpfold._tune.classes import Selection
+from warpfold._commands.tune import classes, spaces, variants
+from warpfold._commands.tune.calls import Call
+from warpfold._commands.tune.classes import Selection
 from warpfold._tuning_table import Entry, Gpu, Table
 
 ROOT = Path(__file__).parents[2]

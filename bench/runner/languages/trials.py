@@ -76,7 +76,9 @@ def from_numba(launch: Launch, cleanup: ExitStack) -> Callable[[], object]:
     if launch.job.is_cooperative:
         scratch = _scratch(launch.blocks)
         given = _address_of(scratch), scratch.gpu_data
-        cleanup.enter_context(mock.patch("warpfold.coop._scratch._zeros", return_value=given))
+        cleanup.enter_context(
+            mock.patch("warpfold._languages.numba._scratch._zeros", return_value=given)
+        )
         ready = coop.launch(kernel, threads=BLOCK_THREADS, blocks=launch.blocks, stream=stream)
     else:
         ready = kernel[launch.blocks, BLOCK_THREADS, stream]

@@ -1,0 +1,1 @@
+"""The collectives inside the kernels of other languages, which link the bridge to C++."""

@@ -1,0 +1,1 @@
+"""What warpfold.coop does while Numba compiles a kernel."""
