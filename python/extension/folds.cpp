@@ -11,20 +11,8 @@ namespace warpfold::python {
 namespace {
 
 namespace nb = nanobind;
-using text = std::string_view;
 
-/// The enum's values are in the order of the names.
-template <class Enum, size_t Count>
-Enum choice_named(text name, const text (&names)[Count]) {
-  for (size_t i = 0; i < Count; ++i) {
-    if (names[i] == name) return Enum(i);
-  }
-  throw std::invalid_argument("there is no such choice as " + std::string(name));
-}
-
-constexpr text kinds[] = {"inclusive", "exclusive", "reduce"};
-constexpr text operations[] = {"sum",       "prod",   "min",    "max",
-                               "logsumexp", "argmin", "argmax", "expression"};
+enum class segments_by { offsets, flags, keys };
 
 bool is_dense_vector(const strided& array) {
   return array.rank == 1 && (array.extents[0] <= 1 || array.strides[0] == 1);
@@ -39,14 +27,28 @@ strided read_offsets(call_arrays& arrays, nb::handle exported, dtype type) {
   throw std::invalid_argument("offsets must be a dense 1-D array of 32-bit or 64-bit integers");
 }
 
+/// `segments` is None, or a tuple of a segments_by, that array and its dtype.
+void read_segments(call_arrays& arrays, nb::handle segments, fold_call& call) {
+  if (segments.is_none()) return;
+  const auto parts = nb::cast<nb::tuple>(segments);
+  const auto by = nb::cast<segments_by>(parts[0]);
+  const auto type = nb::cast<dtype>(parts[2]);
+  if (by == segments_by::offsets) {
+    call.lines.offsets = read_offsets(arrays, parts[1], type);
+    return;
+  }
+  const bool are_keys = by == segments_by::keys;
+  call.marks = {arrays.read(are_keys ? "keys" : "flags", parts[1], type), type, are_keys};
+}
+
 /// For those in the host's memory. A GPU's are checked by its kernels, so that no call waits.
 status check_offset_values(const line_call& lines) {
-  constexpr int64_t piece = 1 << 22;  // between two chances for Ctrl-C
+  constexpr int64_t batch = 1 << 22;  // between two chances for Ctrl-C
   const offset_list offsets = offsets_of(lines);
   status fault;
-  for (int64_t first = 0; fault.ok() && first <= offsets.segments; first += piece) {
+  for (int64_t first = 0; fault.ok() && first <= offsets.segments; first += batch) {
     if (first != 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
-    const int64_t end = lesser(first + piece, offsets.segments + 1);
+    const int64_t end = lesser(first + batch, offsets.segments + 1);
     fault = describe(first_offset_fault(offsets, true, first, end, 1));
   }
   if (fault.ok()) return {};
@@ -78,19 +80,19 @@ void check_and_run(const call_arrays& arrays, nb::handle queue, fold_call& call)
   dispatch(arrays, queue, [&](auto& on) { return run(on, call); });
 }
 
-void fold(text kind, text operation, text item, text accumulator, text result, nb::handle x,
-          nb::handle out, int axis, bool reverse, nb::handle queue, text cut_by, nb::handle cuts,
-          text cuts_dtype, text expression, nb::handle initial) {
+void fold(line_kind kind, fold_operation operation, dtype item, dtype accumulator, dtype result,
+          nb::handle x, nb::handle out, int axis, bool reverse, nb::handle queue,
+          nb::handle segments, std::string_view expression, nb::handle initial) {
   fold_call call;
-  call.operation = choice_named<fold_operation>(operation, operations);
-  call.item = dtype_named(item);
-  call.accumulator = dtype_named(accumulator);
-  call.result = dtype_named(result);
+  call.operation = operation;
+  call.item = item;
+  call.accumulator = accumulator;
+  call.result = result;
   call.expression = expression;
 
   call_arrays arrays;
   line_call& lines = call.lines;
-  lines.kind = choice_named<line_kind>(kind, kinds);
+  lines.kind = kind;
   lines.axis = axis;
   lines.is_reverse = reverse;
   lines.arrays[first_input] = arrays.read("x", x, call.item);
@@ -99,24 +101,18 @@ void fold(text kind, text operation, text item, text accumulator, text result, n
     lines.arrays[line_start] = arrays.read("initial", initial, call.accumulator);
     lines.has_start = !initial.is_none();
   }
-  if (cut_by == "offsets") {
-    lines.offsets = read_offsets(arrays, cuts, dtype_named(cuts_dtype));
-  } else if (!cut_by.empty()) {
-    call.marks.type = dtype_named(cuts_dtype);
-    call.marks.are_keys = cut_by == "keys";
-    call.marks.array = arrays.read(call.marks.are_keys ? "keys" : "flags", cuts, call.marks.type);
-  }
+  read_segments(arrays, segments, call);
   check_and_run(arrays, queue, call);
 }
 
-void recurrence(text gate, text item, text state, nb::handle a, nb::handle b, nb::handle h,
+void recurrence(dtype gate, dtype item, dtype state, nb::handle a, nb::handle b, nb::handle h,
                 nb::handle initial, nb::handle final, int axis, bool reverse, nb::handle queue,
-                nb::handle offsets, text offsets_dtype) {
+                nb::handle segments) {
   fold_call call;
   call.operation = fold_operation::recurrence;
-  call.gate = dtype_named(gate);
-  call.item = call.result = dtype_named(item);
-  call.accumulator = dtype_named(state);
+  call.gate = gate;
+  call.item = call.result = item;
+  call.accumulator = state;
 
   call_arrays arrays;
   line_call& lines = call.lines;
@@ -127,19 +123,37 @@ void recurrence(text gate, text item, text state, nb::handle a, nb::handle b, nb
   lines.arrays[first_output] = arrays.read("h", h, call.result);
   lines.arrays[line_start] = arrays.read("initial", initial, call.accumulator);
   lines.arrays[line_total] = arrays.read("the final state", final, call.accumulator);
-  lines.offsets = read_offsets(arrays, offsets, dtype_named(offsets_dtype));
+  read_segments(arrays, segments, call);
   check_and_run(arrays, queue, call);
 }
 
 }  // namespace
 
 void bind_folds(nb::module_& module) {
+  nb::enum_<line_kind>(module, "Form")
+      .value("inclusive", line_kind::inclusive)
+      .value("exclusive", line_kind::exclusive)
+      .value("reduce", line_kind::reduce);
+  nb::enum_<fold_operation>(module, "Operator", nb::is_arithmetic())
+      .value("sum", fold_operation::sum)
+      .value("prod", fold_operation::prod)
+      .value("min", fold_operation::min)
+      .value("max", fold_operation::max)
+      .value("logsumexp", fold_operation::logsumexp)
+      .value("argmin", fold_operation::argmin)
+      .value("argmax", fold_operation::argmax)
+      .value("expression", fold_operation::expression);
+  nb::enum_<segments_by>(module, "SegmentsBy")
+      .value("offsets", segments_by::offsets)
+      .value("flags", segments_by::flags)
+      .value("keys", segments_by::keys);
+
   const auto value = nb::arg();
   const auto maybe = nb::arg().none();
   module.def("fold", fold, value, value, value, value, value, value, value, value, value, maybe,
-             value, maybe, value, value, maybe);
+             nb::arg() = nb::none(), nb::arg() = "", nb::arg() = nb::none());
   module.def("recurrence", recurrence, value, value, value, value, value, value, maybe, maybe,
-             value, value, maybe, maybe, value);
+             value, value, maybe, maybe);
 }
 
 }  // namespace warpfold::python

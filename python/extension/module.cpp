@@ -65,14 +65,19 @@ nb::list rehearse_shapes(const nb::callable& calls) {
   return shapes;
 }
 
+void bind_dtypes(nb::module_& module) {
+  nb::enum_<dtype> bound(module, "DType", nb::is_arithmetic());
+  for (const dtype_facts& facts : all_dtypes) {
+    bound.value(std::string(facts.name).c_str(), dtype(&facts - all_dtypes));
+  }
+}
+
 }  // namespace
 }  // namespace warpfold::python
 
 NB_MODULE(_core, module) {
   namespace python = warpfold::python;
   module.attr("max_rank") = warpfold::max_rank;
-  const nanobind::exception<python::late_fault> late_fault(module, "LateFaultError",
-                                                           PyExc_ValueError);
   nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function(python::at_exit));
   module.def("driver_version", python::driver_version);
   module.def("gpu_model", python::gpu_model);
@@ -81,6 +86,7 @@ NB_MODULE(_core, module) {
              nanobind::arg("reports_faults") = true);
   module.def("rehearse", python::rehearse);
   module.def("rehearse_shapes", python::rehearse_shapes);
+  python::bind_dtypes(module);
   python::bind_cpu(module);
   python::bind_tables(module);
   python::bind_workbench(module);

@@ -1,7 +1,5 @@
 // _core.Shard: a stretch of longer sequences, which is first summarized and then folded from the
 // summaries of all the stretches. Both passes are ordinary calls on its aligned blocks.
-#include <nanobind/stl/string_view.h>
-
 #include <warpfold/algorithm/axis/checks.hpp>
 
 #include "dispatch.hpp"
@@ -12,25 +10,22 @@ namespace warpfold::python {
 namespace {
 
 namespace nb = nanobind;
-using text = std::string_view;
 
 constexpr int64_t offsets_bytes = sizeof(mark_task::given_offsets);
 static_assert(offsets_bytes % sizeof(stretch) == 0);
 
 class shard {
  public:
-  shard(text form, text gate, text item, text accumulator, text result, nb::handle gates,
+  shard(line_kind form, dtype gate, dtype item, dtype accumulator, dtype result, nb::handle gates,
         nb::handle x, int axis, bool reverse, nb::handle queue)
       : queue_(nb::borrow(queue)), held_(nb::make_tuple(gates, x)) {
     call_.operation = gates.is_none() ? fold_operation::sum : fold_operation::recurrence;
-    call_.gate = dtype_named(gate);
-    call_.item = dtype_named(item);
-    call_.accumulator = dtype_named(accumulator);
-    call_.result = dtype_named(result);
+    call_.gate = gate;
+    call_.item = item;
+    call_.accumulator = accumulator;
+    call_.result = result;
     line_call& lines = call_.lines;
-    lines.kind = form == "reduce"      ? line_kind::reduce
-                 : form == "exclusive" ? line_kind::exclusive
-                                       : line_kind::inclusive;
+    lines.kind = form;
     lines.axis = axis;
     lines.is_reverse = reverse;
     lines.arrays[first_input] = arrays_.read(gates.is_none() ? "x" : "b", x, call_.item);
@@ -240,7 +235,8 @@ void bind_shards(nb::module_& module) {
   const auto value = nb::arg();
   const auto maybe = nb::arg().none();
   nb::class_<shard>(module, "Shard")
-      .def(nb::init<text, text, text, text, text, nb::handle, nb::handle, int, bool, nb::handle>(),
+      .def(nb::init<line_kind, dtype, dtype, dtype, dtype, nb::handle, nb::handle, int, bool,
+                    nb::handle>(),
            value, value, value, value, value, maybe, value, value, value, maybe)
       .def("summary_bytes", &shard::summary_bytes)
       .def("locate", &shard::locate)

@@ -8,15 +8,30 @@ array([[1., 2., 3.],
        [1., 2., 3.]], dtype=float32)
 """
 
-from warpfold._carry import Carry
 from warpfold._errors import CompileError
-from warpfold._expressions import reduce, scan
-from warpfold._indices import argmax, argmin, cumargmax, cumargmin
+from warpfold._ops.argmax import argmax
+from warpfold._ops.argmin import argmin
+from warpfold._ops.cumargmax import cumargmax
+from warpfold._ops.cumargmin import cumargmin
+from warpfold._ops.cummax import cummax
+from warpfold._ops.cummin import cummin
+from warpfold._ops.cumprod import cumprod
+from warpfold._ops.cumsum import cumsum
+from warpfold._ops.layer_norm import layer_norm
+from warpfold._ops.linear_recurrence import linear_recurrence
+from warpfold._ops.log_softmax import log_softmax
+from warpfold._ops.logcumsumexp import logcumsumexp
+from warpfold._ops.logsumexp import logsumexp
+from warpfold._ops.max import max
+from warpfold._ops.min import min
+from warpfold._ops.prod import prod
+from warpfold._ops.reduce import reduce
+from warpfold._ops.rms_norm import rms_norm
+from warpfold._ops.scan import scan
+from warpfold._ops.softmax import softmax
+from warpfold._ops.sum import sum
 from warpfold._paths import include_dir
-from warpfold._recurrence import linear_recurrence
-from warpfold._reductions import logsumexp, max, min, prod, sum
-from warpfold._rows import layer_norm, log_softmax, rms_norm, softmax
-from warpfold._scans import cummax, cummin, cumprod, cumsum, logcumsumexp
+from warpfold._sharding.carry import Carry
 from warpfold._threads import get_num_threads, set_num_threads
 from warpfold._tuning import load_tuning
 

@@ -3,15 +3,19 @@
 import math
 import numbers
 import operator
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.exceptions import AxisError
 
 from warpfold import _core, _dtypes
-from warpfold._kinds import Array, Kind, Shape, is_plain_data, kind_of
+from warpfold._adapters import Adapter, Array, Shape, adapter_of, is_plain_data
+from warpfold._core import DType
 
 MAX_RANK: int = _core.max_rank
+
+Axes = int | Sequence[int] | None
 
 
 def axis_or_dim(axis: Any, dim: Any, default: Any = None) -> Any:
@@ -42,12 +46,20 @@ def truth(value: Any, argument: str) -> bool:
     return bool(value)
 
 
-def _refuse_kind(kind: Kind, value: Any, argument: str, main: str) -> NoReturn:
-    other = kind_of(value)
+def keeps_axes(keepdims: Any, keepdim: Any) -> bool:
+    if keepdim is None:
+        return truth(keepdims, "keepdims")
+    if keepdims is not False:
+        raise TypeError("keepdims and keepdim are two names for one argument, and both are given")
+    return truth(keepdim, "keepdim")
+
+
+def _refuse_library(adapter: Adapter, value: Any, argument: str, main: str) -> NoReturn:
+    other = adapter_of(value)
     found = (
         other.label if isinstance(value, other.array_type) else f"of type {type(value).__name__}"
     )
-    raise TypeError(f"{argument} is {found}, and must be {kind.label}, as {main} is")
+    raise TypeError(f"{argument} is {found}, and must be {adapter.label}, as {main} is")
 
 
 def _families_in(values: Any) -> set[str]:
@@ -59,10 +71,12 @@ def _families_in(values: Any) -> set[str]:
     if isinstance(values, (float, complex)):
         return {"real" if isinstance(values, float) else "complex"}
     if isinstance(values, np.generic) or type(values) is np.ndarray:
-        name = values.dtype.name
-        if name in _dtypes.COMPLEX:
+        dtype = _dtypes.BY_NAME.get(values.dtype.name)
+        if dtype is None:
+            return {values.dtype.name}
+        if dtype in _dtypes.COMPLEX:
             return {"complex"}
-        return {"real" if name in _dtypes.REALS else "integer" if name in _dtypes.ALL else name}
+        return {"real" if dtype in _dtypes.REALS else "integer"}
     return {type(values).__name__}
 
 
@@ -73,7 +87,7 @@ def is_plain_complex(values: Any) -> bool:
         return False
 
 
-def _require_fit(values: Any, dtype: str) -> None:
+def _require_fit(values: Any, dtype: DType) -> None:
     """Conversion would parse a string, make None a NaN, and drop a fraction or imaginary part."""
     fitting = {"integer"}
     if dtype in _dtypes.COMPLEX:
@@ -86,22 +100,24 @@ def _require_fit(values: Any, dtype: str) -> None:
 
 
 def companion(
-    kind: Kind, value: Any, argument: str, dtype: str, x: Array, main: str = "x"
+    adapter: Adapter, value: Any, argument: str, dtype: DType, x: Array, main: str = "x"
 ) -> Array:
     """An array that goes with `x`, which is called `main`. A number or a list gets `dtype`."""
     if is_plain_data(value):
         try:
             _require_fit(value, dtype)
             # A number is filled in on the device, which a graph can capture.
-            return kind.convert(value.item() if isinstance(value, np.generic) else value, dtype, x)
+            return adapter.convert(
+                value.item() if isinstance(value, np.generic) else value, dtype, x
+            )
         except (TypeError, ValueError, OverflowError, RuntimeError) as error:
-            raise TypeError(f"{argument} cannot be read as {dtype}: {error}") from error
-    if kind_of(value) is not kind:
-        _refuse_kind(kind, value, argument, main)
-    return kind.adopt(value, argument)
+            raise TypeError(f"{argument} cannot be read as {dtype.name}: {error}") from error
+    if adapter_of(value) is not adapter:
+        _refuse_library(adapter, value, argument, main)
+    return adapter.adopt(value, argument)
 
 
-def broadcast(kind: Kind, array: Array, argument: str, shape: Shape) -> Array:
+def broadcast(adapter: Adapter, array: Array, argument: str, shape: Shape) -> Array:
     if tuple(array.shape) == tuple(shape):
         return array
     pairs = zip(reversed(array.shape), reversed(shape), strict=False)
@@ -109,30 +125,30 @@ def broadcast(kind: Kind, array: Array, argument: str, shape: Shape) -> Array:
         raise ValueError(
             f"{argument} has shape {tuple(array.shape)}, which does not broadcast to {tuple(shape)}"
         )
-    return kind.broadcast(array, shape)
+    return adapter.broadcast(array, shape)
 
 
-def check_output(kind: Kind, out: Array, shape: Shape, dtype: str, x: Array) -> None:
-    if not isinstance(out, kind.array_type):
-        _refuse_kind(kind, out, "out", "x")
-    if out.dtype is not x.dtype or kind.dtype_of(x, "x") != dtype:
-        found = kind.dtype_of(out, "out")
-        if found != dtype:
-            raise TypeError(f"out has dtype {found}, but the result has dtype {dtype}")
-    kind.claim_output(out)
+def check_output(adapter: Adapter, out: Array, shape: Shape, dtype: DType, x: Array) -> None:
+    if not isinstance(out, adapter.array_type):
+        _refuse_library(adapter, out, "out", "x")
+    if out.dtype is not x.dtype or adapter.dtype_of(x, "x") is not dtype:
+        found = adapter.dtype_of(out, "out")
+        if found is not dtype:
+            raise TypeError(f"out has dtype {found.name}, but the result has dtype {dtype.name}")
+    adapter.claim_output(out)
     if out.shape != shape:
         raise ValueError(
             f"out has shape {tuple(out.shape)}, but the result has shape {tuple(shape)}"
         )
 
 
-def deliver(kind: Kind, result: Array, shape: Shape, out: Array) -> Array:
+def deliver(adapter: Adapter, result: Array, shape: Shape, out: Array) -> Array:
     """For a result that could not be written straight to `out`."""
     result = result.reshape(shape)
-    return result if out is None else kind.store(result, out)
+    return result if out is None else adapter.store(result, out)
 
 
-def read_offsets(kind: Kind, offsets: Any, x: Array, length: int, main: str = "x") -> Array:
+def read_offsets(adapter: Adapter, offsets: Any, x: Array, length: int, main: str = "x") -> Array:
     """The extension checks the values of those in the host's memory."""
     if isinstance(offsets, (list, tuple, range)):
         is_range = isinstance(offsets, range)
@@ -143,10 +159,10 @@ def read_offsets(kind: Kind, offsets: Any, x: Array, length: int, main: str = "x
         decreases = any(values[i] > values[i + 1] for i in range(len(values) - 1))
         if not values or values[0] != 0 or values[-1] != length or decreases:
             raise ValueError(f"offsets must go from 0 to the length, {length}, and never decrease")
-    array = companion(kind, offsets, "offsets", "int64", x, main)
-    dtype = kind.dtype_of(array, "offsets")
-    if dtype not in ("int32", "int64", "uint32", "uint64"):
-        raise TypeError(f"offsets has dtype {dtype}, and must have integers of 32 or 64 bits")
+    array = companion(adapter, offsets, "offsets", _dtypes.INT64, x, main)
+    dtype = adapter.dtype_of(array, "offsets")
+    if dtype not in _dtypes.LONG_INTEGERS:
+        raise TypeError(f"offsets has dtype {dtype.name}, and must have integers of 32 or 64 bits")
     if array.ndim != 1 or array.shape[0] == 0:
         raise ValueError(
             f"offsets has shape {tuple(array.shape)}, and must be 1-D, with one item more than "
@@ -164,7 +180,16 @@ def with_extent(shape: Shape, axis: int, extent: int | None) -> tuple[int, ...]:
     return (*shape[:axis], *(() if extent is None else (extent,)), *shape[axis + 1 :])
 
 
-def around(kind: Kind, array: Array, axis: int) -> Array:
+def per_sequence(shape: Shape, axis: int, offsets: Array) -> list[int]:
+    """The shape with one item on the axis for each segment, or with no offsets for each line."""
+    extents = list(shape)
+    extents[axis] = 1 if offsets is None else offsets.shape[0] - 1
+    return extents
+
+
+def around(adapter: Adapter, array: Array, axis: int) -> Array:
     """With three axes: all before `axis`, itself, and all after."""
     shape = array.shape
-    return kind.reshape(array, (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
+    return adapter.reshape(
+        array, (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
+    )

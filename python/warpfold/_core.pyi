@@ -1,17 +1,58 @@
 """The extension.
 
-A dtype is its name. An array is None, a buffer, a DLPack capsule or exporter, or a tuple that
-starts with its GPU, its address, the bytes of an item, its shape, and its strides in bytes or None.
+An array is None, a buffer, a DLPack capsule or exporter, or a tuple that starts with its GPU, its
+address, the bytes of an item, its shape, and its strides in bytes or None.
+
+Some enums are ints, only because those are quicker to hash.
 """
 
 from collections.abc import Callable, Sequence
+from enum import Enum, IntEnum, auto
 
 from warpfold._allocator import Queue
 
 max_rank: int
 
-class LateFaultError(ValueError):
-    """Bad input that a kernel has met since its call returned."""
+class DType(IntEnum):
+    """The names are NumPy's."""
+
+    bool = auto()
+    int8 = auto()
+    int16 = auto()
+    int32 = auto()
+    int64 = auto()
+    uint8 = auto()
+    uint16 = auto()
+    uint32 = auto()
+    uint64 = auto()
+    float16 = auto()
+    bfloat16 = auto()
+    float32 = auto()
+    float64 = auto()
+    complex64 = auto()
+    complex128 = auto()
+    dbldbl = auto()  # only ever an accumulator
+    int128 = auto()  # only the tuner's
+
+class Form(Enum):
+    inclusive = auto()
+    exclusive = auto()
+    reduce = auto()
+
+class Operator(IntEnum):
+    sum = auto()
+    prod = auto()
+    min = auto()
+    max = auto()
+    logsumexp = auto()
+    argmin = auto()
+    argmax = auto()
+    expression = auto()
+
+class SegmentsBy(Enum):
+    offsets = auto()
+    flags = auto()
+    keys = auto()
 
 def cpu_threads(is_for_tensors: bool = False) -> int: ...
 def set_cpu_threads(count: int, /) -> None:
@@ -55,27 +96,25 @@ class Workbench:
     def time(self, calls: list[Callable[[], object]], /) -> list[float]: ...
 
 def fold(
-    form: str,
-    operation: str,
-    item: str,
-    accumulator: str,
-    result: str,
+    form: Form,
+    operator: Operator,
+    item: DType,
+    accumulator: DType,
+    result: DType,
     x: object,
     out: object,
     axis: int,
     reverse: bool,
     queue: Queue,
-    cut_by: str,
-    cuts: object,
-    cuts_dtype: str,
-    expression: str,
-    initial: object,
+    segments: tuple[SegmentsBy, object, DType] | None = None,
+    expression: str = "",
+    initial: object = None,
     /,
 ) -> None: ...
 def recurrence(
-    gate: str,
-    item: str,
-    state: str,
+    gate: DType,
+    item: DType,
+    state: DType,
     a: object,
     b: object,
     h: object,
@@ -84,8 +123,7 @@ def recurrence(
     axis: int,
     reverse: bool,
     queue: Queue,
-    offsets: object,
-    offsets_dtype: str,
+    segments: tuple[SegmentsBy, object, DType] | None,
     /,
 ) -> None: ...
 def rows(
@@ -103,11 +141,11 @@ class Shard:
 
     def __init__(
         self,
-        form: str,
-        gate: str,
-        item: str,
-        accumulator: str,
-        result: str,
+        form: Form,
+        gate: DType,
+        item: DType,
+        accumulator: DType,
+        result: DType,
         gates: object,
         x: object,
         axis: int,

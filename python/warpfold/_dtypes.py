@@ -1,102 +1,124 @@
-"""Which dtype a result has, and which it is accumulated in. A dtype is its name in NumPy."""
+"""Which dtype a result has, and which it is accumulated in."""
 
-SIGNED = ("int8", "int16", "int32", "int64")
-UNSIGNED = ("uint8", "uint16", "uint32", "uint64")
+from typing import Final, Literal
+
+from warpfold._core import DType, Operator
+
+BOOL, UINT8, INT32, INT64 = DType.bool, DType.uint8, DType.int32, DType.int64
+FLOAT32, FLOAT64, COMPLEX64 = DType.float32, DType.float64, DType.complex64
+
+SIGNED = (DType.int8, DType.int16, INT32, INT64)
+UNSIGNED = (UINT8, DType.uint16, DType.uint32, DType.uint64)
 INTEGERS = SIGNED + UNSIGNED
-SHORT_REALS = ("float16", "bfloat16")
-REALS = (*SHORT_REALS, "float32", "float64")
-COMPLEX = ("complex64", "complex128")
-ALL = ("bool", *INTEGERS, *REALS, *COMPLEX)
+LONG_INTEGERS = (INT32, INT64, DType.uint32, DType.uint64)
+SHORT_REALS = (DType.float16, DType.bfloat16)
+REALS = (FLOAT32, *SHORT_REALS, FLOAT64)
+COMPLEX = (COMPLEX64, DType.complex128)
+INEXACT = REALS + COMPLEX
+ORDERED = (BOOL, *INTEGERS, *SHORT_REALS, FLOAT32, FLOAT64)
+ALL = ORDERED + COMPLEX
+BY_NAME = {dtype.name: dtype for dtype in ALL}
+"""The names are NumPy's."""
 
-ACCURATE = "accurate"
+ACCURATE: Final = "accurate"
 
-_BEYOND_FLOAT32 = ("int32", "int64", "uint32", "uint64", "float64", "complex128")
-_ACCUMULATORS = ("int32", "int64", "uint32", "uint64", "float32", "float64", *COMPLEX)
+Accumulate = DType | Literal["accurate"]
+"""What the `accumulate` option can be, besides None."""
+
+_BEYOND_FLOAT32 = (FLOAT64, *LONG_INTEGERS, DType.complex128)
+_ACCUMULATORS = (*LONG_INTEGERS, FLOAT32, FLOAT64, *COMPLEX)
+
+_WIDENING = (Operator.sum, Operator.prod)
+_EXTREMES = (Operator.min, Operator.max)
+_INDICES = (Operator.argmin, Operator.argmax)
 
 
-def _family(dtype: str) -> tuple[str, ...]:
+def _family(dtype: DType) -> tuple[DType, ...]:
     for family in (INTEGERS, REALS, COMPLEX):
         if dtype in family:
             return family
     return (dtype,)
 
 
-def _holds_integer(wide: str, dtype: str) -> bool:
+def _holds_integer(wide: DType, dtype: DType) -> bool:
     if dtype in UNSIGNED:
         rank = UNSIGNED.index(dtype)
         return wide in UNSIGNED[rank:] + SIGNED[rank + 1 :]
-    return dtype == "bool" or (dtype in SIGNED and wide in SIGNED[SIGNED.index(dtype) :])
+    return dtype is BOOL or (dtype in SIGNED and wide in SIGNED[SIGNED.index(dtype) :])
 
 
-def inexact_holder(a: str, b: str) -> str:
+def inexact_holder(a: DType, b: DType) -> DType:
     """The narrowest real or complex type of 32-bit parts or more that holds both, if any does."""
     is_wide = a in _BEYOND_FLOAT32 or b in _BEYOND_FLOAT32
     if a in COMPLEX or b in COMPLEX:
-        return "complex128" if is_wide else "complex64"
-    return "float64" if is_wide else "float32"
+        return DType.complex128 if is_wide else COMPLEX64
+    return FLOAT64 if is_wide else FLOAT32
 
 
-def default_result(operation: str, item: str) -> str:
-    if operation in ("argmin", "argmax"):
-        return "int64"
-    if item in REALS or item in COMPLEX:
+def default_result(operator: Operator, item: DType) -> DType:
+    if operator in _INDICES:
+        return INT64
+    if item in INEXACT:
         return item
-    if operation in ("sum", "prod"):
-        return "uint64" if item in UNSIGNED else "int64"
-    return "float64" if operation == "logsumexp" else item
+    if operator in _WIDENING:
+        return DType.uint64 if item in UNSIGNED else INT64
+    return FLOAT64 if operator is Operator.logsumexp else item
 
 
-def _check(operation: str, item: str, result: str) -> None:
-    if item in COMPLEX and result not in COMPLEX and operation not in ("argmin", "argmax"):
-        raise TypeError(f"dtype is {result}, which would drop the imaginary part of x")
-    if operation in ("sum", "prod", "expression"):
+def _check(operator: Operator, item: DType, result: DType) -> None:
+    if item in COMPLEX and result not in COMPLEX and operator not in _INDICES:
+        raise TypeError(f"dtype is {result.name}, which would drop the imaginary part of x")
+    if operator in _WIDENING or operator is Operator.expression:
         return
     if item in COMPLEX:
-        raise TypeError(f"x has dtype {item}, and {operation} takes no complex numbers")
-    if result in COMPLEX or (operation == "logsumexp" and result not in REALS):
-        raise TypeError(f"dtype is {result}, which {operation} cannot give")
-    if operation in ("min", "max") and result in INTEGERS and not _holds_integer(result, item):
-        raise TypeError(f"dtype is {result}, which does not hold every {item}")
+        raise TypeError(f"x has dtype {item.name}, and {operator.name} takes no complex numbers")
+    if result in COMPLEX or (operator is Operator.logsumexp and result not in REALS):
+        raise TypeError(f"dtype is {result.name}, which {operator.name} cannot give")
+    if operator in _EXTREMES and result in INTEGERS and not _holds_integer(result, item):
+        raise TypeError(f"dtype is {result.name}, which does not hold every {item.name}")
 
 
-def _default_accumulator(operation: str, item: str, result: str) -> str:
-    if operation in ("argmin", "argmax"):
-        return "float32" if item in SHORT_REALS else item
-    if result in REALS or result in COMPLEX:
+def _default_accumulator(operator: Operator, item: DType, result: DType) -> DType:
+    if operator in _INDICES:
+        return FLOAT32 if item in SHORT_REALS else item
+    if result in INEXACT:
         return inexact_holder(item, result)
-    if result == "bool" or operation not in ("sum", "prod"):
+    if result is BOOL or operator not in _WIDENING:
         return result
     if item in REALS:
-        return "int64"
+        return INT64
     # Integers wrap, so a wider one gives the same result.
-    return result if result in _ACCUMULATORS else "int32"
+    return result if result in _ACCUMULATORS else INT32
 
 
-def _accurate_accumulator(operation: str, result: str) -> str:
-    if result == "float64" and operation in ("sum", "prod"):
-        return "dbldbl"
-    if result in ("float64", "complex128"):
+def _accurate_accumulator(operator: Operator, result: DType) -> DType:
+    if result is FLOAT64 and operator in _WIDENING:
+        return DType.dbldbl
+    if result in (FLOAT64, DType.complex128):
         raise TypeError(
-            f"accumulate is 'accurate', but {operation} has nothing wider than {result}"
+            f"accumulate is 'accurate', but {operator.name} has nothing wider than {result.name}"
         )
-    return "complex128" if result == "complex64" else "float64"
+    return DType.complex128 if result is COMPLEX64 else FLOAT64
 
 
-def accumulator(operation: str, item: str, result: str, accumulate: str | None) -> str:
-    _check(operation, item, result)
-    default = _default_accumulator(operation, item, result)
-    if accumulate is None:
+def accumulator(
+    operator: Operator, item: DType, result: DType, accumulate: Accumulate | None
+) -> DType:
+    """An accumulator that this has returned is accepted as `accumulate`, and stays as it is."""
+    _check(operator, item, result)
+    default = _default_accumulator(operator, item, result)
+    if accumulate is None or accumulate is default:
         return default
+    is_exact = result in INTEGERS or result is BOOL or operator in _EXTREMES
+    if isinstance(accumulate, str) or (accumulate is DType.dbldbl and result is FLOAT64):
+        return default if is_exact else _accurate_accumulator(operator, result)
     choices = [dtype for dtype in _ACCUMULATORS if dtype in _family(result)]
     if result in INTEGERS:
         choices = [dtype for dtype in choices if _holds_integer(dtype, result)]
-    if accumulate != ACCURATE and accumulate not in choices:
-        allowed = "".join([f"{dtype}, " for dtype in choices])
+    if accumulate not in choices:
+        allowed = "".join([f"{dtype.name}, " for dtype in choices])
         raise TypeError(
-            f"accumulate is {accumulate}, but for a {result} result it is {allowed}"
+            f"accumulate is {accumulate.name}, but for a {result.name} result it is {allowed}"
             "'accurate' or None"
         )
-    is_exact = result in INTEGERS or result == "bool" or operation in ("min", "max")
-    if accumulate == ACCURATE:
-        return default if is_exact else _accurate_accumulator(operation, result)
-    return default if is_exact and operation != "expression" else accumulate
+    return default if is_exact and operator is not Operator.expression else accumulate

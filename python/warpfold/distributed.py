@@ -15,11 +15,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from warpfold import _shards
-from warpfold._arguments import axis_or_dim
-from warpfold._reductions import Axes
-from warpfold._torch import sharded
-from warpfold._torch.ranks import agree
+from warpfold._arguments import Axes, axis_or_dim, keeps_axes
+from warpfold._sharding import gradients
+from warpfold._sharding.ranks import agree
+from warpfold._sharding.requests import Request, read_cumsum, read_recurrence, read_sum
 
 __all__ = ["cumsum", "linear_recurrence", "sum"]
 
@@ -30,11 +29,11 @@ def _local(x: Any, argument: str) -> Any:
     return x
 
 
-def _run(read: Callable[[], _shards.Request], group: Any, initial: Any = None) -> Any:
+def _run(read: Callable[[], Request], group: Any, initial: Any = None) -> Any:
     if torch.compiler.is_compiling():  # the plan depends on the other ranks' lengths
         return torch.compiler.disable(_run)(read, group, initial)
     request, ranks = agree(read, group, initial)
-    return request.deliver(*sharded.run(request, ranks))
+    return request.deliver(*gradients.run(request, ranks))
 
 
 def cumsum(
@@ -53,7 +52,7 @@ def cumsum(
     `group` is a process group, or None for the default one.
     """
     return _run(
-        lambda: _shards.read_cumsum(
+        lambda: read_cumsum(
             _local(x, "x"), axis_or_dim(axis, dim), exclusive, reverse, dtype, accumulate
         ),
         group,
@@ -69,14 +68,15 @@ def sum(
     accumulate: Any = None,
     group: Any = None,
     dim: Axes = None,
+    keepdim: bool | None = None,
 ) -> Any:
     """`warpfold.sum` of the whole, on every rank. Of several axes, the lowest is the sharded one.
 
     Backward, the gradients that the ranks give it are added up.
     """
     return _run(
-        lambda: _shards.read_sum(
-            _local(x, "x"), axis_or_dim(axis, dim), keepdims, dtype, accumulate
+        lambda: read_sum(
+            _local(x, "x"), axis_or_dim(axis, dim), keeps_axes(keepdims, keepdim), dtype, accumulate
         ),
         group,
     )
@@ -100,7 +100,7 @@ def linear_recurrence(
     add it up over the ranks.
     """
     return _run(
-        lambda: _shards.read_recurrence(
+        lambda: read_recurrence(
             _local(a, "a"),
             _local(b, "b"),
             axis_or_dim(axis, dim, default=-1),

@@ -6,7 +6,7 @@ Each is a subclass of its namesake in `torch.nn`, with the same arguments and st
 import torch
 
 import warpfold
-import warpfold._torch
+import warpfold._adapters.pytorch
 
 __all__ = ["LayerNorm", "RMSNorm"]
 

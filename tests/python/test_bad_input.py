@@ -18,6 +18,8 @@ WRONG_CALLS = [
     (TypeError, "axis must be an integer", lambda x, out: wf.cumsum(x, True, out=out)),
     (TypeError, "axis must be an integer", lambda x, out: wf.argmax(x, (0, 1))),
     (TypeError, "axis and dim", lambda x, out: wf.cumsum(x, 0, dim=0, out=out)),
+    (TypeError, "keepdims and keepdim", lambda x, out: wf.sum(x, keepdims=True, keepdim=True)),
+    (TypeError, "keepdim must be", lambda x, out: wf.argmin(x, keepdim="no")),
     (TypeError, "reverse must be", lambda x, out: wf.cumsum(x, 0, reverse="no", out=out)),
     (TypeError, "dtype: the dtype", lambda x, out: wf.cumsum(x, 0, dtype=object, out=out)),
     (TypeError, "dtype is int8", lambda x, out: wf.cummax(x, 0, dtype="int8")),
@@ -134,12 +136,12 @@ def test_a_meta_tensor_beside_a_real_one():
         wf.cumsum(x, offsets=torch.tensor([0, 4], device="meta"))
 
 
-def test_a_softmaxs_gradient_has_no_weight():
+def test_a_missing_weight_has_no_gradient():
     import warpfold.torch  # noqa: F401
 
     x = torch.ones(4)
-    with pytest.raises(ValueError, match="softmax takes no weight"):
-        torch.ops.warpfold.rows_backward("softmax", x, x, x, None, None, 0.0, True, False)
+    with pytest.raises(ValueError, match="there is no weight"):
+        torch.ops.warpfold.rms_norm_backward(x, x, None, None, 0.0, True)
 
 
 def test_a_view_whose_storage_was_freed():

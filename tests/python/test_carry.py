@@ -21,7 +21,7 @@ from libraries import (
 )
 
 import warpfold as wf
-from warpfold import _compiler, _core, _shards
+from warpfold import _compiler, _core
 
 # From a launch for each block to one for all.
 launches = strategies.sampled_from([1, 64, 4096, 1 << 23])
@@ -46,7 +46,7 @@ def test_cumsum(library, exclusive, reverse, shape_and_axis, layout, alone, rand
     (shape, axis), carry = shape_and_axis, wf.Carry()
     x = random_items(random, shape, "float32")
     options = {"axis": axis, "exclusive": exclusive, "reverse": reverse}
-    with mock.patch.object(_shards, "ALONE_ITEMS", alone):
+    with mock.patch("warpfold._sharding.shard.ALONE_ITEMS", alone):
         chunks = in_chunks(
             library, lambda x: carry.cumsum(x, **options), [x], axis, reverse, random, layout
         )
@@ -58,7 +58,7 @@ def test_cumsum(library, exclusive, reverse, shape_and_axis, layout, alone, rand
 def test_each_sum_is_that_of_all_so_far(library, shape_and_axis, layout, alone, random):
     (shape, axis), carry = shape_and_axis, wf.Carry()
     x = random_items(random, shape, "float32")
-    with mock.patch.object(_shards, "ALONE_ITEMS", alone):
+    with mock.patch("warpfold._sharding.shard.ALONE_ITEMS", alone):
         for begin, end in itertools.pairwise(random_offsets(random, shape[axis])):
             total = carry.sum(library.lay_out(np.take(x, range(begin, end), axis), layout), axis)
             assert_same_bits(library.get(total), wf.sum(np.take(x, range(end), axis), axis))
@@ -76,7 +76,7 @@ def test_the_recurrence(library, dtype, shape_and_axis, reverse, alone, random):
     initial = random.choice([None, 0.25])
     options = {"axis": axis, "reverse": reverse, "return_final": True}
     carry = wf.Carry(initial=initial)
-    with mock.patch.object(_shards, "ALONE_ITEMS", alone):
+    with mock.patch("warpfold._sharding.shard.ALONE_ITEMS", alone):
         chunks = in_chunks(
             library,
             lambda *ab: carry.linear_recurrence(*ab, **options),

@@ -18,7 +18,6 @@ from worlds import LOOPBACK, World
 
 import warpfold as wf
 import warpfold.distributed as wfd
-from warpfold import _shards
 
 ROOT = Path(__file__).parents[2]
 SHAPES = [((5000,), 0), ((2, 700, 3), 1), ((3, 1100), -1), ((2,), 0), ((0, 2), 0), ((9, 0), 0)]
@@ -85,7 +84,8 @@ def splits(device: str, shapes=SHAPES):
             tuple(min(256 << rank, length) if rank < 1 else length for rank in range(others)),
         }
         for cuts in sorted(all_cuts):
-            with mock.patch.object(_shards, "ALONE_ITEMS", int(random.choice([1, 200, 1 << 23]))):
+            alone = int(random.choice([1, 200, 1 << 23]))
+            with mock.patch("warpfold._sharding.shard.ALONE_ITEMS", alone):
                 yield Split(device, random, shape, axis, cuts)
 
 

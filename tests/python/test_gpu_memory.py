@@ -77,9 +77,7 @@ def a_graph_of_200_backward_passes():
     weight = torch.ones(4096, dtype=torch.bfloat16, device="cuda")
 
     def backward():
-        return torch.ops.warpfold.rows_backward(
-            "rms_norm", x, x, weight, None, None, 1e-6, True, False
-        )
+        return torch.ops.warpfold.rms_norm_backward(x, x, None, weight, 1e-6, True)
 
     import warpfold.torch  # noqa: F401
 

@@ -60,6 +60,13 @@ def test_complex_and_second_derivatives(call):
     assert gradgradcheck(call, leaves("cpu", (5,)))
 
 
+@pytest.mark.parametrize(
+    "call", [wf.cumprod, wf.prod, lambda x, axis: wf.linear_recurrence(x, x, axis)]
+)
+def test_gradients_of_more_axes_than_the_extension_takes(call):
+    check_gradient(lambda x: call(x, 1), leaves("cpu", (2, 3, 1, 1, 1, 1, 1, 1, 2)))
+
+
 def test_gradients_at_zeros_and_masked_items():
     x = torch.tensor([2, 0, 3, 0, 5], dtype=torch.float64, requires_grad=True)
     check_gradient(wf.cumprod, [x])
@@ -177,13 +184,15 @@ def test_no_operator_drops_a_tangent(mode):
         "rms_norm": lambda dual: ops.rms_norm(x, dual, 0.0),
         "layer_norm": lambda dual: ops.layer_norm(x, None, dual, 0.0),
         "add_rms_norm": lambda dual: ops.add_rms_norm(x, dual, None, 0.0)[0],
-        "rows_backward": lambda dual: ops.rows_backward(
-            "softmax", dual, x, None, None, None, 0.0, False, False
+        "softmax_backward": lambda dual: ops.softmax_backward(x, dual),
+        "log_softmax_backward": lambda dual: ops.log_softmax_backward(x, dual),
+        "rms_norm_backward": lambda dual: ops.rms_norm_backward(x, dual, None, None, 0.0, False)[0],
+        "layer_norm_backward": lambda dual: ops.layer_norm_backward(
+            x, dual, None, None, 0.0, False, False
         )[0],
         "linear_recurrence": lambda dual: ops.linear_recurrence(dual, x, 0)[0],
-        "fold_by_expression": lambda dual: ops.fold_by_expression(
-            dual, "a + b", "inclusive", 0, False, x.dtype, "float32", None, None
-        ),
+        "scan": lambda dual: ops.scan(dual, 0, False, False, None, None, None, "a + b", None),
+        "reduce": lambda dual: ops.reduce(dual, 0, None, None, None, "a + b", None),
     }
     assert {"cumsum", "sum", *calls} <= set(ops)
     exported = torch.export.export(warpfold.torch.RMSNorm(4), (x,)).module()
@@ -231,7 +240,7 @@ def test_the_short_cut_gives_what_the_operator_does(device, dtype):
 
 
 def test_a_torch_without_dlpacks_c_functions(monkeypatch):
-    monkeypatch.setattr("warpfold._kinds.torch_kind._EXPORTS_ITSELF", False)
+    monkeypatch.setattr("warpfold._adapters.pytorch.tensors._EXPORTS_ITSELF", False)
     x = torch.arange(7.0, requires_grad=True)
     assert wf.cumsum(x[1::2]).tolist() == [1, 4, 9]
 

@@ -18,7 +18,9 @@ import warpfold as wf
 from runner.cases import Case, Clock, Contender, Role, Trial
 from runner.errors import DoesNotFitError, TrialError
 from runner.python.memory import release_and_settle
-from warpfold import _compiler, _core, _shards
+from warpfold import _compiler, _core
+from warpfold._sharding.requests import read_cumsum, read_recurrence, read_sum
+from warpfold._sharding.shard import Shard
 
 _RANKS, _OWN = 8, 5
 
@@ -74,12 +76,12 @@ class ShardJob:
 
         return part, expected
 
-    def _read(self, arrays: list[Any]) -> _shards.Shard:
+    def _read(self, arrays: list[Any]) -> Shard:
         if self.function == "sum":
-            return _shards.read_sum(arrays[0], self.axis, False, None, None).shard
+            return read_sum(arrays[0], self.axis, False, None, None).shard
         if self.function == "cumsum":
-            return _shards.read_cumsum(arrays[0], self.axis, False, False, None, None).shard
-        return _shards.read_recurrence(arrays[0], arrays[1], self.axis, None, False, False).shard
+            return read_cumsum(arrays[0], self.axis, False, False, None, None).shard
+        return read_recurrence(arrays[0], arrays[1], self.axis, None, False, False).shard
 
 
 JOBS = [

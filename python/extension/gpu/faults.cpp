@@ -18,11 +18,6 @@ struct alignas(4096) log_page {
 };
 log_page page;
 
-void raise_if_any(const status& fault) {
-  if (fault.code() == errc::invalid_argument) throw late_fault(cause_of(fault));
-  require(fault);
-}
-
 fault_log* map_log(const gpu_device& device) {
   const without_gil released;
   const context_scope scope(device.primary);
@@ -55,7 +50,7 @@ void report_faults(const stream_place& place, const char* when) {
   const fault_reader reader(page.log);
   if (reader.is_empty()) return;
   // First, since a trap spoils the context, and then the stream can no longer be asked for its id.
-  raise_if_any(reader.take(fault_log::any_stream, when));
+  require(reader.take(fault_log::any_stream, when));
   const uint64_t key = fault_key_of(stream_identity(place));
   if (!reader.has_entry_for(key)) return;
   {
@@ -64,7 +59,7 @@ void report_faults(const stream_place& place, const char* when) {
     const relaxed_capture relaxed;
     cuda().cuStreamSynchronize(place.stream);  // the kernel may yet find an earlier fault
   }
-  raise_if_any(reader.take(key, when));
+  require(reader.take(key, when));
 }
 
 void print_unreported_faults() {

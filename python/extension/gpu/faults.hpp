@@ -1,18 +1,11 @@
 // The log through which kernels report bad input to the calls that follow them. It needs the GIL.
 #pragma once
 
-#include <stdexcept>
 #include <warpfold/tile/faults.hpp>
 
 #include "gpu/device.hpp"
 
 namespace warpfold::python {
-
-/// A ValueError in Python, of a class of its own, since its cause is no argument of this call.
-class late_fault : public std::invalid_argument {
- public:
-  using std::invalid_argument::invalid_argument;
-};
 
 /// As the device addresses it.
 detail::fault_log* fault_log_on(const gpu_device& device);

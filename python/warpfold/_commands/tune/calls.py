@@ -7,6 +7,7 @@ from functools import partial
 from warpfold import _core
 from warpfold._allocator import Allocator
 from warpfold._commands.tune.classes import Probe
+from warpfold._core import DType, Form, Operator
 from warpfold._tuning_table import CallClass
 
 _ACCUMULATORS = {"int8": "int32", "int16": "int32", "float16": "float32", "bfloat16": "float32"}
@@ -87,20 +88,17 @@ class Call:
 
         x, factors = array(regions.items + start, shape), array(regions.factors + start, shape)
         out = array(regions.outputs + start, self._result_shape)
-        item, accumulator = calls.type, _ACCUMULATORS.get(calls.type, calls.type)
+        item, accumulator = DType[calls.type], DType[_ACCUMULATORS.get(calls.type, calls.type)]
         if calls.operation == "recurrence":
-            arrays = (factors, x, out, None, None)
-            rest = (self._axis, False, queue, None, "int64")
-            return partial(_core.recurrence, item, item, accumulator, *arrays, *rest)
+            rest = (factors, x, out, None, None, self._axis, False, queue, None)
+            return partial(_core.recurrence, item, item, accumulator, *rest)
         if calls.kernel != "rows":
-            form = "exclusive" if self.probe.is_other_form else "inclusive"
-            operation = calls.operation.removeprefix("cum")
-            if operation == "max" and item.startswith("int"):
+            form = Form.exclusive if self.probe.is_other_form else Form.inclusive
+            operator = Operator[calls.operation.removeprefix("cum")]
+            if operator is Operator.max and calls.type.startswith("int"):
                 accumulator = item
-            names = ("reduce" if self._reduces else form, operation, item, accumulator, item)
-            return partial(
-                _core.fold, *names, x, out, self._axis, False, queue, "", None, "", "", None
-            )
+            fold = (Form.reduce if self._reduces else form, operator, item, accumulator, item)
+            return partial(_core.fold, *fold, x, out, self._axis, False, queue)
 
         function = calls.operation.removesuffix("_backward")
         given = {"x": x, "out": out} | ({"gradient": factors} if self._is_backward else {})
@@ -112,4 +110,4 @@ class Call:
             given["bias_gradient"] = array(regions.outputs + self._row_bytes, shape[-1:])
         elif function == "layer_norm" and not self.probe.is_other_form:
             given["bias"] = array(regions.items, shape[-1:])
-        return partial(_core.rows, function, item, item, 1e-5, queue, given)
+        return partial(_core.rows, function, item.name, item.name, 1e-5, queue, given)

@@ -1,0 +1,252 @@
+"""PyTorch's tensors. Results come from its allocator, and work goes on its current stream."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C import (
+    _are_functorch_transforms_active,
+    _increment_version,
+    _is_tracing,
+    _len_torch_dispatch_stack,
+)
+from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
+from torch.utils.dlpack import to_dlpack
+
+from warpfold import _core, _dtypes
+from warpfold._adapters.base import Adapter, Array, Shape, check_store, unsupported
+from warpfold._adapters.copies import SLICE_ITEMS, copy_in_slices, reshape_copies
+from warpfold._adapters.pytorch.schema import OUR_DTYPES, SCHEMAS, TORCH_DTYPES
+from warpfold._allocator import Allocator, Queue
+from warpfold._core import DType, Form, Operator
+
+_EXPORTS_ITSELF = hasattr(Tensor, "__dlpack_c_exchange_api__")
+# Every scan gives these their own dtype, and has the same accumulator for them.
+_SCANNED_AS_THEY_ARE = {
+    TORCH_DTYPES[dtype]: (dtype, _dtypes.inexact_holder(dtype, dtype))
+    for dtype in _dtypes.REALS
+    if _EXPORTS_ITSELF
+}
+_PLAIN = (Tensor, torch.nn.Parameter)
+_NOT_TENSORS = {type(None), bool, int, float, str, DType}
+_STRIDED = torch.strided
+_MAX_RANK = _core.max_rank
+
+
+def _is_observed() -> bool:
+    """Whether something must see each operator, and so cannot be bypassed."""
+    return bool(
+        is_dynamo_compiling()
+        or _len_torch_dispatch_stack()
+        or _are_functorch_transforms_active()
+        or _is_tracing()
+        or forward_ad._current_level >= 0
+    )
+
+
+def _goes_in_slices(x: Tensor) -> bool:
+    """A copy that autograd or a tracer records stays one operator."""
+    if is_dynamo_compiling() or type(x) not in _PLAIN or not x.is_cpu:
+        return False
+    size = x.numel()  # a tracer's is no int, and comparing it would leave a guard
+    if type(size) is not int or size <= SLICE_ITEMS or _is_observed():
+        return False
+    return not (x.requires_grad and torch.is_grad_enabled())
+
+
+def refuse_tangents(arguments: Sequence[Any]) -> None:
+    for x in arguments:
+        if isinstance(x, Tensor) and forward_ad.unpack_dual(x).tangent is not None:
+            raise NotImplementedError("warpfold's operators have no forward-mode derivatives")
+
+
+def _is_view_of_nothing(x: Tensor) -> bool:
+    """Sharded training frees the storage under live views. The extension spots only offset 0."""
+    if is_dynamo_compiling() or x.storage_offset() == 0 or type(x) not in _PLAIN or _is_observed():
+        return False
+    return bool(x.numel() != 0 and (x._is_zerotensor() or x.untyped_storage().nbytes() == 0))
+
+
+class _NoScratchError(torch.cuda.OutOfMemoryError, MemoryError):  # type: ignore[misc]
+    """Programs that go on with a smaller batch catch either."""
+
+
+class _TorchAllocator(Allocator):
+    has_graph_pools = True
+
+    def take(self, size: int, device: int, stream: int) -> int:
+        address: int
+        try:
+            if torch._C._cuda_getDevice() == device:  # the public call takes several times as long
+                address = torch._C._cuda_cudaCachingAllocator_raw_alloc(size, stream)
+            else:
+                address = torch.cuda.caching_allocator_alloc(size, device, stream)
+        except torch.cuda.OutOfMemoryError as error:
+            raise _NoScratchError(f"cannot allocate {size} bytes of scratch: {error}") from None
+        return address
+
+    def give_back(self, memory: int) -> None:
+        torch._C._cuda_cudaCachingAllocator_raw_delete(memory)
+
+    def empty_cache(self) -> None:
+        torch.cuda.empty_cache()
+
+
+_ALLOCATOR = _TorchAllocator()
+
+
+class TorchAdapter(Adapter):
+    array_type = Tensor
+    label = "a PyTorch tensor"
+
+    def adopt(self, x: Array, argument: str) -> Array:
+        if x.layout is not _STRIDED or x.is_nested:
+            raise TypeError(f"{argument} is sparse or nested, and must be a strided tensor")
+        if _is_view_of_nothing(x):
+            raise ValueError(f"{argument} has no memory; its storage may have been freed")
+        return x
+
+    def convert(self, values: Any, dtype: DType, like: Array) -> Array:
+        if isinstance(values, (int, float, complex)):  # a graph could not capture a copy
+            return like.new_full((), values, dtype=TORCH_DTYPES[dtype])
+        return torch.tensor(values, dtype=TORCH_DTYPES[dtype], device=like.device)
+
+    def empty(self, shape: Shape, dtype: DType, like: Array) -> Array:
+        wanted = TORCH_DTYPES[dtype]  # PyTorch is slow to parse a keyword
+        return (
+            like.new_empty(shape) if like.dtype is wanted else like.new_empty(shape, dtype=wanted)
+        )
+
+    def empty_like(self, x: Array, dtype: DType) -> Array:
+        wanted = TORCH_DTYPES[dtype]
+        if not x.is_contiguous():
+            return x.new_empty(x.shape, dtype=wanted)
+        return torch.empty_like(x) if x.dtype is wanted else torch.empty_like(x, dtype=wanted)
+
+    def broadcast(self, x: Array, shape: Shape) -> Array:
+        return x.expand(shape)
+
+    def export(self, x: Array) -> object:
+        if x.is_conj() or x.is_neg():  # DLPack would lose these
+            x = x.resolve_conj().resolve_neg()
+        return x if _EXPORTS_ITSELF else to_dlpack(x)
+
+    def export_result(self, x: Array) -> object:
+        return x if _EXPORTS_ITSELF else to_dlpack(x)
+
+    def queue(self, x: Array) -> Queue:
+        if x.is_cuda:
+            return torch._C._cuda_getCurrentRawStream(x.get_device()), _ALLOCATOR
+        return None
+
+    def dtype_of(self, x: Array, argument: str) -> DType:
+        dtype = OUR_DTYPES.get(x.dtype)
+        if dtype is None:
+            raise unsupported(argument, x.dtype)
+        return dtype
+
+    def read_dtype(self, dtype: Any, argument: str) -> DType:
+        if not isinstance(dtype, torch.dtype):
+            return super().read_dtype(dtype, argument)
+        if dtype not in OUR_DTYPES:
+            raise unsupported(argument, dtype)
+        return OUR_DTYPES[dtype]
+
+    def is_autocast(self, x: Array) -> bool:
+        return bool(x.is_cuda and torch.is_autocast_enabled())
+
+    def cast(self, x: Array, dtype: DType) -> Array:
+        if x.dtype is TORCH_DTYPES[dtype]:
+            return x
+        if _goes_in_slices(x):
+            return copy_in_slices(x, self.empty_like(x, dtype))
+        return x.to(TORCH_DTYPES[dtype])
+
+    def dense(self, x: Array) -> Array:
+        if _goes_in_slices(x) and not x.is_contiguous():
+            return copy_in_slices(x, x.new_empty(x.shape))
+        return x.contiguous()
+
+    def dense_copy(self, x: Array) -> Array:
+        return x.clone(memory_format=torch.contiguous_format)  # deepcopy takes all of the storage
+
+    def reshape(self, x: Array, shape: Shape) -> Array:
+        if _goes_in_slices(x) and reshape_copies(x.shape, x.stride(), shape):
+            x = self.dense(x)
+        return x.reshape(shape)
+
+    def permute(self, x: Array, order: Sequence[int]) -> Array:
+        return x.permute(order)
+
+    def claim_output(self, out: Array) -> None:
+        self.adopt(out, "out")
+        if out.requires_grad and torch.is_grad_enabled():
+            raise ValueError("out requires a gradient, and a call with out= records none")
+        if not is_dynamo_compiling():
+            if out.is_conj() or out.is_neg():
+                raise ValueError("out is a conjugated or negated view")
+            _increment_version((out,))
+
+    def store(self, result: Array, out: Array) -> Array:
+        if result.requires_grad:
+            raise ValueError(
+                "out is given, but an input requires a gradient, which out= cannot record"
+            )
+        check_store(result, out, out.stride())
+        return copy_in_slices(result, out) if _goes_in_slices(out) else out.copy_(result)
+
+    def scan_at_once(
+        self, operator: Operator, form: Form, x: Array, axis: Any, reverse: bool, out: Array
+    ) -> Array:
+        if type(x) is not Tensor or _is_observed():
+            return None
+        dtype = x.dtype
+        types = _SCANNED_AS_THEY_ARE.get(dtype)
+        if types is None or x.layout is not _STRIDED or x.is_nested or x.is_meta:
+            return None
+        rank = x.ndim
+        if axis is None and rank == 1:
+            axis = 0
+        elif type(axis) is not int or not -rank <= axis < rank <= _MAX_RANK:
+            return None
+        if x.requires_grad or x.is_neg() or (x.storage_offset() and _is_view_of_nothing(x)):
+            return None
+        if out is None:
+            if not x.is_contiguous() or (dtype.itemsize == 2 and self.is_autocast(x)):
+                return None
+        elif out is not x and (  # the extension refuses every other wrong out, by name
+            type(out) is not Tensor
+            or out.dtype is not dtype
+            or out.requires_grad
+            or out.is_neg()
+            or (out.storage_offset() and _is_view_of_nothing(out))
+        ):
+            return None
+        result = torch.empty_like(x) if out is None else out
+        item, accumulator = types
+        queue = self.queue(x)
+        _core.fold(form, operator, item, accumulator, item, x, result, axis, reverse, queue)
+        if out is not None:
+            _increment_version((out,))
+        return result
+
+    def runs_directly(self, given: Sequence[Any], out: Array) -> bool:
+        """The registered operators cost several times the launch, so most calls go past them."""
+        if _is_observed():
+            return False
+        for x in given if out is None else (*given, out):
+            if type(x) not in _NOT_TENSORS and (
+                type(x) not in _PLAIN or x.is_meta or (x.requires_grad and torch.is_grad_enabled())
+            ):
+                return False
+        return True
+
+    def call_registered(self, name: str, given: Sequence[Any]) -> Any:
+        if forward_ad._current_level >= 0:
+            refuse_tangents(given)
+        return getattr(torch.ops.warpfold, name).default(*SCHEMAS[name].to_torch(given))
+
+
+ADAPTER = TorchAdapter()

@@ -1,0 +1,67 @@
+"""Scans and reductions whose derivative rule reads their input."""
+
+import math
+from abc import abstractmethod
+
+from warpfold import _dtypes
+from warpfold._adapters import Adapter, Array, Differentiator
+from warpfold._arguments import (
+    axis_index,
+)
+from warpfold._operation import Gradients, Record
+from warpfold._ops._reductions import Reduction, ReductionArguments
+from warpfold._ops._scans import Scan, ScanArguments
+from warpfold._ops._sequences import Sequences
+from warpfold._ops.cumsum import CUMSUM
+from warpfold._ops.linear_recurrence import LINEAR_RECURRENCE, RecurrenceArguments
+
+
+def recur(sequences: Sequences, gates: Array, inputs: Array) -> Array:
+    """The gates are 0 at the first item of each sequence, so keys need not be passed on."""
+    given = RecurrenceArguments(
+        gates, inputs, sequences.axis, None, sequences.reverse, sequences.offsets, False
+    )
+    return LINEAR_RECURRENCE.call(sequences.adapter, given)[0]
+
+
+def share_of(adapter: Differentiator, part: Array, whole: Array) -> Array:
+    """exp(part - whole), and 0 for a masked item, where that could be NaN."""
+    return adapter.exp(adapter.where(part == -math.inf, -math.inf, part - whole))
+
+
+def _widened(adapter: Adapter, x: Array, incoming: Array) -> tuple[Array, Array]:
+    wide = _dtypes.inexact_holder(adapter.dtype_of(x, "x"), adapter.dtype_of(incoming, "gradient"))
+    return adapter.cast(x, wide), adapter.cast(incoming, wide)
+
+
+class NonlinearScan(Scan):
+    @abstractmethod
+    def gradient(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
+        """Of the inclusive scan. `x` and `incoming` have one dtype, of 32-bit parts or more."""
+
+    def gradients(
+        self, adapter: Differentiator, record: Record[ScanArguments], *incoming: Array
+    ) -> Gradients:
+        x, axis, exclusive, reverse, _, _, offsets, flags, keys = record.given
+        if flags is not None:
+            keys = CUMSUM.call(adapter, ScanArguments(flags != 0, 0))
+        sequences = Sequences(adapter, x.shape, axis_index(axis, x.ndim), reverse, offsets, keys)
+        wide, of_result = _widened(adapter, x, incoming[0])
+        if exclusive:  # its results are the inclusive ones, one place later
+            of_result = sequences.backward.previous(of_result, 0)
+        gradient = self.gradient(sequences, wide, of_result)
+        return {"x": adapter.as_gradient_of(adapter.dtype_of(x, "x"), gradient)}
+
+
+class NonlinearReduction(Reduction):
+    @abstractmethod
+    def gradient(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
+        """`x` and `incoming` have one dtype, of 32-bit parts or more."""
+
+    def gradients(
+        self, adapter: Differentiator, record: Record[ReductionArguments], *incoming: Array
+    ) -> Gradients:
+        x, axis, _, _, offsets = record.given
+        sequences = Sequences(adapter, x.shape, axis_index(axis, x.ndim), offsets=offsets)
+        gradient = self.gradient(sequences, *_widened(adapter, x, incoming[0]))
+        return {"x": adapter.as_gradient_of(adapter.dtype_of(x, "x"), gradient)}

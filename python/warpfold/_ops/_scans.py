@@ -1,0 +1,193 @@
+"""What the scans share: their arguments, and NumPy's conventions for them."""
+
+import inspect
+from collections.abc import Collection
+from typing import Any, NamedTuple, Protocol
+
+from warpfold import _dtypes
+from warpfold._adapters import Adapter, Array, adapter_of
+from warpfold._arguments import (
+    axis_index,
+    axis_or_dim,
+    check_output,
+    companion,
+    read_offsets,
+    truth,
+)
+from warpfold._core import DType, Operator, SegmentsBy
+from warpfold._dtypes import Accumulate
+from warpfold._operation import Operation, Outline
+from warpfold._ops._folds import EXCLUSIVE, INCLUSIVE, by_offsets, fold, read_items, types_of
+
+_ARGUMENTS = """
+Args:
+    x: An array of NumPy, PyTorch, CuPy or JAX, or a list. The result is of the same kind.
+    axis: Also spelled `dim`. With None, `x` is flattened first.
+    exclusive: Leave each item out of its own result. The first is then the identity.
+    reverse: Run from the last item to the first.
+    dtype: Of the result.
+    accumulate: The dtype to compute in, or "accurate" for one wider than the result.
+    offsets: Scan each segment `offsets[i]:offsets[i + 1]` of the axis by itself.
+    flags: For a 1-D `x`, start a segment at each item whose flag is not 0.
+    keys: For a 1-D `x`, scan each group of equal neighbouring keys by itself.
+    out: Where the result goes, with its shape and dtype. It may be `x`.
+"""
+
+
+class ScanArguments(NamedTuple):
+    x: Array
+    axis: int
+    exclusive: bool = False
+    reverse: bool = False
+    dtype: DType | None = None
+    accumulate: Accumulate | None = None
+    offsets: Array | None = None
+    flags: Array | None = None
+    keys: Array | None = None
+
+
+class Scan(Operation[ScanArguments]):
+    arguments = ScanArguments
+
+    def __init__(self, name: str, operator: Operator) -> None:
+        super().__init__(name)
+        self.operator = operator
+
+    def outlines(self, adapter: Adapter, given: ScanArguments) -> tuple[Outline]:
+        return (Outline(given.x.shape, types_of(adapter, self.operator, given)[2]),)
+
+    def run(self, adapter: Adapter, given: ScanArguments, out: Array) -> Array:
+        x, axis, exclusive, reverse, _, _, offsets, flags, keys = given
+        segments = None
+        if offsets is not None:
+            segments = by_offsets(offsets)
+        elif flags is not None:
+            segments = SegmentsBy.flags, flags
+        elif keys is not None:
+            segments = SegmentsBy.keys, keys
+        form, types = EXCLUSIVE if exclusive else INCLUSIVE, types_of(adapter, self.operator, given)
+        return fold(adapter, form, self.operator, types, x, axis, reverse, segments, out)
+
+    def kept(self, wanted: Collection[str]) -> Collection[str]:
+        return ("x", "offsets", "flags", "keys")
+
+
+def scanned_axis(adapter: Adapter, x: Array, axis: Any) -> tuple[Array, int]:
+    rank = x.ndim
+    if rank == 0 or (axis is None and rank > 1):
+        x, rank = adapter.reshape(x, (-1,)), 1
+    return x, 0 if axis is None else axis_index(axis, rank)
+
+
+def _read_marks(adapter: Adapter, marks: Any, argument: str, default: DType, x: Array) -> Array:
+    array = companion(adapter, marks, argument, default, x)
+    dtype = adapter.dtype_of(array, argument)
+    if dtype is not _dtypes.BOOL and dtype not in _dtypes.INTEGERS:
+        raise TypeError(f"{argument} has dtype {dtype.name}, and must have integers or bool")
+    if x.ndim != 1 or array.shape != x.shape:
+        raise ValueError(
+            f"{argument} has shape {tuple(array.shape)} and x has shape {tuple(x.shape)}, but they "
+            "must be 1-D and of one length"
+        )
+    return array
+
+
+def _read_segments(
+    adapter: Adapter, x: Array, axis: int, offsets: Any, flags: Any, keys: Any
+) -> tuple[Array, Array, Array]:
+    if (offsets is None) + (flags is None) + (keys is None) < 2:
+        raise TypeError("only one of offsets, flags and keys can be given")
+    if offsets is not None:
+        return read_offsets(adapter, offsets, x, x.shape[axis]), None, None
+    if flags is not None:
+        return None, _read_marks(adapter, flags, "flags", _dtypes.BOOL, x), None
+    return None, None, _read_marks(adapter, keys, "keys", _dtypes.INT64, x)
+
+
+def read_and_scan(
+    scan: Scan,
+    adapter: Adapter,
+    x: Array,
+    axis: Any,
+    exclusive: bool,
+    reverse: bool,
+    dtype: Any,
+    accumulate: Any,
+    offsets: Any,
+    flags: Any,
+    keys: Any,
+    out: Array,
+) -> Array:
+    x, (_, accumulator, result) = read_items(adapter, scan.operator, x, dtype, accumulate, out)
+    x, axis = scanned_axis(adapter, x, axis)
+    if offsets is not None or flags is not None or keys is not None:
+        offsets, flags, keys = _read_segments(adapter, x, axis, offsets, flags, keys)
+    if out is not None:
+        check_output(adapter, out, x.shape, result, x)
+    given = ScanArguments(x, axis, exclusive, reverse, result, accumulator, offsets, flags, keys)
+    return scan.call(adapter, given, out)
+
+
+def read_and_locate(
+    scan: Scan, x: Array, axis: Any, reverse: Any, offsets: Any, out: Array
+) -> Array:
+    """For the scans that give indices, which have fewer options."""
+    reverse = truth(reverse, "reverse")
+    return read_and_scan(
+        scan, adapter_of(x), x, axis, False, reverse, None, None, offsets, None, None, out
+    )
+
+
+class PublicScan(Protocol):
+    def __call__(
+        self,
+        x: Array,
+        axis: int | None = None,
+        *,
+        exclusive: bool = False,
+        reverse: bool = False,
+        dtype: Any = None,
+        accumulate: Any = None,
+        offsets: Array = None,
+        flags: Array = None,
+        keys: Array = None,
+        out: Array = None,
+        dim: int | None = None,
+    ) -> Array: ...
+
+
+def public_scan(scan: Scan, summary: str) -> PublicScan:
+    operator = scan.operator
+
+    def call(
+        x: Array,
+        axis: int | None = None,
+        *,
+        exclusive: bool = False,
+        reverse: bool = False,
+        dtype: Any = None,
+        accumulate: Any = None,
+        offsets: Array = None,
+        flags: Array = None,
+        keys: Array = None,
+        out: Array = None,
+        dim: int | None = None,
+    ) -> Array:
+        axis = axis if dim is None else axis_or_dim(axis, dim)
+        exclusive = exclusive is not False and truth(exclusive, "exclusive")
+        reverse = reverse is not False and truth(reverse, "reverse")
+        adapter = adapter_of(x)
+        is_whole = offsets is None and flags is None and keys is None
+        if is_whole and dtype is None and accumulate is None:
+            form = EXCLUSIVE if exclusive else INCLUSIVE
+            result = adapter.scan_at_once(operator, form, x, axis, reverse, out)
+            if result is not None:
+                return result
+        return read_and_scan(
+            scan, adapter, x, axis, exclusive, reverse, dtype, accumulate, offsets, flags, keys, out
+        )
+
+    call.__name__ = call.__qualname__ = scan.name
+    call.__module__ = "warpfold"
+    call.__doc__ = f"{inspect.cleandoc(summary)}\n{_ARGUMENTS}"
+    return call

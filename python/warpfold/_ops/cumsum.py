@@ -1,0 +1,41 @@
+"""Running sums."""
+
+from collections.abc import Collection
+
+from warpfold._adapters import Array, Differentiator
+from warpfold._core import Operator
+from warpfold._operation import Gradients, Record
+from warpfold._ops._folds import (
+    resolve_types,
+)
+from warpfold._ops._scans import Scan, ScanArguments, public_scan
+
+
+class Cumsum(Scan):
+    def kept(self, wanted: Collection[str]) -> Collection[str]:
+        return ("offsets", "flags", "keys")
+
+    def gradients(
+        self, adapter: Differentiator, record: Record[ScanArguments], *incoming: Array
+    ) -> Gradients:
+        """The same scan in the other direction, with the same accumulator."""
+        x, axis, exclusive, reverse, dtype, accumulate, *segments = record.given
+        accumulator = resolve_types(self.operator, x.dtype, dtype, accumulate)[1]
+        backward = ScanArguments(
+            incoming[0], axis, exclusive, not reverse, None, accumulator, *segments
+        )
+        return {"x": adapter.as_gradient_of(x.dtype, self.call(adapter, backward))}
+
+
+CUMSUM = Cumsum("cumsum", Operator.sum)
+
+cumsum = public_scan(
+    CUMSUM,
+    """Running sums. Bool and small integers are summed in 64 bits, as NumPy does.
+
+    >>> wf.cumsum([1, 2, 3, 4])
+    array([ 1,  3,  6, 10])
+    >>> wf.cumsum([1, 2, 3, 4], exclusive=True, offsets=[0, 2, 4])
+    array([0, 1, 0, 3])
+    """,
+)

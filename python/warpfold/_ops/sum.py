@@ -1,0 +1,39 @@
+"""Sums."""
+
+from collections.abc import Collection
+
+from warpfold._adapters import Array, Differentiator
+from warpfold._arguments import (
+    axis_index,
+)
+from warpfold._core import Operator
+from warpfold._operation import Gradients, Record
+from warpfold._ops._reductions import Reduction, ReductionArguments, public_reduction
+from warpfold._ops._sequences import Sequences
+
+
+class Sum(Reduction):
+    def kept(self, wanted: Collection[str]) -> Collection[str]:
+        return ("offsets",)
+
+    def gradients(
+        self, adapter: Differentiator, record: Record[ReductionArguments], *incoming: Array
+    ) -> Gradients:
+        x, axis, _, _, offsets = record.given
+        sequences = Sequences(adapter, x.shape, axis_index(axis, len(x.shape)), offsets=offsets)
+        spread = sequences.spread(adapter.as_gradient_of(x.dtype, incoming[0]))
+        return {"x": adapter.broadcast(spread, x.shape)}
+
+
+SUM = Sum("sum", Operator.sum)
+
+sum = public_reduction(
+    SUM,
+    """Sums. Bool and small integers are summed in 64 bits, as NumPy does.
+
+    >>> wf.sum([[1, 2], [3, 4]], axis=1)
+    array([3, 7])
+    >>> wf.sum([1, 2, 3, 4], offsets=[0, 3, 3, 4])
+    array([6, 0, 4])
+    """,
+)

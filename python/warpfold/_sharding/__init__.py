@@ -1,0 +1,1 @@
+"""Sequences in parts: chunks that a `Carry` continues, and shards that ranks hold."""

@@ -1,0 +1,158 @@
+"""What the ranks of a process group tell each other: lengths and summaries."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import Any, NoReturn
+
+import torch
+from numpy.exceptions import AxisError
+from torch import Tensor, distributed
+from torch.autograd import forward_ad
+
+from warpfold._adapters.pytorch.tensors import refuse_tangents
+from warpfold._sharding.requests import Request, first_difference
+from warpfold._sharding.shard import Shard
+
+_FAILED = _NO_NUMBER = -1
+_REPORT_BYTES = 4096
+_ERRORS = (AxisError, TypeError, ValueError, MemoryError, NotImplementedError, RuntimeError)
+
+
+def _gather(own: Tensor, group: Any) -> Tensor:
+    gathered = own.new_empty(group.size() * own.shape[0])
+    distributed.all_gather_into_tensor(gathered, own, group)
+    return gathered
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """A group that has agreed on a call."""
+
+    group: Any
+    own: int
+    lengths: list[int]
+    share_initial: bool = False
+    """Whether they all gave one plain number as the initial state."""
+
+    def in_order(self, reverse: bool) -> range:
+        ranks = range(len(self.lengths))
+        return ranks[::-1] if reverse else ranks
+
+    def summarize(self, shard: Shard, spare_bytes: int = 0) -> Tensor:
+        """Every rank's summary has the same size, and then the spare bytes."""
+        order = self.in_order(shard.reverse)
+        bounds = list(accumulate((self.lengths[rank] for rank in order), initial=0))
+        most = max(shard.summary_bytes(first, last) for first, last in pairwise(bounds))
+        summary: Tensor = shard.summarize(bounds[order.index(self.own)], most + spare_bytes)
+        return summary
+
+    def gather(self, summary: Tensor) -> Tensor:
+        return _gather(summary, self.group)
+
+    def finish(self, shard: Shard, summaries: Tensor, **options: Any) -> tuple[Tensor, Tensor]:
+        return shard.finish(summaries, len(self.lengths), self.own, **options)
+
+
+@cache
+def _side_stream(device: torch.device) -> Any:
+    return torch.cuda.Stream(device)
+
+
+def _gather_numbers(numbers: list[int], group: Any, device: torch.device) -> list[int]:
+    """On a GPU it has a stream of its own, so that the host does not wait for earlier kernels."""
+    with torch.cuda.stream(_side_stream(device)) if device.type == "cuda" else nullcontext():
+        return list(_gather(torch.tensor(numbers, device=device), group).tolist())
+
+
+def _device_for_numbers(device_types: list[str], request: Request | None) -> torch.device:
+    if "cpu" in device_types:
+        return torch.device("cpu")
+    if request is not None:
+        return request.shard.x.device
+    return torch.device("cuda", torch.cuda.current_device())
+
+
+def _report_of(error: Exception) -> list[str]:
+    kind = next((kind for kind in _ERRORS if isinstance(error, kind)), RuntimeError)
+    return [kind.__name__, str(error)[: _REPORT_BYTES // 8]]
+
+
+def _raise_together(
+    report: object, cause: Exception | None, group: Any, device: torch.device
+) -> NoReturn:
+    """A report is a rank's signature, or its error."""
+    text = json.dumps(report, ensure_ascii=False).encode(errors="replace").ljust(_REPORT_BYTES)
+    gathered = bytes(_gather_numbers(list(text[:_REPORT_BYTES]), group, device))
+    starts = range(0, len(gathered), _REPORT_BYTES)
+    reports = [json.loads(gathered[start : start + _REPORT_BYTES]) for start in starts]
+    for rank, each in enumerate(reports):
+        if isinstance(each, list):
+            kind = next(kind for kind in _ERRORS if kind.__name__ == each[0])
+            raise kind(f"on rank {rank}: {each[1]}") from cause
+    name, first, other, rank = next(
+        (*difference, rank)
+        for rank, signature in enumerate(reports)
+        if (difference := first_difference(reports[0], signature))
+    )
+    raise ValueError(f"the ranks disagree on {name}: rank 0 has {first}, and rank {rank} {other}")
+
+
+def is_recorded(request: Request) -> bool:
+    """Whether a backward pass may follow."""
+    inputs = [request.shard.x, request.shard.gates, request.initial]
+    given = [each for each in inputs if each is not None]
+    if forward_ad._current_level >= 0:
+        refuse_tangents(given)
+    return bool(torch.is_grad_enabled() and any(each.requires_grad for each in given))
+
+
+def _read_for_group(read: Callable[[], Request], device_types: list[str]) -> Request:
+    request = read()
+    shard = request.shard
+    if not isinstance(shard.x, Tensor):
+        raise TypeError(f"the shard is {shard.adapter.label}, and must be a PyTorch tensor")
+    device = shard.x.device.type
+    if device not in device_types:
+        raise ValueError(
+            f"the shard is on {device}, but the group exchanges only tensors on "
+            + " or ".join(device_types)
+        )
+    request.signature["return_final"] = request.final_shape is not None
+    request.signature["the device"] = device
+    request.signature["whether a gradient is required"] = is_recorded(request)
+    return request
+
+
+def _digest(value: object) -> int:
+    return int.from_bytes(hashlib.blake2b(repr(value).encode(), digest_size=7).digest(), "little")
+
+
+def agree(read: Callable[[], Request], group: Any, initial: Any) -> tuple[Request, Ranks]:
+    """Reads this rank's arguments. If any rank's are wrong, or differ, all raise the same error."""
+    own = distributed.get_rank(group)
+    if own < 0:
+        raise ValueError("this process is not in the group")
+    group = distributed.group.WORLD if group is None else group
+    device_types = [each.split(":")[0] for each in distributed.get_backend_config(group).split(",")]
+
+    request, failure = None, None
+    try:
+        request = _read_for_group(read, device_types)
+        number = _digest(initial) if isinstance(initial, int | float | complex) else _NO_NUMBER
+        header = [request.shard.length, _digest(request.signature), number]
+    except Exception as error:  # the others must hear of it, whatever it is, or they would wait
+        failure, header = error, [_FAILED, 0, _NO_NUMBER]
+
+    device = _device_for_numbers(device_types, request)
+    headers = _gather_numbers(header, group, device)
+    lengths, digests, numbers = headers[::3], headers[1::3], set(headers[2::3])
+    if request is None:
+        _raise_together(_report_of(failure or RuntimeError()), failure, group, device)
+    if _FAILED in lengths or len(set(digests)) > 1:
+        _raise_together(request.signature, None, group, device)
+    return request, Ranks(group, own, lengths, len(numbers) == 1 and _NO_NUMBER not in numbers)
