@@ -29,6 +29,12 @@ def bytes_outside_the_libraries() -> int:
     )
 
 
+def require_little_more_outside(before: int) -> None:
+    growth = bytes_outside_the_libraries() - before
+    print(f"{growth / MIB} MiB more lie outside the libraries' allocators")
+    assert growth <= 8 * MIB
+
+
 def a_cache_that_holds_the_whole_card():
     x = torch.ones(1 << 24, device="cuda")
     hoard, size = [], 1 << 36
@@ -52,7 +58,7 @@ def short_lived_streams():
     for _ in range(256):
         with cupy.cuda.Stream(non_blocking=True):
             assert wf.sum(x).item() == x.size
-    assert bytes_outside_the_libraries() - before <= 8 * MIB
+    require_little_more_outside(before)
     assert cupy.get_default_memory_pool().used_bytes() == x.nbytes
 
 
@@ -69,7 +75,7 @@ def short_lived_threads_with_their_own_streams():
     for _ in range(100):
         with ThreadPoolExecutor(1) as thread:
             assert thread.submit(call).result() == x.size
-    assert bytes_outside_the_libraries() - before <= 8 * MIB
+    require_little_more_outside(before)
 
 
 def a_graph_of_200_backward_passes():
@@ -82,6 +88,8 @@ def a_graph_of_200_backward_passes():
     import warpfold.torch  # noqa: F401
 
     expected = backward()[1]
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):  # PyTorch makes its pool of streams
+        weight.mul_(1)
     torch.cuda.empty_cache()
     before, reserved = bytes_outside_the_libraries(), torch.cuda.memory_reserved()
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
@@ -91,7 +99,7 @@ def a_graph_of_200_backward_passes():
         graph.replay()
     assert torch.equal(found, expected)
     assert torch.cuda.memory_reserved() - reserved <= x.nbytes + 64 * MIB
-    assert bytes_outside_the_libraries() - before <= 8 * MIB
+    require_little_more_outside(before)
     del graph, found
     torch.cuda.empty_cache()
     assert torch.cuda.memory_reserved() <= reserved

@@ -45,10 +45,8 @@ class stream_scratch {
     const relaxed_capture relaxed;
     if (!may_be_capturing(stream_) && is_on_same_stream()) {
       release_all(stream_);
-    } else if (is_default_stream() && !may_be_capturing(cudaStreamLegacy)) {
-      release_all(cudaStreamLegacy);  // which waits for the default stream of every thread
     } else {
-      release_during_capture();
+      release_after_waiting();
     }
   }
 
@@ -116,9 +114,10 @@ class stream_scratch {
     for (block& each : owned_.blocks) release(each, stream);
   }
 
-  /// Nothing can be queued behind the work from before a capture, and a synchronisation would spoil
-  /// the capture. Freeing a decoy with cudaFree also waits for the device, and does no harm.
-  __attribute__((cold)) void release_during_capture() {
+  /// Nothing can be queued behind the work from before a capture, nor behind that on the default
+  /// stream of another thread, which may have ended. cudaFree waits for the device, and unlike a
+  /// synchronisation it spoils no capture.
+  __attribute__((cold)) void release_after_waiting() {
     void* decoy = nullptr;
     uncaptured_stream aside;
     if (ignore(cudaMalloc(&decoy, 1)) && ignore(cudaFree(decoy)) && aside.open().ok()) {
