@@ -20,6 +20,7 @@ status reduce_whole(Backend& on, const Sequence& items, const Out& result, const
   const region count = region_of("the valid count", items.count);
   WF_DETAIL_TRY(check_regions(on, {region_of("the input", items.in, items.capacity), output,
                                    region_of("init", items.init), count}));
+  WF_DETAIL_TRY(check_mapped(on, "the input", items.in, items.capacity, {}, {}));
   WF_DETAIL_TRY(check_apart(output, {count}));
   return run_flat<false>(on, job{result, items}, pick_policy(rest...));
 }

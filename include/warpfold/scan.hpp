@@ -24,6 +24,7 @@ status scan_whole(Backend& on, const Sequence& items, const Out& out, const Rest
   const region total_region = region_of("the total", total);
   WF_DETAIL_TRY(check_regions(on, {input, output, init, count, total_region}));
   WF_DETAIL_TRY(check_in_place_or_apart(input, output));
+  WF_DETAIL_TRY(check_mapped(on, input.name, items.in, items.capacity, output, {}));
   WF_DETAIL_TRY(check_apart(output, {init, count, total_region}));
   WF_DETAIL_TRY(check_apart(total_region, {count}));
   if (items.capacity == 0 && !job::has_total) return {};

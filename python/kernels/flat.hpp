@@ -2,8 +2,7 @@
 #pragma once
 
 #include <kernels/maths.hpp>
-#include <warpfold/algorithm/flat/reduce_kernel.hpp>
-#include <warpfold/algorithm/flat/scan_kernel.hpp>
+#include <warpfold/algorithm/flat/kernels.hpp>
 
 namespace warpfold::python {
 
@@ -51,15 +50,12 @@ struct standing_for : flat_arguments<Schedule> {
   static constexpr int resident_blocks = Kernel::resident_blocks;
 };
 
-template <class Call>
-using tile_kernel = stl::conditional_t<Call::reduces, reduce_kernel<typename Call::job>,
-                                       scan_kernel<typename Call::job>>;
+template <class Call, size_t ItemBytes, size_t ValueBytes,
+          class Kernel = flat_kernel<typename Call::job>>
+struct whole_array : standing_for<Kernel, tile_schedule, ValueBytes> {
+  static_assert(Kernel::layout::item_bytes == ItemBytes);
 
-template <class Call, size_t ItemBytes, size_t ValueBytes>
-struct whole_array : standing_for<tile_kernel<Call>, tile_schedule, ValueBytes> {
-  static_assert(tile_kernel<Call>::widest == ItemBytes);
-
-  WF_INLINE void operator()() const { tile_kernel<Call>{this->schedule, Call::job_of(*this)}(); }
+  WF_INLINE void operator()() const { Kernel{this->schedule, Call::job_of(*this)}(); }
 };
 
 }  // namespace warpfold::python

@@ -10,7 +10,7 @@ namespace warpfold::python {
 template <class Call, size_t ItemBytes, size_t ValueBytes,
           class Kernel = pipelined_scan_kernel<typename Call::job>>
 struct pipelined_array : standing_for<Kernel, tile_schedule, ValueBytes> {
-  static_assert(Kernel::widest == ItemBytes && can_pipeline<typename Call::job>);
+  static_assert(Kernel::layout::item_bytes == ItemBytes && can_pipeline<typename Call::job>);
 
   WF_INLINE void operator()() const { Kernel{this->schedule, Call::job_of(*this)}(); }
 };

@@ -23,18 +23,18 @@ struct equal_integers {
 };
 
 template <class Mark>
-using flags_of = flag_cuts<const Mark*>;
+using flags_of = flag_marks<const Mark*>;
 template <class Mark>
-using keys_of = key_cuts<const Mark*, equal_integers>;
+using keys_of = key_marks<const Mark*, equal_integers>;
 
 template <class Call, size_t ItemBytes, size_t ValueBytes, class Cuts,
-          class Kernel = cut_scan_kernel<typename Call::job, Cuts>>
+          class Kernel = marks_scan_kernel<typename Call::job, Cuts>>
 struct cut_at_marks : standing_for<Kernel, tile_schedule, ValueBytes> {
-  static_assert(Kernel::widest == ItemBytes);
+  static_assert(Kernel::layout::item_bytes == ItemBytes);
 
   WF_INLINE void operator()() const {
-    const Cuts cuts{static_cast<decltype(Cuts::marks)>(this->marks)};
-    Kernel{this->schedule, cuts, Call::job_of(*this)}();
+    const Cuts cuts{static_cast<decltype(Cuts::at)>(this->marks)};
+    Kernel{this->schedule, {Call::job_of(*this), cuts}}();
   }
 };
 

@@ -12,8 +12,7 @@ namespace {
 constexpr const char* source = R"(
 #include <warpfold/thread.hpp>
 #include <warpfold/hw/cuda/entry.hpp>
-#include <warpfold/algorithm/flat/reduce_kernel.hpp>
-#include <warpfold/algorithm/flat/scan_kernel.hpp>
+#include <warpfold/algorithm/flat/kernels.hpp>
 
 using namespace warpfold::detail;
 
@@ -24,8 +23,8 @@ struct larger {
   __device__ int operator()(int a, int b) const { return a < b ? b : a; }
 };
 
-using float_scan = scan_kernel<scan_job<items<wf::plus, float, false>, float*, float*, true>>;
-using callers_reduce = reduce_kernel<reduce_job<items<larger, int, true>, int*>>;
+using float_scan = flat_kernel<scan_job<items<wf::plus, float, false>, float*, float*, true>>;
+using callers_reduce = flat_kernel<reduce_job<items<larger, int, true>, int*>>;
 )";
 
 constexpr const char* group_source = R"(
@@ -141,9 +140,9 @@ TEST(Nvrtc, CompilesTheKernelsForSegments) {
 using doubles = items<wf::plus, double, false>;
 using scan = scan_job<doubles, double*, none, true>;
 using by_offsets = offset_scan_kernel<scan>;
-using by_flags = cut_scan_kernel<scan, flag_cuts<const bool*>>;
-using by_keys = cut_reduce_kernel<reduce_cut_job<doubles, double*, int*, int*>,
-                                  key_cuts<const int*, equal_keys>>;
+using by_flags = marks_scan_kernel<scan, flag_marks<const bool*>>;
+using by_keys = marks_reduce_kernel<marks_reduce_job<doubles, double*, int*, int*>,
+                                  key_marks<const int*, equal_keys>>;
 )";
   expect_kernels(segments.c_str(), {"offset_tiles_kernel", "by_offsets", "by_flags", "by_keys"},
                  "add.rn.f64");

@@ -1,11 +1,9 @@
 // Reads what every array call shares: the input, the length, the operator, init and the options.
 #pragma once
 
+#include <warpfold/algorithm/mapped_input.hpp>
 #include <warpfold/algorithm/segment_options.hpp>
 #include <warpfold/algorithm/tile_plan.hpp>
-#include <warpfold/op/indexed.hpp>
-#include <warpfold/runtime/arrays/iterators.hpp>
-#include <warpfold/runtime/arrays/regions.hpp>
 
 namespace warpfold::detail {
 
@@ -111,8 +109,24 @@ policy pick_policy([[maybe_unused]] const Rest&... rest) {
   }
 }
 
+/// The call's input, with indices if its operator needs them.
+template <class Result, class In, class... Rest>
+auto input_for(const In& in, const Rest&... /*rest*/) {
+  if constexpr (lacks_indices<first_positional<Rest...>, value_of<In>, Result>) {
+    static_assert(count_of<option_name::array_carry, Rest...> +
+                          count_of<option_name::staging, Rest...> +
+                          count_of<option_name::shards, Rest...> ==
+                      0,
+                  "warpfold: with a carry, staging or shards, wf::arg_min and wf::arg_max take "
+                  "wf::indexed items");
+    return detail::indexed_input<Result>(in);
+  } else {
+    return in;
+  }
+}
+
 template <class Named, class Out, class In, class... Rest>
-auto make_sequence(const In& in, int64_t n, const Rest&... rest) {
+auto make_sequence(const In& given, int64_t n, const Rest&... rest) {
   static_assert(
       is_given<value_of<In>>,
       "warpfold: the input must be a pointer to items, or a random-access iterator with a "
@@ -135,28 +149,37 @@ auto make_sequence(const In& in, int64_t n, const Rest&... rest) {
       !has_axis_option<Rest...>,
       "warpfold: wf::indices and the states are for calls that take views and a wf::axis");
   auto op = pick_operator(rest...);
-  using acc = typename accumulator<Named, decltype(op), value_of<In>, value_of<Out>,
+  auto in =
+      input_for<stl::conditional_t<stl::is_void_v<Named>, value_of<Out>, Named>>(given, rest...);
+  using input = decltype(in);
+  using acc = typename accumulator<Named, decltype(op), value_of<input>, value_of<Out>,
                                    typename init_type<init_among<Rest...>>::type>::type;
   auto math = make_math<acc>(op);
   auto init = make_init<decltype(math)>(detail::pick_init(rest...));
   auto count = pick_count(rest...);
   constexpr bool reversed = count_of<option_name::reverse, Rest...> != 0;
   if constexpr (is_integer<decltype(count)>) {
-    return sequence<decltype(math), In, decltype(init), none, reversed>{
+    return sequence<decltype(math), input, decltype(init), none, reversed>{
         in, int64_t(count), init, {}, math};
   } else {
-    return sequence<decltype(math), In, decltype(init), decltype(count), reversed>{in, n, init,
-                                                                                   count, math};
+    return sequence<decltype(math), input, decltype(init), decltype(count), reversed>{in, n, init,
+                                                                                      count, math};
   }
 }
 
-/// `n` is the call's length, which a wf::valid on the host has already cut to items.capacity.
+/// `n` is the call's length, which a wf::valid on the host has already shortened to items.capacity.
 template <class Sequence, class... Rest>
 status check_sequence(const Sequence& items, int64_t n, const Rest&... rest) {
   if (n < 0) return invalid_argument("the length is negative: " + std::to_string(n));
   if (items.capacity < 0 || items.capacity > n) {
     return invalid_argument("the valid count " + std::to_string(items.capacity) +
                             " is not between 0 and the length " + std::to_string(n));
+  }
+  constexpr uint64_t indices = most_indices<typename Sequence::input_type>;
+  if (indices != 0 && uint64_t(items.capacity) > indices) {
+    return invalid_argument("the index of the result cannot count " +
+                            std::to_string(items.capacity) +
+                            " items; use a wf::indexed<T, int64_t>");
   }
   return check_policy(pick_policy(rest...));
 }

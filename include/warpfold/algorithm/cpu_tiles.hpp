@@ -6,6 +6,7 @@
 #pragma once
 
 #include <warpfold/order/cpu.hpp>
+#include <warpfold/order/summary.hpp>
 #include <warpfold/runtime/cpu/team.hpp>
 #include <warpfold/tile/job.hpp>
 
@@ -38,45 +39,74 @@ template <class Out>
 inline constexpr bool has_separate_items =
     stl::is_lvalue_reference_v<decltype(stl::declval<Out&>()[int64_t{0}])>;
 
-/// Gives the items of a sequence of `n` as values.
+template <class Job>
+int members_for(const team& workers, const Job& /*job*/, int64_t n) {
+  if constexpr (Job::is_scan) {
+    if (!has_separate_items<typename Job::output_type>) return 1;
+  }
+  return members_for<typename Job::sequence_type>(workers, n);
+}
+
+/// A call's `n` items have the positions from `begin` on. That is 0 unless it continues a sequence.
+struct call_range {
+  int64_t begin, n;
+
+  template <bool Reverse>
+  int64_t index_at(int64_t position) const {
+    return index_of<Reverse>(position - begin, n);
+  }
+};
+
+/// Gives the item at a position, as a value.
 template <class Sequence>
-auto reader_of(const Sequence& items, int64_t n) {
+auto reader_of(const Sequence& items, call_range range) {
   using math = typename Sequence::math_type;
-  using input = typename Sequence::input_type;
-  using held = buffered_type<input, math>;
-  return [in = items.in, n](int64_t position) {
-    const int64_t index = Sequence::index_of(position, n);
-    if constexpr (stl::is_pointer_v<input> && is_number<value_of<input>>) {
-      // As bytes: in place the output may have another type, and its store must not overtake this.
-      uninitialized<held> item;
-      hw::copy_bytes(&item.object, in + index, sizeof(held));
-      return math::lift(item.object);
-    } else {
-      return math::lift(read_item<held>(in, index));
-    }
+  return [in = items.in, range](int64_t position) {
+    using item = buffered_type<typename Sequence::input_type, math>;
+    return math::lift(read_item<item>(in, range.index_at<Sequence::is_reverse>(position)));
   };
 }
 
-template <class Job>
-using math_of = typename Job::sequence_type::math_type;
-
-/// Writes the results from `first` up to `last` of a sequence of `n`, and returns prefix(last).
-/// `state` stands at `first`.
+/// Writes the results from `first` up to `last`, and returns prefix(last). `state` stands at
+/// `first`.
 template <class Job, class Item>
-[[gnu::flatten]] auto scan_span(const Job& job, int64_t n, scan_state<math_of<Job>> state,
+[[gnu::flatten]] auto scan_span(const Job& job, call_range range, scan_state<math_of<Job>> state,
                                 Item item, int64_t first, int64_t last) {
-  using math_type = math_of<Job>;
-  using value = typename math_type::value;
-  const math_type& math = job.items.math;
-  const auto write = [out = job.out, n](int64_t position, const value& folded) {
-    using output = buffered_type<typename Job::output_type, math_type>;
-    write_item(out, Job::sequence_type::index_of(position, n),
-               math_type::template result<output>(folded));
+  const auto write = [out = job.out, range](int64_t position, const auto& folded) {
+    write_item(out, range.index_at<Job::sequence_type::is_reverse>(position),
+               math_of<Job>::template result<result_of<Job>>(folded));
   };
-
-  scan_items<Job::is_inclusive>(math, state, item, write, first, last);
+  scan_items<Job::is_inclusive>(job.items.math, state, item, write, first, last);
   return state.reached().folded;
 }
+
+struct aligned_block {
+  int64_t position;
+  int level;
+
+  int64_t end() const { return position + (int64_t{1} << level); }
+  int64_t index() const { return position >> level; }
+};
+
+/// Walks the largest aligned blocks of a range, up to a size.
+class block_walk {
+ public:
+  block_walk(int64_t begin, int64_t end, int top_level)
+      : position_(begin), end_(end), top_level_(top_level) {}
+
+  bool is_done() const { return position_ == end_; }
+  int64_t taken() const { return taken_; }
+  aligned_block take() {
+    const aligned_block next{position_, lesser(level_at(position_, end_), top_level_)};
+    position_ = next.end();
+    ++taken_;
+    return next;
+  }
+
+ private:
+  int64_t position_, end_, taken_ = 0;
+  int top_level_;
+};
 
 template <class Value>
 struct posted_total {
@@ -84,50 +114,53 @@ struct posted_total {
   std::atomic<bool> is_ready{false};
 };
 
-/// One thread's part in a scan. It totals a tile, posts that, folds in the totals of all lower
-/// tiles, and scans the tile while it is still in cache. As on the GPU, only totals are posted: so
-/// no thread waits for one that is itself waiting, which would be slow on a busy machine.
+/// One thread's part in a call. It totals a tile and posts that. In a scan it then folds in the
+/// totals of all lower tiles, and scans the tile while it is still in cache. As on the GPU, only
+/// totals are posted: so no thread waits for one that is itself waiting, which would be slow on a
+/// busy machine.
 template <class Job>
-struct tile_scanner {
+struct tile_worker {
   using sequence = typename Job::sequence_type;
   using value = typename sequence::value;
-  static constexpr int64_t tile_items = items_per_tile<sequence>();
-  /// An iterator may compute its items, so they are read once and kept.
+  /// An iterator may compute its items, so a scan reads them once and keeps them.
   static constexpr int64_t kept_items =
-      stl::is_pointer_v<typename sequence::input_type> ? 0 : tile_items;
+      Job::is_scan && !stl::is_pointer_v<typename sequence::input_type> ? items_per_tile<sequence>()
+                                                                        : 0;
 
   Job job;
-  int64_t n;
+  call_range range;
   tile_queue& queue;
   posted_total<value>* board;
   value* kept;
 
-  /// Sets `total` if the last tile falls to this thread.
-  void run(const prefix<value>& start, value& total) const {
-    scan_state<math_of<Job>> state(start);
-    int64_t folded_tiles = 0;
+  template <class State>
+  void run(const block_walk& tiles, [[maybe_unused]] State state) const {
+    block_walk claimed = tiles;
+    [[maybe_unused]] block_walk folded = tiles;
     for (int64_t tile = 0; queue.claim(tile);) {
-      const int64_t first = tile * tile_items;
-      const int64_t last = first + lesser(tile_items, n - first);
-      const value tile_total = total_of_span(job.items.math, first_reader(first), first, last);
-      hw::copy_bytes(&board[tile].total, &tile_total, sizeof(value));
+      while (claimed.taken() < tile) claimed.take();
+      const aligned_block own = claimed.take();
+      const value total =
+          total_of_span(job.items.math, first_reader(own.position), own.position, own.end());
+      hw::copy_bytes(&board[tile].total, &total, sizeof(value));
       queue.announce(board[tile].is_ready);
-
-      for (; folded_tiles < tile; ++folded_tiles) {
-        if (!queue.await(board[folded_tiles].is_ready)) return;
-        state.append(job.items.math, board[folded_tiles].total.object, folded_tiles);
+      if constexpr (Job::is_scan) {
+        while (folded.taken() < tile) {
+          const posted_total<value>& earlier = board[folded.taken()];
+          if (!queue.await(earlier.is_ready)) return;
+          state.append(job.items.math, earlier.total.object, folded.take().index());
+        }
+        scan_span(job, range, state, second_reader(own.position), own.position, own.end());
       }
-      const value at_last = scan_span(job, n, state, second_reader(first), first, last);
-      if (last == n) total = at_last;
     }
   }
 
  private:
   auto first_reader([[maybe_unused]] int64_t first) const {
     if constexpr (kept_items == 0) {
-      return reader_of(job.items, n);
+      return reader_of(job.items, range);
     } else {
-      return [read = reader_of(job.items, n), copies = kept, first](int64_t position) {
+      return [read = reader_of(job.items, range), copies = kept, first](int64_t position) {
         return *::new (copies + (position - first)) value(read(position));
       };
     }
@@ -135,90 +168,78 @@ struct tile_scanner {
 
   auto second_reader([[maybe_unused]] int64_t first) const {
     if constexpr (kept_items == 0) {
-      return reader_of(job.items, n);
+      return reader_of(job.items, range);
     } else {
       return [copies = kept, first](int64_t position) { return copies[position - first]; };
     }
   }
 };
 
-template <class Job>
-status scan_shared(team& workers, int members, const Job& job, int64_t n) {
-  using scanner = tile_scanner<Job>;
-  using value = typename scanner::value;
-  const int64_t tiles = (n - 1) / scanner::tile_items + 1;
-  const size_t kept_bytes = size_t(members * scanner::kept_items) * sizeof(value);
-  WF_DETAIL_TRY(workers.prepare(members, kept_bytes + size_t(tiles) * sizeof(posted_total<value>)));
+/// Shares the range's tiles among threads, and then calls `visit(tile, total)` for each in order.
+/// `start` is a scan's state before the range. A reduction ignores it.
+template <class Job, class State, class Visit>
+status fold_tiles(team& workers, int members, const Job& job, call_range range, const State& start,
+                  const Visit& visit) {
+  using worker = tile_worker<Job>;
+  using value = typename worker::value;
+  int top_level = highest_bit_of(items_per_tile<typename Job::sequence_type>());
+  // A reduction reads nothing twice, so a few large tiles for each thread will do.
+  while (!Job::is_scan && range.n >> top_level >= 2 * min_tiles_per_thread * members) ++top_level;
+  const block_walk tiles(range.begin, range.begin + range.n, top_level);
+  block_walk counted = tiles;
+  while (!counted.is_done()) counted.take();
+
+  const size_t kept_bytes = size_t(members * worker::kept_items) * sizeof(value);
+  WF_DETAIL_TRY(
+      workers.prepare(members, kept_bytes + size_t(counted.taken()) * sizeof(posted_total<value>)));
   auto* const board = workers.scratch<posted_total<value>>(kept_bytes);
-  for (int64_t tile = 0; tile < tiles; ++tile) ::new (board + tile) posted_total<value>;
-
-  const prefix<value> start = job.items.start();
-  value total = start.folded;
-  tile_queue queue(tiles, workers.watched_by());
+  for (int64_t tile = 0; tile < counted.taken(); ++tile) ::new (board + tile) posted_total<value>;
+  tile_queue queue(counted.taken(), workers.watched_by());
   workers.share(members, queue, [&](int member) {
-    value* const kept = workers.scratch<value>() + member * scanner::kept_items;
-    scanner{job, n, queue, board, kept}.run(start, total);
+    value* const kept = workers.scratch<value>() + member * worker::kept_items;
+    worker{job, range, queue, board, kept}.run(tiles, start);
   });
-  job.write_total(total);
-  return {};
-}
 
-template <class Job>
-status scan(team& workers, const Job& job) {
-  const int64_t n = job.items.length();
-  if constexpr (has_separate_items<typename Job::output_type>) {
-    const int members = members_for<typename Job::sequence_type>(workers, n);
-    if (members > 1) return scan_shared(workers, members, job, n);
+  for (block_walk walk = tiles; !walk.is_done();) {
+    const value& total = board[walk.taken()].total.object;
+    visit(walk.take(), total);
   }
-  const scan_state<math_of<Job>> at_start(job.items.start());
-  job.write_total(scan_span(job, n, at_start, reader_of(job.items, n), 0, n));
   return {};
 }
 
-/// Totals a few large tiles for each thread, which waits for no other, and then their totals.
-template <class Sequence>
-status total_shared(team& workers, int members, const Sequence& items, int64_t n,
-                    typename Sequence::value& total) {
-  using value = typename Sequence::value;
-  const int64_t max_tiles = 2 * min_tiles_per_thread * members;
-  int64_t tile_items = items_per_tile<Sequence>();
-  while ((n - 1) / tile_items >= max_tiles) tile_items *= 2;
-  const int64_t tiles = (n - 1) / tile_items + 1;
-
-  WF_DETAIL_TRY(workers.prepare(members, size_t(max_tiles) * sizeof(value)));
-  auto* const totals = workers.scratch<value>();
-  tile_queue queue(tiles);
-  workers.share(members, queue, [&](int /*member*/) {
-    const Sequence own = items;
-    for (int64_t tile = 0; queue.claim(tile);) {
-      const int64_t first = tile * tile_items;
-      const int64_t last = first + lesser(tile_items, n - first);
-      ::new (totals + tile) value(total_of_span(own.math, reader_of(own, n), first, last));
-    }
-  });
-
-  block_totals<typename Sequence::math_type> blocks;
-  for (int64_t tile = 0; tile < tiles; ++tile) blocks.append(items.math, totals[tile], tile);
-  total = blocks.take_tree(items.math);
-  return {};
-}
-
+/// A flat scan or reduction.
 template <class Job>
-status reduce(team& workers, const Job& job) {
-  const auto& items = job.items;
-  const int64_t n = items.length();
-  const auto start = items.start();
-  if (n == 0) {
-    job.write_result(start.folded);
+status fold(team& workers, const Job& job) {
+  const auto& math = job.items.math;
+  const call_range range{0, job.items.length()};
+  if (range.n == 0) {
+    job.write_for_no_items();
     return {};
   }
-  auto total = start.folded;
-  if (const int members = members_for<typename Job::sequence_type>(workers, n); members > 1) {
-    WF_DETAIL_TRY(total_shared(workers, members, items, n, total));
+  const int members = members_for(workers, job, range.n);
+  const auto start = job.items.start();
+  if constexpr (Job::is_scan) {
+    scan_state<math_of<Job>> state(start);
+    if (members == 1) {
+      job.write_total(scan_span(job, range, state, reader_of(job.items, range), 0, range.n));
+      return {};
+    }
+    WF_DETAIL_TRY(fold_tiles(workers, members, job, range, state,
+                             [&](const aligned_block& tile, const auto& total) {
+                               if (Job::has_total) state.append(math, total, tile.index());
+                             }));
+    job.write_total(state.reached().folded);
+  } else if (members == 1) {
+    job.write_result(
+        start.then(math, total_of_span(math, reader_of(job.items, range), 0, range.n)).folded);
   } else {
-    total = total_of_span(items.math, reader_of(items, n), 0, n);
+    block_totals<math_of<Job>> blocks;
+    WF_DETAIL_TRY(fold_tiles(workers, members, job, range, none{},
+                             [&](const aligned_block& tile, const auto& total) {
+                               blocks.append(math, total, tile.index());
+                             }));
+    job.write_result(start.then(math, blocks.take_tree(math)).folded);
   }
-  job.write_result(start.then(items.math, total).folded);
   return {};
 }
 

@@ -15,7 +15,14 @@ status give_board(Backend& on, Plan& plan) {
 /// The sizes of a Kernel, for its planner.
 template <class Kernel>
 tile_problem problem_of(bool is_scan, int64_t length) {
-  return {is_scan, length, Kernel::widest, sizeof(typename Kernel::value)};
+  using layout = typename Kernel::layout;
+  return {is_scan,
+          length,
+          layout::item_bytes,
+          sizeof(typename Kernel::value),
+          {},
+          false,
+          size_t(layout::buffer_bytes())};
 }
 
 }  // namespace warpfold::detail

@@ -13,7 +13,7 @@ struct tile_problem {
   size_t item_bytes;   ///< the shared memory that an item takes, as input or as output
   size_t value_bytes;  ///< of a partial result
   call_class calls = {};
-  bool is_whole_array = false;                         ///< for scan_kernel or reduce_kernel
+  bool is_whole_array = false;                         ///< for a flat_kernel
   size_t buffer_bytes = buffer_bytes_for(item_bytes);  ///< a warp's shared memory
 };
 
@@ -32,7 +32,7 @@ constexpr int any_size = 0x7fffffff;
 
 // Smaller tiles spread a short scan over more multiprocessors.
 inline constexpr tile_tuning scan_tunings[] = {{64, 4, 0}, {any_size, 8, 4 << 20}};
-// scan_kernel prefetches before it loads, and so needs less of a lead.
+// A flat_kernel prefetches before it loads, and so needs less of a lead.
 inline constexpr tile_tuning whole_scan_tunings[] = {
     {24, 4, 0}, {64, 8, 0}, {any_size, 8, 3 << 20}};
 // Memory on a wider bus than the H100's is quicker, and needs more. Measured on an H200.

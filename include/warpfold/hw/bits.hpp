@@ -177,6 +177,15 @@ WF_INLINE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t picks) {
 #endif
 }
 
+/// That byte of the word, in one instruction. Left to itself the compiler shifts and then masks.
+WF_INLINE uint8_t byte_of(uint32_t word, int index) {
+  const uint32_t byte = pick_bytes(word, 0, 0x4440 + index);
+#if defined(__CUDA_ARCH__)
+  __builtin_assume(byte <= 0xff);
+#endif
+  return uint8_t(byte);
+}
+
 /// `sum` plus each byte of `bytes` times the same byte of `weights`, which is 0 or 1.
 template <bool Signed>
 WF_INLINE uint32_t add_bytes(uint32_t sum, uint32_t bytes, uint32_t weights) {

@@ -64,6 +64,16 @@ constexpr bool device_pass = true;
 constexpr bool device_pass = false;
 #endif
 
+/// Whether F is a __device__ lambda whose return type nvcc keeps from the host compiler.
+template <class F>
+#if defined(__CUDACC_EXTENDED_LAMBDA__)
+inline constexpr bool hides_its_result =
+    __nv_is_extended_device_lambda_closure_type(F) &&
+    !__nv_is_extended_device_lambda_with_preserved_return_type(F);
+#else
+inline constexpr bool hides_its_result = false;
+#endif
+
 }  // namespace warpfold::detail::hw
 
 #if !defined(WF_NO_ALIAS)

@@ -59,7 +59,8 @@ WF_INLINE uint64_t read_epoch(board_memory board) {
   return epoch_after(hw::load_relaxed(board.header + epoch_chunk));
 }
 
-/// The same in shared memory, for a thread that has loads to start and no register to spare.
+/// Reads the epoch into shared memory, for a thread that has loads to start and no register to
+/// spare.
 class shared_epoch {
  public:
   WF_INLINE void start_reading(board_memory board) {

@@ -31,14 +31,21 @@ using buffered_type = stl::conditional_t<is_number<value_of<Iterator>>, value_of
                                          typename Math::accumulator>;
 
 WF_DETAIL_BEGIN_CALLERS_CODE
-template <class Held, class In>
-WF_INLINE Held read_item(const In& in, int64_t index) {
-  const value_of<In> item = in[index];  // resolves a proxy reference
-  return detail::convert<Held>(item);
+template <class Item, class In>
+WF_INLINE Item read_item(const In& in, int64_t index) {
+  if constexpr (!hw::device_pass && stl::is_pointer_v<In> && is_number<value_of<In>>) {
+    // As bytes: in place the output may have another type, and its store must not overtake this.
+    uninitialized<value_of<In>> item;
+    hw::copy_bytes(&item.object, in + index, sizeof item);
+    return detail::convert<Item>(item.object);
+  } else {
+    const value_of<In> item = in[index];  // resolves a proxy reference
+    return detail::convert<Item>(item);
+  }
 }
 
-template <class Out, class Held>
-WF_INLINE void write_item(Out out, int64_t index, const Held& result) {
+template <class Out, class Result>
+WF_INLINE void write_item(Out out, int64_t index, const Result& result) {
   if constexpr (is_given<value_of<Out>>) {
     out[index] = detail::convert<value_of<Out>>(result);
   } else {
@@ -46,6 +53,12 @@ WF_INLINE void write_item(Out out, int64_t index, const Held& result) {
   }
 }
 WF_DETAIL_END_CALLERS_CODE
+
+/// Where item `position` of a sequence of `n` lies, in the input and in the output.
+template <bool Reverse>
+WF_INLINE int64_t index_of(int64_t position, int64_t n) {
+  return Reverse ? n - 1 - position : position;
+}
 
 /// The items, and how to fold them. Init is a prefix of values or a stored<T>. Count is none or a
 /// stored<Integer>.
@@ -80,11 +93,6 @@ struct sequence {
       return init;
     }
   }
-
-  /// Where item `position` of a sequence of `n` lies, in the input and in the output.
-  static WF_INLINE int64_t index_of(int64_t position, int64_t n) {
-    return Reverse ? n - 1 - position : position;
-  }
 };
 
 /// Total is none or a pointer to the accumulator.
@@ -106,6 +114,7 @@ struct scan_job {
       write_item(total, 0, math::template result<typename math::accumulator>(folded));
     }
   }
+  WF_INLINE void write_for_no_items() const { write_total(items.start().folded); }
 };
 
 template <class Sequence, class Out>
@@ -114,13 +123,21 @@ struct reduce_job {
   using output_type = Out;
   static constexpr bool is_scan = false;
 
-  Out result;
+  Out out;
   Sequence items;
 
   WF_INLINE void write_result(const typename Sequence::value& folded) const {
     using math = typename Sequence::math_type;
-    write_item(result, 0, math::template result<buffered_type<Out, math>>(folded));
+    write_item(out, 0, math::template result<buffered_type<Out, math>>(folded));
   }
+  WF_INLINE void write_for_no_items() const { write_result(items.start().folded); }
 };
+
+template <class Job>
+using math_of = typename Job::sequence_type::math_type;
+
+/// What a scan's results are kept as, on their way to its output.
+template <class Job>
+using result_of = buffered_type<typename Job::output_type, math_of<Job>>;
 
 }  // namespace warpfold::detail

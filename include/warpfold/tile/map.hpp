@@ -31,6 +31,10 @@ template <int Index, class T>
 WF_INLINE const T& member_at(const tuple_member<Index, T>& members) {
   return members.member;
 }
+template <int Index, class T>
+WF_INLINE T& member_at(tuple_member<Index, T>& members) {
+  return members.member;
+}
 
 /// What F gives for one item of each of those types.
 template <class F, class... Items>
@@ -44,21 +48,30 @@ struct mapped {
   mutable F function;  // its call need not be const; every thread has its own copy
   tuple<Arrays...> arrays;
 
-  WF_INLINE auto operator[](int64_t index) const { return at(index, indices_of<Arrays...>{}); }
+  /// A template only so that its type is worked out late: views have no value_of.
+  template <class Self = mapped>
+  WF_INLINE value_of<Self> operator[](int64_t index) const {
+    return at<value_of<Self>>(index, indices_of<Arrays...>{});
+  }
 
  private:
-  template <int... Index>
-  WF_INLINE auto at(int64_t index, stl::integer_sequence<int, Index...> /*each*/) const {
+  template <class Item, int... Index>
+  WF_INLINE Item at(int64_t index, stl::integer_sequence<int, Index...> /*each*/) const {
     return function(static_cast<const value_of<Arrays>&>(
         read_item<value_of<Arrays>>(member_at<Index>(arrays), index))...);
   }
 };
 WF_DETAIL_END_CALLERS_CODE
 
-template <class T>
-inline constexpr bool is_mapped = false;
+template <class In>
+inline constexpr int mapped_arrays = 0;
 template <class F, class... Arrays>
-inline constexpr bool is_mapped<mapped<F, Arrays...>> = true;
+inline constexpr int mapped_arrays<mapped<F, Arrays...>> = sizeof...(Arrays);
+
+template <class In>
+inline constexpr bool is_mapped = mapped_arrays<In> != 0;
+template <class In>
+using array_indices = stl::make_integer_sequence<int, mapped_arrays<In>>;
 
 template <class F, class... Arrays>
 struct value_type_of<mapped<F, Arrays...>, stl::enable_if_t<(is_given<value_of<Arrays>> && ...)>> {

@@ -38,6 +38,11 @@ struct piece_bytes {
     boundary = address - shift;
     begin = shift + (reverse ? at.piece_items - at.items_in_piece() : 0) * item_bytes;
     end = begin + at.items_in_piece() * item_bytes;
+    if constexpr (reverse) {
+      end -= at.skipped_in_piece() * item_bytes;
+    } else {
+      begin += at.skipped_in_piece() * item_bytes;
+    }
     is_inner = at.piece_first() >= hw::chunk_bytes &&
                at.length - at.piece_first() >= at.piece_items + hw::chunk_bytes;
   }

@@ -23,7 +23,7 @@ WF_INLINE constexpr bool has_helpers() {
   return is_worth_helpers<Math> && hw::has_mailboxes;
 }
 
-/// Half of them, but none of two: the other would be left with every level.
+/// Half of the warps. A block of two has none, or one warp would be left with every level.
 WF_INLINE int helpers_among(int warps) { return (warps >> 1) & ~1; }
 
 template <class Value>

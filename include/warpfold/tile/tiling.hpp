@@ -1,5 +1,5 @@
-// How a sequence is cut up: a run of items for each thread, a piece of 32 runs for each warp, and a
-// tile of pieces for each block. All three are powers of two, so the cuts never change a result.
+// How a sequence is divided: a run of items for each thread, a piece of 32 runs for each warp, and
+// a tile of pieces for each block. All three are powers of two, so they never change a result.
 #pragma once
 
 #include <warpfold/hw/bits.hpp>
@@ -21,13 +21,17 @@ WF_HOST_DEVICE constexpr int run_items_for(size_t item_bytes) {
 }
 
 /// A run lies in a window of shared memory, which has room for the wider of input and output.
-WF_HOST_DEVICE constexpr int window_bytes_for(size_t widest_bytes) {
-  return round_up(run_items_for(widest_bytes) * int(widest_bytes), hw::chunk_bytes);
+WF_HOST_DEVICE constexpr int window_bytes_for(size_t widest_bytes, int run_items) {
+  return round_up(run_items * int(widest_bytes), hw::chunk_bytes);
 }
 
-/// A warp's windows, and a 33rd for the one more chunk that an unaligned piece touches.
+/// A warp's buffer has 32 windows, and a 33rd for the extra chunk that an unaligned piece touches.
+WF_HOST_DEVICE constexpr int buffer_bytes_for(size_t widest_bytes, int run_items) {
+  return round_up((hw::warp_size + 1) * window_bytes_for(widest_bytes, run_items),
+                  hw::cache_line_bytes);
+}
 WF_HOST_DEVICE constexpr int buffer_bytes_for(size_t widest_bytes) {
-  return round_up((hw::warp_size + 1) * window_bytes_for(widest_bytes), hw::cache_line_bytes);
+  return buffer_bytes_for(widest_bytes, run_items_for(widest_bytes));
 }
 
 /// The blocks that should fit a multiprocessor's registers. More of them hide more latency, but a
@@ -92,10 +96,13 @@ struct place {
   }
   WF_INLINE bool has_last_piece() const { return is_last_tile() && warp + 1 == pieces(); }
   WF_INLINE int runs() const { return covering(items_in_piece(), RunItems); }
-
   WF_INLINE int items_in_run() const {
     return clamped(items_in_piece() - lane * RunItems, 0, RunItems);
   }
+
+  // The first positions that belong to an earlier call. Only a carried_place has any.
+  static WF_INLINE int skipped_in_piece() { return 0; }
+  static WF_INLINE int skipped_in_run() { return 0; }
 };
 
 }  // namespace warpfold::detail

@@ -7,7 +7,7 @@
 #pragma once
 
 #include <warpfold/tile/cache_line_loads.hpp>
-#include <warpfold/tile/job.hpp>
+#include <warpfold/tile/map.hpp>
 
 namespace warpfold::detail {
 
@@ -25,7 +25,8 @@ WF_INLINE void start_loading_chunks(const Windows& to, const piece_bytes<Windows
     }
     return;
   }
-  if (from.is_inner || from.is_whole_and_aligned()) return start_loading_lines(to, from, lane);
+  if (from.is_inner || from.is_whole_and_aligned())
+    return start_loading_cache_lines(to, from, lane);
   WF_NO_UNROLL
   for (int index = lane; index * hw::chunk_bytes < from.end; index += hw::warp_size) {
     if (from.covers_chunk(index)) {
@@ -92,52 +93,47 @@ WF_INLINE void store_chunks(const piece_bytes<Windows>& to, const Windows& from,
   if (loose >= 0) *to.template global<uint8_t>(loose) = *from.byte_at(loose - to.shift);
 }
 
-template <class Windows, class Sequence, class Place>
-WF_INLINE void load_items(const Windows& to, const Sequence& from, const Place& at) {
+template <class Windows, class In, class Place>
+WF_INLINE void load_items(const Windows& to, const In& from, const Place& at) {
   using item = typename Windows::item;
   // A batch is read before any of it is stored, to have several loads in flight.
   constexpr int batch = lesser(+Windows::run_items, lesser(run_items_for(2 * sizeof(item)), 16));
   const int count = at.items_in_piece();
   WF_NO_UNROLL
   for (int first = at.lane; first < count; first += batch * hw::warp_size) {
-    const int64_t lowest = from.index_of(at.piece_first() + first, at.length);
-    hw::storage_of<item> held[batch] = {};
+    const int64_t lowest = index_of<Windows::is_reverse>(at.piece_first() + first, at.length);
+    hw::storage_of<item> loaded[batch] = {};
     WF_UNROLL
     for (int i = 0; i < batch; ++i) {
-      const int64_t index = lowest + (Sequence::is_reverse ? -i : i) * hw::warp_size;
-      if (first + i * hw::warp_size < count) {
-        held[i] = detail::bit_cast<hw::storage_of<item>>(read_item<item>(from.in, index));
+      const int position = first + i * hw::warp_size;
+      const int64_t index = lowest + (Windows::is_reverse ? -i : i) * hw::warp_size;
+      if (unsigned(position) >= unsigned(at.skipped_in_piece()) && position < count) {
+        loaded[i] = detail::bit_cast<hw::storage_of<item>>(read_item<item>(from, index));
       }
     }
     WF_UNROLL
     for (int i = 0; i < batch; ++i) {
       const unsigned position = first + i * hw::warp_size;
-      to.store(position / Windows::run_items, position % Windows::run_items, held[i]);
+      to.store(position / Windows::run_items, position % Windows::run_items, loaded[i]);
     }
   }
 }
 
-/// The piece may be read after finish_loading.
-template <class Windows, class Sequence, class Place>
-WF_INLINE void start_loading(const Windows& to, const Sequence& from, const Place& at) {
-  if constexpr (moves_in_chunks<typename Sequence::input_type, Windows>) {
-    start_loading_chunks(to, piece_bytes<Windows>(from.in, at), at.lane);
-  } else {
-    load_items(to, from, at);
-  }
-}
+/// A piece loads in two steps, with a wait_for_copies and a sync_warp between them.
+enum class load_step { start, finish };
 
-template <class Windows, class Sequence, class Place>
-WF_INLINE void finish_loading([[maybe_unused]] const Windows& to,
-                              [[maybe_unused]] const Sequence& from,
-                              [[maybe_unused]] const Place& at) {
-  hw::wait_for_copies();
-  hw::sync_warp();
-  if constexpr (moves_in_chunks<typename Sequence::input_type, Windows>) {
-    const piece_bytes<Windows> bytes(from.in, at);
+template <load_step Step, class Windows, class In, class Place>
+WF_INLINE void load_piece([[maybe_unused]] const Windows& to, [[maybe_unused]] const In& from,
+                          [[maybe_unused]] const Place& at) {
+  if constexpr (!moves_in_chunks<In, Windows>) {
+    if constexpr (Step == load_step::start) load_items(to, from, at);
+  } else if constexpr (Step == load_step::start) {
+    start_loading_chunks(to, piece_bytes<Windows>(from, at), at.lane);
+  } else {
+    const piece_bytes<Windows> bytes(from, at);
     if (lands_in_place(bytes)) return;
-    if (const int lead = chunks_into_line(bytes); lead != 0) {
-      realign_lines(to, lead, bytes.shift, at.lane);
+    if (const int lead = chunks_into_cache_line(bytes); lead != 0) {
+      realign_cache_lines(to, lead, bytes.shift, at.lane);
     } else if (bytes.shift != 0) {
       realign(to, at.lane, bytes.shift);
     }
@@ -150,29 +146,42 @@ WF_INLINE void store_piece(const Out& to, const Windows& from, const Place& at) 
   if constexpr (moves_in_chunks<Out, Windows>) {
     store_chunks(piece_bytes<Windows>(to, at), from, at.lane);
   } else {
-    for (unsigned i = at.lane; i < unsigned(at.items_in_piece()); i += hw::warp_size) {
-      const int64_t position = at.piece_first() + i;
-      write_item(to, Windows::is_reverse ? at.length - 1 - position : position,
+    for (unsigned i = at.skipped_in_piece() + at.lane; i < unsigned(at.items_in_piece());
+         i += hw::warp_size) {
+      write_item(to, index_of<Windows::is_reverse>(at.piece_first() + i, at.length),
                  from.template load<typename Windows::item>(i / Windows::run_items,
                                                             i % Windows::run_items));
     }
   }
 }
 
-/// Asks L2 for the tile `ahead` of this one, if a whole tile follows that: then rounding its
-/// address down stays inside the array in either direction.
-template <class Sequence, class Place>
-WF_INLINE void prefetch_tile([[maybe_unused]] const Sequence& from,
-                             [[maybe_unused]] const Place& at, [[maybe_unused]] int ahead) {
-  if constexpr (stl::is_pointer_v<typename Sequence::input_type>) {
-    const int items = at.tile_capacity();
-    const int64_t first = at.tile_first() + int64_t{ahead} * items;
-    if (ahead == 0 || first + 2 * items > at.length) return;
-    const int64_t lowest = Sequence::is_reverse ? at.length - first - items : first;
-    const auto address = reinterpret_cast<uintptr_t>(from.in + lowest);
-    hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(address - address % hw::chunk_bytes),
-                       int(items * sizeof(*from.in) / hw::chunk_bytes));
+/// Asks L2 for the whole chunks among `count` items from index `lowest` on.
+WF_INLINE void prefetch_items(const void* array, size_t item_bytes, int64_t lowest, int count) {
+  const uintptr_t begin = reinterpret_cast<uintptr_t>(array) + uintptr_t(lowest) * item_bytes;
+  const int skipped = int((0 - begin) % hw::chunk_bytes);
+  const int chunks = (count * int(item_bytes) - skipped) >> log2_of(hw::chunk_bytes);
+  if (chunks > 0) hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(begin + skipped), chunks);
+}
+
+/// The same for each array that an input is known to read.
+template <int Index = 0, class In>
+WF_INLINE void prefetch_input([[maybe_unused]] const In& in, [[maybe_unused]] int64_t lowest,
+                              [[maybe_unused]] int count) {
+  if constexpr (stl::is_pointer_v<In>) {
+    prefetch_items(in, sizeof *in, lowest, count);
+  } else if constexpr (Index < mapped_arrays<In>) {
+    detail::prefetch_input(member_at<Index>(in.arrays), lowest, count);
+    detail::prefetch_input<Index + 1>(in, lowest, count);
   }
+}
+
+/// Asks L2 for the tile `ahead` of this one, if that is whole.
+template <bool Reverse, class In, class Place>
+WF_INLINE void prefetch_tile(const In& in, const Place& at, int ahead) {
+  const int items = at.tile_capacity();
+  const int64_t first = at.tile_first() + int64_t{ahead} * items;
+  if (ahead == 0 || first + items > at.length) return;
+  prefetch_input(in, Reverse ? at.length - first - items : first, items);
 }
 
 }  // namespace warpfold::detail

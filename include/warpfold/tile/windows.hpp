@@ -1,6 +1,8 @@
 // Where a warp's piece lies in shared memory, and how a thread walks its own run there.
 #pragma once
 
+#include <warpfold/number/kinds.hpp>
+#include <warpfold/order/tree.hpp>
 #include <warpfold/tile/tiling.hpp>
 
 namespace warpfold::detail {
@@ -11,26 +13,23 @@ namespace warpfold::detail {
 /// Input and output share the windows, and results overwrite items as a thread goes. So the
 /// narrower of the two keeps out of the way: an input lies at the end that is reached last
 /// (AtFarEnd), an output at the end that is reached first.
-template <class T, size_t WidestBytes, bool Reverse, bool AtFarEnd>
+template <class T, int RunItems, size_t WidestBytes, bool Reverse, bool AtFarEnd>
 class windows {
  public:
   using item = T;
   static constexpr bool is_reverse = Reverse;
-  static constexpr int run_items = run_items_for(WidestBytes);
+  static constexpr int run_items = RunItems;
   static constexpr int run_bytes = run_items * int{sizeof(T)};
   static constexpr int piece_items = hw::warp_size * run_items;
   static constexpr bool is_whole_chunks = run_bytes % hw::chunk_bytes == 0;
   static constexpr int run_chunks = run_bytes / hw::chunk_bytes;
 
-  /// The windows of that warp of the block.
-  WF_INLINE explicit windows(int warp)
-      : stage_(reinterpret_cast<uint8_t*>(hw::dynamic_shared()) +
-               warp * buffer_bytes_for(WidestBytes)) {}
+  WF_INLINE explicit windows(uint8_t* buffer) : buffer_(buffer) {}
 
-  /// Where a bulk copy, which cannot swizzle, puts the piece and one chunk more. No chunk's place
-  /// in the windows is in a later line than its place here.
+  /// Where a bulk copy, which cannot swizzle, puts the piece and one chunk more. From here, no
+  /// chunk moves to a later cache line, so the move can be made in place.
   WF_INLINE hw::chunk* landing() const {
-    return reinterpret_cast<hw::chunk*>(stage_ + hw::warp_size * (window_bytes - run_bytes));
+    return reinterpret_cast<hw::chunk*>(buffer_ + hw::warp_size * (window_bytes - run_bytes));
   }
 
   /// Byte `index` of the piece.
@@ -52,29 +51,29 @@ class windows {
   /// The Pack that holds the items from `first` on of the lane's run, in their order in memory.
   template <class Pack>
   WF_INLINE Pack load(unsigned lane, unsigned first) const {
-    hw::storage_of<Pack> pieces;
+    hw::storage_of<Pack> words;
     unsigned at = start_of<Pack>(lane, first);
     WF_UNROLL
-    for (auto& piece : pieces.at) {
-      hw::load(piece, swizzled(at));
-      at += sizeof(piece);
+    for (auto& word : words.at) {
+      hw::load(word, swizzled(at));
+      at += sizeof(word);
     }
-    return detail::bit_cast<Pack>(pieces);
+    return detail::bit_cast<Pack>(words);
   }
 
   template <class Pack>
   WF_INLINE void store(unsigned lane, unsigned first, const Pack& pack) const {
-    const auto pieces = detail::bit_cast<hw::storage_of<Pack>>(pack);
+    const auto words = detail::bit_cast<hw::storage_of<Pack>>(pack);
     unsigned at = start_of<Pack>(lane, first);
     WF_UNROLL
-    for (const auto& piece : pieces.at) {
-      hw::store(swizzled(at), piece);
-      at += sizeof(piece);
+    for (const auto& word : words.at) {
+      hw::store(swizzled(at), word);
+      at += sizeof(word);
     }
   }
 
  private:
-  static constexpr int window_bytes = window_bytes_for(WidestBytes);
+  static constexpr int window_bytes = window_bytes_for(WidestBytes, RunItems);
   static constexpr int offset = AtFarEnd != Reverse ? window_bytes - run_bytes : 0;
 
   template <class Pack>
@@ -84,18 +83,18 @@ class windows {
            (Reverse ? run_bytes - skipped - unsigned{sizeof(Pack)} : skipped);
   }
 
-  /// Each line has its chunks in another order, so that lanes a line apart use different banks.
-  /// Padding would do that too, but a copy into a line that is not aligned loses 4% of its speed.
+  /// Each cache line has its chunks in another order, so that the lanes' runs use different banks.
+  /// Padding would do that too, but a copy to unaligned cache lines loses 4% of its speed.
   WF_INLINE uint8_t* swizzled(unsigned byte) const {
     constexpr unsigned line_chunks = hw::cache_line_bytes / hw::chunk_bytes;
-    return stage_ + (byte ^ (byte / hw::cache_line_bytes % line_chunks * hw::chunk_bytes));
+    return buffer_ + (byte ^ (byte / hw::cache_line_bytes % line_chunks * hw::chunk_bytes));
   }
 
-  uint8_t* stage_;
+  uint8_t* buffer_;
 };
 
-/// For a whole warp, before it reads item `index` of its runs. ptxas would load a whole run at once
-/// and spill to make room, which costs five points of copy speed. It moves no load across this.
+/// All lanes call this before they read item `index` of their runs. ptxas would otherwise load a
+/// whole run at once and spill to make room, which costs 5% of the speed.
 template <class Windows>
 WF_INLINE void limit_loads_in_flight(int index) {
   if (2 * index == Windows::run_items) hw::sync_warp();
@@ -112,9 +111,9 @@ WF_HOST_DEVICE constexpr int pack_items_of() {
   return items;
 }
 
-/// Reads or writes a run in rising order, Pack items at a time. Every index is a constant once the
-/// caller is unrolled, so the pack stays in registers.
-template <class Windows, int Pack>
+/// Reads or writes a run in order, Pack items at a time. Every index is a constant once the caller
+/// is unrolled, so the pack stays in registers.
+template <class Windows, int Pack, bool Falling = false>
 class run_cursor {
  public:
   using item = typename Windows::item;
@@ -122,13 +121,19 @@ class run_cursor {
   WF_INLINE run_cursor(const Windows& piece, int lane) : piece_(piece), lane_(lane) {}
 
   WF_INLINE item read(int index) {
-    if (index % Pack == 0) pack_ = piece_.template load<pack>(lane_, index);
-    return detail::bit_cast<item>(pack_.at[slot(index)]);
+    if (index % Pack == (Falling ? Pack - 1 : 0))
+      pack_ = piece_.template load<pack>(lane_, index - index % Pack);
+    if constexpr (is_integer<item> && sizeof(item) == 1 && Pack == hw::chunk_bytes) {
+      const uint32_t word = detail::bit_cast<hw::chunk>(pack_).word[slot(index) / 4];
+      return item(hw::byte_of(word, slot(index) % 4));
+    } else {
+      return detail::bit_cast<item>(pack_.at[slot(index)]);
+    }
   }
 
   WF_INLINE void write(int index, const item& x) {
     pack_.at[slot(index)] = detail::bit_cast<hw::storage_of<item>>(x);
-    if (index % Pack == Pack - 1) piece_.store(lane_, index - (Pack - 1), pack_);
+    if (index % Pack == (Falling ? 0 : Pack - 1)) piece_.store(lane_, index - index % Pack, pack_);
   }
 
  private:
@@ -143,5 +148,13 @@ class run_cursor {
   int lane_;
   pack pack_{};
 };
+
+/// How a thread reads its run of a Piece: in packs if the run is whole, and else item by item.
+template <class Piece, bool IsWhole, bool Falling>
+struct cursor_of {
+  using type = run_cursor<Piece, IsWhole ? pack_items_of<Piece>() : 1, Falling>;
+};
+template <class Piece, class Valid = all_valid, bool Falling = false>
+using cursor_for = typename cursor_of<Piece, stl::is_same_v<Valid, all_valid>, Falling>::type;
 
 }  // namespace warpfold::detail

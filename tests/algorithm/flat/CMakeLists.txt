@@ -1,6 +1,8 @@
 add_to_suite(
   EVERY_BACKEND
+    extremes_test.cpp
     iterators_test.cpp
+    map_test.cpp
     integer_sums_test.cpp
     mixed_types_test.cpp
     operators_test.cpp

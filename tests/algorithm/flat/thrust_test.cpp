@@ -70,6 +70,30 @@ TEST_F(Thrust, DotProductThroughTransformAndZip) {
   EXPECT_TRUE(dot.holds({tree_sum(terms)}));
 }
 
+struct weighted_by_index {
+  WF_HOST_DEVICE int64_t operator()(const thrust::tuple<int, int>& pair) const {
+    return int64_t{thrust::get<0>(pair)} * thrust::get<1>(pair);
+  }
+};
+
+TEST_F(Thrust, TransformsAndZipsOfPointersAreMaps) {
+  const auto over = [](int* items) {
+    const auto pairs = thrust::make_zip_iterator(thrust::counting_iterator<int>(5),
+                                                 thrust::device_pointer_cast(items));
+    return thrust::make_transform_iterator(
+        thrust::make_transform_iterator(pairs, weighted_by_index{}), negated{});
+  };
+  const buffer<int> twos(std::vector<int>(n, 2), 1);
+  const buffer<int64_t> result(1);
+  static_assert(
+      wf::detail::array_buffers<decltype(wf::detail::unwrap_input(over(nullptr)))>::all_bytes ==
+      sizeof(int));
+  wf::reduce(on, over(twos.data()), result.data(), n);
+  EXPECT_TRUE(result.holds({-int64_t{n} * (n + 9)}));
+  EXPECT_TRUE(is_refused("array 1 of the input is a null pointer",
+                         [&] { wf::reduce(on, over(nullptr), result.data(), n); }));
+}
+
 TEST_F(Thrust, CountingIntoATransformedOutput) {
   const buffer<int64_t> out(n);
   wf::inclusive_scan(on, thrust::counting_iterator<int64_t>(1),

@@ -1,5 +1,5 @@
 // The two pieces in which a carried call may begin and end. Their threads take one item at a time,
-// which is slow and short.
+// which is slow but needs little code.
 #pragma once
 
 #include <warpfold/algorithm/carry/levels.hpp>
@@ -32,7 +32,7 @@ class run_halves {
 /// As nodes_to_scan. It also records the halves of the summary that are smaller than a piece.
 template <class Totals, class Job, class Windows, class Place>
 WF_INLINE auto nodes_of_edge(Totals& totals, const Job& job, const Windows& in, const Place& at) {
-  using math = typename Job::sequence_type::math_type;
+  using math = math_of<Job>;
   using value = typename Job::value;
   constexpr int run_items = Windows::run_items;
   const int64_t position = job.begin + at.piece_first();
@@ -62,14 +62,12 @@ WF_INLINE auto nodes_of_edge(Totals& totals, const Job& job, const Windows& in, 
 template <class Totals, class Job, class In, class Out, class Place, class Value>
 WF_INLINE void scan_edge(const Totals& totals, const Job& job, const In& in, const Out& out,
                          const Place& at, const prefix<Value>& base, const Value& node) {
-  using math = typename Job::sequence_type::math_type;
+  using math = math_of<Job>;
   const math& op = job.items.math;
   const int count = at.items_in_run();
   const bool has_after =
       count == In::run_items && at.lane + 1 >= at.skipped_in_piece() >> Place::run_bits;
-  const Value after = fold_lanes(op, base, node, has_after ? at.lane + 1 : 0).folded;
-  const Value after_lane_below = lanes<>{at.lane}.from_below(after, 1);
-  const prefix<Value> before = detail::choose(at.lane == 0, base, {after_lane_below, false});
+  const auto [before, after] = ends_of_lane(op, at.lane, base, node, has_after);
   const int skipped = at.skipped_in_run();
   if (skipped >= count) return;
 

@@ -48,6 +48,7 @@ struct carried_job {
   WF_INLINE int64_t end() const { return begin + items.capacity; }
   WF_INLINE int64_t covers_from() const { return is_scan ? 0 : first; }
   WF_INLINE void write_total(const value& /*folded*/) const {}
+  WF_INLINE void write_for_no_items() const {}
 };
 
 }  // namespace warpfold::detail

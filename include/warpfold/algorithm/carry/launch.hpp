@@ -23,8 +23,8 @@ struct running_summary {
 template <class Kernel, class Backend>
 status plan_with_board(Backend& on, int64_t begin, int64_t items, const policy& chosen,
                        tile_plan& plan) {
-  const tile_problem problem = problem_of<Kernel>(decltype(Kernel::job)::is_scan, items);
-  WF_DETAIL_TRY(plan_carried(problem, begin, sizeof(typename Kernel::shared_state),
+  const tile_problem problem = problem_of<Kernel>(Kernel::job_type::is_scan, items);
+  WF_DETAIL_TRY(plan_carried(problem, begin, sizeof(typename Kernel::totals_type),
                              driver<Backend>::traits(on), chosen, plan));
   return give_board(on, plan);
 }

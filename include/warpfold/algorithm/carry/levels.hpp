@@ -7,22 +7,16 @@
 
 #include <warpfold/algorithm/carry/job.hpp>
 #include <warpfold/algorithm/carry/place.hpp>
-#include <warpfold/group/lanes.hpp>
-#include <warpfold/tile/board.hpp>
+#include <warpfold/tile/totals.hpp>
 
 namespace warpfold::detail {
 
-/// A block's shared state.
+/// A block's shared state. After the exchange, `piece` has the pieces' nodes. `part` is by level:
+/// first the summary's left halves, then those before this tile and the next, and in the last tile
+/// those of the new summary.
 template <class Value, int RunBits>
-struct carried_totals {
-  Value piece[max_tile_warps];  ///< their totals, and after the exchange their nodes
-  /// By level. First the summary's left halves, then those before this tile and the next, and in
-  /// the last tile those of the new summary.
-  Value part[summary_levels];
+struct carried_totals : tile_totals<Value, summary_levels> {
   Value first_run[RunBits + 1];  ///< the summary's left halves inside the call's first run
-  prefix<Value> start;
-  uint64_t epoch;
-  uint32_t ticket;
 };
 
 /// A group, with places counted in its units.
@@ -96,67 +90,42 @@ WF_INLINE auto join_pieces(Totals& totals, const Job& job, const Place& at) {
 }
 
 /// A level of the board starts at the unit that the call begins in, and may end in a further one.
-WF_HOST_DEVICE constexpr uint32_t carried_level_slots(uint32_t whole_units) {
-  return whole_units + 2;
-}
+constexpr uint32_t carried_spare_slots = 2;
 
-/// As exchange_totals. It stops at the first level on which the call is still in its first unit,
-/// since from there up the summary has all the parts.
+/// As exchange_totals. The walk stops at the first level on which the call is still in its first
+/// unit, since from there up the summary has all the parts.
 template <class Totals, class Job, class Place>
 WF_INLINE void exchange_carried(Totals& totals, const Job& job, const Place& at,
                                 const tile_schedule& schedule, bool wants_parts) {
   using value = typename Job::value;
-  using slot = board_slot<value>;
-  const int bits = schedule.fan_in_bits;
-  const int last_digit = (1 << bits) - 1;
-  const bool publishes = at.lane == 0 && !at.is_last_tile();
-  auto own = blank<value>();
-  if (at.warp == 0) {
-    own = join_pieces(totals, job, at);
-    if (publishes) slot(schedule.board, at.tile).publish(own, totals.epoch);
-  }
-  uint32_t level_slot = 0;
-  uint32_t units = hw::grid_extent().x;
-  uint32_t index = at.tile;
-  bool ends_here = at.items_ahead >= at.tile_capacity();
-  WF_NO_UNROLL
-  for (int level = at.tile_bits(), warp = 0; index != 0 || ends_here; level += bits) {
-    const uint32_t in_first_group = (uint32_t(job.begin >> level) & last_digit) + index;
-    const int digit = int(in_first_group) & last_digit;
-    const unit_group group{level, bits, greater(digit - int(index), 0), digit,
-                           digit + int{ends_here}};
-    const uint32_t first_slot = level_slot + index - digit;
-    if (!ends_here) warp = (warp + 1) & (at.warps - 1);
-    ends_here = ends_here && digit == last_digit;
-    level_slot += carried_level_slots(units);
-    units >>= bits;
-    index = in_first_group >> bits;
-    if (warp != at.warp || !(wants_parts || ends_here)) continue;
-
-    value node = own;
-    if (at.lane >= group.fresh && at.lane < digit) {
-      node = slot(schedule.board, first_slot + at.lane).await(totals.epoch);
+  board_walker walker = walker_at(at);
+  walker.has_total = at.items_ahead >= at.tile_capacity();
+  walker.earlier_tiles = job.begin >> at.tile_bits();
+  walker.spare_slots = carried_spare_slots;
+  const auto join = [&](const board_level& level, value node) {
+    const unit_group group{at.tile_bits() + level.first_bit, schedule.fan_in_bits,
+                           greater(level.digit - int(level.index), 0), level.digit,
+                           level.digit + int{level.ends_here}};
+    if (at.lane >= group.fresh && at.lane < level.digit) {
+      node = board_slot<value>(schedule.board, level.first_slot + at.lane).await(totals.epoch);
     }
-    node = join_units(job, group, job.begin + at.tile_first(), at.lane, node, totals.part,
+    return join_units(job, group, job.begin + at.tile_first(), at.lane, node, totals.part,
                       totals.part);
-    if (!ends_here) continue;
-    own = lanes<>::from_lane(node, digit);
-    if (publishes) slot(schedule.board, level_slot + index).publish(own, totals.epoch);
-  }
+  };
+  const auto total_of_tile = [&] { return join_pieces(totals, job, at); };
+  walk_board<value>(walker, schedule, totals.epoch, wants_parts, total_of_tile, join);
 }
 
 /// The prefix before piece `piece` of the tile, which may be the first piece of the next tile.
 template <class Totals, class Job, class Place>
 WF_INLINE auto carried_prefix(const Totals& totals, const Job& job, const Place& at, int piece) {
   const int64_t tile = (job.begin >> at.tile_bits()) + at.tile + int{piece == at.warps};
-  auto before = fold_prefix(job.items.math, totals.start, totals.part + at.tile_bits(), tile);
+  const auto before = fold_prefix(job.items.math, totals.start, totals.part + at.tile_bits(), tile);
   const int pieces = piece & (at.warps - 1);
-  WF_UNROLL
-  for (int block = max_tile_warps / 2; block > 0; block /= 2) {
-    const int ends_at = ((pieces & -block) - 1) & (max_tile_warps - 1);
-    before = before.then(job.items.math, totals.piece[ends_at], (pieces & block) != 0);
-  }
-  return before;
+  const auto block = [&](int level) {
+    return totals.piece[last_unit_of_block(pieces, level) & (max_tile_warps - 1)];
+  };
+  return fold_prefix_unrolled<log2_of(max_tile_warps)>(job.items.math, before, block, pieces);
 }
 
 /// For one warp of the last tile, after the exchange.

@@ -1,4 +1,4 @@
-// Where a thread stands when tiles are aligned to a longer sequence, of which a call has a stretch.
+// Where a thread stands when tiles are aligned to a longer sequence, of which a call has a range.
 #pragma once
 
 #include <warpfold/tile/tiling.hpp>
@@ -20,6 +20,9 @@ struct carried_place : place<RunItems> {
         skipped(skipped_before(begin, block_warps)) {
     this->length = items;
   }
+
+  /// Even a call with no items has its summary and its result to write.
+  static WF_INLINE bool is_past_end() { return false; }
 
   WF_INLINE int64_t tile_first() const { return tiled::tile_first() - skipped; }
   WF_INLINE int64_t piece_first() const { return tiled::piece_first() - skipped; }

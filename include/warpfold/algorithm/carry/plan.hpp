@@ -27,7 +27,7 @@ inline status plan_carried(tile_problem problem, int64_t begin, size_t static_by
   size_t slots = 0;
   uint32_t units = plan.shape.grid.x;
   for (int level = 0; level < summary_levels; level += plan.schedule.fan_in_bits) {
-    slots += carried_level_slots(units);
+    slots += units + carried_spare_slots;
     units >>= plan.schedule.fan_in_bits;
   }
   plan.scratch_bytes = bytes_of_board(slots, problem.value_bytes);

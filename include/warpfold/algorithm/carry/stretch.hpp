@@ -54,6 +54,7 @@ struct stretch {
       WF_DETAIL_TRY(check_regions(on, {input, output, init, result}));
     }
     WF_DETAIL_TRY(check_in_place_or_apart(input, output));
+    WF_DETAIL_TRY(check_mapped(on, input.name, items.in, items.capacity, output, {}));
     return check_apart(output, {init, result});
   }
 

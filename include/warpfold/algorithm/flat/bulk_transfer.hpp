@@ -8,10 +8,10 @@
 namespace warpfold::detail {
 
 /// For one thread, which is a sender of the mailbox.
-template <class Windows, class Sequence, class Place>
-WF_INLINE void start_bulk_load(const Windows& to, const Sequence& items, const Place& at,
+template <class Windows, class In, class Place>
+WF_INLINE void start_bulk_load(const Windows& to, const In& in, const Place& at,
                                hw::mailbox& loaded) {
-  const piece_bytes<Windows> from(items.in, at);
+  const piece_bytes<Windows> from(in, at);
   const int first = from.is_inner ? 0 : covering(from.begin, hw::chunk_bytes);
   const int end = from.is_inner ? covering(from.end, hw::chunk_bytes) : from.end / hw::chunk_bytes;
   const int chunks = greater(end - first, 0);
@@ -29,19 +29,19 @@ WF_INLINE void spread_chunks(const Windows& to, int lane, Chunk chunk) {
   WF_UNROLL
   for (int first = 0; first < Windows::run_chunks; first += batch) {
     const int rows = lesser(batch, Windows::run_chunks - first);
-    hw::chunk held[batch] = {};
+    hw::chunk moved[batch] = {};
     WF_UNROLL
-    for (int i = 0; i < rows; ++i) held[i] = chunk((first + i) * hw::warp_size + lane);
+    for (int i = 0; i < rows; ++i) moved[i] = chunk((first + i) * hw::warp_size + lane);
     hw::sync_warp();
     WF_UNROLL
-    for (int i = 0; i < rows; ++i) to.chunk_in_row(first + i, lane) = held[i];
+    for (int i = 0; i < rows; ++i) to.chunk_in_row(first + i, lane) = moved[i];
   }
 }
 
 /// For a warp that has awaited the delivery. The piece may be read after this.
-template <class Windows, class Sequence, class Place>
-WF_INLINE void finish_bulk_load(const Windows& to, const Sequence& items, const Place& at) {
-  const piece_bytes<Windows> from(items.in, at);
+template <class Windows, class In, class Place>
+WF_INLINE void finish_bulk_load(const Windows& to, const In& in, const Place& at) {
+  const piece_bytes<Windows> from(in, at);
   hw::chunk* const landed = to.landing();
   if (!from.is_inner) {
     const int loose = from.loose_byte(at.lane);

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <warpfold/algorithm/cpu_tiles.hpp>
+#include <warpfold/algorithm/flat/kernels.hpp>
 #include <warpfold/algorithm/flat/pipelined_kernel.hpp>
 #include <warpfold/algorithm/flat/plan.hpp>
-#include <warpfold/algorithm/flat/reduce_kernel.hpp>
-#include <warpfold/algorithm/flat/scan_kernel.hpp>
 
 namespace warpfold::detail {
 
@@ -24,7 +23,7 @@ constexpr bool compiles_pipeline() {
 template <bool HasPolicy, class Backend, class Job>
 status run_flat(Backend& on, const Job& job, [[maybe_unused]] const policy& asked) {
   if constexpr (driver<Backend>::runs_kernels) {
-    using usual = stl::conditional_t<Job::is_scan, scan_kernel<Job>, reduce_kernel<Job>>;
+    using usual = flat_kernel<Job>;
     using pipelined = pipelined_scan_kernel<Job>;
     flat_problem problem{problem_of<usual>(Job::is_scan, job.items.capacity), asked};
     problem.tiles.calls = class_of(job);
@@ -44,10 +43,8 @@ status run_flat(Backend& on, const Job& job, [[maybe_unused]] const policy& aske
     });
   } else if constexpr (hw::device_pass) {
     return {};  // that pass would refuse a host-only operator
-  } else if constexpr (Job::is_scan) {
-    return on_cpu::scan(driver<Backend>::team(on), job);
   } else {
-    return on_cpu::reduce(driver<Backend>::team(on), job);
+    return on_cpu::fold(driver<Backend>::team(on), job);
   }
 }
 

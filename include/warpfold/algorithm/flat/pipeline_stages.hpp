@@ -61,7 +61,7 @@ class ring_cursor {
   /// For a warp that keeps to one stage.
   WF_INLINE void advance_a_round() { ++round_; }
 
-  /// How many tiles the stage has held before this one.
+  /// How many tiles the stage has had before this one.
   WF_INLINE uint32_t round() const { return round_; }
 
   WF_INLINE stage_state<Value>& state() const {
@@ -76,7 +76,8 @@ class ring_cursor {
 
   template <class Windows, class Place>
   WF_INLINE Windows windows(const Place& at) const {
-    return Windows(stage_ * pieces_ + at.warp);
+    return Windows(reinterpret_cast<uint8_t*>(hw::dynamic_shared()) +
+                   (stage_ * pieces_ + at.warp) * buffer_bytes_for(WidestBytes));
   }
 
  private:

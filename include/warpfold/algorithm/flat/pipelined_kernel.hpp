@@ -7,37 +7,22 @@
 #pragma once
 
 #include <warpfold/algorithm/flat/bulk_transfer.hpp>
+#include <warpfold/algorithm/flat/kernels.hpp>
 #include <warpfold/algorithm/flat/pipeline_stages.hpp>
-#include <warpfold/tile/steps.hpp>
 
 namespace warpfold::detail {
 
-template <class Job,
-          class Layout = tile_layout<typename Job::sequence_type, typename Job::output_type>>
+template <class Job, class Layout = flat_layout<Job>, class Value = typename math_of<Job>::value>
 inline constexpr bool can_pipeline =
-    moves_in_chunks<typename Job::sequence_type::input_type, typename Layout::input_windows> &&
-    suits_pipeline(sizeof(typename Layout::input), Layout::widest,
-                   sizeof(typename Layout::value)) &&
-    alignof(typename Layout::value) <= hw::chunk_bytes;
-
-/// A tile as exchange_totals sees it, when one warp takes all the levels.
-template <class Place>
-struct lone_warp {
-  static constexpr int warps = 1, warp = 0;
-  uint32_t tile;
-  int lane;
-  Place at;
-
-  WF_INLINE int pieces() const { return at.pieces(); }
-  WF_INLINE bool is_last_tile() const { return at.is_last_tile(); }
-};
+    moves_in_chunks<typename Layout::input, typename Layout::input_windows> &&
+    suits_pipeline(sizeof(typename Layout::item), Layout::widest, sizeof(Value)) &&
+    alignof(Value) <= hw::chunk_bytes;
 
 template <class Job>
 struct pipelined_scan_kernel {
-  using layout = tile_layout<typename Job::sequence_type, typename Job::output_type>;
+  using layout = flat_layout<Job>;
   using math = typename layout::math;
   using value = typename math::value;
-  static constexpr size_t widest = layout::widest;
   static constexpr int max_threads = hw::max_block_threads;
   static constexpr int resident_blocks = 1;
 
@@ -49,7 +34,7 @@ struct pipelined_scan_kernel {
       const int64_t length = job.items.length();
       const int thread = int(hw::thread_index().x);
       if (length == 0) {
-        if (hw::block_index().x == 0 && thread == 0) job.write_total(job.items.start().folded);
+        if (hw::block_index().x == 0 && thread == 0) job.write_for_no_items();
         return;
       }
       if (thread < schedule.stages) open(cursor(schedule, thread).state());
@@ -70,12 +55,12 @@ struct pipelined_scan_kernel {
   }
 
  private:
-  using position = typename layout::position;
+  using position = place<layout::run_items>;
   using input_windows = typename layout::input_windows;
   using output_windows = typename layout::output_windows;
-  using cursor = ring_cursor<value, widest>;
+  using cursor = ring_cursor<value, layout::widest>;
 
-  /// Every thread hands over for itself. One for a whole warp would do, but compute-sanitizer then
+  /// Every thread announces its own work. One for a whole warp would do, but compute-sanitizer then
   /// reports races.
   WF_INLINE void open(stage_state<value>& state) const {
     hw::open_mailbox(&state.loaded, schedule.warps);
@@ -111,12 +96,12 @@ struct pipelined_scan_kernel {
       tile = lanes<>::from_lane(tile, 0);
       const position at(length, tile, schedule.warps, lane);
       if (lane < at.warps) {
-        start_bulk_load(stage.template windows<input_windows>(at), job.items, at, state.loaded);
+        start_bulk_load(stage.template windows<input_windows>(at), job.items.in, at, state.loaded);
       }
       if (at.is_past_end()) {
         ++ends;
       } else if (lane == 0) {
-        prefetch_tile(job.items, at, schedule.prefetch_tiles);
+        prefetch_tile<layout::is_reverse>(job.items.in, at, schedule.prefetch_tiles);
         prefetch_own_slots<value>(tile, schedule, tiles);
       }
       hw::sync_warp();
@@ -131,7 +116,7 @@ struct pipelined_scan_kernel {
       const position at = place_in(stage, length, piece);
       if (at.items_in_piece() != 0) {
         const auto in = stage.template windows<input_windows>(at);
-        finish_bulk_load(in, job.items, at);
+        finish_bulk_load(in, job.items.in, at);
         const value node = nodes_to_scan(job.items.math, in, at);
         stage.node(at) = node;
         if (at.lane == hw::warp_size - 1) state.totals.piece[piece] = node;
@@ -156,10 +141,11 @@ struct pipelined_scan_kernel {
       hw::await_delivery(&state.totalled, stage.round());
       const position at = place_in(stage, length, 0);
       if (at.is_past_end()) return hand_over(state.prefixed);
-      exchange_totals(state.totals, job.items.math, lone_warp<position>{at.tile, at.lane, at},
-                      schedule, true, {tiles_of(length), 0, true});
+      const board_walker alone{at.tile, 1, 0, at.lane, at.is_last_tile(), true, tiles_of(length)};
+      exchange_totals(state.totals, job.items.math, alone, at.pieces(), schedule, true);
       hw::sync_warp();
-      if (at.is_last_tile() && leads) close_board(state.totals, at, schedule);
+      if (at.is_last_tile() && leads && !at.is_only_tile())
+        retire_epoch(schedule.board, state.totals.epoch);
       if (at.lane <= at.pieces()) {
         state.base[at.lane] = prefix_before_piece(state.totals, job.items.math, at, at.lane);
       }

@@ -18,16 +18,16 @@ template <class Keys, class Equal>
 inline constexpr bool is_by_keys<keys_option<Keys, Equal>> = true;
 
 template <class Option>
-auto cuts_of(const Option& option) {
+auto marks_of(const Option& option) {
   auto marks = detail::unwrap_input(option.at);
   using marks_type = decltype(marks);
   static_assert(is_given<value_of<marks_type>> && is_indexable<marks_type>,
                 "warpfold: flags and keys must be a pointer, or a random-access iterator with a "
                 "value_type");
   if constexpr (is_by_keys<Option>) {
-    return key_cuts<marks_type, decltype(option.equal)>{marks, option.equal};
+    return key_marks<marks_type, decltype(option.equal)>{marks, option.equal};
   } else {
-    return flag_cuts<marks_type>{marks};
+    return flag_marks<marks_type>{marks};
   }
 }
 
@@ -45,36 +45,66 @@ auto pick_output([[maybe_unused]] const Rest&... rest) {
   }
 }
 
-template <class Sequence>
-segment_regions regions_of(const Sequence& items, const region& marks, const region& output) {
-  return {region_of("the input", items.in, items.capacity), marks, region_of("init", items.init),
-          region_of("the valid count", items.count), output};
+/// Where a call with segments writes.
+struct segment_outputs {
+  region out, count{"the segment count"}, keys{"the output for the keys"};
+};
+
+/// Only a scan may work in place, and only on its items: a block reads the flag or the key next to
+/// its own, which another block could have overwritten. `marks` are the offsets, flags or keys.
+template <class Backend, class Job>
+status check_segment_memory(Backend& on, const Job& job, const region& marks,
+                            const segment_outputs& to) {
+  const auto& items = job.items;
+  const region input = region_of("the input", items.in, items.capacity);
+  const region init = region_of("init", items.init);
+  const region valid = region_of("the valid count", items.count);
+  WF_DETAIL_TRY(check_regions(on, {input, marks, init, valid, to.out, to.count, to.keys}));
+  WF_DETAIL_TRY(check_apart(to.out, {marks, init, valid}));
+  if constexpr (Job::is_scan) {
+    WF_DETAIL_TRY(check_in_place_or_apart(input, to.out));
+    return check_mapped(on, input.name, items.in, items.capacity, to.out, {});
+  } else {
+    WF_DETAIL_TRY(check_apart(to.out, {input, to.count, to.keys}));
+    WF_DETAIL_TRY(check_apart(to.count, {input, marks, init, valid}));
+    WF_DETAIL_TRY(check_apart(to.keys, {input, marks, init, valid, to.count}));
+    return check_mapped(on, input.name, items.in, items.capacity, {}, {to.out, to.count, to.keys});
+  }
 }
 
-template <class Job, class Backend, class Out, class Offset>
-status call_by_offsets(Backend& on, const Job& job, const Out& out, bool is_scan,
-                       const offsets_option<Offset>& given, const policy& chosen) {
+template <class Backend, class Job, class Offset>
+status call_by_offsets(Backend& on, const Job& job, const offsets_option<Offset>& given,
+                       const policy& chosen) {
   static_assert(!is_given<decltype(job.items.count)>,
                 "warpfold: the offsets say which items take part, so wf::by_offsets takes no count "
                 "from the device");
   const offset_list offsets = list_of(given, job.items.capacity, job.items.is_reverse);
   WF_DETAIL_TRY(check_segment_count(offsets));
-  const region output = region_of("the output", out, is_scan ? offsets.length : offsets.segments);
-  WF_DETAIL_TRY(
-      check_segment_regions(on, regions_of(job.items, offsets_region(offsets), output), is_scan));
-  if (offsets.segments == 0 || (is_scan && offsets.length == 0)) return {};
+  const region output =
+      region_of("the output", job.out, Job::is_scan ? offsets.length : offsets.segments);
+  WF_DETAIL_TRY(check_segment_memory(on, job, offsets_region(offsets), {output}));
+  if (offsets.segments == 0 || (Job::is_scan && offsets.length == 0)) return {};
   if constexpr (is_given<decltype(job.items.count)>) {
     return {};  // so that no second error follows from the first
   } else {
-    return run_by_offsets<Out>(on, job, offsets, chosen);
+    return run_by_offsets(on, job, offsets, chosen);
   }
+}
+
+template <class Backend, class Job, class Option>
+status call_by_marks(Backend& on, const Job& job, const Option& given, const segment_outputs& to,
+                     const policy& chosen) {
+  const char* const name = is_by_keys<Option> ? "the array of keys" : "the array of flags";
+  const auto marks = marks_of(given);
+  const int64_t n = job.items.capacity;
+  WF_DETAIL_TRY(check_segment_memory(on, job, region_of(name, marks.at, n), to));
+  WF_DETAIL_TRY(check_mapped(on, name, marks.at, n, {}, {to.out, to.count, to.keys}));
+  if (Job::is_scan && n == 0) return {};
+  return run_by_marks(on, job, marks, chosen);
 }
 
 template <class Option>
 struct segment_calls<Option, stl::enable_if_t<is_given<Option>>> {
-  static constexpr const char* marks_name =
-      is_by_keys<Option> ? "the array of keys" : "the array of flags";
-
   template <bool Inclusive, class Backend, class Sequence, class Out, class... Rest>
   static status scan(Backend& on, const Sequence& items, const Out& out, const Rest&... rest) {
     static_assert(count_of<option_name::total, Rest...> == 0,
@@ -83,14 +113,10 @@ struct segment_calls<Option, stl::enable_if_t<is_given<Option>>> {
     const Option option = detail::pick<option_name::segments>(rest...);
     const scan_job<Sequence, Out, none, Inclusive> job{out, items, {}};
     if constexpr (is_by_offsets<Option>) {
-      return call_by_offsets(on, job, out, true, option, pick_policy(rest...));
+      return call_by_offsets(on, job, option, pick_policy(rest...));
     } else {
-      const auto cuts = cuts_of(option);
-      const region marks = region_of(marks_name, cuts.marks, items.capacity);
-      const region output = region_of("the output", out, items.capacity);
-      WF_DETAIL_TRY(check_segment_regions(on, regions_of(items, marks, output), true));
-      if (items.capacity == 0) return {};
-      return run_by_cuts(on, job, cuts, pick_policy(rest...));
+      return call_by_marks(on, job, option, {region_of("the output", out, items.capacity)},
+                           pick_policy(rest...));
     }
   }
 
@@ -102,7 +128,7 @@ struct segment_calls<Option, stl::enable_if_t<is_given<Option>>> {
                     "warpfold: a segment may be empty, and this operator has no known identity, so "
                     "a reduction by offsets needs an init");
       require_no_counts<Rest...>();
-      return call_by_offsets(on, reduce_job<Sequence, Out>{out, items}, out, false, option,
+      return call_by_offsets(on, reduce_job<Sequence, Out>{out, items}, option,
                              pick_policy(rest...));
     } else {
       auto count = pick_output<option_name::segment_count>(rest...);
@@ -112,16 +138,13 @@ struct segment_calls<Option, stl::enable_if_t<is_given<Option>>> {
                     "warpfold: wf::segment_count must point to an integer");
       static_assert(!is_given<decltype(keys)> || is_by_keys<Option>,
                     "warpfold: wf::segment_keys is for a reduction with wf::by_keys");
-      const auto cuts = cuts_of(option);
       // How many results there will be is not known yet, so only the first is checked.
       const auto sure = lesser<int64_t>(items.capacity, 1);
-      segment_regions at = regions_of(items, region_of(marks_name, cuts.marks, items.capacity),
-                                      region_of("the output", out, sure));
-      at.segment_count = region_of(at.segment_count.name, count);
-      at.segment_keys = region_of(at.segment_keys.name, keys, sure);
-      WF_DETAIL_TRY(check_segment_regions(on, at, false));
-      using job = reduce_cut_job<Sequence, Out, count_type, decltype(keys)>;
-      return run_by_cuts(on, job{out, items, count, keys}, cuts, pick_policy(rest...));
+      segment_outputs to{region_of("the output", out, sure)};
+      to.count = region_of(to.count.name, count);
+      to.keys = region_of(to.keys.name, keys, sure);
+      using job = marks_reduce_job<Sequence, Out, count_type, decltype(keys)>;
+      return call_by_marks(on, job{out, items, count, keys}, option, to, pick_policy(rest...));
     }
   }
 

@@ -1,4 +1,4 @@
-// The checks on a call with segments, made before anything is written.
+// A call's offsets, and the checks that the host can make on them.
 #pragma once
 
 #include <warpfold/runtime/arrays/regions.hpp>
@@ -32,25 +32,6 @@ inline region offsets_region(const offset_list& offsets) {
   return {"the array of offsets", offsets.at,
           offsets.segments > 0 ? size_t(offsets.segments) + 1 : 0, offsets.offset_bytes(),
           offsets.offset_bytes()};
-}
-
-/// Where a call with segments reads and writes. `marks` are its offsets, flags or keys.
-struct segment_regions {
-  region input, marks, init, count, output;
-  region segment_count{"the segment count"}, segment_keys{"the output for the keys"};
-};
-
-/// Only a scan may work in place, and only on its items: a block reads the flag or the key next to
-/// its own, which another block could have overwritten.
-template <class Backend>
-status check_segment_regions(Backend& on, const segment_regions& at, bool is_scan) {
-  WF_DETAIL_TRY(check_regions(
-      on, {at.input, at.marks, at.init, at.count, at.output, at.segment_count, at.segment_keys}));
-  WF_DETAIL_TRY(check_apart(at.output, {at.marks, at.init, at.count}));
-  if (is_scan) return check_in_place_or_apart(at.input, at.output);
-  WF_DETAIL_TRY(check_apart(at.output, {at.input, at.segment_count, at.segment_keys}));
-  WF_DETAIL_TRY(check_apart(at.segment_count, {at.input, at.marks, at.init, at.count}));
-  return check_apart(at.segment_keys, {at.input, at.marks, at.init, at.count, at.segment_count});
 }
 
 }  // namespace warpfold::detail

@@ -25,10 +25,11 @@ WF_INLINE uint32_t transposed_bits(uint32_t word, int lane) {
   return word;
 }
 
-template <class Cuts>
+template <class Marks>
 inline constexpr bool has_byte_flags = false;
 template <class Flag>
-inline constexpr bool has_byte_flags<flag_cuts<const Flag*>> = sizeof(Flag) == 1 && is_number<Flag>;
+inline constexpr bool has_byte_flags<flag_marks<const Flag*>> =
+    sizeof(Flag) == 1 && is_number<Flag>;
 
 /// Bit i is set if byte i of the two chunks is not zero.
 WF_INLINE uint32_t nonzero_bytes(const void* chunks) {
@@ -56,30 +57,31 @@ struct run_heads {
 /// For a whole warp. Unless a thread can read its own flags in chunks, neighbouring lanes read
 /// neighbouring flags or keys, and trade bits. Inside the array no branch parts the loads, so all
 /// are in flight at once.
-template <bool Reverse, bool LooksAhead, class Cuts, int RunItems>
-WF_INLINE run_heads heads_of_run(const Cuts& cuts, const place<RunItems>& at) {
+template <bool Reverse, bool LooksAhead, class Marks, int RunItems>
+WF_INLINE run_heads heads_of_run(const Marks& marks, const place<RunItems>& at) {
   const int64_t end = at.piece_first() + at.piece_items;
   const bool is_inside = at.piece_first() != 0 && end < at.length;
-  if constexpr (has_byte_flags<Cuts> && RunItems == 32 && !Reverse) {
-    if (is_inside && reinterpret_cast<uintptr_t>(cuts.marks) % hw::chunk_bytes == 0) {
-      return {nonzero_bytes(cuts.marks + at.piece_first() + at.lane * RunItems),
-              LooksAhead && cuts(end)};
+  if constexpr (has_byte_flags<Marks> && RunItems == 32 && !Reverse) {
+    if (is_inside && reinterpret_cast<uintptr_t>(marks.at) % hw::chunk_bytes == 0) {
+      return {nonzero_bytes(marks.at + at.piece_first() + at.lane * RunItems),
+              LooksAhead && marks(end)};
     }
   }
   const int64_t first = at.piece_first() + at.lane;
   uint32_t column = 0;
   bool follows = false;
   if (is_inside) {
-    follows = LooksAhead && is_cut_before<Reverse>(cuts, end, at.length);
+    follows = LooksAhead && starts_segment<Reverse>(marks, end, at.length);
     WF_UNROLL
     for (int row = 0; row < RunItems; ++row) {
-      if (is_cut_before<Reverse>(cuts, first + row * hw::warp_size, at.length)) column |= 1U << row;
+      if (starts_segment<Reverse>(marks, first + row * hw::warp_size, at.length))
+        column |= 1U << row;
     }
   } else {
-    follows = LooksAhead && is_head<Reverse>(cuts, end, at.length);
+    follows = LooksAhead && is_head<Reverse>(marks, end, at.length);
     WF_NO_UNROLL
     for (int row = 0; row < RunItems; ++row) {
-      if (is_head<Reverse>(cuts, first + row * hw::warp_size, at.length)) column |= 1U << row;
+      if (is_head<Reverse>(marks, first + row * hw::warp_size, at.length)) column |= 1U << row;
     }
   }
   uint32_t bits = transposed_bits(column, at.lane);

@@ -11,11 +11,11 @@
 
 namespace warpfold::detail {
 
-template <template <class, class> class Kernel, class Job, class Keys, class Equal>
-inline constexpr bool calls_through_pointer<Kernel<Job, key_cuts<Keys, Equal*>>> = true;
+template <class Job, class Keys, class Equal>
+inline constexpr bool calls_through_pointer<marked_job<Job, key_marks<Keys, Equal*>>> = true;
 
-/// Job is a scan_job or a reduce_job, and Out its output. There is at least one segment.
-template <class Out, class Backend, class Job>
+/// Job is a scan_job or a reduce_job. There is at least one segment.
+template <class Backend, class Job>
 status run_by_offsets(Backend& on, const Job& job, const offset_list& offsets,
                       [[maybe_unused]] const policy& chosen) {
   if constexpr (driver<Backend>::runs_kernels) {
@@ -30,25 +30,25 @@ status run_by_offsets(Backend& on, const Job& job, const offset_list& offsets,
     return {};  // that pass would refuse a host-only operator
   } else {
     WF_DETAIL_TRY(check_offsets_now(offsets, false));
-    return on_cpu::by_offsets<Out>(driver<Backend>::team(on), job, offsets);
+    return on_cpu::by_offsets(driver<Backend>::team(on), job, offsets);
   }
 }
 
-/// Job is a scan_job or a reduce_cut_job.
-template <class Backend, class Job, class Cuts>
-status run_by_cuts(Backend& on, const Job& job, const Cuts& cuts,
-                   [[maybe_unused]] const policy& chosen) {
+/// Job is a scan_job or a marks_reduce_job.
+template <class Backend, class Job, class Marks>
+status run_by_marks(Backend& on, const Job& job, const Marks& marks,
+                    [[maybe_unused]] const policy& chosen) {
   if constexpr (driver<Backend>::runs_kernels) {
-    using kernel = stl::conditional_t<reduces_cuts<Job>, cut_reduce_kernel<Job, Cuts>,
-                                      cut_scan_kernel<Job, Cuts>>;
+    using kernel = stl::conditional_t<Job::is_scan, marks_scan_kernel<Job, Marks>,
+                                      marks_reduce_kernel<Job, Marks>>;
     const segments_problem problem{problem_of<kernel>(true, job.items.capacity), chosen};
     return launch_by_marks(on, problem, [&](const auto& shape, const auto& schedule) {
-      return driver<Backend>::launch(on, shape, kernel{schedule, cuts, job});
+      return driver<Backend>::launch(on, shape, kernel{schedule, {job, marks}});
     });
   } else if constexpr (hw::device_pass) {
     return {};
   } else {
-    return on_cpu::by_cuts(driver<Backend>::team(on), job, cuts);
+    return on_cpu::by_marks(driver<Backend>::team(on), marked_job<Job, Marks>{job, marks});
   }
 }
 

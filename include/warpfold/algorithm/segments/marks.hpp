@@ -1,6 +1,6 @@
-// Where flags or keys cut a sequence into segments, and what a call so cut writes.
+// Flags and keys, which mark where segments start, and what a call with such marks writes.
 //
-// `cuts(index)`, for an index from 1 to n - 1, says whether that item is in another segment than
+// `marks(index)`, for an index from 1 to n - 1, says whether that item is in another segment than
 // the one below it.
 #pragma once
 
@@ -10,33 +10,33 @@ namespace warpfold::detail {
 
 WF_DETAIL_BEGIN_CALLERS_CODE
 template <class Flags>
-struct flag_cuts {
-  Flags marks;
+struct flag_marks {
+  Flags at;
 
-  WF_INLINE bool operator()(int64_t index) const { return read_item<bool>(marks, index); }
+  WF_INLINE bool operator()(int64_t index) const { return read_item<bool>(at, index); }
 };
 
 template <class Keys, class Equal>
-struct key_cuts {
-  Keys marks;
+struct key_marks {
+  Keys at;
   mutable Equal equal;
 
-  WF_INLINE value_of<Keys> key(int64_t index) const { return marks[index]; }
+  WF_INLINE value_of<Keys> key(int64_t index) const { return at[index]; }
   WF_INLINE bool operator()(int64_t index) const { return !equal(key(index - 1), key(index)); }
 };
 WF_DETAIL_END_CALLERS_CODE
 
 /// For a position from 1 to n - 1.
-template <bool Reverse, class Cuts>
-WF_INLINE bool is_cut_before(const Cuts& cuts, int64_t position, int64_t n) {
-  return cuts(Reverse ? n - position : position);
+template <bool Reverse, class Marks>
+WF_INLINE bool starts_segment(const Marks& marks, int64_t position, int64_t n) {
+  return marks(Reverse ? n - position : position);
 }
 
 /// Whether a segment starts there. Each position past the end counts as one, which ends the last
 /// segment and keeps the operator from what lies beyond.
-template <bool Reverse, class Cuts>
-WF_INLINE bool is_head(const Cuts& cuts, int64_t position, int64_t n) {
-  return position == 0 || position >= n || is_cut_before<Reverse>(cuts, position, n);
+template <bool Reverse, class Marks>
+WF_INLINE bool is_head(const Marks& marks, int64_t position, int64_t n) {
+  return position == 0 || position >= n || starts_segment<Reverse>(marks, position, n);
 }
 
 /// A scan's result, from the segmented prefix before an item or after it.
@@ -48,9 +48,10 @@ WF_INLINE Out segment_result(const Math& math, const prefix<Value>& start, const
 
 /// A reduction that learns its segments as it goes. Count and Keys are outputs, or none.
 template <class Sequence, class Out, class Count, class Keys>
-struct reduce_cut_job {
+struct marks_reduce_job {
   using sequence_type = Sequence;
   using output_type = Out;
+  static constexpr bool is_scan = false;
   static constexpr bool is_inclusive = true;
   static constexpr bool writes_keys = is_given<Keys>;
 
@@ -62,6 +63,7 @@ struct reduce_cut_job {
   WF_INLINE void write_count([[maybe_unused]] int64_t segments) const {
     if constexpr (is_given<Count>) write_item(count, 0, segments);
   }
+  WF_INLINE void write_for_no_items() const { write_count(0); }
 
   /// `folded` is the segmented prefix after the segment's tail.
   template <class Value>
@@ -71,8 +73,9 @@ struct reduce_cut_job {
     write_item(out, segment, segment_result<result, true>(items.math, start, folded, false));
   }
 
-  /// The index of the first key that lies beside a segment's tail, or n if there is none. Going
-  /// forward it is the next segment's, which leaves out the opening key.
+  /// The key to write at a segment's tail: going forward the next segment's first, and in reverse
+  /// this segment's own. It is n if there is none. Going forward, segment 0 needs
+  /// write_opening_key.
   static WF_INLINE int64_t key_beside(int64_t tail, int64_t n) {
     return Sequence::is_reverse ? n - 1 - tail : tail + 1;
   }
@@ -80,15 +83,18 @@ struct reduce_cut_job {
   WF_INLINE void write_key_beside(int64_t segment, const Key& key) const {
     write_item(keys, segment + int{!Sequence::is_reverse}, key);
   }
-  template <class Cuts>
-  WF_INLINE void write_opening_key([[maybe_unused]] const Cuts& cuts) const {
-    if constexpr (!Sequence::is_reverse) write_item(keys, 0, cuts.key(0));
+  template <class Marks>
+  WF_INLINE void write_opening_key([[maybe_unused]] const Marks& marks) const {
+    if constexpr (!Sequence::is_reverse) write_item(keys, 0, marks.key(0));
   }
 };
 
-template <class Job>
-inline constexpr bool reduces_cuts = false;
-template <class... Parts>
-inline constexpr bool reduces_cuts<reduce_cut_job<Parts...>> = true;
+/// Job is a scan_job or a marks_reduce_job.
+template <class Job, class Marks>
+struct marked_job : Job {
+  using marks_type = Marks;
+
+  Marks marks;
+};
 
 }  // namespace warpfold::detail

@@ -8,101 +8,76 @@
 
 namespace warpfold::detail::on_cpu {
 
-/// Both ends of that scan. They are indexed by position, so the scan itself always runs forward.
-template <class Job, class Cuts>
-struct cut_call {
-  using sequence = typename Job::sequence_type;
-  using math = typename sequence::math_type;
+/// Both ends of that scan: read, it gives an item with its head; assigned, it writes a result. It
+/// is indexed by position, so the scan itself always runs forward. Job is a marked_job.
+template <class Job>
+struct marked_ends {
+  using math = math_of<Job>;
   using marked_math = segmented_math<math, uint64_t>;
-  using marked = typename marked_math::value;
+  using value_type = typename marked_math::value;
+  static constexpr bool is_reverse = Job::sequence_type::is_reverse;
 
-  Job job;
-  Cuts cuts;
-  prefix<typename math::value> start;
-  int64_t n;
-
-  bool has_head_at(int64_t position) const {
-    return is_head<sequence::is_reverse>(cuts, position, n);
-  }
-
-  marked read(int64_t position) const {
-    return {reader_of(job.items, n)(position), has_head_at(position)};
-  }
-
-  void write(int64_t position, const marked& folded) const {
-    if constexpr (reduces_cuts<Job>) {
-      if (has_head_at(position + 1)) close_segment(int64_t(folded.heads) - 1, position, folded);
-    } else {
-      using result = buffered_type<typename Job::output_type, math>;
-      const bool at_head = !Job::is_inclusive && has_head_at(position);
-      write_item(
-          job.out, sequence::index_of(position, n),
-          segment_result<result, Job::is_inclusive>(job.items.math, start, folded.folded, at_head));
-    }
-  }
-
- private:
-  void close_segment(int64_t segment, int64_t tail, const marked& folded) const {
-    job.write_result(segment, start, folded.folded);
-    if (tail + 1 == n) job.write_count(segment + 1);
-    if constexpr (Job::writes_keys) {
-      if (segment == 0) job.write_opening_key(cuts);
-      const int64_t index = Job::key_beside(tail, n);
-      if (index < n) job.write_key_beside(segment, cuts.key(index));
-    }
-  }
-};
-
-template <class Call>
-struct marking_input {
-  using value_type = typename Call::marked;
-
-  Call call;
-
-  value_type operator[](int64_t position) const { return call.read(position); }
-};
-
-template <class Call>
-struct unmarking_output {
   struct reference {
-    const Call& call;
+    const marked_ends& ends;
     int64_t position;
 
-    reference& operator=(const typename Call::marked& folded) {
-      call.write(position, folded);
+    operator value_type() const {
+      return {reader_of(ends.job.items, {0, ends.n})(position), ends.has_head_at(position)};
+    }
+    reference& operator=(const value_type& folded) {
+      ends.write(position, folded);
       return *this;
     }
   };
 
-  Call call;
+  Job job;
+  prefix<typename math::value> start;
+  int64_t n;
 
-  reference operator[](int64_t position) const { return {call, position}; }
+  reference operator[](int64_t position) const { return {*this, position}; }
+
+ private:
+  bool has_head_at(int64_t position) const { return is_head<is_reverse>(job.marks, position, n); }
+
+  void write(int64_t position, const value_type& reached) const {
+    if constexpr (Job::is_scan) {
+      const bool at_head = !Job::is_inclusive && has_head_at(position);
+      write_item(job.out, index_of<is_reverse>(position, n),
+                 segment_result<result_of<Job>, Job::is_inclusive>(job.items.math, start,
+                                                                   reached.folded, at_head));
+    } else if (has_head_at(position + 1)) {
+      const int64_t segment = int64_t(reached.heads) - 1;
+      job.write_result(segment, start, reached.folded);
+      if (position + 1 == n) job.write_count(segment + 1);
+      if constexpr (Job::writes_keys) {
+        if (segment == 0) job.write_opening_key(job.marks);
+        const int64_t index = Job::key_beside(position, n);
+        if (index < n) job.write_key_beside(segment, job.marks.key(index));
+      }
+    }
+  }
 };
 
-template <class Job>
+template <class Job, class = void>
 inline constexpr bool has_separate_keys = true;
-template <class Sequence, class Out, class Count, class Keys>
-inline constexpr bool has_separate_keys<reduce_cut_job<Sequence, Out, Count, Keys>> =
-    has_separate_items<stl::conditional_t<is_given<Keys>, Keys, Out>>;
+template <class Job>
+inline constexpr bool has_separate_keys<Job, stl::enable_if_t<Job::writes_keys>> =
+    has_separate_items<decltype(Job::keys)>;
 
-template <class Job, class Cuts>
-inline constexpr bool has_separate_items<unmarking_output<cut_call<Job, Cuts>>> =
+template <class Job>
+inline constexpr bool has_separate_items<marked_ends<Job>> =
     has_separate_items<typename Job::output_type> && has_separate_keys<Job>;
 
-/// Job is a scan_job or a reduce_cut_job.
-template <class Job, class Cuts>
-status by_cuts(team& workers, const Job& job, const Cuts& cuts) {
-  using call_type = cut_call<Job, Cuts>;
-  using marked = typename call_type::marked;
-  using items = sequence<typename call_type::marked_math, marking_input<call_type>, prefix<marked>,
-                         none, false>;
-  const call_type call{job, cuts, job.items.start(), job.items.length()};
-  if constexpr (reduces_cuts<Job>) {
-    if (call.n == 0) job.write_count(0);
-  }
-  return on_cpu::scan(
-      workers, scan_job<items, unmarking_output<call_type>, none, Job::is_inclusive>{
-                   {call}, {{call}, call.n, {blank<marked>(), false}, {}, {job.items.math}}, {}});
+template <class Job>
+status by_marks(team& workers, const Job& job) {
+  using ends = marked_ends<Job>;
+  using value = typename ends::value_type;
+  using items = sequence<typename ends::marked_math, ends, prefix<value>, none, false>;
+  const ends both{job, job.items.start(), job.items.length()};
+  if (both.n == 0) job.write_for_no_items();
+  return on_cpu::fold(workers,
+                      scan_job<items, ends, none, Job::is_inclusive>{
+                          both, {both, both.n, {blank<value>(), false}, {}, {job.items.math}}, {}});
 }
 
 }  // namespace warpfold::detail::on_cpu

@@ -28,39 +28,29 @@ auto from_item(const Iterator& whole, int64_t first) {
 }
 
 /// One segment's positions.
-struct segment_span {
+struct segment_range {
   int64_t segment, begin, end;
 
   int64_t length() const { return end - begin; }
-  int64_t lowest_index(const offset_list& offsets) const {
-    return offsets.is_reverse ? offsets.length - end : begin;
-  }
 };
 
-template <class Math, class In, class Init, bool Reverse>
-auto items_of(const sequence<Math, In, Init, none, Reverse>& all, const offset_list& offsets,
-              const segment_span& span) {
-  const auto in = on_cpu::from_item(all.in, span.lowest_index(offsets));
-  return sequence<Math, stl::remove_const_t<decltype(in)>, Init, none, Reverse>{
-      in, span.length(), all.init, {}, all.math};
-}
-
 /// Does the job for one segment. `workers` is the team, or one of a single thread.
-template <class Sequence, class Out, bool Inclusive>
-status work_on(team& workers, const scan_job<Sequence, Out, none, Inclusive>& job,
-               const offset_list& offsets, const segment_span& span) {
-  auto items = on_cpu::items_of(job.items, offsets, span);
-  auto out = on_cpu::from_item(job.out, span.lowest_index(offsets));
-  return on_cpu::scan(workers,
-                      scan_job<decltype(items), decltype(out), none, Inclusive>{out, items, {}});
-}
-
-template <class Sequence, class Out>
-status work_on(team& workers, const reduce_job<Sequence, Out>& job, const offset_list& offsets,
-               const segment_span& span) {
-  auto items = on_cpu::items_of(job.items, offsets, span);
-  auto result = on_cpu::from_item(job.result, offsets.result_index(span.segment));
-  return on_cpu::reduce(workers, reduce_job<decltype(items), decltype(result)>{result, items});
+template <class Job>
+status work_on(team& workers, const Job& job, const offset_list& offsets,
+               const segment_range& range) {
+  using all = typename Job::sequence_type;
+  const int64_t lowest = offsets.is_reverse ? offsets.length - range.end : range.begin;
+  auto in = on_cpu::from_item(job.items.in, lowest);
+  auto out =
+      on_cpu::from_item(job.out, Job::is_scan ? lowest : offsets.result_index(range.segment));
+  using part = sequence<math_of<Job>, decltype(in), decltype(all::init), none, all::is_reverse>;
+  const part items{in, range.length(), job.items.init, {}, job.items.math};
+  if constexpr (Job::is_scan) {
+    return on_cpu::fold(workers,
+                        scan_job<part, decltype(out), none, Job::is_inclusive>{out, items, {}});
+  } else {
+    return on_cpu::fold(workers, reduce_job<part, decltype(out)>{out, items});
+  }
 }
 
 /// Equal shares of the path, each moved back to the start of a segment. They never overlap,
@@ -84,7 +74,7 @@ class segment_shares {
     int64_t begin = edges_[share].begin;
     for (int64_t segment = edges_[share].segment; segment < next.segment; ++segment) {
       const int64_t end = clamped(offsets_.start_of(segment + 1), begin, next.begin);
-      visit(segment_span{segment, begin, end}, segment == edges_[share].segment);
+      visit(segment_range{segment, begin, end}, segment == edges_[share].segment);
       if (only_first) return;
       begin = end;
     }
@@ -99,16 +89,18 @@ class segment_shares {
   edge edges_[max_shares + 1];
 };
 
-/// Job is a scan_job or a reduce_job, and Out its output.
-template <class Out, class Job>
+/// Job is a scan_job or a reduce_job.
+template <class Job>
 status by_offsets(team& workers, const Job& job, const offset_list& offsets) {
   using sequence = typename Job::sequence_type;
-  const int members = has_separate_items<Out> ? members_for<sequence>(workers, offsets.steps()) : 1;
+  const int members = has_separate_items<typename Job::output_type>
+                          ? members_for<sequence>(workers, offsets.steps())
+                          : 1;
   const int count = members == 1 ? 1 : lesser(8 * members, +segment_shares::max_shares);
   const segment_shares shares(offsets, count);
-  const auto is_long = [&](const segment_span& span, bool is_first) {
-    return is_first && members > 1 && span.length() > offsets.steps() / count &&
-           members_for<sequence>(workers, span.length()) > 1;
+  const auto is_long = [&](const segment_range& range, bool is_first) {
+    return is_first && members > 1 && range.length() > offsets.steps() / count &&
+           members_for<sequence>(workers, range.length()) > 1;
   };
 
   tile_queue queue(count);
@@ -116,8 +108,8 @@ status by_offsets(team& workers, const Job& job, const offset_list& offsets) {
     const Job own = job;
     team alone(1);
     for (int64_t share = 0; queue.claim(share);) {
-      shares.for_each_segment(share, false, [&](const segment_span& span, bool is_first) {
-        if (!is_long(span, is_first)) on_cpu::work_on(alone, own, offsets, span);
+      shares.for_each_segment(share, false, [&](const segment_range& range, bool is_first) {
+        if (!is_long(range, is_first)) on_cpu::work_on(alone, own, offsets, range);
       });
     }
   };
@@ -130,8 +122,8 @@ status by_offsets(team& workers, const Job& job, const offset_list& offsets) {
 
   status outcome;
   for (int share = 0; share < count && outcome.ok(); ++share) {
-    shares.for_each_segment(share, true, [&](const segment_span& span, bool is_first) {
-      if (is_long(span, is_first)) outcome = on_cpu::work_on(workers, job, offsets, span);
+    shares.for_each_segment(share, true, [&](const segment_range& range, bool is_first) {
+      if (is_long(range, is_first)) outcome = on_cpu::work_on(workers, job, offsets, range);
     });
   }
   return outcome;

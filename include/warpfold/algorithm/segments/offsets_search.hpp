@@ -1,10 +1,10 @@
 // The first kernel of a call by offsets: it finds each block's tiles, clears the board, and checks
 // the offsets.
 //
-// A segment is cut into parts of one tile's capacity, counted from its own start, so that each is
-// an aligned block of its order. A block owns the parts that start in its window of the path. The
-// window is a little shorter than a tile, so they mostly fit one. If they do not, the last part is
-// a tile by itself, and goes first because later blocks may wait for it.
+// A segment is divided into parts of one tile's capacity, counted from its own start, so that each
+// is an aligned block of its order. A block owns the parts that start in its window of the path.
+// The window is a little shorter than a tile, so they mostly fit one. If they do not, the last part
+// is a tile by itself, and goes first because later blocks may wait for it.
 #pragma once
 
 #include <warpfold/group/lanes.hpp>
@@ -56,7 +56,7 @@ struct offset_tiles_kernel {
     for (size_t i = thread; i < board_chunks; i += size_t{hw::grid_extent().x} * max_threads) {
       schedule.blocks.board.header[i] = hw::chunk{};
     }
-    // Blocks that search are held up by latency, so others check the offsets meanwhile.
+    // Blocks that search are loaded up by latency, so others check the offsets meanwhile.
     if (hw::block_index().x >= search_blocks) {
       check.run</*HasMany=*/true>(schedule.offsets, hw::block_index().x - search_blocks);
       return;

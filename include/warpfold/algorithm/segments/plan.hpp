@@ -2,7 +2,7 @@
 #pragma once
 
 #include <warpfold/algorithm/launch_tiles.hpp>
-#include <warpfold/algorithm/segments/offsets_stage.hpp>
+#include <warpfold/algorithm/segments/offsets_buffer.hpp>
 
 namespace warpfold::detail {
 
@@ -34,14 +34,14 @@ inline status plan_offsets(const segments_problem& problem, const device_traits&
   const size_t value_bytes = problem.tiles.value_bytes;
   constexpr int64_t max_windows = 0x7fffffff;
   // With the block's totals, that stays under the 48 KiB that every GPU has for a block.
-  const int max_stage_bytes = (value_bytes <= 32 ? 45 : 36) << 10;
+  const int max_buffer_bytes = (value_bytes <= 32 ? 45 : 36) << 10;
   const int64_t steps = problem.offsets.steps();
   const tile_tuning tuned = tuning_for({true, steps, size_t(slot_bytes), value_bytes}, device);
-  const auto stage_bytes = [&](int warps) {
-    return offset_stage_bytes(warps * hw::warp_size, slot_bytes, value_bytes);
+  const auto buffer_bytes = [&](int warps) {
+    return offset_buffer_bytes(warps * hw::warp_size, slot_bytes, value_bytes);
   };
   int warps = given_or(chosen.warps, tuned.warps);
-  while (stage_bytes(warps) > max_stage_bytes) warps /= 2;
+  while (buffer_bytes(warps) > max_buffer_bytes) warps /= 2;
 
   const int capacity = warps * hw::warp_size * run_items_for(slot_bytes);
   const int window_steps = capacity - capacity / 16;
@@ -77,7 +77,7 @@ inline status plan_offsets(const segments_problem& problem, const device_traits&
   find.check.must_span = problem.must_span;
   find.search_blocks = uint32_t((windows - 1) / windows_per_block + 1);
   plan.find_shape = {unsigned(find.search_blocks + check_blocks), offset_tiles_kernel::max_threads};
-  plan.shape = {unsigned(windows), unsigned(warps * hw::warp_size), size_t(stage_bytes(warps))};
+  plan.shape = {unsigned(windows), unsigned(warps * hw::warp_size), size_t(buffer_bytes(warps))};
   plan.workspace_bytes = find.board_chunks * hw::chunk_bytes +
                          size_t(windows) * tiles_per_window * sizeof(offset_tile);
   return {};

@@ -1,8 +1,8 @@
-// Turns the iterators of plain arrays into pointers, which are checked and take the fast path.
+// Turns the iterators of plain arrays into pointers, and Thrust's transforms and zips of those into
+// a wf::map. Both are checked, and take the fast path.
 #pragma once
 
-#include <warpfold/op/type_name.hpp>
-#include <warpfold/tile/map.hpp>
+#include <warpfold/tile/mapped_piece.hpp>
 
 namespace warpfold::detail {
 
@@ -35,14 +35,92 @@ auto unwrap(const Iterator& iterator) {
   }
 }
 
-/// The same for an input. Its pointer is to const, so both spellings share one kernel.
+struct same_item {
+  template <class Item>
+  WF_INLINE const Item& operator()(const Item& item) const {
+    return item;  // NOLINT(bugprone-return-const-ref-from-parameter): used within one expression
+  }
+};
+
+template <class In>
+auto as_mapped(const In& in) {
+  if constexpr (is_mapped<In>) {
+    return in;
+  } else {
+    return mapped<same_item, In>{{}, {{in}}};
+  }
+}
+
+WF_DETAIL_BEGIN_CALLERS_CODE
+template <class Value, class Outer, class Inner>
+struct composed {
+  Outer outer;
+  Inner inner;
+
+  template <class... Items>
+  WF_INLINE Value operator()(const Items&... items) {
+    const auto& between = inner(items...);
+    return outer(between);
+  }
+};
+
+template <class Tuple>
+struct as_tuple {
+  template <class... Items>
+  WF_INLINE Tuple operator()(const Items&... items) const {
+    return Tuple(items...);
+  }
+};
+WF_DETAIL_END_CALLERS_CODE
+
+template <class Value, class Outer, class Inner, class... Arrays>
+auto compose_with(const Outer& outer, const mapped<Inner, Arrays...>& in) {
+  return mapped<composed<Value, Outer, Inner>, Arrays...>{{outer, in.function}, in.arrays};
+}
+
+template <template <class...> class Tuple, class... Members>
+indices_of<Members...> indices_in(const Tuple<Members...>& /*tuple*/) {
+  return {};
+}
+
+template <class Zip, int... Index>
+auto unzip(const Zip& zip, stl::integer_sequence<int, Index...> /*each*/);
+
+/// As unwrap, for an input. Its pointers are to const, so both spellings share one kernel.
 template <class Iterator>
 auto unwrap_input(const Iterator& iterator) {
   auto plain = detail::unwrap(iterator);
   if constexpr (stl::is_pointer_v<decltype(plain)>) {
     return static_cast<const stl::remove_pointer_t<decltype(plain)>*>(plain);
+  } else if constexpr (is_named<Iterator>("thrust::", "zip_iterator<")) {
+    return detail::unzip(iterator, detail::indices_in(iterator.get_iterator_tuple()));
+  } else if constexpr (is_named<Iterator>("thrust::", "transform_iterator<")) {
+    auto base = detail::unwrap_input(iterator.base());
+    if constexpr (is_given<value_of<Iterator>> &&
+                  (stl::is_pointer_v<decltype(base)> || is_mapped<decltype(base)>)) {
+      return detail::compose_with<value_of<Iterator>>(iterator.functor(), detail::as_mapped(base));
+    } else {
+      return plain;
+    }
   } else {
     return plain;
+  }
+}
+
+template <class F, class... Arrays>
+auto map_inputs(const F& f, const Arrays&... arrays) {
+  return mapped<F, decltype(detail::unwrap_input(arrays))...>{f,
+                                                              {{detail::unwrap_input(arrays)}...}};
+}
+
+template <class Zip, int... Index>
+auto unzip(const Zip& zip, stl::integer_sequence<int, Index...> /*each*/) {
+  using std::get;  // so that the tuple's own is looked up
+  auto in = detail::map_inputs(as_tuple<value_of<Zip>>{}, get<Index>(zip.get_iterator_tuple())...);
+  if constexpr (array_buffers<decltype(in)>::has_buffers) {
+    return in;
+  } else {
+    return zip;
   }
 }
 
@@ -55,8 +133,11 @@ namespace warpfold {
 template <class F, class... Arrays>
 auto map(F f, Arrays... arrays) {
   static_assert(sizeof...(Arrays) != 0, "warpfold: wf::map takes a function, and then its arrays");
-  return detail::mapped<F, decltype(detail::unwrap_input(arrays))...>{
-      f, detail::tuple_from(detail::unwrap_input(arrays)...)};
+  static_assert(
+      !detail::hw::hides_its_result<F>,
+      "warpfold: the host cannot see what this __device__ lambda returns; write its return "
+      "type, as in (float x) -> float, or make it __host__ __device__");
+  return detail::map_inputs(f, arrays...);
 }
 
 /// From a thrust::device_ptr, or another pointer that has get().

@@ -7,17 +7,18 @@
 
 #include <warpfold/algorithm/segments/heads.hpp>
 #include <warpfold/algorithm/segments/offsets_search.hpp>
+#include <warpfold/tile/transfer.hpp>
 
 namespace warpfold::detail {
 
-/// The size of the pieces in which an item moves.
-WF_HOST_DEVICE constexpr size_t piece_bytes_for(size_t item_bytes) {
+/// The size of the words in which an item moves.
+WF_HOST_DEVICE constexpr size_t word_bytes_for(size_t item_bytes) {
   return lesser<size_t>(item_bytes & (0 - item_bytes), hw::chunk_bytes);
 }
 
 /// A slot holds an item and later its result, or else one offset.
 WF_HOST_DEVICE constexpr int slot_bytes_for(size_t input_bytes, size_t output_bytes) {
-  const size_t unit = greater(piece_bytes_for(input_bytes), piece_bytes_for(output_bytes));
+  const size_t unit = greater(word_bytes_for(input_bytes), word_bytes_for(output_bytes));
   return round_up(int(greater(input_bytes, output_bytes)),
                   int(greater(unit, +narrowest_segment_item)));
 }
@@ -26,24 +27,24 @@ WF_HOST_DEVICE constexpr int slot_of(int position, int run_items) {
   return run_items == 1 ? position : position + (position >> log2_of(run_items));
 }
 
-WF_HOST_DEVICE constexpr int offset_stage_bytes(int threads, int slot_bytes, size_t value_bytes) {
+WF_HOST_DEVICE constexpr int offset_buffer_bytes(int threads, int slot_bytes, size_t value_bytes) {
   const int run_items = run_items_for(slot_bytes);
   return threads * int(value_bytes) + (slot_of(threads * run_items, run_items) + 2) * slot_bytes;
 }
 
 template <class T>
 WF_INLINE T load_shared(const uint8_t* at) {
-  hw::storage_of<T> pieces;
+  hw::storage_of<T> words;
   WF_UNROLL
-  for (int i = 0; i < pieces.size(); ++i) hw::load(pieces[i], at + i * sizeof(pieces[0]));
-  return detail::bit_cast<T>(pieces);
+  for (int i = 0; i < words.size(); ++i) hw::load(words[i], at + i * sizeof(words[0]));
+  return detail::bit_cast<T>(words);
 }
 
 template <class T>
 WF_INLINE void store_shared(uint8_t* at, const T& x) {
-  const auto pieces = detail::bit_cast<hw::storage_of<T>>(x);
+  const auto words = detail::bit_cast<hw::storage_of<T>>(x);
   WF_UNROLL
-  for (int i = 0; i < pieces.size(); ++i) hw::store(at + i * sizeof(pieces[0]), pieces[i]);
+  for (int i = 0; i < words.size(); ++i) hw::store(at + i * sizeof(words[0]), words[i]);
 }
 
 template <class In, class Item>
@@ -51,7 +52,7 @@ inline constexpr bool copies_async =
     stl::is_pointer_v<In> && stl::is_same_v<value_of<In>, Item> && alignof(Item) >= 4;
 
 template <class Value, int SlotBytes, bool Reverse>
-class offset_stage {
+class offset_buffer {
  public:
   static constexpr int run_items = run_items_for(SlotBytes);
 
@@ -65,7 +66,7 @@ class offset_stage {
     }
   };
 
-  WF_INLINE offset_stage(const offset_tile& tile, int64_t length, int threads)
+  WF_INLINE offset_buffer(const offset_tile& tile, int64_t length, int threads)
       : tile_(tile),
         origin_(Reverse ? length - tile.first_item : tile.first_item),
         threads_(threads),
@@ -112,7 +113,7 @@ class offset_stage {
   WF_INLINE void start_loading_items(const In& from) const {
     const int first = first_of_lane();
     if constexpr (copies_async<In, Item>) {
-      constexpr int unit = int(piece_bytes_for(alignof(Item)));
+      constexpr int unit = int(word_bytes_for(alignof(Item)));
       if (first >= tile_.items) return;
       const auto* const mine = reinterpret_cast<const uint8_t*>(from + index_of(first));
       uint8_t* const to = slot(first);
@@ -170,17 +171,18 @@ class offset_stage {
     WF_NO_UNROLL
     for (int row = 0; row < run_items; row += batch, first += batch * hw::warp_size) {
       if ((first & -hw::warp_size) >= tile_.items) return;
-      hw::storage_of<Item> held[batch];
+      hw::storage_of<Item> loaded[batch];
       WF_UNROLL
       for (int i = 0; i < batch; ++i) {
         const int position = lesser(first + i * hw::warp_size, tile_.items - 1);
-        held[i] = detail::bit_cast<hw::storage_of<Item>>(read_item<Item>(from, index_of(position)));
+        loaded[i] =
+            detail::bit_cast<hw::storage_of<Item>>(read_item<Item>(from, index_of(position)));
       }
       hw::sync_warp();
       WF_UNROLL
       for (int i = 0; i < batch; ++i) {
         if (i * hw::warp_size < tile_.items - first) {
-          store_shared(slot(first) + i * row_bytes, held[i]);
+          store_shared(slot(first) + i * row_bytes, loaded[i]);
         }
       }
     }
@@ -207,16 +209,5 @@ class offset_stage {
   int threads_, thread_;
   uint8_t *nodes_, *slots_;
 };
-
-/// Asks L2 for the whole chunks among `count` items from `first` on, counted from the far end of
-/// `length` items if `is_reverse`.
-WF_INLINE void prefetch_items(const void* array, size_t item_bytes, int64_t first, int count,
-                              int64_t length, bool is_reverse) {
-  const int64_t lowest = is_reverse ? length - first - count : first;
-  const uintptr_t begin = reinterpret_cast<uintptr_t>(array) + uintptr_t(lowest) * item_bytes;
-  const int skipped = int((0 - begin) % hw::chunk_bytes);
-  const int chunks = (count * int(item_bytes) - skipped) / hw::chunk_bytes;
-  if (chunks > 0) hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(begin + skipped), chunks);
-}
 
 }  // namespace warpfold::detail

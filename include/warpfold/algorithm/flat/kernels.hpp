@@ -1,0 +1,103 @@
+// The scan and the reduction of a whole array, as instances of the skeleton.
+#pragma once
+
+#include <warpfold/tile/skeleton.hpp>
+#include <warpfold/tile/steps.hpp>
+
+namespace warpfold::detail {
+
+template <class Job>
+using flat_layout = tile_layout<typename Job::sequence_type,
+                                stl::conditional_t<Job::is_scan, result_of<Job>, none>>;
+
+template <class Job>
+struct flat_source : tile_source<Job, flat_layout<Job>> {
+  using base = typename flat_source::tile_source;
+  using base::at, base::job, base::schedule, base::totals;
+  using layout = flat_layout<Job>;
+  using math = math_of<Job>;
+
+  WF_INLINE void start_loading([[maybe_unused]] bool wants_parts) const {
+    const auto& in = job.items.in;
+    // The prefetch goes first, or it would queue behind the loads. Warp 0 has the epoch to read.
+    const int prefetching_warp = at.warps > 1 ? 1 : 0;
+    if (at.warp == prefetching_warp && at.lane == 0) {
+      prefetch_tile<layout::is_reverse>(in, at, schedule.prefetch_tiles);
+    }
+    layout::template load<load_step::start>(in, at);
+    if (at.leads()) this->read_epoch_and_init(hw::grid_extent().x);
+    if constexpr (has_helpers<math>()) {
+      if (!wants_parts || at.warp != at.warps - 1 || at.lane != 0) return;
+      recent_groups<typename math::value>(at.tile, schedule, helpers_among(at.warps)).open();
+    }
+  }
+
+  WF_INLINE void exchange(bool wants_parts) const {
+    exchange_totals<has_helpers<math>()>(totals, job.items.math, walker_at(at), at.pieces(),
+                                         schedule, wants_parts);
+  }
+};
+
+template <class Job>
+struct scan_sink {
+  using math = math_of<Job>;
+  using value = typename math::value;
+  static constexpr bool writes_in_every_tile = true;
+  /// In this kernel, cheap arithmetic on up to eight bytes leaves registers for the most blocks.
+  static constexpr int resident_blocks = is_worth_helpers<math> && sizeof(value) <= 8
+                                             ? max_resident_blocks
+                                             : resident_blocks_for(sizeof(value), math::is_plain);
+
+  const flat_source<Job>& tile;
+  value node = blank<value>();
+
+  WF_INLINE void total_piece() {
+    node = nodes_to_scan(tile.job.items.math, tile.input(), tile.at);
+    if (tile.at.lane == hw::warp_size - 1) tile.totals.piece[tile.at.warp] = node;
+  }
+  static WF_INLINE bool wants_parts() { return true; }
+
+  WF_INLINE void write() const {
+    const auto& at = tile.at;
+    if (at.items_in_piece() == 0) return;
+    const auto base = prefix_before_piece(tile.totals, tile.job.items.math, at, base_piece(at));
+    scan_piece(tile.job, tile.input(), tile.output(), at, base, node);
+    store_piece(tile.job.out, tile.output(), at);
+  }
+};
+
+/// Most blocks publish their total and leave. A block that ends a group waits to total it, and the
+/// last one writes the result.
+template <class Job>
+struct reduce_sink {
+  using math = math_of<Job>;
+  static constexpr bool writes_in_every_tile = false;
+  /// Its blocks do not wait, so four keep memory busy. Wide values may take more registers than
+  /// that allows, except from a wf::map, whose run the compiler would otherwise widen all at once.
+  static constexpr int resident_blocks =
+      !flat_layout<Job>::keeps_items && sizeof(typename math::value) <= 32
+          ? 4
+          : lesser(resident_blocks_for(sizeof(typename math::value), math::is_plain), 4);
+
+  const flat_source<Job>& tile;
+
+  WF_INLINE void total_piece() const {
+    const auto total = total_of_piece(tile.job.items.math, tile.input(), tile.at);
+    if (tile.at.lane == 0) tile.totals.piece[tile.at.warp] = total;
+  }
+  WF_INLINE bool wants_parts() const { return tile.at.is_last_tile(); }
+
+  WF_INLINE void write() const {
+    if (!tile.at.leads()) return;
+    const auto& totals = tile.totals;
+    tile.job.write_result(
+        fold_reduction(tile.job.items.math, totals.start, totals.part, tile.at.tile + 1).folded);
+  }
+};
+
+/// Job is a scan_job or a reduce_job.
+template <class Job>
+using flat_kernel = tile_kernel<flat_source<Job>,
+                                stl::conditional_t<Job::is_scan, scan_sink<Job>, reduce_sink<Job>>>;
+
+}  // namespace warpfold::detail
