@@ -67,6 +67,16 @@ void declare_other_scans() {
   declare(table, "user_operator", "f32x2", large, job::of<composition>(results::inclusive));
 }
 
+void declare_mapped_inputs() {
+  const char* table = "Transformed inputs, and indices of extremes";
+  declare(table, "count_if", "u8", {1LL << 29}, job::of<count_of_large>(results::total));
+  declare(table, "transform_reduce", "i32", {1LL << 27}, job::of<sum_of_squares>(results::total));
+  declare(table, "argmax", "f32", {1LL << 27}, job::of<first_largest>(results::total));
+  declare(table, "argmax_by_iterator", "f32", {1LL << 27}, job::of<first_largest>(results::total));
+  declare(table, "three_aggregates", "f32x2", {1LL << 26}, job::of<sales_totals>(results::total));
+  declare(table, "scan_of_products", "f32x2", large, job::of<sum_of_products>(results::inclusive));
+}
+
 void declare_accurate_sums() {
   const char* table = "Floats summed in fltflt, and doubles in dbldbl";
   declare(table, "accurate_scan", "fltflt", large, job::of<pair_sum<float>>(results::inclusive));
@@ -86,6 +96,7 @@ const at_load declared{[] {
   declare_sums<complex_sum>("cf32");
   declare_single_calls();
   declare_other_scans();
+  declare_mapped_inputs();
   declare_accurate_sums();
 }};
 

@@ -17,6 +17,11 @@ inline constexpr int first_stored_level = 4;
 
 inline std::int64_t stored_nodes(std::int64_t n) { return n >> (first_stored_level - 1); }
 
+template <class Recipe, class = void>
+inline constexpr bool has_read = false;
+template <class Recipe>
+inline constexpr bool has_read<Recipe, decltype(void(&Recipe::read))> = true;
+
 /// A node of level L is the total of 2^L items. `n` is a power of two.
 template <class Recipe>
 struct tree {
@@ -37,7 +42,9 @@ struct tree {
 
   template <int Level>
   __device__ accumulator computed(std::int64_t first) const {
-    if constexpr (Level == 0) {
+    if constexpr (Level == 0 && has_read<Recipe>) {
+      return Recipe::read(in, {place(first), n});
+    } else if constexpr (Level == 0) {
       return Recipe::widen(in[place(first)]);
     } else {
       return Recipe::combine(computed<Level - 1>(first),

@@ -1,7 +1,7 @@
 // For each job, its input and its arithmetic, stated without the library.
 //
 // A recipe has the types `input`, `accumulator` and `output`, and the functions `item`, `widen`,
-// `combine` and `narrow`.
+// `combine` and `narrow`. One that needs more than an item has `read` in place of `widen`.
 #pragma once
 
 #include <cstdint>
@@ -130,6 +130,52 @@ struct composition : sum<affine> {
     const float sign = random_small_integer(other) < 0 ? -1.0F : 1.0F;
     return {kind == data::rounding ? random_factor(other) : sign, real_sum<float>::item(kind, at)};
   }
+};
+
+struct count_of_large : integer_sum<std::uint8_t, std::uint32_t> {
+  __device__ static std::uint32_t widen(std::uint8_t x) { return is_large{}(x); }
+};
+
+struct sum_of_squares : integer_sum<std::uint32_t> {
+  __device__ static std::uint32_t widen(std::uint32_t x) { return x * x; }
+};
+
+struct first_largest : real_sum<float> {
+  struct accumulator {
+    float value;
+    int index;
+  };
+  using output = accumulator;
+  __device__ static accumulator read(const float* in, position at) {
+    return {in[at.index], static_cast<int>(at.index)};
+  }
+  __device__ static accumulator combine(accumulator a, accumulator b) {
+    return a.value < b.value ? b : a;
+  }
+  __device__ static output narrow(accumulator x) { return x; }
+};
+
+/// The input is two arrays of floats, one after the other.
+template <class Accumulator>
+struct two_columns : sum<float2, Accumulator, Accumulator> {
+  __device__ static float2 item(data kind, position at) { return complex_sum::item(kind, at); }
+  __device__ static float2 row(const float2* in, position at) {
+    const auto* floats = reinterpret_cast<const float*>(in);
+    return {floats[at.index], floats[at.n + at.index]};
+  }
+};
+
+struct sum_of_products : two_columns<float> {
+  __device__ static float read(const float2* in, position at) {
+    return __fmul_rn(row(in, at).x, row(in, at).y);
+  }
+};
+
+struct sales_totals : two_columns<sales> {
+  __device__ static sales read(const float2* in, position at) {
+    return sales_of_row{}(row(in, at).x, row(in, at).y);
+  }
+  __device__ static sales combine(const sales& a, const sales& b) { return add_sales{}(a, b); }
 };
 
 }  // namespace bench::arrays

@@ -21,4 +21,34 @@ struct triple {
   __host__ __device__ float operator()(float x) const { return 3.0F * x; }
 };
 
+struct is_large {
+  __host__ __device__ int operator()(unsigned char x) const { return int{x > 100}; }
+};
+
+struct square {
+  __host__ __device__ unsigned operator()(unsigned x) const { return x * x; }
+};
+
+struct times {
+  __host__ __device__ float operator()(float a, float b) const { return a * b; }
+};
+
+/// Three aggregates of a table's rows, each of which has a price and a quantity.
+struct sales {
+  double revenue, quantity, highest_price;
+};
+
+struct sales_of_row {
+  __host__ __device__ sales operator()(float price, float quantity) const {
+    return {double{price} * quantity, quantity, price};
+  }
+};
+
+struct add_sales {
+  __host__ __device__ sales operator()(const sales& a, const sales& b) const {
+    return {a.revenue + b.revenue, a.quantity + b.quantity,
+            a.highest_price < b.highest_price ? b.highest_price : a.highest_price};
+  }
+};
+
 }  // namespace bench::arrays

@@ -41,11 +41,12 @@ void for_each_index(cudaStream_t stream, std::int64_t count, Body body) {
 
 template <class T>
 __device__ bool same_bits(T a, T b) {
-  unsigned __int128 bits_of_a = 0;
-  unsigned __int128 bits_of_b = 0;
-  memcpy(&bits_of_a, &a, sizeof(T));
-  memcpy(&bits_of_b, &b, sizeof(T));
-  return bits_of_a == bits_of_b;
+  unsigned __int128 bits_of_a[2] = {};
+  unsigned __int128 bits_of_b[2] = {};
+  static_assert(sizeof(T) <= sizeof bits_of_a);
+  memcpy(bits_of_a, &a, sizeof(T));
+  memcpy(bits_of_b, &b, sizeof(T));
+  return bits_of_a[0] == bits_of_b[0] && bits_of_a[1] == bits_of_b[1];
 }
 
 /// The arena, cut into aligned parts.

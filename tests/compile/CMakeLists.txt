@@ -120,11 +120,13 @@ if(WARPFOLD_CUDA)
   add_compile_test(host_only_on_gpu sh -c [[! "$@" 2> refusal.txt && grep 'error.*__host__ function' refusal.txt]]
                    sh ${nvcc} -DBACKEND=gpu -DMETERS -o on_gpu.ptx)
   foreach(case IN ITEMS "FUNCTION;cannot call a function by its address" "PAIR;cannot assign a std::pair"
-                        "EQUALITY;cannot call a function by its address")
+                        "EQUALITY;cannot call a function by its address"
+                        "MAP_FUNCTION;cannot call a function by its address"
+                        "MAP_LAMBDA;cannot see what this __device__ lambda returns")
     list(POP_FRONT case macro)
     string(TOLOWER ${macro} name)
     add_compile_test(host_${name}_on_gpu sh -c [["$@" 2>&1 | grep "error.*$0"]] "${case}"
-                     ${nvcc} -DBACKEND=gpu -D${macro} -o ${name}.ptx)
+                     ${nvcc} --extended-lambda -DBACKEND=gpu -D${macro} -o ${name}.ptx)
   endforeach()
 endif()
 

@@ -43,3 +43,18 @@ void call(int* items, int* keys) {
   wf::inclusive_scan(wf::BACKEND{}, items, items, 1, wf::by_keys(keys, same));
 }
 #endif
+#if defined(MAP_FUNCTION) || defined(EVERY_CASE)
+void call(int* a, int* b, int* sum) { wf::reduce(wf::BACKEND{}, wf::map(add, a, b), sum, 1); }
+#endif
+#if defined(EVERY_CASE)
+void call(meters* a, meters* b) {
+  wf::inclusive_scan(wf::BACKEND{}, wf::map(join{}, a, b), a, 1, join{});
+}
+#endif
+
+// Not even wf::cpu takes this one.
+#if defined(MAP_LAMBDA)
+void call(float* x) {
+  wf::reduce(wf::BACKEND{}, wf::map([] __device__(float item) { return item * item; }, x), x, 1);
+}
+#endif

@@ -89,6 +89,15 @@ void call(wf::cpu& on, int* in, int* out) {
   wf::inclusive_scan(on, some<long>(), some<double>(), 1);
 #elif defined(INPUT_WITHOUT_ITEMS)            // the input must be a pointer to items
   wf::inclusive_scan(on, some<void>(), out, 1);
+#elif defined(MAP_WITHOUT_ARRAYS)             // wf::map takes a function, and then its arrays
+  wf::map(first{});
+#elif defined(ARG_MAX_INTO_A_NUMBER)          // give a wf::indexed<T>
+  wf::reduce(on, in, out, 1, wf::arg_max{});
+#elif defined(ARG_MAX_THAT_NARROWS)           // must have a T that holds every item
+  wf::reduce(on, some<double>(), some<wf::indexed<float>>(), 1, wf::arg_max{});
+#elif defined(ARG_MAX_WITH_A_CARRY)           // wf::arg_min and wf::arg_max take wf::indexed items
+  wf::reduce(on, in, some<wf::indexed<int>>(), 1, wf::arg_max{},
+             *some<wf::array_carry<wf::indexed<int>, wf::arg_max>>());
 #elif defined(OUTPUT_NOT_INDEXABLE)  // the output must be a pointer or a random-access iterator
   wf::inclusive_scan(wf::sim::device{}, in, first{}, 1);
 #elif defined(CONTAINER_AS_OUTPUT)   // the output is a container

@@ -152,7 +152,8 @@ auto make_sequence(const In& given, int64_t n, const Rest&... rest) {
   auto in =
       input_for<stl::conditional_t<stl::is_void_v<Named>, value_of<Out>, Named>>(given, rest...);
   using input = decltype(in);
-  using acc = typename accumulator<Named, decltype(op), value_of<input>, value_of<Out>,
+  using named = stl::conditional_t<stl::is_same_v<input, In>, Named, value_of<input>>;
+  using acc = typename accumulator<named, decltype(op), value_of<input>, value_of<Out>,
                                    typename init_type<init_among<Rest...>>::type>::type;
   auto math = make_math<acc>(op);
   auto init = make_init<decltype(math)>(detail::pick_init(rest...));

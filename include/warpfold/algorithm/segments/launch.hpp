@@ -39,6 +39,10 @@ template <class Backend, class Job, class Marks>
 status run_by_marks(Backend& on, const Job& job, const Marks& marks,
                     [[maybe_unused]] const policy& chosen) {
   if constexpr (driver<Backend>::runs_kernels) {
+    if constexpr (!Job::is_scan) {
+      static_assert(!Job::writes_keys || moves_as_bytes<value_of<decltype(marks.at)>>,
+                    "warpfold: on a GPU, wf::segment_keys needs keys that are trivially copyable");
+    }
     using kernel = stl::conditional_t<Job::is_scan, marks_scan_kernel<Job, Marks>,
                                       marks_reduce_kernel<Job, Marks>>;
     const segments_problem problem{problem_of<kernel>(true, job.items.capacity), chosen};

@@ -65,8 +65,6 @@ class marks_reduce_sink {
   using result_cursor = cursor_for<typename source::layout::output_windows>;
   using key =
       stl::conditional_t<Job::writes_keys, value_of<decltype(Job::marks_type::at)>, uint8_t>;
-  static_assert(moves_as_bytes<key>,
-                "warpfold: on a GPU, wf::segment_keys needs keys that are trivially copyable");
   static constexpr int run_length = source::run_items;
   /// The tails that a lane has in a round. Their keys take up to ten registers, and listing more
   /// than five costs a multiprocessor its sixth block.
