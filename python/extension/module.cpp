@@ -1,4 +1,6 @@
 // warpfold._core. _core.pyi describes it.
+#include <warpfold/runtime/fault_report.hpp>
+
 #include "dispatch.hpp"
 #include "gpu/faults.hpp"
 #include "without_gil.hpp"
@@ -34,6 +36,14 @@ void wait(int device, uintptr_t stream, bool reports_faults) {
   if (reports_faults) report_faults(place, "");  // which names the cause of a trap
   require(code, "finish");
 }
+
+/// For Python's `with`.
+struct primary_context {
+  explicit primary_context(int index) : device(index) {}
+
+  int device;
+  std::optional<context_scope> scope;
+};
 
 void at_exit() {
   stop_watching_graphs();
@@ -84,6 +94,21 @@ NB_MODULE(_core, module) {
   module.def("gpus", python::gpus);
   module.def("wait", python::wait, nanobind::arg(), nanobind::arg(),
              nanobind::arg("reports_faults") = true);
+  module.def("report_faults", [](int device, uintptr_t stream) {
+    python::report_faults({device, python::pointer_at<CUstream>(stream)},
+                          warpfold::detail::in_earlier_call);
+  });
+  module.def("defer_faults",
+             [](bool defers) { return std::exchange(python::defers_faults, defers); });
+  using python::primary_context;
+  nanobind::class_<primary_context>(module, "PrimaryContext")
+      .def(nanobind::init<int>())
+      .def("__enter__",
+           [](primary_context& it) {
+             it.scope.emplace(python::gpu_device::numbered(it.device).primary);
+           })
+      .def("__exit__",
+           [](primary_context& it, const nanobind::args& /*error*/) { it.scope.reset(); });
   module.def("rehearse", python::rehearse);
   module.def("rehearse_shapes", python::rehearse_shapes);
   python::bind_dtypes(module);

@@ -63,6 +63,19 @@ def driver_version() -> int:
 
 def gpus() -> list[str]: ...
 def wait(device: int, stream: int, /, reports_faults: bool = True) -> None: ...
+def report_faults(device: int, stream: int, /) -> None:
+    """Raises, as any call would, if the stream's earlier kernels have met bad input."""
+
+def defer_faults(defers: bool, /) -> bool:
+    """Sets whether this thread's calls leave such faults to later ones. Returns the old setting."""
+
+class PrimaryContext:
+    """Makes a GPU current inside `with`, and then brings back whichever context the thread had."""
+
+    def __init__(self, device: int, /) -> None: ...
+    def __enter__(self) -> None: ...
+    def __exit__(self, *error: object) -> None: ...
+
 def rehearse(calls: Callable[[], object], /) -> list[str]:
     """Runs nothing of these calls, and returns the sources of the kernels an H100 would use."""
 

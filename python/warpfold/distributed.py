@@ -15,6 +15,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from warpfold import _core
 from warpfold._arguments import Axes, axis_or_dim, keeps_axes
 from warpfold._sharding import gradients
 from warpfold._sharding.ranks import agree
@@ -29,10 +30,18 @@ def _local(x: Any, argument: str) -> Any:
     return x
 
 
+def _after_late_faults(request: Request) -> Request:
+    """An earlier kernel's fault is raised here, where every rank hears of it."""
+    x = request.shard.x
+    if x.is_cuda:
+        _core.report_faults(x.get_device(), torch.cuda.current_stream(x.device).cuda_stream)
+    return request
+
+
 def _run(read: Callable[[], Request], group: Any, initial: Any = None) -> Any:
     if torch.compiler.is_compiling():  # the plan depends on the other ranks' lengths
         return torch.compiler.disable(_run)(read, group, initial)
-    request, ranks = agree(read, group, initial)
+    request, ranks = agree(lambda: _after_late_faults(read()), group, initial)
     return request.deliver(*gradients.run(request, ranks))
 
 

@@ -6,6 +6,7 @@ import itertools
 import struct
 import sys
 import threading
+from contextlib import nullcontext
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from dataclasses import dataclass, field
 from types import ModuleType, SimpleNamespace
@@ -22,7 +23,7 @@ int cuGetProcAddress_v2(const char* name, void** out, int wanted, long flags, vo
 }
 """
 
-OUT_OF_MEMORY, INVALID_CONTEXT, NOT_READY = 2, 201, 600
+OUT_OF_MEMORY, INVALID_CONTEXT, NOT_READY, NOT_SUPPORTED = 2, 201, 600, 801
 PRIMARY = (0x100, 0x101)
 GREEN, FOREIGN = 0x200, 0x300
 """Two more contexts on GPU 0."""
@@ -85,6 +86,14 @@ class Driver:
         """This thread's stack."""
         return self._local.__dict__.setdefault("stack", [])
 
+    def current_device(self) -> int:
+        return _DEVICE_OF[self.contexts[-1]] if self.contexts else 0
+
+    def set_device(self, device: int) -> None:
+        """As cudaSetDevice."""
+        self.retained.append(device)
+        self.contexts[-1:] = [PRIMARY[device]]
+
     def new_handle(self) -> int:
         return next(self._numbers) << 32
 
@@ -139,11 +148,16 @@ class Driver:
     @_function(c_uint64, _OUT)
     def cuStreamGetCtx(self, stream, context):
         context[0] = self.streams[stream].context
+        return NOT_SUPPORTED if context[0] == GREEN else 0
+
+    @_function(_OUT, c_uint64)
+    def cuCtxFromGreenCtx(self, context, green):
+        context[0] = GREEN * green
         return 0
 
     @_function(c_uint64, _OUT)
-    def cuStreamGetGreenCtx(self, _stream, green):
-        green[0] = int(self.contexts[-1] == GREEN)
+    def cuStreamGetGreenCtx(self, stream, green):
+        green[0] = int((self.streams[stream].context if stream else self.contexts[-1]) == GREEN)
         return 0
 
     @_function(c_uint64, _OUT)
@@ -234,17 +248,18 @@ class Driver:
 def install_cupy(driver: Driver) -> ModuleType:
     """As CuPy does, it puts each new array, and each copy, on the current GPU."""
     cupy = sys.modules["cupy"] = ModuleType("cupy")
-    cupy.devices, cupy.stream, cupy.live_memory = [0], 0, {}
+    cupy.stream, cupy.live_memory = 0, {}
 
     class Device:
         def __init__(self, number):
             self.id = number
 
         def __enter__(self):
-            cupy.devices.append(self.id)
+            self.before = driver.current_device()
+            driver.set_device(self.id)
 
         def __exit__(self, *_):
-            cupy.devices.pop()
+            driver.set_device(self.before)
 
         def __eq__(self, other):
             return self.id == other.id
@@ -253,7 +268,7 @@ def install_cupy(driver: Driver) -> ModuleType:
 
     class Memory:
         def __init__(self, size):
-            self.ptr, self.device_id = driver.new_handle(), cupy.devices[-1]
+            self.ptr, self.device_id = driver.new_handle(), driver.current_device()
             cupy.live_memory[self.ptr] = size
 
         def __int__(self):
@@ -280,14 +295,6 @@ def install_cupy(driver: Driver) -> ModuleType:
 
             return call
 
-    class AsideStream(Device):
-        def __init__(self, non_blocking):
-            super().__init__(cupy.devices[-1])
-
-        def __enter__(self):
-            super().__enter__()
-            return SimpleNamespace(synchronize=lambda: None)
-
     def free_all_blocks():
         driver.has_memory = True
 
@@ -296,9 +303,9 @@ def install_cupy(driver: Driver) -> ModuleType:
     cupy.get_default_memory_pool = lambda: SimpleNamespace(free_all_blocks=free_all_blocks)
     cupy.cuda = SimpleNamespace(
         Device=Device,
-        Stream=AsideStream,
+        Stream=lambda non_blocking: nullcontext(SimpleNamespace(synchronize=lambda: None)),
         alloc=Memory,
-        get_device_id=lambda: cupy.devices[-1],
+        get_device_id=driver.current_device,
         get_current_stream=lambda _: SimpleNamespace(ptr=cupy.stream),
     )
     return cupy

@@ -127,6 +127,7 @@ def a_graph_of_cupys_gives_its_scratch_back():
 
 
 def a_green_context():
+    import cupy
     from cuda.bindings import driver
 
     def checked(result):
@@ -154,6 +155,7 @@ def a_green_context():
         driver.cuCtxSetCurrent(context)
         wf.softmax(x, out=found[0])
         wf.cumsum(x, out=found[1].view(-1))
+        assert wf.sum(cupy.ones(1 << 20)).item() == 1 << 20
         assert int(checked(driver.cuCtxGetCurrent())) == int(context)
         driver.cuCtxSynchronize()
 

@@ -37,6 +37,9 @@ inline status check_offsets_now(const offset_list& offsets, bool must_span) {
   return describe(first_offset_fault(offsets, must_span, 0, offsets.segments + 1, 1));
 }
 
+/// Starts the message of a fault that is reported after its call has returned.
+inline constexpr const char* in_earlier_call = "in an earlier call, ";
+
 /// The host's side of a log, to which a GPU may be writing.
 class fault_reader {
  public:
@@ -74,11 +77,16 @@ class fault_reader {
     return describe(first, when);
   }
 
+  /// For the end of the program, when no call is left to report them.
+  void print_unreported() const {
+    for (int i = 0; i < fault_log::size; ++i) {
+      const status fault = describe({entries_[i].fault}, in_earlier_call);
+      if (!fault.ok()) std::fprintf(stderr, "%s\n", fault.message().c_str());
+    }
+  }
+
  private:
   volatile fault_log::entry* entries_;
 };
-
-/// Starts the message of a fault that is reported after its call has returned.
-inline constexpr const char* in_earlier_call = "in an earlier call, ";
 
 }  // namespace warpfold::detail

@@ -25,7 +25,7 @@ struct device_fault {
   WF_INLINE int64_t position() const { return int64_t(word >> 8); }
 };
 
-/// A stream takes an entry only while it has a fault to report, so a dead stream keeps nothing.
+/// A stream takes an entry only while it has a fault to report.
 struct fault_log {
   static constexpr int size = 16;
   /// Whose entry is the first. A graph may run on any stream, so its faults go there, as do those

@@ -16,6 +16,18 @@ CUcontext current_context() {
   return context;
 }
 
+CUcontext context_of(CUstream stream) {
+  CUcontext context = nullptr;
+  CUresult code = cuda().cuStreamGetCtx(stream, &context);
+  if (code == CUDA_ERROR_NOT_SUPPORTED && cuda().cuStreamGetGreenCtx != nullptr) {
+    CUgreenCtx green = nullptr;  // whose streams a driver for CUDA 12 keeps apart
+    code = cuda().cuStreamGetGreenCtx(stream, &green);
+    if (code == CUDA_SUCCESS) code = cuda().cuCtxFromGreenCtx(&context, green);
+  }
+  require(code, "query the stream");
+  return context;
+}
+
 }  // namespace
 
 int count_devices() {
@@ -57,7 +69,7 @@ const gpu_device& gpu_device::numbered(int index) {
 stream_place::stream_place(int device_index, CUstream handle)
     : device(gpu_device::numbered(device_index)), stream(handle) {
   if (!is_default(stream)) {
-    require(cuda().cuStreamGetCtx(stream, &context), "query the stream");
+    context = context_of(stream);
     return;
   }
   context = current_context();

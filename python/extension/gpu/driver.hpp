@@ -23,6 +23,7 @@ namespace warpfold::python {
   X(cuCtxGetDevice, 2000)                     \
   X(cuCtxPushCurrent, 4000)                   \
   X(cuCtxPopCurrent, 4000)                    \
+  X(cuCtxFromGreenCtx, 12040)                 \
   X(cuStreamCreate, 2000)                     \
   X(cuStreamDestroy, 4000)                    \
   X(cuStreamGetCtx, 9020)                     \

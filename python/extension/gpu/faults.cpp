@@ -48,7 +48,7 @@ uint64_t fault_key_of(const stream_identity& identity) {
 
 void report_faults(const stream_place& place, const char* when) {
   const fault_reader reader(page.log);
-  if (reader.is_empty()) return;
+  if (reader.is_empty() || defers_faults) return;
   // First, since a trap spoils the context, and then the stream can no longer be asked for its id.
   require(reader.take(fault_log::any_stream, when));
   const uint64_t key = fault_key_of(stream_identity(place));
@@ -62,12 +62,6 @@ void report_faults(const stream_place& place, const char* when) {
   require(reader.take(key, when));
 }
 
-void print_unreported_faults() {
-  for (const fault_log::entry& entry : page.log.entries) {
-    if (entry.fault == 0) continue;
-    const status fault = detail::describe({entry.fault}, detail::in_earlier_call);
-    PySys_WriteStderr("%s\n", fault.message().c_str());
-  }
-}
+void print_unreported_faults() { fault_reader(page.log).print_unreported(); }
 
 }  // namespace warpfold::python

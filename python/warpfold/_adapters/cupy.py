@@ -1,6 +1,7 @@
 """CuPy's arrays. Results come from its allocator, and work goes on its current stream."""
 
 import functools
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import cupy
@@ -8,7 +9,15 @@ import numpy as np
 
 from warpfold._adapters.base import Adapter, Array, Shape, numpy_dtype
 from warpfold._allocator import Allocator, Queue
-from warpfold._core import DType
+from warpfold._core import DType, PrimaryContext
+
+_AS_IT_IS = nullcontext()
+
+
+def _on_gpu(device: int) -> AbstractContextManager[None]:
+    """CuPy's own `with device` ends in cudaSetDevice, which would leave a green context, and open
+    a context on a GPU that the program does not use."""
+    return _AS_IT_IS if cupy.cuda.get_device_id() == device else PrimaryContext(device)
 
 
 @functools.cache
@@ -21,13 +30,11 @@ class _CupyAllocator(Allocator):
     streams_end = True
 
     def take(self, size: int, device: int, stream: int) -> Any:
-        if cupy.cuda.get_device_id() == device:
-            return cupy.cuda.alloc(size)
-        with cupy.cuda.Device(device):
+        with _on_gpu(device):
             return cupy.cuda.alloc(size)
 
     def take_for_graph(self, size: int, device: int) -> Any:
-        with cupy.cuda.Device(device), _stream_outside_captures(device) as stream:
+        with _on_gpu(device), _stream_outside_captures(device) as stream:
             memory = cupy.cuda.alloc(size)
             stream.synchronize()
         return memory
@@ -50,13 +57,13 @@ class CupyAdapter(Adapter):
 
     def convert(self, values: Any, dtype: DType, like: Array) -> Array:
         host = np.array(values, numpy_dtype(dtype))
-        with like.device:
+        with _on_gpu(like.data.device_id):
             if host.ndim == 0:  # with no copy from the host, which a graph could not capture
                 return cupy.full((), host.item(), host.dtype)
             return cupy.asarray(host)
 
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Array:
-        with like.device:
+        with _on_gpu(like.data.device_id):
             return cupy.empty(shape, numpy_dtype(dtype))
 
     def broadcast(self, x: Array, shape: Shape) -> Array:
@@ -76,23 +83,23 @@ class CupyAdapter(Adapter):
     # CuPy makes a copy on the current GPU, wherever the original is.
 
     def cast(self, x: Array, dtype: DType) -> Array:
-        with x.device:
+        with _on_gpu(x.data.device_id):
             return super().cast(x, dtype)
 
     def dense(self, x: Array) -> Array:
-        with x.device:
+        with _on_gpu(x.data.device_id):
             return super().dense(x)
 
     def dense_copy(self, x: Array) -> Array:
-        with x.device:
+        with _on_gpu(x.data.device_id):
             return x.copy()
 
     def reshape(self, x: Array, shape: Shape) -> Array:
-        with x.device:
+        with _on_gpu(x.data.device_id):
             return x.reshape(shape)
 
     def store(self, result: Array, out: Array) -> Array:
-        with out.device:
+        with _on_gpu(out.data.device_id):
             return super().store(result, out)
 
 

@@ -1,7 +1,8 @@
 """The calls on shards, with their gradients. Backward, the ranks have already agreed."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
@@ -25,6 +26,16 @@ from warpfold._sharding.shard import Shard, recurrence_shard
 _ALIGNMENT = 16
 
 
+@contextmanager
+def _without_late_faults() -> Iterator[None]:
+    """Once the ranks have agreed, one that raised would leave the others waiting for it."""
+    before = _core.defer_faults(True)
+    try:
+        yield
+    finally:
+        _core.defer_faults(before)
+
+
 def _fold(shard: Shard, ranks: Ranks) -> Tensor:
     return ranks.finish(shard, ranks.gather(ranks.summarize(shard)))[0]
 
@@ -41,6 +52,7 @@ class _Cumsum(Function):
         return _fold(shard, ranks)
 
     @staticmethod
+    @_without_late_faults()
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         types = _types_for(gradient, ctx.accumulator)
         shard = Shard(ADAPTER, ctx.form, types, gradient, ctx.axis, not ctx.reverse)
@@ -59,6 +71,7 @@ class _Sum(Function):
         return _fold(shard, ranks)
 
     @staticmethod
+    @_without_late_faults()
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         """Each rank's gradient is one item of a sum across the ranks, which is rounded once."""
         share = gradient.to(TORCH_DTYPES.get(ctx.accumulator, gradient.dtype))
@@ -184,6 +197,7 @@ class _Recurrence(Function):
         return states, final
 
     @staticmethod
+    @_without_late_faults()
     def backward(ctx: Any, of_states: Tensor, of_final: Tensor) -> tuple[Tensor | None, ...]:
         sources = (of_states, of_final, *ctx.saved_tensors)
         gradients = _FirstDerivatives.apply(lambda: _Recurrence.gradients(ctx, *sources), *sources)
@@ -208,6 +222,7 @@ class _Recurrence(Function):
         return of_a, of_b, of_initial
 
 
+@_without_late_faults()
 def run(request: Request, ranks: Ranks) -> tuple[Tensor, Tensor | None]:
     """The result and, if it is wanted, the final state."""
     shard, initial, records = request.shard, request.initial, is_recorded(request)

@@ -14,8 +14,8 @@ struct context_functions {
   decltype(&cuCtxGetCurrent) get_current;
   decltype(&cuCtxPushCurrent) push;
   decltype(&cuCtxPopCurrent) pop;
-  CUresult (*of_stream)(CUstream, CUcontext*);
-  decltype(&cuCtxGetDevResource) get_resource;
+  decltype(&cuStreamGetGreenCtx) green_context_of;
+  decltype(&cuGreenCtxGetDevResource) get_resource;
 
   static const context_functions& get() {
     static const context_functions found = [] {
@@ -23,8 +23,8 @@ struct context_functions {
       look_up("cuCtxGetCurrent", 12000, all.get_current);
       look_up("cuCtxPushCurrent", 12000, all.push);
       look_up("cuCtxPopCurrent", 12000, all.pop);
-      look_up("cuStreamGetCtx", 12000, all.of_stream);
-      look_up("cuCtxGetDevResource", 12040, all.get_resource);
+      look_up("cuStreamGetGreenCtx", 12040, all.green_context_of);
+      look_up("cuGreenCtxGetDevResource", 12040, all.get_resource);
       return all;
     }();
     return found;
@@ -70,11 +70,12 @@ class context_scope {
 /// How many of the device's `all` multiprocessors run a stream's work. A green context has fewer.
 inline int multiprocessors_of(cudaStream_t stream, int all) {
   const context_functions& driver = context_functions::get();
-  CUcontext context = nullptr;
+  CUgreenCtx green = nullptr;
   CUdevResource share{};
-  const bool is_known =
-      driver.get_resource != nullptr && driver.of_stream(stream, &context) == CUDA_SUCCESS &&
-      driver.get_resource(context, &share, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS;
+  const bool is_known = driver.get_resource != nullptr &&
+                        driver.green_context_of(stream, &green) == CUDA_SUCCESS &&
+                        green != nullptr &&
+                        driver.get_resource(green, &share, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS;
   return is_known ? int(share.sm.smCount) : all;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdlib>
 #include <warpfold/runtime/fault_report.hpp>
 #include <warpfold/runtime/gpu/capture.hpp>
 #include <warpfold/runtime/lock.hpp>
@@ -64,6 +65,7 @@ class gpu_faults {
     const scoped_lock lock(mutex);
     if (shared() == nullptr) {
       shared() = new (::operator new(page_bytes, std::align_val_t{page_bytes})) fault_log{};
+      std::atexit([] { fault_reader(*shared()).print_unreported(); });
     }
     used_ = used_ != nullptr ? used_ : shared().load();
     const relaxed_capture relaxed;

@@ -68,6 +68,7 @@ template <class T>
 inline constexpr bool refers_to_resource =
     stl::is_pointer_v<T> || is_named<T>("std::", "shared_ptr<") ||
     is_named<T>("cuda::", "resource_ref<") || is_named<T>("cuda::", "basic_resource_ref<") ||
+    is_named<T>("cuda::", "device_memory_pool_ref") ||
     is_named<T>("rmm::", "cccl_async_resource_ref<");
 
 /// The caller's allocator without its type, or none.

@@ -120,7 +120,11 @@ class stream_scratch {
   __attribute__((cold)) void release_after_waiting() {
     void* decoy = nullptr;
     uncaptured_stream aside;
-    if (ignore(cudaMalloc(&decoy, 1)) && ignore(cudaFree(decoy)) && aside.open().ok()) {
+    // The caller's allocator may have taken all of the device's memory.
+    const bool has_waited = ignore(cudaMalloc(&decoy, 1))
+                                ? ignore(cudaFree(decoy))
+                                : ignore(cudaMallocHost(&decoy, 1)) && ignore(cudaFreeHost(decoy));
+    if (has_waited && aside.open().ok()) {
       release_all(aside.get());
       aside.finish();
     }
