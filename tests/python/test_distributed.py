@@ -431,6 +431,24 @@ def test_nccl_takes_no_tensor_on_the_cpu(tmp_path):
     alone.stop()
 
 
+def after_bad_offsets_on_rank_1() -> tuple[str, float]:
+    x = torch.ones(6, device="cuda")
+    if distributed.get_rank() == 1:
+        wf.cumsum(x, offsets=torch.tensor([0, 4, 3, 6], device="cuda"))
+    torch.cuda.synchronize()
+    with pytest.raises(ValueError, match="on rank 1") as raised:
+        wfd.cumsum(x)
+    return str(raised.value), wfd.sum(x).item()
+
+
+@pytest.mark.gpu
+def test_all_ranks_hear_of_one_ranks_late_fault(tmp_path):
+    two = World(tmp_path, 2, "gloo", "cuda")
+    ((message, next_sum),) = set(two.run(after_bad_offsets_on_rank_1))
+    assert ("offsets[2]" in message, next_sum) == (True, 12)
+    two.stop()
+
+
 def with_a_rank_that(fault: str) -> str:
     states = wfd.cumsum(torch.ones(5, requires_grad=True))
     if distributed.get_rank() == 1:
