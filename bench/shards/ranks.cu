@@ -1,4 +1,4 @@
-// One rank's part of a sharded call, and the other terms of the cost model.
+// One rank's part of a sharded call, and the other parts of the cost model.
 #include <cstring>
 
 #include "shards/shard.cuh"
@@ -11,12 +11,9 @@ using summary = detail::summary<float>;
 
 summary summary_of(std::int64_t first, std::int64_t last) {
   summary blocks{first, last, {}, {}};
-  for (std::int64_t position = first; position < last;) {
-    const int height = detail::level_at(position, last);
-    const std::int64_t end = position + (std::int64_t{1} << height);
-    ((position >> height) % 2 != 0 ? blocks.right : blocks.left)[height] =
-        level(end) - level(position);
-    position = end;
+  for (detail::block_walk walk(first, last); !walk.is_done();) {
+    const detail::aligned_block block = walk.take();
+    block.total_in(blocks) = level(block.end()) - level(block.position);
   }
   return blocks;
 }
@@ -27,9 +24,6 @@ enum class route { on_device, through_host };
 /// copy: on the device as from NCCL, or through the host as from MPI.
 class earlier_ranks final : public detail::shard_engine {
  public:
-  template <class Backend>
-  static constexpr bool serves = true;
-
   earlier_ranks(std::vector<std::int64_t> lengths, route by)
       : lengths_(std::move(lengths)), by_(by) {
     for (const std::int64_t length : lengths_) {
@@ -42,13 +36,13 @@ class earlier_ranks final : public detail::shard_engine {
 
   std::int64_t items() const { return on_host_.back().last; }
 
-  wf::status find_place(int& rank, int& ranks) override {
+  wf::status find_rank() {
     rank = static_cast<int>(lengths_.size());
     ranks = rank + 1;
     return {};
   }
 
-  wf::status gather(void* all, std::size_t each) override {
+  wf::status gather(void* all, std::size_t each) const {
     if (each == sizeof(summary)) {
       std::memcpy(all, on_host_.data(), bytes());
       return {};
@@ -61,10 +55,9 @@ class earlier_ranks final : public detail::shard_engine {
     return {};
   }
 
-  wf::status gather_summaries(wf::gpu& on, const detail::shard_places& at, void* all,
-                              std::size_t each, const wf::status& own) {
-    if (by_ == route::through_host)
-      return detail::gather_through_host(*this, on, at, all, each, own);
+  wf::status gather_summaries(detail::gpu_backend& on, void* all, std::size_t each,
+                              const wf::status& own) {
+    if (by_ == route::through_host) return detail::gather_through_host(*this, on, all, each, own);
     require(cudaMemcpyAsync(all, on_device_.get(), bytes(), cudaMemcpyDefault, on.stream()),
             "gathering");
     return own;

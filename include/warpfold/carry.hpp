@@ -23,7 +23,9 @@ class WF_VERSIONED array_carry {
   using value_type = T;
 
   array_carry() = default;
-  explicit array_carry(const T& init) : start_(detail::make_init<math>(init)) {}
+  explicit array_carry(const T& init) {
+    state_.start = detail::make_init<typename state::math>(init);
+  }
   /// For wf::summarize, and then wf::merge.
   explicit array_carry(starting_at start) { state_.first = state_.last = start.index; }
 
@@ -35,7 +37,7 @@ class WF_VERSIONED array_carry {
     state_.first = std::exchange(other.state_.first, 0);
     state_.last = std::exchange(other.state_.last, 0);
     state_.is_reverse = other.state_.is_reverse;
-    start_ = other.start_;
+    state_.start = other.state_.start;
     return *this;
   }
   ~array_carry() = default;
@@ -45,10 +47,9 @@ class WF_VERSIONED array_carry {
 
  private:
   friend struct detail::option_access;
-  using math = detail::math_for<T, Op>;
+  using state = detail::typed_carry<T, Op>;
 
-  detail::carry_state state_;
-  detail::prefix<typename math::value> start_ = detail::make_init<math>(detail::none{});
+  state state_;
 };
 
 namespace detail {
@@ -58,8 +59,6 @@ template <class T, class Op>
 inline constexpr option_name name_of<array_carry<T, Op>> = option_name::carry;
 template <class T, class Op>
 inline constexpr bool is_stateful<array_carry<T, Op>> = true;
-template <class T, class Op>
-inline constexpr option_name referred_as<array_carry<T, Op>> = option_name::array_carry;
 
 }  // namespace detail
 
@@ -101,10 +100,9 @@ WF_REPORTS status summarize(Backend&& on, In in, std::int64_t n, Rest&&... rest)
 template <class Backend, class T, class Op, detail::if_backend<Backend> = 0>
 WF_REPORTS status merge(Backend&& on, array_carry<T, Op>& carry, const array_carry<T, Op>& next,
                         std::common_type_t<Op> op = {}) {
-  using access = detail::option_access;
-  return detail::report(detail::merge_carries(detail::inner(on), access::state_of(carry),
-                                              access::state_of(next), access::start_of(next),
-                                              detail::make_math<T>(op)));
+  return detail::report(
+      detail::merge_carries(detail::inner(on), detail::option_access::state_of(carry),
+                            detail::option_access::state_of(next), detail::make_math<T>(op)));
 }
 
 /// Replaces `bytes` by the carry, for wf::load on any backend or in another process. It waits for
@@ -112,19 +110,16 @@ WF_REPORTS status merge(Backend&& on, array_carry<T, Op>& carry, const array_car
 template <class Backend, class T, class Op, detail::if_backend<Backend> = 0>
 WF_REPORTS status save(Backend&& on, const array_carry<T, Op>& carry,
                        std::vector<unsigned char>& bytes) {
-  using access = detail::option_access;
-  return detail::report(detail::save_carry<T, Op>(detail::inner(on), access::state_of(carry),
-                                                  access::start_of(carry), bytes));
+  return detail::report(
+      detail::save_carry(detail::inner(on), detail::option_access::state_of(carry), bytes));
 }
 
 /// Replaces the carry by one that wf::save wrote.
 template <class Backend, class T, class Op, detail::if_backend<Backend> = 0>
 WF_REPORTS status load(Backend&& on, array_carry<T, Op>& carry,
                        const std::vector<unsigned char>& bytes) {
-  using access = detail::option_access;
-  return detail::report(detail::load_carry<T, Op>(detail::inner(on), access::state_of(carry),
-                                                  access::start_of(carry), bytes.data(),
-                                                  bytes.size()));
+  return detail::report(detail::load_carry(
+      detail::inner(on), detail::option_access::state_of(carry), bytes.data(), bytes.size()));
 }
 
 }  // namespace warpfold

@@ -18,14 +18,11 @@ inline status check_mpi(int code, const char* doing) {
 }
 
 /// Summaries pass through the host, so MPI need know nothing of CUDA.
-class mpi_engine final : public shard_engine {
+class mpi_engine : public shard_engine {
  public:
-  template <class Backend>
-  static constexpr bool serves = true;
-
   explicit mpi_engine(MPI_Comm communicator) : communicator_(communicator) {}
 
-  status find_place(int& rank, int& ranks) override {
+  status find_rank() {
     int has_started = 0;
     int has_ended = 0;
     MPI_Initialized(&has_started);
@@ -43,16 +40,15 @@ class mpi_engine final : public shard_engine {
     return check_mpi(MPI_Comm_size(communicator_, &ranks), "count the ranks");
   }
 
-  status gather(void* all, size_t bytes) override {
+  status gather(void* all, size_t bytes) const {
     return check_mpi(
         MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all, int(bytes), MPI_BYTE, communicator_),
         "gather from the ranks");
   }
 
   template <class Backend>
-  status gather_summaries(Backend& on, const shard_places& at, void* all, size_t bytes,
-                          const status& own) {
-    return gather_through_host(*this, on, at, all, bytes, own);
+  status gather_summaries(Backend& on, void* all, size_t bytes, const status& own) {
+    return gather_through_host(*this, on, all, bytes, own);
   }
 
  private:

@@ -17,7 +17,7 @@ namespace detail {
 
 /// Lengths go on a stream of its own, so that the host does not wait for the caller's earlier work.
 /// Summaries go on the caller's stream, and the host does not wait for them at all.
-class nccl_engine final : public shard_engine {
+class nccl_engine : public shard_engine {
  public:
   template <class Backend>
   static constexpr bool serves = std::is_same_v<Backend, gpu_backend>;
@@ -25,14 +25,14 @@ class nccl_engine final : public shard_engine {
   nccl_engine(ncclComm_t communicator, std::chrono::milliseconds timeout)
       : communicator_(communicator), timeout_(timeout) {}
   nccl_engine(nccl_engine&&) = default;
-  ~nccl_engine() override {
+  ~nccl_engine() {
     if (!has_failed_) return;
     // Freeing would wait for a collective that ends only once the caller aborts the communicator.
     summaries.leak();
-    [[maybe_unused]] const gather_means* const leaked = means_.release();
+    [[maybe_unused]] const gather_resources* const leaked = resources_.release();
   }
 
-  status find_place(int& rank, int& ranks) override {
+  status find_rank() {
     if (communicator_ == nullptr) return invalid_argument("the communicator is null");
     if (timeout_.count() <= 0)
       return invalid_argument("the time-out of wf::nccl_shards is not positive");
@@ -40,15 +40,12 @@ class nccl_engine final : public shard_engine {
       return {errc::communication_error,
               "an earlier call on this communicator failed; abort it and make another"};
     }
-    WF_DETAIL_TRY(check(ncclCommUserRank(communicator_, &rank_), "find this rank"));
-    WF_DETAIL_TRY(check(ncclCommCount(communicator_, &ranks_), "count the ranks"));
-    WF_DETAIL_TRY(check(ncclCommCuDevice(communicator_, &device_), "find its device"));
-    rank = rank_;
-    ranks = ranks_;
-    return {};
+    WF_DETAIL_TRY(check(ncclCommUserRank(communicator_, &rank), "find this rank"));
+    WF_DETAIL_TRY(check(ncclCommCount(communicator_, &ranks), "count the ranks"));
+    return check(ncclCommCuDevice(communicator_, &device_), "find its device");
   }
 
-  status check_device(int device) const override {
+  status check_device(int device) const {
     if (device == device_) return {};
     return failure(errc::invalid_argument,
                    "the communicator belongs to device %d, but device %d is current", device_,
@@ -56,7 +53,7 @@ class nccl_engine final : public shard_engine {
   }
 
   /// Works even where this rank's call is wrong, since it is how the others hear of that.
-  status gather(void* all, size_t bytes) override {
+  status gather(void* all, size_t bytes) {
     const relaxed_capture relaxed;
     int current = 0;
     WF_DETAIL_TRY(check_cuda(cudaGetDevice(&current), "find the current device"));
@@ -67,18 +64,14 @@ class nccl_engine final : public shard_engine {
     return gathered;
   }
 
-  status gather_summaries(gpu_backend& on, const shard_places& /*at*/, void* all, size_t bytes,
-                          const status& own) {
+  status gather_summaries(gpu_backend& on, void* all, size_t bytes, const status& own) {
     status started = own.ok() ? start_in_callers_stream(all, bytes, on.stream()) : own;
     // The others are in this gather, and would take this rank's next one for it.
     if (!started.ok()) has_failed_ = true;
     return started;
   }
 
-  template <class Backend>
-  status wait_for(Backend& on) {
-    return finish(on.stream());
-  }
+  status wait_for(gpu_backend& on) { return finish(on.stream()); }
 
   /// As cudaStreamSynchronize, which would wait for ever for a rank that has died.
   status finish(cudaStream_t stream) {
@@ -92,7 +85,7 @@ class nccl_engine final : public shard_engine {
 
  private:
   /// All that a gather may still be using after a call has given up on it.
-  struct __attribute__((visibility("default"))) gather_means {
+  struct __attribute__((visibility("default"))) gather_resources {
     side_stream stream;
     milestone turn;
     erased_owner on_device, pinned;
@@ -143,71 +136,66 @@ class nccl_engine final : public shard_engine {
   /// A blocking communicator may wait inside ncclAllGather for a rank that has died, so the deputy
   /// calls it. That also keeps it out of the caller's ncclGroupStart, which holds for one thread.
   status start_gather(void* all, size_t bytes, cudaStream_t stream) {
-    const void* const own = static_cast<char*>(all) + size_t(rank_) * bytes;
-    const auto call = [=, means = means_.get(), device = device_, communicator = communicator_] {
+    const void* const own = static_cast<char*>(all) + size_t(rank) * bytes;
+    const auto call = [=, kept = resources_.get(), device = device_, communicator = communicator_] {
       const relaxed_capture relaxed;
-      means->device_code = cudaSetDevice(device);
-      if (means->device_code != cudaSuccess) return;
-      means->code = ncclAllGather(own, all, bytes, ncclChar, communicator, stream);
+      kept->device_code = cudaSetDevice(device);
+      if (kept->device_code != cudaSuccess) return;
+      kept->code = ncclAllGather(own, all, bytes, ncclChar, communicator, stream);
     };
-    if (!means_->deputy.run(call, start_clock())) {
+    if (!resources_->deputy.run(call, start_clock())) {
       return give_up(", and ncclAllGather has not returned, since the communicator is blocking");
     }
-    WF_DETAIL_TRY(check_cuda(means_->device_code, "use the communicator's device"));
-    if (means_->code != ncclInProgress) return check(means_->code, "gather from the ranks");
+    WF_DETAIL_TRY(check_cuda(resources_->device_code, "use the communicator's device"));
+    if (resources_->code != ncclInProgress) return check(resources_->code, "gather from the ranks");
     // A communicator that does not block has queued the work only once it is no longer in progress.
     WF_DETAIL_TRY(wait_until([](ncclResult_t state) { return state != ncclInProgress; }));
     // Some versions keep that work in the deputy's own storage until the communicator's next use.
-    return check(ncclCommCount(communicator_, &ranks_), "count the ranks");
+    return check(ncclCommCount(communicator_, &ranks), "count the ranks");
   }
 
   status start_in_callers_stream(void* all, size_t bytes, cudaStream_t stream) {
     if (stream != cudaStreamPerThread) return start_gather(all, bytes, stream);
     // To the deputy that handle means another stream, so the side stream stands in for it.
-    const auto pass = [&](cudaStream_t from, cudaStream_t to) {
-      WF_DETAIL_TRY(means_->turn.mark(from));
-      return means_->turn.hold_back(to);
-    };
-    cudaStream_t side = means_->stream.get();
-    WF_DETAIL_TRY(pass(stream, side));
+    cudaStream_t side = resources_->stream.get();
+    WF_DETAIL_TRY(resources_->turn.mark(stream));
+    WF_DETAIL_TRY(resources_->turn.hold_back(side));
     WF_DETAIL_TRY(start_gather(all, bytes, side));
-    return pass(side, stream);
+    WF_DETAIL_TRY(resources_->turn.mark(side));
+    return resources_->turn.hold_back(stream);
   }
 
-  status make_means() {
-    auto made = std::make_unique<gather_means>();
+  status open_resources() {
+    auto made = std::make_unique<gather_resources>();
     WF_DETAIL_TRY(made->stream.open());
     WF_DETAIL_TRY(made->turn.open());
-    WF_DETAIL_TRY(allocate_on_device(size_t(ranks_) * max_gathered_bytes, made->on_device));
-    WF_DETAIL_TRY(allocate_pinned(size_t(ranks_) * max_gathered_bytes, made->pinned));
+    WF_DETAIL_TRY(allocate_on_device(size_t(ranks) * max_gathered_bytes, made->on_device));
+    WF_DETAIL_TRY(allocate_pinned(size_t(ranks) * max_gathered_bytes, made->pinned));
     WF_DETAIL_TRY(made->deputy.start());
-    means_ = std::move(made);
+    resources_ = std::move(made);
     return {};
   }
 
   status gather_on_device(void* all, size_t bytes) {
-    if (means_ == nullptr) WF_DETAIL_TRY(make_means());
-    const size_t all_bytes = size_t(ranks_) * bytes;
-    const size_t offset = size_t(rank_) * bytes;
-    cudaStream_t stream = means_->stream.get();
-    auto* const pinned = static_cast<char*>(means_->pinned.get());
+    if (resources_ == nullptr) WF_DETAIL_TRY(open_resources());
+    const size_t all_bytes = size_t(ranks) * bytes;
+    const size_t offset = size_t(rank) * bytes;
+    cudaStream_t stream = resources_->stream.get();
+    auto* const pinned = static_cast<char*>(resources_->pinned.get());
     const auto copy = [&](void* to, const void* from) {
       return check_cuda(cudaMemcpyAsync(to, from, all_bytes, cudaMemcpyDefault, stream),
                         "copy the lengths");
     };
     std::memset(pinned, unwritten, all_bytes);
     std::memcpy(pinned + offset, static_cast<char*>(all) + offset, bytes);
-    WF_DETAIL_TRY(copy(means_->on_device.get(), pinned));
-    WF_DETAIL_TRY(start_gather(means_->on_device.get(), bytes, stream));
-    WF_DETAIL_TRY(copy(pinned, means_->on_device.get()));
+    WF_DETAIL_TRY(copy(resources_->on_device.get(), pinned));
+    WF_DETAIL_TRY(start_gather(resources_->on_device.get(), bytes, stream));
+    WF_DETAIL_TRY(copy(pinned, resources_->on_device.get()));
     WF_DETAIL_TRY(finish(stream));
     std::memcpy(all, pinned, all_bytes);
-    return check_has_arrived(pinned + (offset + bytes) % all_bytes, bytes);
-  }
-
-  /// An open group that already has work of this communicator takes in the deputy's too.
-  status check_has_arrived(const char* message, size_t bytes) {
-    if (size_t(std::count(message, message + bytes, unwritten)) != bytes) return {};
+    // An open group that already has work of this communicator takes in the deputy's gather too.
+    const char* const neighbours = pinned + (offset + bytes) % all_bytes;
+    if (size_t(std::count(neighbours, neighbours + bytes, unwritten)) != bytes) return {};
     has_failed_ = true;
     return {errc::communication_error,
             "NCCL has put off the gather, as it does between ncclGroupStart and ncclGroupEnd; "
@@ -216,9 +204,9 @@ class nccl_engine final : public shard_engine {
 
   ncclComm_t communicator_;
   std::chrono::milliseconds timeout_;
-  int rank_ = 0, ranks_ = 0, device_ = 0;
+  int device_ = 0;
   bool has_failed_ = false;
-  std::unique_ptr<gather_means> means_;
+  std::unique_ptr<gather_resources> resources_;
 };
 
 }  // namespace detail
@@ -234,9 +222,7 @@ class WF_VERSIONED nccl_shards {
 
   /// As on.synchronize(), but it reports NCCL's errors, and gives up at the time-out.
   WF_REPORTS status synchronize(const gpu& on) {
-    int rank = 0;
-    int ranks = 0;
-    WF_DETAIL_TRY(detail::report(state_.find_place(rank, ranks)));
+    WF_DETAIL_TRY(detail::report(state_.find_rank()));
     WF_DETAIL_TRY(detail::report(state_.finish(on.stream())));
     return on.synchronize();
   }

@@ -27,8 +27,6 @@ template <>
 inline constexpr option_name name_of<host_staging> = option_name::carry;
 template <>
 inline constexpr bool is_stateful<host_staging> = true;
-template <>
-inline constexpr option_name referred_as<host_staging> = option_name::staging;
 }  // namespace detail
 
 }  // namespace warpfold

@@ -1,4 +1,5 @@
-// Cuts a shard into aligned blocks, each of which is an ordinary call, and groups them in launches.
+// Splits a shard into aligned blocks, each of which is an ordinary call, and groups them in
+// launches.
 #pragma once
 
 #include <kernels/shards.hpp>
@@ -13,12 +14,6 @@ struct block_group {
   int first_offset;    ///< in the plan's offsets, if it has several blocks
 };
 
-inline int count_blocks(stretch shard) {
-  int count = 0;
-  for (; !shard.is_empty(); shard.drop_block()) ++count;
-  return count;
-}
-
 /// In each pass, a block of that many positions or more has a launch to itself.
 struct alone_from {
   int64_t to_total, to_scan;  ///< the first is no less than the second
@@ -29,10 +24,11 @@ class shard_plan {
  public:
   shard_plan() = default;
 
-  shard_plan(stretch shard, alone_from alone) {
-    for (stretch rest = shard; !rest.is_empty(); rest.drop_block()) {
-      merging_ += int{rest.next_block_merges()};
-      bounds_.push_back(bounds_.back() + (int64_t{1} << rest.level()));
+  shard_plan(shard_range shard, alone_from alone) {
+    for (block_walk walk(shard.first, shard.last); !walk.is_done();) {
+      const aligned_block block = walk.take();
+      right_halves_ += int{block.is_right_half()};
+      bounds_.push_back(block.end() - shard.first);
     }
     const int blocks = int(bounds_.size()) - 1;
     to_total_ = grouped(blocks, alone.to_total);
@@ -44,17 +40,17 @@ class shard_plan {
       }
     }
     // Only the first of these can have several blocks, and its offsets start the list.
-    to_scan_ = grouped(merging_, alone.to_scan);
-    if (merging_ != blocks)
-      to_scan_.push_back({merging_, 1, start_of(merging_), bounds_.back(), 0});
+    to_scan_ = grouped(right_halves_, alone.to_scan);
+    if (right_halves_ != blocks)
+      to_scan_.push_back({right_halves_, 1, start_of(right_halves_), bounds_.back(), 0});
   }
 
-  int merging_blocks() const { return merging_; }
+  int right_halves() const { return right_halves_; }
   int64_t start_of(int block) const { return bounds_[size_t(block)]; }
   const std::vector<int64_t>& offsets() const { return offsets_; }
   const std::vector<block_group>& groups_to_total() const { return to_total_; }
 
-  /// The blocks that do not merge are one ordinary scan, and count as one block.
+  /// The left halves are one ordinary scan, and count as one block.
   const std::vector<block_group>& groups_to_scan() const { return to_scan_; }
 
  private:
@@ -73,7 +69,7 @@ class shard_plan {
 
   std::vector<int64_t> bounds_{0}, offsets_;
   std::vector<block_group> to_total_, to_scan_;
-  int merging_ = 0;
+  int right_halves_ = 0;
 };
 
 }  // namespace warpfold::python

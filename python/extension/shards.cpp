@@ -1,5 +1,5 @@
-// _core.Shard: a stretch of longer sequences, which is first summarized and then folded from the
-// summaries of all the stretches. Both passes are ordinary calls on its aligned blocks.
+// _core.Shard: a range of longer sequences, which is first summarized and then folded from the
+// summaries of all the shards. Both passes are ordinary calls on its aligned blocks.
 #include <warpfold/algorithm/axis/checks.hpp>
 
 #include "dispatch.hpp"
@@ -12,13 +12,13 @@ namespace {
 namespace nb = nanobind;
 
 constexpr int64_t offsets_bytes = sizeof(mark_task::given_offsets);
-static_assert(offsets_bytes % sizeof(stretch) == 0);
+static_assert(offsets_bytes % sizeof(shard_range) == 0);
 
 class shard {
  public:
   shard(line_kind form, dtype gate, dtype item, dtype accumulator, dtype result, nb::handle gates,
         nb::handle x, int axis, bool reverse, nb::handle queue)
-      : queue_(nb::borrow(queue)), held_(nb::make_tuple(gates, x)) {
+      : queue_(nb::borrow(queue)), kept_alive_(nb::make_tuple(gates, x)) {
     call_.operation = gates.is_none() ? fold_operation::sum : fold_operation::recurrence;
     call_.gate = gate;
     call_.item = item;
@@ -41,8 +41,9 @@ class shard {
     if (first < 0 || last < first || last > max_position) {
       throw std::invalid_argument("the sequence is too long");
     }
-    constexpr int64_t unit = sizeof(stretch);
-    return unit + (count_blocks({first, last}) * lines_ * total_bytes() + unit - 1) / unit * unit;
+    constexpr int64_t unit = sizeof(shard_range);
+    return unit +
+           (block_walk(first, last).count() * lines_ * total_bytes() + unit - 1) / unit * unit;
   }
 
   /// Returns the bytes of scratch that the other calls need.
@@ -54,7 +55,7 @@ class shard {
   }
 
   void summarize(nb::handle summary, nb::handle scratch) {
-    auto* const header = static_cast<stretch*>(memory("the summary", summary, own_bytes_));
+    auto* const header = static_cast<shard_range*>(memory("the summary", summary, own_bytes_));
     auto* const offsets = static_cast<int64_t*>(memory("scratch", scratch, scratch_bytes()));
     if (lines_ == 0) return;
     mark_task marks{own_, header, offsets, {}};
@@ -77,23 +78,26 @@ class shard {
   void finish(nb::handle earlier, nb::handle summaries, int count, int rank, int64_t bytes_each,
               nb::handle scratch, nb::handle initial, nb::handle out, nb::handle final,
               nb::handle merged) {
-    if (rank < 0 || rank >= count || bytes_each < own_bytes_ || bytes_each % sizeof(stretch) != 0) {
+    if (rank < 0 || rank >= count || bytes_each < own_bytes_ ||
+        bytes_each % sizeof(shard_range) != 0) {
       throw std::invalid_argument("the summaries have no room for this shard's");
     }
     const int64_t states_bytes = lines_ * state_bytes();
-    const auto step = bytes_each / int64_t{sizeof(stretch)};
+    const auto step = bytes_each / int64_t{sizeof(shard_range)};
     const bool is_reverse = call_.lines.is_reverse;
     link_arguments links{};
     links.lines = lines_;
-    links.earlier = static_cast<stretch*>(memory("the carry", earlier, sizeof(stretch)));
-    links.summaries = static_cast<stretch*>(memory("summaries", summaries, count * bytes_each)) +
-                      (is_reverse ? (count - 1) * step : 0);
+    links.earlier = static_cast<shard_range*>(memory("the carry", earlier, sizeof(shard_range)));
+    links.summaries =
+        static_cast<shard_range*>(memory("summaries", summaries, count * bytes_each)) +
+        (is_reverse ? (count - 1) * step : 0);
     links.summary_step = is_reverse ? -step : step;
     links.own = is_reverse ? count - 1 - rank : rank;
     links.reduces = int{!is_scan()};
     links.initial = memory("initial", initial, states_bytes, call_.accumulator);
     links.result = memory("the final state", final, states_bytes, call_.accumulator);
-    links.merged = static_cast<stretch*>(memory("the carry", merged, summary_bytes(0, own_.last)));
+    links.merged =
+        static_cast<shard_range*>(memory("the carry", merged, summary_bytes(0, own_.last)));
     links.summary_count = is_scan() && final.is_none() ? links.own + 1 : count;
 
     auto* const room = static_cast<char*>(memory("scratch", scratch, scratch_bytes()));
@@ -115,7 +119,7 @@ class shard {
   }
   /// The offsets, and then the edges.
   int64_t scratch_bytes() const {
-    return offsets_bytes + (plan_.merging_blocks() + 1) * lines_ * state_bytes();
+    return offsets_bytes + (plan_.right_halves() + 1) * lines_ * state_bytes();
   }
 
   /// On a GPU, offsets cost little where lines lie across the axis, or in a flat reduction.
@@ -196,7 +200,7 @@ class shard {
   status scan(Backend& on, link_arguments links, char* scratch, void* out) const {
     char* const edges = scratch + offsets_bytes;
     links.edges = edges;
-    links.merging_blocks = plan_.merging_blocks();
+    links.right_halves = plan_.right_halves();
     WF_DETAIL_TRY(join_summaries(on, call_, links));
 
     fold_call whole = call_;
@@ -209,22 +213,22 @@ class shard {
       WF_DETAIL_TRY(run(on, part));
     }
 
-    // The last result of a block that merges is the next edge, and not what its own scan gave.
-    if (call_.lines.kind == line_kind::exclusive || plan_.merging_blocks() == 0) return {};
+    // The last result of a right half is the next edge, and not what its own scan gave.
+    if (call_.lines.kind == line_kind::exclusive || plan_.right_halves() == 0) return {};
     place_arguments ends{edges + lines_ * state_bytes(), out, lines_, inner_lines_, length(), {}};
-    for (int block = 0; block < plan_.merging_blocks(); ++block) {
+    for (int block = 0; block < plan_.right_halves(); ++block) {
       const int64_t end = plan_.start_of(block + 1);
       ends.indices[block] = call_.lines.is_reverse ? length() - end : end - 1;
     }
-    return place_rows(on, call_, ends, plan_.merging_blocks());
+    return place_rows(on, call_, ends, plan_.right_halves());
   }
 
   nb::object queue_;
-  nb::object held_;
+  nb::object kept_alive_;
   call_arrays arrays_;
   fold_call call_;
   int64_t lines_ = 1, inner_lines_ = 1;
-  stretch own_{};
+  shard_range own_{};
   int64_t own_bytes_ = 0;
   shard_plan plan_;
 };

@@ -1,9 +1,9 @@
 // The small steps between the two passes over a shard. Each is a task that the CPU runs in a loop,
 // and a GPU with a thread for each index.
 //
-// There may be many lines, so a summary has only the blocks that exist: it is the shard's stretch,
-// and then a row for each block, with its total in each line. Positions, blocks and rows all count
-// in the direction of the call.
+// The summaries are those of order/summary.hpp. There may be many lines, so here one has only the
+// blocks that exist, as a saved carry does: the shard's range, and then a row for each block, with
+// its total in each line. Positions, blocks and rows all count in the direction of the call.
 #pragma once
 
 #include <kernels/maths.hpp>
@@ -13,23 +13,13 @@
 
 namespace warpfold::python {
 
-struct alignas(16) stretch {
+struct alignas(16) shard_range {
   int64_t first, last;
-
-  WF_INLINE bool is_empty() const { return first == last; }
-
-  /// Of the largest aligned block that starts the stretch.
-  WF_INLINE int level() const { return level_at(first, last); }
-
-  /// Whether that block is a right half, and so merges with earlier ones. The prefix after it is
-  /// then not the one before it plus its total.
-  WF_INLINE bool next_block_merges() const { return (first >> level() & 1) != 0; }
-
-  WF_INLINE void drop_block() { first += int64_t{1} << level(); }
 };
 
-/// One line's summary from position 0, which takes in shards that follow each other. A thread does
-/// this alone, so it takes levels in batches, to have several loads in flight.
+/// One line's summary from position 0, which takes in shards that follow each other. One thread
+/// does all of it, so it goes level by level, which lets it have several loads in flight. Block by
+/// block, as append_block goes, eight uneven shards took 50 us on an H100.
 template <class Math>
 class line_summary {
  public:
@@ -38,61 +28,31 @@ class line_summary {
 
   WF_INLINE const value* halves() const { return room_.object.at; }
 
-  /// Takes the blocks that merge, from rows `step` apart. Returns the level of the block that they
-  /// complete, or 0 if there are none. On each level where `first` has no half, it leaves the one
-  /// that ends with the latest block.
-  WF_INLINE int take_right_halves(const stretch& shard, const total*& row, int64_t step) {
-    if (shard.is_empty() || !shard.next_block_merges()) return 0;
-    const int lowest = lowest_bit_of(shard.first);
-    const int top = highest_bit_of(shard.first ^ shard.last);
-    value joined = Math{}.combine(half(lowest), take(row, step));
-    WF_NO_UNROLL
-    for (int base = lowest + 1; base < top; base += batch) {
-      const uint32_t levels = (1U << lesser(top - base, +batch)) - 1;
-      const uint32_t lefts = uint32_t(shard.first >> base) & levels;
-      auto others = blank<array<value, batch>>();
-      WF_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        if (has_bit(lefts, i)) others[i] = half(base + i);
-        if (has_bit(levels ^ lefts, i)) others[i] = take(row, step);
-      }
-      WF_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        if (has_bit(levels ^ lefts, i)) half(base + i) = joined;
-        joined = combine_if(has_bit(levels, i), Math{},
-                            detail::choose(has_bit(lefts, i), others[i], joined),
-                            detail::choose(has_bit(lefts, i), joined, others[i]), joined);
-      }
-    }
-    half(top) = joined;
-    return top;
+  /// Takes the shard's right halves, from rows `step` apart, and returns where they end. halves()
+  /// then gives the prefix before the shard, and that after each of those blocks.
+  WF_INLINE int64_t take_right_halves(const shard_range& shard, const total*& row, int64_t step) {
+    const seam at{0, shard.first, shard.last};
+    if (shard.first == shard.last || !at.is_inside_block()) return shard.first;
+    const auto half = [&](int level, bool is_earlier, const value& joined) {
+      if (is_earlier) return room_.object[level];
+      room_.object[level] = joined;
+      return take(row, step);
+    };
+    const int top = at.top_level();
+    room_.object[top] = total_across(Math{}, at, take(row, step), half);
+    return shard.last >> top << top;
   }
 
   /// One for each bit of `positions`.
   WF_INLINE void take_left_halves(int64_t positions, const total* row, int64_t step) {
-    WF_NO_UNROLL
-    while (positions != 0) {
-      const int base = greater(highest_bit_of(positions) + 1 - batch, 0);
-      const auto lefts = uint32_t(positions >> base);
-      positions -= int64_t{lefts} << base;
-      auto taken = blank<array<value, batch>>();
-      WF_UNROLL
-      for (int i = batch - 1; i >= 0; --i) {
-        if (has_bit(lefts, i)) taken[i] = take(row, step);
-      }
-      WF_UNROLL
-      for (int i = batch - 1; i >= 0; --i) {
-        if (has_bit(lefts, i)) half(base + i) = taken[i];
-      }
+    [[maybe_unused]] constexpr int loads_at_once = sizeof(value) <= 16 ? 8 : 1;
+    WF_UNROLL_BY(loads_at_once)
+    for (int level = highest_bit_of(positions | 1); level >= 0; --level) {
+      if ((positions >> level & 1) != 0) room_.object[level] = take(row, step);
     }
   }
 
  private:
-  static constexpr int batch = sizeof(value) <= 8 ? 16 : 4;
-
-  static WF_INLINE bool has_bit(uint32_t bits, int bit) { return (bits >> bit & 1) != 0; }
-  WF_INLINE value& half(int level) { return room_.object[level]; }
-
   static WF_INLINE value take(const total*& row, int64_t step) {
     const total taken = *row;
     row += step;
@@ -104,8 +64,8 @@ class line_summary {
 
 /// Puts in the backend's memory what the host knows of a shard. An index is that of an offset.
 struct mark_task {
-  stretch shard;
-  stretch* header;
+  shard_range shard;
+  shard_range* header;
   int64_t* offsets;
   array<int64_t, 2 * summary_levels + 2> given_offsets;
 
@@ -118,15 +78,15 @@ struct mark_task {
 /// Each array but the summaries may be null.
 struct link_arguments {
   int64_t lines;
-  const stretch* earlier;    ///< the summary of all that comes before the others
-  const stretch* summaries;  ///< the first of them
-  int64_t summary_step;      ///< in stretches
+  const shard_range* earlier;    ///< the summary of all that comes before the others
+  const shard_range* summaries;  ///< the first of them
+  int64_t summary_step;          ///< in shard_ranges
   int summary_count, own;
-  int reduces, merging_blocks;
+  int reduces, right_halves;
   const void* initial;
-  void* edges;   ///< rows: the prefix before its own shard, and that after each block that merges
+  void* edges;   ///< rows: the prefix before its own shard, and that after each right half
   void* result;  ///< of the whole sequence
-  stretch* merged;
+  shard_range* merged;
 };
 
 /// Joins the summaries of all the shards. An index is that of a line.
@@ -140,18 +100,17 @@ struct link_task : link_arguments {
   WF_INLINE void operator()(int64_t line) const {
     const prefix<value> start = start_of(line);
     line_summary<math> so_far;
-    stretch shard{};
+    shard_range shard{};
     prefetch(0, line);
     WF_NO_UNROLL
     for (int index = earlier != nullptr ? -1 : 0; index < summary_count; ++index) {
-      const stretch* const header = index < 0 ? earlier : summaries + index * summary_step;
+      const shard_range* const header = index < 0 ? earlier : summaries + index * summary_step;
       const total* row = reinterpret_cast<const total*>(header + 1) + line;
       shard = *header;
       prefetch(index + 1, line);
-      const int top = so_far.take_right_halves(shard, row, lines);
-      if (index == own && edges != nullptr) write_edges(so_far.halves(), start, shard, top, line);
-      so_far.take_left_halves(shard.last - (top == 0 ? shard.first : shard.last >> top << top), row,
-                              lines);
+      const int64_t reached = so_far.take_right_halves(shard, row, lines);
+      if (index == own && edges != nullptr) write_edges(so_far.halves(), start, shard.first, line);
+      so_far.take_left_halves(shard.last - reached, row, lines);
     }
     const value* const halves = so_far.halves();
     if (result != nullptr) {
@@ -159,16 +118,16 @@ struct link_task : link_arguments {
             reduces ? fold_reduction(math{}, start, halves, shard.last)
                     : fold_prefix(math{}, start, halves, shard.last));
     }
-    if (merged != nullptr) write_merged(halves, {0, shard.last}, line);
+    if (merged != nullptr) write_merged(halves, shard.last, line);
   }
 
  private:
   /// Otherwise the thread would wait for L2 at almost every block.
   WF_INLINE void prefetch(int index, int64_t line) const {
     if (!hw::device_pass || index >= summary_count) return;
-    const stretch* const header = summaries + index * summary_step;
-    const int64_t totals = (greater(summary_step, -summary_step) - 1) * int64_t{sizeof(stretch)} /
-                           int64_t{sizeof(total)};
+    const shard_range* const header = summaries + index * summary_step;
+    const int64_t totals = (greater(summary_step, -summary_step) - 1) *
+                           int64_t{sizeof(shard_range)} / int64_t{sizeof(total)};
     const auto step = greater<int64_t>(lines, 32 / sizeof(total));
     hw::prefetch_to_l1(header);
     WF_NO_UNROLL
@@ -190,29 +149,21 @@ struct link_task : link_arguments {
     static_cast<state*>(states)[at] = Form::template result<state>(reached.folded);
   }
 
-  /// After take_right_halves, which gave `top`.
-  WF_INLINE void write_edges(const value* halves, prefix<value> before, const stretch& shard,
-                             int top, int64_t line) const {
-    int64_t at = merging_blocks * lines + line;
-    const int64_t levels = shard.first | int64_t{top != 0} << top;
+  WF_INLINE void write_edges(const value* halves, const prefix<value>& start, int64_t position,
+                             int64_t line) const {
     WF_NO_UNROLL
-    for (int level = levels == 0 ? -1 : highest_bit_of(levels); level >= 0; --level) {
-      if ((shard.first >> level & 1) != 0) {
-        before = before.then(math{}, halves[level]);
-      } else if (level <= top && at != line) {
-        write(edges, at, before.then(math{}, halves[level]));
-        at -= lines;
-      }
+    for (int edge = 0; edge <= right_halves; ++edge, position += position & -position) {
+      write(edges, edge * lines + line, fold_prefix(math{}, start, halves, position));
     }
-    write(edges, line, before);
   }
 
-  WF_INLINE void write_merged(const value* halves, stretch rest, int64_t line) const {
-    if (line == 0) *merged = rest;
+  WF_INLINE void write_merged(const value* halves, int64_t length, int64_t line) const {
+    if (line == 0) *merged = {0, length};
     auto* const totals = reinterpret_cast<total*>(merged + 1);
     WF_NO_UNROLL
-    for (int64_t at = line; !rest.is_empty(); at += lines, rest.drop_block()) {
-      totals[at] = math::template result<total>(halves[rest.level()]);
+    for (block_walk walk(0, length); !walk.is_done();) {
+      total& to = totals[walk.taken() * lines + line];
+      to = math::template result<total>(halves[walk.take().level]);
     }
   }
 };

@@ -144,7 +144,7 @@ def rows(
 ) -> None: ...
 
 class Shard:
-    """A stretch of longer sequences, for a sum or, with gates, a recurrence.
+    """A range of longer sequences, for a sum or, with gates, a recurrence.
 
     Summaries and scratch are dense bytes. Positions count in the direction of the call.
     """

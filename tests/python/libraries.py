@@ -111,8 +111,8 @@ def random_items(random: np.random.Generator, shape: tuple[int, ...], dtype: Any
 
 def random_offsets(random: np.random.Generator, length: int) -> np.ndarray:
     """Some segments are empty."""
-    cuts = random.integers(0, length + 1, random.integers(0, 12))
-    return np.sort([0, *cuts, *cuts[:1], length]).astype(random.choice(["int32", "int64"]))
+    borders = random.integers(0, length + 1, random.integers(0, 12))
+    return np.sort([0, *borders, *borders[:1], length]).astype(random.choice(["int32", "int64"]))
 
 
 def assert_same_bits(found: np.ndarray, expected: np.ndarray) -> None:

@@ -47,11 +47,11 @@ def three(tmp_path_factory):
 class Split:
     """A case: some way to shard some shape. Every rank draws the same numbers."""
 
-    def __init__(self, device: str, random, shape, axis: int, cuts):
+    def __init__(self, device: str, random, shape, axis: int, borders):
         self.library, self.random = Library("torch", device), random
         self.shape, self.axis = shape, axis
         rank = distributed.get_rank()
-        self.begin, self.end = [0, *cuts, shape[axis]][rank : rank + 2]
+        self.begin, self.end = [0, *borders, shape[axis]][rank : rank + 2]
 
     def whole(self, dtype, shape=None):
         shape = self.shape if shape is None else shape
@@ -77,16 +77,16 @@ def splits(device: str, shapes=SHAPES):
     random, others = np.random.default_rng(0), distributed.get_world_size() - 1
     for shape, axis in shapes:
         length = shape[axis]
-        all_cuts = {
+        all_borders = {
             tuple(length * (rank + 1) // (others + 1) for rank in range(others)),
             tuple(sorted(random.integers(0, length + 1, others).tolist())),
             (0, *sorted(random.integers(0, length + 1, others).tolist()))[:others],
             tuple(min(256 << rank, length) if rank < 1 else length for rank in range(others)),
         }
-        for cuts in sorted(all_cuts):
+        for borders in sorted(all_borders):
             alone = int(random.choice([1, 200, 1 << 23]))
             with mock.patch("warpfold._sharding.shard.ALONE_ITEMS", alone):
-                yield Split(device, random, shape, axis, cuts)
+                yield Split(device, random, shape, axis, borders)
 
 
 def check_cumsum(device: str, dtype, exclusive: bool, reverse: bool, types: dict) -> int:

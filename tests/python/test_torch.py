@@ -38,10 +38,12 @@ def test_gradients_of_scans(device, scan, offsets, reverse):
 
 
 @pytest.mark.parametrize("scan", [wf.cumsum, wf.cumprod, wf.logcumsumexp, wf.cummax])
-@pytest.mark.parametrize("cuts", [{"flags": [0, 0, 1, 1, 0]}, {"keys": [7, 7, 1, 7, 7]}], ids=str)
+@pytest.mark.parametrize(
+    "segments", [{"flags": [0, 0, 1, 1, 0]}, {"keys": [7, 7, 1, 7, 7]}], ids=str
+)
 @pytest.mark.parametrize("reverse", [False, True])
-def test_gradients_by_flags_and_keys(scan, cuts, reverse):
-    check_gradient(partial(scan, reverse=reverse, **cuts), leaves("cpu", (5,)))
+def test_gradients_by_flags_and_keys(scan, segments, reverse):
+    check_gradient(partial(scan, reverse=reverse, **segments), leaves("cpu", (5,)))
 
 
 @on_both_devices

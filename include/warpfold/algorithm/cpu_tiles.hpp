@@ -80,34 +80,6 @@ template <class Job, class Item>
   return state.reached().folded;
 }
 
-struct aligned_block {
-  int64_t position;
-  int level;
-
-  int64_t end() const { return position + (int64_t{1} << level); }
-  int64_t index() const { return position >> level; }
-};
-
-/// Walks the largest aligned blocks of a range, up to a size.
-class block_walk {
- public:
-  block_walk(int64_t begin, int64_t end, int top_level)
-      : position_(begin), end_(end), top_level_(top_level) {}
-
-  bool is_done() const { return position_ == end_; }
-  int64_t taken() const { return taken_; }
-  aligned_block take() {
-    const aligned_block next{position_, lesser(level_at(position_, end_), top_level_)};
-    position_ = next.end();
-    ++taken_;
-    return next;
-  }
-
- private:
-  int64_t position_, end_, taken_ = 0;
-  int top_level_;
-};
-
 template <class Value>
 struct posted_total {
   uninitialized<Value> total;
@@ -186,15 +158,13 @@ status fold_tiles(team& workers, int members, const Job& job, call_range range, 
   // A reduction reads nothing twice, so a few large tiles for each thread will do.
   while (!Job::is_scan && range.n >> top_level >= 2 * min_tiles_per_thread * members) ++top_level;
   const block_walk tiles(range.begin, range.begin + range.n, top_level);
-  block_walk counted = tiles;
-  while (!counted.is_done()) counted.take();
+  const int64_t count = tiles.count();
 
   const size_t kept_bytes = size_t(members * worker::kept_items) * sizeof(value);
-  WF_DETAIL_TRY(
-      workers.prepare(members, kept_bytes + size_t(counted.taken()) * sizeof(posted_total<value>)));
+  WF_DETAIL_TRY(workers.prepare(members, kept_bytes + size_t(count) * sizeof(posted_total<value>)));
   auto* const board = workers.scratch<posted_total<value>>(kept_bytes);
-  for (int64_t tile = 0; tile < counted.taken(); ++tile) ::new (board + tile) posted_total<value>;
-  tile_queue queue(counted.taken(), workers.watched_by());
+  for (int64_t tile = 0; tile < count; ++tile) ::new (board + tile) posted_total<value>;
+  tile_queue queue(count, workers.watched_by());
   workers.share(members, queue, [&](int member) {
     value* const kept = workers.scratch<value>() + member * worker::kept_items;
     worker{job, range, queue, board, kept}.run(tiles, start);

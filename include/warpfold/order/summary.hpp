@@ -20,12 +20,49 @@ struct summary {
   Value left[summary_levels], right[summary_levels];
 };
 
-/// The level of the largest aligned block that starts at `position` and ends by `last`, which is
-/// later.
-WF_INLINE int level_at(int64_t position, int64_t last) {
-  const int longest = highest_bit_of(last - position);
-  return position == 0 ? longest : lesser(longest, lowest_bit_of(position));
-}
+struct aligned_block {
+  int64_t position;
+  int level;
+
+  WF_INLINE int64_t end() const { return position + (int64_t{1} << level); }
+  WF_INLINE int64_t index() const { return position >> level; }
+  WF_INLINE bool is_right_half() const { return index() % 2 != 0; }
+
+  template <class Summary>
+  WF_INLINE auto& total_in(Summary& totals) const {
+    return (is_right_half() ? totals.right : totals.left)[level];
+  }
+};
+
+/// Walks the largest aligned blocks of a range, up to a size.
+class block_walk {
+ public:
+  WF_INLINE block_walk(int64_t first, int64_t last, int top_level = summary_levels)
+      : position_(first), last_(last), top_level_(top_level) {}
+
+  WF_INLINE bool is_done() const { return position_ == last_; }
+  WF_INLINE int64_t taken() const { return taken_; }
+
+  WF_INLINE aligned_block take() {
+    const int longest = lesser(highest_bit_of(last_ - position_), top_level_);
+    const aligned_block next{position_,
+                             position_ == 0 ? longest : lesser(longest, lowest_bit_of(position_))};
+    position_ = next.end();
+    ++taken_;
+    return next;
+  }
+
+  /// How many blocks the whole range has.
+  WF_INLINE int64_t count() const {
+    block_walk rest = *this;
+    while (!rest.is_done()) rest.take();
+    return rest.taken();
+  }
+
+ private:
+  int64_t position_, last_, taken_ = 0;
+  int top_level_;
+};
 
 /// Whether the summary from `first` up to `last` has a left half on that level.
 WF_INLINE bool has_left_half(int64_t first, int64_t last, int level) {
@@ -64,20 +101,19 @@ struct seam {
   }
 };
 
-/// The total of the block around a seam that is_inside_block. Each level adds one half to it.
-template <class Math, class Value>
-WF_INLINE Value total_across(const Math& math, const seam& at, const summary<Value>& earlier,
-                             const summary<Value>& later) {
-  const int lowest = lowest_bit_of(at.middle);
+/// The total of the block around a seam that is_inside_block. It grows from the later summary's
+/// first block by one half on each level. `half(level, is_earlier, total so far)` gives that: a
+/// left half of the earlier summary, or a right half of the later one.
+template <class Math, class Value, class Half>
+WF_INLINE Value total_across(const Math& math, const seam& at, Value total, const Half& half) {
   const int top = at.top_level();
-  Value total = later.right[lowest];
   [[maybe_unused]] constexpr int loads_at_once = sizeof(Value) <= 16 ? 8 : 1;
   WF_UNROLL_BY(loads_at_once)
-  for (int level = lowest; level < top; ++level) {
+  for (int level = lowest_bit_of(at.middle); level < top; ++level) {
     const bool is_earlier = (at.middle >> level & 1) != 0;
-    const Value half = (is_earlier ? earlier.left : later.right)[level];
-    total = math.combine(detail::choose(is_earlier, half, total),
-                         detail::choose(is_earlier, total, half));
+    const Value other = half(level, is_earlier, total);
+    total = math.combine(detail::choose(is_earlier, other, total),
+                         detail::choose(is_earlier, total, other));
   }
   return total;
 }

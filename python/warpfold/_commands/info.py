@@ -70,8 +70,8 @@ def _kernel_cache() -> str:
         return f"refused: {error}"
     except OSError as error:
         return f"missing: {error}. Each process compiles afresh; set WARPFOLD_CACHE_DIR"
-    held = f"{len(sizes)} kernels, {sum(sizes) / (1 << 20):.1f} of {limit} MiB"
-    return f"{folder}, {held}{'' if os.access(folder, os.W_OK) else ', read-only'}"
+    contents = f"{len(sizes)} kernels, {sum(sizes) / (1 << 20):.1f} of {limit} MiB"
+    return f"{folder}, {contents}{'' if os.access(folder, os.W_OK) else ', read-only'}"
 
 
 def _version_of(package: str) -> str:

@@ -158,7 +158,7 @@ TEST_F(Carry, TakesIteratorsAndWritesEachOutputOnce) {
   const buffer<float> out(n);
   const buffer<int> writes{std::vector<int>(n)};
   wf::array_carry<float> carry;
-  for (const cut part : {cut{0, 37}, cut{37, 4099}, cut{4099, n}}) {
+  for (const range part : {range{0, 37}, range{37, 4099}, range{4099, n}}) {
     wf::inclusive_scan(on, products<float>{twos.data(), threes.data()},
                        counted_output<float>{out.data() + part.begin, writes.data() + part.begin},
                        part.size(), carry);

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <warpfold/streaming.hpp>
 
-#include "algorithm/carry/held_stream.hpp"
+#include "algorithm/carry/blocked_stream.hpp"
 #include "support/errors.hpp"
 #include "support/fixture.hpp"
 
@@ -43,7 +43,7 @@ TEST_F(GpuCarry, NeitherACarryNorPinnedStagingWaitsForTheStream) {
   calls();  // allocates
   queue.synchronize();
   {
-    const held_stream held(stream);
+    const blocked_stream blocked(stream);
     calls();
     EXPECT_EQ(cudaStreamQuery(stream.get()), cudaErrorNotReady);
   }

@@ -15,12 +15,12 @@ constexpr milliseconds patient{60'000};
 
 /// The first step of a call, for shards of five items. Gives the length of the sequence.
 std::int64_t agree_over(nccl_engine& engine) {
-  const wf::detail::term same("the same");
-  wf::detail::call_terms terms{};
-  for (int i = 0; i < wf::detail::call_terms::size(); ++i) terms[i] = &same;
-  wf::detail::shard_places at;
-  wf::detail::report(engine.find_place(at.rank, at.ranks));
-  wf::detail::report(wf::detail::agree(engine, {}, terms, {}, 5, false, at));
+  const wf::detail::label same("the same");
+  wf::detail::signature call{};
+  for (const wf::detail::label*& label : call.labels) label = &same;
+  wf::detail::shard_place at;
+  wf::detail::report(engine.find_rank());
+  wf::detail::report(wf::detail::agree(engine, {}, call, 5, false, at));
   return at.length;
 }
 
@@ -83,7 +83,7 @@ TEST(MockNccl, SummariesKeepTheirPlaceInTheCallersStream) {
     wf::gpu on{stream};
     int all[2] = {7, 0};
     queued_work().clear();
-    wf::detail::report(engine.gather_summaries(wf::detail::inner(on), {}, all, sizeof *all, {}));
+    wf::detail::report(engine.gather_summaries(wf::detail::inner(on), all, sizeof *all, {}));
     EXPECT_EQ(all[1], 7);
     return queued_work();
   };

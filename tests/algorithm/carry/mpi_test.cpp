@@ -41,14 +41,14 @@ struct over_mpi {
 
   template <class Call>
   void run(const Call& call, const subject::arguments& with) {
-    std::vector<cut> cuts = random_cuts(random, with.valid, ranks);
-    if (Call::is_reverse) std::reverse(cuts.begin(), cuts.end());
-    call.take_with_init(with, cuts[rank], *shards);
+    std::vector<range> parts = random_parts(random, with.valid, ranks);
+    if (Call::is_reverse) std::reverse(parts.begin(), parts.end());
+    call.take_with_init(with, parts[rank], *shards);
     if (call.is.kind == algorithm::reduce) return;
     for (int owner = 0; owner < ranks; ++owner) {
       auto* const at =
-          static_cast<char*>(with.out) + call.lowest_of(with, cuts[owner]) * call.is.out.size;
-      bytes results(std::size_t(cuts[owner].size()) * call.is.out.size);
+          static_cast<char*>(with.out) + call.lowest_of(with, parts[owner]) * call.is.out.size;
+      bytes results(std::size_t(parts[owner].size()) * call.is.out.size);
       memory::download(results.data(), at, results.size());
       MPI_Bcast(results.data(), int(results.size()), MPI_BYTE, owner, MPI_COMM_WORLD);
       memory::upload(at, results.data(), results.size());

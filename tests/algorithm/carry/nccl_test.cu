@@ -1,7 +1,7 @@
 // wf::nccl_shards, with the one rank that NCCL allows on one GPU.
 #include <warpfold/nccl.hpp>
 
-#include "algorithm/carry/held_stream.hpp"
+#include "algorithm/carry/blocked_stream.hpp"
 #include "algorithm/carry/split_call.hpp"
 #include "support/errors.hpp"
 
@@ -71,7 +71,7 @@ TEST_F(Nccl, GivesUpAtItsTimeOut) {
   const wf::gpu queue{stream.get()};
   wf::nccl_shards shards{communicator(), std::chrono::milliseconds(20)};
   const auto wait = [&] { shards.synchronize(queue); };
-  const held_stream held(stream);
+  const blocked_stream blocked(stream);
   EXPECT_TRUE(fails_with(wf::errc::communication_error, "within 20 ms", wait));
   EXPECT_TRUE(fails_with(wf::errc::communication_error, "an earlier call", wait));
 }

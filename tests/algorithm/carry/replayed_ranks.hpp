@@ -8,21 +8,16 @@ namespace wf_test {
 
 class replayed_ranks final : public wf::detail::shard_engine {
  public:
-  template <class Backend>
-  static constexpr bool serves = true;
-
   explicit replayed_ranks(std::vector<std::int64_t> lengths) : lengths_(std::move(lengths)) {}
 
-  int rank = 0;
   bool is_first_round = true;
 
-  wf::status find_place(int& own, int& ranks) override {
-    own = rank;
+  wf::status find_rank() {
     ranks = int(lengths_.size());
     return {};
   }
 
-  wf::status gather(void* all, std::size_t /*bytes*/) override {
+  wf::status gather(void* all, std::size_t /*bytes*/) const {
     auto* const headers = static_cast<wf::detail::shard_header*>(all);
     const wf::detail::shard_header own = headers[rank];
     for (std::size_t i = 0; i < lengths_.size(); ++i) {
@@ -33,8 +28,7 @@ class replayed_ranks final : public wf::detail::shard_engine {
   }
 
   template <class Backend>
-  wf::status gather_summaries(Backend& on, const wf::detail::shard_places& /*at*/, void* all,
-                              std::size_t each, const wf::status& own) {
+  wf::status gather_summaries(Backend& on, void* all, std::size_t each, const wf::status& own) {
     using memory = wf::detail::memory_of<Backend>;
     WF_DETAIL_TRY(own);
     if (!is_first_round) return memory::upload(on, all, left_.data(), left_.size());

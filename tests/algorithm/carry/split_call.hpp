@@ -1,4 +1,4 @@
-// Array calls that are cut into stretches at random, as subjects. The oracle sees one call.
+// Array calls that are split into parts at random, as subjects. The oracle sees one call.
 #pragma once
 
 #include <algorithm>
@@ -9,15 +9,15 @@
 namespace wf_test {
 
 /// Items `begin` up to `end`, counted in the direction of the call.
-struct cut {
+struct range {
   std::int64_t begin, end;
 
   std::int64_t size() const { return end - begin; }
 };
 
-/// `count` stretches that make up `length`. Some are empty, some short, and some end on the
+/// `count` parts that make up `length`. Some are empty, some short, and some end on the
 /// boundary of a run, a piece or a tile, or next to one.
-inline std::vector<cut> random_cuts(random_source& random, std::int64_t length, int count) {
+inline std::vector<range> random_parts(random_source& random, std::int64_t length, int count) {
   std::vector<std::int64_t> ends{0};
   while (int(ends.size()) < count) {
     std::int64_t end = random.below(length + 1);
@@ -28,10 +28,10 @@ inline std::vector<cut> random_cuts(random_source& random, std::int64_t length, 
   }
   std::sort(ends.begin(), ends.end());
   ends.push_back(length);
-  std::vector<cut> cuts;
-  cuts.reserve(count);
-  for (int i = 0; i < count; ++i) cuts.push_back({ends[i], ends[i + 1]});
-  return cuts;
+  std::vector<range> parts;
+  parts.reserve(count);
+  for (int i = 0; i < count; ++i) parts.push_back({ends[i], ends[i + 1]});
+  return parts;
 }
 
 /// Route has `template <class Call> void run(call, arguments)`, which makes the library's calls.
@@ -60,19 +60,19 @@ class split_call final : public subject {
     return with.init != nullptr ? carry_type(*static_cast<const Acc*>(with.init)) : carry_type();
   }
 
-  static std::int64_t lowest_of(const arguments& with, const cut& part) {
+  static std::int64_t lowest_of(const arguments& with, const range& part) {
     return is_reverse ? with.valid - part.end : part.begin;
   }
 
-  void summarize(const arguments& with, const cut& part, carry_type& carry) const {
+  void summarize(const arguments& with, const range& part, carry_type& carry) const {
     directed([&](auto... direction) {
       wf::summarize(on, input(with, part), part.size(), Op{}, carry, with.policy, direction...);
     });
   }
 
-  /// The call on one stretch, with these after the operator.
+  /// The call on one part, with these after the operator.
   template <class... Rest>
-  void take(const arguments& with, const cut& part, Rest&&... rest) const {
+  void take(const arguments& with, const range& part, Rest&&... rest) const {
     const auto call = [&](auto... more) {
       auto* const out = static_cast<Out*>(with.out);
       if constexpr (Kind == algorithm::reduce) {
@@ -96,7 +96,7 @@ class split_call final : public subject {
 
   /// The same for an option that is no carry, and so leaves init to the call.
   template <class... Options>
-  void take_with_init(const arguments& with, const cut& part, Options&... options) const {
+  void take_with_init(const arguments& with, const range& part, Options&... options) const {
     if (with.init != nullptr) {
       take(with, part, *static_cast<const Acc*>(with.init), options...);
     } else if constexpr (operation_of<Op> != operation::callers || Kind != algorithm::exclusive) {
@@ -109,7 +109,7 @@ class split_call final : public subject {
  private:
   using whole_call = array_call<Kind, Op, In, Acc, Out, Features | oracle_only>;
 
-  static const In* input(const arguments& with, const cut& part) {
+  static const In* input(const arguments& with, const range& part) {
     return static_cast<const In*>(with.in) + lowest_of(with, part);
   }
 

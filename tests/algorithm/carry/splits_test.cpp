@@ -12,49 +12,49 @@ using Brief = backend_test;
 
 /// Each call takes the next of three ways.
 struct every_way {
-  int most_stretches = 7, fewest_stretches = 1;
+  int most_parts = 7, fewest_parts = 1;
   random_source random{1};
   int calls = 0;
 
   template <class Call>
   void run(const Call& call, const subject::arguments& with) {
-    const int count = fewest_stretches + int(random.below(most_stretches - fewest_stretches + 1));
-    const auto cuts = random_cuts(random, with.valid, count);
+    const int count = fewest_parts + int(random.below(most_parts - fewest_parts + 1));
+    const auto parts = random_parts(random, with.valid, count);
     switch (calls++ % 3) {
       case 0:
-        return in_turn(call, with, cuts);
+        return in_turn(call, with, parts);
       case 1:
-        return from_summaries(call, with, cuts);
+        return from_summaries(call, with, parts);
       default:
-        return as_ranks(call, with, cuts);
+        return as_ranks(call, with, parts);
     }
   }
 
   /// With no init, an operator of the caller's has no total before the first item.
-  static bool has_result(const subject::arguments& with, const cut& part) {
+  static bool has_result(const subject::arguments& with, const range& part) {
     return part.end != 0 || with.init != nullptr || with.valid == 0;
   }
 
   template <class Call>
   static void in_turn(const Call& call, const subject::arguments& with,
-                      const std::vector<cut>& cuts) {
+                      const std::vector<range>& parts) {
     auto carry = call.make_carry(with);
-    for (const cut& part : cuts) {
+    for (const range& part : parts) {
       if (has_result(with, part)) call.take(with, part, carry);
       EXPECT_EQ(carry.last(), part.end);
     }
   }
 
-  /// Each stretch is summed up on its own, in two calls. Its scan then starts from a copy of what
+  /// Each part is summed up on its own, in two calls. Its scan then starts from a copy of what
   /// the earlier ones merge into, two at a time.
   template <class Call>
   void from_summaries(const Call& call, const subject::arguments& with,
-                      const std::vector<cut>& cuts) {
+                      const std::vector<range>& parts) {
     using carry_type = typename Call::carry_type;
     carry_type before = call.make_carry(with);
     carry_type waiting;
     std::vector<unsigned char> saved;
-    for (const cut& part : cuts) {
+    for (const range& part : parts) {
       carry_type own{wf::starting_at(part.begin)};
       const std::int64_t middle = part.begin + random.below(part.size() + 1);
       call.summarize(with, {part.begin, middle}, own);
@@ -78,20 +78,20 @@ struct every_way {
   }
 
   template <class Call>
-  static void as_ranks(const Call& call, const subject::arguments& with, std::vector<cut> cuts) {
-    if (Call::is_reverse) std::reverse(cuts.begin(), cuts.end());
+  static void as_ranks(const Call& call, const subject::arguments& with, std::vector<range> parts) {
+    if (Call::is_reverse) std::reverse(parts.begin(), parts.end());
     std::vector<std::int64_t> lengths;
-    lengths.reserve(cuts.size());
-    for (const cut& part : cuts) lengths.push_back(part.size());
+    lengths.reserve(parts.size());
+    for (const range& part : parts) lengths.push_back(part.size());
     replayed_shards shards{replayed_ranks(lengths)};
     replayed_ranks& ranks = shards.state_;
-    const auto take_shard = [&] { call.take_with_init(with, cuts[ranks.rank], shards); };
+    const auto take_shard = [&] { call.take_with_init(with, parts[ranks.rank], shards); };
 
-    for (ranks.rank = 0; ranks.rank < int(cuts.size()); ++ranks.rank) {
+    for (ranks.rank = 0; ranks.rank < int(parts.size()); ++ranks.rank) {
       EXPECT_TRUE(fails_with(wf::errc::communication_error, "the first round", take_shard));
     }
     ranks.is_first_round = false;
-    for (ranks.rank = int(cuts.size()) - 1; ranks.rank >= 0; --ranks.rank) take_shard();
+    for (ranks.rank = int(parts.size()) - 1; ranks.rank >= 0; --ranks.rank) take_shard();
   }
 };
 

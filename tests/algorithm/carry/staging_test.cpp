@@ -15,7 +15,7 @@ using Staging = backend_test;
 using Brief = backend_test;
 
 /// Copies the arrays to the host's ordinary memory, and makes the call there: whole, or in
-/// stretches with a carry.
+/// parts with a carry.
 struct from_host {
   random_source random{2};
 
@@ -37,7 +37,7 @@ struct from_host {
       call.take_with_init(on_host, {0, with.valid}, staging);
     } else {
       auto carry = call.make_carry(with);
-      for (const cut& part : random_cuts(random, with.valid, 3)) {
+      for (const range& part : random_parts(random, with.valid, 3)) {
         if (part.end != 0 || with.valid == 0) call.take(on_host, part, carry, staging);
       }
     }

@@ -3,118 +3,128 @@
 #pragma once
 
 #include <vector>
-#include <warpfold/algorithm/carry/terms.hpp>
-#include <warpfold/algorithm/carry/value_print.hpp>
+#include <warpfold/algorithm/carry/fingerprints.hpp>
+#include <warpfold/op/options.hpp>
 #include <warpfold/order/summary.hpp>
-#include <warpfold/runtime/status.hpp>
+#include <warpfold/runtime/owned_memory.hpp>
 
 namespace warpfold::detail {
 
-/// What the protocol needs of MPI or NCCL.
-class rank_link {
- public:
+/// The base of an Engine, which is MPI or NCCL. That may hide these members, and adds:
+///   status find_rank()                 sets `rank` and `ranks`
+///   status gather(all, bytes)          `all` is on the host, with `bytes` for each rank. This
+///                                      rank's go out, and the others' come in
+///   status gather_summaries(on, all, bytes, own)
+///                                      the same in the backend's memory, after its work so far.
+///                                      `own` says whether this rank has a summary
+struct shard_engine {
+  static constexpr option_name name = option_name::shards;
   /// The most that a rank passes to a gather, apart from its summary.
   static constexpr size_t max_gathered_bytes = 320;
+  template <class Backend>
+  static constexpr bool serves = true;
 
-  virtual ~rank_link() = default;
+  static status check_device(int /*device*/) { return {}; }
+  /// Comes before a download, for an engine whose own work may keep the backend busy for ever.
+  template <class Backend>
+  static status wait_for(Backend& /*on*/) {
+    return {};
+  }
 
-  virtual status find_place(int& rank, int& ranks) = 0;
-  /// `all` has `bytes` for each rank, on the host. This rank's go out, and the others' come in.
-  virtual status gather(void* all, size_t bytes) = 0;
+  int rank = 0, ranks = 0;
+  owned_memory summaries;  ///< one for each rank, and then the merged one
 };
 
-inline constexpr const char* term_names[] = {
-    "call", "direction", "input type", "output type", "accumulator", "operator", "init"};
-constexpr size_t term_count = sizeof term_names / sizeof *term_names;
+/// What the ranks must agree on. The last label says only what kind of init there is.
+struct signature {
+  static constexpr int size = 7;
+  static constexpr const char* names[size] = {
+      "call", "direction", "input type", "output type", "accumulator", "operator", "init"};
 
-/// In the order of term_names.
-using call_terms = array<const term*, term_count>;
+  const label* labels[size];
+  value_fingerprint init;
+};
 
-/// Where the shards lie, counted in the direction of the call.
-struct shard_places {
-  int rank = 0, ranks = 0;
-  int64_t begin = 0, end = 0;  ///< of this rank's
-  int64_t length = 0;          ///< of all
+/// Its size and its first member stay the same in every version.
+struct shard_header {
+  uint32_t version = 2;
+  errc outcome;
+  int64_t length;
+  uint64_t fingerprints[12];
+  value_fingerprint init;
+};
+
+/// Where this rank's shard begins, counted in the direction of the call, and the length of all.
+struct shard_place {
+  int64_t begin = 0, length = 0;
 };
 
 /// Every rank gets the text that rank `speaker` passes.
-inline status hear_from(rank_link& link, const shard_places& at, int speaker, std::string& text) {
-  constexpr size_t room = rank_link::max_gathered_bytes;
-  std::vector<char> all(size_t(at.ranks) * room);
-  text.copy(&all[size_t(at.rank) * room], room - 1);
-  WF_DETAIL_TRY(link.gather(all.data(), room));
+template <class Engine>
+status hear_from(Engine& engine, int speaker, std::string& text) {
+  constexpr size_t room = Engine::max_gathered_bytes;
+  std::vector<char> all(size_t(engine.ranks) * room);
+  text.copy(&all[size_t(engine.rank) * room], room - 1);
+  WF_DETAIL_TRY(engine.gather(all.data(), room));
   text = &all[size_t(speaker) * room];
   return {};
 }
 
-/// For all ranks, once they know that rank `failed` has. `own` is each one's outcome.
-inline status share_failure(rank_link& link, const shard_places& at, int failed, errc code,
-                            const status& own) {
+/// For all ranks, once they know which has failed. `own` is each one's outcome.
+template <class Engine>
+status share_failure(Engine& engine, int failed, errc code, const status& own) {
   std::string cause = own.message().substr(own.message().find(' ') + 1);
-  WF_DETAIL_TRY(hear_from(link, at, failed, cause));
+  WF_DETAIL_TRY(hear_from(engine, failed, cause));
   return failure(code, "on rank %d, %s", failed, cause.c_str());
 }
 
-inline status share_disagreement(rank_link& link, const shard_places& at, int other,
-                                 const char* name, const term& own) {
-  std::string first = own.text;
-  std::string second = own.text;
-  WF_DETAIL_TRY(hear_from(link, at, 0, first));
-  WF_DETAIL_TRY(hear_from(link, at, other, second));
-  return invalid_argument(std::string("the ranks disagree on the ") + name + ": rank 0 has " +
-                          first + ", and rank " + std::to_string(other) + " has " +
-                          (second == first ? "another" : second));
-}
+/// `checked` is the outcome of this rank's own checks.
+template <class Engine>
+status agree(Engine& engine, const status& checked, const signature& call, int64_t length,
+             bool is_reverse, shard_place& at) {
+  std::vector<shard_header> all(size_t(engine.ranks));
+  shard_header& own = all[size_t(engine.rank)];
+  own.outcome = checked.code();
+  own.length = length;
+  own.init = call.init;
+  for (int i = 0; i < signature::size; ++i) own.fingerprints[i] = call.labels[i]->fingerprint;
+  WF_DETAIL_TRY(engine.gather(all.data(), sizeof(shard_header)));
 
-/// Its size and its first member stay the same in every version.
-struct shard_header {
-  static constexpr uint32_t this_version = 1;
-
-  uint32_t version;
-  errc outcome;
-  int64_t length;
-  uint64_t fingerprint[12];
-  value_print init;
-};
-
-/// `checked` is the outcome of this rank's own checks. `at` has the rank and their number.
-inline status agree(rank_link& link, const status& checked, const call_terms& terms,
-                    const value_print& init, int64_t length, bool is_reverse, shard_places& at) {
-  std::vector<shard_header> all(size_t(at.ranks));
-  shard_header& own = all[size_t(at.rank)];
-  own = {shard_header::this_version, checked.code(), length, {}, init};
-  for (int i = 0; i < call_terms::size(); ++i) own.fingerprint[i] = terms[i]->fingerprint;
-  WF_DETAIL_TRY(link.gather(all.data(), sizeof(shard_header)));
-
-  const auto first_where = [&](auto&& holds) {
-    int rank = 0;
-    while (rank < at.ranks && !holds(all[size_t(rank)])) ++rank;
-    return rank;
+  int rank = 0;
+  const auto find = [&](auto&& holds) {
+    for (rank = 0; rank < engine.ranks && !holds(all[size_t(rank)]);) ++rank;
+    return rank < engine.ranks;
   };
-  int rank = first_where([&](const shard_header& one) { return one.version != all[0].version; });
-  if (rank < at.ranks) {
+  if (find([&](const shard_header& one) { return one.version != all[0].version; })) {
     return failure(errc::invalid_argument, "ranks 0 and %d run different versions of warpfold",
                    rank);
   }
-  rank = first_where([](const shard_header& one) { return one.outcome != errc::ok; });
-  if (rank < at.ranks) return share_failure(link, at, rank, all[size_t(rank)].outcome, checked);
-  for (int i = 0; i < call_terms::size(); ++i) {
-    rank = first_where(
-        [&](const shard_header& one) { return one.fingerprint[i] != all[0].fingerprint[i]; });
-    if (rank < at.ranks) return share_disagreement(link, at, rank, term_names[i], *terms[i]);
+  if (find([](const shard_header& one) { return one.outcome != errc::ok; })) {
+    return share_failure(engine, rank, all[size_t(rank)].outcome, checked);
   }
-  rank = first_where([&](const shard_header& one) { return one.init.differs_from(all[0].init); });
-  if (rank < at.ranks) return share_disagreement(link, at, rank, "init", term("a value"));
+  for (int i = 0; i < signature::size; ++i) {
+    const auto differs = [&](const shard_header& one) {
+      return one.fingerprints[i] != all[0].fingerprints[i] ||
+             (i + 1 == signature::size && one.init.differs_from(all[0].init));
+    };
+    if (!find(differs)) continue;
+    std::string first = call.labels[i]->text;
+    std::string other = first;
+    WF_DETAIL_TRY(hear_from(engine, 0, first));
+    WF_DETAIL_TRY(hear_from(engine, rank, other));
+    return invalid_argument(std::string("the ranks disagree on the ") + signature::names[i] +
+                            ": rank 0 has " + first + ", and rank " + std::to_string(rank) +
+                            " has " + (other == first ? "another" : other));
+  }
 
-  for (rank = 0; rank < at.ranks; ++rank) {
+  for (rank = 0; rank < engine.ranks; ++rank) {
     const int64_t items = all[size_t(rank)].length;
     if (items > max_position - at.length) {
       return invalid_argument("the shards have more than 2^62 items together");
     }
     at.length += items;
-    if (is_reverse ? rank > at.rank : rank < at.rank) at.begin += items;
+    if (is_reverse ? rank > engine.rank : rank < engine.rank) at.begin += items;
   }
-  at.end = at.begin + length;
   return {};
 }
 

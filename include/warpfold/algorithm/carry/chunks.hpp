@@ -1,19 +1,18 @@
-// Takes an array through a backend a chunk at a time.
+// Splits the arrays of a call with wf::host_staging into chunks.
 #pragma once
 
 #include <warpfold/hw/bits.hpp>
-#include <warpfold/runtime/owned_memory.hpp>
 
 namespace warpfold::detail {
 
-/// A call's arrays. Without an output, `out_bytes` is 0.
 struct chunked_arrays {
   const void* in;
-  void* out;
-  size_t in_bytes, out_bytes;  ///< of an item
+  size_t in_bytes;  ///< of an item
   int64_t length;
   bool is_reverse;
   size_t chunk_bytes;
+  void* out = nullptr;  ///< for a scan
+  size_t out_bytes = 0;
 
   int64_t chunk_items() const {
     return int64_t(clamped<size_t>(chunk_bytes / greater(in_bytes, out_bytes), 1,
@@ -35,31 +34,6 @@ struct chunked_arrays {
   size_t lowest_of(int64_t chunk) const {
     const int64_t first = chunk * chunk_items();
     return size_t(is_reverse ? length - first - items_in(chunk) : first);
-  }
-};
-
-/// For the backends whose memory is the host's, which work on the arrays themselves.
-template <class Backend>
-struct chunk_route {
-  /// Everything that can fail before an item is written. `kept` lasts from call to call.
-  static status prepare(Backend& /*on*/, const chunked_arrays& /*arrays*/, erased_owner& /*kept*/) {
-    return {};
-  }
-
-  /// Calls `work(in, out, chunk)` for each chunk in turn, with both in the backend's memory.
-  template <class Work>
-  static status run(Backend& /*on*/, const chunked_arrays& arrays, erased_owner& /*kept*/,
-                    const Work& work) {
-    for (int64_t chunk = 0; chunk < arrays.chunks(); ++chunk) {
-      WF_DETAIL_TRY(work(arrays.input_of(chunk), arrays.output_of(chunk), chunk));
-    }
-    return {};
-  }
-
-  /// Where the backend writes a result that is meant for `to`, and how it then gets there.
-  static void* result_slot(erased_owner& /*kept*/, void* to) { return to; }
-  static status deliver(Backend& /*on*/, erased_owner& /*kept*/, void* /*to*/, size_t /*bytes*/) {
-    return {};
   }
 };
 

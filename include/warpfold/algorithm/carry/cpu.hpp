@@ -15,7 +15,7 @@ status continue_summary(team& workers, const Job& job) {
   stl::conditional_t<Job::is_scan, scan_state<math_of<Job>>, prefix<value>> state(
       job.items.start());
   if constexpr (Job::is_scan) {
-    for (block_walk before(0, job.begin, summary_levels); !before.is_done();) {
+    for (block_walk before(0, job.begin); !before.is_done();) {
       const aligned_block block = before.take();
       state.append(math, job.carried->left[block.level], block.index());
     }
@@ -37,19 +37,10 @@ status continue_summary(team& workers, const Job& job) {
 template <class Job>
 status merge(const Job& job) {
   summary<typename Job::value>& merged = *job.carried;
-  int64_t end = job.begin;
   for (int i = 0; i < job.count; ++i) {
-    const auto& later = job.later[i * job.step];
-    const seam at{job.first, later.first, later.last};
-    if (at.middle == at.last) continue;
-    auto across = blank<typename Job::value>();
-    if (at.is_inside_block()) across = total_across(job.items.math, at, merged, later);
-    for (int level = 0; level < summary_levels; ++level) {
-      merge_level(at, level, merged, later, across);
-    }
-    merged.first = at.first;
-    merged.last = end = at.last;
+    merge_pair<1>(job.items.math, merged, job.first, job.later[i * job.step], 0);
   }
+  const int64_t end = job.count == 0 ? job.begin : job.later[(job.count - 1) * job.step].last;
   job.ending.write(job.items.math, job.items.start(), merged.left, end);
   return {};
 }

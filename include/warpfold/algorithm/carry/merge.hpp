@@ -1,4 +1,4 @@
-// The kernel that merges the summaries of neighbouring stretches: a tree of pairs, a warp to each.
+// The kernel that merges the summaries of neighbouring ranges: a tree of pairs, a warp to each.
 #pragma once
 
 #include <warpfold/algorithm/carry/job.hpp>
@@ -8,7 +8,8 @@
 namespace warpfold::detail {
 
 /// `carried` covers from `first` up to `begin`, and takes in `count` summaries that follow it, each
-/// `step` from the last. Several of those are spoilt. `items` gives only the operator and init.
+/// `step` from the last. The merge overwrites some of those. `items` gives only the operator and
+/// init.
 template <class Sequence, class Result>
 struct merge_job {
   using sequence_type = Sequence;
@@ -21,6 +22,29 @@ struct merge_job {
   Sequence items;
   final_fold<Result> ending;
 };
+
+/// `earlier`, which starts at `first`, takes in `later`. Each of `Lanes` threads takes some levels.
+template <int Lanes, class Math, class Value>
+WF_INLINE void merge_pair(const Math& math, summary<Value>& earlier, int64_t first,
+                          const summary<Value>& later, int lane) {
+  const seam at{first, later.first, later.last};
+  if (at.middle == at.last) return;
+  auto across = blank<Value>();
+  if (at.is_inside_block()) {
+    const auto half = [&](int level, bool is_earlier, const Value& /*joined*/) {
+      return (is_earlier ? earlier.left : later.right)[level];
+    };
+    across = total_across(math, at, later.right[lowest_bit_of(at.middle)], half);
+  }
+  if constexpr (Lanes > 1) hw::sync_warp();
+  WF_UNROLL
+  for (int level = 0; level < summary_levels; level += Lanes) {
+    if (level + lane < summary_levels) merge_level(at, level + lane, earlier, later, across);
+  }
+  if (lane != 0) return;
+  earlier.first = at.first;
+  earlier.last = at.last;
+}
 
 /// A block merges this many summaries, which fit its shared memory if the values are narrow.
 constexpr int summaries_a_block = 32;
@@ -56,7 +80,8 @@ struct merge_kernel {
     for (int width = 1; width < count; width *= 2) {
       const int pair = 2 * width * warp;
       if (pair + width < count) {
-        merge_pair(list[pair * step], list[pair * step].first, list[(pair + width) * step], lane);
+        merge_pair<hw::warp_size>(job.items.math, list[pair * step], list[pair * step].first,
+                                  list[(pair + width) * step], lane);
       }
       hw::sync_block();
     }
@@ -67,7 +92,7 @@ struct merge_kernel {
     }
 
     const int64_t end = count == 0 ? job.begin : list->last;
-    if (count != 0) merge_pair(*job.carried, job.first, *list, lane);
+    if (count != 0) merge_pair<hw::warp_size>(job.items.math, *job.carried, job.first, *list, lane);
     hw::sync_warp();
     // With nothing before them, the same totals are nearer at hand in the list.
     const summary<value>& all = job.begin == 0 && count != 0 ? *list : *job.carried;
@@ -77,33 +102,17 @@ struct merge_kernel {
  private:
   static WF_INLINE void copy(summary<value>& to, const summary<value>& from, int lane) {
     constexpr int words = sizeof from / sizeof(uint64_t);
-    uint64_t held[(words - 1) / hw::warp_size + 1];
+    uint64_t loaded[(words - 1) / hw::warp_size + 1];
     WF_UNROLL
     for (int i = 0; i < words; i += hw::warp_size) {
-      hw::load(held[i / hw::warp_size],
+      hw::load(loaded[i / hw::warp_size],
                reinterpret_cast<const uint64_t*>(&from) + lesser(i + lane, words - 1));
     }
     WF_UNROLL
     for (int i = 0; i < words; i += hw::warp_size) {
       if (i + lane < words)
-        hw::store(reinterpret_cast<uint64_t*>(&to) + i + lane, held[i / hw::warp_size]);
+        hw::store(reinterpret_cast<uint64_t*>(&to) + i + lane, loaded[i / hw::warp_size]);
     }
-  }
-
-  WF_INLINE void merge_pair(summary<value>& earlier, int64_t first, const summary<value>& later,
-                            int lane) const {
-    const seam at{first, later.first, later.last};
-    if (at.middle == at.last) return;
-    auto across = blank<value>();
-    if (at.is_inside_block()) across = total_across(job.items.math, at, earlier, later);
-    hw::sync_warp();
-    WF_UNROLL
-    for (int level = 0; level < summary_levels; level += hw::warp_size) {
-      if (level + lane < summary_levels) merge_level(at, level + lane, earlier, later, across);
-    }
-    if (lane != 0) return;
-    earlier.first = at.first;
-    earlier.last = at.last;
   }
 };
 

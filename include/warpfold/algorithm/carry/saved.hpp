@@ -3,8 +3,8 @@
 #pragma once
 
 #include <vector>
+#include <warpfold/algorithm/carry/fingerprints.hpp>
 #include <warpfold/algorithm/carry/state.hpp>
-#include <warpfold/algorithm/carry/terms.hpp>
 
 namespace warpfold::detail {
 
@@ -19,23 +19,13 @@ struct saved_header {
   int64_t first, last;
 };
 
-/// Calls `visit(total)` for each block of the summary, in order.
-template <class Summary, class Visit>
-void for_each_total(Summary& blocks, const Visit& visit) {
-  for (on_cpu::block_walk walk(blocks.first, blocks.last, summary_levels); !walk.is_done();) {
-    const on_cpu::aligned_block block = walk.take();
-    visit((block.index() % 2 != 0 ? blocks.right : blocks.left)[block.level]);
-  }
-}
-
 inline size_t saved_bytes(const saved_header& header, size_t value_bytes) {
-  on_cpu::block_walk walk(header.first, header.last, summary_levels);
-  while (!walk.is_done()) walk.take();
-  return sizeof header + size_t(walk.taken() + 1) * value_bytes + sizeof(uint64_t);
+  const auto blocks = size_t(block_walk(header.first, header.last).count());
+  return sizeof header + (blocks + 1) * value_bytes + sizeof(uint64_t);
 }
 
-inline status read_saved_header(const unsigned char* bytes, size_t count, const term& accumulator,
-                                const term& op, size_t value_bytes, saved_header& header) {
+inline status read_saved_header(const unsigned char* bytes, size_t count, const label& accumulator,
+                                const label& op, size_t value_bytes, saved_header& header) {
   uint64_t checksum = 0;
   if (count < sizeof header + sizeof checksum) {
     return failure(errc::invalid_argument, "%zu bytes are too few for a saved carry", count);
@@ -64,66 +54,69 @@ inline status read_saved_header(const unsigned char* bytes, size_t count, const 
                                                                : invalid_argument(damaged);
 }
 
-template <class T, class Op, class Backend, class Value>
-status save_carry(Backend& on, const carry_state& carry, const prefix<Value>& start,
-                  std::vector<unsigned char>& bytes) {
+template <class Backend, class T, class Op>
+status save_carry(Backend& on, const typed_carry<T, Op>& carry, std::vector<unsigned char>& bytes) {
+  using value = typename typed_carry<T, Op>::value;
   WF_DETAIL_TRY(check_start(carry));
   WF_DETAIL_TRY(check_is_here(on, carry));
-  auto blocks = blank<summary<Value>>();
+  auto blocks = blank<summary<value>>();
   if (carry.has_items()) {
     WF_DETAIL_TRY(
-        memory_of<Backend>::download(on, &blocks, carry.memory.as<void>(), sizeof blocks));
+        memory_of<Backend>::download(on, &blocks, carry.memory.template as<void>(), sizeof blocks));
   }
-  blocks.first = carry.first;
-  blocks.last = carry.last;
 
   const saved_header header{saved_header::this_magic,
                             saved_header::this_version,
                             carry.has_items() && carry.is_reverse,
-                            !start.is_empty,
-                            type_term<T>().fingerprint,
-                            operator_term<Op>().fingerprint,
+                            !carry.start.is_empty,
+                            type_label<T>().fingerprint,
+                            operator_label<Op>().fingerprint,
                             carry.first,
                             carry.last};
-  std::vector<unsigned char> saved(saved_bytes(header, sizeof(Value)));
+  std::vector<unsigned char> saved(saved_bytes(header, sizeof(value)));
   size_t written = 0;
   const auto put = [&](const auto& object) {
     std::memcpy(&saved[written], &object, sizeof object);
     written += sizeof object;
   };
   put(header);
-  put(start.folded);
-  for_each_total(blocks, put);
+  put(carry.start.folded);
+  for (block_walk walk(carry.first, carry.last); !walk.is_done();)
+    put(walk.take().total_in(blocks));
   put(hash_of(saved.data(), written));
   bytes.swap(saved);
   return {};
 }
 
-template <class T, class Op, class Backend, class Value>
-status load_carry(Backend& on, carry_state& carry, prefix<Value>& start, const unsigned char* bytes,
+template <class Backend, class T, class Op>
+status load_carry(Backend& on, typed_carry<T, Op>& carry, const unsigned char* bytes,
                   size_t count) {
+  using value = typename typed_carry<T, Op>::value;
   saved_header header{};
-  WF_DETAIL_TRY(
-      read_saved_header(bytes, count, type_term<T>(), operator_term<Op>(), sizeof(Value), header));
+  WF_DETAIL_TRY(read_saved_header(bytes, count, type_label<T>(), operator_label<Op>(),
+                                  sizeof(value), header));
   const unsigned char* next = bytes + sizeof header;
-  const auto take = [&](Value& total) {
+  const auto take = [&](value& total) {
     hw::copy_bytes(&total, next, sizeof total);
     next += sizeof total;
   };
-  prefix<Value> saved_start{blank<Value>(), header.has_init == 0};
+  prefix<value> saved_start{blank<value>(), header.has_init == 0};
   take(saved_start.folded);
-  auto blocks = blank<summary<Value>>();
+  auto blocks = blank<summary<value>>();
   blocks.first = header.first;
   blocks.last = header.last;
-  for_each_total(blocks, take);
+  for (block_walk walk(header.first, header.last); !walk.is_done();) {
+    take(walk.take().total_in(blocks));
+  }
 
   WF_DETAIL_TRY(driver<Backend>::open(on));
   WF_DETAIL_TRY(carry.memory.reserve(on, sizeof blocks));
-  WF_DETAIL_TRY(memory_of<Backend>::upload(on, carry.memory.as<void>(), &blocks, sizeof blocks));
+  WF_DETAIL_TRY(
+      memory_of<Backend>::upload(on, carry.memory.template as<void>(), &blocks, sizeof blocks));
   carry.first = header.first;
   carry.last = header.last;
   carry.is_reverse = header.is_reverse != 0;
-  start = saved_start;
+  carry.start = saved_start;
   return {};
 }
 

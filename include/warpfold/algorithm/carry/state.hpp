@@ -2,14 +2,14 @@
 #pragma once
 
 #include <cinttypes>
+#include <warpfold/algorithm/arguments.hpp>
 #include <warpfold/algorithm/carry/launch.hpp>
 
 namespace warpfold::detail {
 
-template <class T, class Op>
-using math_for = decltype(detail::make_math<T>(stl::declval<Op>()));
-
 struct carry_state {
+  static constexpr option_name name = option_name::array_carry;
+
   int64_t first = 0, last = 0;
   bool is_reverse = false;  ///< once it has items
   owned_memory memory;
@@ -20,6 +20,15 @@ struct carry_state {
   running_summary<Value> running() {
     return {memory.as<summary<Value>>(), first, last};
   }
+};
+
+template <class T, class Op>
+struct typed_carry : carry_state {
+  using accumulator = T;
+  using math = decltype(detail::make_math<T>(stl::declval<Op>()));
+  using value = typename math::value;
+
+  prefix<value> start = make_init<math>(none{});
 };
 
 inline status check_start(const carry_state& carry) {
@@ -73,58 +82,26 @@ status open_carry(Backend& on, carry_state& carry) {
   return carry.memory.reserve(on, sizeof(summary<Value>));
 }
 
-/// `next_start` is prefix(0) of `next`.
-template <class Backend, class Math, class Value>
-status merge_carries(Backend& on, carry_state& carry, const carry_state& next,
-                     const prefix<Value>& next_start, const Math& math) {
+template <class Backend, class Carry, class Math>
+status merge_carries(Backend& on, Carry& carry, const Carry& next, const Math& math) {
+  using value = typename Math::value;
   WF_DETAIL_TRY(check_start(carry));
   if (next.first != carry.last) {
     return failure(errc::invalid_argument,
                    "the carry ends at index %" PRId64 ", and the next one starts at %" PRId64,
                    carry.last, next.first);
   }
-  if (!next_start.is_empty)
+  if (!next.start.is_empty)
     return invalid_argument("only the first of two carries may have an init");
   if (!next.has_items()) return {};
   WF_DETAIL_TRY(check_direction(carry, next.is_reverse));
   WF_DETAIL_TRY(check_is_here(on, next));
-  WF_DETAIL_TRY(open_carry<Value>(on, carry));
+  WF_DETAIL_TRY(open_carry<value>(on, carry));
   carry.is_reverse = next.is_reverse;
-  const sequence<Math, none, prefix<Value>, none, false> no_items{{}, 0, next_start, {}, math};
-  return run_merge(on, carry.running<Value>(),
-                   summary_list<Value>{next.memory.as<summary<Value>>(), 1, 1, next.last}, no_items,
+  const sequence<Math, none, prefix<value>, none, false> no_items{{}, 0, next.start, {}, math};
+  const summary_list<value> later{next.memory.template as<summary<value>>(), 1, 1, next.last};
+  return run_merge(on, carry.template running<value>(), later, no_items,
                    final_fold<typename Math::accumulator*>{nullptr, false, false});
 }
-
-/// Gives the calls what the option objects keep private.
-struct option_access {
-  template <class Carry>
-  struct carried {
-    using math = typename Carry::math;
-  };
-
-  template <class Object>
-  static auto& state_of(Object& object) {
-    return object.state_;
-  }
-  template <class Carry>
-  static auto& start_of(Carry& carry) {
-    return carry.start_;
-  }
-};
-
-/// Under which name a call refers to a stateful option.
-template <class Object>
-inline constexpr option_name referred_as = option_name::shards;
-
-/// A call's reference to one of the caller's objects.
-template <option_name Name, class Object>
-struct object_option {
-  using object_type = Object;
-  Object* object;
-};
-
-template <option_name Name, class Object>
-inline constexpr option_name name_of<object_option<Name, Object>> = Name;
 
 }  // namespace warpfold::detail

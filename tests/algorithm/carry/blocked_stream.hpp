@@ -7,16 +7,16 @@
 
 namespace wf_test {
 
-class held_stream : immovable {
+class blocked_stream : immovable {
  public:
-  explicit held_stream(const cuda_stream& stream) : stream_(stream) {
+  explicit blocked_stream(const cuda_stream& stream) : stream_(stream) {
     const cudaHostFn_t wait = [](void* released) {
       // Gives up at last, so that a call which wrongly waits fails its test and does not hang it.
       static_cast<std::future<void>*>(released)->wait_for(std::chrono::seconds(10));
     };
     must(cudaLaunchHostFunc(stream.get(), wait, &released_));
   }
-  ~held_stream() {
+  ~blocked_stream() {
     release_.set_value();
     cudaStreamSynchronize(stream_.get());
   }

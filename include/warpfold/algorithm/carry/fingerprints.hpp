@@ -1,8 +1,11 @@
-// The types and choices of a call, in a form that two processes can compare.
+// Types, operators and values, in a form that two processes can compare. Saved carries store the
+// fingerprints of types and operators, so those never change.
 #pragma once
 
 #include <string>
 #include <typeinfo>
+#include <utility>
+#include <warpfold/hw/padding.hpp>
 #include <warpfold/op/math.hpp>
 
 namespace warpfold::detail {
@@ -15,11 +18,12 @@ inline uint64_t hash_of(const void* bytes, size_t count, uint64_t hash = 0xcbf29
   return hash;
 }
 
-struct term {
+/// A type, an operator or a choice.
+struct label {
   std::string text;  ///< for a message
   uint64_t fingerprint;
 
-  explicit term(std::string words)
+  explicit label(std::string words)
       : text(std::move(words)), fingerprint(hash_of(text.data(), text.size())) {}
 };
 
@@ -40,21 +44,18 @@ std::string number_name() {
   }
 }
 
-inline std::string name_in_signature(const std::string& signature) {
-  const std::string lead = "Named = ";
-  const size_t first = signature.find(lead) + lead.size();
-  return signature.substr(first, signature.rfind(']') - first);
-}
-
 /// A number is known by what it holds, so that long and long long are one type.
 template <class T>
-term make_type_term() {
+label type_label() {
   if constexpr (is_number<T>) {
-    return term(number_name<T>());
+    return label(number_name<T>());
   } else if constexpr (!is_given<T>) {
-    return term("none");
+    return label("none");
   } else {
-    term named(name_in_signature(signature_naming<T>()));
+    const std::string function = signature_naming<T>();
+    const std::string lead = "Named = ";
+    const size_t first = function.find(lead) + lead.size();
+    label named(function.substr(first, function.rfind(']') - first));
 #if defined(__cpp_rtti)
     // This name tells two lambdas apart, and is the same from g++ and clang.
     std::string mangled = typeid(T).name();
@@ -71,27 +72,51 @@ term make_type_term() {
   }
 }
 
-template <class T>
-const term& type_term() {
-  static const term made = make_type_term<T>();
-  return made;
-}
-
 template <operation Which>
-const term& built_in_term(built_in<Which> /*op*/) {
+label built_in_label(built_in<Which> /*op*/) {
   constexpr const char* names[] = {"plus",   "multiplies", "minimum",     "maximum",   "bit_and",
                                    "bit_or", "bit_xor",    "logical_and", "logical_or"};
-  static const term made(std::string("wf::") + names[int(Which)]);
-  return made;
+  return label(std::string("wf::") + names[int(Which)]);
 }
 
 template <class Op>
-const term& operator_term() {
+label operator_label() {
   if constexpr (is_built_in<Op>) {
-    return built_in_term(typename operator_traits<Op>::twin{});
+    return built_in_label(typename operator_traits<Op>::twin{});
   } else {
-    return type_term<Op>();
+    return type_label<Op>();
   }
+}
+
+/// It leaves out padding, which differs between equal values. Compilers differ in what they know of
+/// a type's padding, so two compare only if they have the same `layout`.
+struct value_fingerprint {
+  uint64_t layout = 0, members = 0;
+
+  bool differs_from(const value_fingerprint& other) const {
+    return layout == other.layout && members != other.members;
+  }
+};
+
+template <class T, size_t... Index>
+bytes_of<T> member_mask(std::index_sequence<Index...> /*all*/) {
+  if constexpr (std::has_unique_object_representations_v<T> || is_number<T>) {
+    return {{(void(Index), uint8_t{0xff})...}};
+  } else {
+    return {{(is_member_byte<T, Index> ? uint8_t{0xff} : uint8_t{0})...}};
+  }
+}
+
+template <class T>
+value_fingerprint fingerprint_of(const T& value) {
+  static const uint64_t type = type_label<T>().fingerprint;
+  const bytes_of<T> mask = member_mask<T>(std::make_index_sequence<sizeof(T)>{});
+  bytes_of<T> members = mask;
+  const auto* const bytes = reinterpret_cast<const unsigned char*>(&value);
+  for (size_t i = 0; i < sizeof(T); ++i) {
+    if (mask.at[i] != 0) members.at[i] = bytes[i];
+  }
+  return {hash_of(&mask, sizeof mask, type), hash_of(&members, sizeof members)};
 }
 
 }  // namespace warpfold::detail
