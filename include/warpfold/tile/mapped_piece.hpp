@@ -67,21 +67,21 @@ struct array_buffers<mapped<F, Arrays...>> {
     return bytes[index];
   }
   /// The first array that has a buffer. It shares that with the mapped items and their results.
-  static WF_HOST_DEVICE constexpr int first(int index = 0) {
+  static WF_HOST_DEVICE constexpr int first(int index) {
     return bytes_of(index) != 0 ? index : first(index + 1);
   }
   static constexpr size_t all_bytes = ((is_computed<Arrays> ? 0 : sizeof(value_of<Arrays>)) + ...);
   static constexpr bool has_buffers = (stl::is_pointer_v<Arrays> || ...) &&
                                       (moves_as_bytes<value_of<Arrays>> && ...) &&
                                       all_bytes <= hw::cache_line_bytes;
-  static constexpr size_t first_bytes = has_buffers ? bytes_of(first()) : 0;
+  static constexpr size_t first_bytes = has_buffers ? bytes_of(first(0)) : 0;
   static constexpr size_t later_bytes = has_buffers ? all_bytes - first_bytes : 0;
 
   /// Where the buffer of that array starts. The first one's windows are for items of `widest`.
   static WF_HOST_DEVICE constexpr int start_of(int index, size_t widest, int run_items) {
     int start = 0;
     for (int i = 0; i < index; ++i)
-      start += buffer_bytes_for(i == first() ? widest : bytes_of(i), run_items);
+      start += buffer_bytes_for(i == first(0) ? widest : bytes_of(i), run_items);
     return start;
   }
 };
@@ -101,7 +101,7 @@ struct mapped_piece<Layout, mapped<F, Arrays...>, stl::integer_sequence<int, Ind
   template <int At, class Array, class Raw = value_of<Array>>
   using piece_of = stl::conditional_t<
       is_computed<Array>, unbuffered_piece<Array, Raw, run_items, Layout::is_reverse>,
-      windows<Raw, run_items, At == buffers::first() ? Layout::widest : sizeof(Raw),
+      windows<Raw, run_items, At == buffers::first(0) ? Layout::widest : sizeof(Raw),
               Layout::is_reverse, true>>;
 
   template <bool IsWhole, bool Falling>
