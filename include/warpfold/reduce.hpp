@@ -11,20 +11,6 @@
 namespace warpfold {
 namespace detail {
 
-template <class Backend, class Sequence, class Out, class... Rest>
-status reduce_whole(Backend& on, const Sequence& items, const Out& result, const Rest&... rest) {
-  using job = reduce_job<Sequence, Out>;
-
-  WF_DETAIL_TRY((check_has_result<Sequence, Rest...>(items)));
-  const region output = region_of("the result", result);
-  const region count = region_of("the valid count", items.count);
-  WF_DETAIL_TRY(check_regions(on, {region_of("the input", items.in, items.capacity), output,
-                                   region_of("init", items.init), count}));
-  WF_DETAIL_TRY(check_mapped(on, "the input", items.in, items.capacity, {}, {}));
-  WF_DETAIL_TRY(check_apart(output, {count}));
-  return run_flat<false>(on, job{result, items}, pick_policy(rest...));
-}
-
 template <class Named, class Backend, class In, class Out, class... Rest>
 status reduce_array(Backend& on, const In& in, const Out& result, int64_t n, const Rest&... rest) {
   static_assert(count_of<option_name::total, Rest...> == 0,
@@ -37,7 +23,10 @@ status reduce_array(Backend& on, const In& in, const Out& result, int64_t n, con
   } else if constexpr (has_segment_option<Rest...>) {
     return segment_calls_for<Rest...>::reduce(on, items, result, rest...);
   } else {
-    return detail::reduce_whole(on, items, result, rest...);
+    const reduce_job<decltype(items), Out> job{result, items};
+    WF_DETAIL_TRY((check_has_result<decltype(items), Rest...>(items)));
+    WF_DETAIL_TRY(check_flat_memory(on, job, none{}));
+    return run_flat<false>(on, job, pick_policy(rest...));
   }
 }
 

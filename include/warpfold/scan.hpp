@@ -11,26 +11,6 @@
 namespace warpfold {
 namespace detail {
 
-template <bool Inclusive, class Backend, class Sequence, class Out, class... Rest>
-status scan_whole(Backend& on, const Sequence& items, const Out& out, const Rest&... rest) {
-  auto total = pick_total<typename Sequence::math_type::accumulator>(rest...);
-  using job = scan_job<Sequence, Out, decltype(total), Inclusive>;
-
-  if constexpr (job::has_total) WF_DETAIL_TRY((check_has_result<Sequence, Rest...>(items)));
-  const region input = region_of("the input", items.in, items.capacity);
-  const region output = region_of("the output", out, items.capacity);
-  const region init = region_of("init", items.init);
-  const region count = region_of("the valid count", items.count);
-  const region total_region = region_of("the total", total);
-  WF_DETAIL_TRY(check_regions(on, {input, output, init, count, total_region}));
-  WF_DETAIL_TRY(check_in_place_or_apart(input, output));
-  WF_DETAIL_TRY(check_mapped(on, input.name, items.in, items.capacity, output, {}));
-  WF_DETAIL_TRY(check_apart(output, {init, count, total_region}));
-  WF_DETAIL_TRY(check_apart(total_region, {count}));
-  if (items.capacity == 0 && !job::has_total) return {};
-  return run_flat<is_one_of<policy, Rest...>>(on, job{out, items, total}, pick_policy(rest...));
-}
-
 template <bool Inclusive, class Named, class Backend, class In, class Out, class... Rest>
 status scan(Backend& on, const In& in, const Out& out, int64_t n, const Rest&... rest) {
   constexpr bool is_refused = !array_operator_check<Named, In, Out, Rest...>::passes;
@@ -44,7 +24,13 @@ status scan(Backend& on, const In& in, const Out& out, int64_t n, const Rest&...
   } else if constexpr (has_segment_option<Rest...>) {
     return segment_calls_for<Rest...>::template scan<Inclusive>(on, items, out, rest...);
   } else {
-    return detail::scan_whole<Inclusive>(on, items, out, rest...);
+    auto total = pick_total<typename decltype(items)::math_type::accumulator>(rest...);
+    const scan_job<decltype(items), Out, decltype(total), Inclusive> job{out, items, total};
+    if constexpr (is_given<decltype(total)>)
+      WF_DETAIL_TRY((check_has_result<decltype(items), Rest...>(items)));
+    WF_DETAIL_TRY(check_flat_memory(on, job, total));
+    if (items.capacity == 0 && !job.has_total) return {};
+    return run_flat<is_one_of<policy, Rest...>>(on, job, pick_policy(rest...));
   }
 }
 

@@ -28,7 +28,7 @@ status find_offset_fault(Backend& on, const offset_list& offsets, int64_t& index
   }
   WF_DETAIL_TRY(reduce_array<void>(on, offset_faults{offsets}, static_cast<int64_t*>(result),
                                    offsets.segments + 1, minimum{}));
-  return detail::read_back(on, &index, result, sizeof(index));
+  return memory_of<Backend>::download(on, &index, result, sizeof(index));
 }
 
 }  // namespace detail

@@ -171,16 +171,18 @@ auto make_sequence(const In& given, int64_t n, const Rest&... rest) {
 /// `n` is the call's length, which a wf::valid on the host has already shortened to items.capacity.
 template <class Sequence, class... Rest>
 status check_sequence(const Sequence& items, int64_t n, const Rest&... rest) {
-  if (n < 0) return invalid_argument("the length is negative: " + std::to_string(n));
-  if (items.capacity < 0 || items.capacity > n) {
-    return invalid_argument("the valid count " + std::to_string(items.capacity) +
-                            " is not between 0 and the length " + std::to_string(n));
+  const long long capacity = items.capacity;
+  const long long length = n;
+  if (n < 0) return failure(errc::invalid_argument, "the length is negative: %lld", length);
+  if (capacity < 0 || capacity > length) {
+    return failure(errc::invalid_argument,
+                   "the valid count %lld is not between 0 and the length %lld", capacity, length);
   }
   constexpr uint64_t indices = most_indices<typename Sequence::input_type>;
-  if (indices != 0 && uint64_t(items.capacity) > indices) {
-    return invalid_argument("the index of the result cannot count " +
-                            std::to_string(items.capacity) +
-                            " items; use a wf::indexed<T, int64_t>");
+  if (indices != 0 && uint64_t(capacity) > indices) {
+    return failure(errc::invalid_argument,
+                   "the index of the result cannot count %lld items; use a wf::indexed<T, int64_t>",
+                   capacity);
   }
   return check_policy(pick_policy(rest...));
 }

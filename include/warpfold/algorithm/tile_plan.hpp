@@ -1,7 +1,6 @@
 // Plans a scan or a reduction: sizes and a device in, a launch out.
 #pragma once
 
-#include <string>
 #include <warpfold/algorithm/tile_tuning.hpp>
 #include <warpfold/runtime/launch_shape.hpp>
 #include <warpfold/runtime/policy.hpp>
@@ -22,29 +21,25 @@ inline bool is_power_of_two_within(int x, int low, int high) {
 }
 
 inline status check_policy(const policy& chosen) {
-  if (chosen.warps != policy::automatic &&
-      !is_power_of_two_within(chosen.warps, 1, max_tile_warps)) {
-    return invalid_argument("policy.warps must be 1, 2, 4 or 8, not " +
-                            std::to_string(chosen.warps));
-  }
-  if (chosen.fan_in != policy::automatic &&
-      !is_power_of_two_within(chosen.fan_in, 2, hw::warp_size)) {
-    return invalid_argument("policy.fan_in must be 2, 4, 8, 16 or 32, not " +
-                            std::to_string(chosen.fan_in));
-  }
-  if (chosen.prefetch_bytes != policy::automatic && chosen.prefetch_bytes < 0) {
-    return invalid_argument("policy.prefetch_bytes is negative: " +
-                            std::to_string(chosen.prefetch_bytes));
-  }
+  const auto check = [](const char* field, int value, bool is_allowed, const char* rule) {
+    if (value == policy::automatic || is_allowed) return status{};
+    return failure(errc::invalid_argument, "policy.%s %s %d", field, rule, value);
+  };
+  WF_DETAIL_TRY(check("warps", chosen.warps,
+                      is_power_of_two_within(chosen.warps, 1, max_tile_warps),
+                      "must be 1, 2, 4 or 8, not"));
+  WF_DETAIL_TRY(check("fan_in", chosen.fan_in,
+                      is_power_of_two_within(chosen.fan_in, 2, hw::warp_size),
+                      "must be 2, 4, 8, 16 or 32, not"));
+  WF_DETAIL_TRY(
+      check("prefetch_bytes", chosen.prefetch_bytes, chosen.prefetch_bytes >= 0, "is negative:"));
   if (chosen.schedule < scan_schedule::automatic || chosen.schedule > scan_schedule::pipelined) {
-    return invalid_argument("policy.schedule must be automatic, tile_per_block or pipelined, not " +
-                            std::to_string(int(chosen.schedule)));
+    return failure(errc::invalid_argument,
+                   "policy.schedule must be automatic, tile_per_block or pipelined, not %d",
+                   int(chosen.schedule));
   }
-  if (chosen.stages != policy::automatic && (chosen.stages < 2 || chosen.stages > max_stages)) {
-    return invalid_argument("policy.stages must be from 2 to 16, not " +
-                            std::to_string(chosen.stages));
-  }
-  return {};
+  return check("stages", chosen.stages, chosen.stages >= 2 && chosen.stages <= max_stages,
+               "must be from 2 to 16, not");
 }
 
 /// `asked` has passed check_policy.
@@ -62,9 +57,9 @@ inline status plan_tiles(const tile_problem& problem, const device_traits& devic
   const size_t tile_items = piece_items * warps;
   const auto tiles = greater<size_t>((size_t(problem.length) + tile_items - 1) / tile_items, 1);
   if (tiles > max_tiles) {
-    return invalid_argument("the length " + std::to_string(problem.length) +
-                            " is more than one launch covers, which is " +
-                            std::to_string(max_tiles * tile_items) + " of these items");
+    return failure(errc::invalid_argument,
+                   "the length %zu is more than one launch covers, which is %zu of these items",
+                   size_t(problem.length), max_tiles * tile_items);
   }
 
   plan.shape = {unsigned(tiles), unsigned(warps * hw::warp_size), warps * problem.buffer_bytes};

@@ -22,10 +22,14 @@ struct tile_layout {
   /// Otherwise a tile is sized by the arrays that it reads, however wide its mapped items are.
   static constexpr bool keeps_items = is_given<Result> || !(buffers::has_buffers || skips_buffer);
 
+  /// What the math takes of a window. Where it keeps nothing there, it still shortens the runs of
+  /// values wider than eight bytes, which would take too many registers and too long to compile.
+  static constexpr size_t math_bytes =
+      keeps_items    ? sizeof(item)
+      : skips_buffer ? greater<size_t>(sizeof(item) / 2, 4)
+                     : power_of_two_from(covering(sizeof(typename math::value), 8));
   static constexpr size_t widest =
-      skips_buffer ? greater<size_t>(sizeof(item) / 2, 4)
-                   : greater(greater(keeps_items ? sizeof(item) : 0, sizeof(Result)),
-                             greater(+buffers::first_bytes, Narrowest));
+      greater(greater(+math_bytes, sizeof(Result)), greater(+buffers::first_bytes, Narrowest));
   static constexpr size_t item_bytes = widest + buffers::later_bytes;
   static constexpr int run_items = run_items_for(item_bytes);
   using input_windows = windows<item, run_items, widest, is_reverse, true>;

@@ -42,7 +42,7 @@ WF_HOST_DEVICE constexpr int resident_blocks_for(size_t value_bytes, bool is_pla
 }
 
 /// The planner's choices, as a kernel needs them. It is small, and first among a kernel's members,
-/// so that all a block needs to start loading arrives in one line of the constant cache.
+/// so that all a block needs to start loading arrives in one read of the constant cache.
 struct tile_schedule {
   board_memory board;   ///< none if there is only one tile
   int prefetch_tiles;   ///< how far ahead a block prefetches; 0 for not at all

@@ -1,10 +1,11 @@
-// Hands a checked scan or reduction of a whole array to its backend.
+// Checks the memory of a scan or a reduction of a whole array, and hands it to its backend.
 #pragma once
 
 #include <warpfold/algorithm/cpu_tiles.hpp>
 #include <warpfold/algorithm/flat/kernels.hpp>
 #include <warpfold/algorithm/flat/pipelined_kernel.hpp>
 #include <warpfold/algorithm/flat/plan.hpp>
+#include <warpfold/algorithm/mapped_input.hpp>
 
 namespace warpfold::detail {
 
@@ -17,6 +18,23 @@ constexpr bool compiles_pipeline() {
   } else {
     return false;
   }
+}
+
+/// A reduction has read its input by the time that it writes, so its result may lie there.
+template <class Backend, class Job, class Total>
+status check_flat_memory(Backend& on, const Job& job, const Total& total_at) {
+  const auto& items = job.items;
+  const region input = region_of("the input", items.in, items.capacity);
+  const region output = region_of("the output", job.out, Job::is_scan ? items.capacity : 0);
+  const region result =
+      Job::is_scan ? region_of("the total", total_at) : region_of("the result", job.out);
+  const region init = region_of("init", items.init);
+  const region count = region_of("the valid count", items.count);
+  WF_DETAIL_TRY(check_regions(on, {input, output, result, init, count}));
+  WF_DETAIL_TRY(check_in_place_or_apart(input, output));
+  WF_DETAIL_TRY(check_mapped(on, input.name, items.in, items.capacity, output, {}));
+  WF_DETAIL_TRY(check_apart(output, {init, count, result}));
+  return check_apart(result, {count});
 }
 
 /// Job is a scan_job or a reduce_job.

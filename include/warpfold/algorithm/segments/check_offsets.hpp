@@ -1,11 +1,11 @@
 // Finds the first offset that is out of place, and brings it to the host.
 #pragma once
 
-#include <cstring>
 #include <warpfold/algorithm/segments/checks.hpp>
+#include <warpfold/runtime/owned_memory.hpp>
 #include <warpfold/tile/offset_check.hpp>
 #if defined(__CUDACC__)
-#include <warpfold/runtime/gpu/gpu.hpp>
+#include <warpfold/runtime/gpu/owned_memory.hpp>
 #endif
 
 namespace warpfold::detail {
@@ -23,25 +23,12 @@ struct offset_faults {
   }
 };
 
-/// Waits for the backend's earlier work.
-template <class Backend>
-status read_back(Backend& /*on*/, void* to, const void* from, size_t bytes) {
-  std::memcpy(to, from, bytes);
-  return {};
-}
-
 template <class Backend>
 status check_can_wait(const Backend& /*on*/) {
   return {};
 }
 
 #if defined(__CUDACC__)
-WF_LOCAL inline status read_back(gpu_backend& on, void* to, const void* from, size_t bytes) {
-  WF_DETAIL_TRY(check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, on.stream()),
-                           "read a result"));
-  return check_cuda(cudaStreamSynchronize(on.stream()), "finish the stream's work");
-}
-
 WF_LOCAL inline status check_can_wait(const gpu_backend& on) {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   WF_DETAIL_TRY(check_cuda(cudaStreamIsCapturing(on.stream(), &capture), "query the stream"));
@@ -55,8 +42,8 @@ template <class Backend, class Offset>
 status describe_fault(Backend& on, const Offset* offsets, int64_t index, int64_t length) {
   Offset pair[2] = {0, 0};
   const int read = index == 0 ? 1 : 2;
-  WF_DETAIL_TRY(
-      detail::read_back(on, pair + 2 - read, offsets + index + 1 - read, read * sizeof(Offset)));
+  WF_DETAIL_TRY(memory_of<Backend>::download(on, pair + 2 - read, offsets + index + 1 - read,
+                                             read * sizeof(Offset)));
   const std::string fault = "offset " + std::to_string(index) + " is " + std::to_string(pair[1]);
   if (pair[1] >= pair[0]) {
     return invalid_argument(fault + ", which is past the length " + std::to_string(length));

@@ -110,14 +110,15 @@ class marks_reduce_sink {
   WF_INLINE void finish_first_tail(int tail, const typename source::run_prefixes& ends) const {
     const auto run = tile_.output();
     const int count = tail + 1;
-    folded reached = detail::choose(count == run_length, ends.after, ends.before);
-    WF_UNROLL
-    for (int block = run_length / 2; block > 0; block /= 2) {
-      if ((count & block) == 0) continue;
-      reached = tile_.job.items.math.combine(
-          reached, run.template load<folded>(tile_.at.lane, (count & -block) - 1));
-    }
-    run.store(tile_.at.lane, tail, reached);
+    const prefix<folded> before{detail::choose(count == run_length, ends.after, ends.before),
+                                false};
+    const auto block = [&](int level) {
+      return run.template load<folded>(tile_.at.lane,
+                                       last_unit_of_block(count, level) & (run_length - 1));
+    };
+    run.store(tile_.at.lane, tail,
+              fold_prefix_unrolled<log2_of(run_length)>(tile_.job.items.math, before, block, count)
+                  .folded);
   }
 
   WF_INLINE round_of_keys load_keys() const {

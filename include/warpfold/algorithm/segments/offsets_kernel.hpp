@@ -162,21 +162,21 @@ struct offset_scan_kernel {
     hw::sync_block();
   }
 
+  /// The totals of the blocks that the first `runs` whole runs of that run's segment make, by
+  /// level.
+  static WF_INLINE auto blocks_of(const buffer_type& buffer, const segment_run& of, int runs) {
+    return [&buffer, first = of.first_thread(), runs](int level) {
+      return buffer.node(first + last_unit_of_block(runs, level));
+    };
+  }
+
   /// The prefix after the first `runs` whole runs that the run's segment has in the tile.
   WF_INLINE prefix<value> prefix_after(const tile_totals<value>& totals, const buffer_type& buffer,
                                        const offset_tile& tile, const segment_run& of,
                                        int runs) const {
     const uint32_t parts = (of.segment == 0 ? tile.part : 0) + uint32_t{runs == threads()};
-    prefix<value> folded = fold_prefix(job.items.math, totals.start, totals.part, parts);
-    int passed = of.first_thread();
-    WF_NO_UNROLL
-    for (int left = runs & (threads() - 1); left != 0;) {
-      const int block = 1 << hw::highest_bit(left);
-      left -= block;
-      passed += block;
-      folded = folded.then(job.items.math, buffer.node(passed - 1));
-    }
-    return folded;
+    const prefix<value> before = fold_prefix(job.items.math, totals.start, totals.part, parts);
+    return fold_prefix(job.items.math, before, blocks_of(buffer, of, runs), runs & (threads() - 1));
   }
 
   template <class Valid>
@@ -200,19 +200,12 @@ struct offset_scan_kernel {
   WF_INLINE value total_of_segment(const tile_totals<value>& totals, const buffer_type& buffer,
                                    const offset_tile& tile, const segment_run& remainder) const {
     const math& op = job.items.math;
-    int runs = remainder.rank;
+    const int runs = remainder.rank;
     if (remainder.items == 0 && runs == 0) return totals.start.folded;
-    auto tree = blank<value>();
-    if (remainder.items != 0) {
-      tree = total_of_run(buffer, remainder, remainder.items);
-    } else {
-      tree = buffer.node(remainder.first_thread() + runs - 1);
-      runs &= runs - 1;
-    }
-    WF_NO_UNROLL
-    for (; runs != 0; runs &= runs - 1) {
-      tree = op.combine(buffer.node(remainder.first_thread() + runs - 1), tree);
-    }
+    const auto blocks = blocks_of(buffer, remainder, runs);
+    value tree = remainder.items != 0 ? total_of_run(buffer, remainder, remainder.items)
+                                      : blocks(lowest_bit_of(runs));
+    tree = fold_tree(op, blocks, remainder.items != 0 ? runs : runs & (runs - 1), tree);
     tree = fold_tree(op, totals.part, remainder.segment == 0 ? tile.part : 0, tree);
     return totals.start.then(op, tree).folded;
   }
