@@ -32,10 +32,11 @@ constexpr int any_size = 0x7fffffff;
 
 // Smaller tiles spread a short scan over more multiprocessors.
 inline constexpr tile_tuning scan_tunings[] = {{64, 4, 0}, {any_size, 8, 4 << 20}};
-// A flat_kernel prefetches before it loads, and so needs less of a lead.
+// A flat_kernel prefetches before it loads, and so need not look so far ahead.
 inline constexpr tile_tuning whole_scan_tunings[] = {
     {24, 4, 0}, {64, 8, 0}, {any_size, 8, 3 << 20}};
-// Memory on a wider bus than the H100's is quicker, and needs more. Measured on an H200.
+// Memory on a wider bus than the H100's is quicker, and so it must look further. Measured on an
+// H200.
 constexpr int h100_bus_bits = 5120;
 inline constexpr tile_tuning wide_bus_scan_tunings[] = {
     {24, 4, 0}, {64, 8, 0}, {any_size, 8, 5 << 20}};

@@ -14,7 +14,7 @@ struct with_call_operator {
   WF_HOST_DEVICE void operator()() const;
 };
 template <class T>
-struct with_two_bases : T, with_call_operator {};
+struct with_two_bases : T, with_call_operator {};  // NOLINT(misc-multiple-inheritance)
 
 /// Naming operator() in with_two_bases is ambiguous just if T has one too. Trying a call instead
 /// would compile the body of a generic lambda, for the host as well as the device.

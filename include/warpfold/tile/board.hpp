@@ -33,7 +33,7 @@ struct board_memory {
   WF_INLINE bool exists() const { return header != nullptr; }
 };
 
-/// On all the levels of one sequence.
+/// How many slots all the levels of one sequence have together.
 WF_HOST_DEVICE constexpr size_t board_slots(size_t tiles, int fan_in_bits) {
   size_t slots = 0;
   for (; tiles != 0; tiles >>= fan_in_bits) slots += tiles;
@@ -85,7 +85,7 @@ WF_INLINE uint32_t draw_ticket(board_memory board, uint32_t tickets = hw::grid_e
   return hw::wrapping_increment(board.header[ticket_chunk].word, tickets - 1);
 }
 
-/// For the whole block. `ticket` is in shared memory.
+/// Gives the block its number. All its threads call, and `ticket` is in shared memory.
 WF_INLINE uint32_t claim_block(board_memory board, bool by_ticket, uint32_t& ticket) {
   if (!by_ticket) return hw::block_index().x;
   if (hw::thread_index().x == 0) ticket = draw_ticket(board);

@@ -13,6 +13,7 @@ struct tuple_member {
 template <class Indices, class... T>
 struct tuple_of;
 template <int... Index, class... T>
+// NOLINTNEXTLINE(misc-multiple-inheritance): one base for each member
 struct tuple_of<stl::integer_sequence<int, Index...>, T...> : tuple_member<Index, T>... {};
 
 template <class... T>

@@ -30,7 +30,8 @@ WF_INLINE device_fault first_offset_fault(const offset_list& offsets, bool must_
   return {0};
 }
 
-/// Blocks take equal shares, whatever their work is: that follows from offsets which may be wrong.
+/// Each block checks an equal share of the offsets. It cannot check just those that it uses, since
+/// which those are depends on offsets that may be wrong.
 struct offset_check {
   fault_sink faults;
   int64_t share;  ///< of each block

@@ -42,7 +42,8 @@ TEST_F(Extremes, OfPlainItemsOfIndexedOnesAndOfAnIterator) {
   for (const int n : {1, 700, 1024, 9000, 20480}) {
     for (const std::vector<float>& rare : rare_values) {
       std::vector<float> items(n, rare.size() == 1 ? -infinity : -1.0F);
-      for (int i = 0; i < 40; ++i) items[random.below(n)] = rare[random.below(rare.size())];
+      for (int i = 0; i < 40; ++i)
+        items[random.below(n)] = rare[random.below(int64_t(rare.size()))];
       // Backwards, so that the lowest index is not the first item.
       std::vector<wf::indexed<float>> pairs(n);
       for (int i = 0; i < n; ++i) pairs[n - 1 - i] = {items[i], i};

@@ -1,5 +1,5 @@
 set(on_every_backend
-  cuts_test.cpp
+  marks_test.cpp
   offsets_test.cpp)
 together(on_every_backend)
 unoptimised_under_sanitizers(${on_every_backend})

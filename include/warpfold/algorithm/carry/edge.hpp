@@ -8,7 +8,7 @@
 
 namespace warpfold::detail {
 
-/// The left halves of a run's items so far.
+/// The totals of the aligned blocks of a run's items so far, by level, as in a summary's `left`.
 template <class Value, int RunBits>
 class run_halves {
  public:

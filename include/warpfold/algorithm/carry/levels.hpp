@@ -19,7 +19,7 @@ struct carried_totals : tile_totals<Value, summary_levels> {
   Value first_run[RunBits + 1];  ///< the summary's left halves inside the call's first run
 };
 
-/// A group, with places counted in its units.
+/// An aligned group of units: runs, pieces, tiles or groups of tiles. Its places count in those.
 struct unit_group {
   int level;  ///< of a unit
   int bits;   ///< log2 of the number of units

@@ -5,8 +5,8 @@
 
 namespace warpfold::detail {
 
-/// The first tile's first `skipped` positions belong to earlier calls. It is a place in which they
-/// count as items, except that tile_first() and piece_first() count from the call's own first.
+/// The first tile's first `skipped` positions belong to earlier calls. The base class counts them
+/// as items, but tile_first() and piece_first() count from the call's own first.
 template <int RunItems>
 struct carried_place : place<RunItems> {
   using tiled = place<RunItems>;

@@ -80,7 +80,8 @@ struct pipelined_scan_kernel {
     return {length, tile, schedule.warps, piece};
   }
 
-  /// A lane for each piece. Every block draws one ticket past the end, and puts it in every stage.
+  /// Each lane loads one piece. Every block draws one ticket past the end, and puts it in every
+  /// stage to tell the other warps to stop.
   WF_INLINE void load(int64_t length) const {
     const int lane = hw::lane_index();
     const uint32_t tiles = tiles_of(length);

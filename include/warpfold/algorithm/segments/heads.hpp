@@ -1,4 +1,5 @@
-// The heads and tails of a warp's piece, as a word of bits for each thread's run.
+// The heads and tails of a warp's piece, as a word of bits for each thread's run. A head is the
+// first item of a segment, and a tail the last.
 #pragma once
 
 #include <warpfold/algorithm/segments/marks.hpp>
@@ -55,8 +56,8 @@ struct run_heads {
 };
 
 /// For a whole warp. Unless a thread can read its own flags in chunks, neighbouring lanes read
-/// neighbouring flags or keys, and trade bits. Inside the array no branch parts the loads, so all
-/// are in flight at once.
+/// neighbouring flags or keys, and trade bits. Away from the array's ends the loads need no
+/// branch, so all are in flight at once.
 template <bool Reverse, bool LooksAhead, class Marks, int RunItems>
 WF_INLINE run_heads heads_of_run(const Marks& marks, const place<RunItems>& at) {
   const int64_t end = at.piece_first() + at.piece_items;
