@@ -8,32 +8,13 @@
 #include <warpfold/op/operator_checks.hpp>
 // The rest.
 #include <warpfold/algorithm/axis/arguments.hpp>
+#include <warpfold/algorithm/axis/extreme.hpp>
+#include <warpfold/algorithm/axis/fold.hpp>
 #include <warpfold/backends.hpp>
 #include <warpfold/op/log_add_exp.hpp>
 
 namespace warpfold {
 namespace detail {
-
-template <class Array>
-struct indices_option {
-  Array at;
-};
-template <class Array>
-inline constexpr option_name name_of<indices_option<Array>> = option_name::indices;
-
-template <line_kind Kind, class Op, class In, class Out, class Math, class Backend, class Indices>
-status fold_with_indices(Backend& on, line_call& call, const Indices& indices) {
-  using index = item_of<Indices>;
-  static_assert(is_one_of<Op, minimum, maximum> && order_is_hidden<Math> &&
-                    !is_double_word<typename Math::accumulator>,
-                "warpfold: wf::indices goes with wf::minimum or wf::maximum of bools, integers or "
-                "reals");
-  static_assert(is_signed_integer<index> && (sizeof(index) == 4 || sizeof(index) == 8),
-                "warpfold: indices are signed integers of 32 or 64 bits");
-  using form = located_form<Math, In, Out, index>;
-  call.arrays[second_output] = array_to_write("the indices", indices);
-  return run_lines<form, Kind>(on, call, make_init<typename form::math>(none{}), {});
-}
 
 template <line_kind Kind, class Named, class Backend, class In, class Out, class... Rest>
 status fold_along(Backend& on, const In& in, const Out& out, axis along, const Rest&... rest) {
@@ -69,11 +50,15 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
   static_assert(!has_total || Kind != line_kind::reduce,
                 "warpfold: wf::total is for scans; a reduction's result is its total");
 
-  line_call call = begin_line_call(Kind, along, rest...);
+  [[maybe_unused]] const auto indices = pick_value<option_name::indices>(rest...);
+  constexpr bool has_indices = is_given<stl::remove_const_t<decltype(indices)>>;
+  using formula =
+      stl::conditional_t<has_indices, extreme_formula<math_type>, fold_formula<math_type>>;
+  using total_item = stl::conditional_t<Kind == line_kind::reduce, none, acc>;
+  formula_call call = begin_line_call<formula>(along, rest...);
   call.has_start = has_start;
-  call.arrays[first_input] = array_to_read("the input", in);
-  call.arrays[first_output] = array_to_write("the output", out);
-  call.arrays[line_start] = array_of_starts("init", init);
+  give_array<formula, formula::x>(call, in);
+  give_array<formula, formula::out>(call, out);
   if constexpr (has_total) {
     const auto total = detail::pick<option_name::total>(rest...).at;
     using array = stl::remove_const_t<decltype(total)>;
@@ -81,19 +66,29 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
     static_assert(have_same_values<item_of<array>, acc>,
                   "warpfold: wf::total must have the accumulator's type; to choose that type, name "
                   "it, as in wf::inclusive_scan<int64_t>(...)");
-    call.arrays[line_total] = array_to_write("the total", total);
+    give_array<formula, formula::total>(call, total);
   }
 
-  if constexpr (count_of<option_name::indices, Rest...> != 0) {
+  if constexpr (has_indices) {
+    using index = item_of<stl::remove_const_t<decltype(indices)>>;
     static_assert(!is_given<init_item>, "warpfold: wf::indices takes no init, which has no index");
-    return fold_with_indices<Kind, decltype(op), item_of<In>, item_of<Out>, math_type>(
-        on, call, detail::pick<option_name::indices>(rest...).at);
-  } else if constexpr (is_stored<decltype(init)> || is_shaped<decltype(init)>) {
-    return run_lines<plain_form<math_type, item_of<In>, item_of<Out>, init_item>, Kind>(
-        on, call, make_init<math_type>(none{}), math);
+    static_assert(is_one_of<decltype(op), minimum, maximum> && order_is_hidden<math_type> &&
+                      !is_double_word<acc>,
+                  "warpfold: wf::indices goes with wf::minimum or wf::maximum of bools, integers "
+                  "or reals");
+    static_assert(is_signed_integer<index> && (sizeof(index) == 4 || sizeof(index) == 8),
+                  "warpfold: indices are signed integers of 32 or 64 bits");
+    give_array<formula, formula::indices>(call, indices);
+    return run_lines<line_form<formula, Kind, item_of<In>, item_of<Out>, index, total_item>>(
+        on, call, {give_init<formula>(call, none{}), {}, {}});
   } else {
-    return run_lines<plain_form<math_type, item_of<In>, item_of<Out>>, Kind>(
-        on, call, make_init<math_type>(init), math);
+    // So that calls with and without an array of inits share a kernel.
+    constexpr bool is_array = is_stored<decltype(init)> || is_shaped<decltype(init)>;
+    using start_item = stl::conditional_t<is_array, init_item, acc>;
+    return run_lines<line_form<formula, Kind, item_of<In>, item_of<Out>, start_item, total_item>>(
+        on, call, {give_init<formula>(call, init), math, {}},
+        kind_of_fold<math_type, item_of<In>, item_of<Out>>(tuned_kernel::axis,
+                                                           Kind != line_kind::reduce));
   }
 }
 
@@ -102,7 +97,7 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
 /// With wf::minimum or wf::maximum, also writes where on the axis each result came from. It has the
 /// output's shape. A NaN wins, and of equal values the lower index does.
 template <class Array>
-detail::indices_option<Array> indices(const Array& at) {
+detail::axis_option<detail::option_name::indices, Array> indices(const Array& at) {
   return {at};
 }
 

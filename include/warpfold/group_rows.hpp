@@ -7,39 +7,43 @@
 #pragma once
 
 #include <warpfold/algorithm/rows/in_group.hpp>
+#include <warpfold/algorithm/rows/norms.hpp>
+#include <warpfold/algorithm/rows/softmax.hpp>
 #include <warpfold/group/groups.hpp>
 
 namespace warpfold {
 
 /// Returns a function of (x) or (x, weight).
 template <class Group, class Item, detail::if_group<Group> = 0>
-WF_INLINE auto rms_norm_row(
-    const Group& group, detail::int64_t width, Item item,
-    double epsilon = detail::default_epsilon(detail::row_function::rms_norm)) {
-  return detail::measure_row<detail::row_function::rms_norm>(detail::scope_of(group), width, item,
-                                                             epsilon);
+WF_INLINE auto rms_norm_row(const Group& group, detail::int64_t width, Item item,
+                            double epsilon = detail::rms_norm_epsilon) {
+  using acc = typename detail::accumulator_of_row<Item>::type;
+  return detail::measure_row<detail::rms_norm_formula<acc>>(detail::scope_of(group), width, item,
+                                                            epsilon);
 }
 
 /// Returns a function of (x), (x, weight) or (x, weight, bias).
 template <class Group, class Item, detail::if_group<Group> = 0>
-WF_INLINE auto layer_norm_row(
-    const Group& group, detail::int64_t width, Item item,
-    double epsilon = detail::default_epsilon(detail::row_function::layer_norm)) {
-  return detail::measure_row<detail::row_function::layer_norm>(detail::scope_of(group), width, item,
-                                                               epsilon);
+WF_INLINE auto layer_norm_row(const Group& group, detail::int64_t width, Item item,
+                              double epsilon = detail::layer_norm_epsilon) {
+  using acc = typename detail::accumulator_of_row<Item>::type;
+  return detail::measure_row<detail::layer_norm_formula<acc>>(detail::scope_of(group), width, item,
+                                                              epsilon);
 }
 
 /// Returns a function of (x).
 template <class Group, class Item, detail::if_group<Group> = 0>
 WF_INLINE auto softmax_row(const Group& group, detail::int64_t width, Item item) {
-  return detail::measure_row<detail::row_function::softmax>(detail::scope_of(group), width, item,
-                                                            0);
+  using acc = typename detail::accumulator_of_row<Item>::type;
+  return detail::measure_row<detail::softmax_formula<acc, false>>(detail::scope_of(group), width,
+                                                                  item);
 }
 
 template <class Group, class Item, detail::if_group<Group> = 0>
 WF_INLINE auto log_softmax_row(const Group& group, detail::int64_t width, Item item) {
-  return detail::measure_row<detail::row_function::log_softmax>(detail::scope_of(group), width,
-                                                                item, 0);
+  using acc = typename detail::accumulator_of_row<Item>::type;
+  return detail::measure_row<detail::softmax_formula<acc, true>>(detail::scope_of(group), width,
+                                                                 item);
 }
 
 }  // namespace warpfold

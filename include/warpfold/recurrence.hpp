@@ -2,27 +2,11 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/arguments.hpp>
+#include <warpfold/algorithm/axis/recurrence.hpp>
 #include <warpfold/backends.hpp>
 
 namespace warpfold {
 namespace detail {
-
-template <option_name Name, class State>
-struct state_option {
-  State state;
-};
-template <option_name Name, class State>
-inline constexpr option_name name_of<state_option<Name, State>> = Name;
-
-/// The state of that name, or none.
-template <option_name Name, class... Rest>
-auto pick_state([[maybe_unused]] const Rest&... rest) {
-  if constexpr (count_of<Name, Rest...> == 0) {
-    return none{};
-  } else {
-    return detail::pick<Name>(rest...).state;
-  }
-}
 
 template <class Named, class Backend, class A, class B, class H, class... Rest>
 status recur(Backend& on, const A& a, const B& b, const H& h, axis along, const Rest&... rest) {
@@ -37,9 +21,9 @@ status recur(Backend& on, const A& a, const B& b, const H& h, axis along, const 
   constexpr bool is_inexact = is_one_of<part_of<wanted>, float, double>;
   static_assert(is_inexact, "warpfold: wf::linear_recurrence takes real or complex numbers");
   using state = stl::conditional_t<is_inexact, wanted, float>;  // so that no second error follows
-  using form = recurrence_form<state, item_of<A>, item_of<B>, item_of<H>>;
-  const auto first = pick_state<option_name::initial_state>(rest...);
-  [[maybe_unused]] const auto last = pick_state<option_name::final_state>(rest...);
+  using formula = recurrence_formula<state>;
+  const auto first = pick_value<option_name::initial_state>(rest...);
+  [[maybe_unused]] const auto last = pick_value<option_name::final_state>(rest...);
   using first_type = stl::remove_const_t<decltype(first)>;
   using last_type = stl::remove_const_t<decltype(last)>;
   constexpr bool first_is_array = is_shaped<first_type> || is_stored<first_type>;
@@ -47,29 +31,31 @@ status recur(Backend& on, const A& a, const B& b, const H& h, axis along, const 
                 "warpfold: an array of initial states has the accumulator's type, which is float "
                 "for 16-bit items");
 
-  line_call call = begin_line_call(line_kind::inclusive, along, rest...);
-  call.arrays[first_input] = array_to_read("b", b);
-  call.arrays[second_input] = array_to_read("a", a);
-  call.arrays[first_output] = array_to_write("h", h);
-  call.arrays[line_start] = array_of_starts("the initial state", first);
+  formula_call call = begin_line_call<formula>(along, rest...);
+  give_array<formula, formula::a>(call, a);
+  give_array<formula, formula::b>(call, b);
+  give_array<formula, formula::h>(call, h);
   if constexpr (is_given<last_type>) {
     static_assert(have_same_values<item_of<last_type>, state>,
                   "warpfold: the final state has the accumulator's type, which is float for 16-bit "
                   "items");
-    call.arrays[line_total] = array_to_write("the final state", last);
+    give_array<formula, formula::total>(call, last);
   }
-  auto init = make_init<typename form::math>(none{});
-  if constexpr (is_given<first_type> && !first_is_array && !hw::device_pass) {
-    init = {form::lift_start(detail::convert<state>(first)), false};
+  call_class calls{tuned_kernel::axis, tuned_operation::recurrence};
+  if (stl::is_same_v<item_of<A>, item_of<B>>) {
+    calls.type = type_of_fold(tuned_type_of<item_of<B>>(), tuned_type_of<state>(),
+                              tuned_type_of<item_of<H>>());
   }
-  return run_lines<form, line_kind::inclusive>(on, call, init, {});
+  using form =
+      line_form<formula, line_kind::inclusive, item_of<B>, item_of<H>, state, state, item_of<A>>;
+  return run_lines<form>(on, call, {give_init<formula>(call, first), {}, {}}, calls);
 }
 
 }  // namespace detail
 
 /// The h before each sequence: one number, or an array with one for each sequence.
 template <class State>
-detail::state_option<detail::option_name::initial_state, State> initial_state(const State& state) {
+detail::axis_option<detail::option_name::initial_state, State> initial_state(const State& state) {
   static_assert(!std::is_pointer_v<std::decay_t<State>>,
                 "warpfold: wf::initial_state takes a number, a view, an mdspan or a "
                 "wf::from_device");
@@ -79,7 +65,7 @@ detail::state_option<detail::option_name::initial_state, State> initial_state(co
 /// Also writes each sequence's last h there, before it is rounded to h's type. It may be the array
 /// of initial states.
 template <class Array>
-detail::state_option<detail::option_name::final_state, Array> final_state(const Array& at) {
+detail::axis_option<detail::option_name::final_state, Array> final_state(const Array& at) {
   static_assert(detail::is_shaped<Array>, "warpfold: wf::final_state takes a view or an mdspan");
   return {at};
 }

@@ -5,91 +5,78 @@
 #pragma once
 
 #include <warpfold/algorithm/arguments.hpp>
-#include <warpfold/algorithm/rows/cpu.hpp>
-#include <warpfold/algorithm/rows/launch.hpp>
-#include <warpfold/algorithm/rows/options.hpp>
+#include <warpfold/algorithm/rows/arguments.hpp>
 #include <warpfold/backends.hpp>
 #include <warpfold/group_rows.hpp>
 
 namespace warpfold {
-namespace detail {
 
-template <row_function Function, bool Backward, class Item, class Weight, class Backend>
-status run_row_call(Backend& on, const row_call& call) {
-  WF_DETAIL_TRY(check_row_call(on, call));
-  row_problem problem = problem_of(call);
-  problem.weight_bytes = sizeof(Weight);
-  problem.type = tuned_type_of<Item>();
-  if (problem.arrays.width == 0) return {};
-  if constexpr (driver<Backend>::runs_kernels) {
-    return plan_and_launch_rows<Function, Backward, Item, Weight>(on, problem);
-  } else {
-    return on_cpu::run_rows<Function, Backward, Item, Weight>(driver<Backend>::team(on), problem);
-  }
+/// Added to the variance or the mean square. The default is 1e-6 for RMSNorm and 1e-5 for
+/// LayerNorm.
+inline auto epsilon(double value) { return detail::option<detail::key_of("epsilon")>(value); }
+
+/// A weight, a bias and their gradients have one item for each column.
+template <class Array>
+auto weight(const Array& items) {
+  return detail::option<detail::key_of("weight")>(items);
 }
 
-/// Forward, Gradient is none.
-template <row_function Function, class Backend, class Gradient, class In, class Out,
-          class... Options>
-status call_rows(Backend& on, [[maybe_unused]] const Gradient& gradient, const In& in,
-                 const Out& out, const Options&... options) {
-  constexpr bool backward = is_given<Gradient>;
-  using gradient_or_in = stl::conditional_t<backward, Gradient, In>;
-  static_assert(is_shaped<In> && is_shaped<Out> && is_shaped<gradient_or_in>,
-                "warpfold: a row function takes a wf::view or an mdspan");
-  using item = item_of<In>;
-  using weight = typename weights_type<item, Options...>::type;
-  static_assert(is_real<item>, "warpfold: a row's items must be half, bfloat16, float or double");
-  static_assert(stl::is_same_v<item, item_of<Out>> && stl::is_same_v<item, item_of<gradient_or_in>>,
-                "warpfold: the arrays of a row function must have one type of item");
-  static_assert((takes(Function, backward, role_of<Options>) && ...),
-                "warpfold: this row function does not take that option");
-  static_assert(((times_given<role_of<Options>, Options...> == 1) && ...),
-                "warpfold: an option is given twice");
-  static_assert(is_one_of<weight, item, native_real<item>>,
-                "warpfold: weights must have the items' type, or be float beside 16-bit items");
-  static_assert((has_fitting_items<Options, item, weight> && ...),
-                "warpfold: weight, bias and their gradients must have one type, and a residual "
-                "that of the input");
-
-  row_call call;
-  call.function = Function;
-  call.is_backward = backward;
-  call.epsilon = default_epsilon(Function);
-  call.in = row_input(backward && !is_norm(Function) ? "the output" : "the input", in);
-  call.out = row_output(backward ? "the input's gradient" : "the output", out);
-  if constexpr (backward) call.gradient = row_input("the output's gradient", gradient);
-  (apply_option(call, options), ...);
-  return run_row_call<Function, backward, item, weight>(on, call);
+template <class Array>
+auto bias(const Array& items) {
+  return detail::option<detail::key_of("bias")>(items);
 }
 
-}  // namespace detail
+/// Also writes the weight's gradient there.
+template <class Array>
+auto weight_gradient(const Array& out) {
+  return detail::option<detail::key_of("weight_gradient")>(out);
+}
+
+template <class Array>
+auto bias_gradient(const Array& out) {
+  return detail::option<detail::key_of("bias_gradient")>(out);
+}
+
+/// RMSNorm takes the input plus `addend`, and also writes that to `sum`.
+template <class Addend, class Sum>
+auto residual(const Addend& addend, const Sum& sum) {
+  static_assert(std::is_same_v<detail::item_of<Addend>, detail::item_of<Sum>>,
+                "warpfold: a residual and its sum must have the input's type of item");
+  return detail::named_option<detail::key_of("residual"), Addend, Sum>{addend, sum};
+}
+
+/// The gradient that reaches a residual's sum from its other uses. It is added to the input's.
+template <class Array>
+auto sum_gradient(const Array& items) {
+  return detail::option<detail::key_of("sum_gradient")>(items);
+}
 
 /// Takes wf::weight, wf::epsilon and wf::residual.
 template <class Backend, class In, class Out, class... Options, detail::if_backend<Backend> = 0>
 WF_REPORTS status rms_norm(Backend&& on, const In& in, const Out& out, const Options&... options) {
-  return detail::report(detail::call_rows<detail::row_function::rms_norm>(
-      detail::inner(on), detail::none{}, in, out, options...));
+  using formula = detail::rms_norm_formula<detail::row_accumulator<Out>>;
+  return detail::report(detail::call_rows<formula>(detail::inner(on), in, out, options...));
 }
 
 /// Takes wf::weight, wf::bias and wf::epsilon.
 template <class Backend, class In, class Out, class... Options, detail::if_backend<Backend> = 0>
 WF_REPORTS status layer_norm(Backend&& on, const In& in, const Out& out,
                              const Options&... options) {
-  return detail::report(detail::call_rows<detail::row_function::layer_norm>(
-      detail::inner(on), detail::none{}, in, out, options...));
+  using formula = detail::layer_norm_formula<detail::row_accumulator<Out>>;
+  return detail::report(detail::call_rows<formula>(detail::inner(on), in, out, options...));
 }
 
+/// The output of a softmax or a log-softmax may have a wider type than its input.
 template <class Backend, class In, class Out, detail::if_backend<Backend> = 0>
 WF_REPORTS status softmax(Backend&& on, const In& in, const Out& out) {
-  return detail::report(
-      detail::call_rows<detail::row_function::softmax>(detail::inner(on), detail::none{}, in, out));
+  using formula = detail::softmax_formula<detail::row_accumulator<Out>, false>;
+  return detail::report(detail::call_rows<formula>(detail::inner(on), in, out));
 }
 
 template <class Backend, class In, class Out, detail::if_backend<Backend> = 0>
 WF_REPORTS status log_softmax(Backend&& on, const In& in, const Out& out) {
-  return detail::report(detail::call_rows<detail::row_function::log_softmax>(
-      detail::inner(on), detail::none{}, in, out));
+  using formula = detail::softmax_formula<detail::row_accumulator<Out>, true>;
+  return detail::report(detail::call_rows<formula>(detail::inner(on), in, out));
 }
 
 /// `in` is the forward call's input, or its sum if it had a residual. Takes wf::weight,
@@ -98,8 +85,10 @@ template <class Backend, class Gradient, class In, class Result, class... Option
           detail::if_backend<Backend> = 0>
 WF_REPORTS status rms_norm_backward(Backend&& on, const Gradient& out_gradient, const In& in,
                                     const Result& in_gradient, const Options&... options) {
-  return detail::report(detail::call_rows<detail::row_function::rms_norm>(
-      detail::inner(on), out_gradient, in, in_gradient, options...));
+  using formula = detail::rms_norm_backward_formula<detail::row_accumulator<Result>>;
+  return detail::report(detail::call_rows<formula>(
+      detail::inner(on), in, in_gradient, detail::option<detail::key_of("gradient")>(out_gradient),
+      options...));
 }
 
 /// Takes wf::weight, wf::epsilon, wf::weight_gradient and wf::bias_gradient.
@@ -107,23 +96,29 @@ template <class Backend, class Gradient, class In, class Result, class... Option
           detail::if_backend<Backend> = 0>
 WF_REPORTS status layer_norm_backward(Backend&& on, const Gradient& out_gradient, const In& in,
                                       const Result& in_gradient, const Options&... options) {
-  return detail::report(detail::call_rows<detail::row_function::layer_norm>(
-      detail::inner(on), out_gradient, in, in_gradient, options...));
+  using formula = detail::layer_norm_backward_formula<detail::row_accumulator<Result>>;
+  return detail::report(detail::call_rows<formula>(
+      detail::inner(on), in, in_gradient, detail::option<detail::key_of("gradient")>(out_gradient),
+      options...));
 }
 
 /// `out` is the forward call's output.
 template <class Backend, class Gradient, class Out, class Result, detail::if_backend<Backend> = 0>
 WF_REPORTS status softmax_backward(Backend&& on, const Gradient& out_gradient, const Out& out,
                                    const Result& in_gradient) {
-  return detail::report(detail::call_rows<detail::row_function::softmax>(
-      detail::inner(on), out_gradient, out, in_gradient));
+  using formula = detail::softmax_backward_formula<detail::row_accumulator<Result>, false>;
+  return detail::report(
+      detail::call_rows<formula>(detail::inner(on), out, in_gradient,
+                                 detail::option<detail::key_of("gradient")>(out_gradient)));
 }
 
 template <class Backend, class Gradient, class Out, class Result, detail::if_backend<Backend> = 0>
 WF_REPORTS status log_softmax_backward(Backend&& on, const Gradient& out_gradient, const Out& out,
                                        const Result& in_gradient) {
-  return detail::report(detail::call_rows<detail::row_function::log_softmax>(
-      detail::inner(on), out_gradient, out, in_gradient));
+  using formula = detail::softmax_backward_formula<detail::row_accumulator<Result>, true>;
+  return detail::report(
+      detail::call_rows<formula>(detail::inner(on), out, in_gradient,
+                                 detail::option<detail::key_of("gradient")>(out_gradient)));
 }
 
 }  // namespace warpfold

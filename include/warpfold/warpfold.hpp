@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/axis.hpp>
+#include <warpfold/formulas.hpp>
 #include <warpfold/group.hpp>
 #include <warpfold/number.hpp>
 #include <warpfold/recurrence.hpp>

@@ -17,7 +17,7 @@ bool is_plain_sum_of(const fold_call& call) {
   return call.item == dtype_of<T> && call.accumulator == call.item && call.result == call.item &&
          call.is_one_dense_line() && !call.lines.is_reverse &&
          call.lines.kind != line_kind::exclusive && !call.lines.offsets.is_given() &&
-         !call.marks.array.is_given() && !call.lines.arrays[line_start].is_given();
+         !call.marks.array.is_given() && !call.lines.arrays[fold_operands::init].is_given();
 }
 
 /// What one thread does between two chances for Ctrl-C. A power of two, so that the pieces are
@@ -54,9 +54,9 @@ template <class T>
 }
 
 template <class T>
-status plain_sum(cpu& on, const line_call& lines) {
+status plain_sum(cpu& on, const formula_call& lines) {
   const auto* const in = static_cast<const T*>(lines.input().data);
-  auto* const out = static_cast<T*>(lines.arrays[first_output].data);
+  auto* const out = static_cast<T*>(lines.output().data);
   const int64_t n = lines.length();
   if (lines.kind == line_kind::reduce) return reduce_in_pieces(on, in, out, n);
   if (on.threads() > 1 || n <= piece_items) return scan<true, void>(on, in, out, n);

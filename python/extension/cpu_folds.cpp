@@ -34,12 +34,13 @@ status locate(cpu& on, const typed_lines& lines) {
 
 template <class State>
 struct recurrence_step : basic_step<affine_math<State>, State> {
-  using form = recurrence_form<State, State, State, State>;
   static constexpr bool has_gates = true;
-  static constexpr auto lift = form::lift;
-  static constexpr auto lift_start = form::lift_start;
+
+  static affine<State> lift(const State& b, const State& a) { return {a, b}; }
   template <class Out>
-  static constexpr auto result = form::template result<Out>;
+  static Out result(const affine<State>& x) {
+    return convert<Out>(x.state);
+  }
 };
 
 status recur(cpu& on, const typed_lines& lines) {

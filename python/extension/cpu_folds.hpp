@@ -4,7 +4,7 @@
 //   math, wide      the Math, and the type that items are read as
 //   outputs         the type_list of what it can write
 //   has_gates       whether it is the recurrence
-//   lift(item, index on the axis), or with gates lift(item, gate, index) and lift_start(state)
+//   lift(item, index on the axis), or with gates lift(item, gate)
 //   result<Out>(value)
 #pragma once
 
@@ -53,27 +53,39 @@ class step_folder {
   }
 
   static on_cpu::line_access<value> access_to(const typed_lines& lines) {
+    using patch = on_cpu::patch_of_lines;
+    using state = typename Step::wide;
+    const bool reduces = lines.call->lines.kind == line_kind::reduce;
     on_cpu::line_access<value> access{gather, nullptr, nullptr, nullptr, nullptr};
     with_type(typename Step::outputs{}, without_sign(lines.call->result), [&](auto tag) {
       access.scatter = scatter<typename decltype(tag)::type>;
-      access.write_result = write_result<typename decltype(tag)::type>;
+      if (reduces) access.write_total = write_result<typename decltype(tag)::type>;
     });
-    using state = typename Step::wide;
     if constexpr (Step::has_gates) {
-      access.read_start = [](uintptr_t at) { return Step::lift_start(read_at<state>(at)); };
-      access.write_total = [](uintptr_t at, const value& folded) { write_at(at, folded.state); };
-      if (lines.call->lines.kind == line_kind::reduce) {
-        access.write_result = [](uintptr_t at, uintptr_t, const value& all) { write_at(at, all); };
-      }
-    } else if (lines.arrays[line_start].origin != 0) {
-      using starts =
-          stl::conditional_t<is_integer<state>, type_list<uint32_t, uint64_t>, type_list<state>>;
-      with_type(starts{}, without_sign(lines.call->accumulator), [&](auto tag) {
-        access.read_start = [](uintptr_t at) {
-          return Step::lift(state(read_at<typename decltype(tag)::type>(at)), 0);
+      if (reduces) {
+        access.write_total = [](const patch& to, int line, const value& whole_step) {
+          write_at(to.address_of_line(main_output, line), whole_step);
         };
-      });
+      } else if (lines.arrays[fold_operands::total].is_given()) {
+        access.write_total = [](const patch& to, int line, const value& folded) {
+          write_at(to.address_of_line(fold_operands::total, line), folded.state);
+        };
+      }
     }
+    if (!lines.arrays[fold_operands::init].is_given()) return access;
+    using inits =
+        stl::conditional_t<is_integer<state>, type_list<uint32_t, uint64_t>, type_list<state>>;
+    with_type(inits{}, without_sign(lines.call->accumulator), [&](auto tag) {
+      access.read_init = [](const patch& from, int line) -> value {
+        using stored = typename decltype(tag)::type;
+        const auto init = state(read_at<stored>(from.address_of_line(fold_operands::init, line)));
+        if constexpr (Step::has_gates) {
+          return recurrence_formula<state>::lift_init(init);
+        } else {
+          return Step::lift(init, 0);
+        }
+      };
+    });
     return access;
   }
 
@@ -85,13 +97,14 @@ class step_folder {
     const auto& lines = static_cast<const typed_lines&>(*patch.set);
     typename Step::wide items[room];
     [[maybe_unused]] typename Step::wide gates[Step::has_gates ? room : 1];
-    read_patch(patch, first_input, lines.call->item, items);
-    if constexpr (Step::has_gates) read_patch(patch, second_input, lines.call->gate, gates);
+    read_patch(patch, main_input, lines.call->item, items);
+    if constexpr (Step::has_gates)
+      read_patch(patch, recurrence_operands::a, lines.call->gate, gates);
     const int positions = patch.positions;
     for (int line = 0; line < patch.lines; ++line) {
       for (int i = 0, at = line * patch.pitch; i < positions; ++i, ++at) {
         if constexpr (Step::has_gates) {
-          values[at] = Step::lift(items[at], gates[at], 0);
+          values[at] = Step::lift(items[at], gates[at]);
         } else {
           values[at] = Step::lift(items[at], lines.index_of(patch.first + i));
         }
@@ -101,14 +114,15 @@ class step_folder {
 
   template <class Out>
   static void scatter(const on_cpu::patch_of_lines& patch, const value* values) {
-    patch.for_each(first_output, [values](uintptr_t output, uintptr_t, int64_t, int64_t at) {
-      write_result<Out>(output, 0, values[at]);
+    patch.for_each(main_output, [values, to = patch.arrays[main_output]](
+                                    int64_t line, int64_t position, int64_t at) {
+      write_at(to.address(line, position), Step::template result<Out>(values[at]));
     });
   }
 
   template <class Out>
-  static void write_result(uintptr_t output, uintptr_t /*index*/, const value& folded) {
-    write_at(output, Step::template result<Out>(folded));
+  static void write_result(const on_cpu::patch_of_lines& patch, int line, const value& folded) {
+    write_at(patch.address_of_line(main_output, line), Step::template result<Out>(folded));
   }
 };
 
@@ -156,9 +170,10 @@ void scan_by_heads(on_cpu::pacer pace, const typed_lines& lines,
   constexpr int room = on_cpu::line_folder<Math>::patch_values;
   const bool is_inclusive = lines.call->lines.kind == line_kind::inclusive;
   on_cpu::scan_state<marked> state({{identity, 0}, true});
-  on_cpu::patch_of_lines patch{&lines, {}, 1, 0, 0, room};
-  for (const int role : {first_input, first_output})
-    patch.origins[role] = lines.arrays[role].origin;
+  on_cpu::patch_of_lines patch{&lines, nullptr, {}, 0, {0, lines.length}, 1, 0, 0, room};
+  for (const int k : {main_input, main_output}) {
+    patch.arrays[k] = {lines.arrays[k].origin, lines.arrays[k].along, 0};
+  }
   for (; patch.first < lines.length; patch.first += room) {
     pace.step();
     typename Math::value values[room];

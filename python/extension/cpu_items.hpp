@@ -10,7 +10,7 @@ namespace warpfold::python {
 
 /// Wide is bool, int64_t, float, double, dbldbl or a complex. `items` is laid out as values are.
 template <class Wide>
-void read_patch(const on_cpu::patch_of_lines& patch, int role, dtype type, Wide* items);
+void read_patch(const on_cpu::patch_of_lines& patch, int k, dtype type, Wide* items);
 
 /// Arrays on the host may be less aligned than T, and a bool's byte may hold anything.
 template <class T>

@@ -32,7 +32,7 @@ void dispatch(const call_arrays& arrays, nanobind::handle queue, const Run& run)
 void bind_tables(nanobind::module_& module);
 void bind_workbench(nanobind::module_& module);
 void bind_folds(nanobind::module_& module);
-void bind_rows(nanobind::module_& module);
+void bind_formulas(nanobind::module_& module);
 void bind_shards(nanobind::module_& module);
 
 }  // namespace warpfold::python

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <kernels/maths.hpp>
-#include <warpfold/algorithm/axis/call.hpp>
+#include <warpfold/algorithm/axis/lines.hpp>
 
 #include "cpu_turn.hpp"
 #include "dtypes.hpp"
@@ -31,7 +31,7 @@ struct segment_marks {
 
 /// `lines` has passed check_lines, and has something to write.
 struct fold_call {
-  line_call lines;
+  formula_call lines{fold_operands::declared};
   fold_operation operation = fold_operation::sum;
   dtype item{}, gate{}, accumulator{}, result{};
   segment_marks marks;
@@ -43,12 +43,12 @@ struct fold_call {
       return array.extents[lines.axis] <= 1 || array.strides[lines.axis] == 1;
     };
     return lines.length() != 0 && lines.input().items() == lines.length() &&
-           is_dense(lines.input()) && is_dense(lines.arrays[first_output]);
+           is_dense(lines.input()) && is_dense(lines.output());
   }
 };
 
 /// Offsets are never negative, so those of 32 bits may all count as unsigned.
-inline offset_list offsets_of(const line_call& lines) {
+inline offset_list offsets_of(const formula_call& lines) {
   return {lines.offsets.data, lines.segments(), lines.length(),
           lines.offsets.item_bytes == 8 ? offset_format::int64 : offset_format::uint32,
           lines.is_reverse};

@@ -1,18 +1,10 @@
 // The class that the tuning tables know a fold by.
 #pragma once
 
-#include <warpfold/runtime/tables/call_class.hpp>
-
 #include "fold_call.hpp"
-#include "typed.hpp"
+#include "formula_call.hpp"
 
 namespace warpfold::python {
-
-template <class... Types>
-tuned_type tuned_type_among(type_list<Types...> /*list*/, dtype type) {
-  constexpr tuned_type tuned[] = {tuned_type_of<Types>()...};
-  return tuned[int(type)];
-}
 
 /// All but its layout, as kind_of_fold and kind_of_lines have it for a call from C++.
 inline call_class kind_of(const fold_call& call, tuned_kernel kernel) {
@@ -32,10 +24,10 @@ inline call_class kind_of(const fold_call& call, tuned_kernel kernel) {
 
 /// For one dense line with no segments.
 inline call_class flat_class(const fold_call& call) {
-  const line_call& lines = call.lines;
+  const formula_call& lines = call.lines;
   if (lines.is_reverse) return {};
   const auto kernel = lines.kind == line_kind::reduce ? tuned_kernel::reduce : tuned_kernel::scan;
-  return laid_out(kind_of(call, kernel), lines.input().data, lines.arrays[first_output].data);
+  return laid_out(kind_of(call, kernel), lines.input().data, lines.output().data);
 }
 
 }  // namespace warpfold::python

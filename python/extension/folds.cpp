@@ -1,7 +1,7 @@
 // Reads and checks the arguments of _core.fold and _core.recurrence.
 #include <nanobind/stl/string_view.h>
 
-#include <warpfold/algorithm/axis/checks.hpp>
+#include <warpfold/algorithm/axis/lines.hpp>
 #include <warpfold/runtime/fault_report.hpp>
 
 #include "dispatch.hpp"
@@ -35,6 +35,7 @@ void read_segments(call_arrays& arrays, nb::handle segments, fold_call& call) {
   const auto type = nb::cast<dtype>(parts[2]);
   if (by == segments_by::offsets) {
     call.lines.offsets = read_offsets(arrays, parts[1], type);
+    call.lines.offsets_must_span = true;  // or a new result would have items that are not set
     return;
   }
   const bool are_keys = by == segments_by::keys;
@@ -42,7 +43,7 @@ void read_segments(call_arrays& arrays, nb::handle segments, fold_call& call) {
 }
 
 /// For those in the host's memory. A GPU's are checked by its kernels, so that no call waits.
-status check_offset_values(const line_call& lines) {
+status check_offset_values(const formula_call& lines) {
   constexpr int64_t batch = 1 << 22;  // between two chances for Ctrl-C
   const offset_list offsets = offsets_of(lines);
   status fault;
@@ -59,7 +60,7 @@ status check_offset_values(const line_call& lines) {
 
 status check_marks(const fold_call& call) {
   const strided& marks = call.marks.array;
-  const strided& output = call.lines.arrays[first_output];
+  const strided& output = call.lines.output();
   if (!marks.is_given()) return {};
   if (call.operation > fold_operation::logsumexp || call.lines.kind == line_kind::reduce ||
       call.marks.type > dtype::uint64 || !is_dense_vector(marks) ||
@@ -67,7 +68,7 @@ status check_marks(const fold_call& call) {
     return failure(errc::invalid_argument, "%s must be integers, for a dense 1-D scan", marks.name);
   }
   WF_DETAIL_TRY(check_same_shape(marks, call.lines.input()));
-  return check_views_apart(output, {&marks});
+  return check_views_apart(output, marks);
 }
 
 void check_and_run(const call_arrays& arrays, nb::handle queue, fold_call& call) {
@@ -91,14 +92,14 @@ void fold(line_kind kind, fold_operation operation, dtype item, dtype accumulato
   call.expression = expression;
 
   call_arrays arrays;
-  line_call& lines = call.lines;
+  formula_call& lines = call.lines;
   lines.kind = kind;
   lines.axis = axis;
   lines.is_reverse = reverse;
-  lines.arrays[first_input] = arrays.read("x", x, call.item);
-  lines.arrays[first_output] = arrays.read("out", out, call.result);
+  lines.arrays[main_input] = arrays.read("x", x, call.item);
+  lines.arrays[main_output] = arrays.read("out", out, call.result);
   if (call.operation == fold_operation::expression) {
-    lines.arrays[line_start] = arrays.read("initial", initial, call.accumulator);
+    lines.arrays[fold_operands::init] = arrays.read("initial", initial, call.accumulator);
     lines.has_start = !initial.is_none();
   }
   read_segments(arrays, segments, call);
@@ -110,19 +111,20 @@ void recurrence(dtype gate, dtype item, dtype state, nb::handle a, nb::handle b,
                 nb::handle segments) {
   fold_call call;
   call.operation = fold_operation::recurrence;
+  call.lines.declared = &recurrence_operands::declared;
   call.gate = gate;
   call.item = call.result = item;
   call.accumulator = state;
 
   call_arrays arrays;
-  line_call& lines = call.lines;
+  formula_call& lines = call.lines;
   lines.axis = axis;
   lines.is_reverse = reverse;
-  lines.arrays[first_input] = arrays.read("b", b, call.item);
-  lines.arrays[second_input] = arrays.read("a", a, call.gate);
-  lines.arrays[first_output] = arrays.read("h", h, call.result);
-  lines.arrays[line_start] = arrays.read("initial", initial, call.accumulator);
-  lines.arrays[line_total] = arrays.read("the final state", final, call.accumulator);
+  lines.arrays[main_input] = arrays.read("b", b, call.item);
+  lines.arrays[recurrence_operands::a] = arrays.read("a", a, call.gate);
+  lines.arrays[main_output] = arrays.read("h", h, call.result);
+  lines.arrays[fold_operands::init] = arrays.read("initial", initial, call.accumulator);
+  lines.arrays[fold_operands::total] = arrays.read("the final state", final, call.accumulator);
   read_segments(arrays, segments, call);
   check_and_run(arrays, queue, call);
 }

@@ -1,8 +1,7 @@
 // Names the kernel for a call, and launches it as the library's planner says.
-#include <kernels/lines.hpp>
+#include <kernels/maths.hpp>
 #include <kernels/segments.hpp>
-#include <warpfold/algorithm/axis/plan.hpp>
-#include <warpfold/algorithm/axis/tuning.hpp>
+#include <warpfold/algorithm/axis/launch.hpp>
 #include <warpfold/algorithm/flat/plan.hpp>
 #include <warpfold/algorithm/segments/plan.hpp>
 
@@ -19,16 +18,16 @@ namespace {
 /// All that the host needs of a Math.
 struct math_facts {
   size_t value_bytes, marked_value_bytes;
-  status (*launch_lines)(gpu_turn& on, const line_plan& plan, const kernel_name& name);
+  status (*launch_lines)(gpu_turn& on, const fold_call& call, const kernel_name& name);
 };
 
-/// A line kernel's members depend on its Math alone.
-template <class Form>
+template <class Formula>
 constexpr math_facts facts_of() {
-  using math = typename Form::math;
-  const auto launch = [](gpu_turn& on, const line_plan& plan, const kernel_name& name) {
-    using kernel = line_kernel<Form, line_kind::inclusive>;
-    return on.launch(plan.shape, name, kernel{plan.schedule, bare_start<math>(), {}});
+  using math = typename Formula::math;
+  const auto launch = [](gpu_turn& on, const fold_call& call, const kernel_name& name) {
+    return launch_lines<Formula>(
+        on, call.lines, {bare_start<math>(), {}, {}}, kind_of(call, tuned_kernel::axis),
+        [&](const launch_shape& shape, const auto& job) { return on.launch(shape, name, job); });
   };
   return {sizeof(typename math::value), sizeof(typename segmented_math<math, uint32_t>::value),
           launch};
@@ -40,16 +39,16 @@ struct expression {};
 template <class Op>
 struct folding {
   template <class Acc>
-  using form = plain_form<math_for<Op, Acc>, Acc, Acc>;
+  using form = fold_formula<math_for<Op, Acc>>;
 };
 template <class Op>
 struct locating {
   template <class Acc>
-  using form = index_form<index_math<Op, Acc>, Acc, int64_t>;
+  using form = index_formula<index_math<Op, Acc>>;
 };
 struct recurring {
   template <class Acc>
-  using form = recurrence_form<Acc, Acc, Acc, Acc>;
+  using form = recurrence_formula<Acc>;
 };
 
 template <class Family, class Accumulators>
@@ -73,16 +72,16 @@ struct operation_facts {
 
 /// In the order of fold_operation.
 constexpr operation_facts operations[] = {
-    {"plain_form", "math_for", "plus", facts_among<folding<plus>, summable>},
-    {"plain_form", "math_for", "multiplies", facts_among<folding<multiplies>, arithmetic>},
-    {"plain_form", "math_for", "minimum", facts_among<folding<minimum>, ordered>},
-    {"plain_form", "math_for", "maximum", facts_among<folding<maximum>, ordered>},
-    {"plain_form", "math_for", "log_add_exp", facts_among<folding<log_add_exp>, native_reals>},
-    {"index_form", "index_math", "minimum", facts_among<locating<minimum>, ordered>},
-    {"index_form", "index_math", "maximum", facts_among<locating<maximum>, ordered>},
-    {"plain_form", "math_for", "expression",
+    {"fold_formula", "math_for", "plus", facts_among<folding<plus>, summable>},
+    {"fold_formula", "math_for", "multiplies", facts_among<folding<multiplies>, arithmetic>},
+    {"fold_formula", "math_for", "minimum", facts_among<folding<minimum>, ordered>},
+    {"fold_formula", "math_for", "maximum", facts_among<folding<maximum>, ordered>},
+    {"fold_formula", "math_for", "log_add_exp", facts_among<folding<log_add_exp>, native_reals>},
+    {"index_formula", "index_math", "minimum", facts_among<locating<minimum>, ordered>},
+    {"index_formula", "index_math", "maximum", facts_among<locating<maximum>, ordered>},
+    {"fold_formula", "math_for", "expression",
      facts_among<folding<expression>, joined<ordered, complex_types>>},
-    {"recurrence_form", "", "", facts_among<recurring, joined<native_reals, complex_types>>},
+    {"recurrence_formula", "", "", facts_among<recurring, joined<native_reals, complex_types>>},
 };
 
 class launcher {
@@ -95,7 +94,7 @@ class launcher {
         math_(operation_.facts(call.accumulator)) {}
 
   status run() const {
-    if (operation_.form != "plain_form" || !call_.is_one_dense_line()) return along_lines();
+    if (operation_.form != "fold_formula" || !call_.is_one_dense_line()) return along_lines();
     if (lines_.offsets.is_given()) return has_start_for_each() ? along_lines() : at_offsets();
     return call_.marks.array.is_given() ? at_marks() : whole_array();
   }
@@ -103,48 +102,30 @@ class launcher {
  private:
   bool is_scan() const { return lines_.kind != line_kind::reduce; }
   bool has_start_for_each() const {
-    return lines_.arrays[line_start].byte_stride(int(lines_.axis)) != 0;
+    return lines_.arrays[fold_operands::init].byte_stride(int(lines_.axis)) != 0;
   }
-  const strided& output() const { return lines_.arrays[first_output]; }
-
-  std::string_view kind_name() const {
-    constexpr std::string_view names[] = {"line_kind::inclusive", "line_kind::exclusive",
-                                          "line_kind::reduce"};
-    return names[int(lines_.kind)];
-  }
+  const strided& output() const { return lines_.output(); }
 
   std::string math_name() const {
     return instance(operation_.math, operation_.op, spelling_of(call_.accumulator));
   }
 
-  /// Python's offsets go from 0 to the length, or a new result would have items that are not set.
-  status require_spanning(offset_check& check) const {
-    check.must_span = true;
-    return driver<gpu_turn>::faults(on_, check.faults);
-  }
-
   status along_lines() const {
-    const bool has_gates = call_.operation == fold_operation::recurrence;
-    const line_sizes sizes{{int(bytes_of(call_.item)), has_gates ? int(bytes_of(call_.gate)) : 0,
-                            is_scan() ? int(bytes_of(call_.result)) : 0, 0},
-                           int(math_.value_bytes)};
-    const line_set lines = lines_of(lines_);
-    const device_traits& device = driver<gpu_turn>::traits(on_);
-    const table_entry* entry = entry_for(device, kind_of(call_, tuned_kernel::axis), lines, sizes);
-    line_plan plan;
-    WF_DETAIL_TRY(plan_lines(lines, sizes, device, over_entry({}, entry), plan));
-    WF_DETAIL_TRY(give_board(on_, plan));
-    if (lines_.offsets.is_given()) WF_DETAIL_TRY(require_spanning(plan.schedule.check));
-    const std::string types = has_gates ? std::string(spelling_of(call_.accumulator)) + ',' +
-                                              std::string(spelling_of(call_.gate))
-                                        : math_name();
-    // A recurrence reduces to one step.
-    const std::string result = has_gates && !is_scan()
-                                   ? instance("affine", spelling_of(call_.result))
-                                   : std::string(spelling_of(call_.result));
-    const std::string form = instance(operation_.form, types, spelling_of(call_.item), result);
-    return math_.launch_lines(
-        on_, plan, {"lines.hpp", instance("line_kernel", form, kind_name()), call_.expression});
+    const std::string_view item = spelling_of(call_.item);
+    const std::string_view state = spelling_of(call_.accumulator);
+    const std::string_view total = is_scan() ? state : "none";
+    std::string result(spelling_of(call_.result));
+    std::string form;
+    if (call_.operation == fold_operation::recurrence) {
+      if (!is_scan()) result = instance("affine", result);  // it reduces to one step
+      form = instance("line_form", instance(operation_.form, state), spelling_of(lines_.kind), item,
+                      result, state, total, spelling_of(call_.gate));
+    } else {
+      form = instance("line_form", instance(operation_.form, math_name()), spelling_of(lines_.kind),
+                      item, result, state, total);
+    }
+    return math_.launch_lines(on_, call_,
+                              {"lines.hpp", instance("line_kernel", form), call_.expression});
   }
 
   tile_problem tiles_of(size_t value_bytes) const {
@@ -157,10 +138,10 @@ class launcher {
   status launch(std::string_view header, std::string_view kernel, const launch_shape& shape,
                 const Schedule& schedule, const tile_problem& planned,
                 const Others&... others) const {
-    const strided& initial = lines_.arrays[line_start];
-    const std::string call =
-        instance("flat_call", math_name(), spelling_of(call_.item), spelling_of(call_.result),
-                 kind_name(), spelling_of(lines_.is_reverse), spelling_of(initial.is_given()));
+    const strided& initial = lines_.arrays[fold_operands::init];
+    const std::string call = instance(
+        "flat_call", math_name(), spelling_of(call_.item), spelling_of(call_.result),
+        spelling_of(lines_.kind), spelling_of(lines_.is_reverse), spelling_of(initial.is_given()));
     const kernel_name name{header,
                            instance(kernel, call, std::to_string(planned.item_bytes),
                                     std::to_string(planned.value_bytes), others...),
@@ -201,7 +182,7 @@ class launcher {
 
   gpu_turn& on_;
   const fold_call& call_;
-  const line_call& lines_;
+  const formula_call& lines_;
   const operation_facts& operation_;
   math_facts math_;
 };

@@ -116,6 +116,6 @@ NB_MODULE(_core, module) {
   python::bind_tables(module);
   python::bind_workbench(module);
   python::bind_folds(module);
-  python::bind_rows(module);
+  python::bind_formulas(module);
   python::bind_shards(module);
 }

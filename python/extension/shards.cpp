@@ -1,6 +1,6 @@
 // _core.Shard: a range of longer sequences, which is first summarized and then folded from the
 // summaries of all the shards. Both passes are ordinary calls on its aligned blocks.
-#include <warpfold/algorithm/axis/checks.hpp>
+#include <warpfold/algorithm/axis/lines.hpp>
 
 #include "dispatch.hpp"
 #include "shard_plan.hpp"
@@ -24,13 +24,14 @@ class shard {
     call_.item = item;
     call_.accumulator = accumulator;
     call_.result = result;
-    line_call& lines = call_.lines;
+    formula_call& lines = call_.lines;
+    if (!gates.is_none()) lines.declared = &recurrence_operands::declared;
     lines.kind = form;
     lines.axis = axis;
     lines.is_reverse = reverse;
-    lines.arrays[first_input] = arrays_.read(gates.is_none() ? "x" : "b", x, call_.item);
-    lines.arrays[second_input] = arrays_.read("a", gates, call_.gate);
-    require(check_line_shapes(lines));
+    lines.arrays[main_input] = arrays_.read(gates.is_none() ? "x" : "b", x, call_.item);
+    lines.arrays[recurrence_operands::a] = arrays_.read("a", gates, call_.gate);
+    require(check_shapes(lines));
     for (int other = 0; other < lines.input().rank; ++other) {
       if (other != lines.axis) lines_ *= lines.input().extents[other];
       if (other > lines.axis) inner_lines_ *= lines.input().extents[other];
@@ -68,7 +69,7 @@ class shard {
       WF_DETAIL_TRY(mark_shard(on, marks, greater<int64_t>(int64_t(plan_.offsets().size()), 1)));
       for (const block_group& group : plan_.groups_to_total()) {
         fold_call part = part_of(totalling, group, offsets);
-        part.lines.arrays[first_output] = rows_of(header + 1, total_bytes(), group);
+        part.lines.arrays[main_output] = rows_of(header + 1, total_bytes(), group);
         WF_DETAIL_TRY(run(on, part));
       }
       return status{};
@@ -127,7 +128,7 @@ class shard {
     const int64_t alone = (alone_items - 1) / greater<int64_t>(lines_, 1) + 1;
     if (arrays_.device() == host_device || lines_ == 0) return {alone, alone};
     const line_set set = lines_of(call_.lines);
-    const line_array& input = set.arrays[first_input];
+    const line_array& input = set.arrays[main_input];
     if (lies_across(input)) return {max_position, max_position};
     const bool is_flat = lines_ == 1 && input.along == int64_t(bytes_of(call_.item)) &&
                          call_.operation == fold_operation::sum;
@@ -152,7 +153,7 @@ class shard {
   /// reverse, so that its segments come in the order of the blocks.
   fold_call part_of(const fold_call& whole, const block_group& group, void* offsets) const {
     fold_call part = whole;
-    line_call& lines = part.lines;
+    formula_call& lines = part.lines;
     const bool turns = lines.is_reverse && group.blocks > 1;
     const int64_t lowest = lines.is_reverse ? length() - group.end : group.begin;
     const int64_t origin = turns ? length() - 1 - group.begin : lowest;
@@ -204,11 +205,11 @@ class shard {
     WF_DETAIL_TRY(join_summaries(on, call_, links));
 
     fold_call whole = call_;
-    whole.lines.arrays[first_output] = like_input(out, result_bytes(), length());
+    whole.lines.arrays[main_output] = like_input(out, result_bytes(), length());
     for (const block_group& group : plan_.groups_to_scan()) {
       fold_call part = part_of(whole, group, scratch);
       if (own_.first != 0 || links.initial != nullptr) {
-        part.lines.arrays[line_start] = rows_of(edges, state_bytes(), group);
+        part.lines.arrays[fold_operands::init] = rows_of(edges, state_bytes(), group);
       }
       WF_DETAIL_TRY(run(on, part));
     }

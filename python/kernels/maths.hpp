@@ -2,7 +2,9 @@
 #pragma once
 
 #include <kernels/items.hpp>
-#include <warpfold/algorithm/axis/forms.hpp>
+#include <warpfold/algorithm/axis/fold.hpp>
+#include <warpfold/algorithm/axis/recurrence.hpp>
+#include <warpfold/op/located.hpp>
 #include <warpfold/op/log_add_exp.hpp>
 #include <warpfold/order/tree.hpp>
 
@@ -25,23 +27,18 @@ WF_INLINE prefix<typename Math::value> bare_start() {
 }
 
 /// The indices of minima or maxima, without their values.
-template <class Math, class In, class Out>
-struct index_form {
+template <class Math>
+struct index_formula : fold_operands {
   using math = Math;
-  using value = typename math::value;
-  using input = In;
-  using gate = none;
-  using output = Out;
-  using index = none;
-  using start = none;
-  using state = Out;
+  static constexpr int init = -1;
 
-  static WF_INLINE value lift(const In& item, none /*gate*/, int64_t at) {
-    return math::lift(item, at);
+  template <class At>
+  static WF_INLINE auto lift(const At& at) {
+    return math::lift(value_at<x>(at), at.index());
   }
-  template <class T>
-  static WF_INLINE T result(const value& x) {
-    return T(x.index);
+  template <int K, class T, class At>
+  static WF_INLINE T result(const At& /*at*/, const typename math::value& folded) {
+    return T(folded.index);
   }
 };
 

@@ -90,11 +90,11 @@ struct link_arguments {
 };
 
 /// Joins the summaries of all the shards. An index is that of a line.
-template <class Form>
+template <class Formula>
 struct link_task : link_arguments {
-  using math = typename Form::math;
+  using math = typename Formula::math;
   using value = typename math::value;
-  using state = typename Form::state;
+  using state = typename Formula::accumulator;
   using total = typename math::accumulator;
 
   WF_INLINE void operator()(int64_t line) const {
@@ -142,11 +142,12 @@ struct link_task : link_arguments {
     uninitialized<state> given;
     hw::copy_bytes(&given.object, static_cast<const char*>(initial) + line * sizeof(state),
                    sizeof(state));
-    return {Form::lift_start(given.object), false};
+    return {Formula::lift_init(given.object), false};
   }
 
   static WF_INLINE void write(void* states, int64_t at, const prefix<value>& reached) {
-    static_cast<state*>(states)[at] = Form::template result<state>(reached.folded);
+    static_cast<state*>(states)[at] =
+        Formula::template result<Formula::total, state>(none{}, reached.folded);
   }
 
   WF_INLINE void write_edges(const value* halves, const prefix<value>& start, int64_t position,
@@ -169,9 +170,9 @@ struct link_task : link_arguments {
 };
 
 template <class Acc>
-using sum_link = link_task<plain_form<math_for<plus, Acc>, Acc, Acc>>;
+using sum_link = link_task<fold_formula<math_for<plus, Acc>>>;
 template <class State>
-using recurrence_link = link_task<recurrence_form<State, State, State, State>>;
+using recurrence_link = link_task<recurrence_formula<State>>;
 
 struct place_arguments {
   const void* rows;

@@ -139,9 +139,17 @@ def recurrence(
     segments: tuple[SegmentsBy, object, DType] | None,
     /,
 ) -> None: ...
-def rows(
-    function: str, item: str, weights: str, eps: float, queue: Queue, arrays: dict[str, object], /
-) -> None: ...
+def apply(
+    formula: str,
+    queue: Queue,
+    operands: dict[str, tuple[object, DType] | float | None],
+    axis: int = -1,
+    /,
+) -> None:
+    """Runs a formula of warpfold/formulas.hpp, with its operands by their declared names.
+
+    An array is a pair of what was exported and its dtype. None is an operand that is not given.
+    """
 
 class Shard:
     """A range of longer sequences, for a sum or, with gates, a recurrence.

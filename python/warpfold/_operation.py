@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from warpfold import _core
 from warpfold._adapters.base import Adapter, Array, Differentiator, Shape
 from warpfold._core import DType
 
@@ -87,3 +88,12 @@ class Operation(ABC, Generic[Arguments]):
 
 
 OPERATIONS: list[Operation[Any]] = []
+
+
+def apply(adapter: Adapter, formula: str, axis: int = -1, /, **operands: Array | float) -> None:
+    """Queues a formula of the extension. The operands have its declared names, and may be None."""
+    queue = adapter.queue(operands["x"])
+    for name, it in operands.items():
+        if it is not None and type(it) is not float:
+            operands[name] = adapter.export(it), adapter.dtype_of(it, name)
+    _core.apply(formula, queue, operands, axis)

@@ -163,7 +163,10 @@ using merge = merge_kernel<merge_job<floats, float*>>;
 TEST(Nvrtc, CompilesTheKernelsAlongAnAxis) {
   constexpr const char* lines = R"(
 #include <warpfold/hw/cuda/entry.hpp>
+#include <warpfold/algorithm/axis/extreme.hpp>
+#include <warpfold/algorithm/axis/fold.hpp>
 #include <warpfold/algorithm/axis/kernel.hpp>
+#include <warpfold/algorithm/axis/recurrence.hpp>
 #include <warpfold/op/log_add_exp.hpp>
 
 using namespace warpfold::detail;
@@ -171,9 +174,9 @@ using namespace warpfold::detail;
 template <class Op>
 using math_of = decltype(make_math<float>(Op{}));
 
-using log_sums = line_kernel<plain_form<math_of<wf::log_add_exp>, float, float>, line_kind::exclusive>;
-using places = line_kernel<located_form<math_of<wf::maximum>, float, float, int>, line_kind::reduce>;
-using recurrence = line_kernel<recurrence_form<float, float, float, float>, line_kind::inclusive>;
+using log_sums = line_kernel<line_form<fold_formula<math_of<wf::log_add_exp>>, line_kind::exclusive, float, float, float, float>>;
+using places = line_kernel<line_form<extreme_formula<math_of<wf::maximum>>, line_kind::reduce, float, float, int, none>>;
+using recurrence = line_kernel<line_form<recurrence_formula<float>, line_kind::inclusive, float, float, float, float, float>>;
 )";
   expect_kernels(lines, {"log_sums", "places", "recurrence"}, "mul.rn.f32");
 }
@@ -187,8 +190,8 @@ TEST(Nvrtc, CompilesTheRowKernels) {
 
 using namespace warpfold::detail;
 
-using backward = row_kernel<row_function::layer_norm, true, float>;
-using direct = direct_row_kernel<row_function::softmax, double>;
+using backward = row_kernel<layer_norm_backward_formula<float>, float, float, float, false>;
+using direct = direct_row_kernel<softmax_formula<double, false>, double>;
 
 __global__ void callers(float* x, int n) {
   x[n] = wf::rms_norm_row(wf::this_warp(), n, [=](long long i) { return x[i]; })(x[0], x[1]);

@@ -272,13 +272,15 @@ void call_on_rows([[maybe_unused]] wf::cpu& on, [[maybe_unused]] const wf::view<
                   [[maybe_unused]] const wf::view<int>& ints) {
 #if defined(ROWS_OF_INTEGERS)  // items must be half, bfloat16, float or double
   wf::softmax(on, ints, ints);
-#elif defined(ROWS_OF_TWO_TYPES)       // must have one type of item
-  wf::softmax(on, x, wide);
-#elif defined(ROWS_CONST_OUTPUT)       // items must not be const
+#elif defined(ROWS_OF_TWO_TYPES)         // must have one type of item
+  wf::softmax(on, wide, x);
+#elif defined(NORM_WITH_A_WIDER_OUTPUT)  // must have one type of item
+  wf::rms_norm(on, x, wide);
+#elif defined(ROWS_CONST_OUTPUT)         // the output must have items that can be written
   wf::softmax(on, x, wf::view<const float>(x));
-#elif defined(RMS_NORM_WITH_A_BIAS)    // does not take that option
+#elif defined(RMS_NORM_WITH_A_BIAS)      // does not take that option
   wf::rms_norm(on, x, x, wf::bias(x));
-#elif defined(WEIGHT_OF_ANOTHER_TYPE)  // weights must have the items
+#elif defined(WEIGHT_OF_ANOTHER_TYPE)    // weights must have the items
   wf::rms_norm(on, x, x, wf::weight(wide));
 #endif
 }

@@ -18,7 +18,8 @@ def ones(dtype, *shape: int) -> np.ndarray:
 def backward_of_a_norm() -> None:
     x, weight = ones("float16", 64, 8), ones("float32")
     arrays = {"x": x, "gradient": x, "out": x.copy(), "weight_gradient": weight}
-    _core.rows("layer_norm", "float16", "float32", 0.0, None, arrays)
+    operands = {name: (array, _core.DType[array.dtype.name]) for name, array in arrays.items()}
+    _core.apply("layer_norm_backward", None, dict(operands))
 
 
 # A call, and what the name of its last kernel has in it.
@@ -29,8 +30,8 @@ SAMPLES = [
     (lambda: wf.cummax(ones("bool"), exclusive=True), "whole_array"),
     (lambda: wf.cumprod(ones(bfloat16, 4, 4), 0), "line_kernel"),
     (lambda: wf.logsumexp(ones("float16", 4, 4), 1), "line_kernel"),
-    (lambda: wf.cumargmin(ones("int8")), "index_form"),
-    (lambda: wf.linear_recurrence(0.5, ones(bfloat16)), "recurrence_form"),
+    (lambda: wf.cumargmin(ones("int8")), "index_formula"),
+    (lambda: wf.linear_recurrence(0.5, ones(bfloat16)), "recurrence_formula"),
     (lambda: wf.cumsum(ones("uint8"), offsets=[0, 8]), "cut_at_offsets"),
     (lambda: wf.min(ones("float32"), offsets=[0, 8]), "cut_at_offsets"),
     (lambda: wf.cumsum(ones("int16"), flags=ones("bool")), "flags_of"),

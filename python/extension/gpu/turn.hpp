@@ -14,7 +14,7 @@ namespace warpfold::python {
 
 /// The file in kernels/ that declares a kernel whose type the host has too.
 template <class Kernel>
-inline constexpr const char* header_of = "rows.hpp";
+inline constexpr const char* header_of = nullptr;
 
 struct rehearsed_launch {
   std::string source;
@@ -44,6 +44,8 @@ class gpu_turn {
     return {};
   }
 
+  bool fits_cluster(const launch_shape& shape, const kernel_name& name, size_t functor_bytes);
+
   /// Releases the GIL meanwhile, since a launch waits where the stream's queue is full.
   void finish();
 
@@ -69,7 +71,6 @@ class gpu_turn {
   void add_launch(const launch_shape& shape, const kernel_name& name, const void* functor,
                   size_t bytes);
   detail::replay_guard next_guard();
-  bool fits_cluster(const launch_shape& shape, const kernel_name& name, size_t functor_bytes);
   detail::board_memory board(size_t bytes);
   detail::fault_sink faults();
 
@@ -110,13 +111,7 @@ struct warpfold::detail::driver<warpfold::python::gpu_turn> {
     return {};
   }
 
-  // These two are for the kernels whose types are few enough for the host to have them all.
-
-  template <class Kernel>
-  static status fits_cluster(turn& on, const launch_shape& shape, bool& fits) {
-    fits = on.fits_cluster(shape, name_of<Kernel>(), sizeof(Kernel));
-    return {};
-  }
+  /// For a kernel whose type the host has too.
   template <class Kernel>
   static status launch(turn& on, const launch_shape& shape, const Kernel& kernel) {
     return on.launch(shape, name_of<Kernel>(), kernel);

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from warpfold import _core, _dtypes
+from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, adapter_of
 from warpfold._arguments import MAX_RANK, check_output, companion, deliver
 from warpfold._core import DType
@@ -26,19 +26,6 @@ def outline_if(is_wanted: bool, adapter: Adapter, x: Array, argument: str) -> Ou
 
 def result_like(adapter: Adapter, x: Array) -> Array:
     return adapter.empty_like(x, adapter.dtype_of(x, "x"))
-
-
-def require_alike(x: Array, other: Array, argument: str) -> None:
-    if x is not None and other is not None and other.dtype != x.dtype:
-        raise TypeError(f"{argument} has dtype {other.dtype}, and must have {x.dtype}")
-
-
-def launch(adapter: Adapter, function: str, weight: Array, eps: float, /, **arrays: Array) -> None:
-    """The arrays have the extension's names, and may be None. `weight` gives the weights' dtype."""
-    item = adapter.dtype_of(arrays["x"], "x")
-    weights = item if weight is None else adapter.dtype_of(weight, "weight")
-    exported = {name: adapter.export(x) for name, x in arrays.items() if x is not None}
-    _core.rows(function, item._name_, weights._name_, eps, adapter.queue(arrays["x"]), exported)
 
 
 def real_dtype(adapter: Adapter, x: Array, argument: str) -> DType:

@@ -8,12 +8,10 @@ from warpfold._arguments import (
     axis_index,
     check_output,
 )
-from warpfold._operation import Gradients, Operation, Outline, Record
+from warpfold._operation import Gradients, Operation, Outline, Record, apply
 from warpfold._ops._rows import (
-    launch,
     outline_of,
     read_rows,
-    require_alike,
     result_like,
     run_on_rows,
 )
@@ -29,18 +27,13 @@ class SoftmaxBackward(Operation[BackwardArguments]):
 
     arguments = BackwardArguments
 
-    def __init__(self, function: str) -> None:
-        super().__init__(f"{function}_backward")
-        self._function = function
-
     def outlines(self, adapter: Adapter, given: BackwardArguments) -> tuple[Outline]:
         return (outline_of(adapter, given.y),)
 
     def run(self, adapter: Adapter, given: BackwardArguments, out: Array) -> Array:
         y, gradient = given
-        require_alike(y, gradient, "gradient")
         of_x = result_like(adapter, y)
-        launch(adapter, self._function, None, 0.0, x=y, gradient=gradient, out=of_x)
+        apply(adapter, self.name, x=y, gradient=gradient, out=of_x)
         return adapter.finish(of_x)
 
 
@@ -55,14 +48,14 @@ class Softmax(Operation[Arguments]):
 
     def __init__(self, function: str) -> None:
         super().__init__(function)
-        self._backward = SoftmaxBackward(function)
+        self._backward = SoftmaxBackward(f"{function}_backward")
 
     def outlines(self, adapter: Adapter, given: Arguments) -> tuple[Outline]:
         return (outline_of(adapter, given.x),)
 
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
         out = result_like(adapter, given.x) if out is None else out
-        launch(adapter, self.name, None, 0.0, x=given.x, out=out)
+        apply(adapter, self.name, x=given.x, out=out)
         return adapter.finish(out)
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:

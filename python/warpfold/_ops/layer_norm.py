@@ -4,15 +4,13 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from warpfold._adapters import Adapter, Array, Differentiator
-from warpfold._operation import Gradients, Operation, Outline, Record
+from warpfold._operation import Gradients, Operation, Outline, Record, apply
 from warpfold._ops._rows import (
-    launch,
     outline_if,
     outline_of,
     read_eps,
     read_rows,
     read_weights,
-    require_alike,
     result_like,
     run_on_rows,
 )
@@ -40,13 +38,11 @@ class LayerNormBackward(Operation[BackwardArguments]):
         )
 
     def run(self, adapter: Adapter, given: BackwardArguments, out: Array) -> tuple[Array, ...]:
-        x, gradient, weight, bias, eps, _, _ = given
-        require_alike(x, gradient, "gradient")
-        require_alike(weight, bias, "bias")
+        x, gradient, weight, _, eps, _, _ = given
         of_x, of_weight, of_bias = self.allocate(adapter, given)
         arrays = {"x": x, "gradient": gradient, "weight": weight}
         arrays.update(out=of_x, weight_gradient=of_weight, bias_gradient=of_bias)
-        launch(adapter, "layer_norm", bias if weight is None else weight, eps, **arrays)
+        apply(adapter, "layer_norm_backward", **arrays, epsilon=eps)
         return adapter.finish(of_x), of_weight, of_bias
 
 
@@ -68,10 +64,8 @@ class LayerNorm(Operation[Arguments]):
 
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
         x, weight, bias, eps = given
-        require_alike(weight, bias, "bias")
         out = result_like(adapter, x) if out is None else out
-        either = bias if weight is None else weight
-        launch(adapter, "layer_norm", either, eps, x=x, out=out, weight=weight, bias=bias)
+        apply(adapter, "layer_norm", x=x, out=out, weight=weight, bias=bias, epsilon=eps)
         return adapter.finish(out)
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:

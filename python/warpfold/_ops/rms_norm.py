@@ -8,16 +8,14 @@ from warpfold._adapters import Adapter, Array, Differentiator
 from warpfold._arguments import (
     companion,
 )
-from warpfold._operation import Gradients, Operation, Outline, Record
+from warpfold._operation import Gradients, Operation, Outline, Record, apply
 from warpfold._ops._rows import (
-    launch,
     outline_if,
     outline_of,
     read_eps,
     read_rows,
     read_weights,
     real_dtype,
-    require_alike,
     result_like,
     run_on_rows,
 )
@@ -43,11 +41,10 @@ class RmsNormBackward(Operation[BackwardArguments]):
 
     def run(self, adapter: Adapter, given: BackwardArguments, out: Array) -> tuple[Array, Array]:
         x, gradient, of_sum, weight, eps, _ = given
-        require_alike(x, gradient, "gradient")
-        require_alike(x, of_sum, "of_sum")
         of_x, of_weight = self.allocate(adapter, given)
-        arrays = {"x": x, "gradient": gradient, "residual": of_sum, "weight": weight}
-        launch(adapter, "rms_norm", weight, eps, **arrays, out=of_x, weight_gradient=of_weight)
+        arrays = {"x": x, "gradient": gradient, "sum_gradient": of_sum, "weight": weight}
+        arrays.update(out=of_x, weight_gradient=of_weight)
+        apply(adapter, "rms_norm_backward", **arrays, epsilon=eps)
         return adapter.finish(of_x), of_weight
 
 
@@ -69,7 +66,7 @@ class RmsNorm(Operation[Arguments]):
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
         x, weight, eps = given
         out = result_like(adapter, x) if out is None else out
-        launch(adapter, "rms_norm", weight, eps, x=x, out=out, weight=weight)
+        apply(adapter, "rms_norm", x=x, out=out, weight=weight, epsilon=eps)
         return adapter.finish(out)
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
@@ -103,10 +100,9 @@ class AddRmsNorm(Operation[ResidualArguments]):
 
     def run(self, adapter: Adapter, given: ResidualArguments, out: Array) -> tuple[Array, Array]:
         x, residual, weight, eps = given
-        require_alike(x, residual, "residual")
         out, total = result_like(adapter, x) if out is None else out, result_like(adapter, x)
         arrays = {"x": x, "out": out, "residual": residual, "sum": total, "weight": weight}
-        launch(adapter, "rms_norm", weight, eps, **arrays)
+        apply(adapter, "rms_norm", **arrays, epsilon=eps)
         return adapter.finish(out), total
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:

@@ -11,21 +11,30 @@ namespace {
 
 namespace detail = wf::detail;
 
-/// As a share of the input. With `segments`, every line is cut into that many.
+detail::line_sizes sizes_of_a_scan(int item_bytes, int value_bytes) {
+  return {detail::fold_operands::declared,
+          detail::line_kind::inclusive,
+          {{item_bytes, item_bytes}},
+          value_bytes,
+          detail::fold_operands::run_value_bytes};
+}
+
+/// As a share of the input. With `segments`, every line is divided into that many.
 double scratch_share(int64_t rows, int64_t width, int axis, const detail::line_sizes& sizes,
                      int64_t segments) {
-  detail::line_call call;
+  detail::formula_call call(detail::fold_operands::declared);
   call.axis = axis;
-  const int item_bytes = sizes.item_bytes[detail::first_input];
-  for (const int role : {detail::first_input, detail::first_output}) {
-    call.arrays[role] = detail::untyped("an array", wf::view<char>{nullptr, {rows, width}});
-    call.arrays[role].item_bytes = size_t(item_bytes);
+  const int item_bytes = sizes.item_bytes[detail::main_input];
+  for (const int k : {detail::main_input, detail::main_output}) {
+    call.arrays[k] = detail::untyped("an array", wf::view<char>{nullptr, {rows, width}});
+    call.arrays[k].item_bytes = size_t(item_bytes);
   }
   if (segments != 0) {
     call.offsets = detail::untyped("the offsets", wf::view<int64_t>{&segments, {segments + 1}});
   }
   detail::line_plan plan;
-  const wf::status outcome = detail::plan_lines(detail::lines_of(call), sizes, {}, {}, plan);
+  plan.schedule.lines = detail::lines_of(call);
+  const wf::status outcome = detail::plan_lines(sizes, {}, {}, plan);
   EXPECT_TRUE(outcome.ok()) << outcome.message();
   return double(plan.scratch_bytes) / double(rows * width * item_bytes);
 }
@@ -36,7 +45,7 @@ TEST(LinePlan, ScratchIsUnder7PercentOfTheInput) {
   };
   for (const bytes of :
        {bytes{1, 1}, {1, 4}, {1, 16}, {2, 8}, {4, 4}, {4, 16}, {4, 64}, {8, 8}, {200, 200}}) {
-    const detail::line_sizes sizes{{of.item, 0, of.item, 0}, of.value};
+    const detail::line_sizes sizes = sizes_of_a_scan(of.item, of.value);
     double worst = 0;
     for (const int power : {20, 26, 33}) {
       const int64_t items = (int64_t{1} << power) / of.item;
@@ -55,8 +64,8 @@ TEST(LinePlan, ScratchIsUnder7PercentOfTheInput) {
 }
 
 TEST(LinePlan, WalkHasAStepAfterTheLastTurnOfTheLongestRun) {
-  const detail::line_sizes bytes{{1, 0, 1, 0}, 1};
-  EXPECT_LT(std::size_t(detail::log2_of(bytes.run_items())), std::size(detail::box_walk{}.to_turn));
+  const detail::line_sizes bytes = sizes_of_a_scan(1, 1);
+  EXPECT_LT(std::size_t(detail::log2_of(bytes.run_items)), std::size(detail::box_walk{}.to_turn));
 }
 
 /// In memory that is never touched. `start` counts bytes.

@@ -97,19 +97,19 @@ void solve_softmax_backward_row(const problem& given, std::size_t first, answer&
 }
 
 /// In long double. Each result may be off by some roundings of the accumulator, which grow with the
-/// exponent, and by one of the item.
+/// exponent, and by one of the result.
 void solve_exponential_row(const problem& given, std::size_t first, answer& found) {
   const double* const x = &given.x[first];
-  const format accumulator = given.item == format::f64 ? format::f64 : format::f32;
+  const format accumulator = given.result == format::f64 ? format::f64 : format::f32;
   const long double unit = std::ldexp(1.0L, -digits_of(accumulator));
   const auto expect = [&](long double exact, long double roundings) {
-    const long double of_item = std::ldexp(std::abs(exact), -digits_of(given.item));
+    const long double of_item = std::ldexp(std::abs(exact), -digits_of(given.result));
     const long double underflow =
         std::ldexp(1.0L, least_exponent(accumulator)) +
-        std::ldexp(1.0L, least_exponent(given.item) - digits_of(given.item));
+        std::ldexp(1.0L, least_exponent(given.result) - digits_of(given.result));
     found.out.push_back(double(exact));
-    found.tolerance.push_back(
-        double(roundings * unit + 2 * of_item * (given.item == format::f64) + of_item + underflow));
+    found.tolerance.push_back(double(
+        roundings * unit + 2 * of_item * (given.result == format::f64) + of_item + underflow));
   };
 
   const double peak = *std::max_element(x, x + given.width);
@@ -201,7 +201,7 @@ double decode(std::uint64_t bits, format its) {
 }
 
 answer solve(const problem& given) {
-  return given.item == format::f64 ? solve_in<double>(given) : solve_in<float>(given);
+  return given.result == format::f64 ? solve_in<double>(given) : solve_in<float>(given);
 }
 
 }  // namespace oracle::rows

@@ -27,6 +27,7 @@ struct problem {
   std::size_t rows, width;
   double epsilon;
   values x, gradient, residual, weight, bias;
+  format result = item;  ///< a softmax's may be wider
 };
 
 struct answer {

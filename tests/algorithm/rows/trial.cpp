@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <warpfold/runtime/arrays/options.hpp>
 
 #include "support/random.hpp"
 
@@ -125,13 +126,14 @@ values check(const subject& tested, const trial& asked) {
   test_array gradient(tested.item, backward ? asked.shape : extents{0},
                       backward ? asked.gradient : layout{});
   test_array residual(tested.item, asked.shape, asked.residual);
-  test_array own_out(tested.item, asked.shape, asked.out);
+  test_array own_out(tested.result, asked.shape, asked.out);
   const test_array own_sum(tested.item, asked.shape, asked.out);
   test_array weight(tested.weight_item, row, asked.weights);
   test_array bias(tested.weight_item, row, asked.weights);
   const test_array weight_gradient(tested.weight_item, row, asked.weights);
   const test_array bias_gradient(tested.weight_item, row, asked.weights);
-  const test_array& out = !asked.is_in_place ? own_out : (backward ? gradient : in);
+  const bool has_own_out = !asked.is_in_place || tested.result != tested.item;
+  const test_array& out = has_own_out ? own_out : (backward ? gradient : in);
   const test_array& sum = asked.is_in_place ? residual : own_sum;
 
   oracle::rows::problem given{tested.which,
@@ -146,12 +148,17 @@ values check(const subject& tested, const trial& asked) {
                               {},
                               {},
                               {}};
-  wf::detail::row_call call;
-  call.function = wf::detail::row_function(tested.which);
-  call.is_backward = backward;
-  call.epsilon = asked.epsilon;
-  call.in = in.described("in");
-  call.out = out.described("out");
+  given.result = tested.result;
+  wf::detail::formula_call call(*tested.declared);
+  const auto argument = [&](const char* name) -> wf::detail::strided& {
+    return call.arrays[wf::detail::place_of(wf::detail::key_of(name), tested.declared->arrays)];
+  };
+  const auto give = [&](const char* name, const test_array& array) {
+    argument(name) = array.described(name);
+  };
+  if (tested.is_norm()) call.scalars[0] = asked.epsilon;
+  give("x", in);
+  give("out", out);
   const bool takes_logarithms = backward && tested.which == function::log_softmax;
   given.x =
       random_items(count, tested.item, count, takes_logarithms ? -9 : -3, takes_logarithms ? 0 : 4);
@@ -159,26 +166,26 @@ values check(const subject& tested, const trial& asked) {
   given.x = in.write(given.x);
   if (backward) {
     given.gradient = gradient.write(random_items(count, tested.item, 1));
-    call.gradient = gradient.described("gradient");
+    give("gradient", gradient);
   }
   if (tested.which == function::rms_norm && asked.has_residual) {
     given.residual = residual.write(random_items(count, tested.item, 2));
-    call.residual = residual.described("residual");
-    if (!backward) call.sum = sum.described("sum");
+    give(backward ? "sum_gradient" : "residual", residual);
+    if (!backward) give("sum", sum);
   }
   if (tested.is_norm() && asked.has_weight) {
     given.weight = weight.write(random_items(width, tested.weight_item, 3));
-    call.weight = weight.described("weight");
+    give("weight", weight);
   }
   if (centers && !backward && asked.has_bias) {
     given.bias = bias.write(random_items(width, tested.weight_item, 4));
-    call.bias = bias.described("bias");
+    give("bias", bias);
   }
   if (tested.is_norm() && backward && asked.wants_weight_gradient) {
-    call.weight_gradient = weight_gradient.described("weight_gradient");
+    give("weight_gradient", weight_gradient);
   }
   if (centers && backward && asked.wants_bias_gradient) {
-    call.bias_gradient = bias_gradient.described("bias_gradient");
+    give("bias_gradient", bias_gradient);
   }
 
   const wf::status outcome = tested.run(call, asked.plan);
@@ -186,13 +193,13 @@ values check(const subject& tested, const trial& asked) {
   const oracle::rows::answer expected = oracle::rows::solve(given);
   values results = out.read();
   EXPECT_TRUE(agree(results, expected.out, expected.tolerance));
-  const auto also = [](const wf::detail::strided& argument, const test_array& array,
-                       const values& right) {
-    EXPECT_TRUE(!argument.is_given() || agree(array.read(), right)) << "in " << argument.name;
+  const auto also = [&](const char* name, const test_array& array, const values& right) {
+    if (wf::detail::place_of(wf::detail::key_of(name), tested.declared->arrays) < 0) return;
+    EXPECT_TRUE(!argument(name).is_given() || agree(array.read(), right)) << "in " << name;
   };
-  also(call.sum, sum, expected.sum);
-  also(call.weight_gradient, weight_gradient, expected.weight_gradient);
-  also(call.bias_gradient, bias_gradient, expected.bias_gradient);
+  also("sum", sum, expected.sum);
+  also("weight_gradient", weight_gradient, expected.weight_gradient);
+  also("bias_gradient", bias_gradient, expected.bias_gradient);
   return results;
 }
 

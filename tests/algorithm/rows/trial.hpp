@@ -3,7 +3,7 @@
 
 #include <functional>
 #include <optional>
-#include <warpfold/algorithm/rows/call.hpp>
+#include <warpfold/algorithm/rows/tuning.hpp>
 
 #include "algorithm/rows/oracle.hpp"
 #include "support/buffer.hpp"
@@ -56,8 +56,9 @@ struct forced_plan {
 struct subject {
   function which;
   bool is_backward;
-  format item, weight_item;
-  std::function<wf::status(const wf::detail::row_call&, const std::optional<forced_plan>&)> run;
+  format item, result, weight_item;
+  const wf::detail::declaration* declared;
+  std::function<wf::status(const wf::detail::formula_call&, const std::optional<forced_plan>&)> run;
 
   bool is_norm() const { return which == function::rms_norm || which == function::layer_norm; }
   std::int64_t chunk_items() const { return 16 / std::int64_t(oracle::rows::bytes_of(item)); }

@@ -4,10 +4,9 @@
 #include <algorithm>
 #include <vector>
 #include <warpfold/algorithm/flat/plan.hpp>
-#include <warpfold/algorithm/rows/plan.hpp>
 #include <warpfold/runtime/launch_rules.hpp>
 
-#include "support/random.hpp"
+#include "algorithm/rows/problems.hpp"
 
 namespace wf_test::tuning_tables {
 namespace {
@@ -130,30 +129,20 @@ TEST(TuningTable, EveryRowPolicyCanLaunchOnEveryDevice) {
   random_source source(2);
   for (int round = 0; round < 40000; ++round) {
     const device_traits& device = devices[round % 4];
-    const size_t bytes = size_t{2} << source.below(3);
-    row_problem problem{row_function(source.below(4)), source.one_in(2), bytes, bytes, {}};
-    row_arrays& arrays = problem.arrays;
-    arrays.rows = 1 + source.below(int64_t{1} << source.below(20));
-    arrays.width = 1 + source.below(int64_t{1} << source.below(23));
-    arrays.leading_axes = 1;
-    arrays.in.address = 16;
-    arrays.in.starts_chunks = arrays.in.is_aligned = source.one_in(2);
-    if (is_norm(problem.function)) arrays.weight = arrays.bias = arrays.in;
-    if (is_norm(problem.function) && problem.is_backward) arrays.weight_gradient = arrays.in;
-
+    const row_problem problem =
+        random_row_problem(source, 1 + source.below(int64_t{1} << source.below(23)));
     row_tuning wish = tuning_for(problem, device);
     follow(any_row_policy(source), wish);
     row_plan plan;
     ASSERT_EQ(plan_rows(problem, device, wish, plan).message(), "") << round;
     ASSERT_EQ(check_blocks(plan.shape, device).message(), "") << round;
     ASSERT_EQ(check_grid(plan.shape.grid, plan.shape.cluster).message(), "") << round;
-    ASSERT_LE(int(volume(plan.shape.block)), max_row_threads(problem.function, problem.is_backward))
-        << round;
+    ASSERT_LE(int(volume(plan.shape.block)), problem.needs.max_threads()) << round;
     ASSERT_EQ(volume(plan.shape.block) % 32, 0U) << round;
     const row_layout& layout = plan.job.layout;
-    ASSERT_GE(int64_t{layout.piece_items} * layout.pieces * layout.slices * layout.rounds,
-              arrays.width);
-    ASSERT_TRUE(layout.slices * layout.rounds == 1 || is_power_of_two(layout.pieces)) << round;
+    ASSERT_GE(int64_t{layout.section_items} * layout.sections * layout.slices * layout.rounds,
+              problem.operands.length);
+    ASSERT_TRUE(layout.slices * layout.rounds == 1 || is_power_of_two(layout.sections)) << round;
     ASSERT_TRUE(layout.rounds == 1 || is_power_of_two(layout.slices)) << round;
   }
 }

@@ -37,15 +37,19 @@ class box {
     return sequence_first_ + (int64_t{number} << bits(along_axis));
   }
 
+  /// Of the sequence, up to the end of this box.
+  WF_INLINE int64_t positions_so_far() const {
+    return (int64_t{number} << bits(along_axis)) + valid[along_axis];
+  }
+
   /// The box's lines are numbered from 0, the inner ones first.
   WF_INLINE bool has_line(int line) const {
     return inner_of(line) < valid[inner_lines] && outer_of(line) < valid[outer_lines];
   }
 
   /// The address of the first unit of that array's walk.
-  WF_INLINE uintptr_t corner(int role) const {
-    const box_walk& walk = schedule_.walks[role];
-    const line_array& array = schedule_.lines.arrays[role];
+  WF_INLINE uintptr_t corner(int k, const box_walk& walk) const {
+    const line_array& array = schedule_.lines.arrays[k];
     int64_t offset = number * walk.fields[along_axis].box_bytes +
                      inner_ * walk.fields[inner_lines].box_bytes +
                      outer_ * walk.fields[outer_lines].box_bytes;
@@ -56,8 +60,7 @@ class box {
   }
 
   /// For one thread.
-  WF_INLINE void prefetch(int role) const {
-    const line_prefetch& ahead = schedule_.prefetches[role];
+  WF_INLINE void prefetch(const line_prefetch& ahead) const {
     if (ahead.chunks == 0) return;
     const auto offset =
         uint64_t(ahead.first + number * ahead.box_bytes[along_axis] +
@@ -68,11 +71,14 @@ class box {
                        int(ahead.chunks));
   }
 
-  /// Of a line's item in an array that has one for each sequence.
-  WF_INLINE uintptr_t address_of_line(int role, int line) const {
-    const line_array& array = schedule_.lines.arrays[role];
-    return array.origin + uintptr_t(segment_ * array.along + inner_line(line) * array.across[0] +
+  /// `step` is a position, or in an array per line a segment.
+  WF_INLINE uintptr_t address_of(int k, int line, int64_t step) const {
+    const line_array& array = schedule_.lines.arrays[k];
+    return array.origin + uintptr_t(step * array.along + inner_line(line) * array.across[0] +
                                     outer_line(line) * array.across[1] + further_bytes(array));
+  }
+  WF_INLINE uintptr_t address_of_line(int k, int line) const {
+    return address_of(k, line, segment_);
   }
 
   /// Among all the lines of the call.
@@ -130,7 +136,7 @@ class box {
     // then this block would wait for it for ever.
     exists = highest_passed <= first_box && first_box <= number;
     number -= first_box;
-    const int64_t left = positions.length - (int64_t{number} << bits(along_axis));
+    const int64_t left = positions.size() - (int64_t{number} << bits(along_axis));
     exists = exists && (number == 0 || left > 0);
     ends_sequence = left <= side(along_axis);
     valid[along_axis] = int(lesser<int64_t>(left, side(along_axis)));
@@ -144,7 +150,7 @@ class box {
 };
 
 /// The lanes of a warp that share a line. Their number is a power of two.
-struct crew {
+struct line_lanes {
   int rank, width;
 
   WF_INLINE bool is_last() const { return rank == width - 1; }
@@ -158,34 +164,34 @@ struct crew {
   }
 };
 
-/// Where a thread stands in a box whose lines are at least a run long. A line has one crew, or
-/// several whole warps.
+/// Where a thread stands in a box whose lines are at least a run long. A line has some lanes
+/// of one warp, or several whole warps.
 template <int RunItems>
-struct seat {
+struct place_in_box {
   int thread, threads;  ///< this one in the block, and how many share its line
   int line, run;
   int line_items;  ///< valid ones; 0 in a line past the end
 
-  WF_INLINE explicit seat(const box& at)
+  WF_INLINE explicit place_in_box(const box& at)
       : thread(int(hw::thread_index().x)),
         threads(at.side(along_axis) >> log2_of(RunItems)),
         line(thread >> (at.bits(along_axis) - log2_of(RunItems))),
         run(thread & (threads - 1)),
         line_items(at.has_line(line) ? at.valid[along_axis] : 0) {}
 
-  WF_INLINE crew own_crew() const {
+  WF_INLINE line_lanes own_lanes() const {
     return {run & (hw::warp_size - 1), lesser(threads, hw::warp_size)};
   }
   WF_INLINE int warp() const { return int(unsigned(thread) / hw::warp_size); }
-  WF_INLINE int crews() const { return covering(threads, hw::warp_size); }
-  WF_INLINE int crew_index() const { return int(unsigned(run) / hw::warp_size); }
+  WF_INLINE int warps() const { return covering(threads, hw::warp_size); }
+  WF_INLINE int warp_in_line() const { return int(unsigned(run) / hw::warp_size); }
 
-  /// The valid ones. Those of a crew are counted on to the end of the line.
+  /// The valid ones. A warp's runs are counted on to the end of the line.
   WF_INLINE int items_in_run() const { return clamped(line_items - run * RunItems, 0, RunItems); }
-  WF_INLINE int runs_in_crew() const {
-    return covering(line_items, RunItems) - crew_index() * hw::warp_size;
+  WF_INLINE int runs_in_warp() const {
+    return covering(line_items, RunItems) - warp_in_line() * hw::warp_size;
   }
-  WF_INLINE int crews_in_line() const { return covering(line_items, RunItems * hw::warp_size); }
+  WF_INLINE int valid_warps() const { return covering(line_items, RunItems * hw::warp_size); }
 };
 
 }  // namespace warpfold::detail

@@ -26,23 +26,22 @@ inline divisor divisor_of(int64_t count) {
   return {uint32_t(count), uint32_t(((int64_t{1} << shift) + count - 1) / count), uint32_t(shift)};
 }
 
-/// The shortest side along the axis of a box that may share a sequence with others. It needs a crew
-/// to read the board, and its slot must be a small part of its input.
+/// The shortest side along the axis of a box that may share a sequence with others. It needs four
+/// lanes to read the board, and its slot must be a small part of its input.
 inline int least_bits_to_span(const line_sizes& sizes) {
   const int slot_bytes = covering(sizes.value_bytes, sizeof(uint64_t)) * hw::chunk_bytes;
-  const int input_bytes = sizes.item_bytes[first_input] + sizes.item_bytes[second_input];
-  return bits_for(greater(4 * sizes.run_items(), covering(29 * slot_bytes, input_bytes)));
+  return bits_for(greater(4 * sizes.run_items, covering(29 * slot_bytes, sizes.input_bytes)));
 }
 
 /// How many lines wide a box should be, for the arrays that lie across the axis.
 inline int bits_across(const line_set& lines, const line_sizes& sizes) {
   const int64_t width = lines.extents[0];
   int bits = 0;
-  for (int role = 0; role < staged_roles; ++role) {
-    const line_array& array = lines.arrays[role];
-    if (sizes.item_bytes[role] == 0 || !lies_across(array)) continue;
-    int wanted = bits_for(hw::cache_line_bytes / sizes.slot_bytes(role));
-    const bool is_aligned = has_chunks_across(lines, array, sizes.item_bytes[role]);
+  for (int k = 0; k < max_operands; ++k) {
+    const line_array& array = lines.arrays[k];
+    if (sizes.item_bytes[k] == 0 || !lies_across(array)) continue;
+    int wanted = bits_for(hw::cache_line_bytes / sizes.slot_bytes(k));
+    const bool is_aligned = has_chunks_across(lines, array, sizes.item_bytes[k]);
     // A row of a box shares a sector with each of its neighbours unless it is aligned.
     if (width >> wanted >= 8 && !is_aligned) ++wanted;
     // In a narrow array every box waits for the ones just before it, so they had better be few.
@@ -54,13 +53,13 @@ inline int bits_across(const line_set& lines, const line_sizes& sizes) {
 
 /// Whether to double a box of that many bits, make it as wide as the array, and trim it.
 inline bool is_worth_trimming(const line_set& lines, const line_sizes& sizes, int box_bits) {
-  for (int role = 0; role < staged_roles; ++role) {
-    if (sizes.item_bytes[role] != 0 && !lies_across(lines.arrays[role])) return false;
+  for (int k = 0; k < max_operands; ++k) {
+    if (sizes.item_bytes[k] != 0 && !lies_across(lines.arrays[k])) return false;
   }
   const int width_bits = bits_for(lines.extents[0]);
   const int along = box_bits + 1 - width_bits;
   return along > least_bits_to_span(sizes) &&
-         sizes.run_items() * sizes.staged_bytes() <= hw::cache_line_bytes &&
+         sizes.run_items * sizes.buffered_bytes <= hw::cache_line_bytes &&
          lines.length / lines.segments.count >> along != 0 &&
          lines.extents[0] * 2 * max_tile_warps <= int64_t{max_box_warps} << width_bits;
 }
@@ -73,7 +72,7 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
   const bool is_trimmed = is_worth_trimming(lines, sizes, box_bits);
   const int width_bits = is_trimmed ? inner_bits : bits_across(lines, sizes);
   box_bits += int{is_trimmed};
-  const int one_warp = bits_for(hw::warp_size * sizes.run_items());
+  const int one_warp = bits_for(hw::warp_size * sizes.run_items);
   // A box that is almost empty takes about as long as a full one.
   const int least_bits = greater(one_warp + 1, least_bits_to_span(sizes));
   while (width_bits == 0 && box_bits > least_bits && lines.length > int64_t{1} << box_bits &&
@@ -81,18 +80,18 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
     --box_bits;
   }
 
-  const bool is_cut = lines.segments.offsets != nullptr;
+  const bool has_segments = lines.segments.offsets != nullptr;
   const int spanning_bits = lesser(least_bits_to_span(sizes), box_bits);
   const int length_bits = bits_for(lines.length / lines.segments.count);
   int along = lesser(length_bits, box_bits - width_bits);
-  if (along < length_bits || is_cut) {
-    along = greater(along, is_cut ? spanning_bits : lesser(spanning_bits, length_bits));
+  if (along < length_bits || has_segments) {
+    along = greater(along, has_segments ? spanning_bits : lesser(spanning_bits, length_bits));
   }
   const int inner = lesser(inner_bits, box_bits - along);
   box_bits = clamped(along + inner + bits_for(lines.extents[1]), one_warp, box_bits);
 
   if (is_trimmed) {
-    schedule.trim = {divisor_of(lines.extents[0]), uint32_t(along - log2_of(sizes.run_items()))};
+    schedule.trim = {divisor_of(lines.extents[0]), uint32_t(along - log2_of(sizes.run_items))};
   }
   const int bits[] = {along, inner, box_bits - along - inner};
   const int64_t extents[] = {lines.length, lines.extents[0], lines.extents[1]};

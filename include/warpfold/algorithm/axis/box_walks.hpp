@@ -1,7 +1,7 @@
 // Plans how each array of a call along an axis moves, once the box has its sides.
 #pragma once
 
-#include <warpfold/algorithm/axis/call.hpp>
+#include <warpfold/algorithm/axis/lines.hpp>
 
 namespace warpfold::detail {
 
@@ -20,11 +20,11 @@ inline bool has_chunks_across(const line_set& lines, const line_array& array, in
 }
 
 /// The widest unit that the array's layout allows.
-inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes, int role) {
+inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes, int k) {
   const line_set& lines = schedule.lines;
-  const line_array& array = lines.arrays[role];
-  const int item_bytes = sizes.item_bytes[role];
-  const int chunk_items = sizes.chunk_items(role);
+  const line_array& array = lines.arrays[k];
+  const int item_bytes = sizes.item_bytes[k];
+  const int chunk_items = sizes.chunk_items(k);
   const int positions = int(schedule.edges[along_axis].items);
   if (chunk_items == 1) return box_unit::item;
 
@@ -39,33 +39,32 @@ inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes,
     return box_unit::item;
   }
   if (has_chunks_across(lines, array, item_bytes) && schedule.trim.lines.by == 0 &&
-      positions >= sizes.patch_positions(role)) {
+      positions >= sizes.patch_positions(k)) {
     return box_unit::patch;
   }
   return positions >= chunk_items ? box_unit::column : box_unit::item;
 }
 
-inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes, int role,
+inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes, int k,
                           int thread_bits) {
-  const line_array& array = schedule.lines.arrays[role];
+  const line_array& array = schedule.lines.arrays[k];
   const box_edge* edges = schedule.edges;
   box_walk walk{};
-  walk.unit = unit_for(schedule, sizes, role);
+  walk.unit = unit_for(schedule, sizes, k);
   walk.is_mirrored = int{walk.unit == box_unit::chunk && array.along < 0};
-  walk.origin =
-      array.origin - size_t(walk.is_mirrored * (hw::chunk_bytes - sizes.item_bytes[role]));
+  walk.origin = array.origin - size_t(walk.is_mirrored * (hw::chunk_bytes - sizes.item_bytes[k]));
 
   int unit_bits[box_sides] = {};
-  if (walk.unit != box_unit::item) unit_bits[along_axis] = log2_of(sizes.chunk_items(role));
+  if (walk.unit != box_unit::item) unit_bits[along_axis] = log2_of(sizes.chunk_items(k));
   if (walk.unit == box_unit::patch) {
-    unit_bits[along_axis] = log2_of(sizes.patch_positions(role));
-    unit_bits[inner_lines] = log2_of(sizes.chunk_items(role));
+    unit_bits[along_axis] = log2_of(sizes.patch_positions(k));
+    unit_bits[inner_lines] = log2_of(sizes.chunk_items(k));
   }
   const int64_t strides[] = {array.along, array.across[0], array.across[1]};
   const uint32_t slots_apart[] = {1, edges[0].items, edges[0].items * edges[1].items};
 
   for (int line = 0; line < 1 << unit_bits[inner_lines]; ++line) {
-    walk.line_places[line] = swizzled(line * edges[along_axis].items * sizes.slot_bytes(role));
+    walk.line_places[line] = swizzled(line * edges[along_axis].items * sizes.slot_bytes(k));
   }
 
   // The closest neighbours in memory first, and a side that is broadcast last.
@@ -82,7 +81,7 @@ inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes
     const uint32_t units = edges[side].items / unit;
     const box_walk::field field{uint32_t(number_bit),
                                 units - 1,
-                                unit * slots_apart[side] * sizes.slot_bytes(role),
+                                unit * slots_apart[side] * sizes.slot_bytes(k),
                                 unit * edges[side].weight,
                                 unit * strides[side],
                                 int64_t(uint64_t(strides[side]) * edges[side].items)};
@@ -116,11 +115,11 @@ inline int64_t dense_bytes(const line_set& lines, const line_array& array, int64
   return lines.dimensions == 2 ? bytes : 0;
 }
 
-inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_sizes& sizes, int role,
-                                   int64_t bytes_ahead) {
+inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_sizes& sizes, int k,
+                                   const box_walk& walk, int64_t bytes_ahead) {
   const line_set& lines = schedule.lines;
-  const line_array& array = lines.arrays[role];
-  const int64_t bytes = dense_bytes(lines, array, sizes.item_bytes[role]);
+  const line_array& array = lines.arrays[k];
+  const int64_t bytes = dense_bytes(lines, array, sizes.item_bytes[k]);
   if (bytes_ahead == 0 || bytes <= 2 * bytes_ahead + hw::cache_line_bytes) return {};
 
   // The boxes at one position along the axis are a step. Each takes an equal share of one.
@@ -130,7 +129,7 @@ inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_siz
   const int64_t share = (step - 1) / schedule.beside.by + 1;
   line_prefetch ahead{};
   for (int side = 0; side < box_sides; ++side) {
-    ahead.box_bytes[side] = schedule.walks[role].fields[side].box_bytes;
+    ahead.box_bytes[side] = walk.fields[side].box_bytes;
   }
   if (lies_across(array)) ahead.box_bytes[inner_lines] = share;
 

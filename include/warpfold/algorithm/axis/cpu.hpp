@@ -1,7 +1,7 @@
 // Scans and reductions along an axis on a team of threads.
 //
 // A thread takes a bundle of neighbouring lines, and goes along them a patch at a time. If there
-// are too few bundles, the lines are cut into spans, which are first totalled and then scanned.
+// are too few bundles, the lines are divided into spans, which are first totalled and then scanned.
 #pragma once
 
 #include <warpfold/algorithm/axis/cpu_access.hpp>
@@ -9,17 +9,17 @@
 
 namespace warpfold::detail::on_cpu {
 
-/// How a call is cut into tasks: a span or a segment of a bundle each.
+/// How a call is divided into tasks: a span or a segment of a bundle each.
 struct line_tasks {
   int bundle_lines, patch_positions;
   int64_t bundles;
-  int64_t span_positions = 0, spans = 1;  ///< 0 and 1 unless the lines are cut
+  int64_t span_positions = 0, spans = 1;  ///< 0 and 1 unless the lines are divided
   int members;
 
   line_tasks(const line_set& set, int most_lines, int patch_values, size_t value_bytes,
              int threads) {
     const bool is_across =
-        lies_across(set.arrays[first_input]) || lies_across(set.arrays[first_output]);
+        lies_across(set.arrays[main_input]) || lies_across(set.arrays[main_output]);
     const bool is_short = set.length / set.segments.count * most_lines <= patch_values;
     bundle_lines = is_across || is_short ? int(lesser<int64_t>(set.extents[0], most_lines)) : 1;
     patch_positions = patch_values / power_of_two_from(bundle_lines);
@@ -39,19 +39,22 @@ struct line_tasks {
     return (set.extents[0] - 1) / bundle_lines + 1;
   }
 
-  patch_of_lines bundle(const line_set& set, int64_t index) const {
-    patch_of_lines patch{&set, {}, 0, 0, 0, patch_positions + 1};
+  patch_of_lines bundle(const line_set& set, const void* formula, int64_t index,
+                        int64_t segment) const {
     const int64_t first_line = index % bundles_in_row(set) * bundle_lines;
-    patch.lines = int(lesser<int64_t>(bundle_lines, set.extents[0] - first_line));
-    for (int role = 0; role < line_roles; ++role) {
-      patch.origins[role] =
-          set.arrays[role].origin + uintptr_t(first_line * set.arrays[role].across[0]);
+    const auto lines = int(lesser<int64_t>(bundle_lines, set.extents[0] - first_line));
+    patch_of_lines patch{
+        &set, formula, {}, segment, set.positions_of(segment), lines, 0, 0, patch_positions + 1};
+    for (int k = 0; k < max_operands; ++k) {
+      const line_array& array = set.arrays[k];
+      patch.arrays[k] = {array.origin + uintptr_t(first_line * array.across[0]), array.along,
+                         array.across[0]};
     }
     index /= bundles_in_row(set);
     for (int dimension = 1; index != 0; index /= set.extents[dimension++]) {
-      for (int role = 0; role < line_roles; ++role) {
-        patch.origins[role] +=
-            uintptr_t(index % set.extents[dimension] * set.arrays[role].across[dimension]);
+      const int64_t step = index % set.extents[dimension];
+      for (int k = 0; k < max_operands; ++k) {
+        patch.arrays[k].origin += uintptr_t(step * set.arrays[k].across[dimension]);
       }
     }
     return patch;
@@ -76,14 +79,14 @@ class line_folder {
         tasks_(set, most_lines, patch_values, sizeof(value), threads) {}
 
   status run(team& workers) {
-    const bool is_cut = tasks_.spans > 1;
-    const auto totals = size_t(is_cut ? tasks_.bundles * (tasks_.spans + 1) * most_lines : 0);
+    const bool has_spans = tasks_.spans > 1;
+    const auto totals = size_t(has_spans ? tasks_.bundles * (tasks_.spans + 1) * most_lines : 0);
     if (tasks_.members > 1) {
       WF_DETAIL_TRY(workers.prepare(tasks_.members, totals * sizeof(prefix<value>)));
     }
     posted_ = workers.scratch<prefix<value>>();
     pace_ = pacer(workers.watched_by());
-    if (is_cut) share(workers, tasks_.spans, &line_folder::post_span);
+    if (has_spans) share(workers, tasks_.spans, &line_folder::post_span);
     if (kind_ != line_kind::reduce) {
       share(workers, tasks_.spans * set_.segments.count, &line_folder::scan_part);
     } else {
@@ -112,7 +115,6 @@ class line_folder {
         }
       }
     };
-    if (tasks_.members == 1) return work(0);
     workers.share(tasks_.members, queue, work);
   }
 
@@ -121,34 +123,34 @@ class line_folder {
     return posted_ + (bundle * most_lines + line) * (tasks_.spans + 1);
   }
 
-  line_set::stretch positions_of(int64_t part) const {
-    if (tasks_.spans == 1) return set_.positions_of(part);
-    const int64_t first = part * tasks_.span_positions;
-    return {first, lesser(tasks_.span_positions, set_.length - first)};
+  position_range positions_of(const patch_of_lines& patch, int64_t span) const {
+    if (tasks_.spans == 1) return patch.sequence;
+    const int64_t first = span * tasks_.span_positions;
+    return {first, lesser(first + tasks_.span_positions, set_.length)};
   }
 
-  prefix<value> start_of(const patch_of_lines& patch, int line, int64_t segment) const {
-    if (set_.arrays[line_start].origin == 0) return init_;
-    return {access_.read_start(patch.address(line_start, line, segment)), false};
+  prefix<value> start_of(const patch_of_lines& patch, int line) const {
+    if (access_.read_init == nullptr) return init_;
+    return {access_.read_init(patch, line), false};
   }
 
-  /// Gathers each patch of the stretch, and calls `fold(values, positions before it)`. Each line's
+  /// Gathers each patch of the range, and calls `fold(values, positions before it)`. Each line's
   /// values have a spare one before them.
   template <class Fold>
-  void for_each_patch(patch_of_lines& patch, line_set::stretch positions, Fold fold) const {
+  void for_each_patch(patch_of_lines& patch, position_range positions, Fold fold) const {
     buffer room;
     value* const values = &room[1].object;
-    for (int64_t done = 0; done < positions.length; done += tasks_.patch_positions) {
+    for (int64_t done = 0; done < positions.size(); done += tasks_.patch_positions) {
       pace_.step();
       patch.first = positions.first + done;
-      patch.positions = int(lesser<int64_t>(tasks_.patch_positions, positions.length - done));
+      patch.positions = int(lesser<int64_t>(tasks_.patch_positions, positions.size() - done));
       access_.gather(patch, values);
       fold(values, done);
     }
   }
 
   using line_totals = for_each_line<block_totals<Math>>;
-  void total_lines(patch_of_lines& patch, line_set::stretch positions, line_totals& totals) const {
+  void total_lines(patch_of_lines& patch, position_range positions, line_totals& totals) const {
     for (int line = 0; line < patch.lines; ++line) ::new (&totals[line]) block_totals<Math>;
     for_each_patch(patch, positions, [&](const value* values, int64_t done) {
       for (int line = 0; line < patch.lines; ++line, values += patch.pitch) {
@@ -161,57 +163,55 @@ class line_folder {
 
   /// The starts are read in this first pass, since the totals may overwrite them in the second.
   void post_span(int64_t bundle, int64_t span) const {
-    patch_of_lines patch = tasks_.bundle(set_, bundle);
+    patch_of_lines patch = tasks_.bundle(set_, access_.formula, bundle, 0);
     line_totals totals;
-    total_lines(patch, positions_of(span), totals);
+    total_lines(patch, positions_of(patch, span), totals);
     for (int line = 0; line < patch.lines; ++line) {
       prefix<value>* const own = posted(bundle, line);
-      if (span == 0) ::new (own) prefix<value>(start_of(patch, line, 0));
+      if (span == 0) ::new (own) prefix<value>(start_of(patch, line));
       ::new (own + 1 + span) prefix<value>{totals[line].object.take_tree(math_), false};
     }
   }
 
   void reduce_segment(int64_t bundle, int64_t segment) const {
-    patch_of_lines patch = tasks_.bundle(set_, bundle);
-    const bool is_cut = tasks_.spans > 1;
+    patch_of_lines patch = tasks_.bundle(set_, access_.formula, bundle, segment);
+    const bool has_spans = tasks_.spans > 1;
     line_totals totals;
-    total_lines(patch, is_cut ? line_set::stretch{} : positions_of(segment), totals);
+    total_lines(patch, has_spans ? position_range{} : patch.sequence, totals);
     for (int line = 0; line < patch.lines; ++line) {
       block_totals<Math>& blocks = totals[line].object;
-      for (int64_t span = 0; is_cut && span < tasks_.spans; ++span) {
+      for (int64_t span = 0; has_spans && span < tasks_.spans; ++span) {
         blocks.append(math_, posted(bundle, line)[1 + span].folded, span);
       }
-      const prefix<value> start = start_of(patch, line, segment);
-      access_.write_result(
-          patch.address(first_output, line, segment), patch.address(second_output, line, segment),
+      const prefix<value> start = start_of(patch, line);
+      access_.write_total(
+          patch, line,
           blocks.blocks() == 0 ? start.folded : start.then(math_, blocks.take_tree(math_)).folded);
     }
   }
 
   void scan_part(int64_t bundle, int64_t part) const {
-    patch_of_lines patch = tasks_.bundle(set_, bundle);
-    const bool is_cut = tasks_.spans > 1;
-    const int64_t span = is_cut ? part : 0;
-    const int64_t segment = is_cut ? 0 : part;
+    const bool has_spans = tasks_.spans > 1;
+    const int64_t span = has_spans ? part : 0;
+    patch_of_lines patch = tasks_.bundle(set_, access_.formula, bundle, has_spans ? 0 : part);
     for_each_line<scan_state<Math>> states;
     for (int line = 0; line < patch.lines; ++line) {
       auto* const state = ::new (&states[line])
-          scan_state<Math>(is_cut ? *posted(bundle, line) : start_of(patch, line, segment));
+          scan_state<Math>(has_spans ? *posted(bundle, line) : start_of(patch, line));
       for (int64_t earlier = 0; earlier < span; ++earlier) {
         state->append(math_, posted(bundle, line)[1 + earlier].folded, earlier);
       }
     }
-    for_each_patch(patch, positions_of(part), [&](value* values, int64_t done) {
+    for_each_patch(patch, positions_of(patch, span), [&](value* values, int64_t done) {
       for (int line = 0; line < patch.lines; ++line) {
         scan_in_place(states[line].object, values + line * patch.pitch,
                       span * tasks_.span_positions + done, patch.positions);
       }
       access_.scatter(patch, kind_ == line_kind::inclusive ? values : values - 1);
     });
-    if (set_.arrays[line_total].origin == 0 || span + 1 != tasks_.spans) return;
+    if (access_.write_total == nullptr || span + 1 != tasks_.spans) return;
     for (int line = 0; line < patch.lines; ++line) {
-      access_.write_total(patch.address(line_total, line, segment),
-                          states[line].object.reached().folded);
+      access_.write_total(patch, line, states[line].object.reached().folded);
     }
   }
 

@@ -1,10 +1,13 @@
 // How the boxes of a sequence pass their totals to each other.
 //
-// Each line has levels of totals on the board, as a flat array has (tile_totals.hpp). But a box may
+// Each line has levels of totals on the board, as a flat array has (tile/totals.hpp). But a box may
 // hold many lines, and reading every level for each would cost more than scanning them. So a box
 // that ends a group also publishes the prefix after it, and the next group starts from that. It
 // takes that prefix from the end of a larger group, so the chain is no longer than there are
 // levels.
+//
+// That prefix, and a line's having only some lanes of a warp, are why this walk is not the flat
+// one, which gives each level a warp and keeps 32 totals of its one line in shared memory.
 #pragma once
 
 #include <warpfold/algorithm/axis/box.hpp>
@@ -13,23 +16,17 @@
 
 namespace warpfold::detail {
 
-/// The prefixes at the two ends of a stretch. The second is of use only if the stretch is whole.
-template <class Value>
-struct edges_of {
-  prefix<Value> before;
-  Value after;
-};
-
 /// Every call is for a whole warp.
 template <class Math>
 class line_exchange {
  public:
   using value = typename Math::value;
 
-  WF_INLINE line_exchange(const line_schedule& schedule, const box& at, int line, crew members)
+  WF_INLINE line_exchange(const line_schedule& schedule, const box& at, int line,
+                          line_lanes members)
       : board_(schedule.board),
         levels_(schedule.levels),
-        crew_(members),
+        lanes_(members),
         number_(at.number),
         first_box_(uint32_t(at.sequence_first() >> at.bits(along_axis))),
         first_slot_(first_slot_of(levels_, size_t(at.line_number(line)))),
@@ -48,31 +45,32 @@ class line_exchange {
   }
 
   /// For a scan.
-  WF_INLINE edges_of<value> edges(const Math& math, value own, uint64_t epoch,
-                                  const prefix<value>& start) const {
+  WF_INLINE end_prefixes<value> ends(const Math& math, value own, uint64_t epoch,
+                                     const prefix<value>& start) const {
     const int own_level = climb(math, own, epoch, false);
     const int top = greater(own_level, int(levels_.direct_bits));
-    edges_of<value> box{start, own};  // the total stands in for the prefix until its level comes
+    end_prefixes<value> box{start,
+                            own};  // the total stands in for the prefix until its level comes
     WF_NO_UNROLL
     for (int level = top; level >= 0; level -= fan_in_bits()) {
       const int earlier = digit(level);
       const uint32_t group_first = (number_ >> level) - earlier;
       const bool follows_group = level == top && group_first != 0;
       // The last lane never has a total to wait for.
-      const bool takes_prefix = follows_group && crew_.is_last();
-      const value read = await(takes_prefix || crew_.rank < earlier,
+      const bool takes_prefix = follows_group && lanes_.is_last();
+      const value read = await(takes_prefix || lanes_.rank < earlier,
                                takes_prefix ? prefix_before(group_first << level)
-                                            : total_at(level, group_first + crew_.rank),
+                                            : total_at(level, group_first + lanes_.rank),
                                epoch, box.after);
-      if (follows_group) box.before = {crew_.from_last(read), false};
+      if (follows_group) box.before = {lanes_.from_last(read), false};
 
       const auto valid =
           valid_unless_plain<Math>(has_line_ ? earlier + int{level == own_level} : 0);
-      const value node = lane_nodes(math, crew_.rank, read, valid, crew_.width);
-      const value after = lane_prefixes(math, crew_.rank, box.before, node, valid, crew_.width);
-      if (earlier != 0) box.before = {crew_.from(after, earlier - 1), false};
+      const value node = lane_nodes(math, lanes_.rank, read, valid, lanes_.width);
+      const value after = lane_prefixes(math, lanes_.rank, box.before, node, valid, lanes_.width);
+      if (earlier != 0) box.before = {lanes_.from(after, earlier - 1), false};
       if (level != own_level) continue;
-      box.after = crew_.from(after, earlier);
+      box.after = lanes_.from(after, earlier);
       if (level != 0 && publishes()) slot(prefix_before(number_ + 1)).publish(box.after, epoch);
     }
     return box;
@@ -84,7 +82,7 @@ class line_exchange {
     return (line - among_them) * levels.slots + among_them;
   }
 
-  WF_INLINE bool publishes() const { return crew_.is_last() && has_line_ && !ends_sequence_; }
+  WF_INLINE bool publishes() const { return lanes_.is_last() && has_line_ && !ends_sequence_; }
   WF_INLINE int fan_in_bits() const { return int(levels_.fan_in_bits); }
 
   /// A level is named by the bits of a box's number that lie below it.
@@ -125,15 +123,15 @@ class line_exchange {
       if (publishes()) slot(own_slot).publish(own, epoch);
       const int earlier = digit(level);
       if (!to_the_top && earlier + 1 != 1 << fan_in_bits()) return level;
-      const value read = await(crew_.rank < earlier, own_slot - earlier + crew_.rank, epoch, own);
-      own = crew_.from_last(
-          lane_nodes(math, crew_.rank, read, has_line_ ? earlier + 1 : 0, crew_.width));
+      const value read = await(lanes_.rank < earlier, own_slot - earlier + lanes_.rank, epoch, own);
+      own = lanes_.from_last(
+          lane_nodes(math, lanes_.rank, read, has_line_ ? earlier + 1 : 0, lanes_.width));
     }
   }
 
   board_memory board_;
   const line_levels& levels_;
-  crew crew_;
+  line_lanes lanes_;
   uint32_t number_, first_box_;
   size_t first_slot_;
   bool has_line_, ends_sequence_;

@@ -2,7 +2,7 @@
 // thread transposes in its registers.
 #pragma once
 
-#include <warpfold/algorithm/axis/stage.hpp>
+#include <warpfold/algorithm/axis/buffer.hpp>
 #include <warpfold/algorithm/axis/walker.hpp>
 
 namespace warpfold::detail {
@@ -32,15 +32,15 @@ WF_INLINE auto transposed(const array<Row, Rows>& rows) {
 
 /// A patch has a row for each position and a column for each line. A Wide one has rows of a chunk,
 /// and any other is a single column.
-template <class Stage, bool Wide>
+template <class Buffer, bool Wide>
 class patches {
  public:
   WF_INLINE patches(const line_schedule& schedule, const walker& first)
-      : along_(uintptr_t(schedule.lines.arrays[Stage::role].along)),
+      : along_(uintptr_t(schedule.lines.arrays[Buffer::array].along)),
         global_(first),
         shared_(first) {}
 
-  /// A thread's share is too large for its registers only as single columns of narrow items.
+  /// In batches that fit the registers. Only single columns of narrow items need several.
   WF_INLINE void load() {
     WF_UNROLL
     for (int first = 0; first < turns; first += batch) {
@@ -55,7 +55,7 @@ class patches {
       uintptr_t address = global_.address;
       WF_UNROLL
       for (int i = 0; i < positions; ++i, address += along_) {
-        if (global_.is_valid(i)) held_[turn][i] = load_item<stored_row, row>(address);
+        if (global_.is_valid(i)) rows_[turn][i] = load_item<stored_row, row>(address);
       }
       global_.go_to(first + turn + 1);
     }
@@ -64,10 +64,10 @@ class patches {
   WF_INLINE void finish_loading(int first = 0) {
     WF_UNROLL
     for (int turn = 0; turn < batch; ++turn) {
-      const auto columns = transposed<bits, column>(held_[turn]);
+      const auto columns = transposed<bits, column>(rows_[turn]);
       WF_UNROLL
       for (int line = 0; line < lines; ++line) {
-        Stage::store(shared_.place_of_line(line), 0, columns[line]);
+        Buffer::store(shared_.place_of_line(line), 0, columns[line]);
       }
       shared_.go_to(first + turn + 1);
     }
@@ -79,7 +79,7 @@ class patches {
       array<column, lines> columns;
       WF_UNROLL
       for (int line = 0; line < lines; ++line) {
-        columns[line] = Stage::template load<column>(global_.place_of_line(line));
+        columns[line] = Buffer::template load<column>(global_.place_of_line(line));
       }
       const auto rows = transposed<bits, row>(columns);
       uintptr_t address = global_.address;
@@ -92,18 +92,18 @@ class patches {
   }
 
  private:
-  static constexpr int positions = Wide ? Stage::patch_positions : Stage::chunk_items;
-  static constexpr int lines = Wide ? Stage::chunk_items : 1;
-  static constexpr int turns = Stage::run_items / (positions * lines);
+  static constexpr int positions = Wide ? Buffer::patch_positions : Buffer::chunk_items;
+  static constexpr int lines = Wide ? Buffer::chunk_items : 1;
+  static constexpr int turns = Buffer::run_items / (positions * lines);
   static constexpr int batch = lesser(turns, 32 / positions);
-  using bits = unsigned_like<typename Stage::item>;
+  using bits = unsigned_like<typename Buffer::item>;
   using row = stl::conditional_t<Wide, hw::chunk, bits>;
-  using stored_row = stl::conditional_t<Wide, hw::chunk, typename Stage::item>;
+  using stored_row = stl::conditional_t<Wide, hw::chunk, typename Buffer::item>;
   using column = hw::storage_of<array<bits, positions>>;
 
   uintptr_t along_;
   walker global_, shared_;
-  array<row, positions> held_[batch] = {};
+  array<row, positions> rows_[batch] = {};
 };
 
 }  // namespace warpfold::detail

@@ -10,6 +10,8 @@ struct line_plan {
   launch_shape shape;
   line_schedule schedule{};  ///< without its board
   size_t scratch_bytes = 0;
+  unsigned walked = 0;  ///< the set of arrays that have a walk
+  box_walk walks[max_operands];
 };
 
 inline status number_boxes(line_schedule& schedule, uint32_t& blocks) {
@@ -44,10 +46,10 @@ inline size_t lay_out_board(line_schedule& schedule, const line_sizes& sizes,
   const int along_bits = int(schedule.edges[along_axis].bits);
   if (lines.length <= int64_t{1} << along_bits) return 0;
   const int fan_in = given_or(chosen.fan_in, hw::warp_size);
-  const int fan_in_bits = lesser(log2_of(fan_in), along_bits - log2_of(sizes.run_items()));
+  const int fan_in_bits = lesser(log2_of(fan_in), along_bits - log2_of(sizes.run_items));
   const auto boxes = size_t(lines.length >> along_bits);
   const size_t totals = board_slots(boxes, fan_in_bits);
-  const size_t slots = totals + (sizes.item_bytes[first_output] != 0 ? boxes >> fan_in_bits : 0);
+  const size_t slots = totals + (sizes.outputs != 0 ? boxes >> fan_in_bits : 0);
   line_levels& levels = schedule.levels;
   levels.fan_in_bits = uint32_t(fan_in_bits);
   // With few boxes abreast, a box would wait for the chain of prefixes, so it reads more totals.
@@ -60,9 +62,9 @@ inline size_t lay_out_board(line_schedule& schedule, const line_sizes& sizes,
   levels.by_ticket = int{chosen.claim == tile_claim::ticket};
 
   const int64_t count = count_lines(lines);
-  const int crew_bits = along_bits - log2_of(sizes.run_items());
+  const int line_bits = along_bits - log2_of(sizes.run_items);
   int together_bits =
-      clamped(log2_of(hw::warp_size) - crew_bits, 0, int(schedule.edges[inner_lines].bits));
+      clamped(log2_of(hw::warp_size) - line_bits, 0, int(schedule.edges[inner_lines].bits));
   const auto padded = [&] { return boxes_for(count, together_bits) << together_bits; };
   // The last set of lines has slots for those that it lacks, which must be few.
   while (padded() > count + count / 4) --together_bits;
@@ -70,20 +72,20 @@ inline size_t lay_out_board(line_schedule& schedule, const line_sizes& sizes,
   return bytes_of_board(slots * size_t(padded()), size_t(sizes.value_bytes));
 }
 
-/// `chosen` has passed check_policy.
-inline status plan_lines(const line_set& lines, const line_sizes& sizes,
-                         const device_traits& device, const policy& chosen, line_plan& plan) {
-  const bool is_scan = sizes.item_bytes[first_output] != 0;
+/// The plan has its lines already, and `chosen` has passed check_policy.
+inline status plan_lines(const line_sizes& sizes, const device_traits& device, const policy& chosen,
+                         line_plan& plan) {
+  line_schedule& schedule = plan.schedule;
+  const line_set& lines = schedule.lines;
+  const bool is_scan = sizes.outputs != 0;
   const tile_tuning tuned = tuning_for({is_scan, lines.length * count_lines(lines),
-                                        size_t(sizes.staged_bytes()), size_t(sizes.value_bytes)},
+                                        size_t(sizes.buffered_bytes), size_t(sizes.value_bytes)},
                                        device);
-  const size_t thread_bytes = size_t(sizes.run_items()) * size_t(sizes.staged_bytes());
+  const size_t thread_bytes = size_t(sizes.run_items) * size_t(sizes.buffered_bytes);
   int warps = given_or(chosen.warps, tuned.warps);
   while (thread_bytes * hw::warp_size * warps > max_unasked_shared_bytes) warps /= 2;
 
-  line_schedule& schedule = plan.schedule;
-  schedule.lines = lines;
-  const int run_bits = log2_of(sizes.run_items());
+  const int run_bits = log2_of(sizes.run_items);
   const int thread_bits =
       choose_sides(schedule, sizes, log2_of(warps * hw::warp_size) + run_bits) - run_bits;
   uint32_t blocks = 0;
@@ -91,18 +93,19 @@ inline status plan_lines(const line_set& lines, const line_sizes& sizes,
   const box_trim& trim = schedule.trim;
   const int threads = trim.lines.by == 0
                           ? 1 << thread_bits
-                          : round_up(int(trim.lines.by << trim.crew_bits), hw::warp_size);
+                          : round_up(int(trim.lines.by << trim.thread_bits), hw::warp_size);
   plan.shape = {blocks, unsigned(threads), thread_bytes * size_t(threads)};
   schedule.check.share = offset_check::share_of(lines.segments.count, blocks);
   plan.scratch_bytes = lay_out_board(schedule, sizes, chosen);
 
-  const int inputs = sizes.item_bytes[second_input] != 0 ? 2 : 1;
-  for (int role = 0; role < staged_roles; ++role) {
-    if (sizes.item_bytes[role] == 0) continue;
-    schedule.walks[role] = plan_walk(schedule, sizes, role, thread_bits);
-    if (role >= inputs || lines.segments.offsets != nullptr) continue;
-    schedule.prefetches[role] = plan_prefetch(
-        schedule, sizes, role, given_or(chosen.prefetch_bytes, tuned.prefetch_bytes / 2) / inputs);
+  const int bytes_ahead =
+      given_or(chosen.prefetch_bytes, tuned.prefetch_bytes / 2) / rank_in(sizes.inputs);
+  plan.walked = sizes.inputs | sizes.outputs;
+  for (int k = 0; k < max_operands; ++k) {
+    if (!is_in(plan.walked, k)) continue;
+    box_walk& walk = plan.walks[k] = plan_walk(schedule, sizes, k, thread_bits);
+    if (!is_in(sizes.inputs, k) || lines.segments.offsets != nullptr) continue;
+    walk.ahead = plan_prefetch(schedule, sizes, k, walk, bytes_ahead);
   }
   return {};
 }

@@ -4,129 +4,208 @@
 // operator sees nothing past the end.
 #pragma once
 
-#include <warpfold/algorithm/axis/stage.hpp>
+#include <warpfold/algorithm/axis/box.hpp>
+#include <warpfold/algorithm/axis/buffer.hpp>
 #include <warpfold/order/register_counter.hpp>
 #include <warpfold/tile/windows.hpp>
 
 namespace warpfold::detail {
 
-template <class Stage, class Valid, bool = is_given<typename Stage::item>>
-struct stage_cursor : run_cursor<Stage, stl::is_same_v<Valid, all_valid> ? Stage::chunk_items : 1> {
-  WF_INLINE explicit stage_cursor(int slot)
-      : stage_cursor::run_cursor(Stage{}, int(Stage::place_of(slot))) {}
+/// The `at` of formula.hpp, for a sequence as a whole.
+template <class Form>
+struct line_in_box {
+  const line_job<typename Form::formula>& job;
+  const box& at;
+  int line;
+
+  WF_INLINE bool has(int k) const { return job.schedule.lines.arrays[k].is_given(); }
+  WF_INLINE double scalar(int k) const { return job.schedule.lines.scalars[k]; }
+  WF_INLINE int64_t length() const { return at.positions_so_far(); }
+
+  template <int K>
+  WF_INLINE auto get() const {
+    return load_item<typename Form::template type<K>>(at.address_of_line(K, line));
+  }
+  template <int K, class T>
+  WF_INLINE void put(const T& result) const {
+    if (!is_optional<K> || has(K)) detail::store_item<T>(at.address_of_line(K, line), result);
+  }
+
+ private:
+  template <int K>
+  static constexpr bool is_optional = Form::template array<K>.is_optional;
 };
-template <class Stage, class Valid>
-struct stage_cursor<Stage, Valid, false> {
-  WF_INLINE explicit stage_cursor(int /*slot*/) {}
-  static WF_INLINE none read(int /*index*/) { return {}; }
+
+/// One array's place in a run, and for an input the item that the formula sees there.
+template <class Buffer, class Valid>
+struct array_cursor
+    : run_cursor<Buffer, stl::is_same_v<Valid, all_valid> ? Buffer::chunk_items : 1> {
+  using bits = hw::storage_of<typename Buffer::item>;
+  bits seen{}, kept{};
+
+  WF_INLINE explicit array_cursor(int slot)
+      : array_cursor::run_cursor(Buffer{}, int(Buffer::place_of(slot))) {}
+
+  /// A neighbour in another thread's run is read from global memory, which needs no barrier.
+  template <class At>
+  WF_INLINE void advance(const At& at) {
+    if constexpr (Buffer::shift == 0) {
+      seen = bits_at(at.i);
+    } else if constexpr (Buffer::shift < 0) {
+      seen = kept;
+      if (at.i == 0 && !at.is_first()) seen = load_neighbour(at);
+      kept = bits_at(at.i);
+    } else {
+      if (at.i == 0) bits_at(0);  // which loads the first chunk
+      if (at.i + 1 == Buffer::run_items) {
+        if (!at.is_last()) seen = load_neighbour(at);
+      } else if (stl::is_same_v<Valid, all_valid> || !at.is_last()) {
+        seen = bits_at(at.i + 1);
+      }
+    }
+  }
+
+ private:
+  WF_INLINE bits bits_at(int i) { return detail::bit_cast<bits>(this->read(i)); }
+  template <class At>
+  static WF_INLINE bits load_neighbour(const At& at) {
+    return load_item<typename Buffer::item, bits>(
+        at.at.address_of(Buffer::array, at.line, at.at.first() + at.in_box + Buffer::shift));
+  }
+};
+
+/// Goes through a run in rising order. Its call lifts item i, and `write` follows that.
+template <class Form, class Valid, class Inputs = typename Form::inputs,
+          class Outputs = typename Form::item_outputs>
+class run_items_of;
+
+template <class Form, class Valid, int... In, int... Out>
+class run_items_of<Form, Valid, operand_list<In...>, operand_list<Out...>>
+    : array_cursor<box_buffer<Form, In>, Valid>..., array_cursor<box_buffer<Form, Out>, Valid>... {
+ public:
+  using value = typename Form::value;
+
+  /// The run starts `first` positions into the box.
+  WF_INLINE run_items_of(const line_in_box<Form>& line, int slot, int first)
+      : array_cursor<box_buffer<Form, In>, Valid>(slot)...,
+        array_cursor<box_buffer<Form, Out>, Valid>(slot)...,
+        line_(line),
+        first_(first),
+        index_(line.job.schedule.lines.index_of(line.at.first() + first)),
+        step_(line.job.schedule.lines.is_reverse ? -1 : 1) {}
+
+  WF_INLINE value operator()(int i) {
+    const item at{line_, *this, i, first_ + i};
+    (cursor<In>().advance(at), ...);
+    return line_.job.fold.formula.lift(at);
+  }
+  WF_INLINE void write(int i, const value& folded) {
+    write_results<Form>(line_.job.fold.formula, item{line_, *this, i, first_ + i}, folded,
+                        operand_list<Out...>{});
+  }
+
+ private:
+  template <int K>
+  WF_INLINE array_cursor<box_buffer<Form, K>, Valid>& cursor() {
+    return *this;
+  }
+
+  /// The `at` of formula.hpp, for an item. `i` is not a member of the run, since the compiler must
+  /// see it as a constant before it can keep the cursors in registers.
+  struct item : line_in_box<Form> {
+    run_items_of& run;
+    int i, in_box;
+
+    WF_INLINE int64_t index() const { return run.index_ + i * run.step_; }
+    WF_INLINE bool is_first() const { return this->at.number == 0 && in_box == 0; }
+    WF_INLINE bool is_last() const {
+      return this->at.ends_sequence && in_box + 1 >= this->at.valid[along_axis];
+    }
+    template <int K>
+    WF_INLINE auto get() const {
+      if constexpr (((K == In) || ...)) {
+        return detail::bit_cast<typename Form::template type<K>>(run.template cursor<K>().seen);
+      } else {
+        return line_in_box<Form>::template get<K>();
+      }
+    }
+    template <int K, class T>
+    WF_INLINE void put(const T& result) const {
+      run.template cursor<K>().write(i, result);
+    }
+  };
+
+  const line_in_box<Form>& line_;
+  int first_;
+  int64_t index_, step_;
 };
 
 /// Up to Count items, from a slot that is a multiple of their number rounded up to a power of two.
-template <class Form, line_kind Kind, int Count>
-class line_run {
- public:
+template <class Form, int Count>
+struct line_run {
   using math = typename Form::math;
   using value = typename Form::value;
+  static constexpr bool is_inclusive = Form::kind == line_kind::inclusive;
 
-  /// `position` is that of the item in `slot`.
-  WF_INLINE line_run(const line_set& lines, int slot, int64_t position)
-      : slot_(slot), index_(lines.index_of(position)), step_(lines.is_reverse ? -1 : 1) {}
+  line_in_box<Form> line;
+  int slot, first;
 
-  /// For a whole run.
-  template <class Math>
-  WF_INLINE value total(const Math& op) const {
-    reader<all_valid> items(*this);
-    return tree_total<Count>(op, all_valid{}, items);
-  }
-
-  /// For a run that is a whole sequence, and no longer than half of Count.
-  WF_INLINE value total_alone(const math& op, int valid) const {
-    reader<int> items(*this);
-    return tree_total<Count / 2>(op, valid, items);
+  /// For a whole run, or with a count for a sequence that is no longer than half of Count.
+  template <class Math, class Valid = all_valid>
+  WF_INLINE value total(const Math& op, Valid valid = {}) const {
+    run_items_of<Form, Valid> items(line, slot, first);
+    return tree_total<stl::is_same_v<Valid, all_valid> ? Count : Count / 2>(op, valid, items);
   }
 
   /// For the few runs that are not worth unrolling. They have a valid item.
   WF_INLINE value total_by_items(const math& op, int valid) const {
-    reader<int> items(*this);
+    run_items_of<Form, int> items(line, slot, first);
     tree_by_items<math, Count> tree;
     WF_NO_UNROLL
     for (int i = 0; i < valid; ++i) tree.append(op, items(i));
     return tree.total(op);
   }
 
-  /// For a whole run. `before` and `after` are the prefixes at its two ends.
+  /// For a whole run.
   template <class Math>
-  WF_INLINE void scan(const Math& op, const prefix<value>& before, const value& after) const {
-    reader<all_valid> items(*this);
-    writer<all_valid> results(slot_, before.folded);
-    tree_scan<Count>(op, all_valid{}, before, items, results);
-    results(Count, after);
+  WF_INLINE void scan(const Math& op, const end_prefixes<value>& ends) const {
+    run_items_of<Form, all_valid> items(line, slot, first);
+    scan_between<Count, is_inclusive>(op, all_valid{}, ends, items,
+                                      [&](int i, const value& folded) { items.write(i, folded); });
   }
 
   /// For any run with a valid item. Returns the prefix after the last of them.
-  WF_INLINE value scan_by_items(const math& op, int valid, const prefix<value>& before,
-                                const value& after) const {
-    reader<int> items(*this);
-    writer<int> results(slot_, before.folded);
+  WF_INLINE value scan_by_items(const math& op, int valid, const end_prefixes<value>& ends) const {
+    run_items_of<Form, int> items(line, slot, first);
     tree_by_items<math, Count> tree;
+    value latest = ends.before.folded;
     WF_NO_UNROLL
     for (int i = 0; i < valid; ++i) {
-      const value reached = tree.scan(op, items(i), results.latest, before.is_empty);
-      results(i + 1, detail::choose(i + 1 == Count, after, reached));
+      const value reached = detail::choose(i + 1 == Count, ends.after,
+                                           tree.scan(op, items(i), latest, ends.before.is_empty));
+      items.write(i, detail::choose(is_inclusive, reached, latest));
+      latest = reached;
     }
-    return results.latest;
+    return latest;
   }
 
-  /// The same for a run that is a whole sequence, and no longer than half of Count.
-  WF_INLINE value scan_alone(const math& op, int valid, const prefix<value>& start) const {
+  /// For a whole sequence that is no longer than half of Count. Returns the prefix after it.
+  WF_INLINE value scan_short(const math& op, int valid, const prefix<value>& start) const {
     constexpr int most = Count / 2;
     if constexpr (is_number<value> || most <= 4) {
-      reader<int> items(*this);
-      writer<int> results(slot_, start.folded);
-      const value tree = tree_scan<most>(op, valid, start, items, results);
-      if (valid == most) results(most, start.then(op, tree).folded);
-      return results.latest;
+      run_items_of<Form, int> items(line, slot, first);
+      value latest = start.folded;
+      auto reached = [&](int position, const value& folded) {
+        items.write(position - 1, detail::choose(is_inclusive, folded, latest));
+        latest = folded;
+      };
+      const value tree = tree_scan<most>(op, valid, start, items, reached);
+      if (valid == most) reached(most, start.then(op, tree).folded);
+      return latest;
     } else {
-      return scan_by_items(op, valid, start, start.folded);
+      return scan_by_items(op, valid, {start, start.folded});
     }
   }
-
- private:
-  using staged = stages<Form, Kind>;
-
-  template <class Valid>
-  struct reader {
-    stage_cursor<typename staged::input, Valid> input;
-    stage_cursor<typename staged::gate, Valid> gate;
-    const line_run& run;
-
-    WF_INLINE explicit reader(const line_run& of) : input(of.slot_), gate(of.slot_), run(of) {}
-    WF_INLINE value operator()(int i) {
-      return Form::lift(input.read(i), gate.read(i), run.index_ + i * run.step_);
-    }
-  };
-
-  /// Takes tree_scan's prefixes. Each one completes the result of the item before it.
-  template <class Valid>
-  struct writer {
-    stage_cursor<typename staged::output, Valid> output;
-    stage_cursor<typename staged::index, Valid> index;
-    value latest;
-
-    WF_INLINE writer(int slot, const value& before) : output(slot), index(slot), latest(before) {}
-    WF_INLINE void operator()(int position, const value& folded) {
-      const value result = detail::choose(Kind == line_kind::inclusive, folded, latest);
-      output.write(position - 1, Form::template result<typename Form::output>(result));
-      if constexpr (is_given<typename Form::index>) {
-        index.write(position - 1, typename Form::index(result.index));
-      }
-      latest = folded;
-    }
-  };
-
-  int slot_;
-  int64_t index_;
-  int64_t step_;
 };
 
 }  // namespace warpfold::detail

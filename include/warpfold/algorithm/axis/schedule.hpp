@@ -1,34 +1,28 @@
 // What the planner tells the kernel that scans or reduces the lines of a strided array.
 //
 // A block takes a box of the array: some positions along the axis, of some lines along each of two
-// other dimensions. All three sides are powers of two, so the cuts never change a result. In shared
+// other dimensions. All three sides are powers of two, so they never change a result. In shared
 // memory the box lies line after line, and each thread has a run of it.
 #pragma once
 
+#include <warpfold/order/tree.hpp>
 #include <warpfold/tile/offset_check.hpp>
+#include <warpfold/tile/operands.hpp>
 #include <warpfold/tile/tiling.hpp>
 
 namespace warpfold::detail {
 
-/// The arrays of a call. A scan's outputs, like the inputs, have an item at each position. A
-/// reduction's outputs, like the last two, have one for each line.
-enum line_role { first_input, second_input, first_output, second_output, line_start, line_total };
-constexpr int line_roles = 6;
-constexpr int staged_roles = 4;
-
 enum box_side { along_axis, inner_lines, outer_lines };
 constexpr int box_sides = 3;
 
-constexpr int max_line_dimensions = 7;
+/// From `first` up to `last`.
+struct position_range {
+  int64_t first, last;
 
-/// Positions count in the direction of the scan. Strides are in bytes.
-struct line_array {
-  uintptr_t origin;  ///< 0 if the call has no such array
-  int64_t along;     ///< to the next position, or in an array of lines to the next segment
-  int64_t across[max_line_dimensions];
+  WF_INLINE int64_t size() const { return last - first; }
 };
 
-/// The same cuts in every line.
+/// Every line has the same segments.
 struct line_segments {
   const void* offsets;  ///< null if each line is one sequence
   int64_t count;
@@ -49,14 +43,15 @@ struct line_segments {
   }
 };
 
-/// A call, with its other axes merged into as few dimensions as they can be, the innermost first.
-struct line_set {
-  int64_t length;
-  int dimensions;  ///< at least 2
+/// Positions count in the direction of the scan. There are at least two dimensions.
+struct line_set : line_operands<line_array> {
   bool is_reverse;
   line_segments segments;
-  int64_t extents[max_line_dimensions];
-  line_array arrays[line_roles];
+
+  template <int... K>
+  WF_INLINE bool has_any(operand_list<K...> /*which*/) const {
+    return (arrays[K].is_given() || ...);
+  }
 
   /// Where a position lies on the axis.
   WF_INLINE int64_t index_of(int64_t position) const {
@@ -69,61 +64,65 @@ struct line_set {
             segments.offset_bytes == 4 ? offset_format::uint32 : offset_format::int64, is_reverse};
   }
 
-  struct stretch {
-    int64_t first, length;
-  };
-  WF_INLINE stretch positions_of(int64_t segment) const {
+  WF_INLINE position_range positions_of(int64_t segment) const {
     if (segments.offsets == nullptr) return {0, length};
     const int64_t begin = segments.offset(segment, length);
     const int64_t end = greater(begin, segments.offset(segment + 1, length));
-    return {is_reverse ? length - end : begin, end - begin};
+    return {is_reverse ? length - end : begin, is_reverse ? length - begin : end};
   }
 };
 
-/// The sizes from which the kernel and the planner both derive the layout of shared memory.
+/// The layout of shared memory, which the kernel and the planner both derive from a declaration.
+/// Each array per item has a buffer there, with a slot for each item of the box.
 struct line_sizes {
-  int item_bytes[staged_roles];  ///< 0 for an array that does not pass through shared memory
-  int value_bytes;
+  unsigned inputs, outputs;             ///< the sets of those arrays
+  int item_bytes[max_operands] = {};    ///< 0 for any other array
+  int bytes_before[max_operands] = {};  ///< of the earlier buffers, for each item of the box
+  int input_bytes = 0, buffered_bytes = 0, value_bytes;
+  int run_items = 1;  ///< as many as leave room for several blocks, and are worth unrolling
 
-  WF_HOST_DEVICE constexpr int slot_bytes(int role) const {
-    return item_bytes[role] == 0 ? 0 : power_of_two_from(item_bytes[role]);
-  }
-
-  /// For each item of the box, the bytes of the stages that lie before this role's. Results
-  /// overwrite items where they have the same size.
-  WF_HOST_DEVICE constexpr int bytes_before(int role) const {
-    if (role == first_output && writes_over_input()) return 0;
-    int bytes = 0;
-    for (int earlier = 0; earlier < role; ++earlier) {
-      if (earlier != first_output || !writes_over_input()) bytes += slot_bytes(earlier);
+  WF_HOST_DEVICE constexpr line_sizes(const declaration& declared, line_kind kind,
+                                      const array<int, max_operands>& bytes, int of_value,
+                                      int run_value_bytes)
+      : inputs(declared.inputs(per::item)),
+        outputs(kind == line_kind::reduce ? 0 : declared.outputs(per::item)),
+        value_bytes(of_value) {
+    unsigned spare = 0;  // results overwrite the items of an earlier input with slots of their size
+    for (int k = 0; (inputs | outputs) >> k != 0; ++k) {
+      if (!is_in(inputs | outputs, k)) continue;
+      item_bytes[k] = bytes[k];
+      int shared = is_in(inputs, k) ? k : 0;
+      while (shared < k && (!is_in(spare, shared) || slot_bytes(shared) != slot_bytes(k))) ++shared;
+      bytes_before[k] = buffered_bytes;
+      if (shared < k) {
+        bytes_before[k] = bytes_before[shared];
+        spare ^= 1U << shared;
+        continue;
+      }
+      buffered_bytes += slot_bytes(k);
+      spare |= inputs & 1U << k;
+      if (is_in(inputs, k)) input_bytes += bytes[k];
     }
-    return bytes;
+    while (2 * run_items * buffered_bytes <= hw::cache_line_bytes + hw::chunk_bytes &&
+           2 * run_items * value_bytes <= run_value_bytes) {
+      run_items *= 2;
+    }
   }
-  WF_HOST_DEVICE constexpr int staged_bytes() const { return bytes_before(staged_roles); }
 
-  /// As many as leave room for several blocks, and are worth unrolling.
-  WF_HOST_DEVICE constexpr int run_items() const {
-    constexpr int most_staged = hw::cache_line_bytes + hw::chunk_bytes;
-    int items = 1;
-    while (2 * items * staged_bytes() <= most_staged && 2 * items * value_bytes <= 256) items *= 2;
-    return items;
+  WF_HOST_DEVICE constexpr int slot_bytes(int k) const {
+    return item_bytes[k] == 0 ? 0 : power_of_two_from(item_bytes[k]);
   }
 
   /// 1 where the array can only move item by item.
-  WF_HOST_DEVICE constexpr int chunk_items(int role) const {
-    const int bytes = item_bytes[role];
-    const bool fills_chunks = is_power_of_two(bytes) && run_items() * bytes >= hw::chunk_bytes;
+  WF_HOST_DEVICE constexpr int chunk_items(int k) const {
+    const int bytes = item_bytes[k];
+    const bool fills_chunks = is_power_of_two(bytes) && run_items * bytes >= hw::chunk_bytes;
     return fills_chunks && bytes < hw::chunk_bytes ? hw::chunk_bytes / bytes : 1;
   }
 
   /// The positions in a patch, which is a chunk of lines wide.
-  WF_HOST_DEVICE constexpr int patch_positions(int role) const {
-    return lesser(chunk_items(role), run_items() / chunk_items(role));
-  }
-
- private:
-  WF_HOST_DEVICE constexpr bool writes_over_input() const {
-    return slot_bytes(first_output) == slot_bytes(first_input);
+  WF_HOST_DEVICE constexpr int patch_positions(int k) const {
+    return lesser(chunk_items(k), run_items / chunk_items(k));
   }
 };
 
@@ -139,6 +138,15 @@ enum class box_unit {
   chunk,   ///< along the axis
   column,  ///< a chunk of positions of one line, which lie apart in global memory
   patch,   ///< chunks across the axis, from a few positions, which it transposes
+};
+
+/// Each block asks L2 for a share of a dense input that a later block will load.
+struct line_prefetch {
+  uint32_t chunks;  ///< 0 for none
+  int64_t first;    ///< in bytes from `lowest`, for the first box
+  int64_t box_bytes[box_sides];
+  uintptr_t lowest;
+  uint64_t last;  ///< the last place at which a share is inside the array
 };
 
 /// How the threads of a block visit a box in the order that one array has in memory.
@@ -165,6 +173,7 @@ struct box_walk {
   field fields[box_sides];
   uint32_t line_places[hw::chunk_bytes];  ///< in a patch, to be xor-ed in
   step to_turn[8];                        ///< by the lowest set bit of the next turn, up to 128
+  line_prefetch ahead;
 };
 
 /// Divides numbers below 2^31 by multiplying.
@@ -179,19 +188,10 @@ struct divisor {
   }
 };
 
-/// Each block asks L2 for a piece of a dense input that a later block will load.
-struct line_prefetch {
-  uint32_t chunks;  ///< 0 for none
-  int64_t first;    ///< in bytes from `lowest`, for the first box
-  int64_t box_bytes[box_sides];
-  uintptr_t lowest;
-  uint64_t last;  ///< the last place at which a piece is inside the array
-};
-
 /// All three coordinates in a box fit one word, each with a bit above it to overflow into.
 struct box_edge {
   uint32_t bits, items;
-  uint32_t last_box, last_items;  ///< the last box may be cut short
+  uint32_t last_box, last_items;  ///< the last box may be partial
   uint32_t weight;                ///< of a step along this side, in the word of coordinates
 };
 
@@ -206,8 +206,8 @@ struct line_levels {
 /// A box that is as wide as the array, and little more than half full, has threads and shared
 /// memory only for the lines that exist.
 struct box_trim {
-  divisor lines;       ///< by 0 if the box is not trimmed
-  uint32_t crew_bits;  ///< of the threads that share a line
+  divisor lines;         ///< by 0 if the box is not trimmed
+  uint32_t thread_bits;  ///< of the threads that share a line
 };
 constexpr int max_box_warps = max_tile_warps + max_tile_warps / 4;
 
@@ -219,10 +219,27 @@ struct line_schedule {
   box_edge edges[box_sides];
   uint32_t overflow_bits;  ///< of the word of coordinates
   box_trim trim;
-  line_prefetch prefetches[2];
-  box_walk walks[staged_roles];
   line_set lines;
   offset_check check;
+};
+
+/// The part of a call that has types, other than those of its arrays.
+template <class Formula>
+struct line_fold {
+  prefix<typename Formula::math::value> init;  ///< of every sequence, unless an array gives them
+  typename Formula::math op;
+  Formula formula;
+};
+
+template <class Formula>
+struct line_job {
+  /// Only the arrays per item have a walk, since a launch takes longer with more parameters.
+  static constexpr unsigned walked =
+      Formula::declared.inputs(per::item) | Formula::declared.outputs(per::item);
+
+  line_schedule schedule;
+  box_walk walks[rank_in(walked)];
+  line_fold<Formula> fold;
 };
 
 }  // namespace warpfold::detail

@@ -1,7 +1,7 @@
 // Finds a call along an axis in the tuning tables.
 #pragma once
 
-#include <warpfold/algorithm/axis/call.hpp>
+#include <warpfold/algorithm/axis/lines.hpp>
 #include <warpfold/runtime/tables/tuning_table.hpp>
 
 namespace warpfold::detail {
@@ -9,39 +9,23 @@ namespace warpfold::detail {
 /// A batch of shorter columns is unlike any that the tuner measures.
 constexpr int64_t least_batched_column = 1024;
 
-/// All of the class but its layout.
-template <class Form>
-constexpr call_class kind_of_lines(line_kind kind) {
-  using item = typename Form::input;
-  if constexpr (is_given<typename Form::gate>) {
-    const tuned_type type =
-        type_of_fold(tuned_type_of<item>(), tuned_type_of<typename Form::state>(),
-                     tuned_type_of<typename Form::output>());
-    return {tuned_kernel::axis, tuned_operation::recurrence,
-            stl::is_same_v<typename Form::gate, item> ? type : tuned_type::none};
-  } else {
-    return kind_of_fold<typename Form::math, item, typename Form::output>(
-        tuned_kernel::axis, kind != line_kind::reduce);
-  }
-}
-
 /// Tables know forward calls on dense arrays that start a chunk, and have no segments.
 inline const table_entry* entry_for(const device_traits& device, call_class calls,
                                     const line_set& lines, const line_sizes& sizes) {
-  const bool by_columns = lies_across(lines.arrays[first_input]);
+  const bool by_columns = lies_across(lines.arrays[main_input]);
   const bool is_batch = lines.extents[1] > 1;
   if (lines.is_reverse || lines.segments.offsets != nullptr || lines.dimensions > 2 ||
       (is_batch && (!by_columns || lines.length < least_batched_column))) {
     return nullptr;
   }
   const int64_t width = by_columns ? lines.extents[0] : lines.length;
-  const int64_t item_bytes = sizes.item_bytes[first_input];
+  const int64_t item_bytes = sizes.item_bytes[main_input];
   const int64_t row_bytes = width * item_bytes;
-  for (int role = 0; role < staged_roles; ++role) {
-    const line_array& array = lines.arrays[role];
+  for (int k = 0; k < max_operands; ++k) {
+    const line_array& array = lines.arrays[k];
     const bool is_dense = array.along == (by_columns ? row_bytes : item_bytes) &&
                           array.across[0] == (by_columns ? item_bytes : row_bytes);
-    if (sizes.item_bytes[role] != 0 && (!is_dense || array.origin % hw::chunk_bytes != 0)) {
+    if (sizes.item_bytes[k] != 0 && (!is_dense || array.origin % hw::chunk_bytes != 0)) {
       return nullptr;
     }
   }

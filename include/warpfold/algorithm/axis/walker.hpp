@@ -13,9 +13,9 @@ WF_INLINE uint32_t untrimmed_thread(const line_schedule& schedule) {
   uint32_t row = thread;
   uint32_t line = trim.lines.split(row);
   // Those that fill up the last warp take lines past the end.
-  if (row >> trim.crew_bits != 0) {
-    line = thread >> trim.crew_bits;
-    row = thread - (line << trim.crew_bits);
+  if (row >> trim.thread_bits != 0) {
+    line = thread >> trim.thread_bits;
+    row = thread - (line << trim.thread_bits);
   }
   return row << schedule.edges[inner_lines].bits | line;
 }
@@ -25,9 +25,9 @@ class walker {
   uintptr_t address;
   uint32_t place = 0;
 
-  WF_INLINE walker(const line_schedule& schedule, const box& at, int role)
-      : address(at.corner(role)),
-        walk_(schedule.walks[role]),
+  WF_INLINE walker(const line_schedule& schedule, const box& at, int k, const box_walk& walk)
+      : address(at.corner(k, walk)),
+        walk_(walk),
         coordinates_(schedule.overflow_bits),
         overflow_bits_(schedule.overflow_bits) {
     const uint32_t thread = untrimmed_thread(schedule);

@@ -1,69 +1,75 @@
-// The row functions on a team of threads, which share out rows, and columns for weight gradients.
+// A row formula on a team of threads, which share out rows, and columns for the outputs per column.
 #pragma once
 
 #include <warpfold/algorithm/rows/cpu_strips.hpp>
-#include <warpfold/algorithm/rows/tuning.hpp>
+#include <warpfold/algorithm/rows/problem.hpp>
 #include <warpfold/order/cpu.hpp>
 #include <warpfold/runtime/cpu/team.hpp>
 
 namespace warpfold::detail::on_cpu {
 
-template <row_function Function, bool Backward, class Acc>
+template <class Formula>
 class row_runner {
  public:
-  row_runner(const row_problem& problem, const strip_codec<Acc>& items,
-             const strip_codec<Acc>& weights)
-      : problem_(problem), arrays_(problem.arrays), items_(items), weights_(weights) {}
+  using acc = typename Formula::accumulator;
+
+  row_runner(const row_problem& problem, const row_codecs<acc>& codecs)
+      : operands_(problem.operands), codecs_(codecs), keeps_(problem.column_sums != 0) {}
 
   status run(team& workers) const {
-    const int64_t busy = arrays_.rows * arrays_.width / (8 * task_items);
+    if (operands_.length == 0) return {};
+    const int64_t busy = operands_.rows * operands_.length / (8 * task_items);
     const auto members = int(clamped<int64_t>(busy, 1, workers.threads()));
-    const bool keeps = problem_.gradient_halves() != 0;
-    if (members > 1 || keeps) {
-      WF_DETAIL_TRY(workers.prepare(members, keeps ? size_t(arrays_.rows) * sizeof(formula) : 0));
+    if (members > 1 || keeps_) {
+      WF_DETAIL_TRY(
+          workers.prepare(members, keeps_ ? size_t(operands_.rows) * sizeof(Formula) : 0));
     }
-    const auto task_rows = greater<int64_t>(task_items / arrays_.width, 1);
-    auto* const kept = workers.scratch<formula>();
-    if constexpr (Backward && is_norm(Function)) {
+    const auto task_rows = greater<int64_t>(task_items / operands_.length, 1);
+    auto* const kept = workers.scratch<Formula>();
+    if constexpr (needs.column_results != 0) {
       // Before any result, which may overwrite an input.
-      if (keeps) {
-        for_each(workers, members, arrays_.rows, task_rows,
+      if (keeps_) {
+        for_each(workers, members, operands_.rows, task_rows,
                  [&](strip& at, int64_t row) { kept[row] = measure(at, row); });
-        for_each(workers, members, (arrays_.width - 1) / gradient_columns + 1, 1,
-                 [&](strip& at, int64_t i) { total_columns(at, i * gradient_columns, kept); });
+        for_each(workers, members, (operands_.length - 1) / task_columns + 1, 1,
+                 [&](strip& at, int64_t i) { total_columns(at, i * task_columns, kept); });
       }
     }
-    for_each(workers, members, arrays_.rows, task_rows, [&](strip& at, int64_t row) {
-      write_results(at, row, keeps ? kept[row] : measure(at, row));
+    for_each(workers, members, operands_.rows, task_rows, [&](strip& at, int64_t row) {
+      [[maybe_unused]] const Formula statistics = keeps_ ? kept[row] : measure(at, row);
+      if constexpr (needs.writes_items) {
+        for (int64_t first = 0; first < operands_.length; first += strip_items) {
+          at.load(row, first);
+          at.write_results(statistics);
+        }
+      }
     });
     return {};
   }
 
  private:
-  using formula = row_formula<Function, Backward, Acc>;
-  using strip = row_strip<Acc>;
+  using strip = row_strip<Formula>;
+  static constexpr row_needs needs = needs_of<Formula>;
   static constexpr int64_t task_items = 1 << 14;
-  static constexpr int gradient_columns = 64;
+  static constexpr int task_columns = 64;
 
   template <class Work>
   void for_each(team& workers, int members, int64_t count, int64_t each, const Work& work) const {
     tile_queue queue((count + each - 1) / each);
-    const auto serve = [&](int /*member*/) {
-      strip at(arrays_, Backward, items_, weights_, pacer(workers.watched_by()));
+    workers.share(members, queue, [&](int /*member*/) {
+      strip at(operands_, codecs_, pacer(workers.watched_by()));
       for (int64_t task = 0; queue.claim(task);) {
         for (int64_t i = task * each; i < lesser(count, (task + 1) * each); ++i) work(at, i);
       }
-    };
-    if (members == 1) return serve(0);
-    workers.share(members, queue, serve);
+    });
   }
 
   template <class Pass>
-  void fold(Pass pass, strip& at, int64_t row, formula& statistics) const {
-    using math = pass_math_of<formula, Pass>;
+  void fold(Pass pass, strip& at, int64_t row, Formula& statistics) const {
+    using math = pass_math_of<Formula, Pass>;
     block_totals<math> blocks;
     typename math::value terms[strip_items];
-    for (int64_t first = 0; first < arrays_.width; first += strip_items) {
+    for (int64_t first = 0; first < operands_.length; first += strip_items) {
       at.load(row, first);
       int count = at.size();
       for (int i = 0; i < count; ++i) terms[i] = statistics.terms(pass, at[i]);
@@ -73,63 +79,44 @@ class row_runner {
       }
       blocks.append(math{}, terms[0], first / strip_items);
     }
-    statistics.take(pass, blocks.take_tree(math{}), {Acc(arrays_.width), Acc(arrays_.epsilon)});
+    statistics.take(pass, blocks.take_tree(math{}), at.row());
   }
 
-  formula measure(strip& at, int64_t row) const {
-    formula statistics{};
+  Formula measure(strip& at, int64_t row) const {
+    Formula statistics{};
+    at.load(row, 0);
+    statistics.start(at.row());
     fold(first_pass{}, at, row, statistics);
-    if constexpr (formula::passes > 1) fold(second_pass{}, at, row, statistics);
+    if constexpr (Formula::passes > 1) fold(second_pass{}, at, row, statistics);
+    statistics.finish(at.row());
     return statistics;
   }
 
-  void write_results(strip& at, int64_t row, const formula& statistics) const {
-    Acc results[strip_items];
-    for (int64_t first = 0; first < arrays_.width; first += strip_items) {
-      at.load(row, first);
-      for (int i = 0; i < at.size(); ++i) results[i] = statistics.result(at[i]);
-      at.store(results);
-    }
-  }
-
-  void total_columns(strip& at, int64_t first, const formula* of_row) const {
-    using math = sums_math<Acc, 2 * gradient_columns>;
+  void total_columns(strip& at, int64_t first, const Formula* of_row) const {
+    using math = sums_math<acc, needs.column_results * task_columns>;
     block_totals<math> blocks;
-    typename math::value terms{};
-    for (int64_t row = 0; row < arrays_.rows; ++row) {
-      at.load(row, first, gradient_columns);
+    typename math::value totals{};
+    for (int64_t row = 0; row < operands_.rows; ++row) {
+      at.load(row, first, task_columns);
       for (int i = 0; i < at.size(); ++i) {
-        terms[i] = of_row[row].weight_term(at[i]);
-        terms[gradient_columns + i] = at[i].gradient;
+        const auto terms = of_row[row].column_terms(at[i]);
+        for (int j = 0; j < terms.size(); ++j) totals[j * task_columns + i] = terms[j];
       }
-      blocks.append(math{}, terms, row);
+      blocks.append(math{}, totals, row);
     }
-    if (arrays_.rows != 0) terms = blocks.take_tree(math{});
-    const Acc* half = terms.at;
-    for (const row_array* to : {&arrays_.weight_gradient, &arrays_.bias_gradient}) {
-      if (to->is_given()) {
-        weights_.write(to->address + uintptr_t(first * to->item_stride), to->item_stride,
-                       int(lesser<int64_t>(arrays_.width - first, gradient_columns)), half);
-      }
-      half += gradient_columns;
+    if (operands_.rows != 0) totals = blocks.take_tree(math{});
+    for (int j = 0; j < needs.column_results; ++j) {
+      const row_array& to = operands_.arrays[needs.first_column_result + j];
+      if (!to.is_given()) continue;
+      codecs_.weight.write(to.origin + uintptr_t(first * to.along), to.along,
+                           int(lesser<int64_t>(operands_.length - first, task_columns)),
+                           &totals[j * task_columns]);
     }
   }
 
-  const row_problem& problem_;
-  const row_arrays& arrays_;
-  strip_codec<Acc> items_, weights_;
+  const row_operands& operands_;
+  row_codecs<acc> codecs_;
+  bool keeps_;  ///< whether every row's statistics are kept, for the sums down the columns
 };
-
-/// The rows have at least one item.
-template <row_function Function, bool Backward, class Item, class Weight>
-status run_rows([[maybe_unused]] team& workers, [[maybe_unused]] const row_problem& problem) {
-  if constexpr (hw::device_pass) {
-    return {};
-  } else {
-    return row_runner<Function, Backward, native_real<Item>>(problem, codec_of<Item>(),
-                                                             codec_of<Weight>())
-        .run(workers);
-  }
-}
 
 }  // namespace warpfold::detail::on_cpu

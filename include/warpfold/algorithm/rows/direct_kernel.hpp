@@ -6,9 +6,9 @@
 
 namespace warpfold::detail {
 
-template <row_function Function, class Item, class Weight = Item>
+template <class Formula, class Item, class Weight = Item>
 struct direct_row_kernel {
-  using acc = native_real<Item>;
+  using acc = typename Formula::accumulator;
   using math = plain_math<operation::sum, acc>;
   static constexpr int max_threads = hw::max_block_threads;
   static constexpr int resident_blocks = 1;
@@ -21,50 +21,67 @@ struct direct_row_kernel {
     const bool is_valid = index < job.chunks;
     const unsigned loaded = is_valid ? index : 0;
     // Every load starts before any is waited for.
-    values x = read<Item>(job.in.row(), loaded);
-    const values weight = read_or(weights > 0 ? job.weight : 0, loaded, 1);
-    const values bias = read_or(weights > 1 ? job.bias : 0, loaded, -0.0F);
-    const bool adds = Function == row_function::rms_norm && job.residual.address != 0;
+    values x = read<Item>(job.arrays[main_input].row(), loaded);
+    items_in_chunk items{{}, index * count};
+    if constexpr (weights > 0) read_weight<first_weight>(items, loaded);
+    if constexpr (weights > 1) read_weight<first_weight + 1>(items, loaded);
+    const bool adds = Formula::rounded_sum >= 0 && job.arrays[addend].origin != 0;
     hw::chunk sum{};
     if (adds) {
-      sum = pack_items<Item>(all::combine(x, read<Item>(job.residual.row(), loaded)));
+      sum = pack_items<Item>(all::combine(x, read<Item>(job.arrays[addend].row(), loaded)));
       x = unpack_items<Item, count>(&sum);
     }
+    items.set(main_input, x);
 
-    formula statistics{};
-    measure(first_pass{}, statistics, x, is_valid);
-    if constexpr (formula::passes > 1) measure(second_pass{}, statistics, x, is_valid);
-    if (!is_valid) return;
+    // Only for the formula. If the loads above took their addresses from this array, nvcc 13.0
+    // would never finish.
+    array<uintptr_t, operands> starts;
     WF_UNROLL
-    for (int i = 0; i < count; ++i) x[i] = statistics.result({x[i], 0, weight[i], bias[i]});
-    hw::store(hw::global_pointer<hw::chunk>(job.out.row()) + index, pack_items<Item>(x));
-    if (adds) hw::store(hw::global_pointer<hw::chunk>(job.sum.row()) + index, sum);
+    for (int k = 0; k < operands; ++k) starts[k] = job.arrays[k].row();
+    const whole_row<acc> row{job.chunks * count, job.scalars, starts.at};
+    Formula statistics{};
+    statistics.start(row);
+    statistics.take(first_pass{}, total_of(first_pass{}, statistics, items, is_valid), row);
+    if constexpr (Formula::passes > 1) {
+      statistics.take(second_pass{}, total_of(second_pass{}, statistics, items, is_valid), row);
+    }
+    if (!is_valid) return;
+    if (index == 0) statistics.finish(row);
+    hw::store(hw::global_pointer<hw::chunk>(job.arrays[main_output].row()) + index,
+              pack_items<Item>(items.results(statistics)));
+    if (adds) hw::store(hw::global_pointer<hw::chunk>(job.arrays[rounded_sum].row()) + index, sum);
   }
 
  private:
   static constexpr int count = hw::chunk_bytes / int{sizeof(Item)};
-  static constexpr int weights = weight_arrays_of(Function, false);
-  using formula = row_formula<Function, false, acc>;
+  static constexpr int operands = Formula::declared.count();
+  static constexpr int weights = needs_of<Formula>.weights;
+  static constexpr int addend = greater(Formula::addend, 0);
+  static constexpr int rounded_sum = greater(Formula::rounded_sum, 0);
+  template <int K>
+  static constexpr float absent = Formula::declared.arrays[K].absent;
   using all = sums_math<acc, count>;
   using values = typename all::value;
+  using items_in_chunk = chunk_of_row<acc, operands, count>;
 
   template <class T>
   static WF_INLINE values read(uintptr_t start, unsigned index) {
     constexpr unsigned chunks = count * sizeof(T) / hw::chunk_bytes;
     return unpack_items<T, count>(hw::global_pointer<const hw::chunk>(start) + index * chunks);
   }
-  static WF_INLINE values read_or(uintptr_t start, unsigned index, acc absent) {
-    return start != 0 ? read<Weight>(start, index) : all::lift(absent);
+  template <int K>
+  WF_INLINE void read_weight(items_in_chunk& items, unsigned index) const {
+    const uintptr_t start = job.arrays[K].origin;
+    items.set(K, start != 0 ? read<Weight>(start, index) : all::lift(absent<K>));
   }
 
   template <class Pass>
-  WF_INLINE void measure(Pass pass, formula& statistics, const values& x, bool is_valid) const {
-    using pass_math = pass_math_of<formula, Pass>;
+  static WF_INLINE auto total_of(Pass pass, const Formula& statistics, const items_in_chunk& items,
+                                 bool is_valid) {
+    using pass_math = pass_math_of<Formula, Pass>;
     using value = typename pass_math::value;
-    const auto terms_of = [&](int i) { return statistics.terms(pass, {x[i], 0, 0, 0}); };
     const lanes<> warp{int(hw::thread_index().x)};
-    value total =
-        padded<pass_math>(tree_total<count>(pass_math{}, all_valid{}, terms_of), is_valid);
+    value total = padded<pass_math>(items.total(pass, statistics, all_valid{}), is_valid);
     total = reduce_members(warp, pass_math{}, total, all_valid{});
 
     auto& of_warp = hw::static_shared<array<value, hw::warp_size>, Pass>();
@@ -72,8 +89,7 @@ struct direct_row_kernel {
     hw::sync_block();
     total = neutral<pass_math>();
     if (unsigned(warp.rank) < hw::block_extent().y) total = of_warp[warp.rank];
-    total = reduce_members(warp, pass_math{}, total, all_valid{});
-    statistics.take(pass, total, {acc(job.chunks * count), detail::convert<acc>(job.epsilon)});
+    return reduce_members(warp, pass_math{}, total, all_valid{});
   }
 };
 

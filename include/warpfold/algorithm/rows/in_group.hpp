@@ -1,69 +1,76 @@
 // A group's passes over one row of any width.
 #pragma once
 
-#include <warpfold/algorithm/rows/formulas.hpp>
+#include <warpfold/algorithm/rows/formula.hpp>
 #include <warpfold/group/blocks_fold.hpp>
 
 namespace warpfold::detail {
 
 /// What a caller gets: the function from an item of the row to its result.
-template <row_function Function, class Acc>
+template <class Formula>
 class measured_row {
- public:
-  WF_INLINE explicit measured_row(const row_formula<Function, false, Acc>& statistics)
-      : statistics_(statistics) {}
+  using acc = typename Formula::accumulator;
+  static constexpr int weights = needs_of<Formula>.weights;
 
-  template <class X, class... Affine>
-  WF_INLINE Acc operator()(const X& x, const Affine&... affine) const {
-    static_assert(
-        sizeof...(Affine) <= (Function == row_function::layer_norm ? 2 : is_norm(Function)),
-        "warpfold: only a norm takes a weight, and only LayerNorm a bias");
-    return result(detail::convert<Acc>(x), detail::convert<Acc>(affine)...);
+ public:
+  WF_INLINE explicit measured_row(const Formula& statistics) : statistics_(statistics) {}
+
+  template <class X, class... Weights>
+  WF_INLINE acc operator()(const X& x, const Weights&... given) const {
+    static_assert(sizeof...(Weights) <= weights,
+                  "warpfold: only a norm takes a weight, and only LayerNorm a bias");
+    return result(detail::convert<acc>(x), detail::convert<acc>(given)...);
   }
 
  private:
-  WF_INLINE Acc result(Acc x, Acc weight = 1, Acc bias = -Acc{0}) const {
-    return statistics_.result({x, 0, weight, bias});
+  WF_INLINE acc result(acc x, acc weight = 1, acc bias = -acc{0}) const {
+    const acc values[] = {x, 0, weight, bias};
+    return statistics_.result({values, 1, 0});
   }
 
-  row_formula<Function, false, Acc> statistics_;
+  Formula statistics_;
 };
 
 WF_DETAIL_BEGIN_CALLERS_CODE
 /// Not a lambda, from which nvcc would refuse to call a kernel's own lambda.
-template <class Acc, class Formula, class Pass, class Item>
+template <class Formula, class Pass, class Item>
 struct row_terms {
   const Formula& statistics;
   Item& item;
 
   WF_INLINE auto operator()(int64_t index) const {
-    return statistics.terms(Pass{}, {detail::convert<Acc>(item(index)), 0, 0, 0});
+    const auto x = detail::convert<typename Formula::accumulator>(item(index));
+    return statistics.terms(Pass{}, {&x, 0, index});
   }
 };
 WF_DETAIL_END_CALLERS_CODE
 
-template <class Pass, class Scope, class Formula, class Item, class Acc>
-WF_INLINE void pass_over_row(const Scope& scope, Formula& statistics, int64_t width, Item& item,
-                             Acc epsilon) {
-  row_terms<Acc, Formula, Pass, Item> terms{statistics, item};
-  statistics.take(Pass{}, reduce_range(scope, pass_math_of<Formula, Pass>{}, 0, width, terms),
-                  {Acc(width), epsilon});
+template <class Pass, class Scope, class Formula, class Item, class Row>
+WF_INLINE void pass_over_row(const Scope& scope, Formula& statistics, const Row& row, Item& item) {
+  row_terms<Formula, Pass, Item> terms{statistics, item};
+  statistics.take(Pass{}, reduce_range(scope, pass_math_of<Formula, Pass>{}, 0, row.width, terms),
+                  row);
 }
 
-template <row_function Function, class Scope, class Item>
-WF_INLINE auto measure_row(const Scope& scope, int64_t width, Item& item, double epsilon) {
-  using given = stl::remove_cv_t<stl::remove_reference_t<decltype(item(width))>>;
+template <class Item>
+struct accumulator_of_row {
+  using given =
+      stl::remove_cv_t<stl::remove_reference_t<decltype(stl::declval<Item&>()(int64_t{}))>>;
   static_assert(is_real<given>, "warpfold: a row's items must be half, bfloat16, float or double");
-  using acc = native_real<given>;
+  using type = native_real<given>;
+};
+
+/// For a formula whose terms need only the main input, and at most one scalar.
+template <class Formula, class Scope, class Item>
+WF_INLINE auto measure_row(const Scope& scope, int64_t width, Item& item, double scalar = 0) {
   if (width < 1) hw::stop("warpfold: a row needs at least one item");
-  row_formula<Function, false, acc> statistics{};
+  const whole_row<typename Formula::accumulator> row{width, &scalar, nullptr};
+  Formula statistics{};
   scope.sync();  // any member may get any index, and so read what another has written
-  pass_over_row<first_pass>(scope, statistics, width, item, detail::convert<acc>(epsilon));
-  if constexpr (decltype(statistics)::passes > 1) {
-    pass_over_row<second_pass>(scope, statistics, width, item, detail::convert<acc>(epsilon));
-  }
+  pass_over_row<first_pass>(scope, statistics, row, item);
+  if constexpr (Formula::passes > 1) pass_over_row<second_pass>(scope, statistics, row, item);
   if (is_lanes<Scope>) scope.sync();  // so that a result may overwrite an item
-  return measured_row<Function, acc>(statistics);
+  return measured_row<Formula>(statistics);
 }
 
 }  // namespace warpfold::detail

@@ -1,98 +1,66 @@
-// What the row kernels are told: the arrays, and how the planner has cut them up.
+// What the row kernels are told: the operands, and how the planner has divided the rows.
 #pragma once
 
-#include <warpfold/algorithm/rows/formulas.hpp>
+#include <warpfold/algorithm/rows/formula.hpp>
 #include <warpfold/hw/threads.hpp>
 
 namespace warpfold::detail {
 
-constexpr int max_leading_axes = 7;
-
-/// An array of rows, or a single row. Strides are in bytes.
-struct row_array {
-  uintptr_t address;  ///< 0 if it was not given
-  int64_t item_stride;
-  int64_t row_strides[max_leading_axes];  ///< the innermost first
-  uintptr_t begin, end;                   ///< of the bytes that it spans
-  bool starts_chunks;                     ///< whether every row is dense and starts a chunk
-  bool is_aligned;                        ///< whether it ends one too
-
-  WF_INLINE bool is_given() const { return address != 0; }
+struct row_array : line_array {
+  uintptr_t begin, end;  ///< of the bytes that it spans
+  float absent;          ///< as declared
+  bool starts_chunks;    ///< whether every row is dense and starts a chunk
 };
 
-struct row_arrays {
-  int64_t rows, width;
-  int leading_axes;
-  int64_t extents[max_leading_axes];
-  double epsilon;
-  row_array in, gradient, residual, out, sum;  ///< backward, `residual` is the sum's gradient
-  row_array weight, bias, weight_gradient, bias_gradient;
-};
+struct row_operands : line_operands<row_array> {
+  int64_t rows;
 
-/// Where one row starts in each array.
-struct row_starts {
-  uintptr_t in, gradient, residual, out, sum;
-
-  row_starts() = default;
-  WF_INLINE row_starts(const row_arrays& of, int64_t row)
-      : in(of.in.address),
-        gradient(of.gradient.address),
-        residual(of.residual.address),
-        out(of.out.address),
-        sum(of.sum.address) {
+  /// Where that row starts in each of the first Count arrays.
+  template <int Count>
+  WF_INLINE array<uintptr_t, Count> starts_of(int64_t row) const {
+    array<uintptr_t, Count> starts;
+    WF_UNROLL
+    for (int k = 0; k < Count; ++k) starts[k] = arrays[k].origin;
+    const auto advance = [&](int dimension, int64_t index) {
+      WF_UNROLL
+      for (int k = 0; k < Count; ++k) starts[k] += uintptr_t(index * arrays[k].across[dimension]);
+    };
     WF_NO_UNROLL
-    for (int axis = 1; axis < of.leading_axes; ++axis) {
-      const auto outer = int64_t(uint64_t(row) / uint64_t(of.extents[axis - 1]));
-      advance(of, axis - 1, row - outer * of.extents[axis - 1]);
+    for (int next = 1; next < dimensions; ++next) {
+      const auto outer = int64_t(uint64_t(row) / uint64_t(extents[next - 1]));
+      advance(next - 1, row - outer * extents[next - 1]);
       row = outer;
     }
-    advance(of, of.leading_axes - 1, row);
-  }
-
- private:
-  WF_INLINE void advance(const row_arrays& of, int axis, int64_t index) {
-    in += uintptr_t(index * of.in.row_strides[axis]);
-    gradient += uintptr_t(index * of.gradient.row_strides[axis]);
-    residual += uintptr_t(index * of.residual.row_strides[axis]);
-    out += uintptr_t(index * of.out.row_strides[axis]);
-    sum += uintptr_t(index * of.sum.row_strides[axis]);
+    advance(dimensions - 1, row);
+    return starts;
   }
 };
 
 /// A lane totals this many chunks at once, which then share their shuffles.
 constexpr int batch_chunks = 4;
-constexpr int max_piece_batches = 4;
-/// The most teams in a band of a norm's backward pass.
-constexpr int max_band_rows = 4;
+constexpr int max_section_batches = 4;
+constexpr int max_band_rows = 4;  ///< where a formula has outputs per column
 
-WF_HOST_DEVICE constexpr int weight_arrays_of(row_function function, bool is_backward) {
-  return function == row_function::layer_norm && !is_backward ? 2 : int{is_norm(function)};
-}
-
-/// The registers that weight gradients take leave room for fewer threads.
-WF_HOST_DEVICE constexpr int max_row_threads(row_function function, bool is_backward) {
-  return is_backward && is_norm(function) ? 768 : hw::max_block_threads;
-}
-
-/// A row is cut into pieces, each for the lanes of a warp or a sub-warp. A team is the pieces of
-/// one row in one block, and a cluster has a team for each slice of the row. If even that is too
-/// little, they cover the row in several rounds.
+/// A row is divided into sections, each for the lanes of a warp or a sub-warp. A team is the lanes
+/// that have one row in one block, and a cluster has a team for each slice of the row. If a cluster
+/// cannot hold the row, its teams cover it in several rounds.
 ///
-/// A band is some teams on neighbouring rows. It goes down `tiles` times as many rows.
+/// A band is some teams on neighbouring rows. It takes `tiles` such sets of rows, one after
+/// another.
 struct row_layout {
-  int lane_bits;    ///< log2 of the lanes of a piece, from 2 to 5
-  int piece_items;  ///< a power of two
-  int pieces;       ///< in a team; a power of two if there are several slices
-  int teams;        ///< in a block
-  int slices;       ///< blocks in a cluster; a power of two if there are several rounds
+  int lane_bits;      ///< log2 of the lanes of a section, from 2 to 5
+  int section_items;  ///< a power of two
+  int sections;       ///< in a team; a power of two if there are several slices
+  int teams;          ///< in a block
+  int slices;         ///< blocks in a cluster; a power of two if there are several rounds
   int rounds;
   int band_bits;  ///< log2 of the teams in a band
   int tiles;      ///< a power of two
   int64_t prefetch_rows;
-  bool stages_weights;  ///< or else only the piece that ends inside a chunk does
+  bool buffers_weights;  ///< if not, only a section that ends inside a chunk buffers them
 
   // The block's shared memory, in chunks.
-  int piece_pitch, team_pitch, input_pitch;
+  int section_pitch, team_pitch, input_pitch;
   int weights_at, weight_pitch;
   int mailboxes_at;
   int totals_at, totals_pitch;
@@ -101,38 +69,39 @@ struct row_layout {
 };
 
 struct row_job {
-  row_arrays arrays;
+  row_operands operands;
   row_layout layout;
-  /// Gets a row from each band, if weight gradients are wanted. Its first half is the weight's, and
-  /// with LayerNorm a second is the bias's.
+  /// Null unless the sums down the columns are wanted. Each band writes a row for each of them.
   void* partials;
-  int64_t partial_width;  ///< of a half
+  int64_t partial_width;
 };
 
-/// For the direct kernel. It is small, since each line of parameters is one more wait for memory.
+/// It is small, since each cache line of a kernel's parameters is one more wait for memory.
 struct direct_row_job {
   struct rows {
-    uintptr_t address;
+    uintptr_t origin;
     int64_t stride;
 
-    WF_INLINE uintptr_t row() const { return address + uintptr_t(hw::block_index().x * stride); }
+    WF_INLINE uintptr_t row() const { return origin + uintptr_t(hw::block_index().x * stride); }
   };
 
+  double scalars[max_scalars];
   unsigned chunks;
-  double epsilon;
-  uintptr_t weight, bias;
-  rows in, out, residual, sum;
+  rows arrays[max_operands];
 };
 
 /// One level of the sum of the partials.
 struct partials_job {
+  struct output {
+    uintptr_t origin;  ///< 0 if it is not wanted
+    int64_t along;
+  };
+
   const void* from;
-  void* to;  ///< null at the last level, which writes the gradients
-  int64_t rows;
-  int64_t width, partial_width;
-  int halves;
-  uintptr_t weight_gradient, bias_gradient;  ///< 0 if not wanted
-  int64_t weight_stride, bias_stride;
+  void* to;  ///< null at the last level, which writes the outputs
+  int64_t rows, width, partial_width;
+  int sums;
+  output outputs[2];
 };
 
 /// What a team tells the rest of its band.

@@ -6,56 +6,60 @@
 
 namespace warpfold::detail {
 
-/// Weight is Item, or float beside a 16-bit Item. The Aligned kernel is a shorter and quicker one,
-/// for rows of one round that are a whole number of chunks.
-template <row_function Function, bool Backward, class Item, class Weight = Item,
-          bool Aligned = false>
+/// Item is the type of the arrays per item, Result that of the main output, and Weight that of the
+/// arrays per column. The Aligned kernel is a shorter and quicker one, for rows of one round that
+/// are a whole number of chunks.
+template <class Formula, class Item, class Result, class Weight, bool Aligned>
 struct row_kernel {
-  using acc = native_real<Item>;
+  using acc = typename Formula::accumulator;
   using math = plain_math<operation::sum, acc>;
-  static constexpr int max_threads = max_row_threads(Function, Backward);
+  static constexpr int max_threads = needs_of<Formula>.max_threads();
   static constexpr int resident_blocks = 1;
-  static constexpr bool has_scratch = Backward && is_norm(Function);
+  static constexpr bool has_scratch = needs_of<Formula>.column_results != 0;
 
   row_job job;
 
   WF_INLINE void operator()() const {
     const row_layout& layout = job.layout;
     row_team team(layout);
-    stage_type stage(job, team);
+    buffers_type buffers(job, team);
     int64_t first_row = team.band() * layout.tiles << layout.band_bits;
 
     WF_NO_UNROLL
     for (int tile = 0; tile < layout.tiles; ++tile, first_row += 1 << layout.band_bits) {
-      stage.go_to_row(first_row + team.rank_in_band());
-      formula statistics{};
+      buffers.go_to_row(first_row + team.rank_in_band());
+      Formula statistics{};
+      statistics.start(buffers.row());
       waiting_totals waiting{};
-      // A loop, so that the code that loads is there only once. Its last turn writes.
+      // A loop, so that the code that loads is there only once. A turn after the passes writes.
       WF_UNROLL_BY(unrolled_passes)
-      for (int pass = 0; pass <= formula::passes; ++pass) {
+      for (int pass = 0; pass < turns; ++pass) {
         WF_NO_UNROLL
         for (int round = 0; round < rounds(); ++round) {
           const step at{first_row, tile, pass, round};
-          load(team, stage, at);
+          load(team, buffers, at);
           if (pass == 0) {
-            measure(first_pass{}, statistics, team, stage, waiting, round);
-          } else if (pass < formula::passes) {
-            measure(last_pass{}, statistics, team, stage, waiting, round);
-          } else {
-            write(statistics, team, stage, at);
+            measure(first_pass{}, statistics, team, buffers, waiting, round);
+          } else if (pass < Formula::passes) {
+            measure(last_pass{}, statistics, team, buffers, waiting, round);
+          } else if constexpr (writes_items) {
+            write(statistics, team, buffers, at);
           }
           if (rounds() > 1) hw::sync_block();  // the weights are about to change
         }
       }
+      if (buffers.has_row() && row_team::leads_row()) statistics.finish(buffers.row());
     }
   }
 
  private:
-  using formula = row_formula<Function, Backward, acc>;
-  using last_pass = stl::conditional_t<formula::passes == 1, first_pass, second_pass>;
-  using stage_type = row_stage<Function, Backward, Item, Weight, Aligned>;
-  static constexpr int unrolled_passes = Aligned ? formula::passes + 1 : 1;
-  static constexpr int chunk_items = stage_type::chunk_items;
+  using last_pass = stl::conditional_t<Formula::passes == 1, first_pass, second_pass>;
+  using buffers_type = row_buffers<Formula, Item, Result, Weight, Aligned>;
+  static constexpr int column_results = needs_of<Formula>.column_results;
+  static constexpr bool writes_items = needs_of<Formula>.writes_items;
+  static constexpr int turns = Formula::passes + int{writes_items};
+  static constexpr int unrolled_passes = Aligned ? turns : 1;
+  static constexpr int chunk_items = buffers_type::chunk_items;
 
   struct step {
     int64_t first_row;  ///< of the band's tile
@@ -82,63 +86,53 @@ struct row_kernel {
 
   WF_INLINE int rounds() const { return Aligned ? 1 : job.layout.rounds; }
 
-  /// A row of one round stays from its first pass on.
-  WF_INLINE void load(const row_team& team, stage_type& stage, const step& at) const {
+  /// A row of one round is loaded only for its first pass.
+  WF_INLINE void load(const row_team& team, buffers_type& buffers, const step& at) const {
     const row_layout& layout = job.layout;
     const bool is_long = rounds() > 1;
     if (at.pass != 0 && !is_long) return;
-    if (is_long) stage.go_to_column(team.first_column(at.round));
-    stage.start_loading(at.tile == 0);
+    if (is_long) buffers.go_to_column(team.first_column(at.round));
+    buffers.start_loading(at.tile == 0);
     if (at.tile + at.pass + at.round == 0) team.open();
-    stage.finish_loading(at.tile == 0);
-    // A band of several tiles asks only for its own rows.
+    buffers.finish_loading(at.tile == 0);
+    // A band of several tiles prefetches only the rows that it will take itself.
     const int64_t ahead = at.first_row + team.rank_in_band() + layout.prefetch_rows;
-    if (layout.prefetch_rows != 0 && ahead < job.arrays.rows &&
+    if (layout.prefetch_rows != 0 && ahead < job.operands.rows &&
         (layout.tiles == 1 || at.tile + 1 < layout.tiles)) {
-      stage.prefetch();
+      buffers.prefetch();
     }
-    stage.add_residual(!is_long || at.pass == formula::passes);
+    buffers.add_to_input(!is_long || at.pass == Formula::passes);
   }
 
-  WF_INLINE void write(const formula& statistics, [[maybe_unused]] const row_team& team,
-                       const stage_type& stage, [[maybe_unused]] const step& at) const {
-    if constexpr (Backward && is_norm(Function)) {
-      write_by_columns(job, team, stage, statistics, at.tile, at.first_row);
+  WF_INLINE void write(const Formula& statistics, [[maybe_unused]] const row_team& team,
+                       const buffers_type& buffers, [[maybe_unused]] const step& at) const {
+    if constexpr (column_results != 0) {
+      write_by_columns<column_results>(job, team, buffers, statistics, at.tile, at.first_row);
+    } else if constexpr (sizeof(Result) > sizeof(Item)) {
+      buffers.write_wider_results(statistics);
     } else {
-      stage.write_results(statistics);
+      buffers.write_results(statistics);
     }
-    stage.finish_writing();
-  }
-
-  template <class Pass, class Valid>
-  static WF_INLINE auto total_of_chunk(Pass pass, const formula& statistics,
-                                       const stage_type& stage, int index, Valid valid) {
-    using pass_math = pass_math_of<formula, Pass>;
-    const auto items = stage.read(index);
-    const auto terms_of = [&](int i) {
-      return padded<pass_math>(statistics.terms(pass, items[i]), has_item(valid, i));
-    };
-    return tree_total<chunk_items>(pass_math{}, all_valid{}, terms_of);
   }
 
   /// Folds this round's terms. After the last round, the formula takes their totals.
   template <class Pass>
-  WF_INLINE void measure(Pass pass, formula& statistics, row_team& team, const stage_type& stage,
-                         waiting_totals& waiting, int round) const {
-    using pass_math = pass_math_of<formula, Pass>;
+  WF_INLINE void measure(Pass pass, Formula& statistics, row_team& team,
+                         const buffers_type& buffers, waiting_totals& waiting, int round) const {
+    using pass_math = pass_math_of<Formula, Pass>;
     using value = typename pass_math::value;
-    const int whole = int(unsigned(stage.items()) / chunk_items);
-    const int rest = stage.items() - whole * chunk_items;
+    const int whole = int(unsigned(buffers.items()) / chunk_items);
+    const int rest = buffers.items() - whole * chunk_items;
     const bool has_rest = !Aligned && rest != 0;
     value of_rest = neutral<pass_math>();
-    if (has_rest) of_rest = total_of_chunk(pass, statistics, stage, whole, rest);
+    if (has_rest) of_rest = buffers.read(whole).total(pass, statistics, rest);
 
     const auto total_of = [&](int index) {
       const value of_whole =
-          total_of_chunk(pass, statistics, stage, index < whole ? index : 0, all_valid{});
+          buffers.read(index < whole ? index : 0).total(pass, statistics, all_valid{});
       return detail::choose(index < whole, of_whole, padded<pass_math>(of_rest, index == whole));
     };
-    value total = team.total_of_piece(pass_math{}, whole, total_of, has_rest, of_rest);
+    value total = team.total_of_section(pass_math{}, whole, total_of, has_rest, of_rest);
     total = team.total_of_round(pass_math{}, total);
 
     const bool is_last = round == rounds() - 1;
@@ -146,11 +140,10 @@ struct row_kernel {
       const round_levels<value> levels{waiting};
       total = merge_step(pass_math{}, levels, uint32_t(round), is_last, total);
     }
-    // A norm's backward pass takes its statistics from what the team's first piece posts.
-    constexpr bool is_posted = Backward && is_norm(Function) && stl::is_same_v<Pass, last_pass>;
-    if (is_last && (!is_posted || row_team::piece() == 0)) {
-      statistics.take(pass, total,
-                      {acc(job.arrays.width), detail::convert<acc>(job.arrays.epsilon)});
+    // write_by_columns uses only the statistics that the team's first section posts.
+    constexpr bool is_posted = column_results != 0 && stl::is_same_v<Pass, last_pass>;
+    if (is_last && (!is_posted || row_team::section() == 0)) {
+      statistics.take(pass, total, buffers.row());
     }
   }
 };

@@ -1,4 +1,4 @@
-// A thread's place among the teams of a row kernel, and the tree over a row's pieces.
+// A thread's place among the teams of a row kernel, and the tree over a row's sections.
 //
 // The sizes of a team are known only at run time, so that one kernel serves every width.
 #pragma once
@@ -9,17 +9,20 @@
 
 namespace warpfold::detail {
 
-/// The block is (lanes, pieces, teams), and the grid's x counts slices fastest.
+/// The block is (lanes, sections, teams), and the grid's x counts slices fastest.
 class row_team {
  public:
   WF_INLINE explicit row_team(const row_layout& layout) : layout_(layout) {}
 
-  static WF_INLINE int piece() { return int(hw::thread_index().y); }
+  static WF_INLINE int section() { return int(hw::thread_index().y); }
   static WF_INLINE int index() { return int(hw::thread_index().z); }
-  static WF_INLINE piece_lanes own_lanes() {
+  static WF_INLINE section_lanes own_lanes() {
     return {int(hw::thread_index().x), int(hw::block_extent().x)};
   }
-  WF_INLINE int piece_in_block() const { return index() * layout_.pieces + piece(); }
+  static WF_INLINE bool leads_row() {
+    return hw::block_in_cluster() + section() + own_lanes().rank == 0;
+  }
+  WF_INLINE int section_in_block() const { return index() * layout_.sections + section(); }
   WF_INLINE int rank_in_band() const { return index() & ((1 << layout_.band_bits) - 1); }
 
   /// Which band of the grid this team is in.
@@ -30,8 +33,9 @@ class row_team {
   }
 
   WF_INLINE int64_t first_column(int round) const {
-    const int in_round = (hw::block_in_cluster() * layout_.pieces + piece()) * layout_.piece_items;
-    return int64_t{round} * (layout_.slices * layout_.pieces * layout_.piece_items) +
+    const int in_round =
+        (hw::block_in_cluster() * layout_.sections + section()) * layout_.section_items;
+    return int64_t{round} * (layout_.slices * layout_.sections * layout_.section_items) +
            unsigned(in_round);
   }
 
@@ -45,12 +49,13 @@ class row_team {
     hw::await_open_mailboxes();
   }
 
-  /// The tree of a piece's whole chunks and the rest. `total_of(index)` is asked for whole batches.
-  /// Every lane has the total of the rest already, so that needs no batch to itself.
+  /// The tree of a section's `whole` chunks and of the partial one after them, the rest.
+  /// `total_of(index)` is asked for every chunk of a batch, even past the end. Every lane knows the
+  /// rest's total already, so a batch that would have nothing else is skipped.
   template <class Math, class Total, class Value>
-  WF_INLINE Value total_of_piece(const Math& math, int whole, const Total& total_of, bool has_rest,
-                                 const Value& of_rest) const {
-    const piece_lanes own = own_lanes();
+  WF_INLINE Value total_of_section(const Math& math, int whole, const Total& total_of,
+                                   bool has_rest, const Value& of_rest) const {
+    const section_lanes own = own_lanes();
     const lanes<batch_chunks> quad{own.rank & (batch_chunks - 1)};
     Value total = neutral<Math>();
     int batch = 0;
@@ -73,25 +78,26 @@ class row_team {
     return reduce_members(quad, math, padded<Math>(total, quad.rank < batch), all_valid{});
   }
 
-  /// For every thread of the cluster: the tree of the totals of the row's pieces in this round.
+  /// For every thread of the cluster: the tree of the totals of the row's sections in this round.
   /// Two sets of slots take turns, so that each step needs one barrier.
   template <class Math, class Value>
   WF_INLINE Value total_of_round(const Math& math, Value total) {
-    if (layout_.pieces == 1 && layout_.slices == 1) return total;
-    auto* const of_piece = reinterpret_cast<Value*>(hw::dynamic_shared() + layout_.totals_at +
-                                                    turn_ % 2 * layout_.totals_pitch);
+    if (layout_.sections == 1 && layout_.slices == 1) return total;
+    auto* const of_section = reinterpret_cast<Value*>(hw::dynamic_shared() + layout_.totals_at +
+                                                      turn_ % 2 * layout_.totals_pitch);
     const uint32_t turn = turn_++;
     const int lane = own_lanes().rank;
-    if (lane == 0) of_piece[piece_in_block()] = total;
+    if (lane == 0) of_section[section_in_block()] = total;
     hw::sync_block();
-    total = total_of_slots(math, of_piece + index() * layout_.pieces, layout_.pieces);
+    total = total_of_slots(math, of_section + index() * layout_.sections, layout_.sections);
     if (layout_.slices == 1) return total;
 
-    Value* const of_slice = of_piece + layout_.teams * layout_.pieces + index() * layout_.slices;
+    Value* const of_slice =
+        of_section + layout_.teams * layout_.sections + index() * layout_.slices;
     hw::mailbox* const box = mailboxes() + turn % 2;
     if (leads_block())
       hw::announce_delivery(box, layout_.teams * layout_.slices * int{sizeof total});
-    if (piece() == 0 && lane < layout_.slices) {
+    if (section() == 0 && lane < layout_.slices) {
       const auto words = detail::bit_cast<words_of<Value>>(total);
       auto* const slot = reinterpret_cast<uint32_t*>(of_slice + hw::block_in_cluster());
       WF_UNROLL
@@ -103,7 +109,7 @@ class row_team {
   }
 
  private:
-  WF_INLINE bool leads_block() const { return piece_in_block() + own_lanes().rank == 0; }
+  WF_INLINE bool leads_block() const { return section_in_block() + own_lanes().rank == 0; }
   WF_INLINE hw::mailbox* mailboxes() const {
     return reinterpret_cast<hw::mailbox*>(hw::dynamic_shared() + layout_.mailboxes_at);
   }

@@ -1,28 +1,33 @@
-// Moves a piece of a row between global and shared memory.
+// Moves a section of a row between global and shared memory.
 //
-// In shared memory a piece starts a chunk, so that lanes see the same items whatever the row's
+// In shared memory a section starts a chunk, so that lanes see the same items whatever the row's
 // alignment. Global memory moves in its own aligned chunks, and they are shifted on the way.
+//
+// tile/transfer.hpp does the same for a warp's piece. Its loops are unrolled over sizes that are
+// fixed at compile time, and its chunks are swizzled. Here the lanes and the items are counted at
+// run time, so that one kernel serves every width. So the two share only `shifted`.
 #pragma once
 
 #include <warpfold/algorithm/rows/job.hpp>
+#include <warpfold/group/lanes.hpp>
 #include <warpfold/tile/transfer.hpp>
 
 namespace warpfold::detail {
 
-/// The lanes that share a piece. The pieces of one warp have the same number of items.
-struct piece_lanes {
+/// The lanes that share a section. The sections of one warp have the same number of items.
+struct section_lanes {
   int rank, count;
 };
 
 /// If Aligned, so is every array, and the code for any other is left out.
 template <size_t ItemBytes, bool Aligned>
-class row_piece {
+class row_section {
  public:
   /// Items `first` to `first + items` of the row that starts at `start`.
-  WF_INLINE row_piece(const row_array& of, uintptr_t start, int64_t first, int items,
-                      hw::chunk* shared, piece_lanes lanes)
+  WF_INLINE row_section(const row_array& of, uintptr_t start, int64_t first, int items,
+                        hw::chunk* shared, section_lanes lanes)
       : of_(of),
-        address_(start + uintptr_t(first * (Aligned ? item_bytes : of.item_stride))),
+        address_(start + uintptr_t(first * (Aligned ? item_bytes : of.along))),
         items_(items),
         shared_(shared),
         lanes_(lanes) {}
@@ -63,10 +68,10 @@ class row_piece {
     hw::sync_warp();
   }
 
-  /// Asks L2 for the same piece of a later row, along the only leading axis.
+  /// Asks L2 for the same section of a later row, along the only leading axis.
   WF_INLINE void prefetch(int64_t rows_ahead) const {
     if (!is_dense()) return;
-    const uintptr_t ahead = address_ + uintptr_t(rows_ahead * of_.row_strides[0]);
+    const uintptr_t ahead = address_ + uintptr_t(rows_ahead * of_.across[0]);
     const int skipped = Aligned ? 0 : int(-ahead % hw::chunk_bytes);
     WF_NO_UNROLL
     for (int at = skipped + lanes_.rank * hw::cache_line_bytes;
@@ -75,7 +80,7 @@ class row_piece {
     }
   }
 
-  /// Aligned rows go past shared memory.
+  /// Aligned rows go straight to global memory, and others wait for finish_writing.
   WF_INLINE void write(unsigned index, const hw::chunk& items) const {
     if (Aligned) {
       hw::store(hw::global_pointer<hw::chunk>(address_) + index, items);
@@ -111,13 +116,13 @@ class row_piece {
 
   static WF_INLINE int whole_chunks(int items) { return int(unsigned(items) / chunk_items); }
 
-  WF_INLINE bool is_dense() const { return Aligned || of_.item_stride == item_bytes; }
+  WF_INLINE bool is_dense() const { return Aligned || of_.along == item_bytes; }
   WF_INLINE int loaded_shift() const {
     return is_dense() ? int(address_ % hw::chunk_bytes) & -item_bytes : 0;
   }
 
   WF_INLINE void* global_item(int index) const {
-    return hw::global_pointer<bits>(address_ + uintptr_t(index * of_.item_stride));
+    return hw::global_pointer<bits>(address_ + uintptr_t(index * of_.along));
   }
   WF_INLINE uint8_t* shared_item(int index) const {
     return reinterpret_cast<uint8_t*>(shared_) + index * item_bytes;
@@ -127,13 +132,14 @@ class row_piece {
     hw::chunk low;
     hw::chunk high;
     hw::load(low, shared_ + index);
-    // Aligned pieces have no spare chunk, so the next one may be another warp's.
+    // Aligned sections have no spare chunk, so the next one may be another warp's.
     hw::load(high, shared_ + index + int{shift != 0});
     return shifted(low, high, shift);
   }
 
-  /// For the whole warp: stores the chunks that start `shift` bytes into the piece. Short items
-  /// leave no time to select each word, so where the warp has one shift it selects a loop.
+  /// For the whole warp: stores the chunks that start `shift` bytes into the section. With 16-bit
+  /// items, selecting each word would take too many instructions. So where the whole warp has one
+  /// shift, it branches to a loop in which that is a constant.
   template <bool InPlace>
   WF_INLINE void move_chunks(hw::chunk* to, int chunks, int shift) const {
     if (ItemBytes >= sizeof(uint32_t) || lanes_.count != hw::warp_size) {
@@ -179,7 +185,7 @@ class row_piece {
   uintptr_t address_;
   int items_;
   hw::chunk* shared_;
-  piece_lanes lanes_;
+  section_lanes lanes_;
 };
 
 /// Count items, as accumulators.
@@ -217,5 +223,36 @@ WF_INLINE hw::chunk pack_items(const array<Acc, Count>& items) {
     return detail::bit_cast<hw::chunk>(items);
   }
 }
+
+/// Count neighbouring columns of one row, of each of a formula's arrays.
+template <class Acc, int Operands, int Count>
+struct chunk_of_row {
+  array<Acc, Operands * Count> values;
+  int64_t first_column;
+
+  template <class T>
+  WF_INLINE void set(int k, const array<T, Count>& items) {
+    WF_UNROLL
+    for (int i = 0; i < Count; ++i) values[k * Count + i] = detail::convert<Acc>(items[i]);
+  }
+  WF_INLINE row_item<Acc> operator[](int i) const { return {&values[i], Count, first_column + i}; }
+
+  template <class Pass, class Formula, class Valid>
+  WF_INLINE auto total(Pass pass, const Formula& statistics, Valid valid) const {
+    using math = pass_math_of<Formula, Pass>;
+    const auto terms_of = [&](int i) {
+      return padded<math>(statistics.terms(pass, (*this)[i]), has_item(valid, i));
+    };
+    return tree_total<Count>(math{}, all_valid{}, terms_of);
+  }
+
+  template <class Formula>
+  WF_INLINE array<Acc, Count> results(const Formula& statistics) const {
+    array<Acc, Count> all;
+    WF_UNROLL
+    for (int i = 0; i < Count; ++i) all[i] = statistics.result((*this)[i]);
+    return all;
+  }
+};
 
 }  // namespace warpfold::detail

@@ -1,39 +1,11 @@
-// How to cut up each size of row: rules that were measured on an H100, and over them a tuning
+// How to divide each size of row: rules that were measured on an H100, and over them a tuning
 // table's entry. No choice here changes a bit.
 #pragma once
 
-#include <warpfold/algorithm/rows/job.hpp>
+#include <warpfold/algorithm/rows/problem.hpp>
 #include <warpfold/runtime/tables/tuning_table.hpp>
 
 namespace warpfold::detail {
-
-struct row_problem {
-  row_function function;
-  bool is_backward;
-  size_t item_bytes, weight_bytes;
-  row_arrays arrays;
-  tuned_type type = tuned_type::none;
-
-  int64_t chunks() const { return (arrays.width * int64_t(item_bytes) - 1) / hw::chunk_bytes + 1; }
-  int64_t accumulator_bytes() const { return int64_t(greater(item_bytes, sizeof(float))); }
-  int inputs() const { return 1 + int{is_backward} + int{arrays.residual.is_given()}; }
-  int weights() const { return weight_arrays_of(function, is_backward); }
-
-  /// Whether every row of every array is a whole number of chunks.
-  bool is_aligned() const {
-    const row_array* const moved[] = {&arrays.in,  &arrays.gradient, &arrays.residual, &arrays.out,
-                                      &arrays.sum, &arrays.weight,   &arrays.bias};
-    bool all = true;
-    for (const row_array* array : moved) all = all && (!array->is_given() || array->is_aligned);
-    return all;
-  }
-
-  /// The rows of a partial result.
-  int gradient_halves() const {
-    if (!arrays.weight_gradient.is_given() && !arrays.bias_gradient.is_given()) return 0;
-    return function == row_function::layer_norm ? 2 : 1;
-  }
-};
 
 /// Wishes, which the planner trims to what the row needs and the device has. All are powers of two.
 struct row_tuning {
@@ -60,9 +32,9 @@ inline int slice_for(int64_t chunks, int least, int most_slices) {
 inline int gradient_tiles(const row_problem& problem) {
   const int64_t chunks = problem.chunks();
   const bool is_short = problem.item_bytes == 2;
-  const bool totals_are_large = problem.gradient_halves() == 2 && is_short;
-  if (problem.gradient_halves() == 0) return 2;
-  if (!problem.is_aligned()) return totals_are_large && chunks > 256 ? 2 : 4;
+  const bool totals_are_large = problem.column_sums == 2 && is_short;
+  if (problem.column_sums == 0) return 2;
+  if (!problem.is_aligned) return totals_are_large && chunks > 256 ? 2 : 4;
   if (totals_are_large && chunks > 128) return chunks <= 1024 ? 4 : 2;
   return chunks <= (is_short ? 1024 : 2048) ? 8 : 4;
 }
@@ -74,7 +46,7 @@ inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
   wish.tiles = gradient_tiles(problem);
   wish.slice_chunks = slice_for(chunks, chunks > 2048 ? 512 : 256, wish.most_slices);
   if (is_short && chunks > 512 && chunks <= 1024 && wish.most_slices >= 8) wish.slice_chunks = 128;
-  if (!problem.is_aligned()) {
+  if (!problem.is_aligned) {
     if (chunks <= 1280) wish.slice_chunks = 2048;
   } else if (wish.slice_chunks <= 256 && (!is_short || chunks <= 1024)) {
     wish.batches = 1;
@@ -84,8 +56,8 @@ inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
 /// Weights in shared memory crowd out rows, unless several rows share them.
 inline void tune_aligned(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
-  wish.prefetch_bytes = problem.is_backward ? 0 : 4 << 20;
-  if (problem.weights() < 2 || chunks <= 1024) return;
+  wish.prefetch_bytes = problem.needs.is_backward ? 0 : 4 << 20;
+  if (problem.needs.weights < 2 || chunks <= 1024) return;
   wish.stages_weights = false;
   wish.slice_chunks = slice_for(chunks, 2048, lesser(wish.most_slices, 8));
 }
@@ -95,36 +67,17 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
   const bool is_short = problem.item_bytes == 2;
   wish.threads = 128;
-  wish.prefetch_bytes = problem.is_backward && chunks > 64 ? 0 : 2 << 20;
-  wish.tiles = problem.weights() == 0 && chunks > 64 ? 1 : 2;
-  if (problem.weights() == 0) {
-    if (chunks > (is_short ? 256 : 512) && !problem.is_backward) wish.batches = 4;
+  wish.prefetch_bytes = problem.needs.is_backward && chunks > 64 ? 0 : 2 << 20;
+  wish.tiles = problem.needs.weights == 0 && chunks > 64 ? 1 : 2;
+  if (problem.needs.weights == 0) {
+    if (chunks > (is_short ? 256 : 512) && !problem.needs.is_backward) wish.batches = 4;
     if (chunks > 2048 && chunks <= 8192) wish.slice_chunks = 1024;
   } else if (chunks > 2048) {
-    wish.slice_chunks = slice_for(chunks, 512 * problem.weights(), wish.most_slices);
-    wish.stages_weights = problem.weights() == 1;
+    wish.slice_chunks = slice_for(chunks, 512 * problem.needs.weights, wish.most_slices);
+    wish.stages_weights = problem.needs.weights == 1;
   } else {
     wish.stages_weights = chunks <= 256;
   }
-}
-
-/// Tables know dense rows with no residual. A norm has weights of the items' type, and backward it
-/// gives their gradients.
-inline call_class class_of(const row_problem& problem) {
-  const row_arrays& arrays = problem.arrays;
-  const auto item_bytes = int64_t(problem.item_bytes);
-  const bool is_dense = arrays.leading_axes == 1 && arrays.in.item_stride == item_bytes &&
-                        arrays.out.item_stride == item_bytes &&
-                        (!problem.is_backward || arrays.gradient.item_stride == item_bytes);
-  const bool has_weights = arrays.weight.is_given() && problem.weight_bytes == problem.item_bytes &&
-                           problem.is_backward == (problem.gradient_halves() != 0);
-  if (!is_dense || arrays.residual.is_given() || (is_norm(problem.function) && !has_weights)) {
-    return {};
-  }
-  const auto first =
-      problem.is_backward ? tuned_operation::rms_norm_backward : tuned_operation::rms_norm;
-  return {tuned_kernel::rows, tuned_operation(int(first) + int(problem.function)), problem.type,
-          problem.is_aligned() ? tuned_layout::aligned : tuned_layout::unaligned};
 }
 
 /// The table may be another GPU's, so it cannot ask for larger clusters than this one has.
@@ -146,27 +99,26 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
   const bool has_large_clusters = device.architecture < 110 && device.multiprocessors >= 100;
   wish.most_slices =
       device.architecture < 90 ? 1 : lesser(has_large_clusters ? 16 : 8, device.max_cluster_blocks);
-  if (problem.is_backward && is_norm(problem.function)) {
+  if (problem.needs.column_results != 0) {
     tune_norm_backward(problem, wish);
-  } else if (problem.is_aligned()) {
+  } else if (problem.is_aligned) {
     tune_aligned(problem, wish);
   } else {
     tune_unaligned(problem, wish);
   }
 
   // A small problem is spread over all the multiprocessors.
-  const int64_t chunks_each = problem.arrays.rows * problem.chunks() / device.multiprocessors;
+  const int64_t chunks_each = problem.operands.rows * problem.chunks() / device.multiprocessors;
   while (wish.tiles > 1 && chunks_each < 2048 * wish.tiles) wish.tiles /= 2;
   if (chunks_each < 2048) {
     wish.batches = 1;
     wish.threads = 64;
     wish.prefetch_bytes = 0;
-    wish.goes_direct = problem.arrays.rows <= 4 * device.multiprocessors;
+    wish.goes_direct = problem.operands.rows <= 4 * device.multiprocessors;
   }
 
-  const int64_t width = problem.arrays.width;
-  const auto* const entry =
-      entry_for(device, class_of(problem), problem.arrays.rows * width, width);
+  const int64_t width = problem.operands.length;
+  const auto* const entry = entry_for(device, problem.calls, problem.operands.rows * width, width);
   if (entry != nullptr) follow(entry->rows, wish);
   return wish;
 }

@@ -1,10 +1,10 @@
-// The gradients of weight and bias: the tree down each column.
+// The outputs per column, such as a weight's gradient: the tree down each column.
 //
 // A band totals its own rows while they are in shared memory, and writes one row of partials. A
 // second kernel finishes the tree over those.
 #pragma once
 
-#include <warpfold/algorithm/rows/stage.hpp>
+#include <warpfold/algorithm/rows/buffers.hpp>
 
 namespace warpfold::detail {
 
@@ -33,62 +33,60 @@ struct column_levels {
 };
 
 /// Writes a chunk of columns of the band's row of partials.
-template <int Halves, class Acc, int Count>
+template <int Sums, class Acc, int Count>
 WF_INLINE void write_partials(const row_job& job, int64_t band, int64_t column,
                               const array<Acc, Count>& totals) {
   const auto parts = detail::bit_cast<hw::storage_of<array<Acc, Count>>>(totals);
-  constexpr int half_parts = decltype(parts)::size() / Halves;
-  Acc* const to = static_cast<Acc*>(job.partials) + band * Halves * job.partial_width + column;
+  constexpr int parts_a_sum = decltype(parts)::size() / Sums;
+  Acc* const to = static_cast<Acc*>(job.partials) + band * Sums * job.partial_width + column;
   WF_UNROLL
   for (int i = 0; i < parts.size(); ++i) {
-    auto* const half = reinterpret_cast<hw::chunk*>(to + i / half_parts * job.partial_width);
-    hw::store(half + i % half_parts, parts[i]);
+    auto* const row = reinterpret_cast<hw::chunk*>(to + i / parts_a_sum * job.partial_width);
+    hw::store(row + i % parts_a_sum, parts[i]);
   }
 }
 
-/// For the whole block, once a norm has measured the band's rows from `first_row`. Each lane takes
-/// a chunk of columns down all of them, writes the input's gradient, and totals the others.
-template <class Stage, class Acc, bool Centers>
-WF_INLINE void write_by_columns(const row_job& job, const row_team& team, const Stage& stage,
-                                const backward_norm<Acc, Centers>& own_row, int tile,
-                                int64_t first_row) {
-  constexpr int halves = Centers ? 2 : 1;
-  constexpr int count = Stage::chunk_items;
-  using math = sums_math<Acc, halves * count>;
+/// For the whole block, once the formula has measured the band's rows from `first_row`. Each lane
+/// takes a chunk of columns down all of them, writes their results, and totals their column_terms.
+template <int Sums, class Buffers, class Formula>
+WF_INLINE void write_by_columns(const row_job& job, const row_team& team, const Buffers& buffers,
+                                const Formula& own_row, int tile, int64_t first_row) {
+  constexpr int count = Buffers::chunk_items;
+  using math = sums_math<typename Formula::accumulator, Sums * count>;
   using value = typename math::value;
-  using posted = posted_row<backward_norm<Acc, Centers>>;
+  using posted = posted_row<Formula>;
   static_assert(sizeof(posted) <= posted_row_chunks * hw::chunk_bytes);
   const row_layout& layout = job.layout;
-  const piece_lanes own = row_team::own_lanes();
+  const section_lanes own = row_team::own_lanes();
   auto* const of_team =
       reinterpret_cast<posted*>(hw::dynamic_shared() + layout.statistics_at) + row_team::index();
-  if (row_team::piece() == 0 && own.rank == 0) *of_team = {own_row, stage.out_start()};
+  if (row_team::section() == 0 && own.rank == 0) *of_team = {own_row, buffers.out_start()};
   hw::sync_block();
 
   const int band_rows = 1 << layout.band_bits;
   const int rank = team.rank_in_band();
-  const int64_t rows_left = job.arrays.rows - first_row;
+  const int64_t rows_left = job.operands.rows - first_row;
   const int rows = int(clamped<int64_t>(rows_left, 0, band_rows));
   const bool is_last = tile == layout.tiles - 1 || rows_left <= band_rows;
   hw::chunk* const levels = hw::dynamic_shared() + layout.levels_at +
                             (row_team::index() >> layout.band_bits) * layout.team_pitch +
-                            row_team::piece() * layout.piece_pitch;
+                            row_team::section() * layout.section_pitch;
 
-  const int chunks = rows != 0 ? stage.chunks() : 0;
+  const int chunks = rows != 0 ? buffers.chunks() : 0;
   WF_NO_UNROLL
   for (int index = rank * own.count + own.rank; index < chunks; index += band_rows * own.count) {
-    const auto weights = stage.weights().read(0, index);
+    const auto weights = buffers.read_weights(index);
     const auto terms_of = [&](int row) {
       const posted its = of_team[row - rank];
-      const Stage of_row = stage.of_other_team(row - rank, its.out);
-      auto items = of_row.read(index);
-      items.weight = weights;
+      const Buffers of_row = buffers.of_other_team(row - rank, its.out);
+      const auto items = of_row.read_inputs(weights, index);
       of_row.write_chunk(its.statistics, items, index);
       value terms;
       WF_UNROLL
       for (int i = 0; i < count; ++i) {
-        terms[i] = its.statistics.weight_term(items[i]);
-        if constexpr (Centers) terms[count + i] = items.gradient[i];
+        const auto of_item = its.statistics.column_terms(items[i]);
+        WF_UNROLL
+        for (int sum = 0; sum < Sums; ++sum) terms[sum * count + i] = of_item[sum];
       }
       return terms;
     };
@@ -96,10 +94,10 @@ WF_INLINE void write_by_columns(const row_job& job, const row_team& team, const 
     if (job.partials == nullptr) continue;
     const column_levels<value> waiting{levels + index, layout.level_pitch};
     total = merge_step(math{}, waiting, uint32_t(tile), is_last, total);
-    if (is_last)
-      write_partials<halves>(job, team.band(), stage.first_column() + index * count, total);
+    if (is_last) write_partials<Sums>(job, team.band(), weights.first_column, total);
   }
   hw::sync_block();
+  buffers.finish_writing();
 }
 
 /// Each lane has a column, and each warp a run of rows. The grid's x counts columns fastest.
@@ -116,14 +114,14 @@ struct partials_kernel {
     const int lane = int(hw::thread_index().x);
     const int warp = int(hw::thread_index().y);
     const int warps = int(hw::block_extent().y);
-    const unsigned half = hw::block_index().y;
+    const unsigned sum = hw::block_index().y;
     const auto column_blocks = unsigned((job.width + hw::warp_size - 1) / hw::warp_size);
     const int64_t group = hw::block_index().x / column_blocks;
     const int64_t column = int64_t{hw::block_index().x % column_blocks} * hw::warp_size + lane;
-    const int64_t pitch = job.halves * job.partial_width;
-    const int64_t offset = half * job.partial_width + column;
-    const uintptr_t gradient = choose(half == 0, job.weight_gradient, job.bias_gradient);
-    if (gradient == 0) return;
+    const int64_t pitch = job.sums * job.partial_width;
+    const int64_t offset = sum * job.partial_width + column;
+    const auto output = choose(sum == 0, job.outputs[0], job.outputs[1]);
+    if (output.origin == 0) return;
 
     const int64_t first = (group * warps + warp) * partials_a_thread;
     const int rows = int(clamped<int64_t>(job.rows - first, 0, partials_a_thread));
@@ -137,10 +135,8 @@ struct partials_kernel {
     if (job.to != nullptr) {
       static_cast<acc*>(job.to)[group * pitch + offset] = total;
     } else {
-      const int64_t stride = choose(half == 0, job.weight_stride, job.bias_stride);
-      const uintptr_t address = gradient + uintptr_t(column * stride);
-      hw::store(hw::global_pointer<void>(address),
-                detail::bit_cast<unsigned_like<Weight>>(detail::convert<Weight>(total)));
+      store_item<Weight>(output.origin + uintptr_t(column * output.along),
+                         detail::convert<Weight>(total));
     }
   }
 

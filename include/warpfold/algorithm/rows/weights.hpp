@@ -1,13 +1,12 @@
-// One piece of the weight and of the bias, which all the teams of a block share.
+// One section of each input per column, which all the teams of a block share.
 #pragma once
 
 #include <warpfold/algorithm/rows/team.hpp>
-#include <warpfold/hw/threads.hpp>
 
 namespace warpfold::detail {
 
-/// Arrays is 0, 1 for a weight, or 2 for a weight and a bias. They are read from shared memory, or
-/// where that is too scarce and they are aligned, from where they lie.
+/// There are up to two Arrays. They are read from a buffer in shared memory. Where that is scarce
+/// and they are aligned, they are read from global memory instead.
 template <int Arrays, class Item, class Weight, bool Aligned>
 class row_weights {
  public:
@@ -23,18 +22,18 @@ class row_weights {
     for (int which = 0; which < Arrays; ++which) {
       // A plain cast: with hw::global_pointer here, nvcc 13.0 never finishes.
       const auto* const in_place = reinterpret_cast<const hw::chunk*>(  // NOLINT(*-no-int-to-ptr)
-          array_of(which).address + uintptr_t(first) * sizeof(Weight));
-      sources_[which] = hw::keep_in_register(is_staged() ? staged(which) : in_place);
+          array_of(which).origin + uintptr_t(first) * sizeof(Weight));
+      sources_[which] = hw::keep_in_register(is_buffered() ? buffer(which) : in_place);
     }
   }
 
-  /// For the whole block, as is the next.
+  /// Every thread of the block must call this, and then finish_loading.
   WF_INLINE void start_loading() const {
     WF_UNROLL_BY(unrolled)
     for (int which = 0; which < Arrays; ++which) {
       if (!loads()) break;
       if (array_of(which).is_given()) {
-        piece_of(which).start_loading();
+        section_of(which).start_loading();
       } else {
         fill(which);
       }
@@ -46,14 +45,13 @@ class row_weights {
     if constexpr (Arrays != 0) {
       WF_NO_UNROLL
       for (int which = 0; !Aligned && which < Arrays && loads(); ++which) {
-        if (array_of(which).is_given()) piece_of(which).finish_loading();
+        if (array_of(which).is_given()) section_of(which).finish_loading();
       }
-      if (!Aligned || job_.layout.stages_weights) hw::sync_block();
+      if (!Aligned || job_.layout.buffers_weights) hw::sync_block();
     }
   }
 
   WF_INLINE values read(int which, unsigned index) const {
-    if (which >= Arrays) return {};
     return unpack_items<Weight, chunk_items>(sources_[which] + index * chunks_a_chunk);
   }
 
@@ -62,35 +60,35 @@ class row_weights {
   static constexpr int unrolled = Aligned ? 2 : 1;
 
   WF_INLINE const row_array& array_of(int which) const {
-    return which == 0 ? job_.arrays.weight : job_.arrays.bias;
+    return which == 0 ? job_.operands.arrays[first_weight] : job_.operands.arrays[first_weight + 1];
   }
-  WF_INLINE bool is_staged() const {
-    return job_.layout.stages_weights || (!Aligned && unsigned(items_) % chunk_items != 0);
+  WF_INLINE bool is_buffered() const {
+    return job_.layout.buffers_weights || (!Aligned && unsigned(items_) % chunk_items != 0);
   }
-  /// The block's first warps do it, one for each piece.
+  /// Of the teams that share the weights, those in the first warp of each section load them.
   WF_INLINE bool loads() const {
-    return is_staged() && row_team::index() << job_.layout.lane_bits < hw::warp_size;
+    return is_buffered() && row_team::index() << job_.layout.lane_bits < hw::warp_size;
   }
 
-  WF_INLINE hw::chunk* staged(int which) const {
+  WF_INLINE hw::chunk* buffer(int which) const {
     const row_layout& layout = job_.layout;
-    const int piece = Aligned || layout.stages_weights ? row_team::piece() : 0;
+    const int section = Aligned || layout.buffers_weights ? row_team::section() : 0;
     return hw::dynamic_shared() + (layout.weights_at + which * layout.weight_pitch +
-                                   piece * layout.piece_pitch * chunks_a_chunk);
+                                   section * layout.section_pitch * chunks_a_chunk);
   }
-  WF_INLINE row_piece<sizeof(Weight), Aligned> piece_of(int which) const {
+  WF_INLINE row_section<sizeof(Weight), Aligned> section_of(int which) const {
     const row_array& of = array_of(which);
-    return {of, of.address, first_, items_, staged(which), {hw::lane_index(), hw::warp_size}};
+    return {of, of.origin, first_, items_, buffer(which), {hw::lane_index(), hw::warp_size}};
   }
 
-  /// With what changes no result.
+  /// For an array that is not given.
   WF_INLINE void fill(int which) const {
     using all = sums_math<native_real<Item>, chunk_items / chunks_a_chunk>;
-    const hw::chunk absent = pack_items<Weight>(all::lift(which == 0 ? 1.0F : -0.0F));
+    const hw::chunk absent = pack_items<Weight>(all::lift(array_of(which).absent));
     const int chunks = covering(items_, chunk_items) * chunks_a_chunk;
     WF_NO_UNROLL
     for (int i = hw::lane_index(); i < chunks; i += hw::warp_size)
-      hw::store(staged(which) + i, absent);
+      hw::store(buffer(which) + i, absent);
   }
 
   const row_job& job_;

@@ -1,16 +1,11 @@
-// The checks on arrays with shapes, made before anything is written. An array that was not given
-// passes them all.
+// The checks on arrays with shapes, made before anything is written.
 #pragma once
 
 #include <cinttypes>
-#include <initializer_list>
 #include <warpfold/runtime/arrays/overlap.hpp>
-#include <warpfold/runtime/driver.hpp>
 #include <warpfold/runtime/status.hpp>
 
 namespace warpfold::detail {
-
-using array_list = std::initializer_list<const strided*>;
 
 /// As "(2, 3)".
 __attribute__((cold)) inline std::string shape_text(const strided& array) {
@@ -58,53 +53,28 @@ inline status check_view(const strided& array) {
   return {};
 }
 
-inline bool have_one_shape(const strided& a, const strided& b) {
-  bool same = a.rank == b.rank;
-  for (int axis = 0; axis < a.rank; ++axis) same = same && a.extents[axis] == b.extents[axis];
-  return same;
-}
-
 inline status check_same_shape(const strided& array, const strided& model) {
-  if (!array.is_given() || have_one_shape(array, model)) return {};
+  bool same = array.rank == model.rank;
+  for (int axis = 0; axis < array.rank; ++axis) {
+    same = same && array.extents[axis] == model.extents[axis];
+  }
+  if (same) return {};
   return failure(errc::invalid_argument, "%s has shape %s, but %s has shape %s", array.name,
                  shape_text(array).c_str(), model.name, shape_text(model).c_str());
 }
 
-inline status check_writable(const strided& output) {
-  if (!output.is_given() || !overlaps_itself(output)) return {};
-  return failure(errc::invalid_argument, "the strides of %s make its items overlap", output.name);
+inline status check_views_apart(const strided& written, const strided& other) {
+  if (!share_bytes(written, other)) return {};
+  return failure(errc::invalid_argument, "%s overlaps %s", written.name, other.name);
 }
 
-inline status check_views_apart(const strided& written, array_list others) {
-  for (const strided* other : others) {
-    if (share_bytes(written, *other)) {
-      return failure(errc::invalid_argument, "%s overlaps %s", written.name, other->name);
-    }
-  }
-  return {};
-}
-
-/// The inputs have the output's shape.
-inline status check_views_in_place_or_apart(const strided& output, array_list inputs) {
-  for (const strided* input : inputs) {
-    if (coincide(*input, output) || !share_bytes(*input, output)) continue;
-    return failure(errc::invalid_argument,
-                   "%s partly overlaps %s; in place, they must have the same start, strides and "
-                   "size of item",
-                   output.name, input->name);
-  }
-  return {};
-}
-
-/// Opens the backend too.
-template <class Backend>
-status check_views_reachable(Backend& on, array_list arrays) {
-  WF_DETAIL_TRY(driver<Backend>::open(on));
-  for (const strided* array : arrays) {
-    if (!array->is_given() || array->is_empty()) continue;
-    WF_DETAIL_TRY(driver<Backend>::check_reachable(on, array->data, array->name));
-  }
-  return {};
+/// The two have one shape.
+inline status check_views_in_place_or_apart(const strided& output, const strided& input) {
+  if (coincide(input, output) || !share_bytes(input, output)) return {};
+  return failure(errc::invalid_argument,
+                 "%s partly overlaps %s; in place, they must have the same start, strides and "
+                 "size of item",
+                 output.name, input.name);
 }
 
 }  // namespace warpfold::detail

@@ -110,4 +110,5 @@ class Call:
             given["bias_gradient"] = array(regions.outputs + self._row_bytes, shape[-1:])
         elif function == "layer_norm" and not self.probe.is_other_form:
             given["bias"] = array(regions.items, shape[-1:])
-        return partial(_core.rows, function, item.name, item.name, 1e-5, queue, given)
+        operands = {name: (exported, item) for name, exported in given.items()}
+        return partial(_core.apply, calls.operation, queue, dict(operands))

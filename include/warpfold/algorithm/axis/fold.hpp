@@ -1,0 +1,36 @@
+// A scan or a reduction under any operator.
+#pragma once
+
+#include <warpfold/algorithm/axis/formula.hpp>
+
+namespace warpfold::detail {
+
+struct fold_operands : line_formula {
+  enum { x, out, init, total };
+  static constexpr declaration declared{
+      "fold",
+      {reads(per::item, "x", "the input"), writes(per::item, "out", "the output"),
+       reads(per::line, "initial", "init").optional(),
+       writes(per::line, "total", "the total").optional()}};
+};
+
+template <class Math>
+struct fold_formula : fold_operands {
+  using math = Math;
+  using accumulator = typename Math::accumulator;
+
+  template <class At>
+  static WF_INLINE auto lift(const At& at) {
+    return math::lift(value_at<x>(at));
+  }
+  template <class Init>
+  static WF_INLINE auto lift_init(const Init& given) {
+    return math::lift(given);
+  }
+  template <int K, class T, class At>
+  static WF_INLINE T result(const At& /*at*/, const typename math::value& folded) {
+    return math::template result<T>(folded);
+  }
+};
+
+}  // namespace warpfold::detail

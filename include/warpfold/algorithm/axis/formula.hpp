@@ -1,0 +1,79 @@
+// What a formula of the calls along an axis is made of. The kernel and wf::cpu share the formulas.
+//
+// Beside its declaration (tile/operands.hpp) it has
+//   math, accumulator
+//   lift(at)                     the item there, as one of the Math's values
+//   result<K, T>(at, folded)     the value of output K, whose type is T. For an output per item,
+//                                `folded` is the scan's result there, and otherwise the total
+//   init, lift_init(x)           optional: the input per line that each sequence starts from
+//
+// `at` is a sequence: a line, or a segment of one. It has value_at<K>(at) for an input per line,
+// has(k), scalar(k) and, for a total, length(). At an item it also has value_at<K>(at) for the
+// inputs per item, index() on the axis, is_first() and is_last(). Those two and an input's
+// neighbour count in the direction of the scan. Past the ends of a sequence, a neighbour may have
+// any value.
+//
+// There are no arrays per column, and those per item are not optional.
+#pragma once
+
+#include <warpfold/algorithm/axis/schedule.hpp>
+#include <warpfold/tile/map.hpp>
+
+namespace warpfold::detail {
+
+/// What a formula has unless it says otherwise.
+struct line_formula {
+  static constexpr int init = -1;
+  /// Whether it is harmless to lift what lies in a buffer past the end of a line.
+  static constexpr bool lifts_any_bits = true;
+  /// A run is unrolled, and this limits the bytes of its values, for the sake of compile time.
+  static constexpr int run_value_bytes = 256;
+};
+
+template <int K, class At>
+WF_INLINE auto value_at(const At& at) {
+  return at.template get<K>();
+}
+
+/// A formula in one kind of call, with a type for each array. That of an output per line is none if
+/// it is never given.
+template <class Formula, line_kind Kind, class... Types>
+struct line_form {
+  using formula = Formula;
+  using math = typename Formula::math;
+  using value = typename math::value;
+  template <int K>
+  using type = stl::remove_cv_t<
+      stl::remove_reference_t<decltype(member_at<K>(stl::declval<tuple<Types...>>()))>>;
+
+  template <int K>
+  static constexpr operand array = Formula::declared.arrays[K];
+  static constexpr line_kind kind = Kind;
+  static constexpr line_sizes sizes{
+      Formula::declared, Kind, {{int{sizeof(Types)}...}}, sizeof(value), Formula::run_value_bytes};
+  using inputs = operands_in<sizes.inputs>;
+  using item_outputs = operands_in<sizes.outputs>;
+  using line_outputs = operands_in<(Formula::declared.outputs(per::line) |
+                                    (Formula::declared.outputs(per::item) ^ sizes.outputs)) &
+                                   set_where<is_given<Types>...>()>;
+
+  static_assert(sizeof...(Types) == Formula::declared.count());
+  static_assert(Formula::declared.inputs(per::column) + Formula::declared.outputs(per::column) ==
+                0);
+};
+
+template <int... K, class At, class... Results>
+WF_INLINE void put_each([[maybe_unused]] const At& at, const Results&... results) {
+  (at.template put<K>(results), ...);
+}
+
+/// Every result is worked out before any is stored, since an output may lie on an input.
+template <class Form, class At, int... K>
+WF_INLINE void write_results([[maybe_unused]] const typename Form::formula& formula, const At& at,
+                             [[maybe_unused]] const typename Form::value& folded,
+                             operand_list<K...> /*outputs*/) {
+  detail::put_each<K...>(
+      at, formula.template result<K, typename Form::template type<K>>(at, folded)...);
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,117 @@
+// The way from a C++ call of a row formula to a backend.
+#pragma once
+
+#include <warpfold/algorithm/rows/cpu.hpp>
+#include <warpfold/algorithm/rows/direct_kernel.hpp>
+#include <warpfold/algorithm/rows/kernel.hpp>
+#include <warpfold/algorithm/rows/launch.hpp>
+#include <warpfold/runtime/arrays/options.hpp>
+
+namespace warpfold::detail {
+
+/// The Kernels of launch.hpp.
+template <class Formula, class Item, class Result, class Weight>
+struct row_kernels {
+  using aligned = row_kernel<Formula, Item, Result, Weight, true>;
+  using general = row_kernel<Formula, Item, Result, Weight, false>;
+
+  template <class Backend>
+  static status fits_cluster(Backend& on, const row_plan& plan, bool& fits) {
+    return plan.kernel == row_kernel_kind::aligned
+               ? driver<Backend>::template fits_cluster<aligned>(on, plan.shape, fits)
+               : driver<Backend>::template fits_cluster<general>(on, plan.shape, fits);
+  }
+
+  template <class Backend>
+  static status launch(Backend& on, const row_plan& plan) {
+    if constexpr (needs_of<Formula>.has_direct_kernel(sizeof(Result) > sizeof(Item))) {
+      if (plan.kernel == row_kernel_kind::direct) {
+        return driver<Backend>::launch(on, plan.shape,
+                                       direct_row_kernel<Formula, Item, Weight>{plan.direct_job});
+      }
+    }
+    return plan.kernel == row_kernel_kind::aligned
+               ? driver<Backend>::launch(on, plan.shape, aligned{plan.job})
+               : driver<Backend>::launch(on, plan.shape, general{plan.job});
+  }
+
+  template <class Backend>
+  static status launch_partials([[maybe_unused]] Backend& on,
+                                [[maybe_unused]] const launch_shape& shape,
+                                [[maybe_unused]] const partials_job& job) {
+    if constexpr (needs_of<Formula>.column_results != 0) {
+      return driver<Backend>::launch(on, shape, partials_kernel<Weight>{job});
+    }
+    return {};
+  }
+};
+
+template <class Formula, class Item, class Result, class Weight, class Backend>
+status run_rows(Backend& on, formula_call& call) {
+  WF_DETAIL_TRY(check_rows(on, call));
+  [[maybe_unused]] const row_problem problem(call, sizeof(Weight), tuned_type_of<Item>());
+  if constexpr (driver<Backend>::runs_kernels) {
+    return launch_rows(on, problem, row_kernels<Formula, Item, Result, Weight>{});
+  } else if constexpr (hw::device_pass) {
+    return {};
+  } else {
+    using codec = on_cpu::strip_codec<typename Formula::accumulator>;
+    return on_cpu::row_runner<Formula>(problem,
+                                       {codec::template of<Item>(), codec::template of<Result>(),
+                                        codec::template of<Weight>()})
+        .run(driver<Backend>::team(on));
+  }
+}
+
+/// The type of an option's items if it gives an array of that scope, or else none.
+template <class Formula, per Scope, class Option>
+auto item_if_per() {
+  constexpr int k = array_named_by<Formula, Option>;
+  if constexpr (k >= 0 && Formula::declared.arrays[greater(k, 0)].scope == Scope) {
+    return item_of<decltype(Option::value)>{};
+  } else {
+    return none{};
+  }
+}
+
+template <class First, class... Later>
+struct first_given {
+  using type = First;
+};
+template <class... Later>
+struct first_given<none, Later...> : first_given<Later...> {};
+
+template <class Out>
+using row_accumulator = stl::conditional_t<stl::is_same_v<item_of<Out>, double>, double, float>;
+
+template <class Formula, class Backend, class In, class Out, class... Options>
+status call_rows(Backend& on, const In& in, const Out& out, const Options&... options) {
+  using item = item_of<In>;
+  using result = stl::conditional_t<needs_of<Formula>.writes_items, item_of<Out>, item>;
+  using weight =
+      typename first_given<decltype(item_if_per<Formula, per::column, Options>())..., item>::type;
+  static_assert(is_real<item> && is_real<result>,
+                "warpfold: a row's items must be half, bfloat16, float or double");
+  static_assert(
+      (stl::is_same_v<item, result> || (Formula::may_widen && sizeof(result) > sizeof(item))) &&
+          (is_one_of<decltype(item_if_per<Formula, per::item, Options>()), none, item> && ...),
+      "warpfold: the arrays of a row function must have one type of item, except that a softmax's "
+      "output may be wider");
+  static_assert((takes<Formula, Options> && ...),
+                "warpfold: this row function does not take that option");
+  static_assert(((times_given<Options, Options...> == 1) && ...),
+                "warpfold: an option is given twice");
+  static_assert(is_one_of<weight, item, native_real<item>>,
+                "warpfold: weights must have the items' type, or be float beside 16-bit items");
+  static_assert(
+      (is_one_of<decltype(item_if_per<Formula, per::column, Options>()), none, weight> && ...),
+      "warpfold: weight, bias and their gradients must have one type");
+
+  formula_call call(Formula::declared);
+  give_array<Formula, main_input>(call, in);
+  give_array<Formula, main_output>(call, out);
+  (give_option<Formula>(call, options), ...);
+  return run_rows<Formula, item, result, weight>(on, call);
+}
+
+}  // namespace warpfold::detail

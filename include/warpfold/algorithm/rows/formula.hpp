@@ -1,0 +1,147 @@
+// What a row formula is made of. The kernels, wf::cpu and callers' kernels all share the formulas.
+//
+// An object of a formula has the statistics of one row. Beside its declaration (tile/operands.hpp)
+// it has
+//   accumulator
+//   passes                      1 or 2
+//   start(row)                  optional: reads scalars and inputs per line
+//   terms(pass, item)           an array of summands, or one number whose maximum is wanted
+//   take(pass, totals, row)     gets their totals over the row
+//   result(item)                if the main output is per item
+//   column_terms(item)          a summand for each output per column, which is summed down the rows
+//   finish(row)                 optional: writes the outputs per line
+//
+// Up to two inputs per column, the weights, come right after the main output. Up to two outputs per
+// column come last. An array per line holds accumulators, or indices of 64 bits.
+#pragma once
+
+#include <warpfold/hw/arithmetic.hpp>
+#include <warpfold/op/math_traits.hpp>
+#include <warpfold/tile/operands.hpp>
+
+namespace warpfold::detail {
+
+struct first_pass {};
+struct second_pass {};
+constexpr int max_row_sums = 3;
+constexpr int first_weight = 2;
+
+/// One column of one row: `item[k]` is the value of array k there.
+template <class Acc>
+struct row_item {
+  const Acc* values;
+  int pitch;
+  int64_t column;
+
+  WF_INLINE Acc operator[](int k) const { return values[k * pitch]; }
+};
+
+/// A row as a whole: its width, the call's scalars and the arrays per line.
+template <class Acc>
+struct whole_row {
+  int64_t width;
+  const double* scalars;
+  const uintptr_t* starts;  ///< of this row in each array
+
+  WF_INLINE Acc mean(Acc total) const { return hw::divide(total, Acc(width)); }
+  WF_INLINE Acc scalar(int k) const { return detail::convert<Acc>(scalars[k]); }
+  WF_INLINE bool has(int k) const { return starts[k] != 0; }
+  WF_INLINE Acc read(int k) const { return load_item<Acc>(starts[k]); }
+  WF_INLINE int64_t read_index(int k) const { return load_item<int64_t>(starts[k]); }
+  WF_INLINE void write(int k, Acc value) const { store_item<Acc>(starts[k], value); }
+};
+
+/// What a formula has unless it says otherwise.
+struct row_formula {
+  /// The last input per item may be an optional addend. If there is a `rounded_sum`, the addend is
+  /// added to the main input, and that output gets the sum. Otherwise it is added to the result.
+  static constexpr int addend = -1, rounded_sum = -1;
+  /// Whether the output may have a wider type than the input, which is then the only one.
+  static constexpr bool may_widen = false;
+
+  template <class Row>
+  static WF_INLINE void start(const Row& /*row*/) {}
+  template <class Row>
+  static WF_INLINE void finish(const Row& /*row*/) {}
+};
+
+/// What the kernels and the planner both read from a declaration.
+struct row_needs {
+  unsigned inputs;  ///< the set of those per item
+  int weights, column_results, first_column_result;
+  bool writes_items;
+  bool is_backward = false;  ///< whether it always reads a second array per item
+
+  WF_HOST_DEVICE constexpr explicit row_needs(const declaration& declared)
+      : inputs(declared.inputs(per::item)),
+        weights(rank_in(declared.inputs(per::column))),
+        column_results(rank_in(declared.outputs(per::column))),
+        first_column_result(declared.count() - column_results),
+        writes_items(is_in(declared.outputs(per::item), main_output)) {
+    for (int k = main_output; k < max_operands; ++k) {
+      is_backward = is_backward || (is_in(inputs, k) && !declared.arrays[k].is_optional);
+    }
+  }
+
+  /// The registers that the columns' totals take leave room for fewer threads.
+  WF_HOST_DEVICE constexpr int max_threads() const {
+    return column_results != 0 ? 768 : hw::max_block_threads;
+  }
+  WF_HOST_DEVICE constexpr bool has_direct_kernel(bool widens) const {
+    return writes_items && !is_backward && !widens;
+  }
+};
+
+/// Device code may read a number from this only where a constant is required.
+template <class Formula>
+inline constexpr row_needs needs_of{Formula::declared};
+
+/// The Math of N independent sums.
+template <class Acc, int N>
+struct sums_math {
+  using accumulator = Acc;
+  using value = array<Acc, N>;
+  static constexpr bool is_plain = true;
+
+  static WF_INLINE value lift(Acc x) {
+    value all{};
+    WF_UNROLL
+    for (Acc& each : all.at) each = x;
+    return all;
+  }
+  static WF_INLINE value combine(value left, const value& right) {
+    WF_UNROLL
+    for (int i = 0; i < N; ++i) left[i] = hw::add(left[i], right[i]);
+    return left;
+  }
+};
+template <class Acc, int N>
+inline constexpr bool is_real_sum<sums_math<Acc, N>> = true;
+
+/// Cheaper than wf::maximum, since it drops NaN. A softmax finds that again in its sum.
+template <class Acc>
+struct peak_math {
+  using accumulator = Acc;
+  using value = Acc;
+  static constexpr bool is_plain = true;
+
+  static WF_INLINE value identity() { return identity_of<operation::maximum, Acc>(); }
+  static WF_INLINE value combine(value left, value right) { return hw::larger(left, right); }
+};
+template <class Acc>
+inline constexpr bool order_is_hidden<peak_math<Acc>> = true;
+
+template <class Terms>
+struct math_of_terms {
+  using type = peak_math<Terms>;
+};
+template <class Acc, int N>
+struct math_of_terms<array<Acc, N>> {
+  using type = sums_math<Acc, N>;
+};
+
+template <class Formula, class Pass>
+using pass_math_of =
+    typename math_of_terms<decltype(stl::declval<Formula>().terms(Pass{}, {}))>::type;
+
+}  // namespace warpfold::detail

@@ -1,0 +1,103 @@
+// A checked call of a row formula, as its planner and wf::cpu see it.
+#pragma once
+
+#include <cstring>
+#include <warpfold/algorithm/rows/job.hpp>
+#include <warpfold/runtime/arrays/call.hpp>
+#include <warpfold/runtime/tables/call_class.hpp>
+
+namespace warpfold::detail {
+
+struct row_problem {
+  row_needs needs;
+  size_t item_bytes, result_bytes, weight_bytes;
+  row_operands operands{};
+  int inputs = 0;          ///< the arrays per item that are given and read
+  int column_sums = 0;     ///< all the outputs per column if any is given, or else 0
+  bool is_aligned = true;  ///< whether every row that moves in chunks is a whole number of them
+  call_class calls;        ///< in the tuning tables
+
+  /// `weight_size` is that of the kernel's Weight, which counts even if no weight is given.
+  row_problem(const formula_call& call, size_t weight_size, tuned_type type)
+      : needs(*call.declared),
+        item_bytes(call.input().item_bytes),
+        result_bytes(needs.writes_items ? call.output().item_bytes : item_bytes),
+        weight_bytes(weight_size) {
+    describe_line(call, operands);
+    // The rows keep the order of their indices, which shows in a sum down a column.
+    operands.rows = 1;
+    for (int axis = call.input().rank - 2; axis >= 0; --axis) {
+      operands.rows *= call.input().extents[axis];
+      add_dimension(operands, call, axis);
+    }
+    operands.dimensions = greater(operands.dimensions, 1);
+
+    bool is_usual = operands.dimensions == 1 && result_bytes == item_bytes;
+    for (int k = 0; k < max_operands; ++k) {
+      const operand& declared = call.declared->arrays[k];
+      operands.arrays[k].absent = declared.absent;
+      if (!call.arrays[k].is_given() || declared.scope == per::line) continue;
+      const bool is_whole_chunks = describe_rows(call.arrays[k], operands.arrays[k]);
+      if (declared.scope == per::column && declared.is_written) {
+        column_sums = needs.column_results;
+        continue;
+      }
+      is_aligned = is_aligned && is_whole_chunks;
+      if (declared.scope != per::item) continue;
+      inputs += int{!declared.is_written};
+      is_usual = is_usual && !declared.is_optional && operands.arrays[k].along == int(item_bytes);
+    }
+    // Tables know dense rows with no addend. A norm has a weight of the items' type, and backward
+    // it gives the weight's gradient.
+    const bool has_usual_weights = operands.arrays[first_weight].is_given() &&
+                                   weight_bytes == item_bytes &&
+                                   column_sums == needs.column_results;
+    if (is_usual && (needs.weights == 0 || has_usual_weights)) {
+      calls = {tuned_kernel::rows, operation_named(call.declared->name), type,
+               is_aligned ? tuned_layout::aligned : tuned_layout::unaligned};
+    }
+  }
+
+  int64_t chunks() const {
+    return (operands.length * int64_t(item_bytes) - 1) / hw::chunk_bytes + 1;
+  }
+  int64_t accumulator_bytes() const { return int64_t(greater(result_bytes, sizeof(float))); }
+
+ private:
+  /// Returns whether every row is dense, and starts and ends a chunk.
+  bool describe_rows(const strided& array, row_array& rows) const {
+    const auto bytes = int64_t(array.item_bytes);
+    if (operands.length == 1) rows.along = bytes;
+    const byte_span span = span_of(array);
+    rows.begin = span.begin;
+    rows.end = span.end;
+    uint64_t offsets = rows.origin;
+    for (int i = 0; i < operands.dimensions; ++i) offsets |= uint64_t(rows.across[i]);
+    rows.starts_chunks = rows.along == bytes && offsets % hw::chunk_bytes == 0;
+    return rows.starts_chunks && operands.length * bytes % hw::chunk_bytes == 0;
+  }
+
+  static tuned_operation operation_named(const char* name) {
+    auto which = int(tuned_operation::rms_norm);
+    for (const char* tuned :
+         {"rms_norm", "layer_norm", "softmax", "log_softmax", "rms_norm_backward",
+          "layer_norm_backward", "softmax_backward", "log_softmax_backward"}) {
+      if (std::strcmp(name, tuned) == 0) return tuned_operation(which);
+      ++which;
+    }
+    return tuned_operation::none;
+  }
+};
+
+/// All the checks. Rows of no items have no statistics, and nothing else to write.
+template <class Backend>
+status check_rows(Backend& on, formula_call& call) {
+  WF_DETAIL_TRY(check_call(call));
+  if (call.axis != call.input().rank - 1) return invalid_argument("rows lie along the last axis");
+  if (call.length() == 0 && call.declared->outputs(per::line) != 0) {
+    return failure(errc::invalid_argument, "the rows of %s have no items", call.input().name);
+  }
+  return check_reachable(on, call);
+}
+
+}  // namespace warpfold::detail

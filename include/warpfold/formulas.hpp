@@ -1,0 +1,23 @@
+// The operations that are formulas with a name. A line here gives one to the Python package, whose
+// extension binds it by the names in its declaration. This header also compiles under NVRTC.
+#pragma once
+
+#include <warpfold/algorithm/rows/norms.hpp>
+#include <warpfold/algorithm/rows/softmax.hpp>
+
+namespace warpfold::detail {
+
+template <class... Formulas>
+struct formula_list {};
+
+/// Of several with one name, a call gets the first that takes all its operands.
+// clang-format off
+template <class Acc>
+using named_formulas = formula_list<
+    rms_norm_formula<Acc>, rms_norm_backward_formula<Acc>,
+    layer_norm_formula<Acc>, layer_norm_backward_formula<Acc>,
+    softmax_formula<Acc, false>, softmax_backward_formula<Acc, false>,
+    softmax_formula<Acc, true>, softmax_backward_formula<Acc, true>>;
+// clang-format on
+
+}  // namespace warpfold::detail

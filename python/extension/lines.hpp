@@ -1,0 +1,76 @@
+// Hands a formula along an axis to the library's planner, or to wf::cpu.
+#pragma once
+
+#include <warpfold/algorithm/axis/cpu.hpp>
+#include <warpfold/algorithm/axis/launch.hpp>
+
+#include "cpu_items.hpp"
+#include "cpu_turn.hpp"
+#include "formula_call.hpp"
+
+namespace warpfold::python {
+
+struct lines_of_dtypes : line_set {
+  const dtype* types;
+};
+
+/// For wf::cpu: the formula sees accumulators and indices, whatever dtypes the arrays have.
+struct converting_memory {
+  template <class T>
+  static T load(const line_set& set, int k, uintptr_t address) {
+    const dtype type = static_cast<const lines_of_dtypes&>(set).types[k];
+    if (type == dtype_of<T>) return read_at<T>(address);
+    T item{};
+    with_type(ordered_types{}, type,
+              [&](auto tag) { item = convert<T>(read_at<typename decltype(tag)::type>(address)); });
+    return item;
+  }
+
+  template <class T>
+  static void store(const line_set& set, int k, uintptr_t address, const T& item) {
+    const dtype type = static_cast<const lines_of_dtypes&>(set).types[k];
+    if (type == dtype_of<T>) return write_at(address, item);
+    with_type(joined<real_types, type_list<int32_t>>{}, type,
+              [&](auto tag) { write_at(address, convert<typename decltype(tag)::type>(item)); });
+  }
+};
+
+/// A formula with no output per item is a reduction.
+template <class Formula>
+inline constexpr line_kind kind_of_formula =
+    Formula::declared.outputs(per::item) == 0 ? line_kind::reduce : line_kind::inclusive;
+
+template <class Formula, int... K>
+auto wide_form(operand_list<K...> /*all*/)
+    -> line_form<Formula, kind_of_formula<Formula>,
+                 stl::conditional_t<Formula::declared.arrays[K].is_index, int64_t,
+                                    typename Formula::accumulator>...>;
+
+template <class Formula, class Backend>
+status apply_along_axis(Backend& on, typed_call& call) {
+  call.kind = kind_of_formula<Formula>;
+  WF_DETAIL_TRY(check_lines(call));
+  if (has_nothing_to_write(call)) return {};
+  const line_fold<Formula> fold{bare_start<typename Formula::math>(), {}, {}};
+  if constexpr (driver<Backend>::runs_kernels) {
+    std::string form = instance("line_form", spelling_of<Formula>(), spelling_of(call.kind));
+    for (int k = 0; k < Formula::declared.count(); ++k) {
+      const dtype type =
+          call.arrays[k].is_given() ? call.types[k] : dtype_of<typename Formula::accumulator>;
+      form.back() = ',';
+      form.append(spelling_of(type)).push_back('>');
+    }
+    return launch_lines(on, call, fold, {}, [&](const launch_shape& shape, const auto& job) {
+      return on.launch(shape, {"formula_lines.hpp", instance("line_kernel", form), {}}, job);
+    });
+  } else {
+    using form = decltype(wide_form<Formula>(operands_in<(1U << Formula::declared.count()) - 1>{}));
+    const lines_of_dtypes lines{lines_of(call), call.types};
+    const auto access = on_cpu::access_for<form, converting_memory>(lines, fold.formula);
+    return on_cpu::line_folder<typename Formula::math>(lines, call.kind, access, fold.init, {},
+                                                       on.threads())
+        .run(driver<Backend>::team(on));
+  }
+}
+
+}  // namespace warpfold::python
