@@ -69,6 +69,19 @@ WF_INLINE prefix<Value> fold_prefix_unrolled(const Math& math, prefix<Value> bef
   return before;
 }
 
+/// fold_prefix from the totals of the units themselves, of which there are fewer than 2 * Largest.
+template <int Largest, class Math, class Value>
+WF_INLINE prefix<Value> fold_prefix_of_units(const Math& math, prefix<Value> before,
+                                             const Value* units, int count) {
+  const bool wanted = (count & Largest) != 0;
+  if (Math::is_plain || wanted) {
+    const auto unit = [&](int index) { return units[(count & -(2 * Largest)) + index]; };
+    before = before.then(math, tree_total<Largest>(math, all_valid{}, unit), wanted);
+  }
+  if constexpr (Largest > 1) before = fold_prefix_of_units<Largest / 2>(math, before, units, count);
+  return before;
+}
+
 /// The tree of `count` units and a `tail` that is no longer than their smallest block. It adds the
 /// blocks to the tail, the smallest first.
 template <class Math, class Value, class Blocks, class Count>

@@ -126,6 +126,17 @@ template <class Math, class Item>
   return totals.take_tree(math);
 }
 
+/// tree(values), of which there is at least one. It overwrites them, level by level, which takes
+/// far less code than total_of_span.
+template <class Math, class Value>
+Value tree_in_place(const Math& math, Value* values, int count) {
+  for (; count > 1; count = (count + 1) / 2) {
+    for (int i = 0; i + 1 < count; i += 2) values[i / 2] = math.combine(values[i], values[i + 1]);
+    if (count % 2 != 0) values[count / 2] = values[count - 1];
+  }
+  return values[0];
+}
+
 /// Calls `write(position, result)` from `first` up to `last`, and takes `state` from the one to the
 /// other. No result is written before its own item is read.
 template <bool Inclusive, class Math, class Item, class Write>
@@ -135,14 +146,13 @@ void scan_items(const Math& math, scan_state<Math>& state, Item& item, Write& wr
   for_each_run<scan_state<Math>::step_items>(first, last, [&](auto length, int64_t start) {
     constexpr int count = decltype(length)::value;
     const prefix<value> before = state.reached();
-    value previous = before.folded;
     auto in_run = [&](int i) { return item(start + i); };
-    auto reached = [&](int end, const value& folded) {
-      write(start + end - 1, Inclusive ? folded : previous);
-      previous = folded;
-    };
-    state.append(math, tree_scan<count>(math, all_valid{}, before, in_run, reached), start / count);
-    reached(count, state.reached().folded);
+    const auto write_in_run = [&](int i, const value& result) { write(start + i, result); };
+    scan_from<count, Inclusive>(math, all_valid{}, before, in_run, write_in_run,
+                                [&](const value& tree) {
+                                  state.append(math, tree, start / count);
+                                  return state.reached().folded;
+                                });
   });
 }
 

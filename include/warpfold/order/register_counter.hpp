@@ -62,40 +62,52 @@ class register_counter {
   uint32_t count_ = 0;
 };
 
-/// Takes up to Count items one at a time, in a loop that is not unrolled. It is slower than
-/// tree_total and tree_scan with a count of valid items, and compiles in a fraction of their time.
-template <class Math, int Count>
-class tree_by_items {
- public:
-  using value = typename Math::value;
+/// For register_counter, blocks that also keep the prefix before them. The prefix after the last
+/// block then takes one addition, and not one for each level.
+template <class Math>
+struct with_prefix_before {
+  struct value {
+    typename Math::value before, total;
+  };
+  static constexpr bool is_plain = false;
 
-  WF_INLINE void append(const Math& math, const value& item) { scan(math, item, item, false); }
+  const Math& math;
 
-  /// Appends the item, and returns the prefix after it. `latest` is the prefix before it.
-  WF_INLINE value scan(const Math& math, value item, value latest, bool starts_empty) {
-    const block last = blocks_.append(block_math{math}, {latest, item});
-    const bool is_first = is_power_of_two(int(blocks_.count()));
-    return prefix<value>{last.before, starts_empty && is_first}.then(math, last.total).folded;
+  WF_INLINE value combine(const value& left, const value& right) const {
+    return {left.before, math.combine(left.total, right.total)};
   }
-
-  /// There is at least one item.
-  WF_INLINE value total(const Math& math) const { return blocks_.tree(block_math{math}).total; }
-
- private:
-  /// With the prefix before each block, the next prefix takes one addition and not one a level.
-  struct block {
-    value before, total;
-  };
-  struct block_math {
-    static constexpr bool is_plain = false;
-    const Math& math;
-
-    WF_INLINE block combine(const block& left, const block& right) const {
-      return {left.before, math.combine(left.total, right.total)};
-    }
-  };
-
-  register_counter<block, log2_of(Count) + 1> blocks_;
 };
+
+// These two take a run of up to Count items, at least one, in a loop that is not unrolled. They are
+// slower than tree_total and scan_between with a count, and compile in a fraction of their time.
+
+template <int Count, class Math, class Item>
+WF_INLINE typename Math::value total_by_items(const Math& math, int valid, Item& item) {
+  const with_prefix_before<Math> of_blocks{math};
+  register_counter<typename with_prefix_before<Math>::value, log2_of(Count) + 1> blocks;
+  WF_NO_UNROLL
+  for (int i = 0; i < valid; ++i) {
+    const auto x = item(i);
+    blocks.append(of_blocks, {x, x});
+  }
+  return blocks.tree(of_blocks).total;
+}
+
+template <int Count, bool Inclusive, class Math, class Value, class Item, class Write>
+WF_INLINE Value scan_by_items(const Math& math, int valid, const end_prefixes<Value>& ends,
+                              Item& item, Write write) {
+  register_counter<typename with_prefix_before<Math>::value, log2_of(Count) + 1> blocks;
+  Value latest = ends.before.folded;
+  WF_NO_UNROLL
+  for (int i = 0; i < valid; ++i) {
+    const auto last = blocks.append(with_prefix_before<Math>{math}, {latest, item(i)});
+    const prefix<Value> before{last.before, ends.before.is_empty && is_power_of_two(i + 1)};
+    const Value reached =
+        detail::choose(i + 1 == Count, ends.after, before.then(math, last.total).folded);
+    write(i, detail::choose(Inclusive, reached, latest));
+    latest = reached;
+  }
+  return latest;
+}
 
 }  // namespace warpfold::detail

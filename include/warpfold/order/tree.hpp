@@ -101,18 +101,27 @@ WF_INLINE typename Math::value tree_scan(const Math& math, Valid valid,
 }
 
 /// Calls `write(i, result)` for each valid item of a run, after it has read item i. Returns the
-/// prefix after the last of them.
-template <int Count, bool Inclusive, class Math, class Valid, class Value, class Item, class Write>
-WF_INLINE Value scan_between(const Math& math, Valid valid, const end_prefixes<Value>& ends,
-                             Item& item, Write write) {
-  Value latest = ends.before.folded;
+/// prefix after the last of them. If all are valid, `after(their tree)` must give that prefix.
+template <int Count, bool Inclusive, class Math, class Valid, class Value, class Item, class Write,
+          class After>
+WF_INLINE Value scan_from(const Math& math, Valid valid, const prefix<Value>& before, Item& item,
+                          Write write, After after) {
+  Value latest = before.folded;
   auto reached = [&](int position, const Value& folded) {
     write(position - 1, detail::choose(Inclusive, folded, latest));
     latest = folded;
   };
-  tree_scan<Count>(math, valid, ends.before, item, reached);
-  if (has_item(valid, Count - 1)) reached(Count, ends.after);
+  const Value tree = tree_scan<Count>(math, valid, before, item, reached);
+  if (has_item(valid, Count - 1)) reached(Count, after(tree));
   return latest;
+}
+
+/// scan_from, where the prefix after the run is known.
+template <int Count, bool Inclusive, class Math, class Valid, class Value, class Item, class Write>
+WF_INLINE Value scan_between(const Math& math, Valid valid, const end_prefixes<Value>& ends,
+                             Item& item, Write write) {
+  return scan_from<Count, Inclusive>(math, valid, ends.before, item, write,
+                                     [&](const Value& /*tree*/) { return ends.after; });
 }
 
 }  // namespace warpfold::detail

@@ -35,27 +35,6 @@ WF_INLINE void prefetch_own_slots(uint32_t tile, const tile_schedule& schedule, 
   }
 }
 
-/// The tree of Count pieces from `first` on.
-template <int Count, class Math, class Value, class Valid>
-WF_INLINE Value total_of_pieces(const tile_totals<Value>& totals, const Math& math, Valid valid,
-                                int first = 0) {
-  const auto piece = [&](int index) { return totals.piece[first + index]; };
-  return tree_total<Count>(math, valid, piece);
-}
-
-/// `before`, then the first `count` pieces, where `count` is less than 2 * Block.
-template <int Block, class Math, class Value>
-WF_INLINE prefix<Value> fold_pieces(const tile_totals<Value>& totals, const Math& math,
-                                    prefix<Value> before, int count) {
-  const bool wanted = (count & Block) != 0;
-  if (Math::is_plain || wanted) {
-    const Value block = total_of_pieces<Block>(totals, math, all_valid{}, count & -(2 * Block));
-    before = before.then(math, block, wanted);
-  }
-  if constexpr (Block > 1) before = fold_pieces<Block / 2>(totals, math, before, count);
-  return before;
-}
-
 /// A tile's view of the board, and the thread that walks it.
 struct board_walker {
   uint32_t tile;
@@ -170,7 +149,8 @@ WF_INLINE void exchange_totals(tile_totals<Value>& totals, const Math& math, boa
     if (is_part || is_next_tiles_part) totals.part[level.first_bit + bit] = node;
     return node;
   };
-  const auto total_of_tile = [&] { return total_of_pieces<max_tile_warps>(totals, math, pieces); };
+  const auto piece = [&](int index) { return totals.piece[index]; };
+  const auto total_of_tile = [&] { return tree_total<max_tile_warps>(math, pieces, piece); };
   walk_board<Value>(at, schedule, totals.epoch, wants_parts, total_of_tile, join);
 }
 
@@ -180,7 +160,8 @@ WF_INLINE prefix<Value> prefix_before_piece(const tile_totals<Value>& totals, co
                                             const Place& at, int piece) {
   const prefix<Value> before =
       fold_prefix(math, totals.start, totals.part, at.tile + uint32_t{piece == at.warps});
-  return fold_pieces<max_tile_warps / 2>(totals, math, before, piece & (at.warps - 1));
+  return fold_prefix_of_units<max_tile_warps / 2>(math, before, totals.piece,
+                                                  piece & (at.warps - 1));
 }
 
 }  // namespace warpfold::detail

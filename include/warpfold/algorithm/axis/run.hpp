@@ -160,10 +160,7 @@ struct line_run {
   /// For the few runs that are not worth unrolling. They have a valid item.
   WF_INLINE value total_by_items(const math& op, int valid) const {
     run_items_of<Form, int> items(line, slot, first);
-    tree_by_items<math, Count> tree;
-    WF_NO_UNROLL
-    for (int i = 0; i < valid; ++i) tree.append(op, items(i));
-    return tree.total(op);
+    return detail::total_by_items<Count>(op, valid, items);
   }
 
   /// For a whole run.
@@ -177,16 +174,8 @@ struct line_run {
   /// For any run with a valid item. Returns the prefix after the last of them.
   WF_INLINE value scan_by_items(const math& op, int valid, const end_prefixes<value>& ends) const {
     run_items_of<Form, int> items(line, slot, first);
-    tree_by_items<math, Count> tree;
-    value latest = ends.before.folded;
-    WF_NO_UNROLL
-    for (int i = 0; i < valid; ++i) {
-      const value reached = detail::choose(i + 1 == Count, ends.after,
-                                           tree.scan(op, items(i), latest, ends.before.is_empty));
-      items.write(i, detail::choose(is_inclusive, reached, latest));
-      latest = reached;
-    }
-    return latest;
+    return detail::scan_by_items<Count, is_inclusive>(
+        op, valid, ends, items, [&](int i, const value& folded) { items.write(i, folded); });
   }
 
   /// For a whole sequence that is no longer than half of Count. Returns the prefix after it.
@@ -194,14 +183,9 @@ struct line_run {
     constexpr int most = Count / 2;
     if constexpr (is_number<value> || most <= 4) {
       run_items_of<Form, int> items(line, slot, first);
-      value latest = start.folded;
-      auto reached = [&](int position, const value& folded) {
-        items.write(position - 1, detail::choose(is_inclusive, folded, latest));
-        latest = folded;
-      };
-      const value tree = tree_scan<most>(op, valid, start, items, reached);
-      if (valid == most) reached(most, start.then(op, tree).folded);
-      return latest;
+      return scan_from<most, is_inclusive>(
+          op, valid, start, items, [&](int i, const value& folded) { items.write(i, folded); },
+          [&](const value& tree) { return start.then(op, tree).folded; });
     } else {
       return scan_by_items(op, valid, {start, start.folded});
     }

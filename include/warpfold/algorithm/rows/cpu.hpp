@@ -71,13 +71,9 @@ class row_runner {
     typename math::value terms[strip_items];
     for (int64_t first = 0; first < operands_.length; first += strip_items) {
       at.load(row, first);
-      int count = at.size();
+      const int count = at.size();
       for (int i = 0; i < count; ++i) terms[i] = statistics.terms(pass, at[i]);
-      for (; count > 1; count = (count + 1) / 2) {
-        for (int i = 0; i + 1 < count; i += 2) terms[i / 2] = math::combine(terms[i], terms[i + 1]);
-        if (count % 2 != 0) terms[count / 2] = terms[count - 1];
-      }
-      blocks.append(math{}, terms[0], first / strip_items);
+      blocks.append(math{}, tree_in_place(math{}, terms, count), first / strip_items);
     }
     statistics.take(pass, blocks.take_tree(math{}), at.row());
   }

@@ -1,0 +1,1 @@
+add_to_suite(CPU counter_test.cpp)
