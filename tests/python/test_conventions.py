@@ -69,6 +69,7 @@ def test_axes_and_empty_arrays(library: Library, shape, data, random):
     keepdims = data.draw(some.booleans())
     expected = np.asarray(np.sum(x, axis, keepdims=keepdims))
     assert_same_bits(library.get(wf.sum(library.put(x), dim=axis, keepdims=keepdims)), expected)
+    assert wf.sum(library.put(x), axis, keepdim=keepdims).shape == expected.shape
     out = library.put(expected + 1)
     assert wf.sum(library.put(x), axis, keepdims=keepdims, out=out) is out
     assert_same_bits(library.get(out), expected)

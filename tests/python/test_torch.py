@@ -117,7 +117,7 @@ def test_a_broadcast_gradient_is_as_a_dense_one(device):
 def operator_arguments(device: str) -> dict[str, tuple[object, ...]]:
     x, other, weight, state = leaves(device, (5, 4), (4, 5), (4,), (4, 4), dtype=torch.float32)
     other = other.detach().T.requires_grad_()
-    offsets = torch.tensor(OFFSETS, device=device)
+    offsets, plain = torch.tensor(OFFSETS, device=device), x.detach()
     return {
         "cumsum": (other, 0, True, True, torch.float64, "accurate", offsets),
         "cumprod": (x, -1),
@@ -132,6 +132,9 @@ def operator_arguments(device: str) -> dict[str, tuple[object, ...]]:
         "layer_norm": (x, weight, weight, 1e-5),
         "softmax": (x,),
         "log_softmax": (other,),
+        "softmax_backward": (plain, plain),
+        "rms_norm_backward": (plain, plain, plain, plain[0], 1e-6, True),
+        "layer_norm_backward": (plain, plain, None, plain[0], 1e-5, False, True),
     }
 
 
@@ -239,6 +242,12 @@ def test_the_short_cut_gives_what_the_operator_does(device, dtype):
     ):
         expected = scan(x, -1, exclusive=True, reverse=True)
         assert torch.equal(scan(x.detach(), -1, exclusive=True, reverse=True), expected)
+
+
+def test_what_the_short_cut_leaves_to_the_long_way():
+    assert wf.cumsum(torch.ones(2, 3, device="meta"), 1).is_meta
+    assert wf.cumsum(torch.tensor(3.0), 0).tolist() == [3]
+    assert wf.cumsum(torch.ones(2, *[1] * 8), 0).flatten().tolist() == [1, 2]
 
 
 def test_a_torch_without_dlpacks_c_functions(monkeypatch):

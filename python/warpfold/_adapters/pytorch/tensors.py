@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, empty_like
 from torch._C import (
     _are_functorch_transforms_active,
     _increment_version,
@@ -123,7 +123,7 @@ class TorchAdapter(Adapter):
         wanted = TORCH_DTYPES[dtype]
         if not x.is_contiguous():
             return x.new_empty(x.shape, dtype=wanted)
-        return torch.empty_like(x) if x.dtype is wanted else torch.empty_like(x, dtype=wanted)
+        return empty_like(x) if x.dtype is wanted else empty_like(x, dtype=wanted)
 
     def broadcast(self, x: Array, shape: Shape) -> Array:
         return x.expand(shape)
@@ -204,8 +204,9 @@ class TorchAdapter(Adapter):
             return None
         dtype = x.dtype
         types = _SCANNED_AS_THEY_ARE.get(dtype)
-        if types is None or x.layout is not _STRIDED or x.is_nested or x.is_meta:
+        if types is None or x.layout is not _STRIDED or x.is_nested:
             return None
+        item, accumulator = types
         rank = x.ndim
         if axis is None and rank == 1:
             axis = 0
@@ -214,19 +215,21 @@ class TorchAdapter(Adapter):
         if x.requires_grad or x.is_neg() or (x.storage_offset() and _is_view_of_nothing(x)):
             return None
         if out is None:
-            if not x.is_contiguous() or (dtype.itemsize == 2 and self.is_autocast(x)):
+            if not x.is_contiguous() or (item is not accumulator and self.is_autocast(x)):
                 return None
         elif out is not x and (  # the extension refuses every other wrong out, by name
             type(out) is not Tensor
             or out.dtype is not dtype
             or out.requires_grad
+            or out.is_meta
             or out.is_neg()
             or (out.storage_offset() and _is_view_of_nothing(out))
         ):
             return None
-        result = torch.empty_like(x) if out is None else out
-        item, accumulator = types
         queue = self.queue(x)
+        if queue is None and x.is_meta:
+            return None
+        result = empty_like(x) if out is None else out
         _core.fold(form, operator, item, accumulator, item, x, result, axis, reverse, queue)
         if out is not None:
             _increment_version((out,))
