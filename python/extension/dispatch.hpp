@@ -3,8 +3,8 @@
 
 #include <nanobind/nanobind.h>
 
-#include "arguments.hpp"
-#include "cpu_dispatch.hpp"
+#include "arrays/arguments.hpp"
+#include "cpu/dispatch.hpp"
 #include "gpu/turn.hpp"
 
 namespace warpfold::python {

@@ -1,4 +1,4 @@
-// The same as flat.hpp, for a sequence that is cut into segments.
+// The same as flat.hpp, for a sequence in segments.
 #pragma once
 
 #include <kernels/flat.hpp>
@@ -9,7 +9,7 @@ namespace warpfold::python {
 
 template <class Call, size_t ItemBytes, size_t ValueBytes,
           class Kernel = offset_scan_kernel<typename Call::job>>
-struct cut_at_offsets : standing_for<Kernel, offset_schedule, ValueBytes> {
+struct segments_by_offsets : standing_for<Kernel, offset_schedule, ValueBytes> {
   static_assert(Kernel::slot_bytes == ItemBytes);
 
   WF_INLINE void operator()() const { Kernel{this->schedule, Call::job_of(*this)}(); }
@@ -27,14 +27,14 @@ using flags_of = flag_marks<const Mark*>;
 template <class Mark>
 using keys_of = key_marks<const Mark*, equal_integers>;
 
-template <class Call, size_t ItemBytes, size_t ValueBytes, class Cuts,
-          class Kernel = marks_scan_kernel<typename Call::job, Cuts>>
-struct cut_at_marks : standing_for<Kernel, tile_schedule, ValueBytes> {
+template <class Call, size_t ItemBytes, size_t ValueBytes, class Marks,
+          class Kernel = marks_scan_kernel<typename Call::job, Marks>>
+struct segments_by_marks : standing_for<Kernel, tile_schedule, ValueBytes> {
   static_assert(Kernel::layout::item_bytes == ItemBytes);
 
   WF_INLINE void operator()() const {
-    const Cuts cuts{static_cast<decltype(Cuts::at)>(this->marks)};
-    Kernel{this->schedule, {Call::job_of(*this), cuts}}();
+    const Marks given{static_cast<decltype(Marks::at)>(this->marks)};
+    Kernel{this->schedule, {Call::job_of(*this), given}}();
   }
 };
 

@@ -103,6 +103,8 @@ def companion(
     adapter: Adapter, value: Any, argument: str, dtype: DType, x: Array, main: str = "x"
 ) -> Array:
     """An array that goes with `x`, which is called `main`. A number or a list gets `dtype`."""
+    if isinstance(value, adapter.array_type):
+        return adapter.adopt(value, argument)
     if is_plain_data(value):
         try:
             _require_fit(value, dtype)

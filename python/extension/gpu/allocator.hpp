@@ -21,7 +21,8 @@ class allocator {
 
   memory take(size_t bytes, const stream_place& place) const {
     static const nanobind::handle method = PyUnicode_InternFromString("take");
-    return held(object_.attr(method)(bytes, place.device.index, address_of(place.stream)), bytes);
+    return owned_by(object_.attr(method)(bytes, place.device.index, address_of(place.stream)),
+                    bytes);
   }
 
   /// After the launches that use it are queued.
@@ -36,7 +37,7 @@ class allocator {
   /// Where the library has no pools for graphs. The memory is free once its owner is dropped.
   memory take_for_graph(size_t bytes, const stream_place& place) const {
     const relaxed_capture relaxed;
-    return held(object_.attr("take_for_graph")(bytes, place.device.index), bytes);
+    return owned_by(object_.attr("take_for_graph")(bytes, place.device.index), bytes);
   }
 
   /// Returns `work()`. The driver needs memory too, as for a kernel's code, and the library's cache
@@ -52,7 +53,7 @@ class allocator {
   }
 
  private:
-  static memory held(nanobind::object owner, size_t bytes) {
+  static memory owned_by(nanobind::object owner, size_t bytes) {
     void* const at = pointer_at(nanobind::cast<uintptr_t>(nanobind::int_(owner)));
     return {std::move(owner), at, bytes};
   }

@@ -8,7 +8,7 @@
 
 #include "gpu/kernel_library.hpp"
 #include "gpu/scratch.hpp"
-#include "tables.hpp"
+#include "tuning/tables.hpp"
 
 namespace warpfold::python {
 

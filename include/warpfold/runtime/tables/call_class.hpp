@@ -86,16 +86,19 @@ constexpr tuned_type type_of_fold(tuned_type item, tuned_type accumulator, tuned
   return is_usual && result == item ? item : tuned_type::none;
 }
 
+template <class Math>
+constexpr tuned_operation tuned_operation_of(bool is_scan) {
+  if (is_operation<Math, operation::minimum> || is_operation<Math, operation::maximum>) {
+    return is_scan ? tuned_operation::cummax : tuned_operation::max;
+  }
+  if (!is_operation<Math, operation::sum>) return tuned_operation::none;
+  return is_scan ? tuned_operation::cumsum : tuned_operation::sum;
+}
+
 /// All of a fold's class but its layout.
 template <class Math, class In, class Out>
 constexpr call_class kind_of_fold(tuned_kernel kernel, bool is_scan) {
-  tuned_operation which = tuned_operation::none;
-  if (is_operation<Math, operation::sum>) {
-    which = is_scan ? tuned_operation::cumsum : tuned_operation::sum;
-  } else if (is_operation<Math, operation::minimum> || is_operation<Math, operation::maximum>) {
-    which = is_scan ? tuned_operation::cummax : tuned_operation::max;
-  }
-  return {kernel, which,
+  return {kernel, tuned_operation_of<Math>(is_scan),
           type_of_fold(tuned_type_of<In>(), tuned_type_of<typename Math::accumulator>(),
                        tuned_type_of<Out>())};
 }

@@ -5,7 +5,7 @@
 
 #include <warpfold/runtime/arrays/strided.hpp>
 
-#include "dtypes.hpp"
+#include "arrays/dtypes.hpp"
 
 namespace warpfold::python {
 

@@ -5,8 +5,8 @@
 #include <warpfold/runtime/arrays/call.hpp>
 #include <warpfold/runtime/tables/call_class.hpp>
 
+#include "arrays/typed.hpp"
 #include "gpu/turn.hpp"
-#include "typed.hpp"
 
 namespace warpfold::python {
 

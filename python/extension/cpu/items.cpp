@@ -1,4 +1,4 @@
-#include "cpu_items.hpp"
+#include "cpu/items.hpp"
 
 namespace warpfold::python {
 

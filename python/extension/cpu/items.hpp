@@ -4,7 +4,7 @@
 
 #include <warpfold/algorithm/axis/cpu_access.hpp>
 
-#include "typed.hpp"
+#include "arrays/typed.hpp"
 
 namespace warpfold::python {
 

@@ -1,4 +1,4 @@
-#include "cpu_signals.hpp"
+#include "cpu/signals.hpp"
 
 #include <pthread.h>
 

@@ -1,8 +1,8 @@
-#include "arguments.hpp"
+#include "arrays/arguments.hpp"
 
 #include <warpfold/runtime/arrays/view_checks.hpp>
 
-#include "dlpack.hpp"
+#include "arrays/dlpack.hpp"
 #include "errors.hpp"
 #include "gpu/driver.hpp"
 

@@ -1,4 +1,4 @@
-#include "tables.hpp"
+#include "tuning/tables.hpp"
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>

@@ -1,4 +1,4 @@
-#include "cpu_folds.hpp"
+#include "folds/cpu.hpp"
 
 #include <cstring>
 

@@ -5,7 +5,7 @@
 #include <warpfold/runtime/fault_report.hpp>
 
 #include "dispatch.hpp"
-#include "fold_call.hpp"
+#include "folds/call.hpp"
 
 namespace warpfold::python {
 namespace {

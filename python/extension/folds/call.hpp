@@ -4,8 +4,8 @@
 #include <kernels/maths.hpp>
 #include <warpfold/algorithm/axis/lines.hpp>
 
-#include "cpu_turn.hpp"
-#include "dtypes.hpp"
+#include "arrays/dtypes.hpp"
+#include "cpu/turn.hpp"
 #include "gpu/turn.hpp"
 
 namespace warpfold::python {
@@ -22,7 +22,7 @@ enum class fold_operation {
   recurrence
 };
 
-/// How a 1-D scan is cut, if not by offsets.
+/// The flags or the keys of a 1-D scan.
 struct segment_marks {
   strided array;
   dtype type = dtype::boolean;

@@ -4,7 +4,7 @@
 #include <kernels/items.hpp>
 #include <warpfold/runtime/status.hpp>
 
-#include "dtypes.hpp"
+#include "arrays/dtypes.hpp"
 
 namespace warpfold::python {
 

@@ -1,8 +1,8 @@
-#include "cpu_dispatch.hpp"
+#include "cpu/dispatch.hpp"
 
 #include <pthread.h>
 
-#include "dlpack.hpp"
+#include "arrays/dlpack.hpp"
 
 namespace warpfold::python {
 namespace {

@@ -4,8 +4,8 @@
 #include <warpfold/algorithm/rows/cpu.hpp>
 #include <warpfold/algorithm/rows/launch.hpp>
 
-#include "cpu_turn.hpp"
-#include "formula_call.hpp"
+#include "arrays/typed_call.hpp"
+#include "cpu/turn.hpp"
 
 namespace warpfold::python {
 

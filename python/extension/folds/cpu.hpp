@@ -12,8 +12,8 @@
 #include <warpfold/algorithm/axis/cpu.hpp>
 #include <warpfold/op/segmented.hpp>
 
-#include "cpu_items.hpp"
-#include "fold_call.hpp"
+#include "cpu/items.hpp"
+#include "folds/call.hpp"
 
 namespace warpfold::python {
 
@@ -22,7 +22,7 @@ struct typed_lines : line_set {
   const fold_call* call;
 };
 
-/// Integer results are cut down from 64 bits, so only their size matters.
+/// Integer results are truncated from 64 bits, so only their size matters.
 using integer_sizes = type_list<uint8_t, uint16_t, uint32_t, uint64_t>;
 
 inline dtype without_sign(dtype type) {

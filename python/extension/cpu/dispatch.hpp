@@ -1,9 +1,9 @@
 // Runs a call whose arrays are in the host's memory.
 #pragma once
 
-#include "arguments.hpp"
-#include "cpu_signals.hpp"
-#include "cpu_turn.hpp"
+#include "arrays/arguments.hpp"
+#include "cpu/signals.hpp"
+#include "cpu/turn.hpp"
 #include "errors.hpp"
 
 namespace warpfold::python {

@@ -5,8 +5,9 @@
 #include <warpfold/algorithm/flat/plan.hpp>
 #include <warpfold/algorithm/segments/plan.hpp>
 
-#include "fold_class.hpp"
-#include "typed.hpp"
+#include "arrays/typed.hpp"
+#include "arrays/typed_call.hpp"
+#include "folds/call.hpp"
 
 namespace warpfold::python {
 
@@ -18,19 +19,22 @@ namespace {
 /// All that the host needs of a Math.
 struct math_facts {
   size_t value_bytes, marked_value_bytes;
-  status (*launch_lines)(gpu_turn& on, const fold_call& call, const kernel_name& name);
+  tuned_operation tuned_as_scan, tuned_as_reduction;
+  status (*launch_lines)(gpu_turn& on, const formula_call& call, call_class calls,
+                         const kernel_name& name);
 };
 
 template <class Formula>
 constexpr math_facts facts_of() {
   using math = typename Formula::math;
-  const auto launch = [](gpu_turn& on, const fold_call& call, const kernel_name& name) {
+  const auto launch = [](gpu_turn& on, const formula_call& call, call_class calls,
+                         const kernel_name& name) {
     return launch_lines<Formula>(
-        on, call.lines, {bare_start<math>(), {}, {}}, kind_of(call, tuned_kernel::axis),
+        on, call, {bare_start<math>(), {}, {}}, calls,
         [&](const launch_shape& shape, const auto& job) { return on.launch(shape, name, job); });
   };
   return {sizeof(typename math::value), sizeof(typename segmented_math<math, uint32_t>::value),
-          launch};
+          tuned_operation_of<math>(true), tuned_operation_of<math>(false), launch};
 }
 
 /// Stands for the caller's, which is empty too.
@@ -106,6 +110,18 @@ class launcher {
   }
   const strided& output() const { return lines_.output(); }
 
+  /// What the tuning tables know the call by, but for its layout.
+  call_class tuned_class(tuned_kernel kernel) const {
+    tuned_operation which = is_scan() ? math_.tuned_as_scan : math_.tuned_as_reduction;
+    if (call_.operation == fold_operation::recurrence && is_scan() && call_.gate == call_.item) {
+      which = tuned_operation::recurrence;
+    }
+    const auto tuned = [](dtype type) { return tuned_type_among(every_type{}, type); };
+    const dtype result = kernel == tuned_kernel::reduce ? call_.item : call_.result;
+    return {kernel, which,
+            type_of_fold(tuned(call_.item), tuned(call_.accumulator), tuned(result))};
+  }
+
   std::string math_name() const {
     return instance(operation_.math, operation_.op, spelling_of(call_.accumulator));
   }
@@ -124,7 +140,7 @@ class launcher {
       form = instance("line_form", instance(operation_.form, math_name()), spelling_of(lines_.kind),
                       item, result, state, total);
     }
-    return math_.launch_lines(on_, call_,
+    return math_.launch_lines(on_, lines_, tuned_class(tuned_kernel::axis),
                               {"lines.hpp", instance("line_kernel", form), call_.expression});
   }
 
@@ -154,7 +170,10 @@ class launcher {
 
   status whole_array() const {
     flat_problem problem{tiles_of(math_.value_bytes), {}, bytes_of(call_.item)};
-    problem.tiles.calls = flat_class(call_);
+    if (!lines_.is_reverse) {
+      const call_class calls = tuned_class(is_scan() ? tuned_kernel::scan : tuned_kernel::reduce);
+      problem.tiles.calls = laid_out(calls, lines_.input().data, output().data);
+    }
     return launch_flat(on_, problem, [&](const tile_plan& plan) {
       const bool pipelines = plan.schedule.stages != 0;
       return launch(pipelines ? "pipelined.hpp" : "flat.hpp",
@@ -167,7 +186,7 @@ class launcher {
     const segment_marks& marks = call_.marks;
     const segments_problem problem{tiles_of(math_.marked_value_bytes)};
     return launch_by_marks(on_, problem, [&](const auto& shape, const auto& schedule) {
-      return launch("segments.hpp", "cut_at_marks", shape, schedule, problem.as_launched(),
+      return launch("segments.hpp", "segments_by_marks", shape, schedule, problem.as_launched(),
                     instance(marks.are_keys ? "keys_of" : "flags_of", spelling_of(marks.type)));
     });
   }
@@ -176,7 +195,7 @@ class launcher {
     const segments_problem problem{
         tiles_of(math_.value_bytes), {}, offsets_of(lines_), /*must_span=*/true};
     return launch_by_offsets(on_, problem, [&](const auto& shape, const auto& schedule) {
-      return launch("segments.hpp", "cut_at_offsets", shape, schedule, problem.as_launched());
+      return launch("segments.hpp", "segments_by_offsets", shape, schedule, problem.as_launched());
     });
   }
 

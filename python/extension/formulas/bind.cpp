@@ -4,8 +4,8 @@
 #include <warpfold/formulas.hpp>
 
 #include "dispatch.hpp"
-#include "lines.hpp"
-#include "rows.hpp"
+#include "formulas/axis.hpp"
+#include "formulas/rows.hpp"
 
 namespace warpfold::python {
 namespace {

@@ -3,8 +3,8 @@
 #include <warpfold/algorithm/axis/lines.hpp>
 
 #include "dispatch.hpp"
-#include "shard_plan.hpp"
-#include "shard_tasks.hpp"
+#include "shards/plan.hpp"
+#include "shards/tasks.hpp"
 
 namespace warpfold::python {
 namespace {

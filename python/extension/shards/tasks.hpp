@@ -3,7 +3,7 @@
 
 #include <kernels/shards.hpp>
 
-#include "fold_call.hpp"
+#include "folds/call.hpp"
 
 namespace warpfold::python {
 

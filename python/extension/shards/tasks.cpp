@@ -1,6 +1,6 @@
-#include "shard_tasks.hpp"
+#include "shards/tasks.hpp"
 
-#include "cpu_folds.hpp"
+#include "folds/cpu.hpp"
 
 namespace warpfold::python {
 namespace {

@@ -4,9 +4,9 @@
 #include <warpfold/algorithm/axis/cpu.hpp>
 #include <warpfold/algorithm/axis/launch.hpp>
 
-#include "cpu_items.hpp"
-#include "cpu_turn.hpp"
-#include "formula_call.hpp"
+#include "arrays/typed_call.hpp"
+#include "cpu/items.hpp"
+#include "cpu/turn.hpp"
 
 namespace warpfold::python {
 

@@ -1,4 +1,4 @@
-#include "cpu_turn.hpp"
+#include "cpu/turn.hpp"
 
 #include <pthread.h>
 

@@ -4,7 +4,7 @@
 #include <warpfold/reduce.hpp>
 #include <warpfold/scan.hpp>
 
-#include "cpu_folds.hpp"
+#include "folds/cpu.hpp"
 
 namespace warpfold::python {
 namespace {
@@ -20,14 +20,14 @@ bool is_plain_sum_of(const fold_call& call) {
          !call.marks.array.is_given() && !call.lines.arrays[fold_operands::init].is_given();
 }
 
-/// What one thread does between two chances for Ctrl-C. A power of two, so that the pieces are
+/// What one thread does between two chances for Ctrl-C. A power of two, so that the batches are
 /// blocks of the order and change no bit.
-constexpr int64_t piece_items = 1 << 22;
+constexpr int64_t batch_items = 1 << 22;
 
 template <class T>
-status reduce_in_pieces(cpu& on, const T* in, T* out, int64_t n) {
-  int64_t each = piece_items;
-  while (each < piece_items * on.threads()) each *= 2;
+status reduce_in_batches(cpu& on, const T* in, T* out, int64_t n) {
+  int64_t each = batch_items;
+  while (each < batch_items * on.threads()) each *= 2;
   if (n <= each) return reduce_array<void>(on, in, out, n);
   std::vector<T> totals;
   for (int64_t first = 0; first < n; first += each) {
@@ -40,16 +40,16 @@ status reduce_in_pieces(cpu& on, const T* in, T* out, int64_t n) {
 
 /// For one thread. Several check in by themselves, at each tile.
 template <class T>
-[[gnu::flatten]] void scan_in_pieces(cpu& on, const T* in, T* out, int64_t n) {
+[[gnu::flatten]] void scan_in_batches(cpu& on, const T* in, T* out, int64_t n) {
   using math = math_for<plus, T>;
   on_cpu::scan_state<math> state(bare_start<math>());
   const auto item = [in](int64_t position) { return math::lift(in[position]); };
   const auto write = [out](int64_t position, const typename math::value& folded) {
     out[position] = math::template result<T>(folded);
   };
-  for (int64_t first = 0; first < n; first += piece_items) {
+  for (int64_t first = 0; first < n; first += batch_items) {
     driver<cpu>::team(on).check_in();
-    on_cpu::scan_items<true>(math{}, state, item, write, first, lesser(first + piece_items, n));
+    on_cpu::scan_items<true>(math{}, state, item, write, first, lesser(first + batch_items, n));
   }
 }
 
@@ -58,9 +58,9 @@ status plain_sum(cpu& on, const formula_call& lines) {
   const auto* const in = static_cast<const T*>(lines.input().data);
   auto* const out = static_cast<T*>(lines.output().data);
   const int64_t n = lines.length();
-  if (lines.kind == line_kind::reduce) return reduce_in_pieces(on, in, out, n);
-  if (on.threads() > 1 || n <= piece_items) return scan<true, void>(on, in, out, n);
-  scan_in_pieces(on, in, out, n);
+  if (lines.kind == line_kind::reduce) return reduce_in_batches(on, in, out, n);
+  if (on.threads() > 1 || n <= batch_items) return scan<true, void>(on, in, out, n);
+  scan_in_batches(on, in, out, n);
   return {};
 }
 
