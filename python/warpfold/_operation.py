@@ -93,7 +93,5 @@ OPERATIONS: list[Operation[Any]] = []
 def apply(adapter: Adapter, formula: str, axis: int = -1, /, **operands: Array | float) -> None:
     """Queues a formula of the extension. The operands have its declared names, and may be None."""
     queue = adapter.queue(operands["x"])
-    for name, it in operands.items():
-        if it is not None and type(it) is not float:
-            operands[name] = adapter.export(it), adapter.dtype_of(it, name)
+    adapter.export_operands(operands)
     _core.apply(formula, queue, operands, axis)

@@ -126,11 +126,13 @@ def test_an_out_that_is_filled_by_a_copy_is_checked_too():
         wf.cumsum(x[0], flags=[1, 0, 1], out=torch.ones(1).expand(3))
 
 
-def test_a_scans_out_that_has_no_memory_to_write():
+def test_a_scan_between_tensors_of_which_one_has_no_plain_memory():
     x = torch.ones(4)
     for out in (x.to("meta"), x.to_sparse(), x.to_mkldnn()):
         with pytest.raises((TypeError, ValueError), match=r"^out\b"):
             wf.cumsum(x, out=out)
+        with pytest.raises((TypeError, ValueError), match=r"\bx\b"):
+            wf.cumsum(out, out=x)
 
 
 def test_a_meta_tensor_beside_a_real_one():

@@ -114,6 +114,15 @@ def test_a_broadcast_gradient_is_as_a_dense_one(device):
     assert all(map(torch.equal, torch.autograd.grad(y.sum(), inputs), dense))
 
 
+@pytest.mark.parametrize("call", [wf.cumsum, wf.cumprod, wf.softmax, wf.rms_norm])
+def test_gradients_that_only_the_dispatcher_can_read(call):
+    (x,) = leaves("cpu", (3,))
+    assert torch.autograd.grad(call(x).sgn().sum(), x)[0].tolist() == [0, 0, 0]  # with no memory
+    rows = [torch.autograd.grad(call(x), x, row)[0] for row in torch.eye(3, dtype=x.dtype)]
+    batched = torch.autograd.grad(call(x), x, torch.eye(3, dtype=x.dtype), is_grads_batched=True)
+    assert torch.equal(batched[0], torch.stack(rows))
+
+
 def operator_arguments(device: str) -> dict[str, tuple[object, ...]]:
     x, other, weight, state = leaves(device, (5, 4), (4, 5), (4,), (4, 4), dtype=torch.float32)
     other = other.detach().T.requires_grad_()

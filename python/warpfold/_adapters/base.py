@@ -80,11 +80,18 @@ class Adapter(ABC):
         """For an array from `empty`, or one that has passed `claim_output`."""
         return self.export(x)
 
+    def export_operands(self, operands: dict[str, Any]) -> None:
+        """Replaces each array by a pair of its export and its dtype. Floats and None stay."""
+        for name, x in operands.items():
+            if x is not None and type(x) is not float:
+                operands[name] = self.export(x), self.dtype_of(x, name)
+
     def export_if_given(self, x: Array) -> object:
         return None if x is None else self.export(x)
 
-    def empty_like(self, x: Array, dtype: DType) -> Array:
-        return self.empty(x.shape, dtype, x)
+    def empty_like(self, x: Array, dtype: DType | None = None) -> Array:
+        """In C order, and by default with the dtype of `x`."""
+        return self.empty(x.shape, self.dtype_of(x, "x") if dtype is None else dtype, x)
 
     def dtype_of(self, x: Array, argument: str) -> DType:
         dtype = _OUR_DTYPES.get(x.dtype)

@@ -44,6 +44,9 @@ class NumpyAdapter(Adapter):
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Array:
         return np.empty(shape, numpy_dtype(dtype))
 
+    def empty_like(self, x: Array, dtype: DType | None = None) -> Array:
+        return np.empty(x.shape, x.dtype if dtype is None else numpy_dtype(dtype))
+
     def broadcast(self, x: Array, shape: Shape) -> Array:
         return np.broadcast_to(x, shape)
 

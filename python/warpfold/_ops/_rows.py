@@ -25,7 +25,7 @@ def outline_if(is_wanted: bool, adapter: Adapter, x: Array, argument: str) -> Ou
 
 
 def result_like(adapter: Adapter, x: Array) -> Array:
-    return adapter.empty_like(x, adapter.dtype_of(x, "x"))
+    return adapter.empty_like(x)
 
 
 def real_dtype(adapter: Adapter, x: Array, argument: str) -> DType:

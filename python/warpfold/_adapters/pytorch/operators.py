@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C._functorch import is_legacy_batchedtensor
 from torch.autograd import forward_ad
 
 from warpfold._adapters.base import Array, Differentiator
@@ -18,8 +19,10 @@ _library = torch.library.Library("warpfold", "FRAGMENT")
 
 class _TorchDifferentiator(TorchAdapter, Differentiator):
     def runs_directly(self, given: Sequence[Any], out: Array) -> bool:
-        """A gradient may be batched, or zeros with no memory, which only the dispatcher sees."""
-        return False
+        """A gradient may be batched, or zeros with no memory, which only the dispatcher reads."""
+        return super().runs_directly(given, out) and not any(
+            x._is_zerotensor() or is_legacy_batchedtensor(x) for x in given if type(x) is Tensor
+        )
 
     def where(self, condition: Array, if_true: Any, if_false: Any) -> Array:
         return torch.where(condition, if_true, if_false)
@@ -73,17 +76,21 @@ def _save(
     operation: Operation[Any], schema: Schema, ctx: Any, inputs: Sequence[Any], output: Any
 ) -> None:
     """Tensors go through `save_for_backward`, and only the rest stays on `ctx`."""
-    count = len(inputs)
-    tensors = [(at, name) for at, name in schema.tensors if at < count and inputs[at] is not None]
-    ctx.wanted = [name for index, name in tensors if inputs[index].requires_grad]
-    kept = operation.kept(ctx.wanted)
-    ctx.inputs, saved = list(inputs), {}
-    for index, name in tensors:
-        x = inputs[index]
+    ctx.inputs = values = [*inputs, *schema.defaults[len(inputs) :]]
+    ctx.wanted = wanted = [
+        name
+        for index, name in schema.tensors
+        if values[index] is not None and values[index].requires_grad
+    ]
+    kept, saved = operation.kept(wanted), {}
+    for index, name in schema.tensors:
+        x = values[index]
+        if x is None:
+            continue
         if name in kept:
-            saved[name], ctx.inputs[index] = x, None
+            saved[name], values[index] = x, None
         else:
-            ctx.inputs[index] = Outline(x.shape, ADAPTER.dtype_of(x, name))
+            values[index] = Outline(x.shape, ADAPTER.dtype_of(x, name))
     for index, name in enumerate(operation.result_names):
         if name in kept:
             saved[name] = output[index] if type(output) is tuple else output

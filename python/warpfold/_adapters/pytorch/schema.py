@@ -49,6 +49,7 @@ class Schema:
         )
         fields = [(index, name, each) for index, (name, each) in enumerate(types.items())]
         self.tensors = [(at, name) for at, name, each in fields if "Tensor" in each.spelling]
+        self.defaults = [arguments._field_defaults.get(name) for name in types]
         self._to_torch = [(at, each.to_torch) for at, _, each in fields if each.to_torch]
         self._from_torch = [
             (at, name, each.from_torch) for at, name, each in fields if each.from_torch

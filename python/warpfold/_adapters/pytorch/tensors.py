@@ -29,6 +29,7 @@ _SCANNED_AS_THEY_ARE = {
     for dtype in _dtypes.REALS
     if _EXPORTS_ITSELF
 }
+_EXPORTED_AS_THEY_ARE = {TORCH_DTYPES[it]: it for it in _dtypes.ORDERED if _EXPORTS_ITSELF}
 _PLAIN = (Tensor, torch.nn.Parameter)
 _NOT_TENSORS = {type(None), bool, int, float, str, DType}
 _STRIDED = torch.strided
@@ -63,8 +64,8 @@ def refuse_tangents(arguments: Sequence[Any]) -> None:
 
 
 def _is_view_of_nothing(x: Tensor) -> bool:
-    """Sharded training frees the storage under live views. The extension spots only offset 0."""
-    if is_dynamo_compiling() or x.storage_offset() == 0 or type(x) not in _PLAIN or _is_observed():
+    """Sharded training frees the storage under live views. The extension spots that at offset 0."""
+    if type(x) not in _PLAIN or _is_observed():
         return False
     return bool(x.numel() != 0 and (x._is_zerotensor() or x.untyped_storage().nbytes() == 0))
 
@@ -104,7 +105,7 @@ class TorchAdapter(Adapter):
     def adopt(self, x: Array, argument: str) -> Array:
         if x.layout is not _STRIDED or x.is_nested:
             raise TypeError(f"{argument} is sparse or nested, and must be a strided tensor")
-        if _is_view_of_nothing(x):
+        if not is_dynamo_compiling() and x.storage_offset() != 0 and _is_view_of_nothing(x):
             raise ValueError(f"{argument} has no memory; its storage may have been freed")
         return x
 
@@ -119,11 +120,12 @@ class TorchAdapter(Adapter):
             like.new_empty(shape) if like.dtype is wanted else like.new_empty(shape, dtype=wanted)
         )
 
-    def empty_like(self, x: Array, dtype: DType) -> Array:
-        wanted = TORCH_DTYPES[dtype]
-        if not x.is_contiguous():
-            return x.new_empty(x.shape, dtype=wanted)
-        return empty_like(x) if x.dtype is wanted else empty_like(x, dtype=wanted)
+    def empty_like(self, x: Array, dtype: DType | None = None) -> Array:
+        if dtype is None or TORCH_DTYPES[dtype] is x.dtype:
+            return empty_like(x) if x.is_contiguous() else x.new_empty(x.shape)
+        if x.is_contiguous():
+            return empty_like(x, dtype=TORCH_DTYPES[dtype])
+        return x.new_empty(x.shape, dtype=TORCH_DTYPES[dtype])
 
     def broadcast(self, x: Array, shape: Shape) -> Array:
         return x.expand(shape)
@@ -135,6 +137,15 @@ class TorchAdapter(Adapter):
 
     def export_result(self, x: Array) -> object:
         return x if _EXPORTS_ITSELF else to_dlpack(x)
+
+    def export_operands(self, operands: dict[str, Any]) -> None:
+        for name, x in operands.items():
+            if x is not None and type(x) is not float:
+                dtype = _EXPORTED_AS_THEY_ARE.get(x.dtype)
+                if dtype is None or x.is_neg():
+                    operands[name] = self.export(x), self.dtype_of(x, name)
+                else:
+                    operands[name] = x, dtype
 
     def queue(self, x: Array) -> Queue:
         if x.is_cuda:
@@ -204,7 +215,7 @@ class TorchAdapter(Adapter):
             return None
         dtype = x.dtype
         types = _SCANNED_AS_THEY_ARE.get(dtype)
-        if types is None or x.layout is not _STRIDED or x.is_nested:
+        if types is None:
             return None
         item, accumulator = types
         rank = x.ndim
@@ -215,9 +226,11 @@ class TorchAdapter(Adapter):
         if x.requires_grad or x.is_neg() or (x.storage_offset() and _is_view_of_nothing(x)):
             return None
         if out is None:
-            if not x.is_contiguous() or (item is not accumulator and self.is_autocast(x)):
+            if x.layout is not _STRIDED or x.is_nested or x.is_meta or not x.is_contiguous():
                 return None
-        elif out is not x and (  # the extension refuses every other wrong out, by name
+            if item is not accumulator and self.is_autocast(x):
+                return None
+        elif out is not x and (  # the extension refuses every other wrong x or out, by name
             type(out) is not Tensor
             or out.dtype is not dtype
             or out.requires_grad
@@ -226,11 +239,8 @@ class TorchAdapter(Adapter):
             or (out.storage_offset() and _is_view_of_nothing(out))
         ):
             return None
-        queue = self.queue(x)
-        if queue is None and x.is_meta:
-            return None
         result = empty_like(x) if out is None else out
-        _core.fold(form, operator, item, accumulator, item, x, result, axis, reverse, queue)
+        _core.fold(form, operator, item, accumulator, item, x, result, axis, reverse, self.queue(x))
         if out is not None:
             _increment_version((out,))
         return result
