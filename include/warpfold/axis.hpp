@@ -1,7 +1,8 @@
 // Scans and reductions along one axis of a strided array. Each line is a sequence of its own.
 //
-// Arrays are wf::views or mdspans. An array "of lines" has the input's shape without the axis, or
-// with 1 there; with wf::by_offsets it has the number of segments there.
+// Arrays are wf::views or mdspans, and the input may be a wf::map of them. An array "of lines" has
+// the input's shape without the axis, or with 1 there; with wf::by_offsets it has the number of
+// segments there.
 #pragma once
 
 // First, since g++ prints the chain of includes that leads to an error.
@@ -57,7 +58,6 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
   using total_item = stl::conditional_t<Kind == line_kind::reduce, none, acc>;
   formula_call call = begin_line_call<formula>(along, rest...);
   call.has_start = has_start;
-  give_array<formula, formula::x>(call, in);
   give_array<formula, formula::out>(call, out);
   if constexpr (has_total) {
     const auto total = detail::pick<option_name::total>(rest...).at;
@@ -79,14 +79,13 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
     static_assert(is_signed_integer<index> && (sizeof(index) == 4 || sizeof(index) == 8),
                   "warpfold: indices are signed integers of 32 or 64 bits");
     give_array<formula, formula::indices>(call, indices);
-    return run_lines<line_form<formula, Kind, item_of<In>, item_of<Out>, index, total_item>>(
-        on, call, {give_init<formula>(call, none{}), {}, {}});
+    return run_lines<formula, Kind, item_of<Out>, index, total_item>(on, call, in, none{});
   } else {
     // So that calls with and without an array of inits share a kernel.
     constexpr bool is_array = is_stored<decltype(init)> || is_shaped<decltype(init)>;
     using start_item = stl::conditional_t<is_array, init_item, acc>;
-    return run_lines<line_form<formula, Kind, item_of<In>, item_of<Out>, start_item, total_item>>(
-        on, call, {give_init<formula>(call, init), math, {}},
+    return run_lines<formula, Kind, item_of<Out>, start_item, total_item>(
+        on, call, in, init, math,
         kind_of_fold<math_type, item_of<In>, item_of<Out>>(tuned_kernel::axis,
                                                            Kind != line_kind::reduce));
   }

@@ -33,7 +33,6 @@ status recur(Backend& on, const A& a, const B& b, const H& h, axis along, const 
 
   formula_call call = begin_line_call<formula>(along, rest...);
   give_array<formula, formula::a>(call, a);
-  give_array<formula, formula::b>(call, b);
   give_array<formula, formula::h>(call, h);
   if constexpr (is_given<last_type>) {
     static_assert(have_same_values<item_of<last_type>, state>,
@@ -46,9 +45,8 @@ status recur(Backend& on, const A& a, const B& b, const H& h, axis along, const 
     calls.type = type_of_fold(tuned_type_of<item_of<B>>(), tuned_type_of<state>(),
                               tuned_type_of<item_of<H>>());
   }
-  using form =
-      line_form<formula, line_kind::inclusive, item_of<B>, item_of<H>, state, state, item_of<A>>;
-  return run_lines<form>(on, call, {give_init<formula>(call, first), {}, {}}, calls);
+  return run_lines<formula, line_kind::inclusive, item_of<H>, state, state, item_of<A>>(
+      on, call, b, first, {}, calls);
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 set(on_every_backend
   float_sums_test.cpp
   log_add_exp_test.cpp
+  operands_test.cpp
   operators_test.cpp
   recurrence_test.cpp)
 together(on_every_backend)

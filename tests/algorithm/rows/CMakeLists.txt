@@ -4,9 +4,10 @@ set(on_every_backend
   shapes_test.cpp)
 together(on_every_backend)
 add_shared_objects(rows_support oracle.cpp trial.cpp)
-set(with_kernels in_kernel_test.cpp subjects.cpp)
+set(with_kernels in_kernel_test.cpp operands_test.cpp subjects.cpp)
 
-add_test_program(cpu cpu_rows ${on_every_backend} ${rows_support} plan_test.cpp subjects.cpp)
+add_test_program(cpu cpu_rows ${on_every_backend} ${rows_support} operands_test.cpp plan_test.cpp
+                 subjects.cpp)
 add_test_program(sim sim_rows ${on_every_backend} ${rows_support} ${with_kernels})
 together(with_kernels)
 as_cuda(kernels ${with_kernels})

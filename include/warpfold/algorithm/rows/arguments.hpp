@@ -106,6 +106,11 @@ status call_rows(Backend& on, const In& in, const Out& out, const Options&... op
   static_assert(
       (is_one_of<decltype(item_if_per<Formula, per::column, Options>()), none, weight> && ...),
       "warpfold: weight, bias and their gradients must have one type");
+  static_assert(
+      (is_one_of<decltype(item_if_per<Formula, per::line, Options>()), none,
+                 typename Formula::accumulator, int64_t> &&
+       ...),
+      "warpfold: an array with one item for each row holds accumulators, or indices of 64 bits");
 
   formula_call call(Formula::declared);
   give_array<Formula, main_input>(call, in);
