@@ -15,6 +15,7 @@ struct formula_list {};
 template <class Acc>
 using named_formulas = formula_list<
     rms_norm_formula<Acc>, rms_norm_backward_formula<Acc>,
+    rms_norm_formula<Acc, true>, rms_norm_backward_formula<Acc, true>,
     layer_norm_formula<Acc>, layer_norm_backward_formula<Acc>,
     softmax_formula<Acc, false>, softmax_backward_formula<Acc, false>,
     softmax_formula<Acc, true>, softmax_backward_formula<Acc, true>>;

@@ -10,6 +10,17 @@
 #include <warpfold/group_rows.hpp>
 
 namespace warpfold {
+namespace detail {
+
+template <class... Options>
+constexpr bool has_weight_offset() {
+  constexpr bool has_offset = ((key_in<Options> == key_of("weight_offset")) || ...);
+  static_assert(!has_offset || ((key_in<Options> == key_of("weight")) || ...),
+                "warpfold: wf::weight_offset needs a wf::weight");
+  return has_offset;
+}
+
+}  // namespace detail
 
 /// Added to the variance or the mean square. The default is 1e-6 for RMSNorm and 1e-5 for
 /// LayerNorm.
@@ -19,6 +30,11 @@ inline auto epsilon(double value) { return detail::option<detail::key_of("epsilo
 template <class Array>
 auto weight(const Array& items) {
   return detail::option<detail::key_of("weight")>(items);
+}
+
+/// RMSNorm adds it to each weight, in the accumulator. Gemma's models take 1.
+inline auto weight_offset(double value) {
+  return detail::option<detail::key_of("weight_offset")>(value);
 }
 
 template <class Array>
@@ -51,10 +67,11 @@ auto sum_gradient(const Array& items) {
   return detail::option<detail::key_of("sum_gradient")>(items);
 }
 
-/// Takes wf::weight, wf::epsilon and wf::residual.
+/// Takes wf::weight, wf::weight_offset, wf::epsilon and wf::residual.
 template <class Backend, class In, class Out, class... Options, detail::if_backend<Backend> = 0>
 WF_REPORTS status rms_norm(Backend&& on, const In& in, const Out& out, const Options&... options) {
-  using formula = detail::rms_norm_formula<detail::row_accumulator<Out>>;
+  using formula = detail::rms_norm_formula<detail::row_accumulator<Out>,
+                                           detail::has_weight_offset<Options...>()>;
   return detail::report(detail::call_rows<formula>(detail::inner(on), in, out, options...));
 }
 
@@ -80,12 +97,13 @@ WF_REPORTS status log_softmax(Backend&& on, const In& in, const Out& out) {
 }
 
 /// `in` is the forward call's input, or its sum if it had a residual. Takes wf::weight,
-/// wf::epsilon, wf::weight_gradient and wf::sum_gradient.
+/// wf::weight_offset, wf::epsilon, wf::weight_gradient and wf::sum_gradient.
 template <class Backend, class Gradient, class In, class Result, class... Options,
           detail::if_backend<Backend> = 0>
 WF_REPORTS status rms_norm_backward(Backend&& on, const Gradient& out_gradient, const In& in,
                                     const Result& in_gradient, const Options&... options) {
-  using formula = detail::rms_norm_backward_formula<detail::row_accumulator<Result>>;
+  using formula = detail::rms_norm_backward_formula<detail::row_accumulator<Result>,
+                                                    detail::has_weight_offset<Options...>()>;
   return detail::report(detail::call_rows<formula>(
       detail::inner(on), in, in_gradient, detail::option<detail::key_of("gradient")>(out_gradient),
       options...));

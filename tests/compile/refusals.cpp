@@ -280,6 +280,8 @@ void call_on_rows([[maybe_unused]] wf::cpu& on, [[maybe_unused]] const wf::view<
   wf::softmax(on, x, wf::view<const float>(x));
 #elif defined(RMS_NORM_WITH_A_BIAS)      // does not take that option
   wf::rms_norm(on, x, x, wf::bias(x));
+#elif defined(WEIGHT_OFFSET_ALONE)       // wf::weight_offset needs a wf::weight
+  wf::rms_norm(on, x, x, wf::weight_offset(1));
 #elif defined(WEIGHT_OF_ANOTHER_TYPE)    // weights must have the items
   wf::rms_norm(on, x, x, wf::weight(wide));
 #endif

@@ -41,6 +41,7 @@ SAMPLES = [
     (lambda: wf.rms_norm(ones(bfloat16, 16, 4096)), "direct_row_kernel"),
     (lambda: wf.softmax(ones("float32", 1, 1 << 20)), "row_kernel"),
     (lambda: wf.log_softmax(ones("float64", 3, 7)), "row_kernel"),
+    (lambda: wf.rms_norm(ones(bfloat16, 2, 7), ones(bfloat16, 7), weight_offset=1), "row_kernel"),
     (backward_of_a_norm, "partials"),
 ]
 

@@ -60,6 +60,30 @@ def test_rms_norm_has_the_stated_roundings(library: Library, item, weights, shap
 
 @on_both_backends
 @with_each_type
+def test_a_weight_offset_is_added_in_the_accumulator(library: Library, item, weights):
+    random = np.random.default_rng(0)
+    x = random_items(random, (3, 128), item)
+    weight = (random.normal(size=128) / 100).astype(weights)
+    given_x, given_weight = library.put(x), library.put(weight)
+    expected = (normalised(wide(x), 1e-6) * (wide(weight) + 1)).astype(item)
+    assert_same_bits(library.get(wf.rms_norm(given_x, given_weight, weight_offset=1)), expected)
+    zeros = library.put(np.zeros_like(x))
+    found, _ = wf.rms_norm(zeros, given_weight, weight_offset=1, residual=given_x)
+    np.testing.assert_array_equal(wide(library.get(found)), wide(expected))
+
+
+def test_a_weight_offset_is_checked_and_zero_changes_no_bit():
+    assert_same_bits(wf.rms_norm([1.0], [-0.0], weight_offset=0), np.array([-0.0]))
+    with pytest.raises(ValueError, match="there is no weight"):
+        wf.rms_norm([1.0], weight_offset=1)
+    with pytest.raises(ValueError, match="weight_offset is nan"):
+        wf.rms_norm([1.0], [1.0], weight_offset=np.nan)
+    with pytest.raises(TypeError, match="weight_offset must be a number"):
+        wf.rms_norm([1.0], [1.0], weight_offset="1")
+
+
+@on_both_backends
+@with_each_type
 @given(shapes, layouts, generators)
 def test_layer_norm_has_the_stated_roundings(
     library: Library, item, weights, shape, layout, random

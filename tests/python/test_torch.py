@@ -94,6 +94,11 @@ ROW_CALLS = {
     "residual": (lambda x, r, w: wf.rms_norm(x, w, residual=r), [(3, 5), (3, 5), (5,)]),
     "layer_norm": (wf.layer_norm, [(3, 5), (5,), (5,)]),
     "only_bias": (lambda x, bias: wf.layer_norm(x, bias=bias), [(3, 5), (5,)]),
+    "rms_norm with an offset": (partial(wf.rms_norm, weight_offset=1), [(3, 5), (5,)]),
+    "rms_norm with an offset and a residual": (
+        lambda x, weight, r: wf.rms_norm(x, weight, weight_offset=-2, residual=r),
+        [(3, 5), (5,), (3, 5)],
+    ),
     "softmax": (partial(wf.softmax, dim=0), [(3, 5)]),
     "log_softmax": (wf.log_softmax, [(3, 5)]),
 }

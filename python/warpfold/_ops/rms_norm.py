@@ -1,5 +1,6 @@
 """RMSNorm, alone or after a residual connection, and its gradient."""
 
+import numbers
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ class BackwardArguments(NamedTuple):
     weight: Array | None
     eps: float
     wants_weight: bool
+    weight_offset: float = 0.0
 
 
 class RmsNormBackward(Operation[BackwardArguments]):
@@ -40,11 +42,11 @@ class RmsNormBackward(Operation[BackwardArguments]):
         )
 
     def run(self, adapter: Adapter, given: BackwardArguments, out: Array) -> tuple[Array, Array]:
-        x, gradient, of_sum, weight, eps, _ = given
+        x, gradient, of_sum, weight, eps, _, offset = given
         of_x, of_weight = self.allocate(adapter, given)
         arrays = {"x": x, "gradient": gradient, "sum_gradient": of_sum, "weight": weight}
         arrays.update(out=of_x, weight_gradient=of_weight)
-        apply(adapter, "rms_norm_backward", **arrays, epsilon=eps)
+        apply(adapter, "rms_norm_backward", **arrays, epsilon=eps, weight_offset=offset or None)
         return adapter.finish(of_x), of_weight
 
 
@@ -55,6 +57,7 @@ class Arguments(NamedTuple):
     x: Array
     weight: Array | None
     eps: float
+    weight_offset: float = 0.0
 
 
 class RmsNorm(Operation[Arguments]):
@@ -64,9 +67,17 @@ class RmsNorm(Operation[Arguments]):
         return (outline_of(adapter, given.x),)
 
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
-        x, weight, eps = given
+        x, weight, eps, offset = given
         out = result_like(adapter, x) if out is None else out
-        apply(adapter, "rms_norm", x=x, out=out, weight=weight, epsilon=eps)
+        apply(
+            adapter,
+            "rms_norm",
+            x=x,
+            out=out,
+            weight=weight,
+            epsilon=eps,
+            weight_offset=offset or None,
+        )
         return adapter.finish(out)
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
@@ -75,8 +86,10 @@ class RmsNorm(Operation[Arguments]):
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
-        x, weight, eps = record.given
-        backward = BackwardArguments(x, incoming[0], None, weight, eps, "weight" in record.wanted)
+        x, weight, eps, offset = record.given
+        backward = BackwardArguments(
+            x, incoming[0], None, weight, eps, "weight" in record.wanted, offset
+        )
         of_x, of_weight = RMS_NORM_BACKWARD.call(adapter, backward)
         return {"x": of_x, "weight": of_weight}
 
@@ -89,6 +102,7 @@ class ResidualArguments(NamedTuple):
     residual: Array
     weight: Array | None
     eps: float
+    weight_offset: float = 0.0
 
 
 class AddRmsNorm(Operation[ResidualArguments]):
@@ -99,10 +113,10 @@ class AddRmsNorm(Operation[ResidualArguments]):
         return (outline_of(adapter, given.x),) * 2
 
     def run(self, adapter: Adapter, given: ResidualArguments, out: Array) -> tuple[Array, Array]:
-        x, residual, weight, eps = given
+        x, residual, weight, eps, offset = given
         out, total = result_like(adapter, x) if out is None else out, result_like(adapter, x)
         arrays = {"x": x, "out": out, "residual": residual, "sum": total, "weight": weight}
-        apply(adapter, "rms_norm", **arrays, epsilon=eps)
+        apply(adapter, "rms_norm", **arrays, epsilon=eps, weight_offset=offset or None)
         return adapter.finish(out), total
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
@@ -111,10 +125,10 @@ class AddRmsNorm(Operation[ResidualArguments]):
     def gradients(
         self, adapter: Differentiator, record: Record[ResidualArguments], *incoming: Array
     ) -> Gradients:
-        _, _, weight, eps = record.given
+        _, _, weight, eps, offset = record.given
         of_result, of_sum = incoming
         total, wants_weight = record.results["sum"], "weight" in record.wanted
-        backward = BackwardArguments(total, of_result, of_sum, weight, eps, wants_weight)
+        backward = BackwardArguments(total, of_result, of_sum, weight, eps, wants_weight, offset)
         of_x, of_weight = RMS_NORM_BACKWARD.call(adapter, backward)
         return {"x": of_x, "residual": of_x, "weight": of_weight}
 
@@ -122,23 +136,39 @@ class AddRmsNorm(Operation[ResidualArguments]):
 ADD_RMS_NORM = AddRmsNorm("add_rms_norm")
 
 
+def _read_offset(offset: Any, weight: Array) -> float:
+    if type(offset) is not float:
+        if not isinstance(offset, numbers.Real):
+            raise TypeError(f"weight_offset must be a number, not {type(offset).__name__}")
+        offset = float(offset)
+    if not -1e300 < offset < 1e300:
+        raise ValueError(f"weight_offset is {offset}, and must be finite")
+    if offset != 0 and weight is None:
+        raise ValueError("weight_offset is given, but there is no weight to add it to")
+    return float(offset)
+
+
 def rms_norm(
     x: Array,
     weight: Array = None,
     eps: float = 1e-6,
+    weight_offset: float = 0.0,
     *,
     residual: Array = None,
     out: Array = None,
 ) -> Any:
-    """`x / sqrt(mean(x**2) + eps) * weight`, over the last axis.
+    """`x / sqrt(mean(x**2) + eps) * (weight + weight_offset)`, over the last axis.
 
     Args:
         weight: One item for each column. It may be float32 beside a 16-bit `x`.
+        weight_offset: Added to the weight in at least float32. Gemma's models take 1.
         residual: Added to `x` first. The call then returns `(result, x + residual)`.
         out: Where the result goes. It may be `x`.
 
     >>> wf.rms_norm([[1.0, 7.0]], [10.0, 1.0], eps=0)
     array([[2. , 1.4]])
+    >>> wf.rms_norm([1.0, 7.0], [9.0, 0.0], eps=0, weight_offset=1)
+    array([2. , 1.4])
     >>> wf.rms_norm([1.0, 3.0], eps=0, residual=[0.0, 4.0])
     (array([0.2, 1.4]), array([1., 7.]))
     """
@@ -153,7 +183,8 @@ def rms_norm(
             item = _dtypes.inexact_holder(item, real_dtype(adapter, residual, "residual"))
             x, residual = adapter.cast(x, item), adapter.cast(residual, item)
     (weight,) = read_weights(adapter, x, item, weight=weight)
+    eps, offset = read_eps(eps), _read_offset(weight_offset, weight)
     if residual is None:
-        return run_on_rows(RMS_NORM, adapter, Arguments(x, weight, read_eps(eps)), item, out)
-    given = ResidualArguments(x, residual, weight, read_eps(eps))
+        return run_on_rows(RMS_NORM, adapter, Arguments(x, weight, eps, offset), item, out)
+    given = ResidualArguments(x, residual, weight, eps, offset)
     return run_on_rows(ADD_RMS_NORM, adapter, given, item, out)

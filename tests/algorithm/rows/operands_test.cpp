@@ -1,7 +1,8 @@
-// A formula with inputs and outputs per row, which sees each item's column.
-#include <warpfold/rows.hpp>
+// Further operands: the weight's offset, and a formula with inputs and outputs per row.
+#include <cmath>
 
-#include "support/fixture.hpp"
+#include "algorithm/rows/subjects.hpp"
+#include "support/errors.hpp"
 #include "support/random.hpp"
 
 namespace wf_test::row_operands {
@@ -79,6 +80,40 @@ TEST_F(RowOperands, AnIndexInAndNumbersOutForEachRow) {
             .ok());
     EXPECT_TRUE(for_each_row.holds(sums));
     EXPECT_TRUE(x.holds(differences));
+  }
+}
+
+/// The plain calls are checked against the oracle.
+TEST_F(RowOperands, WeightOffsetGivesTheBitsOfAWeightThatHasItAdded) {
+  constexpr std::int64_t rows = 5;
+  random_source random(2);
+  const auto numbers = [&](std::int64_t count) {
+    std::vector<float> items(count);
+    for (float& item : items) item = float(random.between(-1, 1));
+    return items;
+  };
+  for (const std::int64_t width : {64, 1001, 8200}) {
+    std::vector<float> weights = numbers(width);
+    const buffer<float> weight(weights);
+    for (float& each : weights) each -= 0.75F;
+    const buffer<float> added(weights);
+    const buffer<float> x(numbers(rows * width));
+    const buffer<float> gradient(numbers(rows * width));
+    const auto matrix = [&](const buffer<float>& it) { return wf::view(it.data(), {rows, width}); };
+    const auto row = [&](const buffer<float>& it) { return wf::view(it.data(), {width}); };
+    const auto results = [&](const auto&... options) {
+      const buffer<float> y(rows * width);
+      const buffer<float> of_x(rows * width);
+      const buffer<float> of_weight(width);
+      wf::rms_norm(on, matrix(x), matrix(y), options...);
+      wf::rms_norm_backward(on, matrix(gradient), matrix(x), matrix(of_x), options...,
+                            wf::weight_gradient(row(of_weight)));
+      return std::vector{y.read(), of_x.read(), of_weight.read()};
+    };
+    EXPECT_EQ(results(wf::weight(row(weight)), wf::weight_offset(-0.75)),
+              results(wf::weight(row(added))));
+    EXPECT_TRUE(is_refused("weight_offset is inf, and must be finite",
+                           [&] { results(wf::weight(row(weight)), wf::weight_offset(INFINITY)); }));
   }
 }
 

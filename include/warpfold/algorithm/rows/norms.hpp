@@ -11,7 +11,7 @@ constexpr double layer_norm_epsilon = 1e-5;
 /// The operands that all four share. A weight of 1 and a bias of -0 change no bit.
 struct norm_formula : row_formula {
   enum { x, out, weight };
-  enum { epsilon };
+  enum { epsilon, weight_offset };
   static constexpr operand input = reads(per::item, "x", "the input");
   static constexpr operand output = writes(per::item, "out", "the output");
   static constexpr operand weights = reads(per::column, "weight", "the weight").optional(1);
@@ -26,15 +26,37 @@ struct norm_formula : row_formula {
   }
 };
 
+/// How RMSNorm reads its weight. A call with no offset has a kernel without the addition.
+template <class Acc, bool HasOffset>
+struct rms_weight {
+  static constexpr scalar_operand declared_offset{};
+
+  static WF_INLINE void start(const whole_row<Acc>& /*row*/) {}
+  static WF_INLINE Acc weight_of(const row_item<Acc>& item) { return item[norm_formula::weight]; }
+};
 template <class Acc>
-struct rms_norm_formula : norm_formula {
+struct rms_weight<Acc, true> {
+  static constexpr scalar_operand declared_offset{"weight_offset", 0, /*may_be_negative=*/true};
+  Acc offset;
+
+  WF_INLINE void start(const whole_row<Acc>& row) {
+    offset = row.scalar(norm_formula::weight_offset);
+  }
+  WF_INLINE Acc weight_of(const row_item<Acc>& item) const {
+    return hw::add(item[norm_formula::weight], offset);
+  }
+};
+
+template <class Acc, bool HasOffset = false>
+struct rms_norm_formula : norm_formula, rms_weight<Acc, HasOffset> {
+  using rms_weight<Acc, HasOffset>::start;
   using accumulator = Acc;
   enum { residual = weight + 1, sum };
   static constexpr declaration declared{
       "rms_norm",
       {input, output, weights, reads(per::item, "residual", "the residual").optional(),
        writes(per::item, "sum", "the sum").optional()},
-      {{"epsilon", rms_norm_epsilon}}};
+      {{"epsilon", rms_norm_epsilon}, rms_weight<Acc, HasOffset>::declared_offset}};
   static constexpr int passes = 1, addend = residual, rounded_sum = sum;
   Acc scale;
 
@@ -45,24 +67,25 @@ struct rms_norm_formula : norm_formula {
     scale = inverse_deviation(totals[0], row);
   }
   WF_INLINE Acc result(const row_item<Acc>& item) const {
-    return hw::multiply(hw::multiply(item[x], scale), item[weight]);
+    return hw::multiply(hw::multiply(item[x], scale), this->weight_of(item));
   }
 };
 
-template <class Acc>
-struct rms_norm_backward_formula : norm_formula {
+template <class Acc, bool HasOffset = false>
+struct rms_norm_backward_formula : norm_formula, rms_weight<Acc, HasOffset> {
+  using rms_weight<Acc, HasOffset>::start;
   using accumulator = Acc;
   enum { gradient = weight + 1, sum_gradient };
   static constexpr declaration declared{
       "rms_norm_backward",
       {input, in_gradient, weights, out_gradient,
        reads(per::item, "sum_gradient", "the sum's gradient").optional(), weights_gradient},
-      {{"epsilon", rms_norm_epsilon}}};
+      {{"epsilon", rms_norm_epsilon}, rms_weight<Acc, HasOffset>::declared_offset}};
   static constexpr int passes = 1, addend = sum_gradient;
   Acc scale, slope;
 
   WF_INLINE Acc weighted(const row_item<Acc>& item) const {
-    return hw::multiply(item[gradient], item[weight]);
+    return hw::multiply(item[gradient], this->weight_of(item));
   }
   WF_INLINE array<Acc, 2> terms(first_pass /*pass*/, const row_item<Acc>& item) const {
     return {{hw::multiply(item[x], item[x]), hw::multiply(weighted(item), item[x])}};
