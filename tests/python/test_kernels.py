@@ -42,6 +42,7 @@ SAMPLES = [
     (lambda: wf.softmax(ones("float32", 1, 1 << 20)), "row_kernel"),
     (lambda: wf.log_softmax(ones("float64", 3, 7)), "row_kernel"),
     (lambda: wf.rms_norm(ones(bfloat16, 2, 7), ones(bfloat16, 7), weight_offset=1), "row_kernel"),
+    (lambda: wf.softmax(ones(bfloat16, 3, 8), dtype="float32"), "row_kernel"),
     (backward_of_a_norm, "partials"),
 ]
 

@@ -108,6 +108,22 @@ def test_softmaxes_take_masked_and_large_items(library: Library, shape, layout, 
 
 
 @on_both_backends
+@pytest.mark.parametrize("call", [wf.softmax, wf.log_softmax])
+@pytest.mark.parametrize(
+    ("item", "dtype"),
+    [(bfloat16, "float32"), ("float16", "float64"), ("float32", "float64"), ("float32", "float16")],
+    ids=str,
+)
+def test_a_softmax_with_a_dtype_is_that_of_converted_items(library: Library, call, item, dtype):
+    x = np.random.default_rng(0).normal(size=(3, 1001)).astype(item)
+    for axis in (0, 1):
+        expected = library.get(call(library.put(x.astype(dtype)), axis))
+        assert_same_bits(library.get(call(library.put(x), axis, dtype)), expected)
+    with pytest.raises(TypeError, match="dtype is int32"):
+        call(library.put(x), dtype="int32")
+
+
+@on_both_backends
 @pytest.mark.parametrize("call", [wf.rms_norm, wf.softmax])
 def test_a_row_does_not_depend_on_its_batch(library: Library, call):
     x = random_items(np.random.default_rng(0), (256, 4096), bfloat16)

@@ -69,6 +69,15 @@ def test_gradients_of_more_axes_than_the_extension_takes(call):
     check_gradient(lambda x: call(x, 1), leaves("cpu", (2, 3, 1, 1, 1, 1, 1, 1, 2)))
 
 
+@on_both_devices
+def test_the_gradient_of_a_wider_softmax_is_rounded_once(device):
+    x, incoming = leaves(device, (3, 50), (3, 50), dtype=torch.bfloat16)
+    (found,) = torch.autograd.grad(wf.softmax(x, dtype=torch.float32), x, incoming.float())
+    (expected,) = torch.autograd.grad(wf.softmax(x.float()), x, incoming.float())
+    assert found.dtype == torch.bfloat16
+    assert torch.equal(found, expected)
+
+
 def test_gradients_at_zeros_and_masked_items():
     x = torch.tensor([2, 0, 3, 0, 5], dtype=torch.float64, requires_grad=True)
     check_gradient(wf.cumprod, [x])

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator
 from warpfold._arguments import (
     axis_index,
     check_output,
 )
+from warpfold._core import DType
 from warpfold._operation import Gradients, Operation, Outline, Record, apply
 from warpfold._ops._rows import (
     outline_of,
@@ -39,6 +41,8 @@ class SoftmaxBackward(Operation[BackwardArguments]):
 
 class Arguments(NamedTuple):
     x: Array
+    dtype: DType | None = None
+    """Of the result: that of x, or a wider one."""
 
 
 class Softmax(Operation[Arguments]):
@@ -51,11 +55,14 @@ class Softmax(Operation[Arguments]):
         self._backward = SoftmaxBackward(f"{function}_backward")
 
     def outlines(self, adapter: Adapter, given: Arguments) -> tuple[Outline]:
-        return (outline_of(adapter, given.x),)
+        dtype = adapter.dtype_of(given.x, "x") if given.dtype is None else given.dtype
+        return (Outline(given.x.shape, dtype),)
 
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
-        out = result_like(adapter, given.x) if out is None else out
-        apply(adapter, self.name, x=given.x, out=out)
+        x, dtype = given
+        if out is None:
+            out = result_like(adapter, x) if dtype is None else adapter.empty_like(x, dtype)
+        apply(adapter, self.name, x=x, out=out)
         return adapter.finish(out)
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
@@ -64,20 +71,26 @@ class Softmax(Operation[Arguments]):
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
-        return {
-            "x": self._backward.call(
-                adapter, BackwardArguments(record.results["result"], *incoming)
-            )
-        }
+        of_x = self._backward.call(adapter, BackwardArguments(record.results["result"], *incoming))
+        return {"x": adapter.as_gradient_of(record.given.x.dtype, of_x)}
 
 
-def read_and_run(softmax: Softmax, x: Array, axis: Any, out: Array) -> Array:
-    adapter, x, item = read_rows(x, is_autocast=out is None)
+def read_and_run(softmax: Softmax, x: Array, axis: Any, dtype: Any, out: Array) -> Array:
+    adapter, x, item = read_rows(x, is_autocast=False)
+    if dtype is not None:
+        dtype = adapter.narrowed(adapter.read_dtype(dtype, "dtype"))
+        if dtype not in _dtypes.REALS:
+            raise TypeError(f"dtype is {dtype.name}, which {softmax.name} cannot give")
+        if dtype is not _dtypes.inexact_holder(item, dtype):
+            x = adapter.cast(x, dtype)
+    elif item in _dtypes.SHORT_REALS and out is None and adapter.is_autocast(x):
+        dtype = _dtypes.FLOAT32
+    result_dtype = item if dtype is None else dtype
     axis = axis_index(axis, x.ndim)
     if axis == x.ndim - 1:
-        return run_on_rows(softmax, adapter, Arguments(x), item, out)
+        return run_on_rows(softmax, adapter, Arguments(x, dtype), result_dtype, out)
     if out is not None:
-        check_output(adapter, out, x.shape, item, x)
-    given = Arguments(adapter.dense(x.swapaxes(axis, -1)))
-    result = run_on_rows(softmax, adapter, given, item, None).swapaxes(axis, -1)
+        check_output(adapter, out, x.shape, result_dtype, x)
+    given = Arguments(adapter.dense(x.swapaxes(axis, -1)), dtype)
+    result = run_on_rows(softmax, adapter, given, result_dtype, None).swapaxes(axis, -1)
     return adapter.dense(result) if out is None else adapter.store(result, out)

@@ -1,5 +1,7 @@
 """The logarithm of softmax."""
 
+from typing import Any
+
 from warpfold._adapters import Array
 from warpfold._arguments import (
     axis_or_dim,
@@ -9,10 +11,12 @@ from warpfold._ops._softmaxes import Softmax, read_and_run
 LOG_SOFTMAX = Softmax("log_softmax")
 
 
-def log_softmax(x: Array, axis: int = -1, *, out: Array = None, dim: int | None = None) -> Array:
+def log_softmax(
+    x: Array, axis: int = -1, dtype: Any = None, *, out: Array = None, dim: int | None = None
+) -> Array:
     """`x - logsumexp(x)`. The arguments are those of `softmax`.
 
     >>> wf.log_softmax([0.0, -1000.0])
     array([    0., -1000.])
     """
-    return read_and_run(LOG_SOFTMAX, x, axis_or_dim(axis, dim, default=-1), out)
+    return read_and_run(LOG_SOFTMAX, x, axis_or_dim(axis, dim, default=-1), dtype, out)

@@ -1,5 +1,7 @@
 """Softmax."""
 
+from typing import Any
+
 from warpfold._adapters import Array
 from warpfold._arguments import (
     axis_or_dim,
@@ -9,12 +11,15 @@ from warpfold._ops._softmaxes import Softmax, read_and_run
 SOFTMAX = Softmax("softmax")
 
 
-def softmax(x: Array, axis: int = -1, *, out: Array = None, dim: int | None = None) -> Array:
+def softmax(
+    x: Array, axis: int = -1, dtype: Any = None, *, out: Array = None, dim: int | None = None
+) -> Array:
     """`exp(x) / sum(exp(x))`, with no overflow. An item of -inf gives 0.
 
-    Any axis but the last costs two copies. `out` may be `x`.
+    Any axis but the last costs two copies. `out` may be `x`. The result has the bits of that of `x`
+    converted to `dtype`, and a wider `dtype` costs no copy.
 
     >>> wf.softmax([[1000.0, -np.inf, 1000.0]])
     array([[0.5, 0. , 0.5]])
     """
-    return read_and_run(SOFTMAX, x, axis_or_dim(axis, dim, default=-1), out)
+    return read_and_run(SOFTMAX, x, axis_or_dim(axis, dim, default=-1), dtype, out)
