@@ -23,6 +23,7 @@ from warpfold._ops.log_softmax import log_softmax
 from warpfold._ops.logcumsumexp import logcumsumexp
 from warpfold._ops.logsumexp import logsumexp
 from warpfold._ops.max import max
+from warpfold._ops.mean import mean
 from warpfold._ops.min import min
 from warpfold._ops.prod import prod
 from warpfold._ops.reduce import reduce
@@ -57,6 +58,7 @@ __all__ = [
     "logcumsumexp",
     "logsumexp",
     "max",
+    "mean",
     "min",
     "prod",
     "reduce",

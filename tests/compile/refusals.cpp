@@ -260,6 +260,10 @@ void call_along_axis([[maybe_unused]] wf::cpu& on, [[maybe_unused]] const wf::vi
   wf::inclusive_scan(on, x, x, axis, wf::maximum{}, 0.0F, wf::indices(ints));
 #elif defined(INDICES_WITHOUT_AXIS)        // are for calls that take views and a wf::axis
   wf::inclusive_scan(on, x.data(), x.data(), 1, wf::maximum{}, wf::indices(ints));
+#elif defined(MEAN_AS_AN_INTEGER)          // takes reals, integers or bools, and gives reals
+  wf::mean(on, x, ints, axis);
+#elif defined(MEAN_WITH_AN_OPERATOR)       // does not take that option
+  wf::mean(on, x, x, axis, wf::plus{});
 #elif defined(RECURRENCE_OF_INTEGERS)      // takes real or complex numbers
   wf::linear_recurrence(on, ints, ints, ints, axis);
 #elif defined(STATE_OF_ANOTHER_TYPE)       // the final state has the accumulator

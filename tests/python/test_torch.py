@@ -54,6 +54,14 @@ def test_gradients_of_reductions(device, reduce):
         check_gradient(lambda x, call=call: call(x).clamp(-99, 99), leaves(device, (2, 5, 2)))
 
 
+@on_both_devices
+@pytest.mark.parametrize("statistic", [wf.mean])
+def test_gradients_of_statistics(device, statistic):
+    for options in ({}, {"axis": (0, 2), "keepdims": True}, {"axis": 1}):
+        check_gradient(partial(statistic, **options), leaves(device, (2, 5, 2)))
+    assert gradgradcheck(statistic, leaves(device, (5,)))
+
+
 @pytest.mark.parametrize(
     "call", [wf.cumsum, wf.cumprod, wf.prod, lambda x: wf.linear_recurrence(x, x)]
 )
@@ -149,6 +157,7 @@ def operator_arguments(device: str) -> dict[str, tuple[object, ...]]:
         "cumargmin": (x, 0),
         "sum": (x, 0, None, None, offsets),
         "prod": (x, 1),
+        "mean": (other, 0, torch.float64),
         "linear_recurrence": (x, other, 0, state, False, offsets),
         "rms_norm": (other, weight, 1e-6),
         "add_rms_norm": (x, other, weight, 1e-6),
@@ -207,6 +216,7 @@ FORWARD_MODES = {
 def test_no_operator_drops_a_tangent(mode):
     ops, x = torch.ops.warpfold, torch.ones(4)
     calls = {
+        "mean": lambda dual: ops.mean(dual, 0, torch.float32),
         "softmax": ops.softmax,
         "log_softmax": ops.log_softmax,
         "rms_norm": lambda dual: ops.rms_norm(x, dual, 0.0),

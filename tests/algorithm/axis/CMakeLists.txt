@@ -3,7 +3,8 @@ set(on_every_backend
   log_add_exp_test.cpp
   operands_test.cpp
   operators_test.cpp
-  recurrence_test.cpp)
+  recurrence_test.cpp
+  statistics_test.cpp)
 together(on_every_backend)
 add_shared_objects(axis_support layout.cpp subject.cpp sweeps.cpp)
 

@@ -1,0 +1,98 @@
+"""Means."""
+
+from typing import Any, NamedTuple
+
+from warpfold import _dtypes
+from warpfold._adapters import Adapter, Array, Differentiator, adapter_of
+from warpfold._arguments import (
+    MAX_RANK,
+    Axes,
+    around,
+    axis_index,
+    axis_or_dim,
+    check_output,
+    deliver,
+    keeps_axes,
+    with_extent,
+)
+from warpfold._core import DType
+from warpfold._operation import Gradients, Operation, Outline, Record, apply
+from warpfold._ops._reductions import joined, reduced_axes, reduced_shape
+from warpfold._ops._rows import real_dtype
+
+
+class Statistic(Operation[Any]):
+    """Of one axis, which it keeps. Its arguments are those of `Mean`, and then its scalars."""
+
+    def outlines(self, adapter: Adapter, given: Any) -> tuple[Outline]:
+        axis = axis_index(given.axis, given.x.ndim)
+        return (Outline(with_extent(given.x.shape, axis, 1), given.dtype),)
+
+    def run(self, adapter: Adapter, given: Any, out: Array) -> Array:
+        x, axis, dtype, *scalars = given
+        real_dtype(adapter, x, "x")
+        if dtype not in _dtypes.REALS:
+            raise TypeError(f"dtype is {dtype.name}, which {self.name} cannot give")
+        (out,) = self.allocate(adapter, given) if out is None else (out,)
+        named = dict(zip(given._fields[3:], scalars, strict=True))
+        apply(adapter, self.name, axis, x=x, out=out, **named)
+        return adapter.finish(out)
+
+    def of_axes(
+        self, x: Array, axis: Axes, keepdims: bool, dtype: Any, out: Array, *scalars: float
+    ) -> Array:
+        adapter = adapter_of(x)
+        x = adapter.adopt(x, "x")
+        result_dtype = real_dtype(adapter, x, "x")
+        if dtype is not None:
+            result_dtype = adapter.narrowed(adapter.read_dtype(dtype, "dtype"))
+        axes = reduced_axes(axis, x.ndim, takes_several=True)
+        shape = reduced_shape(x.shape, axes, keepdims)
+        if out is not None:
+            check_output(adapter, out, shape, result_dtype, x)
+        lines, along = joined(adapter, x, axes)
+        if lines.ndim > MAX_RANK:
+            lines, along = around(adapter, lines, along), 1
+        result = self.call(adapter, self.arguments(lines, along, result_dtype, *scalars))
+        result = deliver(adapter, result, shape, out)
+        return result if shape or out is not None else adapter.scalar(result)
+
+
+class Arguments(NamedTuple):
+    x: Array
+    axis: int
+    dtype: DType
+
+
+class Mean(Statistic):
+    arguments = Arguments
+
+    def gradients(
+        self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
+    ) -> Gradients:
+        x, axis, dtype = record.given
+        share = adapter.cast(incoming[0], _dtypes.inexact_holder(x.dtype, dtype)) / x.shape[axis]
+        return {"x": adapter.broadcast(adapter.cast(share, x.dtype), x.shape)}
+
+
+MEAN = Mean("mean")
+
+
+def mean(
+    x: Array,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    dtype: Any = None,
+    out: Array = None,
+    dim: Axes = None,
+    keepdim: bool | None = None,
+) -> Array:
+    """The sum, in at least float32, divided by the number of items. With none it is NaN.
+
+    `x` is not complex, and integers give float64. The arguments are those of `sum`.
+
+    >>> wf.mean([[1, 2], [3, 5]], axis=1)
+    array([1.5, 4. ])
+    """
+    return MEAN.of_axes(x, axis_or_dim(axis, dim), keeps_axes(keepdims, keepdim), dtype, out)
