@@ -5,6 +5,7 @@
 #include <warpfold/algorithm/rows/norms.hpp>
 #include <warpfold/algorithm/rows/softmax.hpp>
 #include <warpfold/mean.hpp>
+#include <warpfold/var.hpp>
 
 namespace warpfold::detail {
 
@@ -16,6 +17,7 @@ struct formula_list {};
 template <class Acc>
 using named_formulas = formula_list<
     mean_formula<Acc>,
+    var_formula<Acc>,
     rms_norm_formula<Acc>, rms_norm_backward_formula<Acc>,
     rms_norm_formula<Acc, true>, rms_norm_backward_formula<Acc, true>,
     layer_norm_formula<Acc>, layer_norm_backward_formula<Acc>,

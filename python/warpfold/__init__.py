@@ -31,6 +31,7 @@ from warpfold._ops.rms_norm import rms_norm
 from warpfold._ops.scan import scan
 from warpfold._ops.softmax import softmax
 from warpfold._ops.sum import sum
+from warpfold._ops.var import var
 from warpfold._paths import include_dir
 from warpfold._sharding.carry import Carry
 from warpfold._threads import get_num_threads, set_num_threads
@@ -67,4 +68,5 @@ __all__ = [
     "set_num_threads",
     "softmax",
     "sum",
+    "var",
 ]

@@ -44,6 +44,7 @@ SAMPLES = [
     (lambda: wf.rms_norm(ones(bfloat16, 2, 7), ones(bfloat16, 7), weight_offset=1), "row_kernel"),
     (lambda: wf.softmax(ones(bfloat16, 3, 8), dtype="float32"), "row_kernel"),
     (lambda: wf.mean(ones("int8", 4, 4), 0), "mean_formula"),
+    (lambda: wf.var(ones(bfloat16)), "var_formula"),
     (backward_of_a_norm, "partials"),
 ]
 

@@ -1,4 +1,4 @@
-"""Means."""
+"""Means and variances."""
 
 import numpy as np
 import oracle
@@ -19,7 +19,7 @@ with_each_type = pytest.mark.parametrize(
     ],
     ids=str,
 )
-CALLS = [(wf.mean, np.mean)]
+CALLS = [(wf.mean, np.mean), (wf.var, np.var)]
 
 
 @on_both_backends
@@ -33,6 +33,42 @@ def test_mean_has_the_stated_roundings(
     assert_same_bits(
         library.get(wf.mean(library.lay_out(x, layout), axis)), expected.astype(result)
     )
+
+
+def merge(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The last axis has the n, p, m and s of docs/order.md."""
+    (n1, p1, m1, s1), (n2, p2, m2, s2) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)
+    d = (p2 - p1) + (m2 - m1)
+    e = d * (n2 / (n1 + n2))
+    return np.stack([n1 + n2, p1, m1 + e, (s1 + s2) + (d * e) * n1], axis=-1)
+
+
+@on_both_backends
+@with_each_type
+@given(shapes, layouts, some.sampled_from([0, 1]), generators)
+def test_var_has_the_stated_roundings(
+    library: Library, item, accumulator, result, shape, layout, axis, random
+):
+    x = random.normal(50, 20, shape).astype(item)
+    blocks = np.zeros((*shape, 4), accumulator)
+    blocks[..., 0], blocks[..., 1] = 1, x
+    expected = oracle.reduce(merge, blocks, axis)[..., 3] / accumulator(shape[axis] - 0.5)
+    found = wf.var(library.lay_out(x, layout), axis, correction=0.5)
+    assert_same_bits(library.get(found), expected.astype(result))
+
+
+@on_both_backends
+def test_var_is_right_beside_a_large_mean(library: Library):
+    x = np.random.default_rng(0).normal(1e6, 1, (3, 300_000)).astype(np.float32)
+    expected = x.astype(np.float64).var(1, ddof=1)
+    np.testing.assert_allclose(library.get(wf.var(library.put(x), 1, 1)), expected, rtol=5e-7)
+
+
+def test_a_bad_correction():
+    with pytest.raises(ValueError, match="correction is -1, and must be finite and not negative"):
+        wf.var([1.0], correction=-1)
+    with pytest.raises(TypeError, match="correction must be a number"):
+        wf.var([1.0], correction="1")
 
 
 @pytest.mark.parametrize(("call", "numpys"), CALLS)

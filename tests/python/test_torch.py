@@ -55,7 +55,7 @@ def test_gradients_of_reductions(device, reduce):
 
 
 @on_both_devices
-@pytest.mark.parametrize("statistic", [wf.mean])
+@pytest.mark.parametrize("statistic", [wf.mean, partial(wf.var, correction=1)])
 def test_gradients_of_statistics(device, statistic):
     for options in ({}, {"axis": (0, 2), "keepdims": True}, {"axis": 1}):
         check_gradient(partial(statistic, **options), leaves(device, (2, 5, 2)))
@@ -84,6 +84,12 @@ def test_the_gradient_of_a_wider_softmax_is_rounded_once(device):
     (expected,) = torch.autograd.grad(wf.softmax(x.float()), x, incoming.float())
     assert found.dtype == torch.bfloat16
     assert torch.equal(found, expected)
+
+
+def test_the_gradient_of_a_variance_beside_a_large_mean():
+    x = (leaves("cpu", (1000,))[0].detach() + 1e6).float().requires_grad_()
+    (expected,) = torch.autograd.grad(x.double().var(correction=0), x)
+    torch.testing.assert_close(torch.autograd.grad(wf.var(x), x)[0], expected, rtol=1e-5, atol=1e-9)
 
 
 def test_gradients_at_zeros_and_masked_items():
@@ -158,6 +164,7 @@ def operator_arguments(device: str) -> dict[str, tuple[object, ...]]:
         "sum": (x, 0, None, None, offsets),
         "prod": (x, 1),
         "mean": (other, 0, torch.float64),
+        "var": (x, 1, torch.float32, 1.0),
         "linear_recurrence": (x, other, 0, state, False, offsets),
         "rms_norm": (other, weight, 1e-6),
         "add_rms_norm": (x, other, weight, 1e-6),
@@ -217,6 +224,7 @@ def test_no_operator_drops_a_tangent(mode):
     ops, x = torch.ops.warpfold, torch.ones(4)
     calls = {
         "mean": lambda dual: ops.mean(dual, 0, torch.float32),
+        "var": lambda dual: ops.var(dual, 0, torch.float32, 0.0),
         "softmax": ops.softmax,
         "log_softmax": ops.log_softmax,
         "rms_norm": lambda dual: ops.rms_norm(x, dual, 0.0),

@@ -1,6 +1,6 @@
-// wf::mean, against the formula of docs/order.md.
+// wf::mean and wf::var, against the formulas of docs/order.md.
 #include <cmath>
-#include <warpfold/mean.hpp>
+#include <warpfold/var.hpp>
 
 #include "algorithm/axis/laid_out.hpp"
 #include "support/errors.hpp"
@@ -11,6 +11,7 @@ namespace wf_test::statistics {
 namespace {
 
 using Mean = backend_test;
+using Variance = backend_test;
 using oracle::settled;
 
 /// Along the axis and as a whole array, `call(in, out, axis or length)` must give `stated(line)`.
@@ -75,6 +76,64 @@ TEST_F(Mean, BadInput) {
   EXPECT_TRUE(
       is_refused("the result overlaps the input", [&] { wf::mean(on, x.data(), x.data(), 4); }));
   EXPECT_TRUE(x.is_untouched());
+}
+
+float stated_variance(const std::vector<float>& x, float correction) {
+  struct block {
+    float n, p, m, s;
+  };
+  const auto join = [](const block& a, const block& b) {
+    const float d = settled(b.p - a.p) + settled(b.m - a.m);
+    const float e = settled(d * settled(b.n / (a.n + b.n)));
+    return block{a.n + b.n, a.p, a.m + e, settled(a.s + b.s) + settled(settled(d * e) * a.n)};
+  };
+  std::vector<block> blocks;
+  blocks.reserve(x.size());
+  for (const float item : x) blocks.push_back({1, item, 0, 0});
+  return oracle::tree(join, blocks, 0, x.size()).s / (float(x.size()) - correction);
+}
+
+TEST_F(Variance, HasTheStatedRoundings) {
+  check_every_shape(
+      [&](const auto&... arguments) { wf::var(on, arguments..., wf::correction(0.5)); },
+      [](const std::vector<float>& x) { return stated_variance(x, 0.5F); });
+}
+
+TEST_F(Variance, IsRightBesideALargeMeanOrAfterAnOutlier) {
+  random_source random(2);
+  for (const double center : {0.0, 1e4, -4e6}) {
+    for (const double outlier : {0.0, 1e3}) {
+      std::vector<float> items(20001);
+      for (float& item : items) item = float(center + random.between(-1, 1));
+      items[0] += float(outlier);
+      double sum = 0;
+      for (const float item : items) sum += item - center;
+      double squares = 0;
+      for (const float item : items) squares += std::pow(item - center - sum / 20001, 2);
+
+      const buffer<float> x(items);
+      const buffer<float> result(1);
+      wf::var(on, x.data(), result.data(), 20001);
+      EXPECT_NEAR(result.read()[0] / (squares / 20001), 1, 1e-6) << center << ", " << outlier;
+    }
+  }
+}
+
+TEST_F(Variance, OfTooFewOrInfiniteItems) {
+  const auto variance = [&](const std::vector<float>& items, double correction) {
+    const buffer<float> x(items);
+    const buffer<float> result(1);
+    wf::var(on, x.data(), result.data(), std::int64_t(items.size()), wf::correction(correction));
+    return result.read()[0];
+  };
+  EXPECT_EQ(variance({3e38F}, 0), 0);
+  EXPECT_EQ(variance({0.1F, 0.1F, 0.1F}, 1), 0);
+  EXPECT_EQ(variance({1, 2}, 3), INFINITY);
+  EXPECT_TRUE(std::isnan(variance({}, 0)));
+  EXPECT_TRUE(std::isnan(variance({1}, 1)));
+  EXPECT_TRUE(std::isnan(variance({INFINITY}, 0)));
+  EXPECT_TRUE(std::isnan(variance({1, -INFINITY}, 0)));
+  EXPECT_TRUE(is_refused("correction is -1, and must be", [&] { variance({1, 2}, -1); }));
 }
 
 }  // namespace

@@ -1,0 +1,88 @@
+// Variances, of whole arrays and along an axis. Under NVRTC this header has only the formula.
+#pragma once
+
+#include <warpfold/mean.hpp>
+
+namespace warpfold::detail {
+
+/// Merges the means and squared deviations of two neighbouring blocks, as Chan, Golub and LeVeque
+/// do. A rounded mean would lose the digits of a spread that is small beside it, so each block
+/// keeps its mean as a distance from its first item.
+template <class Acc>
+struct spread_math {
+  using accumulator = Acc;
+  static constexpr bool is_plain = true;
+
+  struct value {
+    Acc count, first, to_mean, squares;
+  };
+
+  /// The squares are 0, or NaN for an item that is not finite.
+  static WF_INLINE value lift(Acc x) { return {1, x, 0, hw::subtract(x, x)}; }
+  static WF_INLINE value identity() { return {0, 0, 0, 0}; }
+
+  static WF_INLINE value combine(const value& left, const value& right) {
+    // With plain operators on the counts, a whole run's are constants, and it needs no division.
+    const Acc count = left.count + right.count;
+    const Acc share = left.count == right.count ? Acc{0.5} : hw::divide(right.count, count);
+    const Acc gap =
+        hw::add(hw::subtract(right.first, left.first), hw::subtract(right.to_mean, left.to_mean));
+    const Acc step = hw::multiply(gap, share);
+    const Acc between = hw::multiply(hw::multiply(gap, step), left.count);
+    return {count, left.first, hw::add(left.to_mean, step),
+            hw::add(hw::add(left.squares, right.squares), between)};
+  }
+};
+
+template <class Acc>
+struct var_formula : line_formula {
+  using math = spread_math<Acc>;
+  using accumulator = Acc;
+  enum { x, out };
+  enum { correction };
+  static constexpr declaration declared{
+      "var",
+      {reads(per::item, "x", "the input"), writes(per::line, "out", "the result")},
+      {{"correction", 0}}};
+  /// A merge across lanes costs far more than one in a run, so runs are as long as a sum's.
+  static constexpr int run_value_bytes = 1024;
+
+  template <class At>
+  static WF_INLINE auto lift(const At& at) {
+    return math::lift(detail::convert<Acc>(value_at<x>(at)));
+  }
+  template <int K, class T, class At>
+  static WF_INLINE T result(const At& at, const typename math::value& all) {
+    const Acc freedom = hw::subtract(Acc(at.length()), detail::convert<Acc>(at.scalar(correction)));
+    return detail::convert<T>(hw::divide(all.squares, greater(freedom, Acc{0})));
+  }
+};
+
+}  // namespace warpfold::detail
+
+#if !defined(__CUDACC_RTC__)
+namespace warpfold {
+
+/// wf::var divides by the number of items minus this. It is 0 by default, and 1 for a sample.
+inline auto correction(double value) { return detail::option<detail::key_of("correction")>(value); }
+
+/// The variance of each line of `in`. It takes the arguments of wf::mean, and wf::correction.
+template <class Accumulator = void, class Backend, class In, class Out, class... Options,
+          detail::if_backend<Backend> = 0>
+WF_REPORTS status var(Backend&& on, const In& in, const Out& out, axis along, Options... options) {
+  using formula = detail::var_formula<detail::statistic_along<Accumulator, In, Out>>;
+  return detail::report(
+      detail::reduce_lines<formula>(detail::inner(on), in, out, along, options...));
+}
+
+/// The same for `n` items in memory, or a wf::map of such arrays.
+template <class Accumulator = void, class Backend, class In, class Out, class... Options,
+          detail::if_backend<Backend> = 0>
+WF_REPORTS status var(Backend&& on, In in, Out result, std::int64_t n, Options... options) {
+  using formula = detail::var_formula<detail::statistic_of_all<Accumulator, In, Out>>;
+  return detail::report(
+      detail::reduce_as_line<formula>(detail::inner(on), in, result, n, options...));
+}
+
+}  // namespace warpfold
+#endif

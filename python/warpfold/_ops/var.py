@@ -1,0 +1,66 @@
+"""Variances."""
+
+import numbers
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from warpfold import _dtypes
+from warpfold._adapters import Array, Differentiator
+from warpfold._arguments import Axes, axis_or_dim, keeps_axes
+from warpfold._core import DType
+from warpfold._operation import Gradients, Record
+from warpfold._ops.mean import MEAN, Statistic
+
+
+class Arguments(NamedTuple):
+    x: Array
+    axis: int
+    dtype: DType
+    correction: float
+
+
+class Var(Statistic):
+    arguments = Arguments
+
+    def kept(self, wanted: Collection[str]) -> Collection[str]:
+        return ("x",)
+
+    def gradients(
+        self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
+    ) -> Gradients:
+        x, axis, dtype, correction = record.given
+        item = adapter.dtype_of(x, "x")
+        wide = _dtypes.inexact_holder(item, dtype)
+        deviations = adapter.cast(x, wide)
+        for _ in range(2):  # the second removes the first mean's rounding error
+            deviations = deviations - MEAN.call(adapter, MEAN.arguments(deviations, axis, wide))
+        scale = 2 * adapter.cast(incoming[0], wide) / max(x.shape[axis] - correction, 0.0)
+        return {"x": adapter.cast(deviations * scale, item)}
+
+
+VAR = Var("var")
+
+
+def var(
+    x: Array,
+    axis: Axes = None,
+    correction: float = 0,
+    *,
+    keepdims: bool = False,
+    dtype: Any = None,
+    out: Array = None,
+    dim: Axes = None,
+    keepdim: bool | None = None,
+) -> Array:
+    """`sum((x - mean(x))**2) / (n - correction)`, in one pass, and right beside a large mean.
+
+    `correction` is 0 by default, as in NumPy, where PyTorch's is 1. The other arguments are those
+    of `mean`.
+
+    >>> wf.var(np.array([[1, 3], [1e7, 1e7 + 1]], np.float32), axis=1, correction=1)
+    array([2. , 0.5], dtype=float32)
+    """
+    if not isinstance(correction, numbers.Real):
+        raise TypeError(f"correction must be a number, not {type(correction).__name__}")
+    axis, keepdims = axis_or_dim(axis, dim), keeps_axes(keepdims, keepdim)
+    return VAR.of_axes(x, axis, keepdims, dtype, out, float(correction))
