@@ -103,8 +103,7 @@ testing::AssertionResult matches_in_random_trials(const axis_subject& call, int 
                                                   std::int64_t most_bytes, std::uint64_t seed);
 
 /// A few lines of about that many bytes each.
-testing::AssertionResult matches_on_long_lines(const axis_subject& call,
-                                               std::int64_t line_bytes);
+testing::AssertionResult matches_on_long_lines(const axis_subject& call, std::int64_t line_bytes);
 
 /// With no items, no lines or no segments.
 testing::AssertionResult matches_when_empty(const axis_subject& call);

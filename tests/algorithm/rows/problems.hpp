@@ -27,9 +27,9 @@ inline wf::detail::row_problem random_row_problem(random_source& source, std::in
     const operand& declared = call.declared->arrays[k];
     if (declared.is_optional && source.one_in(2)) continue;
     const bool is_column = declared.scope == per::column;
-    const size_t bytes = is_column ? weight_bytes : item_bytes;
+    const size_t size = is_column ? weight_bytes : item_bytes;
     void* const data = hw::global_pointer<void>(is_aligned ? 16 : 8);
-    call.arrays[k] = {declared.name, data, bytes, bytes, 2, 2, {is_column ? 1 : rows, width}};
+    call.arrays[k] = {declared.name, data, size, size, 2, 2, {is_column ? 1 : rows, width}};
     call.arrays[k].make_dense();
   }
   return {call, weight_bytes, tuned_type::none};
