@@ -3,10 +3,13 @@
 Each is a subclass of its namesake in `torch.nn`, with the same arguments and state dict.
 """
 
+from typing import Any
+
 import torch
 
 import warpfold
 import warpfold._adapters.pytorch
+from warpfold._ops.rms_norm import read_weight_offset
 
 __all__ = ["LayerNorm", "RMSNorm"]
 
@@ -24,6 +27,10 @@ def _flat(parameter: torch.Tensor | None) -> torch.Tensor | None:
 class RMSNorm(torch.nn.RMSNorm):
     """`torch.nn.RMSNorm`, whose result for a row never depends on the batch.
 
+    Args:
+        weight_offset: Added to the weight, which then starts at `1 - weight_offset`. Gemma's models
+            take 1. It is not in the state dict.
+
     >>> norm = warpfold.torch.RMSNorm(2)
     >>> norm.load_state_dict(torch.nn.RMSNorm(2).state_dict())
     <All keys matched successfully>
@@ -31,12 +38,28 @@ class RMSNorm(torch.nn.RMSNorm):
     tensor([[0.2000, 1.4000]])
     """
 
+    weight_offset = 0.0
+
+    def __init__(self, *arguments: Any, weight_offset: float = 0.0, **options: Any) -> None:
+        self.weight_offset = read_weight_offset(weight_offset)  # reset_parameters reads it
+        super().__init__(*arguments, **options)
+        if self.weight_offset != 0 and self.weight is None:
+            raise ValueError("weight_offset is given, but elementwise_affine is False")
+
+    def reset_parameters(self) -> None:
+        if self.weight is not None:
+            torch.nn.init.constant_(self.weight, 1 - self.weight_offset)
+
+    def extra_repr(self) -> str:
+        offset = f", weight_offset={self.weight_offset}" if self.weight_offset != 0 else ""
+        return f"{super().extra_repr()}{offset}"
+
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         eps = self.eps
         if eps is None:  # PyTorch then takes that of the type that it computes in
             eps = torch.finfo(torch.promote_types(x.dtype, torch.float32)).eps
         rows = _as_rows(x, self.normalized_shape)
-        result: torch.Tensor = warpfold.rms_norm(rows, _flat(self.weight), eps)
+        result: torch.Tensor = warpfold.rms_norm(rows, _flat(self.weight), eps, self.weight_offset)
         return result if rows.ndim == x.ndim else result.view(x.shape)
 
 

@@ -337,6 +337,23 @@ def test_modules_stand_in_for_torch_nn(device, name, options, shape):
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-5)
 
 
+@on_both_devices
+def test_the_module_with_a_weight_offset_is_gemmas_norm(device):
+    norm = warpfold.torch.RMSNorm(8, 1e-6, device=device, weight_offset=1)
+    assert norm.weight.tolist() == [0] * 8
+    assert list(norm.state_dict()) == ["weight"]
+    assert repr(norm).endswith("weight_offset=1.0)")
+    x, weight = leaves(device, (4, 8), (8,), dtype=torch.float32)
+    norm.load_state_dict({"weight": weight})
+    ours, theirs = norm(x), functional.rms_norm(x, (8,), 1 + weight, 1e-6)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(
+        torch.autograd.grad(ours, (x, norm.weight), x), torch.autograd.grad(theirs, (x, weight), x)
+    )
+    with pytest.raises(ValueError, match="elementwise_affine is False"):
+        warpfold.torch.RMSNorm(8, elementwise_affine=False, weight_offset=1)
+
+
 def test_rms_norm_has_pytorchs_default_epsilon():
     x = torch.full((1, 4), 1e-3, dtype=torch.bfloat16)
     ours, theirs = (where.RMSNorm(4, dtype=x.dtype)(x) for where in (warpfold.torch, torch.nn))

@@ -136,16 +136,14 @@ class AddRmsNorm(Operation[ResidualArguments]):
 ADD_RMS_NORM = AddRmsNorm("add_rms_norm")
 
 
-def _read_offset(offset: Any, weight: Array) -> float:
+def read_weight_offset(offset: Any) -> float:
     if type(offset) is not float:
         if not isinstance(offset, numbers.Real):
             raise TypeError(f"weight_offset must be a number, not {type(offset).__name__}")
         offset = float(offset)
     if not -1e300 < offset < 1e300:
         raise ValueError(f"weight_offset is {offset}, and must be finite")
-    if offset != 0 and weight is None:
-        raise ValueError("weight_offset is given, but there is no weight to add it to")
-    return float(offset)
+    return offset
 
 
 def rms_norm(
@@ -183,7 +181,9 @@ def rms_norm(
             item = _dtypes.inexact_holder(item, real_dtype(adapter, residual, "residual"))
             x, residual = adapter.cast(x, item), adapter.cast(residual, item)
     (weight,) = read_weights(adapter, x, item, weight=weight)
-    eps, offset = read_eps(eps), _read_offset(weight_offset, weight)
+    eps, offset = read_eps(eps), read_weight_offset(weight_offset)
+    if weight is None and offset != 0:
+        raise ValueError("weight_offset is given, but there is no weight to add it to")
     if residual is None:
         return run_on_rows(RMS_NORM, adapter, Arguments(x, weight, eps, offset), item, out)
     given = ResidualArguments(x, residual, weight, eps, offset)
