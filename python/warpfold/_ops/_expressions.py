@@ -3,9 +3,7 @@
 from typing import Any
 
 from warpfold._adapters import Adapter, Array
-from warpfold._arguments import (
-    companion,
-)
+from warpfold._arguments import companion
 from warpfold._core import DType
 
 

@@ -5,9 +5,7 @@ from abc import abstractmethod
 
 from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator
-from warpfold._arguments import (
-    axis_index,
-)
+from warpfold._arguments import axis_index
 from warpfold._operation import Gradients, Record
 from warpfold._ops._reductions import Reduction, ReductionArguments
 from warpfold._ops._scans import Scan, ScanArguments

@@ -24,10 +24,6 @@ def outline_if(is_wanted: bool, adapter: Adapter, x: Array, argument: str) -> Ou
     return outline_of(adapter, x) if is_wanted else None
 
 
-def result_like(adapter: Adapter, x: Array) -> Array:
-    return adapter.empty_like(x)
-
-
 def real_dtype(adapter: Adapter, x: Array, argument: str) -> DType:
     dtype = adapter.dtype_of(x, argument)
     if dtype in _dtypes.COMPLEX:

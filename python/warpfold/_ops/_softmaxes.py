@@ -5,18 +5,10 @@ from typing import Any, NamedTuple
 
 from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator
-from warpfold._arguments import (
-    axis_index,
-    check_output,
-)
+from warpfold._arguments import axis_index, axis_or_dim, check_output
 from warpfold._core import DType
 from warpfold._operation import Gradients, Operation, Outline, Record, apply
-from warpfold._ops._rows import (
-    outline_of,
-    read_rows,
-    result_like,
-    run_on_rows,
-)
+from warpfold._ops._rows import outline_of, read_rows, run_on_rows
 
 
 class BackwardArguments(NamedTuple):
@@ -34,7 +26,7 @@ class SoftmaxBackward(Operation[BackwardArguments]):
 
     def run(self, adapter: Adapter, given: BackwardArguments, out: Array) -> Array:
         y, gradient = given
-        of_x = result_like(adapter, y)
+        of_x = adapter.empty_like(y)
         apply(adapter, self.name, x=y, gradient=gradient, out=of_x)
         return adapter.finish(of_x)
 
@@ -61,7 +53,7 @@ class Softmax(Operation[Arguments]):
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
         x, dtype = given
         if out is None:
-            out = result_like(adapter, x) if dtype is None else adapter.empty_like(x, dtype)
+            out = adapter.empty_like(x, dtype)
         apply(adapter, self.name, x=x, out=out)
         return adapter.finish(out)
 
@@ -75,7 +67,9 @@ class Softmax(Operation[Arguments]):
         return {"x": adapter.as_gradient_of(record.given.x.dtype, of_x)}
 
 
-def read_and_run(softmax: Softmax, x: Array, axis: Any, dtype: Any, out: Array) -> Array:
+def read_and_run(softmax: Softmax, x: Array, axis: Any, dim: Any, dtype: Any, out: Array) -> Array:
+    if dim is not None:
+        axis = axis_or_dim(axis, dim, default=-1)
     adapter, x, item = read_rows(x, is_autocast=False)
     if dtype is not None:
         dtype = adapter.narrowed(adapter.read_dtype(dtype, "dtype"))
@@ -86,8 +80,7 @@ def read_and_run(softmax: Softmax, x: Array, axis: Any, dtype: Any, out: Array) 
     elif item in _dtypes.SHORT_REALS and out is None and adapter.is_autocast(x):
         dtype = _dtypes.FLOAT32
     result_dtype = item if dtype is None else dtype
-    axis = axis_index(axis, x.ndim)
-    if axis == x.ndim - 1:
+    if (type(axis) is int and axis == -1) or (axis := axis_index(axis, x.ndim)) == x.ndim - 1:
         return run_on_rows(softmax, adapter, Arguments(x, dtype), result_dtype, out)
     if out is not None:
         check_output(adapter, out, x.shape, result_dtype, x)

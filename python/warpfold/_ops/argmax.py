@@ -1,15 +1,9 @@
 """Where the maxima are."""
 
 from warpfold._adapters import Array
-from warpfold._arguments import (
-    axis_or_dim,
-    keeps_axes,
-)
+from warpfold._arguments import axis_or_dim, keeps_axes
 from warpfold._core import Operator
-from warpfold._ops._reductions import (
-    Reduction,
-    read_and_locate,
-)
+from warpfold._ops._reductions import Reduction, read_and_locate
 
 ARGMAX = Reduction("argmax", Operator.argmax)
 

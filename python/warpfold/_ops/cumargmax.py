@@ -1,9 +1,7 @@
 """Where the running maxima are."""
 
 from warpfold._adapters import Array
-from warpfold._arguments import (
-    axis_or_dim,
-)
+from warpfold._arguments import axis_or_dim
 from warpfold._core import Operator
 from warpfold._ops._scans import Scan, read_and_locate
 

@@ -5,9 +5,7 @@ from collections.abc import Collection
 from warpfold._adapters import Array, Differentiator
 from warpfold._core import Operator
 from warpfold._operation import Gradients, Record
-from warpfold._ops._folds import (
-    resolve_types,
-)
+from warpfold._ops._folds import resolve_types
 from warpfold._ops._scans import Scan, ScanArguments, public_scan
 
 

@@ -11,7 +11,6 @@ from warpfold._ops._rows import (
     read_eps,
     read_rows,
     read_weights,
-    result_like,
     run_on_rows,
 )
 
@@ -64,7 +63,7 @@ class LayerNorm(Operation[Arguments]):
 
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
         x, weight, bias, eps = given
-        out = result_like(adapter, x) if out is None else out
+        out = adapter.empty_like(x) if out is None else out
         apply(adapter, "layer_norm", x=x, out=out, weight=weight, bias=bias, epsilon=eps)
         return adapter.finish(out)
 

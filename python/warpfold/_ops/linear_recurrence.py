@@ -20,10 +20,7 @@ from warpfold._arguments import (
 )
 from warpfold._core import DType
 from warpfold._operation import Gradients, Operation, Outline, Record
-from warpfold._ops._folds import (
-    by_offsets,
-    export_segments,
-)
+from warpfold._ops._folds import by_offsets, export_segments
 from warpfold._ops._sequences import Sequences
 
 

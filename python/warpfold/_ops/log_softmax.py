@@ -3,9 +3,6 @@
 from typing import Any
 
 from warpfold._adapters import Array
-from warpfold._arguments import (
-    axis_or_dim,
-)
 from warpfold._ops._softmaxes import Softmax, read_and_run
 
 LOG_SOFTMAX = Softmax("log_softmax")
@@ -19,4 +16,4 @@ def log_softmax(
     >>> wf.log_softmax([0.0, -1000.0])
     array([    0., -1000.])
     """
-    return read_and_run(LOG_SOFTMAX, x, axis_or_dim(axis, dim, default=-1), dtype, out)
+    return read_and_run(LOG_SOFTMAX, x, axis, dim, dtype, out)

@@ -3,22 +3,12 @@
 from typing import Any, NamedTuple
 
 from warpfold._adapters import Adapter, Array, adapter_of
-from warpfold._arguments import (
-    Axes,
-    axis_or_dim,
-    keeps_axes,
-)
+from warpfold._arguments import Axes, axis_or_dim, keeps_axes
 from warpfold._core import DType, Operator
 from warpfold._dtypes import Accumulate
 from warpfold._operation import Operation, Outline
 from warpfold._ops._expressions import check_expression, read_initial
-from warpfold._ops._folds import (
-    REDUCE,
-    by_offsets,
-    fold,
-    read_items,
-    types_of,
-)
+from warpfold._ops._folds import REDUCE, by_offsets, fold, read_items, types_of
 from warpfold._ops._reductions import reduce_axes, reduced_axes, reduced_outline, require_items
 
 

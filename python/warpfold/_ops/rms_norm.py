@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 
 from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator
-from warpfold._arguments import (
-    companion,
-)
+from warpfold._arguments import companion
 from warpfold._operation import Gradients, Operation, Outline, Record, apply
 from warpfold._ops._rows import (
     outline_if,
@@ -17,7 +15,6 @@ from warpfold._ops._rows import (
     read_rows,
     read_weights,
     real_dtype,
-    result_like,
     run_on_rows,
 )
 
@@ -68,7 +65,7 @@ class RmsNorm(Operation[Arguments]):
 
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
         x, weight, eps, offset = given
-        out = result_like(adapter, x) if out is None else out
+        out = adapter.empty_like(x) if out is None else out
         apply(
             adapter,
             "rms_norm",
@@ -114,7 +111,7 @@ class AddRmsNorm(Operation[ResidualArguments]):
 
     def run(self, adapter: Adapter, given: ResidualArguments, out: Array) -> tuple[Array, Array]:
         x, residual, weight, eps, offset = given
-        out, total = result_like(adapter, x) if out is None else out, result_like(adapter, x)
+        out, total = adapter.empty_like(x) if out is None else out, adapter.empty_like(x)
         arrays = {"x": x, "out": out, "residual": residual, "sum": total, "weight": weight}
         apply(adapter, "rms_norm", **arrays, epsilon=eps, weight_offset=offset or None)
         return adapter.finish(out), total
@@ -143,7 +140,7 @@ def read_weight_offset(offset: Any) -> float:
         offset = float(offset)
     if not -1e300 < offset < 1e300:
         raise ValueError(f"weight_offset is {offset}, and must be finite")
-    return offset
+    return float(offset)
 
 
 def rms_norm(

@@ -3,24 +3,12 @@
 from typing import Any, NamedTuple
 
 from warpfold._adapters import Adapter, Array, adapter_of
-from warpfold._arguments import (
-    axis_or_dim,
-    check_output,
-    read_offsets,
-    truth,
-)
+from warpfold._arguments import axis_or_dim, check_output, read_offsets, truth
 from warpfold._core import DType, Operator
 from warpfold._dtypes import Accumulate
 from warpfold._operation import Operation, Outline
 from warpfold._ops._expressions import check_expression, read_initial
-from warpfold._ops._folds import (
-    EXCLUSIVE,
-    INCLUSIVE,
-    by_offsets,
-    fold,
-    read_items,
-    types_of,
-)
+from warpfold._ops._folds import EXCLUSIVE, INCLUSIVE, by_offsets, fold, read_items, types_of
 from warpfold._ops._scans import scanned_axis
 
 

@@ -3,9 +3,6 @@
 from typing import Any
 
 from warpfold._adapters import Array
-from warpfold._arguments import (
-    axis_or_dim,
-)
 from warpfold._ops._softmaxes import Softmax, read_and_run
 
 SOFTMAX = Softmax("softmax")
@@ -22,4 +19,4 @@ def softmax(
     >>> wf.softmax([[1000.0, -np.inf, 1000.0]])
     array([[0.5, 0. , 0.5]])
     """
-    return read_and_run(SOFTMAX, x, axis_or_dim(axis, dim, default=-1), dtype, out)
+    return read_and_run(SOFTMAX, x, axis, dim, dtype, out)

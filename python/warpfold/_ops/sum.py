@@ -3,9 +3,7 @@
 from collections.abc import Collection
 
 from warpfold._adapters import Array, Differentiator
-from warpfold._arguments import (
-    axis_index,
-)
+from warpfold._arguments import axis_index
 from warpfold._core import Operator
 from warpfold._operation import Gradients, Record
 from warpfold._ops._reductions import Reduction, ReductionArguments, public_reduction
