@@ -133,7 +133,11 @@ def test_each_library_gets_its_own_kind_with_the_same_bits(library: Library, dty
         lambda x: wf.cumsum(x, dim=1, offsets=[0, 100, 300]),
         lambda x: wf.sum(x),
         lambda x: wf.rms_norm(x, x[0], residual=x)[1],
+        lambda x: wf.rms_norm(x, x[0], weight_offset=1),
         lambda x: wf.layer_norm(x, x[0], x[1]),
+        lambda x: wf.mean(x, 0),
+        lambda x: wf.var(x, correction=1),
+        lambda x: wf.var(x, dim=1, keepdim=True),
         lambda x: wf.linear_recurrence(0.5, x, initial=1, return_final=True)[1],
     ]
     for layout in ("dense", "backwards", "transposed"):
@@ -144,11 +148,20 @@ def test_each_library_gets_its_own_kind_with_the_same_bits(library: Library, dty
         assert_same_bits(library.get(given_x), x)
 
 
+@in_every_library
+def test_each_library_gets_a_wider_softmax(library: Library):
+    x = random_items(np.random.default_rng(0), (5, 300), bfloat16)
+    for call in (wf.softmax, wf.log_softmax):
+        expected = library.get(call(library.put(x.astype(np.float32))))
+        assert_same_bits(library.get(call(library.put(x), dtype="float32")), expected)
+
+
 def test_jax_keeps_to_32_bits_unless_told():
     import jax.numpy as jnp
 
     x = jnp.array([3, 9, 1], jnp.int8)
     assert_same_bits(np.asarray(wf.cumsum(x)), np.array([3, 12, 13], np.int32))
+    assert wf.mean(x).dtype == wf.var(x).dtype == np.float32
     assert_same_bits(np.asarray(wf.argmax(x)), np.array(1, np.int32))
 
 

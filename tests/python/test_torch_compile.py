@@ -18,6 +18,7 @@ def model(x, weight, offsets, norm):
     )
     y = wf.cumsum(norm(h), dim=0, exclusive=True, accumulate="accurate") + wf.cumprod(h.cos(), 1)
     y = wf.logcumsumexp(wf.log_softmax(y), 1, reverse=True, dtype=torch.float32)
+    y = wf.rms_norm(y, weight, weight_offset=1) + wf.mean(y, 0) + wf.var(y, 1, keepdim=True)
     return wf.sum(y) + wf.sum(wf.linear_recurrence(0.5, final), (0, 1)) + wf.argmax(y, 1)[0]
 
 
