@@ -22,7 +22,7 @@ struct alignas(hw::chunk_bytes) replay_guard {
   bool starts_call;  ///< a later kernel reads what the call's earlier ones left there
 
   WF_INLINE void enter() const {
-    if (state == nullptr || block() != 0 || !is_origin(hw::thread_index())) return;
+    if (!is_origin(hw::block_index()) || !is_origin(hw::thread_index()) || state == nullptr) return;
     const auto warps = covering(int(volume(hw::block_extent())), hw::warp_size);
     const auto blocks = int(lesser(volume(hw::grid_extent()), +counted_blocks));
     const bool is_busy = hw::add_atomically(&state->busy_warps, blocks * warps) > 0;
@@ -64,8 +64,9 @@ struct guarded {
   static constexpr int max_threads = Kernel::max_threads;
   static constexpr int resident_blocks = Kernel::resident_blocks;
 
-  replay_guard guard;
+  /// First, so that all that a block needs to start loading is in one line of the constant cache.
   Kernel kernel;
+  replay_guard guard;
 
   WF_INLINE void operator()() {
     if constexpr (may_use_scratch<Kernel>) {

@@ -93,7 +93,7 @@ std::string source_of(const kernel_name& name, std::size_t functor_bytes) {
       .append(";\nstatic_assert(sizeof(kernel) == ")
       .append(std::to_string(functor_bytes))
       .append(
-          " && alignof(kernel) <= sizeof(replay_guard));\n}\n"
+          " && alignof(kernel) <= alignof(replay_guard));\n}\n"
           "template __global__ void "
           "wf::detail::hw::kernel_entry(wf::detail::guarded<wf::python::kernel>);\n");
 }

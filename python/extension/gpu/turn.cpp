@@ -25,11 +25,11 @@ void gpu_turn::add_launch(const launch_shape& shape, const kernel_name& name, co
   }
   loaded_kernel& kernel = loaded_kernel::find(name, bytes, live_->place, live_->library);
   kernel.prepare(shape);
-  constexpr size_t guard_chunks = sizeof(replay_guard) / chunk_bytes;
   const replay_guard guard = next_guard();
-  std::vector<detail::hw::chunk> guarded(guard_chunks + (bytes + chunk_bytes - 1) / chunk_bytes);
-  std::memcpy(guarded.data(), &guard, sizeof guard);
-  std::memcpy(&guarded[guard_chunks], functor, bytes);
+  const size_t kernel_chunks = (bytes + chunk_bytes - 1) / chunk_bytes;
+  std::vector<detail::hw::chunk> guarded(kernel_chunks + sizeof guard / chunk_bytes);
+  std::memcpy(guarded.data(), functor, bytes);
+  std::memcpy(&guarded[kernel_chunks], &guard, sizeof guard);
   launches_.push_back(
       {&kernel, shape, std::move(guarded), board_to_zero_, std::exchange(bytes_to_zero_, 0)});
 }

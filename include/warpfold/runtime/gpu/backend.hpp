@@ -199,7 +199,7 @@ struct driver<gpu_backend> {
     static_assert(
         !is_named<acc>("std::", "pair<") && !is_named<acc>("std::", "tuple<"),
         "warpfold: a GPU cannot assign a std::pair or a std::tuple; use those of cuda::std");
-    guarded<Kernel> functor{on.guard_, kernel};
+    guarded<Kernel> functor{kernel, on.guard_};
     return launch_handle(on, shape, handle_of<Kernel>(), &functor);
   }
 
