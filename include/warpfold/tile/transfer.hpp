@@ -155,32 +155,27 @@ WF_INLINE void store_piece(const Out& to, const Windows& from, const Place& at) 
   }
 }
 
-/// Asks L2 for the whole chunks among `count` items from index `lowest` on.
-WF_INLINE void prefetch_items(const void* array, size_t item_bytes, int64_t lowest, int count) {
-  const uintptr_t begin = reinterpret_cast<uintptr_t>(array) + uintptr_t(lowest) * item_bytes;
-  const int skipped = int((0 - begin) % hw::chunk_bytes);
-  const int chunks = (count * int(item_bytes) - skipped) >> log2_of(hw::chunk_bytes);
-  if (chunks > 0) hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(begin + skipped), chunks);
-}
-
-/// The same for each array that an input is known to read.
+/// Asks L2 for `count` items from index `lowest` on, of each array that the input is known to read.
+/// Their address is rounded down to a chunk, so at least a chunk of the array must lie below them.
 template <int Index = 0, class In>
 WF_INLINE void prefetch_input([[maybe_unused]] const In& in, [[maybe_unused]] int64_t lowest,
                               [[maybe_unused]] int count) {
   if constexpr (stl::is_pointer_v<In>) {
-    prefetch_items(in, sizeof *in, lowest, count);
+    const auto address = reinterpret_cast<uintptr_t>(in + lowest);
+    hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(address - address % hw::chunk_bytes),
+                       int(count * sizeof *in / hw::chunk_bytes));
   } else if constexpr (Index < mapped_arrays<In>) {
     detail::prefetch_input(member_at<Index>(in.arrays), lowest, count);
     detail::prefetch_input<Index + 1>(in, lowest, count);
   }
 }
 
-/// Asks L2 for the tile `ahead` of this one, if that is whole.
+/// Asks L2 for the tile `ahead` of this one, if a whole tile lies on either side of that.
 template <bool Reverse, class In, class Place>
 WF_INLINE void prefetch_tile(const In& in, const Place& at, int ahead) {
   const int items = at.tile_capacity();
   const int64_t first = at.tile_first() + int64_t{ahead} * items;
-  if (ahead == 0 || first + items > at.length) return;
+  if (ahead == 0 || first + 2 * items > at.length) return;
   prefetch_input(in, Reverse ? at.length - first - items : first, items);
 }
 

@@ -32,7 +32,8 @@ struct carried_source : tile_source<Job, Layout, typename Job::value, Place,
     Layout::template load<load_step::start>(job.items.in, at);
     if (at.warp == at.warps - 1) read_summary(totals, job, at);
     if (!at.leads()) return;
-    prefetch_tile<Layout::is_reverse>(job.items.in, at, schedule.prefetch_tiles);
+    // The first tile may be short, so the second has no whole tile below it.
+    if (at.tile != 0) prefetch_tile<Layout::is_reverse>(job.items.in, at, schedule.prefetch_tiles);
     this->read_epoch_and_init(hw::grid_extent().x + carried_spare_slots);
   }
 

@@ -94,12 +94,17 @@ struct offset_scan_kernel {
     if (schedule.blocks.prefetch_tiles == 0 || window >= hw::grid_extent().x) return;
     const offset_tile tile = schedule.tiles[window * tiles_per_window + thread()];
     const offset_list& offsets = schedule.offsets;
-    const auto lowest = [](int64_t first, int count, int64_t length) {
-      return sequence::is_reverse ? length - first - count : first;
-    };
-    prefetch_input(job.items.in, lowest(tile.first_item, tile.items, offsets.length), tile.items);
-    prefetch_items(offsets.at, offsets.offset_bytes(),
-                   lowest(tile.first_segment, tile.segments, offsets.segments + 1), tile.segments);
+    prefetch_range(job.items.in, tile.first_item, tile.items, offsets.length);
+    const int bytes = int(offsets.offset_bytes());
+    prefetch_range(static_cast<const uint8_t*>(offsets.at), tile.first_segment * bytes,
+                   tile.segments * bytes, (offsets.segments + 1) * bytes);
+  }
+
+  /// Of `count` items from position `first` on. It leaves out short ranges, and the array's start.
+  template <class In>
+  static WF_INLINE void prefetch_range(const In& in, int64_t first, int count, int64_t length) {
+    const int64_t lowest = sequence::is_reverse ? length - first - count : first;
+    if (lowest >= hw::chunk_bytes && count >= hw::chunk_bytes) prefetch_input(in, lowest, count);
   }
 
   /// This thread's whole run, if it has one. A run that starts in its share includes the share's
