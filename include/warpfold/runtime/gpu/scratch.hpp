@@ -30,7 +30,7 @@ class stream_scratch {
 
   /// The stream is not capturing.
   status get(int device, scratch_use use, size_t bytes, void*& at) {
-    if (this->bytes() != 0 && !is_on_same_stream()) clear();
+    if (this->bytes() != 0 && !is_on_same_stream()) WF_DETAIL_TRY(follow_stream());
     if (bytes > owned_.blocks[use].bytes) {
       WF_DETAIL_TRY(grow(device, use, with_room_to_grow(bytes)));
     }
@@ -114,21 +114,29 @@ class stream_scratch {
     for (block& each : owned_.blocks) release(each, stream);
   }
 
-  /// Nothing can be queued behind the work from before a capture, nor behind that on the default
-  /// stream of another thread, which may have ended. cudaFree waits for the device, and unlike a
-  /// synchronisation it spoils no capture.
+  /// For a default stream that is now another thread's, or another context's.
+  __attribute__((cold)) status follow_stream() {
+    const relaxed_capture relaxed;
+    if (owned_.context != current_context() || !wait_for_device()) clear();
+    return check_cuda(cudaStreamGetId(stream_, &owned_.stream_id), "query the stream");
+  }
+
   __attribute__((cold)) void release_after_waiting() {
-    void* decoy = nullptr;
     uncaptured_stream aside;
-    // The caller's allocator may have taken all of the device's memory.
-    const bool has_waited = ignore(cudaMalloc(&decoy, 1))
-                                ? ignore(cudaFree(decoy))
-                                : ignore(cudaMallocHost(&decoy, 1)) && ignore(cudaFreeHost(decoy));
-    if (has_waited && aside.open().ok()) {
+    if (wait_for_device() && aside.open().ok()) {
       release_all(aside.get());
       aside.finish();
     }
     owned_ = {};
+  }
+
+  /// Nothing can be queued behind the work from before a capture, nor behind that on the default
+  /// stream of another thread, which may have ended. A free waits for the device, and unlike a
+  /// synchronisation it spoils no capture. The device's own memory may all be taken.
+  static bool wait_for_device() {
+    void* decoy = nullptr;
+    if (ignore(cudaMalloc(&decoy, 1))) return ignore(cudaFree(decoy));
+    return ignore(cudaMallocHost(&decoy, 1)) && ignore(cudaFreeHost(decoy));
   }
 
   cudaStream_t stream_ = nullptr;
