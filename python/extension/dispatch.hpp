@@ -12,7 +12,7 @@ namespace warpfold::python {
 /// While this is set, the thread's calls are planned for an H100, and leave their kernels here.
 inline thread_local std::optional<std::vector<rehearsed_launch>> rehearsed;
 
-/// `queue` is a pair of a stream and an allocator, as Kind.queue gives.
+/// `queue` is a pair of a stream and an allocator, as Adapter.queue gives.
 inline gpu_turn turn_on(int device, nanobind::handle queue) {
   const auto pair = nanobind::cast<nanobind::tuple>(queue);
   return {device, pointer_at<CUstream>(nanobind::cast<uintptr_t>(pair[0])), allocator(pair[1])};

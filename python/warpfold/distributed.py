@@ -33,7 +33,7 @@ def _local(x: Any, argument: str) -> Any:
 def _after_late_faults(request: Request) -> Request:
     """An earlier kernel's fault is raised here, where every rank hears of it."""
     x = request.shard.x
-    if x.is_cuda:
+    if isinstance(x, Tensor) and x.is_cuda:  # `agree` refuses any other array
         _core.report_faults(x.get_device(), torch.cuda.current_stream(x.device).cuda_stream)
     return request
 
