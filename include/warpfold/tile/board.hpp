@@ -95,8 +95,8 @@ WF_INLINE uint32_t claim_block(board_memory board, bool by_ticket, uint32_t& tic
 
 /// Where no block hears from all the others, each counts itself in once it has the epoch, and the
 /// last retires it. Returns how many came before.
-WF_INLINE uint32_t count_in(board_memory board) {
-  return hw::wrapping_increment(board.header[ticket_chunk].word + 1, hw::grid_extent().x - 1);
+WF_INLINE uint32_t count_in(board_memory board, uint32_t last = hw::grid_extent().x - 1) {
+  return hw::wrapping_increment(board.header[ticket_chunk].word + 1, last);
 }
 
 template <class Value>

@@ -20,13 +20,22 @@ struct ranking_of<callers_math<Op, indexed<T, Index>>,
   using type = plain_math<stl::is_same_v<Op, arg_max> ? operation::maximum : operation::minimum, T>;
 };
 
+template <class Piece>
+inline constexpr bool counts_positions = false;
+template <class Layout, class F, class Index, class... Arrays, class Indices>
+inline constexpr bool
+    counts_positions<mapped_piece<Layout, mapped<F, own_indices<Index>, Arrays...>, Indices>> =
+        true;
+
 /// For a whole warp. False if the piece has a NaN: those all tie, though their keys differ.
 template <class Math, class Piece>
 WF_INLINE bool find_extreme(const Piece& in, int lane, typename Math::value& found) {
   using ranking = typename ranking_of<Math>::type;
   using number = typename ranking::accumulator;
   using index_type = decltype(found.index);
-  using lowest = plain_math<operation::minimum, index_type>;
+  // An item's own index follows from its position, which is a constant and never 64 bits wide.
+  constexpr bool by_position = counts_positions<Piece>;
+  using lowest = plain_math<operation::minimum, stl::conditional_t<by_position, int, index_type>>;
   constexpr int batch = lesser(+Piece::run_items, 16);
 
   [[maybe_unused]] cursor_for<Piece> cursor{in, lane};
@@ -45,7 +54,11 @@ WF_INLINE bool find_extreme(const Piece& in, int lane, typename Math::value& fou
         item = cursor.read(first + i);
       }
       keys[i] = ranking::lift(item.value);
-      indices[i] = lowest::lift(item.index);
+      if constexpr (by_position) {
+        indices[i] = Piece::direction * (first + i);
+      } else {
+        indices[i] = lowest::lift(item.index);
+      }
     }
     const auto earlier = best;
     best = ranking::combine(best, tree_of_array(ranking{}, keys, all_valid{}));
@@ -55,11 +68,13 @@ WF_INLINE bool find_extreme(const Piece& in, int lane, typename Math::value& fou
       if (keys[i] == best) where = lowest::combine(where, indices[i]);
     }
   }
+  if constexpr (by_position) where += Piece::direction * lane * Piece::run_items;
   const lanes<> warp{lane};
   const auto best_of_all = reduce_members(warp, ranking{}, best, all_valid{});
   where =
       reduce_members(warp, lowest{}, best == best_of_all ? where : lowest::identity(), all_valid{});
   found = {ranking::template result<number>(best_of_all), index_type(where)};
+  if constexpr (by_position) found.index = index_type(in.first_index + where);
   if constexpr (is_real<number>) {
     const auto value = detail::convert<native_real<number>>(found.value);
     return value == value;  // NOLINT(misc-redundant-expression)

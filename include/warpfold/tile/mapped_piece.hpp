@@ -96,6 +96,7 @@ struct mapped_piece<Layout, mapped<F, Arrays...>, stl::integer_sequence<int, Ind
   using item = typename Layout::item;
   using buffers = typename Layout::buffers;
   static constexpr int run_items = Layout::run_items;
+  static constexpr int direction = Layout::is_reverse ? -1 : 1;
   static constexpr bool is_whole_chunks = false;
 
   template <int At, class Array, class Raw = value_of<Array>>

@@ -30,8 +30,7 @@ WF_INLINE device_fault first_offset_fault(const offset_list& offsets, bool must_
   return {0};
 }
 
-/// Each block checks an equal share of the offsets. It cannot check just those that it uses, since
-/// which those are depends on offsets that may be wrong.
+/// For a kernel whose blocks do not read every offset anyway. Each checks an equal share of them.
 struct offset_check {
   fault_sink faults;
   int64_t share;  ///< of each block
@@ -41,42 +40,15 @@ struct offset_check {
     return segments / blocks + 1;
   }
 
-  /// For the whole of a block with one dimension. With HasMany, a quick pass comes first.
-  template <bool HasMany = false>
+  /// For the whole of a block with one dimension.
   WF_INLINE void run(const offset_list& offsets, uint32_t block) const {
     const int64_t begin = block * share;
     const int64_t first = begin + hw::thread_index().x;
     const int64_t end = lesser(begin + share, offsets.segments + 1);
     const auto step = int(hw::block_extent().x);
-    if (!HasMany || may_have_fault(offsets, first, end, step)) {
-      const device_fault fault = first_offset_fault(offsets, must_span, first, end, step);
-      if (fault.word != 0) faults.record(fault);
-    }
+    const device_fault fault = first_offset_fault(offsets, must_span, first, end, step);
+    if (fault.word != 0) faults.record(fault);
     hw::sync_warp();  // or ptxas would take every later shuffle as divergent
-  }
-
- private:
-  static WF_INLINE bool may_have_fault(const offset_list& offsets, int64_t first, int64_t end,
-                                       int step) {
-    if (first == 0 || end > offsets.segments) return true;  // the outer offsets have more rules
-    return offsets.format == offset_format::int64
-               ? any_is_unordered<int64_t>(offsets, first, end, step)
-               : any_is_unordered<int32_t>(offsets, first, end, step);
-  }
-
-  /// It never stops early, so that several loads are in flight.
-  template <class Word>
-  static WF_INLINE bool any_is_unordered(const offset_list& offsets, int64_t first, int64_t end,
-                                         int step) {
-    const auto* const words = static_cast<const Word*>(offsets.at);
-    int found = 0;
-    WF_UNROLL_BY(4)
-    for (int64_t index = first; index < end; index += step) {
-      const Word before = words[index - 1];
-      const Word offset = words[index];
-      found |= int{offset < before} | int{(before | offset) < 0} | int{offset > offsets.length};
-    }
-    return found != 0;
   }
 };
 

@@ -179,6 +179,36 @@ TEST_F(BadOffsets, StayInBoundsAndFailTheCall) {
   EXPECT_TRUE(matches_briefly(float_scan(on)));
 }
 
+// One offset is only just wrong, or wrong only in its upper word, wherever it falls among the
+// tiles.
+TEST_F(BadOffsets, AreFoundEvenAlone) {
+  constexpr int64_t n = 5000;
+  const buffer<float> in(std::vector<float>(size_t(n), 1));
+  const buffer<uint8_t> narrow(n);
+  const buffer<uint64_t> wide(n);
+  random_source random(5);
+  for (int trial = 0; trial < 90; ++trial) {
+    const int segments = 2 + int(random.below(trial % 2 == 0 ? 8 : 1500));
+    std::vector<int64_t> values = spoiled_offsets(random, n, segments, 0);
+    const auto at = size_t(1 + random.below(segments - 1));
+    const int64_t spoilt[] = {values[at - 1] - 1, values[at + 1] + 1,
+                              values[at] + (int64_t{1} << 32)};
+    values[at] = spoilt[trial % 3];
+    const std::string fault = "offsets[" + std::to_string(first_wrong_offset(values, n)) + "] is";
+    const buffer<int64_t> offsets(values);
+    const buffer<float> totals(segments);
+    const auto by = wf::by_offsets(offsets.data(), segments);
+    EXPECT_TRUE(is_refused(fault, [&] {
+      wf::reduce(on, in.data(), totals.data(), n, by, small_tiles);
+      finish(on);
+    }));
+    EXPECT_TRUE(is_refused(fault, [&] {
+      wf::exclusive_scan(on, narrow.data(), wide.data(), n, by, small_tiles, wf::reverse);
+      finish(on);
+    }));
+  }
+}
+
 /// A scan of six floats by four offsets, which start as {0, 4, 3, 6}.
 struct scan_of_six {
   buffer<float> items{1, 1, 1, 1, 1, 1};

@@ -87,8 +87,26 @@ class offset_buffer {
 
   /// Where a segment of the tile starts in it, or for tile.segments where the last one ends.
   WF_INLINE int bound(int segment) const {
-    const uint32_t past_origin = load_shared<uint32_t>(offset_at(segment)) - uint32_t(origin_);
-    return int(lesser(Reverse ? 0 - past_origin : past_origin, uint32_t{tile_.items}));
+    return int(lesser(unchecked_bound(segment), uint32_t{tile_.items}));
+  }
+  WF_INLINE bool ends_before_it_starts(int segment) const {
+    return unchecked_bound(segment + 1) < unchecked_bound(segment);
+  }
+
+  /// Whether one of this thread's share of 64-bit offsets lies outside the tile, which its low word
+  /// need not show.
+  WF_INLINE bool has_far_offset(const offset_list& offsets) const {
+    if (offsets.format != offset_format::int64) return false;
+    const int64_t* const first =
+        static_cast<const int64_t*>(offsets.at) +
+        (Reverse ? offsets.segments - tile_.first_segment : tile_.first_segment);
+    uint64_t distances = 0;
+    WF_UNROLL_BY(4)
+    for (int segment = 1 + thread_; segment < tile_.segments; segment += threads_) {
+      const auto offset = uint64_t(first[direction * segment]);
+      distances |= Reverse ? uint64_t(origin_) - offset : offset - uint64_t(origin_);
+    }
+    return distances >> 32 != 0;
   }
 
   /// The low word of an offset places it within a tile. The two outer ones may lie far outside, and
@@ -192,6 +210,10 @@ class offset_buffer {
   WF_INLINE int64_t index_of(int position, int rows = 0) const {
     return (Reverse ? origin_ - 1 - position : origin_ + position) +
            direction * rows * hw::warp_size;
+  }
+  WF_INLINE uint32_t unchecked_bound(int segment) const {
+    const uint32_t past_origin = load_shared<uint32_t>(offset_at(segment)) - uint32_t(origin_);
+    return Reverse ? 0 - past_origin : past_origin;
   }
   WF_INLINE int first_of_lane() const {
     return (thread_ & -hw::warp_size) * run_items + (thread_ & (hw::warp_size - 1));

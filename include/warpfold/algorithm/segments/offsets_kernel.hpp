@@ -39,13 +39,15 @@ struct offset_scan_kernel {
       totals.start = job.items.start();
       totals.epoch = cleared_boards_epoch;
     }
+    bool is_suspect = tile.is_suspect;
     WF_NO_UNROLL
     while (tile.segments != 0 || tile.goes_on || tile.has_another) {
-      work_on(totals, tile);
-      if (!tile.has_another) return;
+      work_on(totals, tile, is_suspect);
+      if (!tile.has_another) break;
       tile = schedule.tiles[window * tiles_per_window + 1];
       hw::sync_block();
     }
+    if (hw::ballot(hw::all_lanes, is_suspect) != 0) report_first_fault();
   }
 
  private:
@@ -59,10 +61,25 @@ struct offset_scan_kernel {
   static WF_INLINE int thread() { return int(hw::thread_index().x); }
   WF_INLINE int threads() const { return schedule.blocks.warps * hw::warp_size; }
 
-  WF_INLINE void work_on(tile_totals<value>& totals, const offset_tile& tile) const {
+  /// For a whole warp. The first one to get here reads all the offsets, which is slow but rare.
+  WF_INLINE void report_first_fault() const {
+    const int lane = thread() % hw::warp_size;
+    uint32_t earlier_warps = 0;
+    if (lane == 0) earlier_warps = count_in(schedule.blocks.board, ~0U);
+    if (lanes<>::from_lane(earlier_warps, 0) != 0) return;
+    const offset_list& offsets = schedule.offsets;
+    const device_fault fault =
+        first_offset_fault(offsets, schedule.must_span, lane, offsets.segments + 1, hw::warp_size);
+    if (fault.word != 0) schedule.faults.record(fault);
+  }
+
+  /// Sets `is_suspect` if this thread meets an offset out of place.
+  WF_INLINE void work_on(tile_totals<value>& totals, const offset_tile& tile,
+                         bool& is_suspect) const {
     const buffer_type buffer(tile, schedule.offsets.length, threads());
     buffer.start_loading_offsets(schedule.offsets);
     buffer.template start_loading_items<input>(job.items.in);
+    is_suspect |= buffer.has_far_offset(schedule.offsets);
     hw::wait_for_copies();
     hw::sync_block();
 
@@ -74,6 +91,7 @@ struct offset_scan_kernel {
       if (tile.goes_on) return;
       WF_NO_UNROLL
       for (int segment = thread(); segment < tile.segments; segment += threads()) {
+        is_suspect |= buffer.ends_before_it_starts(segment);
         const value total = total_of_segment(totals, buffer, tile, remainder_of(buffer, segment));
         write_item(job.out, schedule.offsets.result_index(tile.first_segment + segment),
                    math::template result<output>(total));
@@ -82,6 +100,7 @@ struct offset_scan_kernel {
       if (run.items != 0) scan_run(totals, buffer, tile, run, all_valid{});
       WF_NO_UNROLL
       for (int segment = thread(); segment < tile.segments; segment += threads()) {
+        is_suspect |= buffer.ends_before_it_starts(segment);
         const segment_run remainder = remainder_of(buffer, segment);
         if (remainder.items != 0) scan_run(totals, buffer, tile, remainder, remainder.items);
       }

@@ -1,10 +1,13 @@
-// The first kernel of a call by offsets: it finds each block's tiles, clears the board, and checks
-// the offsets.
+// The first kernel of a call by offsets: it finds each block's tiles, and clears the board.
 //
 // A segment is divided into parts of one tile's capacity, counted from its own start, so that each
 // is an aligned block of its order. A block owns the parts that start in its window of the path.
 // The window is a little shorter than a tile, so they mostly fit one. If they do not, the last part
 // is a tile by itself, and goes first because later blocks may wait for it.
+//
+// Checking the offsets takes no pass of its own. This kernel checks those at the tiles' ends, and
+// that the tiles follow each other. The second checks that those inside a tile rise from its one
+// end to the other. If all that holds, every offset is right.
 #pragma once
 
 #include <warpfold/group/lanes.hpp>
@@ -23,6 +26,7 @@ struct alignas(hw::chunk_bytes) offset_tile {
   uint16_t items, segments;
   bool goes_on;      ///< it is one full part, and not its segment's last
   bool has_another;  ///< the block has a second tile
+  bool is_suspect;   ///< some offset is wrong, though perhaps not one of this tile's
 };
 
 constexpr int tiles_per_window = 2;
@@ -36,6 +40,8 @@ struct offset_schedule {
   offset_tile* tiles;
   offset_list offsets;
   uint32_t slots;  ///< in the lowest level of the board
+  bool must_span;  ///< the offsets must run from 0 to the length
+  fault_sink faults;
 };
 
 struct offset_tiles_kernel {
@@ -47,32 +53,32 @@ struct offset_tiles_kernel {
 
   offset_schedule schedule;
   size_t board_chunks;
-  uint32_t windows, search_blocks;
+  uint32_t windows;
   int window_steps, capacity_bits;
-  offset_check check;
 
   WF_INLINE void operator()() const {
     const size_t thread = size_t{hw::block_index().x} * max_threads + hw::thread_index().x;
     for (size_t i = thread; i < board_chunks; i += size_t{hw::grid_extent().x} * max_threads) {
       schedule.blocks.board.header[i] = hw::chunk{};
     }
-    // Blocks that search are loaded up by latency, so others check the offsets meanwhile.
-    if (hw::block_index().x >= search_blocks) {
-      check.run</*HasMany=*/true>(schedule.offsets, hw::block_index().x - search_blocks);
-      return;
-    }
     const int lane = int(thread % hw::warp_size);
     const auto edge = int64_t(thread / hw::warp_size) * windows_per_warp + lane;
     const parts_around end = parts_at(edge * window_steps);
+    const int is_sound = int{is_as_stored(end.last)} & int{is_as_stored(end.next)};
     hw::sync_warp();
     const part_start begin = lanes<>{lane}.from_below(end.next, 1);
+    const bool both_are_sound = (is_sound & lanes<>{lane}.from_below(is_sound, 1)) != 0;
     if (lane == 0 || edge > windows) return;
 
-    offset_tile* const tiles = schedule.tiles + (edge - 1) * tiles_per_window;
     const bool overflows = end.next.step - begin.step >= capacity();
-    const bool has_another = overflows && begin.step < end.last.step;
-    tiles[0] = tile_between(detail::choose(overflows, end.last, begin), end.next, has_another);
-    tiles[1] = tile_between(begin, detail::choose(has_another, end.last, begin), false);
+    const part_start middle = detail::choose(overflows, end.last, begin);
+    const bool has_another = begin.step < middle.step;
+    offset_tile later = tile_between(middle, end.next, has_another);
+    const offset_tile earlier = tile_between(begin, middle, false);
+    later.is_suspect = later.is_suspect || earlier.is_suspect || !both_are_sound;
+    offset_tile* const tiles = schedule.tiles + (edge - 1) * tiles_per_window;
+    tiles[0] = later;
+    tiles[1] = earlier;
   }
 
  private:
@@ -97,10 +103,19 @@ struct offset_tiles_kernel {
     return {last, {found.segment, last.step + capacity(), part + 1}};
   }
 
+  /// Whether the segment's offset is right in itself, and is where the search has put it.
+  WF_INLINE bool is_as_stored(const part_start& at) const {
+    const offset_list& offsets = schedule.offsets;
+    const int64_t index = offsets.is_reverse ? offsets.segments - at.segment : at.segment;
+    return fault_of_offset(offsets, index, schedule.must_span) == fault_kind::none &&
+           at.step == offsets.start_of(at.segment) + at.segment + at.part * capacity();
+  }
+
   /// The limits change nothing unless the offsets decrease.
   WF_INLINE offset_tile tile_between(const part_start& begin, const part_start& end,
                                      bool has_another) const {
-    if (begin.step == end.step) return {};
+    if (begin.step == end.step)
+      return {0, 0, 0, 0, 0, 0, false, false, begin.segment != end.segment};
     const int64_t length = schedule.offsets.length;
     const bool goes_on = end.part != 0;
     const auto first = clamped<int64_t>(begin.step - begin.segment, 0, length);
@@ -108,6 +123,9 @@ struct offset_tiles_kernel {
         clamped<int64_t>(end.step - end.segment - first, 0, lesser(capacity(), length - first));
     const auto segments =
         clamped<int64_t>(end.segment - begin.segment + int{goes_on}, 0, capacity() + 1 - items);
+    const bool is_limited = first + begin.segment != begin.step ||
+                            first + items + end.segment != end.step ||
+                            begin.segment + segments != end.segment + int{goes_on};
     return {first,
             begin.segment,
             uint32_t(begin.part),
@@ -115,7 +133,8 @@ struct offset_tiles_kernel {
             uint16_t(segments == 0 ? 0 : items),
             uint16_t(segments),
             goes_on,
-            has_another};
+            has_another,
+            is_limited || segments == 0 || (goes_on && segments != 1)};
   }
 };
 

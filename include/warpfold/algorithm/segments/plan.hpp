@@ -60,6 +60,7 @@ inline status plan_offsets(const segments_problem& problem, const device_traits&
       given_or(chosen.prefetch_bytes, tuned.prefetch_bytes) / (window_steps * slot_bytes);
   blocks.by_ticket = chosen.claim == tile_claim::ticket;
   find.schedule.offsets = problem.offsets;
+  find.schedule.must_span = problem.must_span;
   find.schedule.slots = uint32_t(steps / capacity);
   find.board_chunks =
       board_bytes(find.schedule.slots, value_bytes, blocks.fan_in_bits) / hw::chunk_bytes;
@@ -69,14 +70,8 @@ inline status plan_offsets(const segments_problem& problem, const device_traits&
 
   constexpr int windows_per_block =
       offset_tiles_kernel::max_threads / hw::warp_size * offset_tiles_kernel::windows_per_warp;
-  constexpr int checks_per_block = 4 * offset_tiles_kernel::max_threads;
-  constexpr int64_t most_check_blocks = 1 << 13;
-  const int64_t segments = problem.offsets.segments;
-  const int64_t check_blocks = lesser(segments / checks_per_block + 1, +most_check_blocks);
-  find.check.share = offset_check::share_of(segments, check_blocks);
-  find.check.must_span = problem.must_span;
-  find.search_blocks = uint32_t((windows - 1) / windows_per_block + 1);
-  plan.find_shape = {unsigned(find.search_blocks + check_blocks), offset_tiles_kernel::max_threads};
+  plan.find_shape = {unsigned((windows - 1) / windows_per_block + 1),
+                     offset_tiles_kernel::max_threads};
   plan.shape = {unsigned(windows), unsigned(warps * hw::warp_size), size_t(buffer_bytes(warps))};
   plan.workspace_bytes = find.board_chunks * hw::chunk_bytes +
                          size_t(windows) * tiles_per_window * sizeof(offset_tile);
@@ -94,7 +89,7 @@ status launch_by_offsets(Backend& on, const segments_problem& problem, const Lau
   schedule.blocks.board = board_memory::all_in(workspace);
   schedule.tiles =
       reinterpret_cast<offset_tile*>(static_cast<hw::chunk*>(workspace) + plan.find.board_chunks);
-  WF_DETAIL_TRY(driver<Backend>::faults(on, plan.find.check.faults));
+  WF_DETAIL_TRY(driver<Backend>::faults(on, schedule.faults));
   WF_DETAIL_TRY(driver<Backend>::launch(on, plan.find_shape, plan.find));
   return launch(plan.shape, schedule);
 }
