@@ -33,8 +33,9 @@ __device__ __forceinline__ void store_flag(uint32_t* shared, uint32_t value) {
 __device__ __forceinline__ void fence_block() { asm volatile("fence.acq_rel.cta;" ::: "memory"); }
 
 /// Ends all the context's work, once the host can see what this thread has written. Unlike stop, it
-/// makes no call, which would cost the kernel registers.
-__device__ __forceinline__ void trap() {
+/// needs no registers. It is not inlined, or ptxas would take a kernel's later shuffles as
+/// divergent.
+inline __device__ __noinline__ void trap() {
   __threadfence_system();
   __trap();
 }
