@@ -113,6 +113,8 @@ struct list_of_set<0, All...> {
 };
 template <unsigned Set>
 using operands_in = typename list_of_set<Set>::type;
+template <class Formula>
+using all_operands = operands_in<(1U << Formula::declared.count()) - 1>;
 
 constexpr int max_line_dimensions = 7;
 

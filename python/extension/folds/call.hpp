@@ -47,13 +47,6 @@ struct fold_call {
   }
 };
 
-/// Offsets are never negative, so those of 32 bits may all count as unsigned.
-inline offset_list offsets_of(const formula_call& lines) {
-  return {lines.offsets.data, lines.segments(), lines.length(),
-          lines.offsets.item_bytes == 8 ? offset_format::int64 : offset_format::uint32,
-          lines.is_reverse};
-}
-
 status run(gpu_turn& on, const fold_call& call);
 status run(cpu& on, const fold_call& call);
 

@@ -61,7 +61,7 @@ void find_heads(const typed_lines& lines, int64_t first, int count, bool* heads)
   const size_t bytes = marks.array.item_bytes;
   heads[0] = true;
   for (int i = first == 0 ? 1 : 0; i < count; ++i) {
-    const int64_t index = lines.is_reverse ? lines.length - (first + i) : first + i;
+    const int64_t index = lines.offsets.is_reverse ? lines.length - (first + i) : first + i;
     const char* const mark = static_cast<const char*>(marks.array.data) + size_t(index) * bytes;
     heads[i] = std::memcmp(mark, marks.are_keys ? mark - bytes : zeros, bytes) != 0;
   }

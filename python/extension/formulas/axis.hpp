@@ -64,7 +64,7 @@ status apply_along_axis(Backend& on, typed_call& call) {
       return on.launch(shape, {"formula_lines.hpp", instance("line_kernel", form), {}}, job);
     });
   } else {
-    using form = decltype(wide_form<Formula>(operands_in<(1U << Formula::declared.count()) - 1>{}));
+    using form = decltype(wide_form<Formula>(all_operands<Formula>{}));
     const lines_of_dtypes lines{lines_of(call), call.types};
     const auto access = on_cpu::access_for<form, converting_memory>(lines, fold.formula);
     return on_cpu::line_folder<typename Formula::math>(lines, call.kind, access, fold.init, {},

@@ -83,6 +83,11 @@ on_cpu::strip_codec<Acc> codec_for(dtype type) {
 template <class Formula, class Backend>
 status apply_to_rows(Backend& on, typed_call& call) {
   const named_row_kernels kernels(call, spelling_of<Formula>(), Formula::may_widen);
+  if constexpr (Formula::rounded_sum >= 0) {
+    if (call.arrays[Formula::addend].is_given() != call.arrays[Formula::rounded_sum].is_given()) {
+      return invalid_argument("a residual and its sum must be given together");
+    }
+  }
   WF_DETAIL_TRY(check_rows(on, call));
   const row_problem problem = kernels.problem_of(call);
   if constexpr (driver<Backend>::runs_kernels) {

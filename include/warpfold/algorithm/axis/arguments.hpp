@@ -109,7 +109,7 @@ status run_form(Backend& on, formula_call& call,
     return {};  // that pass would refuse a host-only operator
   } else {
     const line_set lines = lines_of(call);
-    if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(lines.offsets(), false));
+    if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(lines.offsets, false));
     return on_cpu::line_folder<typename Form::math>(lines, Form::kind,
                                                     on_cpu::access_for<Form>(lines, fold.formula),
                                                     fold.init, fold.op, on.threads())

@@ -25,7 +25,7 @@ class box {
     valid[along_axis] = items_in(along_axis, number);
     valid[inner_lines] = items_in(inner_lines, inner_);
     valid[outer_lines] = items_in(outer_lines, outer_);
-    if (schedule.lines.segments.offsets != nullptr) enter_segment();
+    if (schedule.lines.has_offsets()) enter_segment();
   }
 
   WF_INLINE int bits(int which) const { return int(schedule_.edges[which].bits); }
@@ -114,14 +114,13 @@ class box {
 
   /// Segment i has the boxes from this one on, which leaves room for all that it needs.
   WF_INLINE uint32_t first_box_of(uint32_t segment) const {
-    const line_set& lines = schedule_.lines;
-    return uint32_t(lines.segments.offset(segment, lines.length) >> bits(along_axis)) + segment;
+    return uint32_t(schedule_.lines.offset(segment) >> bits(along_axis)) + segment;
   }
 
   /// Finds the segment that `number` falls in, 32 ways at a time, and counts from its start.
   WF_INLINE void enter_segment() {
     uint32_t highest_passed = 0;
-    for (auto count = uint32_t(schedule_.lines.segments.count); count > 1;) {
+    for (auto count = uint32_t(schedule_.lines.offsets.segments); count > 1;) {
       const uint32_t step = (count + hw::warp_size - 1) / hw::warp_size;
       const uint32_t skip = hw::lane_index() * step;
       const uint32_t probed = skip < count ? first_box_of(segment_ + skip) : ~0U;

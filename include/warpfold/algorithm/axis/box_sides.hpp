@@ -60,7 +60,7 @@ inline bool is_worth_trimming(const line_set& lines, const line_sizes& sizes, in
   const int along = box_bits + 1 - width_bits;
   return along > least_bits_to_span(sizes) &&
          sizes.run_items * sizes.buffered_bytes <= hw::cache_line_bytes &&
-         lines.length / lines.segments.count >> along != 0 &&
+         lines.length / lines.offsets.segments >> along != 0 &&
          lines.extents[0] * 2 * max_tile_warps <= int64_t{max_box_warps} << width_bits;
 }
 
@@ -80,9 +80,9 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
     --box_bits;
   }
 
-  const bool has_segments = lines.segments.offsets != nullptr;
+  const bool has_segments = lines.has_offsets();
   const int spanning_bits = lesser(least_bits_to_span(sizes), box_bits);
-  const int length_bits = bits_for(lines.length / lines.segments.count);
+  const int length_bits = bits_for(lines.length / lines.offsets.segments);
   int along = lesser(length_bits, box_bits - width_bits);
   if (along < length_bits || has_segments) {
     along = greater(along, has_segments ? spanning_bits : lesser(spanning_bits, length_bits));

@@ -30,7 +30,7 @@ inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes,
 
   const uintptr_t first_chunk = array.origin + (array.along < 0 ? item_bytes : 0);
   if (magnitude(array.along) == item_bytes && first_chunk % hw::chunk_bytes == 0 &&
-      lines.length % chunk_items == 0 && lines.segments.offsets == nullptr &&
+      lines.length % chunk_items == 0 && !lines.has_offsets() &&
       steps_by_chunks(lines, array, along_axis)) {
     return box_unit::chunk;
   }

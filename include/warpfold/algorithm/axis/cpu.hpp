@@ -20,16 +20,16 @@ struct line_tasks {
              int threads) {
     const bool is_across =
         lies_across(set.arrays[main_input]) || lies_across(set.arrays[main_output]);
-    const bool is_short = set.length / set.segments.count * most_lines <= patch_values;
+    const bool is_short = set.length / set.offsets.segments * most_lines <= patch_values;
     bundle_lines = is_across || is_short ? int(lesser<int64_t>(set.extents[0], most_lines)) : 1;
     patch_positions = patch_values / power_of_two_from(bundle_lines);
     bundles = count_lines(set) / set.extents[0] * bundles_in_row(set);
 
-    const double tiles = double(count_lines(set)) * double(set.length + set.segments.count) *
+    const double tiles = double(count_lines(set)) * double(set.length + set.offsets.segments) *
                          double(value_bytes) / tile_bytes;
     members = int(clamped<double>(tiles / min_tiles_per_thread, 1, threads));
     // Spans are read twice, so they pay only where half the threads would be idle.
-    if (set.segments.offsets != nullptr || 2 * bundles > members || set.length == 0) return;
+    if (set.has_offsets() || 2 * bundles > members || set.length == 0) return;
     span_positions = patch_positions;
     while (set.length / span_positions * bundles >= 8 * int64_t{members}) span_positions *= 2;
     spans = (set.length - 1) / span_positions + 1;
@@ -88,9 +88,9 @@ class line_folder {
     pace_ = pacer(workers.watched_by());
     if (has_spans) share(workers, tasks_.spans, &line_folder::post_span);
     if (kind_ != line_kind::reduce) {
-      share(workers, tasks_.spans * set_.segments.count, &line_folder::scan_part);
+      share(workers, tasks_.spans * set_.offsets.segments, &line_folder::scan_part);
     } else {
-      share(workers, set_.segments.count, &line_folder::reduce_segment);
+      share(workers, set_.offsets.segments, &line_folder::reduce_segment);
     }
     return {};
   }

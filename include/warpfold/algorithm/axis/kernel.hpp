@@ -33,8 +33,8 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
 
     if (leads) (at.prefetch(box_buffer<Form, In>::walk(job).ahead), ...);
     if (at.exists) load_boxes<box_buffer<Form, In>...>(job, at);
-    if (schedule.lines.segments.offsets != nullptr) {
-      schedule.check.run(schedule.lines.offsets(), block);
+    if (schedule.lines.has_offsets()) {
+      schedule.check.run(schedule.lines.offsets, block);
     }
     hw::wait_for_copies();
     hw::sync_block();

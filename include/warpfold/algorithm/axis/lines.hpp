@@ -26,12 +26,18 @@ inline status check_lines(formula_call& call) {
   return check_policy(call.chosen);
 }
 
+/// Those of 32 bits count as unsigned, so a negative one is past the length.
+inline offset_list offsets_of(const formula_call& call) {
+  return {call.offsets.data, call.segments(), call.length(),
+          call.offsets.item_bytes == 4 ? offset_format::uint32 : offset_format::int64,
+          call.is_reverse};
+}
+
 /// `call` has passed check_lines, and has at least one line.
 inline line_set lines_of(const formula_call& call) {
   line_set lines{};
   describe_line(call, lines);
-  lines.is_reverse = call.is_reverse;
-  lines.segments = {call.offsets.data, call.segments(), int(call.offsets.item_bytes)};
+  lines.offsets = offsets_of(call);
   for (int k = 0; k < max_operands && call.is_reverse; ++k) {
     line_array& array = lines.arrays[k];
     if (call.scope_of(k) == per::item) turn_round(array.origin, array.along, lines.length);

@@ -18,8 +18,8 @@ inline status number_boxes(line_schedule& schedule, uint32_t& blocks) {
   constexpr double max_blocks = 1 << 30;  // so that a line's slots can be counted in 32 bits
   const line_set& lines = schedule.lines;
   const int along_bits = int(schedule.edges[along_axis].bits);
-  const int64_t along = lines.segments.offsets != nullptr
-                            ? (lines.length >> along_bits) + lines.segments.count
+  const int64_t along = lines.has_offsets()
+                            ? (lines.length >> along_bits) + lines.offsets.segments
                             : greater<int64_t>(boxes_for(lines.length, along_bits), 1);
   int64_t across[max_line_dimensions];
   auto boxes = double(along);
@@ -95,7 +95,7 @@ inline status plan_lines(const line_sizes& sizes, const device_traits& device, c
                           ? 1 << thread_bits
                           : round_up(int(trim.lines.by << trim.thread_bits), hw::warp_size);
   plan.shape = {blocks, unsigned(threads), thread_bytes * size_t(threads)};
-  schedule.check.share = offset_check::share_of(lines.segments.count, blocks);
+  schedule.check.share = offset_check::share_of(lines.offsets.segments, blocks);
   plan.scratch_bytes = lay_out_board(schedule, sizes, chosen);
 
   const int bytes_ahead =
@@ -104,7 +104,7 @@ inline status plan_lines(const line_sizes& sizes, const device_traits& device, c
   for (int k = 0; k < max_operands; ++k) {
     if (!is_in(plan.walked, k)) continue;
     box_walk& walk = plan.walks[k] = plan_walk(schedule, sizes, k, thread_bits);
-    if (!is_in(sizes.inputs, k) || lines.segments.offsets != nullptr) continue;
+    if (!is_in(sizes.inputs, k) || lines.has_offsets()) continue;
     walk.ahead = plan_prefetch(schedule, sizes, k, walk, bytes_ahead);
   }
   return {};

@@ -92,7 +92,7 @@ class run_items_of<Form, Valid, operand_list<In...>, operand_list<Out...>>
         line_(line),
         first_(first),
         index_(line.job.schedule.lines.index_of(line.at.first() + first)),
-        step_(line.job.schedule.lines.is_reverse ? -1 : 1) {}
+        step_(line.job.schedule.lines.offsets.is_reverse ? -1 : 1) {}
 
   WF_INLINE value operator()(int i) {
     const item at{line_, *this, i, first_ + i};

@@ -22,31 +22,10 @@ struct position_range {
   WF_INLINE int64_t size() const { return last - first; }
 };
 
-/// Every line has the same segments.
-struct line_segments {
-  const void* offsets;  ///< null if each line is one sequence
-  int64_t count;
-  int offset_bytes;
-
-  /// Clamped, so that no access is out of bounds. A negative one counts as very large.
-  WF_INLINE int64_t offset(int64_t index, int64_t length) const {
-    const uint64_t given =
-        offset_bytes == 4 ? static_cast<const uint32_t*>(offsets)[index] : read_wide(index);
-    return int64_t(lesser(given, uint64_t(length)));
-  }
-
- private:
-  WF_INLINE uint64_t read_wide(int64_t index) const {
-    uint64_t wide = 0;
-    hw::load(wide, static_cast<const uint64_t*>(offsets) + index);
-    return wide;
-  }
-};
-
 /// Positions count in the direction of the scan. There are at least two dimensions.
 struct line_set : line_operands<line_array> {
-  bool is_reverse;
-  line_segments segments;
+  /// The same for every line. With none, `at` is null and there is one segment.
+  offset_list offsets;
 
   template <int... K>
   WF_INLINE bool has_any(operand_list<K...> /*which*/) const {
@@ -55,20 +34,21 @@ struct line_set : line_operands<line_array> {
 
   /// Where a position lies on the axis.
   WF_INLINE int64_t index_of(int64_t position) const {
-    return is_reverse ? length - 1 - position : position;
+    return offsets.is_reverse ? length - 1 - position : position;
   }
 
-  /// Those of 32 bits count as unsigned, so a negative one is past the length.
-  WF_INLINE offset_list offsets() const {
-    return {segments.offsets, segments.count, length,
-            segments.offset_bytes == 4 ? offset_format::uint32 : offset_format::int64, is_reverse};
+  WF_INLINE bool has_offsets() const { return offsets.at != nullptr; }
+  /// Clamped, so that no access is out of bounds. A negative one counts as very large.
+  WF_INLINE int64_t offset(int64_t index) const {
+    return int64_t(lesser(uint64_t(offsets.stored_at(index)), uint64_t(length)));
   }
 
   WF_INLINE position_range positions_of(int64_t segment) const {
-    if (segments.offsets == nullptr) return {0, length};
-    const int64_t begin = segments.offset(segment, length);
-    const int64_t end = greater(begin, segments.offset(segment + 1, length));
-    return {is_reverse ? length - end : begin, is_reverse ? length - begin : end};
+    if (!has_offsets()) return {0, length};
+    const int64_t begin = offset(segment);
+    const int64_t end = greater(begin, offset(segment + 1));
+    return offsets.is_reverse ? position_range{length - end, length - begin}
+                              : position_range{begin, end};
   }
 };
 

@@ -31,7 +31,8 @@ class row_buffers<Formula, Item, Result, Weight, Aligned, operand_list<In...>> {
   /// A team past the last row reads that one, and writes nothing.
   WF_INLINE void go_to_row(int64_t row) {
     has_row_ = row < job_.operands.rows;
-    starts_ = job_.operands.template starts_of<operands>(has_row_ ? row : job_.operands.rows - 1);
+    starts_ =
+        job_.operands.starts_of(has_row_ ? row : job_.operands.rows - 1, all_operands<Formula>{});
   }
   WF_INLINE void go_to_column(int64_t first) {
     // An aligned row has one round, so its width fits an int.

@@ -56,15 +56,13 @@ class row_strip {
   void load(int64_t row, int64_t first, int most = strip_items) {
     if (row == row_ && first == first_) return;
     pace_.step();
-    const int weights = first == first_ ? 0 : needs.weights;
-    if (row != row_) starts_ = operands_.starts_of<count>(row);
+    const bool moves_along = first != first_;
+    if (row != row_) starts_ = operands_.starts_of(row, all_operands<Formula>{});
     row_ = row;
     first_ = first;
     size_ = int(lesser<int64_t>(operands_.length - first, most));
-    for (int k = 0; k < count; ++k) {
-      if (is_in(needs.inputs, k)) read(codecs_.item, k);
-    }
-    for (int k = first_weight; k < first_weight + weights; ++k) read(codecs_.weight, k);
+    read(codecs_.item, operands_in<needs.inputs>{});
+    if (moves_along) read(codecs_.weight, operands_in<Formula::declared.inputs(per::column)>{});
     if (has(Formula::rounded_sum)) {
       add_addend(values(main_input));
       const auto as_items = reinterpret_cast<uintptr_t>(values(Formula::rounded_sum));
@@ -77,11 +75,12 @@ class row_strip {
     acc results[strip_items];
     for (int i = 0; i < size_; ++i) results[i] = statistics.result((*this)[i]);
     if (has(Formula::rounded_sum)) {
-      write(codecs_.item, Formula::rounded_sum, values(main_input));
+      codecs_.item.write(address(Formula::rounded_sum), along(Formula::rounded_sum), size_,
+                         values(main_input));
     } else if (has(Formula::addend)) {
       add_addend(results);
     }
-    write(codecs_.result, main_output, results);
+    codecs_.result.write(address(main_output), along(main_output), size_, results);
   }
 
  private:
@@ -91,13 +90,12 @@ class row_strip {
   bool has(int k) const { return k >= 0 && operands_.arrays[k].is_given(); }
   acc* values(int k) { return values_ + k * strip_items; }
 
-  void read(const strip_codec<acc>& codec, int k) {
-    const int64_t along = operands_.arrays[k].along;
-    if (has(k)) codec.read(starts_[k] + uintptr_t(first_ * along), along, size_, values(k));
-  }
-  void write(const strip_codec<acc>& codec, int k, const acc* from) const {
-    const int64_t along = operands_.arrays[k].along;
-    codec.write(starts_[k] + uintptr_t(first_ * along), along, size_, from);
+  uintptr_t address(int k) const { return starts_[k] + uintptr_t(first_ * along(k)); }
+  int64_t along(int k) const { return operands_.arrays[k].along; }
+
+  template <int... K>
+  void read([[maybe_unused]] const strip_codec<acc>& codec, operand_list<K...> /*arrays*/) {
+    ((has(K) ? codec.read(address(K), along(K), size_, values(K)) : void()), ...);
   }
   void add_addend(acc* to) {
     for (int i = 0; i < size_; ++i) to[i] = hw::add(to[i], values(Formula::addend)[i]);

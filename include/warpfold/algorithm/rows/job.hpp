@@ -15,24 +15,19 @@ struct row_array : line_array {
 struct row_operands : line_operands<row_array> {
   int64_t rows;
 
-  /// Where that row starts in each of the first Count arrays.
-  template <int Count>
-  WF_INLINE array<uintptr_t, Count> starts_of(int64_t row) const {
-    array<uintptr_t, Count> starts;
-    WF_UNROLL
-    for (int k = 0; k < Count; ++k) starts[k] = arrays[k].origin;
-    const auto advance = [&](int dimension, int64_t index) {
-      WF_UNROLL
-      for (int k = 0; k < Count; ++k) starts[k] += uintptr_t(index * arrays[k].across[dimension]);
-    };
+  /// Where that row starts in each array.
+  template <int... K>
+  WF_INLINE array<uintptr_t, sizeof...(K)> starts_of(int64_t row,
+                                                     operand_list<K...> /*all*/) const {
+    array<uintptr_t, sizeof...(K)> starts{{arrays[K].origin...}};
     WF_NO_UNROLL
     for (int next = 1; next < dimensions; ++next) {
       const auto outer = int64_t(uint64_t(row) / uint64_t(extents[next - 1]));
-      advance(next - 1, row - outer * extents[next - 1]);
+      const int64_t index = row - outer * extents[next - 1];
+      ((starts[K] += uintptr_t(index * arrays[K].across[next - 1])), ...);
       row = outer;
     }
-    advance(dimensions - 1, row);
-    return starts;
+    return {{starts[K] + uintptr_t(row * arrays[K].across[dimensions - 1])...}};
   }
 };
 
