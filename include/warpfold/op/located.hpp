@@ -49,4 +49,7 @@ struct located_math {
   static WF_INLINE bool beats(key a, key b) { return is_maximum ? b < a : a < b; }
 };
 
+template <class Extreme>
+inline constexpr bool grouping_is_hidden<located_math<Extreme>> = true;
+
 }  // namespace warpfold::detail

@@ -14,6 +14,10 @@ inline constexpr bool order_is_hidden<plain_math<Which, Acc>> =
     is_bool<Acc> || Which == operation::minimum || Which == operation::maximum ||
     (is_integer<Acc> && Which != operation::all && Which != operation::any);
 
+/// Whether no grouping can change a result, so that a plain loop gives the bits of the tree.
+template <class Math>
+inline constexpr bool grouping_is_hidden = order_is_hidden<Math>;
+
 template <class Math, operation Which>
 inline constexpr bool is_operation = false;
 template <operation Which, class Acc>

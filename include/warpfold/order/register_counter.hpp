@@ -2,6 +2,7 @@
 // so unlike the loops of counter.hpp, these go through every level and test its bit.
 #pragma once
 
+#include <warpfold/op/math_traits.hpp>
 #include <warpfold/order/counter.hpp>
 
 namespace warpfold::detail {
@@ -83,14 +84,21 @@ struct with_prefix_before {
 
 template <int Count, class Math, class Item>
 WF_INLINE typename Math::value total_by_items(const Math& math, int valid, Item& item) {
-  const with_prefix_before<Math> of_blocks{math};
-  register_counter<typename with_prefix_before<Math>::value, log2_of(Count) + 1> blocks;
-  WF_NO_UNROLL
-  for (int i = 0; i < valid; ++i) {
-    const auto x = item(i);
-    blocks.append(of_blocks, {x, x});
+  if constexpr (grouping_is_hidden<Math>) {
+    auto total = item(0);  // a running total saves the counter's registers
+    WF_NO_UNROLL
+    for (int i = 1; i < valid; ++i) total = math.combine(total, item(i));
+    return total;
+  } else {
+    const with_prefix_before<Math> of_blocks{math};
+    register_counter<typename with_prefix_before<Math>::value, log2_of(Count) + 1> blocks;
+    WF_NO_UNROLL
+    for (int i = 0; i < valid; ++i) {
+      const auto x = item(i);
+      blocks.append(of_blocks, {x, x});
+    }
+    return blocks.tree(of_blocks).total;
   }
-  return blocks.tree(of_blocks).total;
 }
 
 template <int Count, bool Inclusive, class Math, class Value, class Item, class Write>
@@ -100,8 +108,10 @@ WF_INLINE Value scan_by_items(const Math& math, int valid, const end_prefixes<Va
   Value latest = ends.before.folded;
   WF_NO_UNROLL
   for (int i = 0; i < valid; ++i) {
-    const auto last = blocks.append(with_prefix_before<Math>{math}, {latest, item(i)});
-    const prefix<Value> before{last.before, ends.before.is_empty && is_power_of_two(i + 1)};
+    typename with_prefix_before<Math>::value last{latest, item(i)};
+    if (!grouping_is_hidden<Math>) last = blocks.append(with_prefix_before<Math>{math}, last);
+    const bool is_first_block = grouping_is_hidden<Math> ? i == 0 : is_power_of_two(i + 1);
+    const prefix<Value> before{last.before, ends.before.is_empty && is_first_block};
     const Value reached =
         detail::choose(i + 1 == Count, ends.after, before.then(math, last.total).folded);
     write(i, detail::choose(Inclusive, reached, latest));
