@@ -55,12 +55,14 @@ using formula_of = std::tuple_element_t<
 #endif
 // clang-format on
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define WF_TEST_ROW_FORMULA(name, backward, result) \
   wf_test::rows::formula_of<oracle::rows::function::name, backward, wf::detail::native_real<result>>
 #define WF_TEST_ROW_CALL(name, backward, item, result, weight)                             \
   template wf::status                                                                      \
   wf::detail::run_rows<WF_TEST_ROW_FORMULA(name, backward, result), item, result, weight>( \
       wf_test::inner_backend&, formula_call&);
+// NOLINTEND(bugprone-macro-parentheses)
 #define WF_TEST_EXTERN_ROW_CALL(...) extern WF_TEST_ROW_CALL(__VA_ARGS__)
 WF_TEST_ROW_SUBJECTS(WF_TEST_EXTERN_ROW_CALL)
 

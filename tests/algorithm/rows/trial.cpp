@@ -49,6 +49,25 @@ std::string name_of(const subject& tested, const trial& asked) {
          " of " + formats[int(tested.item)] + " " + testing::PrintToString(asked.shape);
 }
 
+/// Or -1, if the formula has no array of that name.
+int place_of(const wf::detail::formula_call& call, const char* name) {
+  return wf::detail::place_of(wf::detail::key_of(name), call.declared->arrays);
+}
+
+/// Does nothing if the formula does not take it. Returns whether it does.
+bool give(wf::detail::formula_call& call, const char* name, const test_array& array) {
+  const int place = place_of(call, name);
+  if (place >= 0) call.arrays[place] = array.described(name);
+  return place >= 0;
+}
+
+void check_if_given(const wf::detail::formula_call& call, const char* name, const test_array& array,
+                    const values& right) {
+  const int place = place_of(call, name);
+  if (place < 0 || !call.arrays[place].is_given()) return;
+  EXPECT_TRUE(agree(array.read(), right)) << "in " << name;
+}
+
 }  // namespace
 
 test_array::test_array(format its, const extents& shape, const layout& where)
@@ -118,7 +137,6 @@ testing::AssertionResult agree(const values& actual, const values& expected,
 values check(const subject& tested, const trial& asked) {
   SCOPED_TRACE(name_of(tested, asked));
   const bool backward = tested.is_backward;
-  const bool centers = tested.which == function::layer_norm;
   const std::size_t count = count_of(asked.shape);
   const extents row{asked.shape.back()};
   const auto width = std::size_t(row[0]);
@@ -150,56 +168,38 @@ values check(const subject& tested, const trial& asked) {
                               {}};
   given.result = tested.result;
   wf::detail::formula_call call(*tested.declared);
-  const auto argument = [&](const char* name) -> wf::detail::strided& {
-    return call.arrays[wf::detail::place_of(wf::detail::key_of(name), tested.declared->arrays)];
-  };
-  const auto give = [&](const char* name, const test_array& array) {
-    argument(name) = array.described(name);
-  };
   if (tested.is_norm()) call.scalars[0] = asked.epsilon;
-  give("x", in);
-  give("out", out);
+  give(call, "x", in);
+  give(call, "out", out);
   const bool takes_logarithms = backward && tested.which == function::log_softmax;
   given.x =
       random_items(count, tested.item, count, takes_logarithms ? -9 : -3, takes_logarithms ? 0 : 4);
   if (asked.adjust) asked.adjust(given.x);
   given.x = in.write(given.x);
-  if (backward) {
+  if (give(call, "gradient", gradient)) {
     given.gradient = gradient.write(random_items(count, tested.item, 1));
-    give("gradient", gradient);
   }
-  if (tested.which == function::rms_norm && asked.has_residual) {
+  if (asked.has_residual && give(call, backward ? "sum_gradient" : "residual", residual)) {
     given.residual = residual.write(random_items(count, tested.item, 2));
-    give(backward ? "sum_gradient" : "residual", residual);
-    if (!backward) give("sum", sum);
+    give(call, "sum", sum);
   }
-  if (tested.is_norm() && asked.has_weight) {
+  if (asked.has_weight && give(call, "weight", weight)) {
     given.weight = weight.write(random_items(width, tested.weight_item, 3));
-    give("weight", weight);
   }
-  if (centers && !backward && asked.has_bias) {
+  if (asked.has_bias && give(call, "bias", bias)) {
     given.bias = bias.write(random_items(width, tested.weight_item, 4));
-    give("bias", bias);
   }
-  if (tested.is_norm() && backward && asked.wants_weight_gradient) {
-    give("weight_gradient", weight_gradient);
-  }
-  if (centers && backward && asked.wants_bias_gradient) {
-    give("bias_gradient", bias_gradient);
-  }
+  if (asked.wants_weight_gradient) give(call, "weight_gradient", weight_gradient);
+  if (asked.wants_bias_gradient) give(call, "bias_gradient", bias_gradient);
 
   const wf::status outcome = tested.run(call, asked.plan);
   EXPECT_TRUE(outcome.ok()) << outcome.message();
   const oracle::rows::answer expected = oracle::rows::solve(given);
   values results = out.read();
   EXPECT_TRUE(agree(results, expected.out, expected.tolerance));
-  const auto also = [&](const char* name, const test_array& array, const values& right) {
-    if (wf::detail::place_of(wf::detail::key_of(name), tested.declared->arrays) < 0) return;
-    EXPECT_TRUE(!argument(name).is_given() || agree(array.read(), right)) << "in " << name;
-  };
-  also("sum", sum, expected.sum);
-  also("weight_gradient", weight_gradient, expected.weight_gradient);
-  also("bias_gradient", bias_gradient, expected.bias_gradient);
+  check_if_given(call, "sum", sum, expected.sum);
+  check_if_given(call, "weight_gradient", weight_gradient, expected.weight_gradient);
+  check_if_given(call, "bias_gradient", bias_gradient, expected.bias_gradient);
   return results;
 }
 

@@ -6,8 +6,8 @@
 // takes that prefix from the end of a larger group, so the chain is no longer than there are
 // levels.
 //
-// That prefix, and a line's having only some lanes of a warp, are why this walk is not the flat
-// one, which gives each level a warp and keeps 32 totals of its one line in shared memory.
+// The flat walk cannot serve here. It gives each level a warp and keeps 32 totals in shared memory,
+// while a box may have hundreds of lines, each with only a few lanes.
 #pragma once
 
 #include <warpfold/algorithm/axis/box.hpp>

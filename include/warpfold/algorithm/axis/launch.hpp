@@ -7,8 +7,8 @@
 
 namespace warpfold::detail {
 
-/// Plans a checked call that has something to write, and gets its scratch. Only the `calls` layout
-/// is left to fill in.
+/// Plans a checked call that has something to write, and gets its scratch. `calls` is its class in
+/// the tuning tables, but for the layout.
 template <class Backend>
 status prepare_lines(Backend& on, const formula_call& call, int value_bytes, int run_value_bytes,
                      call_class calls, line_plan& plan) {

@@ -80,6 +80,7 @@ template <class Form, class Valid, class Inputs = typename Form::inputs,
 class run_items_of;
 
 template <class Form, class Valid, int... In, int... Out>
+// NOLINTNEXTLINE(misc-multiple-inheritance): a cursor for each array
 class run_items_of<Form, Valid, operand_list<In...>, operand_list<Out...>>
     : array_cursor<box_buffer<Form, In>, Valid>..., array_cursor<box_buffer<Form, Out>, Valid>... {
  public:

@@ -40,8 +40,7 @@ constexpr int max_band_rows = 4;  ///< where a formula has outputs per column
 /// that have one row in one block, and a cluster has a team for each slice of the row. If a cluster
 /// cannot hold the row, its teams cover it in several rounds.
 ///
-/// A band is some teams on neighbouring rows. It takes `tiles` such sets of rows, one after
-/// another.
+/// A band is some teams on neighbouring rows. It takes `tiles` such sets of rows in turn.
 struct row_layout {
   int lane_bits;      ///< log2 of the lanes of a section, from 2 to 5
   int section_items;  ///< a power of two

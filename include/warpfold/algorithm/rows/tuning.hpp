@@ -27,8 +27,7 @@ inline int slice_for(int64_t chunks, int least, int most_slices) {
                  power_of_two_from(int(lesser<int64_t>((chunks - 1) / most_slices + 1, largest))));
 }
 
-/// Weight gradients take shared memory for each doubling of the tiles, and traffic for each
-/// halving.
+/// With more tiles, a band keeps more totals in shared memory. With fewer, it writes more partials.
 inline int gradient_tiles(const row_problem& problem) {
   const int64_t chunks = problem.chunks();
   const bool is_short = problem.item_bytes == 2;
