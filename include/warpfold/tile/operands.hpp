@@ -105,14 +105,16 @@ WF_INLINE constexpr int rank_in(unsigned set, int k = max_operands) {
 /// A set as template arguments, so that each of its arrays can have code and a type of its own.
 template <int... K>
 struct operand_list {};
-template <unsigned Set, int... Later>
-struct list_of_set : list_of_set<Set ^ 1U << log2_of(Set), log2_of(Set), Later...> {};
-template <int... All>
-struct list_of_set<0, All...> {
+template <unsigned Set, int Left, int... Later>
+struct list_of_set
+    : stl::conditional_t<is_in(Set, Left - 1), list_of_set<Set, Left - 1, Left - 1, Later...>,
+                         list_of_set<Set, Left - 1, Later...>> {};
+template <unsigned Set, int... All>
+struct list_of_set<Set, 0, All...> {
   using type = operand_list<All...>;
 };
 template <unsigned Set>
-using operands_in = typename list_of_set<Set>::type;
+using operands_in = typename list_of_set<Set, max_operands>::type;
 template <class Formula>
 using all_operands = operands_in<(1U << Formula::declared.count()) - 1>;
 
