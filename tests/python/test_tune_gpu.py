@@ -7,6 +7,7 @@ import pytest
 
 import warpfold as wf
 from warpfold import __main__, _core, _tuning_table
+from warpfold._adapters import adapter_of
 from warpfold._commands.tune import classes, spaces, variants
 from warpfold._commands.tune.bench import DEFAULT
 from warpfold._commands.tune.calls import Call, Regions
@@ -93,5 +94,6 @@ def test_a_probe_is_the_call_that_users_make():
     x = torch.randn(1024, 64, device="cuda")
     out = torch.empty_like(x)
     variants.tables_with(_tuning_table.Gpu(*_core.gpu_model(0)), calls, {"warps": 1}).use()
-    Call(calls, Probe(x.shape)).on(Regions(0, x.data_ptr(), 0, out.data_ptr()))()
+    _, scratch = adapter_of(x).queue(x)
+    Call(calls, Probe(x.shape)).on(Regions(0, x.data_ptr(), 0, out.data_ptr(), scratch))()
     assert torch.equal(out.cpu(), wf.cumsum(x.cpu(), 0))

@@ -40,7 +40,10 @@ TEST_F(GpuScratch, IsNotKeptForThreadsThatHaveEnded) {
   const cuda_pool pool;
   const float_scan scan(n);
   wf::gpu gpu{cudaStreamPerThread, pool.get()};
-  const auto run = [&] { scan.run(gpu); };
+  const auto run = [&] {
+    scan.run(gpu);
+    gpu.synchronize();  // CUDA's driver can hang if a thread ends with work on its own stream
+  };
   run();
   const auto held_by_one = pool.used_bytes();
   for (int thread = 0; thread < 20; ++thread) std::thread(run).join();
