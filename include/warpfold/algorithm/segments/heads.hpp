@@ -49,6 +49,41 @@ WF_INLINE uint32_t nonzero_bytes(const void* chunks) {
   return bits;
 }
 
+template <class Marks>
+inline constexpr bool has_word_keys = false;
+template <class Key, class Equal>
+inline constexpr bool has_word_keys<key_marks<const Key*, Equal>> =
+    sizeof(Key) == 4 && is_number<Key>;
+
+/// Bit i is set if a segment starts at this lane's item in row i of a piece inside the array. Each
+/// key is loaded once and handed to the next lane, since registers limit the loads in flight.
+template <bool Reverse, class Marks, int RunItems>
+WF_INLINE uint32_t changes_of_key(const Marks& marks, const place<RunItems>& at) {
+  constexpr int batch = lesser(RunItems, 16);
+  constexpr int step = Reverse ? -1 : 1;
+  const auto* const piece = marks.at + (Reverse ? at.length - 1 : 0) + step * at.piece_first();
+  const auto* const mine = piece + step * at.lane;
+  auto in_row_before = piece[-step];
+  uint32_t column = 0;
+  WF_UNROLL
+  for (int first = 0; first < RunItems; first += batch) {
+    array<decltype(in_row_before), batch> keys;
+    WF_UNROLL
+    for (int i = 0; i < batch; ++i) keys[i] = mine[step * (first + i) * hw::warp_size];
+    WF_UNROLL
+    for (int i = 0; i < batch; ++i) {
+      const auto before =
+          lanes<>::from_lane(select_words(at.lane == hw::warp_size - 1, in_row_before, keys[i]),
+                             (at.lane - 1) & (hw::warp_size - 1));
+      if (Reverse ? marks.differ(keys[i], before) : marks.differ(before, keys[i])) {
+        column |= 1U << (first + i);
+      }
+      in_row_before = keys[i];
+    }
+  }
+  return column;
+}
+
 /// The heads of a thread's run, and whether one follows the piece.
 struct run_heads {
   uint32_t bits;
@@ -73,10 +108,14 @@ WF_INLINE run_heads heads_of_run(const Marks& marks, const place<RunItems>& at) 
   bool follows = false;
   if (is_inside) {
     follows = LooksAhead && starts_segment<Reverse>(marks, end, at.length);
-    WF_UNROLL
-    for (int row = 0; row < RunItems; ++row) {
-      if (starts_segment<Reverse>(marks, first + row * hw::warp_size, at.length))
-        column |= 1U << row;
+    if constexpr (has_word_keys<Marks>) {
+      column = changes_of_key<Reverse>(marks, at);
+    } else {
+      WF_UNROLL
+      for (int row = 0; row < RunItems; ++row) {
+        if (starts_segment<Reverse>(marks, first + row * hw::warp_size, at.length))
+          column |= 1U << row;
+      }
     }
   } else {
     follows = LooksAhead && is_head<Reverse>(marks, end, at.length);

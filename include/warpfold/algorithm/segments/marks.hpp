@@ -23,6 +23,9 @@ struct key_marks {
 
   WF_INLINE value_of<Keys> key(int64_t index) const { return at[index]; }
   WF_INLINE bool operator()(int64_t index) const { return !equal(key(index - 1), key(index)); }
+  WF_INLINE bool differ(value_of<Keys> lower, value_of<Keys> higher) const {
+    return !equal(lower, higher);
+  }
 };
 WF_DETAIL_END_CALLERS_CODE
 
