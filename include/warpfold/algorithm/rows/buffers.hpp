@@ -105,7 +105,8 @@ class row_buffers<Formula, Item, Result, Weight, Aligned, operand_list<In...>> {
     return items;
   }
   WF_INLINE items_in_chunk read_inputs(items_in_chunk items, int index) const {
-    (items.set(In, unpack<In>(index)), ...);
+    // The formula does not see an addend, which has a buffer only if it is given.
+    ((In != Formula::addend ? items.set(In, unpack<In>(index)) : void()), ...);
     return items;
   }
 
