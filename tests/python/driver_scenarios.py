@@ -93,7 +93,7 @@ def dead_streams_keep_nothing():
     for _ in range(9000):  # more than a page serves
         cupy.stream = driver.new_stream()
         wf.sum(x)
-    assert driver.allocations == [(PRIMARY[0], 2 << 20)]
+    assert driver.allocations == [(PRIMARY[0], 4 << 20)]
     assert list(cupy.live_memory) == [x.data.ptr]
     assert len(driver.events) <= 32
     assert (len(driver.launches), driver.zeroed) == (9000, [])

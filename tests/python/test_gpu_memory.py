@@ -136,7 +136,7 @@ def a_green_context():
 
     x = torch.randn(32, 128256, device="cuda")
     expected = [wf.softmax(x), wf.cumsum(x)]
-    found = [torch.empty_like(x) for _ in expected]
+    found, ones = [torch.empty_like(x) for _ in expected], cupy.ones(1 << 20)
     torch.cuda.synchronize()
     all_of_them = checked(
         driver.cuDeviceGetDevResource(0, driver.CUdevResourceType.CU_DEV_RESOURCE_TYPE_SM)
@@ -155,9 +155,10 @@ def a_green_context():
         driver.cuCtxSetCurrent(context)
         wf.softmax(x, out=found[0])
         wf.cumsum(x, out=found[1].view(-1))
-        assert wf.sum(cupy.ones(1 << 20)).item() == 1 << 20
+        total = wf.sum(ones)
         assert int(checked(driver.cuCtxGetCurrent())) == int(context)
         driver.cuCtxSynchronize()
+        assert total.item() == ones.size  # last, since CuPy's own calls leave the context
 
     with ThreadPoolExecutor(1) as thread:
         thread.submit(first_calls_of_a_thread).result()

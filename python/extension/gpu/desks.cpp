@@ -8,7 +8,7 @@
 namespace warpfold::python {
 namespace {
 
-constexpr size_t page_bytes = size_t{2} << 20;
+constexpr size_t page_bytes = size_t{4} << 20;
 constexpr size_t headers_a_page = 8192;
 constexpr size_t header_bytes = headers_a_page * sizeof(desk_header);
 constexpr size_t drawers_a_page = (page_bytes - header_bytes) / desk::drawer_bytes;

@@ -1,6 +1,6 @@
 // The little memory that must last from one call to the next, and so cannot be the array library's.
 //
-// A desk is one stream's or one graph's share of it. Desks lie in pages of 2 MiB, and a second page
+// A desk is one stream's or one graph's share of it. Desks lie in pages of 4 MiB, and a second page
 // is needed only beside thousands of live graphs. The GIL guards all of this.
 #pragma once
 
@@ -21,8 +21,9 @@ struct alignas(64) desk_header {
 };
 
 struct desk {
-  /// Scratch for a small call, which the array library's allocator would slow down.
-  static constexpr size_t drawer_bytes = size_t{8} << 10;
+  /// Scratch for a call that the GPU finishes sooner than the host queues it. The array library's
+  /// allocator would add a microsecond or two to such a call.
+  static constexpr size_t drawer_bytes = size_t{32} << 10;
 
   desk_header* header = nullptr;
   char* drawer = nullptr;  ///< null for a graph, and when a page has none left
