@@ -77,7 +77,8 @@ void named_barrier(int number, int threads, call_site site) {
   const warp_state& warp = *self.warp;
   const size_t warps = threads / hw::warp_size;
   if (number == 0 && threads == int(self.block->warps.size()) * hw::warp_size) {
-    return block_barrier(site);
+    block_barrier(site);
+    return;
   }
   if (number < 1 || number > hw::last_barrier || threads % hw::warp_size != 0 || warps < 1 ||
       warps > self.block->warps.size()) {

@@ -1,5 +1,5 @@
 // The tuned sum kernels, which must not spill registers. .ci/run expects three for each type, and
-// two more for each that a shipped table sends to the pipelined schedule.
+// two more for each of up to two bytes, where the pipelined schedule can pay.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -11,6 +11,10 @@ void sums(wf::gpu& on, T* items, std::int64_t n) {
   wf::inclusive_scan(on, items, items, n);
   wf::exclusive_scan(on, items, items, n);
   wf::reduce(on, items, items, n);
+  if constexpr (sizeof(T) <= 2) {
+    wf::inclusive_scan(on, items, items, n, wf::policy{});
+    wf::exclusive_scan(on, items, items, n, wf::policy{});
+  }
 }
 
 template void sums(wf::gpu&, std::int8_t*, std::int64_t);

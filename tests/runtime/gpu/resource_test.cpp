@@ -12,7 +12,7 @@ namespace {
 
 using GpuResource = backend_test;
 
-constexpr int64_t n = 100003;
+constexpr int64_t scan_items = 100003;
 
 /// Its memory is dirty when handed out, and is spoiled in stream order when it comes back.
 class ledger : immovable {
@@ -86,8 +86,8 @@ struct rmm_spelling : immovable {
 };
 
 void expect_scratch_from(const ledger& books, wf::gpu gpu) {
-  const float_scan scan(n);
-  const float_scan larger(10 * n);
+  const float_scan scan(scan_items);
+  const float_scan larger(10 * scan_items);
   const size_t before = books.allocations();
   for (int round = 0; round < 3; ++round) scan.run(gpu);
   EXPECT_EQ(books.allocations(), before + 1);
@@ -113,7 +113,7 @@ TEST_F(GpuResource, GivesAllTheScratchInEverySpelling) {
 
 TEST_F(GpuResource, AGraphMayOutliveIt) {
   const cuda_stream stream;
-  float_scan scan(n);
+  float_scan scan(scan_items);
   auto books = std::make_unique<ledger>();
   auto gpu = std::make_unique<wf::gpu>(stream.get(), newest_spelling{books.get()});
   scan.run(*gpu);
@@ -137,7 +137,7 @@ struct failing {
 };
 
 TEST_F(GpuResource, ItsFailureIsReportedAndNothingWritten) {
-  const float_scan scan(n);
+  const float_scan scan(scan_items);
   const auto run_with = [&](void* (*answer)()) {
     return [&scan, answer] {
       wf::gpu gpu{nullptr, failing{answer}};
