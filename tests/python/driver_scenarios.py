@@ -4,7 +4,7 @@ import gc
 import sys
 
 import pytest
-from mock_driver import FOREIGN, GREEN, PRIMARY, Driver, install_cupy
+from mock_driver import FOREIGN, GREEN, PRIMARY, Driver, cubin_for, install_cupy
 
 import warpfold as wf
 from warpfold import _compiler, _core
@@ -15,7 +15,7 @@ _DECREASES = 3
 
 
 def machine(version: int = 12000):
-    _compiler.cubin_for = lambda *_: b"\0.nv.constant0.the_kernel\0"
+    _compiler.cubin_for = cubin_for
     driver = Driver(version)
     return driver, install_cupy(driver)
 
@@ -106,7 +106,7 @@ def busy_streams_share_nothing():
         cupy.stream = driver.new_stream()
         driver.streams[cupy.stream].is_busy = True
         wf.cumsum(x, out=out)
-    assert len({launch.words for launch in driver.launches}) == 100
+    assert len({launch.arguments[:8] for launch in driver.launches}) == 100, "the boards' headers"
 
 
 def a_graph_has_one_calls_scratch_until_it_ends():
@@ -117,9 +117,9 @@ def a_graph_has_one_calls_scratch_until_it_ends():
     for _ in range(20):
         wf.cumsum(x, out=x)
     assert (len(cupy.live_memory), len(driver.launches), driver.zeroed) == (2, 20, [])
-    guards = [launch.words[:3] for launch in driver.launches]
+    guards = [launch.guard for launch in driver.launches]
     assert len({state for state, _, _ in guards}) == 1
-    assert [call & 0xFFFFFFFF for _, _, call in guards] == list(range(1, 21))
+    assert [call for _, _, call in guards] == list(range(1, 21))
     driver.end_graph(cupy.stream)
     gc.collect()
     assert list(cupy.live_memory) == [x.data.ptr]

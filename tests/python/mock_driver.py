@@ -3,6 +3,7 @@
 # ruff: noqa: N802
 import ctypes
 import itertools
+import re
 import struct
 import sys
 import threading
@@ -29,6 +30,12 @@ GREEN, FOREIGN = 0x200, 0x300
 """Two more contexts on GPU 0."""
 _DEVICE_OF = {PRIMARY[0]: 0, PRIMARY[1]: 1, GREEN: 0, FOREIGN: 0}
 _ATTRIBUTES = {75: 9, 76: 0, 16: 132, 97: 227 << 10, 37: 5120}
+
+
+def cubin_for(source: str, _architecture: int) -> bytes:
+    """The kernel is named for the size of its arguments."""
+    size = re.search(r"sizeof\(kernel\) == (\d+)", source)[1]
+    return f"\0.nv.constant0.{size}\0".encode()
 
 
 class _LaunchConfig(ctypes.Structure):
@@ -222,8 +229,8 @@ class Driver:
 
     @_function(_OUT, c_void_p, c_char_p)
     def cuLibraryGetKernel(self, kernel, _library, name):
-        kernel[0] = self.new_handle()
-        return 0 if name == b"the_kernel" else 500
+        kernel[0] = self.new_handle() + int(name)
+        return 0
 
     @_function(_OUT, c_uint64)
     def cuKernelGetFunction(self, function, kernel):
@@ -236,12 +243,14 @@ class Driver:
         return 0
 
     @_function(POINTER(_LaunchConfig), c_uint64, POINTER(c_void_p), c_void_p)
-    def cuLaunchKernelEx(self, config, _function, arguments, _extra):
+    def cuLaunchKernelEx(self, config, kernel, arguments, _extra):
         if not self.contexts:
             return INVALID_CONTEXT
-        words = struct.unpack("8Q", ctypes.string_at(arguments[0], 64))
-        launch = {"stream": config[0].stream or 0, "cluster": config[0].cluster, "words": words}
-        self.launches.append(SimpleNamespace(context=self.contexts[-1], **launch))
+        size = kernel & 0xFFFFFFFF
+        launch = SimpleNamespace(context=self.contexts[-1], cluster=config[0].cluster)
+        launch.arguments = ctypes.string_at(arguments[0], size)
+        launch.guard = struct.unpack("QQI", ctypes.string_at(arguments[0] + size + -size % 16, 20))
+        self.launches.append(launch)
         return 0
 
 
