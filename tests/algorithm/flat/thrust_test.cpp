@@ -11,6 +11,8 @@
 #include <thrust/iterator/transform_output_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
 
+#include <memory>
+
 #include "support/calls.hpp"
 #include "support/errors.hpp"
 #include "support/float_sums.hpp"
@@ -93,6 +95,16 @@ TEST_F(Thrust, TransformsAndZipsOfPointersAreMaps) {
   EXPECT_TRUE(is_refused("array 1 of the input is a null pointer",
                          [&] { wf::reduce(on, over(nullptr), result.data(), n); }));
 }
+
+#if defined(WF_TEST_CPU)
+TEST_F(Thrust, ATransformOfItemsThatCannotBeCopied) {
+  const std::unique_ptr<int> items[] = {std::make_unique<int>(3), std::make_unique<int>(4)};
+  const auto value = [](const std::unique_ptr<int>& item) { return *item; };
+  int sum = 0;
+  wf::reduce(on, thrust::make_transform_iterator(&items[0], value), &sum, 2);
+  EXPECT_EQ(sum, 7);
+}
+#endif
 
 TEST_F(Thrust, CountingIntoATransformedOutput) {
   const buffer<int64_t> out(n);

@@ -83,6 +83,12 @@ indices_of<Members...> indices_in(const Tuple<Members...>& /*tuple*/) {
   return {};
 }
 
+/// A map's function gets copies of the items, so an iterator over others stays as it is.
+template <class In>
+inline constexpr bool can_be_mapped = is_mapped<In>;
+template <class Item>
+inline constexpr bool can_be_mapped<const Item*> = moves_as_bytes<Item>;
+
 template <class Zip, int... Index>
 auto unzip(const Zip& zip, stl::integer_sequence<int, Index...> /*each*/);
 
@@ -96,8 +102,7 @@ auto unwrap_input(const Iterator& iterator) {
     return detail::unzip(iterator, detail::indices_in(iterator.get_iterator_tuple()));
   } else if constexpr (is_named<Iterator>("thrust::", "transform_iterator<")) {
     auto base = detail::unwrap_input(iterator.base());
-    if constexpr (is_given<value_of<Iterator>> &&
-                  (stl::is_pointer_v<decltype(base)> || is_mapped<decltype(base)>)) {
+    if constexpr (is_given<value_of<Iterator>> && can_be_mapped<decltype(base)>) {
       return detail::compose_with<value_of<Iterator>>(iterator.functor(), detail::as_mapped(base));
     } else {
       return plain;
@@ -117,7 +122,10 @@ template <class Zip, int... Index>
 auto unzip(const Zip& zip, stl::integer_sequence<int, Index...> /*each*/) {
   using std::get;  // so that the tuple's own is looked up
   auto in = detail::map_inputs(as_tuple<value_of<Zip>>{}, get<Index>(zip.get_iterator_tuple())...);
-  if constexpr (array_buffers<decltype(in)>::has_buffers) {
+  constexpr bool can_copy =
+      (moves_as_bytes<value_of<stl::decay_t<decltype(get<Index>(zip.get_iterator_tuple()))>>> &&
+       ...);
+  if constexpr (can_copy && array_buffers<decltype(in)>::has_buffers) {
     return in;
   } else {
     return zip;
