@@ -107,7 +107,7 @@ __device__ __forceinline__ void await_delivery_as_warp(mailbox* box, uint32_t de
 /// memory also empties the L1 cache, so where PTX allows it only shared memory is acquired.
 __device__ __forceinline__ void await_words(mailbox* box, uint32_t delivery) {
   int is_complete = 0;
-  while (is_complete == 0) {
+  while (is_complete == 0) {  // NOLINT(bugprone-infinite-loop): the PTX sets it
     asm volatile(
         "{.reg .pred p;"
 #if WF_DETAIL_HAS_PTX_86

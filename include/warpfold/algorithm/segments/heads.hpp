@@ -84,6 +84,23 @@ WF_INLINE uint32_t changes_of_key(const Marks& marks, const place<RunItems>& at)
   return column;
 }
 
+/// The same for any flags or keys.
+template <bool Reverse, class Marks, int RunItems>
+WF_INLINE uint32_t heads_in_column(const Marks& marks, const place<RunItems>& at) {
+  if constexpr (has_word_keys<Marks>) {
+    return changes_of_key<Reverse>(marks, at);
+  } else {
+    const int64_t first = at.piece_first() + at.lane;
+    uint32_t column = 0;
+    WF_UNROLL
+    for (int row = 0; row < RunItems; ++row) {
+      if (starts_segment<Reverse>(marks, first + row * hw::warp_size, at.length))
+        column |= 1U << row;
+    }
+    return column;
+  }
+}
+
 /// The heads of a thread's run, and whether one follows the piece.
 struct run_heads {
   uint32_t bits;
@@ -108,15 +125,7 @@ WF_INLINE run_heads heads_of_run(const Marks& marks, const place<RunItems>& at) 
   bool follows = false;
   if (is_inside) {
     follows = LooksAhead && starts_segment<Reverse>(marks, end, at.length);
-    if constexpr (has_word_keys<Marks>) {
-      column = changes_of_key<Reverse>(marks, at);
-    } else {
-      WF_UNROLL
-      for (int row = 0; row < RunItems; ++row) {
-        if (starts_segment<Reverse>(marks, first + row * hw::warp_size, at.length))
-          column |= 1U << row;
-      }
-    }
+    column = heads_in_column<Reverse>(marks, at);
   } else {
     follows = LooksAhead && is_head<Reverse>(marks, end, at.length);
     WF_NO_UNROLL

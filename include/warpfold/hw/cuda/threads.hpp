@@ -56,8 +56,11 @@ __device__ __forceinline__ unsigned ballot(unsigned lanes, bool vote) {
 /// Folds a word from each lane that the warp has, for every lane. Word is int32_t or uint32_t. It
 /// exists only where has_warp_fold. Where a result becomes the upper half of a 64-bit value, the
 /// ptxas of CUDA 12.3 and 12.4 writes it to the lower. That of 12.6 does not.
-constexpr bool has_warp_fold =
-    __CUDA_ARCH__ >= 800 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1206;
+#if __CUDA_ARCH__ >= 800 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1206
+constexpr bool has_warp_fold = true;
+#else
+constexpr bool has_warp_fold = false;
+#endif
 template <word_operation Which, class Word>
 __device__ __forceinline__ Word warp_fold(Word word) {
 #if __CUDA_ARCH__ >= 800
