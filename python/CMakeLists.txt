@@ -30,6 +30,10 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_core PRIVATE ${headers} ${PROJECT_SOURCE_DIR} extension)
 target_include_directories(_core SYSTEM PRIVATE ${WARPFOLD_CUDA_ROOT}/include)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow)
+# For hw/host/vectors.hpp. None of these flags changes a result.
+target_compile_definitions(_core PRIVATE WF_DETAIL_CHOOSES_VECTORS)
+target_compile_options(_core PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
+                       -ftree-vectorize $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>)
 target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 install(TARGETS _core LIBRARY DESTINATION warpfold)

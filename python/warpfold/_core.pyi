@@ -54,6 +54,9 @@ class SegmentsBy(Enum):
     flags = auto()
     keys = auto()
 
+def allow_wide_vectors(is_allowed: bool, /) -> bool:
+    """For tests, between calls. Returns whether the CPU's loops now use AVX2."""
+
 def cpu_threads(is_for_tensors: bool = False) -> int: ...
 def set_cpu_threads(count: int, /) -> None:
     """0 restores the default."""

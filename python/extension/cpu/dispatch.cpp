@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <warpfold/hw/host/vectors.hpp>
+
 #include "arrays/dlpack.hpp"
 
 namespace warpfold::python {
@@ -45,6 +47,9 @@ void bind_cpu(nb::module_& module) {
   if (pthread_atfork(nullptr, nullptr, [] { default_threads = 0; }) != 0) throw std::bad_alloc();
   module.def("cpu_threads", count_threads, nb::arg("is_for_tensors") = false);
   module.def("set_cpu_threads", [](int count) { chosen_threads = count; });
+  module.def("allow_wide_vectors", [](bool is_allowed) {
+    return detail::hw::uses_wide_vectors = is_allowed && detail::hw::has_wide_vectors();
+  });
 }
 
 }  // namespace warpfold::python

@@ -10,6 +10,7 @@
 
 #include <vector>
 #include <warpfold/algorithm/axis/cpu.hpp>
+#include <warpfold/hw/host/vectors.hpp>
 #include <warpfold/op/segmented.hpp>
 
 #include "cpu/items.hpp"
@@ -100,16 +101,18 @@ class step_folder {
     read_patch(patch, main_input, lines.call->item, items);
     if constexpr (Step::has_gates)
       read_patch(patch, recurrence_operands::a, lines.call->gate, gates);
-    const int positions = patch.positions;
-    for (int line = 0; line < patch.lines; ++line) {
-      for (int i = 0, at = line * patch.pitch; i < positions; ++i, ++at) {
-        if constexpr (Step::has_gates) {
-          values[at] = Step::lift(items[at], gates[at]);
-        } else {
-          values[at] = Step::lift(items[at], lines.index_of(patch.first + i));
+    hw::with_vectors([&] {
+      const int positions = patch.positions;
+      for (int line = 0; line < patch.lines; ++line) {
+        for (int i = 0, at = line * patch.pitch; i < positions; ++i, ++at) {
+          if constexpr (Step::has_gates) {
+            values[at] = Step::lift(items[at], gates[at]);
+          } else {
+            values[at] = Step::lift(items[at], lines.index_of(patch.first + i));
+          }
         }
       }
-    }
+    });
   }
 
   template <class Out>
