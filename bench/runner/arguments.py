@@ -8,6 +8,14 @@ from pathlib import Path
 from runner.build import FAMILIES, ROOT
 from runner.cases import SUITES
 from runner.machine import usable_cores
+from runner.random_sweep.calls import KINDS, LAYOUTS, OPERATIONS
+
+_WORD_FILTERS = {
+    "device": ["gpu", "cpu"],
+    "op": list(OPERATIONS),
+    "kind": list(KINDS),
+    "layout": list(LAYOUTS),
+}
 
 
 def _positive(text: str) -> int:
@@ -44,11 +52,26 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         action="extend",
         default=[],
         choices=SUITES,
-        help="default: all that this machine can run, except python and languages",
+        help="default: all that this machine can run, except python, languages and random",
     )
     add("--case", nargs="+", action="extend", default=[], help="part of a name, such as reduce")
     add("--type", nargs="+", action="extend", default=[], help="such as f32; builds only these")
     add("--size", nargs="+", action="extend", default=[], type=_size, help="such as 2^20")
+
+    add = parser.add_argument_group("the random suite; a filter takes several values").add_argument
+    add("--seed", type=_positive, default=1, help="default: 1")
+    add("--calls", type=_positive, default=400, help="for each device, before the filters; 400")
+    add("--seconds", type=_positive, help="start no call after this long")
+    for option, choices in _WORD_FILTERS.items():
+        add(
+            f"--{option}",
+            nargs="+",
+            action="extend",
+            default=[],
+            choices=choices,
+            metavar=option.upper(),
+            help=", ".join(choices),
+        )
 
     add = parser.add_argument_group("building").add_argument
     add(
@@ -71,17 +94,21 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add("--markdown", type=Path, metavar="FILE", help="save the tables too")
     add("--plot", type=Path, metavar="FILE", help="draw the cases named sweep, as SVG")
     add("--plot-scans", type=Path, metavar="FILE", help="draw the exclusive sums, as SVG")
+    add("--plot-random", type=Path, metavar="FILE", help="draw the random suite, as SVG")
 
     add = (
         parser.add_argument_group("instead of measuring")
         .add_mutually_exclusive_group()
         .add_argument
     )
-    add("--build-only", action="store_true", help="needs no GPU if --arch is given")
+    add("--build-only", action="store_true", help="needs no GPU if --arch is given, except random")
     add("--list", action="store_true", help="print the chosen cases")
     add("--show", type=Path, metavar="FILE", help="print the tables of stored results")
 
     arguments = parser.parse_args(argv)
+    arguments.words = [getattr(arguments, option) for option in _WORD_FILTERS]
+    if any(arguments.words) and arguments.suite != ["random"] and not arguments.show:
+        parser.error("--device, --op, --kind and --layout are for --suite random alone")
     if arguments.build_only and arguments.no_build:
         parser.error("--build-only and --no-build leave nothing to do")
     if arguments.family and arguments.no_build:

@@ -20,10 +20,10 @@ class Clock(Enum):
         return {Clock.WALL: "cpu", Clock.CHILD_CPU: "compile"}.get(self, "gpu")
 
 
-SUITES = ("gpu", "cpu", "compile", "python", "languages")
+SUITES = ("gpu", "cpu", "compile", "python", "languages", "random")
 
 # Each needs large packages, and starts the names of its cases with its own.
-SUITES_ON_REQUEST = ("python", "languages")
+SUITES_ON_REQUEST = ("python", "languages", "random")
 
 
 def suite_of(clock: Clock, name: str) -> str:
@@ -97,6 +97,8 @@ class Selection:
     name_parts: Collection[str] = ()
     types: Collection[str] = ()
     sizes: Collection[int] = ()
+    words: Collection[Collection[str]] = ()
+    """A name has one whole word from each of these."""
 
     def allows(self, clock: Clock, name: str, type_name: str, items: int) -> bool:
         return (
@@ -104,6 +106,7 @@ class Selection:
             and (not self.name_parts or any(part in name for part in self.name_parts))
             and (not self.types or type_name in self.types)
             and (not self.sizes or items in self.sizes)
+            and all(not some or set(some) & set(name.split()) for some in self.words)
         )
 
     def apply(self, cases: Iterable[Case]) -> list[Case]:

@@ -18,6 +18,7 @@ from runner import (
     native,
     plots,
     python,
+    random_sweep,
     results,
     scan_plot,
     sweep_plot,
@@ -27,6 +28,7 @@ from runner._json_file import FileError, require_writable, write_atomically
 from runner.arguments import parse
 from runner.cases import SUITES, SUITES_ON_REQUEST, Case, Selection, format_size
 from runner.errors import BenchError
+from runner.random_sweep import plot as random_plot
 
 # Compile times need an architecture even where there is no GPU to ask.
 _TUNED_ARCHITECTURE = "90"
@@ -45,6 +47,8 @@ def _suites(arguments: Namespace, gpu: str | None, nvcc: str | None) -> list[str
         obstacles["gpu"] = "there is no CUDA GPU to build for, and no --arch"
     if not gpu and "gpu" in obstacles and "languages" in arguments.suite:
         obstacles["languages"] = obstacles["gpu"]
+    if not gpu and "gpu" in arguments.device and not arguments.list:
+        obstacles["random"] = "there is no CUDA GPU or driver"
 
     for suite, obstacle in obstacles.items():
         if suite in arguments.suite:
@@ -80,7 +84,10 @@ def _prepare_cases(arguments: Namespace) -> list[Case]:
         cases += languages.cases(
             arguments.build_dir, nvcc, architecture, arguments.jobs, not arguments.no_build
         )
-    if nvcc:
+    if "random" in suites:
+        has_gpu = gpu is not None or "gpu" in arguments.device
+        cases += random_sweep.cases(has_gpu, arguments.seed, arguments.calls)
+    if nvcc and "compile" in suites:
         cases += compile_time.cases(nvcc, architecture, cccl)
     return Selection(suites=suites).apply(cases)
 
@@ -90,7 +97,7 @@ def _choose(cases: Sequence[Case], arguments: Namespace) -> list[Case]:
     filters = [(f"--case {part}", Selection(name_parts=[part])) for part in arguments.case]
     filters += [(f"--type {name}", Selection(types=[name])) for name in arguments.type]
     filters += [(f"--size {format_size(n)}", Selection(sizes=[n])) for n in arguments.size]
-    together = Selection(name_parts=arguments.case, types=arguments.type, sizes=arguments.size)
+    together = Selection((), arguments.case, arguments.type, arguments.size, arguments.words)
     for spelling, selection in [*filters, ("the filters together", together)]:
         if not selection.apply(cases):
             raise BenchError(f"no case matches {spelling}; --list shows the cases")
@@ -107,6 +114,7 @@ def _require_separate_files(arguments: Namespace) -> None:
         "--markdown": arguments.markdown,
         "--plot": arguments.plot,
         "--plot-scans": arguments.plot_scans,
+        "--plot-random": arguments.plot_random,
     }
     users: dict[str, str] = {}
     for user, file in files.items():
@@ -118,14 +126,15 @@ def _measure(cases: Sequence[Case], arguments: Namespace) -> results.Results:
     stored = _results_file(arguments)
     require_writable(stored)
     python.prepare(cases, arguments.jobs)
-    on_gpu = [case for case in cases if case.clock.suite == "gpu"]
-    on_host = [case for case in cases if case.clock.suite != "gpu"]
-    document = results.assemble(
-        gpu_timing.measure(on_gpu, arguments.samples) if on_gpu else None,
-        host_timing.measure(on_host, arguments.samples),
-        cases,
-        machine.cpu_description(),
-    )
+    fixed = [case for case in cases if case.suite != "random"]
+    on_gpu = [case for case in fixed if case.clock.suite == "gpu"]
+    on_host = [case for case in fixed if case.clock.suite != "gpu"]
+    from_nvbench = gpu_timing.measure(on_gpu, arguments.samples) if on_gpu else None
+    from_host = host_timing.measure(on_host, arguments.samples)
+    # Last, since it leaves PyTorch with one thread.
+    drawn, gpu = random_sweep.measure(cases, arguments.samples, arguments.seconds)
+    cpu = machine.cpu_description()
+    document = results.assemble(from_nvbench, from_host + drawn, cases, cpu, gpu)
     write_atomically(stored, json.dumps(document, separators=(",", ":")) + "\n")
     print(f"Results are in {stored}.", file=sys.stderr)
     return results.interpret(document, str(stored))
@@ -133,7 +142,9 @@ def _measure(cases: Sequence[Case], arguments: Namespace) -> results.Results:
 
 def _stored(arguments: Namespace) -> results.Results:
     loaded = results.load(arguments.show)
-    selection = Selection(arguments.suite, arguments.case, arguments.type, arguments.size)
+    selection = Selection(
+        arguments.suite, arguments.case, arguments.type, arguments.size, arguments.words
+    )
     rows = [
         row for row in loaded.rows if selection.allows(row.clock, row.name, row.type, row.items)
     ]
@@ -152,6 +163,8 @@ def _report(measured: results.Results, arguments: Namespace) -> int:
         write_atomically(arguments.plot, sweep_plot.render(measured))
     if arguments.plot_scans:
         write_atomically(arguments.plot_scans, scan_plot.render(measured))
+    if arguments.plot_random:
+        write_atomically(arguments.plot_random, random_plot.render(measured))
     return 1 if measured.failed else 0
 
 
@@ -159,7 +172,7 @@ def _run(arguments: Namespace) -> int:
     _require_separate_files(arguments)
     if arguments.markdown:
         require_writable(arguments.markdown)
-    for picture in filter(None, (arguments.plot, arguments.plot_scans)):
+    for picture in filter(None, (arguments.plot, arguments.plot_scans, arguments.plot_random)):
         plots.require_matplotlib()
         require_writable(picture)
     if arguments.show:
@@ -169,10 +182,14 @@ def _run(arguments: Namespace) -> int:
         raise BenchError("nothing to plot: no case named sweep is chosen")
     if arguments.plot_scans and all(case.name != scan_plot.CASE_NAME for case in cases):
         raise BenchError(f"nothing to plot: no case named {scan_plot.CASE_NAME} is chosen")
+    if arguments.plot_random and all(case.suite != "random" for case in cases):
+        raise BenchError("nothing to plot: the random suite is not chosen")
+    if not (arguments.list or arguments.no_build):
+        random_sweep.prepare(cases, arguments.jobs)
     if arguments.list:
         for case in cases:
             sizes = " ".join(map(format_size, case.sizes))
-            print(f"{case.suite:10}{case.name:42}{case.type:7}{sizes}")
+            print(f"{case.suite:10}{case.name:41} {case.type:7}{sizes}")
     if arguments.list or arguments.build_only:
         return 0
     return _report(_measure(cases, arguments), arguments)

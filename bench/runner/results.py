@@ -27,6 +27,7 @@ ITEMS_AXIS = "Items"
 TYPE_AXIS = "Type"
 
 ERROR_SUMMARY = "error"
+MEMORY_SUMMARY = "extra_memory"
 
 # What a table shows for a figure that is missing.
 GAP = "-"
@@ -35,7 +36,7 @@ GAP = "-"
 NOT_RUN = "not run: "
 
 # The measurement, its clock and the statistic.
-_TIME_TAGS = {
+TIME_TAGS = {
     Clock.GPU: ("nv/cold", "gpu", "median"),
     Clock.GPU_AND_HOST: ("nv/cold", "gpu", "median"),
     Clock.WALL: ("nv/cpu_only", "cpu", "median"),
@@ -66,6 +67,8 @@ class Cell:
     bytes_a_second: float | None = None
     share_of_peak: float | None = None
     cpu_seconds: float | None = None
+    extra_memory: float | None = None
+    """As a share of the input."""
 
 
 @dataclass
@@ -107,12 +110,17 @@ def _drop_hidden_prose(benchmarks: Sequence[Json]) -> None:
 
 
 def assemble(
-    from_nvbench: Json | None, from_host: Sequence[Json], cases: Sequence[Case], cpu: str
+    from_nvbench: Json | None,
+    from_host: Sequence[Json],
+    cases: Sequence[Case],
+    cpu: str,
+    gpu: str | None = None,
 ) -> Json:
+    """`gpu` names the one that ran any of the benchmarks that are not nvbench's."""
     version = {"major": NVBENCH_JSON_MAJOR, "minor": 0, "patch": 0}
     document = from_nvbench or {
         "meta": {"version": {"json": {**version, "string": f"{NVBENCH_JSON_MAJOR}.0.0"}}},
-        "devices": [],
+        "devices": [{"id": 0, "name": gpu}] if gpu else [],
         "benchmarks": [],
     }
     _drop_hidden_prose(document["benchmarks"])
@@ -148,7 +156,7 @@ def _cell(state: Field, clock: Clock) -> Cell:
         number = summaries[tag].number_in_text() * scale if tag in summaries else math.nan
         return number if math.isfinite(number) else None
 
-    measurement, device, statistic = _TIME_TAGS[clock]
+    measurement, device, statistic = TIME_TAGS[clock]
     time = f"{measurement}/time/{device}"
     seconds = value(f"{time}/{statistic}")
     if seconds is None or seconds <= 0:
@@ -163,6 +171,7 @@ def _cell(state: Field, clock: Clock) -> Cell:
         bytes_a_second=value(f"{measurement}/bw/global/bytes_per_second", to_shown_time),
         share_of_peak=value(f"{measurement}/bw/global/utilization", to_shown_time),
         cpu_seconds=value(f"{measurement}/time/cpu/{statistic}"),
+        extra_memory=value(f"nv/python/{MEMORY_SUMMARY}"),
     )
 
 

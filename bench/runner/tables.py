@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from runner import _markdown, cost_table, language_table
 from runner.cases import Clock, Role, format_size
+from runner.random_sweep import report as random_report
 from runner.results import GAP, Cell, Column, Results, Row
 
 _LEGEND = """\
@@ -57,6 +58,8 @@ def _rates(rows: Sequence[Row]) -> dict[str, list[str]]:
 
 
 def _table(rows: Sequence[Row]) -> str:
+    if random_report.applies_to(rows):
+        return random_report.render(rows)
     clock, title = rows[0].clock, _markdown.escaped(rows[0].table)
     names = {"Case": [row.name for row in rows], "Type": [row.type for row in rows]}
     if clock is not Clock.CHILD_CPU:
@@ -93,7 +96,7 @@ def render(results: Results) -> str:
         tables.setdefault(row.table, []).append(row)
     parts = [
         f"# {_markdown.escaped('; '.join(results.machine))}",
-        _LEGEND,
+        *([] if random_report.applies_to(results.rows) else [_LEGEND]),
         *map(_table, tables.values()),
     ]
     failures = [
