@@ -1,7 +1,7 @@
 """What an operation declares, so that every framework's adapter can register it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -13,6 +13,12 @@ Arguments = TypeVar("Arguments", bound=tuple[Any, ...])
 
 Gradients = dict[str, Array]
 """By the name of the argument. One that is not wanted may be left out."""
+
+Tangents = dict[str, Array]
+"""By the name of the argument. Only those that have one are there."""
+
+Results = tuple[Array, ...]
+"""One for each of an operation's results, or None for one that is not asked for."""
 
 
 class Outline(NamedTuple):
@@ -31,13 +37,14 @@ class Record(Generic[Arguments]):
     results: dict[str, Array]
     """Those that it asked to keep."""
     wanted: Collection[str]
-    """The arguments that need a gradient."""
+    """The arguments that need a gradient, or that have a tangent."""
 
 
 class Operation(ABC, Generic[Arguments]):
     """A call of the extension, on arrays of any library. Making one adds it to `OPERATIONS`.
 
-    Its public function reads what the user wrote, and calls it with checked arguments.
+    Its public function reads what the user wrote, and calls it with checked arguments. It has
+    derivatives if it defines `composed`, or else `kept`, `gradients` and `tangents`.
     """
 
     arguments: type[Arguments]
@@ -45,6 +52,9 @@ class Operation(ABC, Generic[Arguments]):
     or one of those or None, or else an int, a bool, a float or a str."""
 
     result_names: tuple[str, ...] = ("result",)
+
+    shared: tuple[str, ...] = ()
+    """The arrays that serve all lines alike, so that a batch of them is not just more lines."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -76,15 +86,107 @@ class Operation(ABC, Generic[Arguments]):
             for each in self.outlines(adapter, given)
         ]
 
+    def results(self, adapter: Adapter, given: Arguments) -> Results:
+        """What `call` returns, always as a tuple."""
+        results = self.call(adapter, given)
+        if len(self.result_names) == 1:
+            return (results,)
+        pairs = zip(results, self.outlines(adapter, given), strict=True)
+        return tuple([None if outline is None else result for result, outline in pairs])
+
+    def composed(self, adapter: Differentiator, given: Arguments) -> Results:
+        """The results by steps that have derivatives. Only those derivatives are used."""
+        raise NotImplementedError(f"warpfold::{self.name} has no derivative")
+
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         """The arguments and results whose items `gradients` reads."""
-        return ()
+        fields: tuple[str, ...] = self.arguments._fields  # type: ignore[attr-defined]
+        return fields
 
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
-        """The derivative rule, from the gradient of each result, in terms of other operations."""
-        raise NotImplementedError(f"warpfold::{self.name} has no gradient")
+        """The rule of reverse mode, from the gradient of each result."""
+        names = list(record.wanted)
+        steps, primals = _of_arrays(self.composed, adapter, record.given, names)
+        pairs = zip(incoming, self.outlines(adapter, record.given), strict=True)
+        asked = [gradient for gradient, outline in pairs if outline is not None]
+        return dict(zip(names, adapter.pull_back(steps, primals, asked), strict=True))
+
+    def tangents(
+        self, adapter: Differentiator, record: Record[Arguments], tangents: Tangents
+    ) -> Results:
+        """The rule of forward mode. The record has every argument and result. None means zeros."""
+        steps, primals = _of_arrays(self.composed, adapter, record.given, list(tangents))
+        found = adapter.push_forward(steps, primals, list(tangents.values()))
+        return _with_gaps(found, self.outlines(adapter, record.given))
+
+    def batched(
+        self, adapter: Differentiator, given: Arguments, mapped: Collection[str], size: int
+    ) -> Results:
+        """The rule of `vmap`. The mapped arrays and all results have the batch as a first axis.
+
+        Each member's results have the bits of its own call.
+        """
+        if any(name in mapped for name in self.shared):
+            return self.one_by_one(adapter, given, mapped, size)
+        changes = {}
+        for name, x in fields_of(given).items():
+            if name == "axis":
+                changes[name] = _behind_batch(x)
+            elif name not in self.shared and isinstance(x, adapter.array_type):
+                changes[name] = x if name in mapped else adapter.broadcast(x, (size, *x.shape))
+                if changes[name].ndim > _core.max_rank:
+                    return self.one_by_one(adapter, given, mapped, size)
+        return self.results(adapter, changed(given, changes))
+
+    def one_by_one(
+        self, adapter: Differentiator, given: Arguments, mapped: Collection[str], size: int
+    ) -> Results:
+        """`batched`, with a call for each member."""
+        names = list(mapped)
+        call, batches = _of_arrays(self.results, adapter, given, names)
+        member = {
+            name: adapter.empty(x.shape[1:], adapter.dtype_of(x, name), x)
+            for name, x in zip(names, batches, strict=True)
+        }
+        outlines = self.outlines(adapter, changed(given, member))
+        if size == 0:
+            found = [adapter.empty((0, *it.shape), it.dtype, given[0]) for it in outlines if it]
+        else:
+            found = adapter.map_each(call, batches)
+        return _with_gaps(found, outlines)
+
+
+def fields_of(given: Any) -> dict[str, Any]:
+    return dict(zip(given._fields, given, strict=True))
+
+
+def changed(given: Any, changes: dict[str, Any]) -> Any:
+    return type(given)(**(fields_of(given) | changes))
+
+
+def _behind_batch(axis: Any) -> Any:
+    if isinstance(axis, (tuple, list)):
+        return tuple([_behind_batch(each) for each in axis])
+    return axis if axis < 0 else axis + 1
+
+
+def _of_arrays(
+    method: Callable[[Any, Any], Results], adapter: Adapter, given: Any, names: list[str]
+) -> tuple[Callable[..., list[Array]], list[Array]]:
+    """An operation's method as a function of the named arrays alone, and those arrays."""
+
+    def function(*arrays: Array) -> list[Array]:
+        results = method(adapter, changed(given, dict(zip(names, arrays, strict=True))))
+        return [result for result in results if result is not None]
+
+    return function, [getattr(given, name) for name in names]
+
+
+def _with_gaps(arrays: list[Array], outlines: tuple[Outline | None, ...]) -> Results:
+    remaining = iter(arrays)
+    return tuple([None if outline is None else next(remaining) for outline in outlines])
 
 
 OPERATIONS: list[Operation[Any]] = []

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 import torch
 from libraries import on_both_devices
-from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.autograd import gradcheck, gradgradcheck
 from torch.nn import functional
 
 import warpfold as wf
@@ -186,66 +186,10 @@ def test_opcheck(device, name):
     }
 
 
-def test_what_has_no_derivative_says_so():
+def test_out_records_no_gradient():
     (x,) = leaves("cpu", (5,))
-    (gradient,) = torch.autograd.grad(wf.softmax(x)[0], x, create_graph=True)
-    with pytest.raises(NotImplementedError, match="has no gradient"):
-        gradient.sum().backward()
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
-        wf.cumsum(forward_ad.make_dual(x.detach(), x.detach()))
     with pytest.raises(ValueError, match="out is given, but an input requires a gradient"):
         wf.cumsum(x, out=torch.empty_like(x))
-
-
-def with_dual_tensors(call, x):
-    with forward_ad.dual_level():
-        return call(forward_ad.make_dual(x, x))
-
-
-def outside_another_jvp(call, x):
-    """The inner transform sees no tangent on x."""
-
-    def inner(x):
-        return torch.func.jvp(lambda scale: scale * call(x), (x,), (x,))[1]
-
-    return torch.func.jvp(inner, (x,), (x,))
-
-
-FORWARD_MODES = {
-    "dual": with_dual_tensors,
-    "jvp": lambda call, x: torch.func.jvp(call, (x,), (x,)),
-    "jacfwd": lambda call, x: torch.func.jacfwd(call)(x),
-    "nested": outside_another_jvp,
-}
-
-
-@pytest.mark.parametrize("mode", FORWARD_MODES)
-def test_no_operator_drops_a_tangent(mode):
-    ops, x = torch.ops.warpfold, torch.ones(4)
-    calls = {
-        "mean": lambda dual: ops.mean(dual, 0, torch.float32),
-        "var": lambda dual: ops.var(dual, 0, torch.float32, 0.0),
-        "softmax": ops.softmax,
-        "log_softmax": ops.log_softmax,
-        "rms_norm": lambda dual: ops.rms_norm(x, dual, 0.0),
-        "layer_norm": lambda dual: ops.layer_norm(x, None, dual, 0.0),
-        "add_rms_norm": lambda dual: ops.add_rms_norm(x, dual, None, 0.0)[0],
-        "softmax_backward": lambda dual: ops.softmax_backward(x, dual),
-        "log_softmax_backward": lambda dual: ops.log_softmax_backward(x, dual),
-        "rms_norm_backward": lambda dual: ops.rms_norm_backward(x, dual, None, None, 0.0, False)[0],
-        "layer_norm_backward": lambda dual: ops.layer_norm_backward(
-            x, dual, None, None, 0.0, False, False
-        )[0],
-        "linear_recurrence": lambda dual: ops.linear_recurrence(dual, x, 0)[0],
-        "scan": lambda dual: ops.scan(dual, 0, False, False, None, None, None, "a + b", None),
-        "reduce": lambda dual: ops.reduce(dual, 0, None, None, None, "a + b", None),
-    }
-    assert {"cumsum", "sum", *calls} <= set(ops)
-    exported = torch.export.export(warpfold.torch.RMSNorm(4), (x,)).module()
-    folds = [partial(getattr(ops, name), axis=0) for name in ops if name not in calls]
-    for call in [exported, *calls.values(), *folds]:
-        with pytest.raises(NotImplementedError, match="forward-mode"):
-            FORWARD_MODES[mode](call, x)
 
 
 def test_an_operator_that_no_tangent_reaches_runs_in_forward_mode():

@@ -1,7 +1,7 @@
 """What the operations need of an array library."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -13,6 +13,9 @@ from warpfold._core import DType, Form, Operator
 
 Array = Any
 """Of NumPy, PyTorch, CuPy or JAX. All four have `shape`, `ndim`, `reshape` and `swapaxes`."""
+
+Arrays = list[Array]
+Steps = Callable[..., Arrays]
 
 Shape = Sequence[int]
 
@@ -167,7 +170,7 @@ class Adapter(ABC):
 
 
 class Differentiator(Adapter):
-    """What derivative rules use besides operations, arithmetic, slices, `conj()` and `real`.
+    """What the rules of operations use besides operations, arithmetic, slices, `conj()` and `real`.
 
     The framework can differentiate all of it again.
     """
@@ -195,6 +198,18 @@ class Differentiator(Adapter):
     @abstractmethod
     def constant(self, x: Array) -> Array:
         """`x`, but no gradient flows to it."""
+
+    @abstractmethod
+    def pull_back(self, function: Steps, primals: Arrays, incoming: Arrays) -> Arrays:
+        """The gradients of the function's arguments, from those of its results."""
+
+    @abstractmethod
+    def push_forward(self, function: Steps, primals: Arrays, tangents: Arrays) -> Arrays:
+        """The tangents of the function's results, from those of its arguments."""
+
+    @abstractmethod
+    def map_each(self, function: Steps, batches: Arrays) -> Arrays:
+        """Calls it on each slice along the first axis, and stacks each of its results."""
 
     def full(self, shape: Shape, value: float, dtype: DType, like: Array) -> Array:
         return self.broadcast(self.convert(value, dtype, like), shape)

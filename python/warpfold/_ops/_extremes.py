@@ -21,6 +21,14 @@ class RunningExtreme(NonlinearScan):
         gates = adapter.cast(backward.previous(places, -1) == places, adapter.dtype_of(x, "x"))
         return adapter.where(places == sequences.positions(x), recur(backward, gates, incoming), 0)
 
+    def tangent(self, sequences: Sequences, x: Array, of_x: Array) -> Array:
+        """A result has the tangent of the item that it is."""
+        adapter = sequences.adapter
+        places = sequences.by_offsets().scan(self._locator, adapter.constant(x))
+        is_new = places == sequences.positions(x)
+        gates = adapter.cast(~is_new, adapter.dtype_of(x, "x"))
+        return recur(sequences, gates, adapter.where(is_new, of_x, 0))
+
 
 class Extreme(NonlinearReduction):
     def __init__(self, name: str, operator: Operator, locator: Reduction) -> None:

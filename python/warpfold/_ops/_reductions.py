@@ -45,6 +45,7 @@ class Reduction(Operation[ReductionArguments]):
     """Of one axis, which it keeps."""
 
     arguments = ReductionArguments
+    shared = ("offsets",)
 
     def __init__(self, name: str, operator: Operator) -> None:
         super().__init__(name)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple, Protocol
 
 from warpfold import _dtypes
-from warpfold._adapters import Adapter, Array, adapter_of
+from warpfold._adapters import Adapter, Array, Differentiator, adapter_of
 from warpfold._arguments import (
     axis_index,
     axis_or_dim,
@@ -16,7 +16,7 @@ from warpfold._arguments import (
 )
 from warpfold._core import DType, Operator, SegmentsBy
 from warpfold._dtypes import Accumulate
-from warpfold._operation import Operation, Outline
+from warpfold._operation import Operation, Outline, Results
 from warpfold._ops._folds import EXCLUSIVE, INCLUSIVE, by_offsets, fold, read_items, types_of
 
 _ARGUMENTS = """
@@ -48,6 +48,7 @@ class ScanArguments(NamedTuple):
 
 class Scan(Operation[ScanArguments]):
     arguments = ScanArguments
+    shared = ("offsets", "flags", "keys")
 
     def __init__(self, name: str, operator: Operator) -> None:
         super().__init__(name)
@@ -70,6 +71,13 @@ class Scan(Operation[ScanArguments]):
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("x", "offsets", "flags", "keys")
+
+    def batched(
+        self, adapter: Differentiator, given: ScanArguments, mapped: Collection[str], size: int
+    ) -> Results:
+        if given.flags is None and given.keys is None:
+            return super().batched(adapter, given, mapped, size)
+        return self.one_by_one(adapter, given, mapped, size)  # their kernel takes one line
 
 
 def scanned_axis(adapter: Adapter, x: Array, axis: Any) -> tuple[Array, int]:

@@ -33,7 +33,7 @@ class Sequences:
         """For the operations that take no keys. There is a segment for each item, most empty."""
         if self.keys is None:
             return self
-        is_first = replace(self, reverse=False)._is_first(self.keys)
+        is_first = replace(self, reverse=False).is_first(self.keys)
         numbers = CUMSUM.call(self.adapter, ScanArguments(is_first, 0))
         offsets = self.adapter.count_up_to(numbers, self.adapter.arange(self.length + 1, numbers))
         return replace(self, offsets=offsets, keys=None)
@@ -58,7 +58,7 @@ class Sequences:
         return self.adapter.take(each, self._segment_numbers(), self.axis)
 
     def previous(self, x: Array, at_first: Any) -> Array:
-        return self.adapter.where(self._is_first(x), at_first, self._rolled(x, self.axis))
+        return self.adapter.where(self.is_first(x), at_first, self._rolled(x, self.axis))
 
     def first(self, x: Array, if_empty: float) -> Array:
         """The first item of each sequence."""
@@ -83,7 +83,7 @@ class Sequences:
     def _rolled(self, x: Array, axis: int) -> Array:
         return self.adapter.roll(x, -1 if self.reverse else 1, axis)
 
-    def _is_first(self, like: Array) -> Array:
+    def is_first(self, like: Array) -> Array:
         is_first = self.positions(like) == (self.length - 1 if self.reverse else 0)
         keys = self.keys if self.offsets is None else self._segment_numbers()
         if keys is None:

@@ -7,7 +7,8 @@ from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator
 from warpfold._arguments import axis_index, axis_or_dim, check_output
 from warpfold._core import DType
-from warpfold._operation import Gradients, Operation, Outline, Record, apply
+from warpfold._operation import Gradients, Operation, Outline, Record, Results, Tangents, apply
+from warpfold._ops._row_steps import cast_like, row_sums, widened
 from warpfold._ops._rows import outline_of, read_rows, run_on_rows
 
 
@@ -21,6 +22,10 @@ class SoftmaxBackward(Operation[BackwardArguments]):
 
     arguments = BackwardArguments
 
+    def __init__(self, name: str, is_log: bool) -> None:
+        super().__init__(name)
+        self._is_log = is_log
+
     def outlines(self, adapter: Adapter, given: BackwardArguments) -> tuple[Outline]:
         return (outline_of(adapter, given.y),)
 
@@ -29,6 +34,14 @@ class SoftmaxBackward(Operation[BackwardArguments]):
         of_x = adapter.empty_like(y)
         apply(adapter, self.name, x=y, gradient=gradient, out=of_x)
         return adapter.finish(of_x)
+
+    def composed(self, adapter: Differentiator, given: BackwardArguments) -> Results:
+        y, gradient = widened(adapter, given.y), widened(adapter, given.gradient)
+        if self._is_log:
+            of_x = gradient - adapter.exp(y) * row_sums(adapter, gradient)
+        else:
+            of_x = y * (gradient - row_sums(adapter, y * gradient))
+        return (cast_like(adapter, of_x, given.y),)
 
 
 class Arguments(NamedTuple):
@@ -44,7 +57,8 @@ class Softmax(Operation[Arguments]):
 
     def __init__(self, function: str) -> None:
         super().__init__(function)
-        self._backward = SoftmaxBackward(f"{function}_backward")
+        self._is_log = function == "log_softmax"
+        self.backward = SoftmaxBackward(f"{function}_backward", self._is_log)
 
     def outlines(self, adapter: Adapter, given: Arguments) -> tuple[Outline]:
         dtype = adapter.dtype_of(given.x, "x") if given.dtype is None else given.dtype
@@ -63,8 +77,18 @@ class Softmax(Operation[Arguments]):
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
-        of_x = self._backward.call(adapter, BackwardArguments(record.results["result"], *incoming))
+        of_x = self.backward.call(adapter, BackwardArguments(record.results["result"], *incoming))
         return {"x": adapter.as_gradient_of(record.given.x.dtype, of_x)}
+
+    def tangents(
+        self, adapter: Differentiator, record: Record[Arguments], tangents: Tangents
+    ) -> Results:
+        result = record.results["result"]
+        of_x = cast_like(adapter, tangents["x"], result)
+        if not self._is_log:  # its Jacobian is symmetric
+            return self.backward.results(adapter, BackwardArguments(result, of_x))
+        shares, of_x = adapter.exp(widened(adapter, result)), widened(adapter, of_x)
+        return (cast_like(adapter, of_x - row_sums(adapter, shares * of_x), result),)
 
 
 def read_and_run(softmax: Softmax, x: Array, axis: Any, dim: Any, dtype: Any, out: Array) -> Array:

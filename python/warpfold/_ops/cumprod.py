@@ -14,6 +14,11 @@ class Cumprod(NonlinearScan):
         later = recur(backward, backward.previous(x, 0), incoming)
         return sequences.scan(self, x, exclusive=True) * later
 
+    def tangent(self, sequences: Sequences, x: Array, of_x: Array) -> Array:
+        before = sequences.scan(self, x, exclusive=True)
+        gates = sequences.adapter.where(sequences.is_first(x), 0, x)
+        return recur(sequences, gates, before * of_x)
+
 
 CUMPROD = Cumprod("cumprod", Operator.prod)
 

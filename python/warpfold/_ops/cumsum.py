@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from warpfold._adapters import Array, Differentiator
 from warpfold._core import Operator
-from warpfold._operation import Gradients, Record
+from warpfold._operation import Gradients, Record, Results, Tangents
 from warpfold._ops._folds import resolve_types
 from warpfold._ops._scans import Scan, ScanArguments, public_scan
 
@@ -23,6 +23,11 @@ class Cumsum(Scan):
             incoming[0], axis, exclusive, not reverse, None, accumulator, *segments
         )
         return {"x": adapter.as_gradient_of(x.dtype, self.call(adapter, backward))}
+
+    def tangents(
+        self, adapter: Differentiator, record: Record[ScanArguments], tangents: Tangents
+    ) -> Results:
+        return self.results(adapter, record.given._replace(x=tangents["x"]))
 
 
 CUMSUM = Cumsum("cumsum", Operator.sum)

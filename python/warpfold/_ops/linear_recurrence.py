@@ -19,7 +19,7 @@ from warpfold._arguments import (
     with_extent,
 )
 from warpfold._core import DType
-from warpfold._operation import Gradients, Operation, Outline, Record
+from warpfold._operation import Gradients, Operation, Outline, Record, Results, Tangents
 from warpfold._ops._folds import by_offsets, export_segments
 from warpfold._ops._sequences import Sequences
 
@@ -43,6 +43,7 @@ def state_dtype(adapter: Adapter, a: Array, b: Array) -> DType:
 class LinearRecurrence(Operation[RecurrenceArguments]):
     arguments = RecurrenceArguments
     result_names = ("states", "final")
+    shared = ("offsets",)
 
     def outlines(
         self, adapter: Adapter, given: RecurrenceArguments
@@ -118,6 +119,26 @@ class LinearRecurrence(Operation[RecurrenceArguments]):
         if wants_initial:
             gradients["initial"] = at_first * sequences.first(a, 1).conj()
         return gradients
+
+    def tangents(
+        self, adapter: Differentiator, record: Record[RecurrenceArguments], tangents: Tangents
+    ) -> Results:
+        """The same recurrence, whose inputs have what each gate's change adds to its state."""
+        a, b, axis, initial, reverse, offsets, _ = given = record.given
+        state = state_dtype(adapter, a, b)
+        inputs = adapter.full(b.shape, 0, state, b)
+        if "b" in tangents:
+            inputs = adapter.cast(tangents["b"], state)
+        if "a" in tangents:
+            sequences = Sequences(adapter, a.shape, axis_index(axis, a.ndim), reverse, offsets)
+            start = 0 if initial is None else adapter.cast(sequences.spread(initial), state)
+            before = sequences.previous(adapter.cast(record.results["states"], state), start)
+            inputs = inputs + tangents["a"] * before
+        of_states, of_final = self.results(
+            adapter,
+            given._replace(a=adapter.cast(a, state), b=inputs, initial=tangents.get("initial")),
+        )
+        return adapter.cast(of_states, adapter.dtype_of(b, "b")), of_final
 
 
 LINEAR_RECURRENCE = LinearRecurrence("linear_recurrence")

@@ -16,6 +16,11 @@ class Logcumsumexp(NonlinearScan):
         gates = share_of(adapter, y, backward.previous(y, math.inf))
         return share_of(adapter, x, y) * recur(backward, gates, incoming)
 
+    def tangent(self, sequences: Sequences, x: Array, of_x: Array) -> Array:
+        adapter, y = sequences.adapter, sequences.scan(self, x)
+        gates = share_of(adapter, sequences.previous(y, -math.inf), y)
+        return recur(sequences, gates, share_of(adapter, x, y) * of_x)
+
 
 LOGCUMSUMEXP = Logcumsumexp("logcumsumexp", Operator.logsumexp)
 

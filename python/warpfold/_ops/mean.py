@@ -1,5 +1,6 @@
 """Means."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from warpfold import _dtypes
@@ -16,7 +17,7 @@ from warpfold._arguments import (
     with_extent,
 )
 from warpfold._core import DType
-from warpfold._operation import Gradients, Operation, Outline, Record, apply
+from warpfold._operation import Gradients, Operation, Outline, Record, Results, Tangents, apply
 from warpfold._ops._reductions import joined, reduced_axes, reduced_shape
 from warpfold._ops._rows import real_dtype
 
@@ -67,12 +68,20 @@ class Arguments(NamedTuple):
 class Mean(Statistic):
     arguments = Arguments
 
+    def kept(self, wanted: Collection[str]) -> Collection[str]:
+        return ()
+
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
         x, axis, dtype = record.given
         share = adapter.cast(incoming[0], _dtypes.inexact_holder(x.dtype, dtype)) / x.shape[axis]
         return {"x": adapter.broadcast(adapter.cast(share, x.dtype), x.shape)}
+
+    def tangents(
+        self, adapter: Differentiator, record: Record[Arguments], tangents: Tangents
+    ) -> Results:
+        return self.results(adapter, record.given._replace(x=tangents["x"]))
 
 
 MEAN = Mean("mean")

@@ -24,6 +24,7 @@ class Arguments(NamedTuple):
 
 class ExpressionReduction(Operation[Arguments]):
     arguments = Arguments
+    shared = ("offsets", "initial")
 
     def outlines(self, adapter: Adapter, given: Arguments) -> tuple[Outline]:
         return (reduced_outline(given, types_of(adapter, Operator.expression, given)[2]),)

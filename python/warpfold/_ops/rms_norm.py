@@ -7,7 +7,16 @@ from typing import Any, NamedTuple
 from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator
 from warpfold._arguments import companion
-from warpfold._operation import Gradients, Operation, Outline, Record, apply
+from warpfold._operation import Gradients, Outline, Record, Results, Tangents, apply
+from warpfold._ops._norms import Norm
+from warpfold._ops._row_steps import (
+    cast_like,
+    column_sums,
+    inverse_root_mean_square,
+    row_means,
+    times_weight,
+    widened,
+)
 from warpfold._ops._rows import (
     outline_if,
     outline_of,
@@ -17,6 +26,17 @@ from warpfold._ops._rows import (
     real_dtype,
     run_on_rows,
 )
+
+
+def _plain(adapter: Differentiator, x: Array, eps: float) -> Array:
+    """With no weight, and not rounded."""
+    return RMS_NORM.call(adapter, Arguments(widened(adapter, x), None, eps))
+
+
+def _through_plain(adapter: Differentiator, x: Array, change: Array, eps: float) -> Array:
+    """The gradient of `_plain`. Its Jacobian is symmetric, so this is also its tangent."""
+    given = BackwardArguments(widened(adapter, x), widened(adapter, change), None, None, eps, False)
+    return RMS_NORM_BACKWARD.results(adapter, given)[0]
 
 
 class BackwardArguments(NamedTuple):
@@ -29,7 +49,7 @@ class BackwardArguments(NamedTuple):
     weight_offset: float = 0.0
 
 
-class RmsNormBackward(Operation[BackwardArguments]):
+class RmsNormBackward(Norm[BackwardArguments]):
     arguments = BackwardArguments
     result_names = ("of_x", "of_weight")
 
@@ -46,6 +66,29 @@ class RmsNormBackward(Operation[BackwardArguments]):
         apply(adapter, "rms_norm_backward", **arrays, epsilon=eps, weight_offset=offset or None)
         return adapter.finish(of_x), of_weight
 
+    def sums_columns(self, given: BackwardArguments) -> bool:
+        return given.wants_weight
+
+    def with_weights_apart(self, adapter: Differentiator, given: BackwardArguments) -> Results:
+        x, gradient, _, weight, eps, _, offset = given
+        weighted = times_weight(adapter, widened(adapter, gradient), weight, offset)
+        return self._finished(adapter, given, _through_plain(adapter, x, weighted, eps))
+
+    def composed(self, adapter: Differentiator, given: BackwardArguments) -> Results:
+        x, gradient, _, weight, eps, _, offset = given
+        weighted = times_weight(adapter, widened(adapter, gradient), weight, offset)
+        plain = _plain(adapter, x, eps)
+        scale = inverse_root_mean_square(adapter, widened(adapter, x), eps)
+        of_x = (weighted - plain * row_means(adapter, weighted * plain)) * scale
+        return self._finished(adapter, given, of_x)
+
+    def _finished(self, adapter: Differentiator, given: BackwardArguments, of_x: Array) -> Results:
+        x, gradient, of_sum, weight, eps, wants_weight, _ = given
+        of_x = cast_like(adapter, of_x if of_sum is None else of_x + of_sum, x)
+        if not wants_weight:
+            return of_x, None
+        return of_x, column_sums(adapter, gradient * _plain(adapter, x, eps), weight)
+
 
 RMS_NORM_BACKWARD = RmsNormBackward("rms_norm_backward")
 
@@ -57,7 +100,7 @@ class Arguments(NamedTuple):
     weight_offset: float = 0.0
 
 
-class RmsNorm(Operation[Arguments]):
+class RmsNorm(Norm[Arguments]):
     arguments = Arguments
 
     def outlines(self, adapter: Adapter, given: Arguments) -> tuple[Outline]:
@@ -90,6 +133,23 @@ class RmsNorm(Operation[Arguments]):
         of_x, of_weight = RMS_NORM_BACKWARD.call(adapter, backward)
         return {"x": of_x, "weight": of_weight}
 
+    def tangents(
+        self, adapter: Differentiator, record: Record[Arguments], tangents: Tangents
+    ) -> Results:
+        x, weight, eps, offset = record.given
+        total = 0
+        if "x" in tangents:
+            of_plain = _through_plain(adapter, x, tangents["x"], eps)
+            total = times_weight(adapter, of_plain, weight, offset)
+        if "weight" in tangents:
+            total = total + times_weight(adapter, _plain(adapter, x, eps), tangents["weight"])
+        return (cast_like(adapter, total, x),)
+
+    def with_weights_apart(self, adapter: Differentiator, given: Arguments) -> Results:
+        x, weight, eps, offset = given
+        weighted = times_weight(adapter, _plain(adapter, x, eps), weight, offset)
+        return (cast_like(adapter, weighted, x),)
+
 
 RMS_NORM = RmsNorm("rms_norm")
 
@@ -102,7 +162,7 @@ class ResidualArguments(NamedTuple):
     weight_offset: float = 0.0
 
 
-class AddRmsNorm(Operation[ResidualArguments]):
+class AddRmsNorm(Norm[ResidualArguments]):
     arguments = ResidualArguments
     result_names = ("result", "sum")
 
@@ -128,6 +188,14 @@ class AddRmsNorm(Operation[ResidualArguments]):
         backward = BackwardArguments(total, of_result, of_sum, weight, eps, wants_weight, offset)
         of_x, of_weight = RMS_NORM_BACKWARD.call(adapter, backward)
         return {"x": of_x, "residual": of_x, "weight": of_weight}
+
+    def composed(self, adapter: Differentiator, given: ResidualArguments) -> Results:
+        total = given.x + given.residual
+        return RMS_NORM.call(adapter, Arguments(total, *given[2:])), total
+
+    def with_weights_apart(self, adapter: Differentiator, given: ResidualArguments) -> Results:
+        total = given.x + given.residual
+        return *RMS_NORM.with_weights_apart(adapter, Arguments(total, *given[2:])), total
 
 
 ADD_RMS_NORM = AddRmsNorm("add_rms_norm")

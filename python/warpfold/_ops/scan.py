@@ -26,6 +26,7 @@ class Arguments(NamedTuple):
 
 class ExpressionScan(Operation[Arguments]):
     arguments = Arguments
+    shared = ("offsets", "initial")
 
     def outlines(self, adapter: Adapter, given: Arguments) -> tuple[Outline]:
         return (Outline(given.x.shape, types_of(adapter, Operator.expression, given)[2]),)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from warpfold._adapters import Array, Differentiator
 from warpfold._arguments import axis_index
 from warpfold._core import Operator
-from warpfold._operation import Gradients, Record
+from warpfold._operation import Gradients, Record, Results, Tangents
 from warpfold._ops._reductions import Reduction, ReductionArguments, public_reduction
 from warpfold._ops._sequences import Sequences
 
@@ -21,6 +21,11 @@ class Sum(Reduction):
         sequences = Sequences(adapter, x.shape, axis_index(axis, len(x.shape)), offsets=offsets)
         spread = sequences.spread(adapter.as_gradient_of(x.dtype, incoming[0]))
         return {"x": adapter.broadcast(spread, x.shape)}
+
+    def tangents(
+        self, adapter: Differentiator, record: Record[ReductionArguments], tangents: Tangents
+    ) -> Results:
+        return self.results(adapter, record.given._replace(x=tangents["x"]))
 
 
 SUM = Sum("sum", Operator.sum)

@@ -8,8 +8,9 @@ from warpfold import _dtypes
 from warpfold._adapters import Array, Differentiator
 from warpfold._arguments import Axes, axis_or_dim, keeps_axes
 from warpfold._core import DType
-from warpfold._operation import Gradients, Record
+from warpfold._operation import Gradients, Record, Results, Tangents
 from warpfold._ops.mean import MEAN, Statistic
+from warpfold._ops.sum import SUM
 
 
 class Arguments(NamedTuple):
@@ -17,6 +18,17 @@ class Arguments(NamedTuple):
     axis: int
     dtype: DType
     correction: float
+
+
+def _slopes(adapter: Differentiator, given: Arguments) -> Array:
+    """Each result's derivatives by its items, in at least float32."""
+    x, axis, dtype, correction = given
+    wide = _dtypes.inexact_holder(adapter.dtype_of(x, "x"), dtype)
+    deviations = adapter.cast(x, wide)
+    for _ in range(2):  # the second removes the first mean's rounding error
+        deviations = deviations - MEAN.call(adapter, MEAN.arguments(deviations, axis, wide))
+    freedom = x.shape[axis] - correction
+    return 2 * deviations / ((freedom + abs(freedom)) / 2)  # a comparison would fix a traced size
 
 
 class Var(Statistic):
@@ -28,14 +40,15 @@ class Var(Statistic):
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
-        x, axis, dtype, correction = record.given
-        item = adapter.dtype_of(x, "x")
-        wide = _dtypes.inexact_holder(item, dtype)
-        deviations = adapter.cast(x, wide)
-        for _ in range(2):  # the second removes the first mean's rounding error
-            deviations = deviations - MEAN.call(adapter, MEAN.arguments(deviations, axis, wide))
-        scale = 2 * adapter.cast(incoming[0], wide) / max(x.shape[axis] - correction, 0.0)
-        return {"x": adapter.cast(deviations * scale, item)}
+        slopes = _slopes(adapter, record.given)
+        of_x = slopes * adapter.cast(incoming[0], adapter.dtype_of(slopes, "x"))
+        return {"x": adapter.cast(of_x, adapter.dtype_of(record.given.x, "x"))}
+
+    def tangents(
+        self, adapter: Differentiator, record: Record[Arguments], tangents: Tangents
+    ) -> Results:
+        slopes, (_, axis, dtype, _) = _slopes(adapter, record.given), record.given
+        return SUM.results(adapter, SUM.arguments(slopes * tangents["x"], axis, dtype))
 
 
 VAR = Var("var")

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.autograd.function import Function
 
 from warpfold import _core
-from warpfold._adapters.pytorch.operators import DIFFERENTIATOR
+from warpfold._adapters.pytorch.differentiator import DIFFERENTIATOR
 from warpfold._adapters.pytorch.schema import TORCH_DTYPES
 from warpfold._adapters.pytorch.tensors import ADAPTER
 from warpfold._core import DType, Form, Operator

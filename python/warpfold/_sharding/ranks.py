@@ -14,7 +14,6 @@ from numpy.exceptions import AxisError
 from torch import Tensor, distributed
 from torch.autograd import forward_ad
 
-from warpfold._adapters.pytorch.tensors import refuse_tangents
 from warpfold._sharding.requests import Request, first_difference
 from warpfold._sharding.shard import Shard
 
@@ -106,8 +105,8 @@ def is_recorded(request: Request) -> bool:
     """Whether a backward pass may follow."""
     inputs = [request.shard.x, request.shard.gates, request.initial]
     given = [each for each in inputs if each is not None]
-    if forward_ad._current_level >= 0:
-        refuse_tangents(given)
+    if any(forward_ad.unpack_dual(each).tangent is not None for each in given):
+        raise NotImplementedError("the calls on shards have no forward-mode derivatives")
     return bool(torch.is_grad_enabled() and any(each.requires_grad for each in given))
 
 

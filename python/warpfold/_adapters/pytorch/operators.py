@@ -1,4 +1,4 @@
-"""Makes an operation into an operator of PyTorch, with its fake results and its gradient."""
+"""Makes an operation into an operator of PyTorch, with its fake results and all its rules."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,47 +6,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C._functorch import is_legacy_batchedtensor
+from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
 
-from warpfold._adapters.base import Array, Differentiator
+from warpfold._adapters.pytorch.differentiator import DIFFERENTIATOR, parts_of
 from warpfold._adapters.pytorch.schema import SCHEMAS, Schema
-from warpfold._adapters.pytorch.tensors import ADAPTER, TorchAdapter, refuse_tangents
-from warpfold._operation import Operation, Outline, Record
+from warpfold._adapters.pytorch.tensors import ADAPTER
+from warpfold._operation import Operation, Outline, Record, Results
 
 _library = torch.library.Library("warpfold", "FRAGMENT")
-
-
-class _TorchDifferentiator(TorchAdapter, Differentiator):
-    def runs_directly(self, given: Sequence[Any], out: Array) -> bool:
-        """A gradient may be batched, or zeros with no memory, which only the dispatcher reads."""
-        return super().runs_directly(given, out) and not any(
-            x._is_zerotensor() or is_legacy_batchedtensor(x) for x in given if type(x) is Tensor
-        )
-
-    def where(self, condition: Array, if_true: Any, if_false: Any) -> Array:
-        return torch.where(condition, if_true, if_false)
-
-    def exp(self, x: Array) -> Array:
-        return x.exp()
-
-    def roll(self, x: Array, shift: int, axis: int) -> Array:
-        return x.roll(shift, axis)
-
-    def take(self, x: Array, indices: Array, axis: int) -> Array:
-        return x.index_select(axis, indices)
-
-    def arange(self, count: int, like: Array) -> Array:
-        return torch.arange(count, device=like.device)
-
-    def count_up_to(self, ascending: Array, limits: Array) -> Array:
-        return torch.searchsorted(ascending.contiguous(), limits, right=True)
-
-    def constant(self, x: Array) -> Array:
-        return x.detach()
-
-
-DIFFERENTIATOR = _TorchDifferentiator()
 
 
 def _as_returned(results: Any, like: Tensor) -> Any:
@@ -54,6 +23,10 @@ def _as_returned(results: Any, like: Tensor) -> Any:
     if type(results) is not tuple:
         return results
     return tuple([like.new_empty(0) if each is None else each for each in results])
+
+
+def _returned(results: Results, like: Tensor) -> Any:
+    return results[0] if len(results) == 1 else _as_returned(results, like)
 
 
 def _run(operation: Operation[Any], schema: Schema, *inputs: Any) -> Any:
@@ -68,8 +41,20 @@ def _fake(operation: Operation[Any], schema: Schema, *inputs: Any) -> Any:
             raise ValueError(
                 f"{name} is on {given[index].device}, but {given._fields[0]} is on {like.device}"
             )
-    results = operation.allocate(ADAPTER, given)
-    return results[0] if len(results) == 1 else _as_returned(tuple(results), like)
+    return _returned(tuple(operation.allocate(ADAPTER, given)), like)
+
+
+def _batched(
+    operation: Operation[Any], schema: Schema, info: Any, axes: Sequence[Any], *inputs: Any
+) -> tuple[Any, Any]:
+    values, mapped = list(inputs), []
+    for index, name in schema.tensors:
+        if index < len(inputs) and axes[index] is not None:
+            values[index] = inputs[index].movedim(axes[index], 0)
+            mapped.append(name)
+    results = operation.batched(DIFFERENTIATOR, schema.from_torch(values), mapped, info.batch_size)
+    batch_axes = tuple([None if result is None else 0 for result in results])
+    return _returned(results, inputs[0]), batch_axes if len(results) > 1 else 0
 
 
 def _save(
@@ -108,32 +93,69 @@ def _backward(
             inputs[index] = saved.pop(name)
     given = schema.from_torch(inputs)
     gradients = operation.gradients(DIFFERENTIATOR, Record(given, saved, ctx.wanted), *incoming)
-    return None, *[gradients[name] if name in ctx.wanted else None for name in given._fields]
+    return None, None, *[gradients[name] if name in ctx.wanted else None for name in given._fields]
+
+
+def _jvp(operation: Operation[Any], schema: Schema, ctx: Any, *of_inputs: Tensor | None) -> Any:
+    inputs, tangents, saved = ctx.inputs.copy(), {}, list(ctx.saved_tensors)
+    # PyTorch has turned forward mode off, which would lose the tangents of outer transforms.
+    with forward_ad._set_fwd_grad_enabled(True):
+        for index, name in schema.tensors:
+            x = saved.pop(0)
+            inputs[index] = None if x is None else parts_of(x)[0]
+            if name in ctx.duals:
+                tangents[name] = of_inputs[index + 2]
+        results = dict(zip(operation.result_names, saved, strict=True))
+        record = Record(schema.from_torch(inputs), results, ctx.duals)
+        if not (saved[0].is_floating_point() or saved[0].is_complex()):
+            return (None,) * len(saved)
+        found = operation.tangents(DIFFERENTIATOR, record, tangents)
+    pairs = zip(saved, found, strict=True)
+    return tuple([torch.zeros_like(result) if it is None else it for result, it in pairs])
+
+
+def _duals_among(schema: Schema, inputs: Sequence[Any]) -> list[str]:
+    if forward_ad._current_level < 0 and not torch._C._are_functorch_transforms_active():
+        return []
+    given = [(name, inputs[index]) for index, name in schema.tensors if index < len(inputs)]
+    return [name for name, x in given if x is not None and parts_of(x)[1] is not None]
 
 
 def _autograd_kernel(operation: Operation[Any], schema: Schema) -> Callable[..., Any]:
-    """`torch.library.register_autograd` would drop tangents, and take twice as long."""
+    """`torch.library.register_autograd` would drop tangents, and torch.func refuses it.
+
+    As for PyTorch's own operators, each of torch.func's transforms runs this once, on its level.
+    """
     operator = getattr(torch.ops.warpfold, operation.name).default
 
     def pass_down(keys: Any, inputs: Sequence[Any]) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
             return operator.redispatch(keys & torch._C._after_autograd_keyset, *inputs)
 
-    def forward(ctx: Any, keys: Any, *inputs: Any) -> Any:
-        output = pass_down(keys, inputs)
+    def forward(ctx: Any, keys: Any, duals: list[str], *inputs: Any) -> Any:
+        # A Function turns both modes off, but the outer transforms need them.
+        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+            output = pass_down(keys, inputs)
         _save(operation, schema, ctx, inputs, output)
+        if duals:
+            ctx.duals = duals
+            tensors = [inputs[at] if at < len(inputs) else None for at, _ in schema.tensors]
+            ctx.save_for_forward(*tensors, *(output if type(output) is tuple else [output]))
         return output
 
-    backward = partial(_backward, operation, schema)
-    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    function: Any = type(f"warpfold_{operation.name}_", (torch.autograd.Function,), methods)
+    methods = {
+        "forward": staticmethod(forward),
+        "backward": staticmethod(partial(_backward, operation, schema)),
+        "jvp": staticmethod(partial(_jvp, operation, schema)),
+    }
+    function: Any = type(f"warpfold_{operation.name}_", (_SingleLevelFunction,), methods)
 
     def kernel(keys: Any, *inputs: Any) -> Any:
-        if forward_ad._current_level >= 0:
-            refuse_tangents(inputs)
-        if torch.is_grad_enabled() and torch._C._any_requires_grad(*inputs):
-            return function.apply(keys, *inputs)
-        return pass_down(keys, inputs)
+        duals = _duals_among(schema, inputs)
+        if not duals and not (torch.is_grad_enabled() and torch._C._any_requires_grad(*inputs)):
+            return pass_down(keys, inputs)
+        with enable_single_level_autograd_function():
+            return function.apply(keys, duals, *inputs)
 
     return kernel
 
@@ -145,6 +167,6 @@ def register(operation: Operation[Any]) -> None:
     for device in ("CPU", "CUDA"):
         _library.impl(name, partial(_run, operation, schema), device)
     _library.impl(name, _autograd_kernel(operation, schema), "Autograd", with_keyset=True)
-    torch.library.register_fake(
-        f"warpfold::{name}", partial(_fake, operation, schema), lib=_library
-    )
+    full_name = f"warpfold::{name}"
+    torch.library.register_fake(full_name, partial(_fake, operation, schema), lib=_library)
+    torch.library.register_vmap(full_name, partial(_batched, operation, schema), lib=_library)

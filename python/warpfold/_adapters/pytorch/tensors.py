@@ -57,12 +57,6 @@ def _goes_in_slices(x: Tensor) -> bool:
     return not (x.requires_grad and torch.is_grad_enabled())
 
 
-def refuse_tangents(arguments: Sequence[Any]) -> None:
-    for x in arguments:
-        if isinstance(x, Tensor) and forward_ad.unpack_dual(x).tangent is not None:
-            raise NotImplementedError("warpfold's operators have no forward-mode derivatives")
-
-
 def _is_view_of_nothing(x: Tensor) -> bool:
     """Sharded training frees the storage under live views. The extension spots that at offset 0."""
     if type(x) not in _PLAIN or _is_observed():
@@ -257,8 +251,6 @@ class TorchAdapter(Adapter):
         return True
 
     def call_registered(self, name: str, given: Sequence[Any]) -> Any:
-        if forward_ad._current_level >= 0:
-            refuse_tangents(given)
         return getattr(torch.ops.warpfold, name).default(*SCHEMAS[name].to_torch(given))
 
 
