@@ -6,6 +6,7 @@
 #include "arrays/arguments.hpp"
 #include "cpu/dispatch.hpp"
 #include "gpu/turn.hpp"
+#include "xla/recording.hpp"
 
 namespace warpfold::python {
 
@@ -27,6 +28,18 @@ void dispatch(const call_arrays& arrays, nanobind::handle queue, const Run& run)
   if (tables != nullptr) on.follow(*tables);
   require(run(on));
   on.finish();
+}
+
+/// The same for `run(backend, call)`, which holds no reference. On placeholders, `queue` is a
+/// recording, and keeps a copy of both.
+template <class Call, class Run>
+void dispatch(const call_arrays& arrays, nanobind::handle queue, Call& call, const Run& run) {
+  if (arrays.device() == placeholder_device) {
+    nanobind::cast<recording&>(queue).calls.push_back(
+        std::make_shared<recorded_as<Call, Run>>(call, run));
+    return;
+  }
+  dispatch(arrays, queue, [&](auto& on) { return run(on, call); });
 }
 
 void bind_tables(nanobind::module_& module);

@@ -118,4 +118,5 @@ NB_MODULE(_core, module) {
   python::bind_folds(module);
   python::bind_formulas(module);
   python::bind_shards(module);
+  python::bind_xla(module);
 }

@@ -150,6 +150,10 @@ def deliver(adapter: Adapter, result: Array, shape: Shape, out: Array) -> Array:
     return result if out is None else adapter.store(result, out)
 
 
+def _refuse_offsets(length: int) -> NoReturn:
+    raise ValueError(f"offsets must go from 0 to the length, {length}, and never decrease")
+
+
 def read_offsets(adapter: Adapter, offsets: Any, x: Array, length: int, main: str = "x") -> Array:
     """The extension checks the values of those in the host's memory."""
     if isinstance(offsets, (list, tuple, range)):
@@ -160,7 +164,7 @@ def read_offsets(adapter: Adapter, offsets: Any, x: Array, length: int, main: st
         # Not by sorting, which torch.compile cannot do with dynamic sizes.
         decreases = any(values[i] > values[i + 1] for i in range(len(values) - 1))
         if not values or values[0] != 0 or values[-1] != length or decreases:
-            raise ValueError(f"offsets must go from 0 to the length, {length}, and never decrease")
+            _refuse_offsets(length)
     array = companion(adapter, offsets, "offsets", _dtypes.INT64, x, main)
     dtype = adapter.dtype_of(array, "offsets")
     if dtype not in _dtypes.LONG_INTEGERS:
@@ -170,6 +174,11 @@ def read_offsets(adapter: Adapter, offsets: Any, x: Array, length: int, main: st
             f"offsets has shape {tuple(array.shape)}, and must be 1-D, with one item more than "
             "there are segments"
         )
+    known = adapter.known_items(array)
+    if known is not None and (
+        known[0] != 0 or known[-1] != length or (known[:-1] > known[1:]).any()
+    ):
+        _refuse_offsets(length)
     return array
 
 

@@ -13,6 +13,18 @@ from warpfold._allocator import Queue
 
 max_rank: int
 
+placeholder_device: int
+"""In place of a GPU, for an array that has no memory yet. Its call's queue is a `Recording`."""
+placeholder_bits: int
+"""Its address is the number of its buffer, counted from 1, shifted left by this."""
+xla_cpu_handler: object
+xla_gpu_handler: object
+"""Capsules. Each runs the recording that the one attribute of XLA's call describes."""
+
+class Recording:
+    def publish(self, description: str, buffer_items: Sequence[int], /) -> None:
+        """Lets XLA run its calls. The buffers are XLA's arguments, and then its results."""
+
 class DType(IntEnum):
     """The names are NumPy's."""
 

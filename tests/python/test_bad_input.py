@@ -176,12 +176,10 @@ def test_an_expression_needs_a_gpu():
         wf.scan(np.ones(4), "a + b")
 
 
-def test_jax_is_eager_and_immutable():
+def test_jaxs_arrays_never_change():
     import jax
 
     x = jax.numpy.ones(4)
-    with pytest.raises(TypeError, match="x is being traced"):
-        jax.jit(wf.cumsum)(x)
     with pytest.raises(TypeError, match="out cannot be given"):
         wf.cumsum(x, out=x)
 

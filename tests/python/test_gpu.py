@@ -182,10 +182,3 @@ def test_wrong_offsets_in_a_graph_are_reported():
     torch.cuda.synchronize()
     with pytest.raises(ValueError, match=r"offsets\[2\] is less"):
         wf.sum(x)
-
-
-def test_wrong_offsets_fail_jaxs_own_call():
-    import jax.numpy as jnp
-
-    with pytest.raises(ValueError, match=r"^offsets\[2\] is less"):
-        wf.cumsum(jnp.ones(6), offsets=jnp.array([0, 4, 3, 6]))

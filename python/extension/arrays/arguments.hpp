@@ -10,6 +10,8 @@
 namespace warpfold::python {
 
 constexpr int host_device = -1;
+/// Of arrays that have no memory yet, whose calls are only recorded.
+constexpr int placeholder_device = -2;
 
 /// Holds the arrays of one call, and sees that they are on one device. Needs the GIL.
 class call_arrays {
@@ -23,7 +25,7 @@ class call_arrays {
   /// _core.pyi describes. None gives an array that is not given. The result has passed check_view.
   detail::strided read(const char* name, nanobind::handle exported, dtype type);
 
-  /// A CUDA device's number, or host_device.
+  /// A CUDA device's number, host_device or placeholder_device.
   int device() const { return device_; }
 
   /// What the first array was read from, which tells whose arrays they are.

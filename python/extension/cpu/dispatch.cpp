@@ -14,12 +14,12 @@ namespace nb = nanobind;
 /// Smaller arrays are done before a second thread would wake, so their calls ask for no count.
 constexpr int64_t min_shared_items = 1 << 15;
 
-// The GIL guards both. Each is 0 until it is known.
-int chosen_threads = 0;
-int default_threads = 0;
+// Each is 0 until it is known.
+std::atomic<int> chosen_threads{0};
+std::atomic<int> default_threads{0};
 
 int count_threads(bool is_for_tensors) {
-  if (chosen_threads != 0) return chosen_threads;
+  if (const int chosen = chosen_threads; chosen != 0) return chosen;
   if (is_for_tensors) return nb::cast<int>(nb::module_::import_("torch").attr("get_num_threads")());
   if (default_threads == 0) default_threads = detail::on_cpu::default_threads();
   return default_threads;
@@ -35,6 +35,8 @@ bool is_tensor(nb::handle exported) {
 }
 
 }  // namespace
+
+int threads_for(int64_t items) { return items < min_shared_items ? 1 : count_threads(false); }
 
 int threads_for(const call_arrays& arrays) {
   if (arrays.most_host_items() < min_shared_items) return 1;

@@ -8,6 +8,9 @@
 
 namespace warpfold::python {
 
+/// How many threads a call may use whose largest array has these items, and is not PyTorch's.
+int threads_for(int64_t items);
+
 /// How many threads a call on these arrays may use. Needs the GIL.
 int threads_for(const call_arrays& arrays);
 

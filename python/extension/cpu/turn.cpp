@@ -2,13 +2,15 @@
 
 #include <pthread.h>
 
+#include <atomic>
+
 namespace warpfold::python {
 namespace {
 
-/// The process's threads, or null while a call has them. The GIL guards it. They are never
-/// destroyed, since a daemon thread may be calling while the program ends.
-cpu*& idle_cpu() {
-  static cpu* idle = nullptr;
+/// The process's threads, or null while a call has them. They are never destroyed, since a
+/// daemon thread may be calling while the program ends.
+std::atomic<cpu*>& idle_cpu() {
+  static std::atomic<cpu*> idle{nullptr};
   static const int registered = [] {
     // The call that has them at a fork may be another thread's, which never ends in the child.
     const auto supply = [] {
@@ -24,7 +26,7 @@ cpu*& idle_cpu() {
 }  // namespace
 
 cpu_turn::cpu_turn(int threads, detail::on_cpu::watcher* watching)
-    : taken_(std::exchange(idle_cpu(), nullptr)) {
+    : taken_(idle_cpu().exchange(nullptr)) {
   detail::driver<cpu>::team(backend()).set_up(taken_ != nullptr ? threads : 1, watching);
 }
 

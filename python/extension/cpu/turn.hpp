@@ -6,7 +6,7 @@
 namespace warpfold::python {
 
 /// Up to `threads` of the process's threads if no other call has them, and else the calling thread
-/// alone. It is made and destroyed with the GIL.
+/// alone.
 class cpu_turn {
  public:
   /// `watching` may be null.

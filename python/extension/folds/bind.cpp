@@ -78,7 +78,7 @@ void check_and_run(const call_arrays& arrays, nb::handle queue, fold_call& call)
     require(check_offset_values(call.lines));
   }
   if (has_nothing_to_write(call.lines)) return;
-  dispatch(arrays, queue, [&](auto& on) { return run(on, call); });
+  dispatch(arrays, queue, call, [](auto& on, const fold_call& it) { return run(on, it); });
 }
 
 void fold(line_kind kind, fold_operation operation, dtype item, dtype accumulator, dtype result,

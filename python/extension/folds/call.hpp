@@ -7,6 +7,7 @@
 #include "arrays/dtypes.hpp"
 #include "cpu/turn.hpp"
 #include "gpu/turn.hpp"
+#include "xla/recording.hpp"
 
 namespace warpfold::python {
 
@@ -46,6 +47,11 @@ struct fold_call {
            is_dense(lines.input()) && is_dense(lines.output());
   }
 };
+
+inline void place(fold_call& call, const buffer_addresses& buffers) {
+  place(call.lines, buffers);
+  place(call.marks.array, buffers);
+}
 
 status run(gpu_turn& on, const fold_call& call);
 status run(cpu& on, const fold_call& call);

@@ -97,7 +97,7 @@ void apply(text formula, nb::handle queue, const nb::dict& operands, int axis) {
     throw std::invalid_argument(std::string(formula) + " needs " + declared.arrays[k].name);
   }
   const runner& run = is_in_double ? bound.in_double : bound.in_float;
-  dispatch(arrays, queue, [&](auto& on) { return run(on, call); });
+  dispatch(arrays, queue, call, run);
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ struct desk {
   char* drawer = nullptr;  ///< null for a graph, and when a page has none left
 
   /// Calls that have taken the desk and not yet queued their launches.
-  int users = 0;
+  std::atomic<int> users{0};
   /// Held while a call queues its launches, so that no other's come between them.
   std::mutex launching;
 

@@ -3,6 +3,8 @@
 #include <map>
 #include <warpfold/runtime/tables/built_in_tables.hpp>
 
+#include "without_gil.hpp"
+
 namespace warpfold::python {
 namespace {
 
@@ -57,13 +59,15 @@ detail::device_traits read_traits(int device) {
 }
 
 const gpu_device& gpu_device::numbered(int index) {
-  // Never destroyed, since a daemon thread may be calling while the program ends.
-  static auto& known = *new std::map<int, gpu_device>;
-  if (const auto found = known.find(index); found != known.end()) return found->second;
-  gpu_device added{index, read_traits(index), nullptr};
-  detail::choose_tables(added.traits, {}, detail::shipped_tables);
-  require(cuda().cuDevicePrimaryCtxRetain(&added.primary, index), "use the GPU");
-  return known.emplace(index, added).first->second;
+  return *find_with_gil(index, [index] {
+    // Never destroyed, since a daemon thread may be calling while the program ends.
+    static auto& known = *new std::map<int, gpu_device>;
+    if (const auto found = known.find(index); found != known.end()) return &found->second;
+    gpu_device added{index, read_traits(index), nullptr};
+    detail::choose_tables(added.traits, {}, detail::shipped_tables);
+    require(cuda().cuDevicePrimaryCtxRetain(&added.primary, index), "use the GPU");
+    return &known.emplace(index, added).first->second;
+  });
 }
 
 stream_place::stream_place(int device_index, CUstream handle)

@@ -21,14 +21,14 @@ struct gpu_device {
   detail::device_traits traits;  ///< with the shipped table
   CUcontext primary;             ///< the context that the array libraries share
 
-  /// Needs the GIL. The result lasts as long as the process.
+  /// The result lasts as long as the process.
   static const gpu_device& numbered(int index);
 };
 
 /// Where a call's work goes.
 struct stream_place {
   /// A default stream is that of the thread's context if that is on the device, and otherwise that
-  /// of the primary context. Needs the GIL.
+  /// of the primary context.
   stream_place(int device_index, CUstream handle);
 
   const gpu_device& device;

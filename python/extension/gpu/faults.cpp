@@ -36,10 +36,12 @@ fault_log* map_log(const gpu_device& device) {
 }  // namespace
 
 fault_log* fault_log_on(const gpu_device& device) {
-  static auto& mapped = *new std::map<int, fault_log*>;
-  fault_log*& log = mapped[device.index];
-  if (log == nullptr) log = map_log(device);
-  return log;
+  return find_with_gil(device.index, [&] {
+    static auto& mapped = *new std::map<int, fault_log*>;
+    fault_log*& log = mapped[device.index];
+    if (log == nullptr) log = map_log(device);
+    return log;
+  });
 }
 
 uint64_t fault_key_of(const stream_identity& identity) {
@@ -49,6 +51,7 @@ uint64_t fault_key_of(const stream_identity& identity) {
 void report_faults(const stream_place& place, const char* when) {
   const fault_reader reader(page.log);
   if (reader.is_empty() || defers_faults) return;
+  const with_gil held;  // so that one thread takes each fault
   // First, since a trap spoils the context, and then the stream can no longer be asked for its id.
   require(reader.take(fault_log::any_stream, when));
   const uint64_t key = fault_key_of(stream_identity(place));

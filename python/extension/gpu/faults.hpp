@@ -1,4 +1,4 @@
-// The log through which kernels report bad input to the calls that follow them. It needs the GIL.
+// The log through which kernels report bad input to the calls that follow them.
 #pragma once
 
 #include <warpfold/tile/faults.hpp>

@@ -105,11 +105,13 @@ loaded_kernel& loaded_kernel::find(const kernel_name& name, std::size_t functor_
   std::string key;
   key.reserve(name.type.size() + 2 + name.expression.size());
   key.append(1, char(place.device.index)).append(name.type).append(1, ';').append(name.expression);
-  if (const auto found = loaded.find(key); found != loaded.end()) return found->second;
-  const std::string cubin =
-      compile(source_of(name, functor_bytes), place.device.traits.architecture);
-  auto* const kernel = load(cubin, place, library);
-  return loaded.try_emplace(std::move(key), kernel, place.device).first->second;
+  return *find_with_gil(key, [&] {
+    if (const auto found = loaded.find(key); found != loaded.end()) return &found->second;
+    const std::string cubin =
+        compile(source_of(name, functor_bytes), place.device.traits.architecture);
+    auto* const kernel = load(cubin, place, library);
+    return &loaded.try_emplace(key, kernel, place.device).first->second;
+  });
 }
 
 void loaded_kernel::prepare(const launch_shape& shape) {

@@ -1,6 +1,7 @@
 // The kernels that this process has loaded.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -42,11 +43,11 @@ std::string source_of(const kernel_name& name, std::size_t functor_bytes);
 /// A kernel as one GPU has it. It stays loaded, since a graph may hold it.
 class loaded_kernel {
  public:
-  /// Needs the GIL. A kernel's first use compiles it.
+  /// A kernel's first use compiles it.
   static loaded_kernel& find(const kernel_name& name, std::size_t functor_bytes,
                              const stream_place& place, allocator library);
 
-  /// Opts the kernel in to the shape's shared memory and cluster. Needs the GIL.
+  /// Opts the kernel in to the shape's shared memory and cluster.
   void prepare(const launch_shape& shape);
 
   /// Whether the context's part of the GPU has room for one of the shape's clusters. These two
@@ -59,8 +60,8 @@ class loaded_kernel {
  private:
   CUkernel kernel_;
   const gpu_device* device_;
-  bool has_all_shared_memory_ = false;
-  bool has_large_clusters_ = false;
+  std::atomic<bool> has_all_shared_memory_{false};
+  std::atomic<bool> has_large_clusters_{false};
 };
 
 }  // namespace warpfold::python

@@ -1,5 +1,7 @@
 #include "gpu/scratch.hpp"
 
+#include "without_gil.hpp"
+
 namespace warpfold::python {
 
 call_scratch::~call_scratch() {
@@ -21,7 +23,8 @@ const stream_identity& call_scratch::identity() {
 
 void call_scratch::find_desk() {
   if (std::exchange(has_looked_for_desk_, true)) return;
-  desk_ = desk_for(place_, identity(), library_);
+  // A foreign thread's streams never end, so their desks stay.
+  desk_ = find_with_gil(identity().id, [&] { return desk_for(place_, identity(), library_); });
   if (desk_ != nullptr) ++desk_->users;
 }
 

@@ -7,7 +7,7 @@
 
 namespace warpfold::python {
 
-/// Needs the GIL. A call that asks for nothing makes no CUDA call here.
+/// A call that asks for nothing makes no CUDA call here.
 class call_scratch {
  public:
   call_scratch(const stream_place& place, allocator library) : place_(place), library_(library) {}

@@ -22,7 +22,8 @@ struct rehearsed_launch {
 };
 
 /// A backend whose kernels are compiled at their first use. It collects a call's launches, and
-/// finish() queues them, so a call that fails before that has written nothing. Needs the GIL.
+/// finish() queues them, so a call that fails before that has written nothing. Needs the GIL,
+/// unless the thread is marked as foreign.
 class gpu_turn {
  public:
   /// Reports a fault of the stream's earlier calls.

@@ -14,9 +14,10 @@ namespace nb = nanobind;
 using detail::device_traits;
 using detail::table_entry;
 
-/// The GIL guards it. Never destroyed, since a daemon thread may be calling while the program ends.
+/// Never destroyed, since a daemon thread may be calling while the program ends.
 struct current_tables {
-  bool are_chosen = false;
+  std::atomic<bool> are_chosen{false};
+  std::mutex mutex;  ///< for XLA's threads, which lack the GIL
   std::shared_ptr<const loaded_tables> tables;
 };
 current_tables& current() {
@@ -54,7 +55,11 @@ struct tables_handle {
     }
   }
 
-  void use() const { current() = {true, tables}; }
+  void use() const {
+    const std::lock_guard lock(current().mutex);
+    current().tables = tables;
+    current().are_chosen = true;
+  }
 };
 
 /// The names of the GPUs whose tables a device takes: the loaded one, and the shipped one.
@@ -87,6 +92,8 @@ std::shared_ptr<const loaded_tables> tables_in_use() {
     nb::module_::import_("warpfold._tuning").attr("load_from_environment")();
     current().are_chosen = true;
   }
+  if (!foreign_thread::is_current()) return current().tables;
+  const std::lock_guard lock(current().mutex);
   return current().tables;
 }
 

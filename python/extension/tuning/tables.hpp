@@ -34,7 +34,7 @@ class loaded_tables {
   std::vector<detail::tuning_table> tables_;
 };
 
-/// Null if there are none. Needs the GIL, since the first call has Python read WARPFOLD_TUNING.
+/// Null if there are none. The first call needs the GIL, and has Python read WARPFOLD_TUNING.
 std::shared_ptr<const loaded_tables> tables_in_use();
 
 }  // namespace warpfold::python

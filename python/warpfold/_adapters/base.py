@@ -137,6 +137,10 @@ class Adapter(ABC):
     def permute(self, x: Array, order: Sequence[int]) -> Array:
         return x.transpose(order)
 
+    def known_items(self, x: Array) -> "np.ndarray[Any, Any] | None":
+        """If the host has them now, but the extension would see them only after the call."""
+        return None
+
     def claim_output(self, out: Array) -> None:  # noqa: B027
         """Raises unless the extension can write to it."""
 
@@ -163,6 +167,10 @@ class Adapter(ABC):
     def runs_directly(self, given: Sequence[Any], out: Array) -> bool:
         """Whether a call with these arguments can bypass the framework, which records nothing."""
         return True
+
+    def lends_memory(self, arrays: Sequence[Array]) -> bool:
+        """Whether work that is no operation, such as a carry's, may use these arrays."""
+        return self.runs_directly(arrays, None)
 
     def call_registered(self, name: str, given: Sequence[Any]) -> Any:
         """Calls an operation through the framework, where `runs_directly` forbids bypassing it."""

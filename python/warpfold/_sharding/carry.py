@@ -111,7 +111,7 @@ class Carry:
         shard = request.shard
         if self._initial is not None and shard.gates is None:
             raise TypeError("the carry has an initial state, which only linear_recurrence takes")
-        if not shard.adapter.runs_directly((shard.x, shard.gates, request.initial), None):
+        if not shard.adapter.lends_memory((shard.x, shard.gates, request.initial)):
             raise ValueError("a carry takes plain tensors that need no gradient, and is not traced")
         if difference := first_difference(signature, self._signature or signature):
             name, own, earlier = difference
