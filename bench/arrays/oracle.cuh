@@ -61,14 +61,22 @@ struct tree {
     return computed<Tried>(first);
   }
 
-  /// One node for each set bit of `count`, folded from the left. Zero for no items.
+  /// One node for each set bit of `count`, folded from the left, or in a sum of floats from the
+  /// right. Zero for no items.
   __device__ accumulator prefix(std::int64_t count) const {
     accumulator folded{};
-    for (std::int64_t first = 0; first < count;) {
-      const int level = 63 - __clzll(count - first);
-      const accumulator next = node(level, first);
-      folded = first == 0 ? next : Recipe::combine(folded, next);
-      first += std::int64_t{1} << level;
+    if constexpr (Recipe::is_float_sum) {
+      for (std::int64_t end = count; end > 0; end &= end - 1) {
+        const accumulator next = node(__ffsll(end) - 1, end & (end - 1));
+        folded = end == count ? next : Recipe::combine(next, folded);
+      }
+    } else {
+      for (std::int64_t first = 0; first < count;) {
+        const int level = 63 - __clzll(count - first);
+        const accumulator next = node(level, first);
+        folded = first == 0 ? next : Recipe::combine(folded, next);
+        first += std::int64_t{1} << level;
+      }
     }
     return folded;
   }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "arrays/user_code.cuh"
 #include "harness/random.hpp"
@@ -40,6 +41,7 @@ struct sum {
   using input = Input;
   using accumulator = Accumulator;
   using output = Output;
+  static constexpr bool is_float_sum = std::is_floating_point_v<Accumulator>;
   __device__ static Accumulator widen(Input x) { return static_cast<Accumulator>(x); }
   __device__ static Accumulator combine(Accumulator a, Accumulator b) { return a + b; }
   __device__ static Output narrow(Accumulator x) { return static_cast<Output>(x); }
@@ -66,6 +68,7 @@ struct real_sum : sum<Real, Accumulator> {
 /// In two words, for sums that stay finite.
 template <class Real>
 struct pair_sum : real_sum<Real> {
+  static constexpr bool is_float_sum = false;
   struct accumulator {
     Real hi, lo;
   };
@@ -97,6 +100,7 @@ struct half_sum : sum<Half, float> {
 };
 
 struct complex_sum : sum<float2> {
+  static constexpr bool is_float_sum = true;
   __device__ static float2 combine(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
   __device__ static float2 item(data kind, position at) {
     return {real_sum<float>::item(kind, at), real_sum<float>::item(kind, {at.index + at.n, at.n})};
@@ -108,6 +112,7 @@ struct tripled_sum : real_sum<float> {
 };
 
 struct running_maximum : sum<float> {
+  static constexpr bool is_float_sum = false;
   __device__ static float combine(float a, float b) { return a < b ? b : a; }
   /// Noise on a slope, so that the maximum keeps changing to the end.
   __device__ static float item(data /*kind*/, position at) {
@@ -117,6 +122,7 @@ struct running_maximum : sum<float> {
 };
 
 struct product : sum<float> {
+  static constexpr bool is_float_sum = false;
   __device__ static float combine(float a, float b) { return a * b; }
   __device__ static float item(data kind, position at) {
     return kind == data::rounding ? random_factor(at.index) : ldexpf(1.0F, bounded_step(at.index));
@@ -141,6 +147,7 @@ struct sum_of_squares : integer_sum<std::uint32_t> {
 };
 
 struct first_largest : real_sum<float> {
+  static constexpr bool is_float_sum = false;
   struct accumulator {
     float value;
     int index;

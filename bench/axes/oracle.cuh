@@ -48,9 +48,9 @@ struct forest {
     return folded;
   }
 
-  /// Of a whole line: the same nodes, folded from the right.
+  /// Of the sequence up to there: the same nodes, folded from the right.
   __device__ value total(std::int64_t last) const {
-    const std::int64_t length = with.shape.length;
+    const std::int64_t length = count(last);
     value folded = nodes[last];
     for (std::int64_t m = length & (length - 1); m > 0; m &= m - 1) {
       folded = Recipe::combine(node(last, length - m), folded);
@@ -77,7 +77,9 @@ void compare(const operands& with, void* nodes, mismatches* found, cudaStream_t 
   for_each_index(stream, outputs, [=] __device__(std::int64_t i) {
     const std::int64_t last =
         ((i / shape.inner + 1) * shape.length - 1) * shape.inner + i % shape.inner;
-    const auto value = Recipe::reduces ? expected.total(last) : expected.prefix(i);
+    const auto value = Recipe::reduces        ? expected.total(last)
+                       : Recipe::is_float_sum ? expected.total(i)
+                                              : expected.prefix(i);
     if (!Recipe::agrees(with, i, value)) found->record(i);
   });
 }

@@ -13,7 +13,8 @@ namespace bench::axes {
 template <class Item>
 struct recipe {
   using item = Item;
-  static constexpr bool has_gates = false, has_indices = false, reduces = false;
+  static constexpr bool has_gates = false, has_indices = false, reduces = false,
+                        is_float_sum = false;
 
   __device__ static float input(std::int64_t index) {
     return static_cast<float>(random_fraction(index));
@@ -29,6 +30,7 @@ struct recipe {
 template <class Item>
 struct running_sum : recipe<Item> {
   using value = float;
+  static constexpr bool is_float_sum = true;
   __device__ static float lift(const operands& with, std::int64_t index, std::int64_t /*place*/) {
     return recipe<Item>::read(with.in, index);
   }

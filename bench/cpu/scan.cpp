@@ -22,18 +22,15 @@ namespace wf = warpfold;
 using floats = std::vector<float>;
 using algorithm = std::function<void(const float* in, float* out, std::int64_t n)>;
 
-/// The library's order, by halving: result 2i+1 is result i of the scan of the pairs' totals, and
-/// result 2i is the one before it plus item 2i.
-floats scan_in_order(const floats& items) {
-  if (items.size() < 2) return items;
-  floats pairs(items.size() / 2);
-  for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i] = items[2 * i] + items[2 * i + 1];
-  pairs = scan_in_order(pairs);
-  floats results = items;
-  for (std::size_t i = 1; i < items.size(); ++i) {
-    results[i] = i % 2 == 1 ? pairs[i / 2] : results[i - 1] + items[i];
+/// The library's order: result i is the tree of the items so far. Each pass doubles the blocks
+/// within which that holds.
+floats scan_in_order(floats items) {
+  for (std::size_t half = 1; half < items.size(); half *= 2) {
+    for (std::size_t i = half; i < items.size(); ++i) {
+      if ((i & half) != 0) items[i] += items[(i & ~(half - 1)) - 1];
+    }
   }
-  return results;
+  return items;
 }
 
 class host_trial final : public trial {

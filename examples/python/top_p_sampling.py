@@ -16,8 +16,7 @@ VOCABULARY = 128_256
 def sample_top_p(logits: torch.Tensor, top_p: float, uniform: torch.Tensor) -> torch.Tensor:
     """One token for each row of `logits`, where -inf masks. `uniform` is in [0, 1) for each row."""
     ranked, tokens = wf.softmax(logits.float()).sort(dim=-1, descending=True, stable=True)
-    # In float32 the running sum can step up at a zero, which would give a masked token a chance.
-    mass = wf.cumsum(ranked, dim=-1, accumulate=torch.float64)
+    mass = wf.cumsum(ranked, dim=-1)  # it stays level at a zero, so a masked token has no chance
 
     last = torch.searchsorted(mass, top_p * mass[:, -1:])  # the fewest tokens that reach top_p
     chosen = torch.searchsorted(mass, uniform[:, None] * mass.gather(1, last), right=True)

@@ -14,11 +14,12 @@ struct flat_arguments {
   int64_t length;
   const void* initial;  ///< of the accumulator's type
   const void* marks;    ///< flags or keys
+  int initial_count;
 };
 
 template <class Math, class In, class Out, line_kind Kind, bool Reverse, bool HasInitial>
 struct flat_call {
-  using initial = stored<typename Math::accumulator>;
+  using initial = stored_list<typename Math::accumulator>;
   using start = stl::conditional_t<HasInitial, initial, prefix<typename Math::value>>;
   using items = sequence<Math, const In*, start, none, Reverse>;
   static constexpr bool reduces = Kind == line_kind::reduce;
@@ -28,13 +29,14 @@ struct flat_call {
   template <class Arguments>
   static WF_INLINE job job_of(const Arguments& given) {
     const auto* const in = static_cast<const In*>(given.in);
-    return {static_cast<Out*>(given.out), items{in, given.length, start_of(given.initial), {}, {}}};
+    return {static_cast<Out*>(given.out), items{in, given.length, start_of(given), {}, {}}};
   }
 
  private:
-  static WF_INLINE start start_of([[maybe_unused]] const void* at) {
+  template <class Arguments>
+  static WF_INLINE start start_of([[maybe_unused]] const Arguments& given) {
     if constexpr (HasInitial) {
-      return {static_cast<const typename Math::accumulator*>(at)};
+      return {static_cast<const typename Math::accumulator*>(given.initial), given.initial_count};
     } else {
       return bare_start<Math>();
     }

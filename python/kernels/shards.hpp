@@ -83,8 +83,11 @@ struct link_arguments {
   int64_t summary_step;          ///< in shard_ranges
   int summary_count, own;
   int reduces, right_halves;
+  int edge_rows;
   const void* initial;
-  void* edges;   ///< rows: the prefix before its own shard, and that after each right half
+  /// What its own shard starts from, and then what follows each right half. An edge is a row of
+  /// prefixes, or in a sum of floats a row for each total that is added in turn.
+  void* edges;
   void* result;  ///< of the whole sequence
   shard_range* merged;
 };
@@ -116,7 +119,7 @@ struct link_task : link_arguments {
     if (result != nullptr) {
       write(result, line,
             reduces ? fold_reduction(math{}, start, halves, shard.last)
-                    : fold_prefix(math{}, start, halves, shard.last));
+                    : fold_as_scan(math{}, start, halves, shard.last));
     }
     if (merged != nullptr) write_merged(halves, shard.last, line);
   }
@@ -154,7 +157,23 @@ struct link_task : link_arguments {
                              int64_t line) const {
     WF_NO_UNROLL
     for (int edge = 0; edge <= right_halves; ++edge, position += position & -position) {
-      write(edges, edge * lines + line, fold_prefix(math{}, start, halves, position));
+      const int64_t first = edge * edge_rows * lines + line;
+      if constexpr (is_monotone<math>) {
+        write_totals(first, halves, start, position);
+      } else {
+        write(edges, first, fold_prefix(math{}, start, halves, position));
+      }
+    }
+  }
+
+  /// The totals before `position`, the smallest first, and `start`. Neutral values fill the edge.
+  WF_INLINE void write_totals(int64_t first, const value* halves, const prefix<value>& start,
+                              int64_t position) const {
+    WF_NO_UNROLL
+    for (int row = 0; row < edge_rows; ++row, position &= position - 1) {
+      value next = position != 0 ? halves[lowest_bit_of(position)] : neutral<math>();
+      if (row + 1 == edge_rows && initial != nullptr) next = start.folded;
+      write(edges, first + row * lines, {next, false});
     }
   }
 

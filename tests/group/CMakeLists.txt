@@ -4,6 +4,7 @@ set(on_sim_and_gpu
   cooperation_test.cpp
   everyday_use_test.cpp
   long_sequence_test.cpp
+  monotone_test.cpp
   numbers_test.cpp
   stops_test.cpp
   whole_blocks_test.cpp

@@ -55,7 +55,9 @@ class typed_arithmetic final : public group_arithmetic {
       std::conditional_t<is_built_in, oracle::built_in<Which, Acc>, oracle::callers<Twin, Acc>>;
 
  public:
-  typed_arithmetic() : group_arithmetic({sizeof(Item), sizeof(Acc), sizeof(Result)}, is_built_in) {}
+  typed_arithmetic()
+      : group_arithmetic({sizeof(Item), sizeof(Acc), sizeof(Result)}, is_built_in,
+                         oracle::is_float_sum<plain>) {}
 
   value make_item(random_source& random, const sequence& in, int position, void* at) override {
     return keep_new(random_item_in<Which, Item, Acc>(random, in, position), at);

@@ -156,7 +156,8 @@ class script_writer {
 
     const order folded = order_of(std::move(items), held_);
     const bool is_scan = has(what_, call::inclusive | call::exclusive);
-    const auto bases = is_scan ? folded.bases(init) : std::vector<order::maybe>{};
+    const auto bases =
+        is_scan ? folded.bases(math_.is_float_sum, init) : std::vector<order::maybe>{};
     int done = 0;
     for (const std::size_t tile : tiles) {
       const int valid = tile == tiles.back() ? last_valid : capacity;

@@ -77,8 +77,8 @@ class group_arithmetic {
     int length;
   };
 
-  group_arithmetic(const sizes& of_types, bool with_identity)
-      : size(of_types), has_identity(with_identity) {}
+  group_arithmetic(const sizes& of_types, bool with_identity, bool sums_floats)
+      : size(of_types), has_identity(with_identity), is_float_sum(sums_floats) {}
   virtual ~group_arithmetic() = default;
 
   virtual value make_item(random_source& random, const sequence& in, int position, void* at) = 0;
@@ -93,7 +93,7 @@ class group_arithmetic {
   virtual void forget_values() = 0;
 
   const sizes size;
-  const bool has_identity;
+  const bool has_identity, is_float_sum;
 };
 
 struct group_scope {

@@ -109,6 +109,25 @@ def random_items(random: np.random.Generator, shape: tuple[int, ...], dtype: Any
     return random.normal(size=shape).astype(dtype)
 
 
+def random_weights(random: np.random.Generator, shape, dtype, axis: int = 0) -> np.ndarray:
+    """Non-negative, and half of them zero. Along the axis their sizes cross the type's whole range,
+    or a random part of it."""
+    limits = np.finfo(np.float64 if dtype == "float64" else np.float32)
+    ends = np.array([limits.minexp - 10, limits.maxexp - 2 - shape[axis].bit_length()])
+    if random.random() < 0.7:
+        ends = np.sort(random.integers(*ends, 2)) if random.random() < 0.5 else ends * 0
+    exponents = np.linspace(*ends, shape[axis]).astype(int)
+    lines = np.moveaxis(random.random(shape) * (random.random(shape) < 0.5), axis, -1)
+    return np.ascontiguousarray(np.moveaxis(np.ldexp(lines, exponents), -1, axis).astype(dtype))
+
+
+def assert_monotone(weights: np.ndarray, sums: np.ndarray, axis: int = 0) -> None:
+    steps = np.diff(sums.astype(np.float64), axis=axis, prepend=0)
+    assert (steps >= 0).all()
+    assert (steps[weights == 0] == 0).all()
+    assert (sums >= weights).all()
+
+
 def random_offsets(random: np.random.Generator, length: int) -> np.ndarray:
     """Some segments are empty."""
     borders = random.integers(0, length + 1, random.integers(0, 12))

@@ -29,12 +29,22 @@ def prefixes(join: Join, x: np.ndarray, init: np.ndarray | None = None) -> np.nd
     return results
 
 
+def reductions(join: Join, x: np.ndarray) -> np.ndarray:
+    """Item i is tree(x[: i + 1]), which is the order of a sum of floats."""
+    results, index = x.copy(), np.arange(len(x))
+    for level in range(len(x).bit_length()):
+        later = index[index >> level & 1 == 1]
+        results[later] = join(results[(later >> level << level) - 1], results[later])
+    return results
+
+
 def scan(
     join: Join, x: np.ndarray, axis: int, identity: float | None, reverse: bool = False
 ) -> np.ndarray:
     """With an identity, it is exclusive."""
     step = -1 if reverse else 1
-    results = prefixes(join, np.moveaxis(x, axis, 0)[::step])
+    order = reductions if join is np.add and x.dtype.kind in "fc" else prefixes
+    results = order(join, np.moveaxis(x, axis, 0)[::step])
     if identity is not None:
         results = np.concatenate([np.full_like(results[:1], identity), results[:-1]])
     return np.moveaxis(results[::step], 0, axis)

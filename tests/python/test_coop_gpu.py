@@ -14,6 +14,7 @@ import numpy as np
 import oracle
 import pytest
 from cuda.core import Device, LaunchConfig, ObjectCode, Stream, launch
+from libraries import assert_monotone, random_weights
 from numba_kernels import coop, cuda
 
 from warpfold import _compiler
@@ -109,6 +110,20 @@ def test_batches_ranks_and_broadcast(name, dtype):
     assert_same_bits(got[:, :3, 3], lines.max(axis=1))
     assert_same_bits(got[..., 4], lines[:, -2:-1, 0])
     assert_same_bits(got[..., 5], members - 2)
+
+
+@pytest.mark.parametrize("name", ["warp", "block", "grid"])
+def test_a_sum_of_weights_never_steps_down(name):
+    group, threads, members = GROUPS[name]
+
+    @cuda.jit
+    def kernel(x, out):
+        out[cuda.grid(1), 0] = group.inclusive_scan(x[cuda.grid(1)])
+
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        x = random_weights(random, (BLOCKS * threads // members, members), "float32", 1)
+        assert_monotone(x, run(kernel, name, x.ravel(), 1)[..., 0], 1)
 
 
 def test_a_scatter_of_more_values_than_members_gives_a_tuple():

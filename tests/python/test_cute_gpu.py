@@ -12,6 +12,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from cute_cases import BLOCKS, CASES, REALS, THREADS
+from libraries import assert_monotone, random_weights
 
 import warpfold as wf
 
@@ -48,6 +49,17 @@ def expected_results(case, x):
     return results.transpose(2, 0, 1).astype(x.dtype).ravel()
 
 
+def check_weights_never_step_down(library):
+    import cupy
+
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        x = random_weights(random, (BLOCKS, THREADS * CASES["inclusive"].items), "float32", 1)
+        arrays = [cupy.asarray(x), cupy.zeros(x.shape, x.dtype)]
+        assert library.run_inclusive(*(ctypes.c_void_p(a.data.ptr) for a in arrays)) == 0
+        assert_monotone(x, arrays[1].get(), 1)
+
+
 def test_every_call_has_the_bits_of_the_order(built):
     """One test, so that one worker builds the kernels."""
     import cupy
@@ -63,6 +75,7 @@ def test_every_call_has_the_bits_of_the_order(built):
         if arrays[1].get().tobytes() != expected.tobytes():
             faults.append(f"{name} gave other bits")
     assert faults == []
+    check_weights_never_step_down(library)
 
 
 def test_the_examples_cubin_runs_as_the_manual_says(built, monkeypatch):

@@ -12,7 +12,14 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
-from libraries import Library, assert_same_bits, bfloat16, random_items
+from libraries import (
+    Library,
+    assert_monotone,
+    assert_same_bits,
+    bfloat16,
+    random_items,
+    random_weights,
+)
 from torch import distributed
 from worlds import LOOPBACK, World
 
@@ -106,6 +113,22 @@ def check_cumsum(device: str, dtype, exclusive: bool, reverse: bool, types: dict
             split.assert_is_own(own.grad, x.grad)
         checked += 1
     return checked
+
+
+def check_monotone(device: str) -> int:
+    checked = 0
+    for split in splits(device, SHAPES[:3]):
+        x = random_weights(split.random, split.shape, "float32", split.axis)
+        own = split.library.get(wfd.cumsum(split.own(split.library.put(x)), split.axis))
+        shards = [own] * distributed.get_world_size()
+        distributed.all_gather_object(shards, own)
+        assert_monotone(x, np.concatenate(shards, split.axis), split.axis)
+        checked += 1
+    return checked
+
+
+def test_cumsum_never_steps_down_across_ranks(world):
+    assert world.passes(check_monotone)
 
 
 @pytest.mark.parametrize(

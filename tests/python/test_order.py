@@ -122,7 +122,7 @@ def test_flags_and_keys(library: Library, by, length, layout, exclusive, reverse
 
     step = -1 if reverse else 1
     heads = np.concatenate([[True], flags[1:][::step]])
-    expected = oracle.prefixes(since_head, np.stack([x[::step], heads], axis=1))[:, 0]
+    expected = oracle.reductions(since_head, np.stack([x[::step], heads], axis=1))[:, 0]
     if exclusive:
         expected = np.where(heads, np.float32(0), np.roll(expected, 1))
     assert_same_bits(library.get(out), expected[::step])

@@ -162,7 +162,7 @@ WF_TEST_ARRAY_CALL(void)::call_oracle(const arguments& with) const {
   if constexpr (Kind == algorithm::reduce) {
     *out = arithmetic::template result<Out>(or_identity(oracle::reduce(arithmetic::join, x, init)));
   } else {
-    x = oracle::prefixes(arithmetic::join, std::move(x), init);
+    x = oracle::scan(oracle::is_float_sum<arithmetic>, arithmetic::join, std::move(x), init);
     const auto prefix = [&](std::size_t m) { return m == 0 ? or_identity(init) : x[m - 1]; };
     for (std::size_t i = 0; i < count; ++i) {
       out[i] = arithmetic::template result<Out>(prefix(Kind == algorithm::inclusive ? i + 1 : i));

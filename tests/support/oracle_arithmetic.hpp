@@ -109,6 +109,11 @@ struct built_in : values_as_they_are<Acc> {
   }
 };
 
+template <class Arithmetic>
+inline constexpr bool is_float_sum = false;
+template <class Acc>
+inline constexpr bool is_float_sum<built_in<operation::sum, Acc>> = is_real<Acc> || is_complex<Acc>;
+
 /// A real product carries its exponent apart, so that only a result can overflow.
 template <class Real>
 struct built_in<operation::product, Real, std::enable_if_t<is_real<Real>>> {

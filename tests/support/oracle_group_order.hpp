@@ -25,9 +25,15 @@ class nested_order {
 
   /// What comes before each of the positions 0 to n. At position i that is the exclusive result of
   /// item i and the inclusive result of item i - 1, and at n it is the total.
-  std::vector<maybe> bases(const maybe& init) const {
+  /// In a sum of floats it is reduce(init, i).
+  std::vector<maybe> bases(bool is_float_sum, const maybe& init) const {
     std::vector<maybe> all;
-    append_bases(all, 0, items_.size(), init);
+    if (is_float_sum) {
+      all.push_back(init);
+      for (const Value& tree : trees(0, 0, items_.size())) all.push_back(after(join_, init, tree));
+    } else {
+      append_bases(all, 0, items_.size(), init);
+    }
     return all;
   }
 
@@ -45,6 +51,24 @@ class nested_order {
       }
     }
     return parts;
+  }
+
+  /// The reduction up to each item of a range, which is a part of the level above.
+  std::vector<Value> trees(std::size_t level, std::size_t first, std::size_t count) const {
+    const std::size_t unit = units_[level];
+    std::vector<Value> all;
+    for (std::size_t done = 0; done < count; done += unit) {
+      const auto inner = unit == 1 ? std::vector<Value>{items_[first + done]}
+                                   : trees(level + 1, first + done, std::min(unit, count - done));
+      all.insert(all.end(), inner.begin(), inner.end());
+    }
+    // As oracle::reductions, on whole parts.
+    for (std::size_t half = unit; half < count; half *= 2) {
+      for (std::size_t i = half; i < count; ++i) {
+        if (i / half % 2 == 1) all[i] = join_(all[i - i % half - 1], all[i]);
+      }
+    }
+    return all;
   }
 
   /// Appends `count` + 1 bases. The one after a part's last item is the next part's.

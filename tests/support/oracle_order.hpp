@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace oracle {
@@ -54,6 +55,27 @@ std::vector<Value> prefixes(const Join& join, std::vector<Value> x,
     x[m - 1] = earlier == 0 ? after(join, init, x[m - 1]) : join(x[earlier - 1], x[m - 1]);
   }
   return x;
+}
+
+/// Result i of a sum of floats is reduce(the first i + 1 items). This gives them all, in n log n.
+template <class Value, class Join>
+std::vector<Value> reductions(const Join& join, std::vector<Value> x,
+                              const std::optional<Value>& init) {
+  // Each pass doubles the blocks within which x[i] is the tree of the items up to it.
+  for (std::size_t half = 1; half < x.size(); half *= 2) {
+    for (std::size_t i = half; i < x.size(); ++i) {
+      if (i / half % 2 == 1) x[i] = join(x[i - i % half - 1], x[i]);
+    }
+  }
+  for (Value& tree : x) tree = after(join, init, tree);
+  return x;
+}
+
+/// The inclusive results.
+template <class Value, class Join>
+std::vector<Value> scan(bool is_float_sum, const Join& join, std::vector<Value> x,
+                        const std::optional<Value>& init) {
+  return is_float_sum ? reductions(join, std::move(x), init) : prefixes(join, std::move(x), init);
 }
 
 }  // namespace oracle

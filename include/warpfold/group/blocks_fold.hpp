@@ -163,15 +163,22 @@ WF_INLINE const array<Value, 32>& totals_by_warps(const whole_block& own, uint32
   return scratch.totals;
 }
 
-/// A whole block finds the prefixes before and after itself. Its warps total the aligned ranges of
-/// blocks that those fold: one for each set bit of `block` or of `block + 1`.
+/// A whole block totals the aligned ranges of blocks that the set bits of `levels` name. Each is
+/// the lower half of the range on the next level that `block` lies in.
+template <class Value, class Math, class Total>
+WF_INLINE const array<Value, 32>& parts_of_block(const whole_block& own, const Math& math,
+                                                 uint32_t block, uint32_t levels, Total& total_of) {
+  return totals_by_warps<Value>(own, levels, [&](int bit) {
+    return range_by_warp(own, math, block >> bit >> 1 << 1 << bit, int64_t{1} << bit, total_of);
+  });
+}
+
+/// A whole block finds the prefixes before and after itself.
 template <class Math, class Value, class Total>
 WF_INLINE member_edges<Value> edges_of_block(const whole_block& own, const Math& math,
                                              uint32_t block, Total& total_of,
                                              const prefix<Value>& start) {
-  const auto& part = totals_by_warps<Value>(own, block | (block + 1), [&](int bit) {
-    return range_by_warp(own, math, block >> bit >> 1 << 1 << bit, int64_t{1} << bit, total_of);
-  });
+  const auto& part = parts_of_block<Value>(own, math, block, block | (block + 1), total_of);
   return {fold_prefix(math, start, part.at, block),
           fold_prefix(math, start, part.at, block + 1).folded, start.folded};
 }

@@ -38,6 +38,12 @@ class tile_totals_so_far {
   WF_INLINE prefix<value> reached(const Math& math) const {
     return tiles_.prefix_after(math, start_);
   }
+  /// For a scan of float sums, in place of that.
+  template <int N>
+  WF_INLINE void add_to(const Math& math, array<value, N>& trees) const {
+    tiles_.add_to(math, trees);
+    add_to_each(math, start_.folded, trees);
+  }
   /// init, then the tree of the tiles.
   WF_INLINE prefix<value> reduced(const Math& math) const {
     return start_.then(math, tiles_.tree(math), has_tiles());

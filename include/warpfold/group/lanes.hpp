@@ -105,10 +105,10 @@ struct member_edges {
   Value tree;   ///< of all the valid members
 };
 
-/// Which of those a caller will use, and whether it is sure to have no init and no carry.
-template <bool Before, bool After, bool Tree, bool FromNothing = false>
+/// Which of those a caller will use.
+template <bool Before, bool After, bool Tree>
 struct wanted_edges {
-  static constexpr bool before = Before, after = After, tree = Tree, from_nothing = FromNothing;
+  static constexpr bool before = Before, after = After, tree = Tree;
 };
 
 /// The members' values are padded, and `start` is the same in all of them.
@@ -117,12 +117,9 @@ WF_INLINE member_edges<Value> scan_members(const lanes<Width>& scope, const Math
                                            const Value& x, Valid valid,
                                            const prefix<Value>& start) {
   const auto scan = scan_lanes(scope, math, x, valid);
-  // With no init, `start` is the neutral value. Marking it empty saves adding it.
-  const prefix<Value> first{start.folded,
-                            start.is_empty || (Wanted::from_nothing && is_real_sum<Math>)};
   member_edges<Value> edges{start, x, x};
-  if constexpr (Wanted::before) edges.before = scan.before(first);
-  if constexpr (Wanted::after) edges.after = scan.after(first);
+  if constexpr (Wanted::before) edges.before = scan.before(start);
+  if constexpr (Wanted::after) edges.after = scan.after(start);
   if constexpr (Wanted::tree) edges.tree = scan.total_for_all();
   return edges;
 }

@@ -1,8 +1,8 @@
 // A group's scan: items in a thread, then the members' totals, in either direction.
 #pragma once
 
-#include <warpfold/group/blocks_fold.hpp>
 #include <warpfold/group/call.hpp>
+#include <warpfold/group/monotone.hpp>
 
 namespace warpfold::detail {
 
@@ -51,8 +51,8 @@ WF_INLINE Value edge_at(const Scope& scope, const array<Value, Edges>& own_edges
 /// pointer.
 template <bool Inclusive, bool Backwards, class Scope, class Call, class Item, int K, class Valid,
           class Total>
-WF_INLINE auto scan_items(const Scope& scope, const Call& call, const array<Item, K>& items,
-                          Valid valid, [[maybe_unused]] Total total) {
+WF_INLINE auto scan_by_prefixes(const Scope& scope, const Call& call, const array<Item, K>& items,
+                                Valid valid, [[maybe_unused]] Total total) {
   using math = typename Call::math_type;
   using value = typename Call::value;
   constexpr bool has_carry = is_given<typename Call::carried>;
@@ -62,8 +62,7 @@ WF_INLINE auto scan_items(const Scope& scope, const Call& call, const array<Item
                                                              is_power_of_two(Scope::static_size));
   using wanted =
       wanted_edges<!Inclusive || (K > 1), Inclusive || (is_given<Total> && !total_from_tree),
-                   has_carry || (is_given<Total> && total_from_tree),
-                   !has_carry && !is_given<typename Call::init>>;
+                   has_carry || (is_given<Total> && total_from_tree)>;
 
   const int position = Backwards ? scope.size() - 1 - scope.rank : scope.rank;
   const int count = valid_or(valid, scope.size() * K);
@@ -95,6 +94,46 @@ WF_INLINE auto scan_items(const Scope& scope, const Call& call, const array<Item
   return Call::template finish_items<K, int{Inclusive}>(at_edge, mine);
 }
 
+template <bool Inclusive, class Scope, class Call, class Item, int K, class Valid, class Total>
+WF_INLINE auto scan_float_sums(const Scope& scope, const Call& call, const array<Item, K>& items,
+                               Valid valid, [[maybe_unused]] Total total) {
+  using value = typename Call::value;
+  constexpr bool has_carry = is_given<typename Call::carried>;
+  const auto mine = valid_within(valid, scope.rank * K, K);
+  const bool is_bare = call.is_bare();
+  auto trees = Call::lift_items(items, mine);
+  grow_trees(call.math, trees);
+  const value own = trees[K - 1];
+  if constexpr (!Inclusive)
+    make_exclusive<typename Call::math_type>(trees, is_bare && scope.rank == 0);
+  constexpr bool wants_tree = has_carry || is_given<Total>;
+  [[maybe_unused]] value tree =
+      add_earlier_members<Inclusive, wants_tree>(scope, call.math, own, trees);
+
+  if constexpr (has_carry) {
+    call.carry.totals().add_to(call.math, trees);
+    if (has_item(valid, 0)) call.carry.totals().append(call.math, tree);
+    tree = call.carry.totals().reduced(call.math).folded;
+  } else if constexpr (is_given<typename Call::init>) {
+    add_to_each(call.math, call.start().folded, trees);
+    tree = call.after_init(tree);
+  }
+  if constexpr (is_given<Total>) {
+    Call::write_total(total, Call::or_identity(tree, is_bare && !has_item(valid, 0)));
+  }
+  return Call::template finish_items<K>(trees, mine);
+}
+
+template <bool Inclusive, class Scope, class Call, class Items, class Valid, class Total>
+WF_INLINE auto scan_forward(const Scope& scope, const Call& call, const Items& items, Valid valid,
+                            Total total) {
+  if constexpr (is_monotone<typename Call::math_type>) {
+    return scan_float_sums<Inclusive>(scope, call, items, valid, total);
+  } else {
+    return scan_by_prefixes<Inclusive, false>(scope, call, items, valid, total);
+  }
+}
+
 template <class Acc, class... Rest>
 WF_INLINE auto pick_group_total([[maybe_unused]] const Rest&... rest) {
   if constexpr (count_of<option_name::total, Rest...> == 0) {
@@ -123,15 +162,16 @@ WF_INLINE auto scan_in_group(const Scope& scope, const X& x, const Rest&... rest
 
   const auto results = [&] {
     if constexpr (!call_type::template has<option_name::reverse>) {
-      return scan_items<Inclusive, false>(scope, call, items, valid, total);
-    } else if constexpr (given::count > 1 && !call_type::template has<option_name::valid>) {
+      return scan_forward<Inclusive>(scope, call, items, valid, total);
+    } else if constexpr (given::count > 1 && !call_type::template has<option_name::valid> &&
+                         !is_monotone<typename call_type::math_type>) {
       return detail::reversed(
-          scan_items<Inclusive, true>(scope, call, detail::reversed(items), valid, total));
+          scan_by_prefixes<Inclusive, true>(scope, call, detail::reversed(items), valid, total));
     } else {
       const int count = valid_or(valid, scope.size() * given::count);
       const auto forward = detail::mirrored(scope, items, count);
-      return detail::mirrored(
-          scope, scan_items<Inclusive, false>(scope, call, forward, valid, total), count);
+      return detail::mirrored(scope, scan_forward<Inclusive>(scope, call, forward, valid, total),
+                              count);
     }
   }();
   if constexpr (given::is_array) {

@@ -38,6 +38,17 @@ template <class Math>
 inline constexpr bool is_real_sum =
     is_operation<Math, operation::sum> && is_real<typename Math::accumulator>;
 
+/// Whether its scans take the order of order/monotone.hpp: the library's sum of floats.
+template <class Math>
+inline constexpr bool is_monotone = false;
+template <class Acc>
+inline constexpr bool is_monotone<plain_math<operation::sum, Acc>> =
+    is_real<Acc> || is_complex<Acc>;
+
+template <class Math>
+inline constexpr bool is_complex_sum =
+    is_operation<Math, operation::sum> && is_complex<typename Math::accumulator>;
+
 /// A cheaper Math to try first on a run. If is_right refuses the total that it gives, the run is
 /// done again with the Math itself. Only the recurrence has one.
 template <class Math, class = void>
@@ -49,14 +60,20 @@ struct quick_math {
   static WF_INLINE bool is_right(const typename Math::value& /*total*/) { return true; }
 };
 
-/// Whether some value changes no bit of any other. For a sum of reals that is -0, not the identity.
+/// Whether some value changes no bit of any other. For a sum of floats that is -0, not the
+/// identity.
 template <class Math>
-inline constexpr bool has_neutral = order_is_hidden<Math> || is_real_sum<Math>;
+inline constexpr bool has_neutral =
+    order_is_hidden<Math> || is_real_sum<Math> || is_complex_sum<Math>;
 
 template <class Math>
 WF_INLINE typename Math::value neutral() {
   if constexpr (is_real_sum<Math>) {
     return Math::lift(-0.0F);
+  } else if constexpr (is_complex_sum<Math>) {
+    using value = typename Math::value;
+    const auto zero = detail::convert<part_of<value>>(-0.0F);
+    return detail::bit_cast<value>(complex_parts<value>{zero, zero});
   } else {
     return Math::identity();
   }

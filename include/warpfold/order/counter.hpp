@@ -8,6 +8,7 @@
 // `blocks` gives the totals by level. It is a pointer to them, or a function of the level.
 #pragma once
 
+#include <warpfold/op/math_traits.hpp>
 #include <warpfold/order/tree.hpp>
 
 namespace warpfold::detail {
@@ -29,6 +30,12 @@ WF_INLINE int highest_bit_of(Count count) {
 
 /// The last unit of the block that `count` has on that level.
 WF_INLINE int last_unit_of_block(int count, int level) { return (count & -(1 << level)) - 1; }
+
+/// The blocks of `count` units, from each unit's node: the largest block that ends with it.
+template <class Value>
+WF_INLINE auto blocks_among(const Value* nodes, int count) {
+  return [nodes, count](int level) { return nodes[last_unit_of_block(count, level)]; };
+}
 
 template <class Blocks>
 WF_INLINE decltype(auto) block_at(const Blocks& blocks, int level) {
@@ -100,6 +107,17 @@ WF_INLINE prefix<Value> fold_reduction(const Math& math, const prefix<Value>& in
   if (count == 0) return init;
   const Value smallest = block_at(blocks, lowest_bit_of(count));
   return init.then(math, fold_tree(math, blocks, count & (count - 1), smallest));
+}
+
+/// What a scan has reached after `count` units.
+template <class Math, class Value, class Blocks, class Count>
+WF_INLINE prefix<Value> fold_as_scan(const Math& math, const prefix<Value>& init, Blocks blocks,
+                                     Count count) {
+  if constexpr (is_monotone<Math>) {
+    return fold_reduction(math, init, blocks, count);
+  } else {
+    return fold_prefix(math, init, blocks, count);
+  }
 }
 
 /// The levels whose blocks merge with the unit that follows `count` others.

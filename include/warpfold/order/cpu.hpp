@@ -4,8 +4,7 @@
 #pragma once
 
 #include <cstring>
-#include <warpfold/op/math_traits.hpp>
-#include <warpfold/order/counter.hpp>
+#include <warpfold/order/cpu_sums.hpp>
 
 namespace warpfold::detail::on_cpu {
 
@@ -44,6 +43,9 @@ class block_totals {
     return merge_step(math, *this, (uint64_t{1} << blocks_) - 1, true, last);
   }
 
+  /// The largest is block 0.
+  const value& block(int index) const { return stack_[index].object; }
+
   // For merge_step.
   value get(int /*level*/) { return stack_[--blocks_].object; }
   void set(int /*level*/, const value& total) {
@@ -56,7 +58,7 @@ class block_totals {
 };
 
 /// The prefix at the end of the items so far, and all that later prefixes depend on.
-template <class Math, bool = order_is_hidden<Math>>
+template <class Math, bool = order_is_hidden<Math>, bool = is_monotone<Math>>
 class scan_state {
  public:
   using value = typename Math::value;
@@ -86,7 +88,7 @@ class scan_state {
 
 /// Where the order cannot show, a running total is enough.
 template <class Math>
-class scan_state<Math, true> {
+class scan_state<Math, true, false> {
  public:
   using value = typename Math::value;
   static constexpr int step_items = 1;
@@ -102,6 +104,55 @@ class scan_state<Math, true> {
 
  private:
   value folded_;
+};
+
+/// A sum of floats keeps no prefixes. Its state is an `earlier` of scan_monotone.
+template <class Math>
+class scan_state<Math, false, true> {
+ public:
+  using value = typename Math::value;
+  using sum = decltype(sum_in(stl::declval<value>()));
+  static constexpr int step_items = sums_in_vectors<Math> ? vector_run_items<value> : 8;
+
+  explicit scan_state(const prefix<value>& start) : start_(start) {}
+
+  bool is_at_bare_start() const { return start_.is_empty && totals_.blocks() == 0; }
+
+  prefix<value> reached() const {
+    if (totals_.blocks() == 0) return start_;
+    return {counted(after_earlier(*this, neutral<Math>())), false};
+  }
+
+  void append(const Math& math, const value& total, int64_t index) {
+    totals_.append(math, total, index);
+    if constexpr (is_since_head<value>) start_.folded.heads += total.heads;
+  }
+
+  /// Gives `add` each total so far, the latest first, up to one that has a head.
+  template <class Add>
+  void for_each_earlier(const Add& add) const {
+    for (int index = totals_.blocks() - 1; index >= 0; --index) {
+      add(sum_in(totals_.block(index)));
+      if (has_head(totals_.block(index))) return;
+    }
+    if (!start_.is_empty) add(sum_in(start_.folded));
+  }
+
+  template <int N>
+  void operator()(array<sum, N>& trees) const {
+    for_each_earlier(
+        [&](const sum& total) { add_to_each(plain_math<operation::sum, sum>{}, total, trees); });
+  }
+
+  /// A result of the next run, with the earlier heads in its count if it has one.
+  value counted(value result) const {
+    if constexpr (is_since_head<value>) result.heads += start_.folded.heads;
+    return result;
+  }
+
+ private:
+  block_totals<Math> totals_;
+  prefix<value> start_;
 };
 
 /// Calls `visit(length, position)` for each whole run, then for each item left, as a run of one.
@@ -137,6 +188,25 @@ Value tree_in_place(const Math& math, Value* values, int count) {
   return values[0];
 }
 
+/// Scans a run of float sums that follows `state`, and returns its tree.
+template <int Count, bool Inclusive, class Math, class Item, class Write>
+typename Math::value scan_sums(const Math& math, const scan_state<Math>& state, Item& item,
+                               const Write& write) {
+  using value = typename Math::value;
+  if constexpr (sums_in_vectors<Math> && Count > 1) {
+    vector_run<value> run(item);
+    const value tree = run[Count - 1];
+    state.for_each_earlier([&](const value& total) { run.add_to_each(total); });
+    if constexpr (!Inclusive) write(0, state.reached().folded);
+    unrolled<Count - int{!Inclusive}>([&](int i) { write(i + int{!Inclusive}, run[i]); });
+    return tree;
+  } else {
+    const auto write_counted = [&](int i, const value& result) { write(i, state.counted(result)); };
+    return scan_monotone<Count, Inclusive, Count, true>(math, all_valid{}, state.is_at_bare_start(),
+                                                        item, write_counted, state);
+  }
+}
+
 /// Calls `write(position, result)` from `first` up to `last`, and takes `state` from the one to the
 /// other. No result is written before its own item is read.
 template <bool Inclusive, class Math, class Item, class Write>
@@ -145,14 +215,19 @@ void scan_items(const Math& math, scan_state<Math>& state, Item& item, Write& wr
   using value = typename Math::value;
   for_each_run<scan_state<Math>::step_items>(first, last, [&](auto length, int64_t start) {
     constexpr int count = decltype(length)::value;
-    const prefix<value> before = state.reached();
     auto in_run = [&](int i) { return item(start + i); };
     const auto write_in_run = [&](int i, const value& result) { write(start + i, result); };
-    scan_from<count, Inclusive>(math, all_valid{}, before, in_run, write_in_run,
-                                [&](const value& tree) {
-                                  state.append(math, tree, start / count);
-                                  return state.reached().folded;
-                                });
+    if constexpr (is_monotone<Math>) {
+      state.append(math, scan_sums<count, Inclusive>(math, state, in_run, write_in_run),
+                   start / count);
+    } else {
+      const prefix<value> before = state.reached();
+      scan_from<count, Inclusive>(math, all_valid{}, before, in_run, write_in_run,
+                                  [&](const value& tree) {
+                                    state.append(math, tree, start / count);
+                                    return state.reached().folded;
+                                  });
+    }
   });
 }
 

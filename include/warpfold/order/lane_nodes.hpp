@@ -2,8 +2,8 @@
 // fold of the nodes, and a kernel can wait for other blocks between them.
 #pragma once
 
-#include <warpfold/order/counter.hpp>
 #include <warpfold/order/lanes.hpp>
+#include <warpfold/order/monotone.hpp>
 
 namespace warpfold::detail {
 
@@ -64,5 +64,47 @@ WF_INLINE Value lane_prefixes(const Math& math, int lane, const prefix<Value>& b
   }
   return after;
 }
+
+/// For a scan of float sums: the totals of the blocks of lanes before this one, from each lane's
+/// node. Nodes under the segmented operator count up to the first that has a head.
+template <class Math>
+class earlier_lanes {
+ public:
+  using sum = typename Math::value;
+
+  /// For a whole warp. With a `width`, `lane` still counts in the warp.
+  template <class Node>
+  WF_INLINE earlier_lanes(int lane, const Node& node, int width = hw::warp_size) : width_(width) {
+    uint32_t heads = 0;
+    if constexpr (is_since_head<Node>) heads = hw::ballot(hw::all_lanes, detail::has_head(node));
+    WF_UNROLL
+    for (int level = 0; level < levels; ++level) {
+      if (1 << level >= width) break;
+      const int source = last_unit_of_block(lane, level) & (hw::warp_size - 1);
+      const sum block = lanes<>{lane}.from_lower_half(sum_in(node), 1 << level);
+      const bool is_wanted = (lane & 1 << level) != 0 && !has_head_;
+      blocks_[level] = select_words(is_wanted, block, neutral<Math>());
+      has_head_ = has_head_ || (is_wanted && (heads >> source & 1) != 0);
+    }
+  }
+
+  WF_INLINE bool has_head() const { return has_head_; }
+
+  template <int N>
+  WF_INLINE void operator()(array<sum, N>& trees) const {
+    WF_UNROLL
+    for (int level = 0; level < levels; ++level) {
+      if (1 << level >= width_) break;
+      add_to_each(Math{}, blocks_[level], trees);
+    }
+  }
+
+ private:
+  static constexpr int levels = log2_of(hw::warp_size);
+
+  array<sum, levels> blocks_ = blank<decltype(blocks_)>();
+  int width_;
+  bool has_head_ = false;
+};
 
 }  // namespace warpfold::detail

@@ -2,8 +2,7 @@
 // so unlike the loops of counter.hpp, these go through every level and test its bit.
 #pragma once
 
-#include <warpfold/op/math_traits.hpp>
-#include <warpfold/order/counter.hpp>
+#include <warpfold/order/monotone.hpp>
 
 namespace warpfold::detail {
 
@@ -39,6 +38,16 @@ class register_counter {
       }
     }
     return before;
+  }
+
+  /// As add_blocks.
+  template <class Math, int N>
+  WF_INLINE void add_to(const Math& math, array<Value, N>& trees) const {
+    WF_UNROLL_BY(unrolled)
+    for (int level = 0; level < Levels; ++level) {
+      if (level % 4 == 0 && count_ >> level == 0) break;
+      if ((count_ >> level & 1) != 0) add_to_each(math, of_level_[level], trees);
+    }
   }
 
   /// As fold_tree. It is blank if there are no units.
@@ -118,6 +127,26 @@ WF_INLINE Value scan_by_items(const Math& math, int valid, const end_prefixes<Va
     latest = reached;
   }
   return latest;
+}
+
+/// The same for scan_monotone. It returns the tree of the valid items.
+template <int Count, bool Inclusive, class Math, class Item, class Write, class Earlier>
+WF_INLINE typename Math::value scan_monotone_by_items(const Math& math, int valid,
+                                                      bool is_bare_start, Item& item, Write write,
+                                                      const Earlier& earlier) {
+  using value = typename Math::value;
+  register_counter<value, log2_of(Count) + 1> blocks;
+  value tree = empty_tree<Math>(is_bare_start);
+  WF_NO_UNROLL
+  for (int i = 0; i < valid; ++i) {
+    const value x = item(i);
+    array<value, 1> through_item{{x}};
+    blocks.add_to(math, through_item);
+    blocks.append(math, x);
+    write(i, after_earlier(earlier, detail::choose(Inclusive, through_item[0], tree)));
+    tree = through_item[0];
+  }
+  return tree;
 }
 
 }  // namespace warpfold::detail

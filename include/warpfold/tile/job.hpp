@@ -60,8 +60,20 @@ WF_INLINE int64_t index_of(int64_t position, int64_t n) {
   return Reverse ? n - 1 - position : position;
 }
 
-/// The items, and how to fold them. Init is a prefix of values or a stored<T>. Count is none or a
-/// stored<Integer>.
+/// Inits in the backend's memory, which a scan of float sums adds to each result in turn. They are
+/// the totals before an aligned block of a longer sequence. Any other call has just one.
+template <class T>
+struct stored_list {
+  const T* at;
+  int count;
+};
+template <class T>
+inline constexpr bool is_stored_list = false;
+template <class T>
+inline constexpr bool is_stored_list<stored_list<T>> = true;
+
+/// The items, and how to fold them. Init is a prefix of values, a stored<T> or a stored_list. Count
+/// is none or a stored<Integer>.
 template <class Math, class In, class Init, class Count, bool Reverse>
 struct sequence {
   using math_type = Math;
@@ -87,7 +99,7 @@ struct sequence {
 
   /// prefix(0), with the identity in it if it is empty. Reads the backend's memory.
   WF_INLINE prefix<value> start() const {
-    if constexpr (is_stored<Init>) {
+    if constexpr (is_stored<Init> || is_stored_list<Init>) {
       return {Math::lift(*init.at), false};
     } else {
       return init;

@@ -129,6 +129,13 @@ struct line_array {
   WF_INLINE bool is_given() const { return origin != 0; }
 };
 
+/// A scan of float sums along an axis may have more arrays like init's, at equal steps after it. It
+/// adds each in turn, as it does a stored_list.
+struct init_rows {
+  int count;
+  int64_t bytes_apart;
+};
+
 /// A call's operands as a kernel gets them. The other axes are merged into as few dimensions as
 /// they can be, the innermost first.
 template <class Array>

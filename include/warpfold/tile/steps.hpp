@@ -1,7 +1,7 @@
 // What a warp does with its piece once it is loaded. Both schedules take these steps.
 #pragma once
 
-#include <warpfold/order/lane_nodes.hpp>
+#include <warpfold/tile/earlier_totals.hpp>
 #include <warpfold/tile/extremes.hpp>
 #include <warpfold/tile/run.hpp>
 
@@ -69,6 +69,54 @@ WF_INLINE void scan_piece(const Job& job, const In& in, const Out& out, const Pl
     }
   }
   scan_run<Job::is_inclusive>(op, in, out, at.lane, all_valid{}, ends);
+}
+
+/// The same for float sums, given all that is `earlier` than the lane's run. write_bare_start
+/// follows it.
+template <class Job, class In, class Out, class Place, class Earlier>
+WF_INLINE void scan_monotone_piece(const Job& job, const In& in, const Out& out, const Place& at,
+                                   const Earlier& earlier) {
+  using math = math_of<Job>;
+  using value = typename math::value;
+  const math& op = job.items.math;
+  if constexpr (Job::has_total) {
+    if (at.has_last_piece()) {
+      if (at.lane + 1 == at.runs()) {
+        job.write_total(after_earlier(earlier, total_of_run(op, in, at.lane, at.items_in_run())));
+      }
+      hw::sync_warp();
+    }
+  }
+  run_items<math, In> items{{in, at.lane}};
+  cursor_for<Out> results{out, at.lane};
+  const auto write = [&](int index, const value& folded) {
+    results.write(index, math::template result<typename Out::item>(folded));
+  };
+  constexpr int step = trees_at_once<math>;
+  constexpr bool unrolls = step < pack_items_of<In>() || step < pack_items_of<Out>();
+  scan_monotone<In::run_items, Job::is_inclusive, step, unrolls>(op, all_valid{}, false, items,
+                                                                 write, earlier);
+}
+
+/// For the thread that has a sequence's first item. Its exclusive result is mended afterwards,
+/// since a flag would take a register throughout the scan.
+template <class Job, class Out, class Value>
+WF_INLINE void write_bare_start(const Out& out, const prefix<Value>& start) {
+  if (Job::is_inclusive || !start.is_empty) return;
+  out.store(0, 0, math_of<Job>::template result<typename Out::item>(start.folded));
+}
+
+/// scan_monotone_piece for a flat array, after exchange_totals. `room` is for the warp's list.
+template <class Job, class In, class Out, class Place, class Value>
+WF_INLINE void scan_flat_sums(const Job& job, const In& in, const Out& out, const Place& at,
+                              const tile_totals<Value>& totals, const Value& node, Value* room) {
+  using listed = earlier_totals<math_of<Job>>;
+  listed before(at.lane, node, room);
+  before.append_tile(job.items.math, totals, at);
+  before.close(totals.start);
+  const with_further_inits<listed, typename Job::sequence_type> earlier{before, job.items};
+  scan_monotone_piece(job, in, out, at, earlier);
+  if (at.tile == 0 && at.leads()) write_bare_start<Job>(out, totals.start);
 }
 
 }  // namespace warpfold::detail

@@ -126,6 +126,10 @@ class run_cursor {
     if constexpr (is_integer<item> && sizeof(item) == 1 && Pack == hw::chunk_bytes) {
       const uint32_t word = detail::bit_cast<hw::chunk>(pack_).word[slot(index) / 4];
       return item(hw::byte_of(word, slot(index) % 4));
+    } else if constexpr (stl::is_same_v<item, __nv_bfloat16> && Pack == hw::chunk_bytes / 2) {
+      // Taken from its word, an upper half becomes a float in one instruction instead of two.
+      const uint32_t word = detail::bit_cast<hw::chunk>(pack_).word[slot(index) / 2];
+      return detail::bit_cast<item>(uint16_t(word >> slot(index) % 2 * 16));
     } else {
       return detail::bit_cast<item>(pack_.at[slot(index)]);
     }

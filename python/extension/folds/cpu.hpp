@@ -186,7 +186,7 @@ void scan_by_heads(on_cpu::pacer pace, const typed_lines& lines,
     find_heads(lines, patch.first, patch.positions, heads);
     for (int i = 0; i < patch.positions; ++i) {
       const bool is_head = heads[i];
-      const auto before = is_head ? identity : state.reached().folded.folded;
+      const auto before = is_head || is_inclusive ? identity : state.reached().folded.folded;
       state.append({}, {values[i], is_head}, patch.first + i);
       values[i] = is_inclusive ? state.reached().folded.folded : before;
     }

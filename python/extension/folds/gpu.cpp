@@ -162,10 +162,10 @@ class launcher {
                            instance(kernel, call, std::to_string(planned.item_bytes),
                                     std::to_string(planned.value_bytes), others...),
                            call_.expression};
-    return on_.launch(
-        shape, name,
-        flat_arguments<Schedule>{schedule, lines_.input().data, output().data, lines_.length(),
-                                 initial.data, call_.marks.array.data});
+    return on_.launch(shape, name,
+                      flat_arguments<Schedule>{
+                          schedule, lines_.input().data, output().data, lines_.length(),
+                          initial.data, call_.marks.array.data, 1 + lines_.further_inits.count});
   }
 
   status whole_array() const {

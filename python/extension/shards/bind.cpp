@@ -120,7 +120,16 @@ class shard {
   }
   /// The offsets, and then the edges.
   int64_t scratch_bytes() const {
-    return offsets_bytes + (plan_.right_halves() + 1) * lines_ * state_bytes();
+    return offsets_bytes + (plan_.right_halves() + 1) * edge_rows(true) * lines_ * state_bytes();
+  }
+  bool is_float_sum() const {
+    const dtype type = call_.accumulator;
+    return call_.operation == fold_operation::sum &&
+           (type == dtype::float32 || type == dtype::float64 || is_complex_dtype(type));
+  }
+  int edge_rows(bool has_initial) const {
+    if (!is_scan() || !is_float_sum()) return 1;
+    return greater(plan_.most_blocks_before(own_.first) + int{has_initial}, 1);
   }
 
   /// On a GPU, offsets cost little where lines lie across the axis, or in a flat reduction.
@@ -181,11 +190,14 @@ class shard {
     return array;
   }
 
-  strided rows_of(void* rows, int64_t item_bytes, const block_group& group) const {
-    void* const first = static_cast<char*>(rows) + group.first_block * lines_ * item_bytes;
+  /// The first of each block's `rows_each` rows.
+  strided rows_of(void* rows, int64_t item_bytes, const block_group& group,
+                  int rows_each = 1) const {
+    const int64_t step = rows_each * lines_;
+    void* const first = static_cast<char*>(rows) + group.first_block * step * item_bytes;
     strided array = like_input(first, item_bytes, 1);
     array.extents[call_.lines.axis] = group.blocks;
-    array.strides[call_.lines.axis] = lines_;
+    array.strides[call_.lines.axis] = step;
     return array;
   }
 
@@ -202,6 +214,7 @@ class shard {
     char* const edges = scratch + offsets_bytes;
     links.edges = edges;
     links.right_halves = plan_.right_halves();
+    links.edge_rows = edge_rows(links.initial != nullptr);
     WF_DETAIL_TRY(join_summaries(on, call_, links));
 
     fold_call whole = call_;
@@ -209,13 +222,17 @@ class shard {
     for (const block_group& group : plan_.groups_to_scan()) {
       fold_call part = part_of(whole, group, scratch);
       if (own_.first != 0 || links.initial != nullptr) {
-        part.lines.arrays[fold_operands::init] = rows_of(edges, state_bytes(), group);
+        part.lines.arrays[fold_operands::init] =
+            rows_of(edges, state_bytes(), group, links.edge_rows);
+        part.lines.further_inits = {links.edge_rows - 1, lines_ * state_bytes()};
       }
       WF_DETAIL_TRY(run(on, part));
     }
 
-    // The last result of a right half is the next edge, and not what its own scan gave.
-    if (call_.lines.kind == line_kind::exclusive || plan_.right_halves() == 0) return {};
+    // The prefix after a right half is the next edge, and not what its own scan gave.
+    if (call_.lines.kind == line_kind::exclusive || plan_.right_halves() == 0 || is_float_sum()) {
+      return {};
+    }
     place_arguments ends{edges + lines_ * state_bytes(), out, lines_, inner_lines_, length(), {}};
     for (int block = 0; block < plan_.right_halves(); ++block) {
       const int64_t end = plan_.start_of(block + 1);

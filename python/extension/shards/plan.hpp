@@ -45,6 +45,15 @@ class shard_plan {
       to_scan_.push_back({right_halves_, 1, start_of(right_halves_), bounds_.back(), 0});
   }
 
+  /// The most aligned blocks that lie before any block that is scanned.
+  int most_blocks_before(int64_t first) const {
+    int64_t most = 0;
+    for (int block = 0; block <= right_halves_; ++block) {
+      most = greater(most, block_walk(0, first + start_of(block)).count());
+    }
+    return int(most);
+  }
+
   int right_halves() const { return right_halves_; }
   int64_t start_of(int block) const { return bounds_[size_t(block)]; }
   const std::vector<int64_t>& offsets() const { return offsets_; }

@@ -85,7 +85,7 @@ class axis_call final : public axis_subject {
     if constexpr (Kind == algorithm::reduce) {
       store(with, 0, or_identity(oracle::reduce(arithmetic::join, x, init)));
     } else {
-      x = oracle::prefixes(arithmetic::join, std::move(x), init);
+      x = oracle::scan(oracle::is_float_sum<arithmetic>, arithmetic::join, std::move(x), init);
       const auto prefix = [&](std::int64_t m) { return m == 0 ? or_identity(init) : x[m - 1]; };
       for (std::int64_t i = 0; i < with.length; ++i) {
         store(with, i, prefix(i + int{Kind == algorithm::inclusive}));

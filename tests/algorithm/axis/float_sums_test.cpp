@@ -50,6 +50,20 @@ TEST_F(AxisSums, TwoColumnsOfAMillion) {
   EXPECT_TRUE(matches_oracle_in(inclusive_sums(on), how));
 }
 
+TEST_F(AxisSums, NeverStepDown) {
+  constexpr std::int64_t n = 36'000;
+  const buffer<float> out(n);
+  for (std::uint64_t seed = 0; seed < weight_seeds; ++seed) {
+    const std::vector<float> items = random_weights(n, seed);
+    const buffer<float> in(items);
+    for (const std::int64_t length : {15, 600, 18'000}) {
+      wf::inclusive_scan(on, floats{in.data(), {n / length, length}},
+                         floats{out.data(), {n / length, length}}, wf::axis(1));
+      EXPECT_TRUE(is_monotone_sum(items, out.read(), std::size_t(length)));
+    }
+  }
+}
+
 TEST_F(AxisSums, EightAxes) {
   axis_trial how;
   how.extents = {2, 3, 2, 5, 2, 2, 3, 2};

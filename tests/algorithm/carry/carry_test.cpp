@@ -4,6 +4,7 @@
 
 #include "algorithm/carry/split_call.hpp"
 #include "support/errors.hpp"
+#include "support/float_sums.hpp"
 #include "support/iterators.hpp"
 #include "support/words.hpp"
 
@@ -26,11 +27,6 @@ class sparse_sequence {
     const float total = oracle::sum(tree(first, head), tree(first + head, count - head));
     set(first, count, total);
     return total;
-  }
-
-  float prefix(std::int64_t m) {
-    const std::int64_t b = m & -m;
-    return b == m ? tree(0, m) : oracle::sum(prefix(m - b), tree(m - b, b));
   }
 
  private:
@@ -80,7 +76,7 @@ TEST_F(Carry, CrossesFarBoundaries) {
       std::vector<float> expected(n);
       for (std::int64_t i = 0; i < n; ++i) {
         whole.set(begin + i, 1, items[i] = float(random_addend(random)));
-        expected[i] = whole.prefix(begin + i + 1);
+        expected[i] = whole.tree(0, begin + i + 1);
       }
 
       const buffer<float> in(items);
@@ -98,6 +94,21 @@ TEST_F(Carry, CrossesFarBoundaries) {
       wf::reduce(on, in.data(), result.data(), 0, carry);
       EXPECT_TRUE(result.holds({whole.tree(0, begin + n)}));
     }
+  }
+}
+
+TEST_F(Carry, SumsNeverStepDown) {
+  constexpr std::int64_t n = 30'000;
+  for (std::uint64_t seed = 0; seed < weight_seeds; ++seed) {
+    random_source random(seed);
+    const std::vector<float> items = random_weights(n, seed);
+    const buffer<float> sums(items);
+    wf::array_carry<float> carry;
+    for (const range& part : random_parts(random, n, 9)) {
+      float* const own = sums.data() + part.begin;
+      wf::inclusive_scan(on, own, own, part.size(), carry);
+    }
+    EXPECT_TRUE(is_monotone_sum(items, sums.read()));
   }
 }
 

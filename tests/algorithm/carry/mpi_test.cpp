@@ -8,6 +8,7 @@
 
 #include "algorithm/carry/split_call.hpp"
 #include "support/errors.hpp"
+#include "support/float_sums.hpp"
 #include "support/words.hpp"
 
 namespace {
@@ -62,6 +63,18 @@ TEST_F(Mpi, ScansForward) {
   const split_call<over_mpi, algorithm::inclusive, wf::plus, float, float, float, with_total> call(
       on, {&shards});
   EXPECT_TRUE(matches_oracle(call));
+}
+
+TEST_F(Mpi, SumsNeverStepDown) {
+  constexpr int each = 3001;
+  for (std::uint64_t seed = 0; seed < weight_seeds; ++seed) {
+    const std::vector<float> items = random_weights(ranks * each, seed);
+    const buffer<float> own({items.begin() + rank * each, items.begin() + (rank + 1) * each}, 0);
+    wf::inclusive_scan(on, own.data(), own.data(), each, shards);
+    std::vector<float> sums(items.size());
+    MPI_Allgather(own.read().data(), each, MPI_FLOAT, sums.data(), each, MPI_FLOAT, MPI_COMM_WORLD);
+    EXPECT_TRUE(is_monotone_sum(items, sums));
+  }
 }
 
 TEST_F(Mpi, ScansInReverse) {

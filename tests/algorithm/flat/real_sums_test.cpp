@@ -30,6 +30,28 @@ TEST_F(RealSums, OfComplex) {
   EXPECT_TRUE(matches_oracle(reduction<sum, std::complex<double>>(on)));
 }
 
+TEST_F(RealSums, NeverStepDownAndEndAtTheSum) {
+  constexpr int n = 40'001;
+  const buffer<float> out(n);
+  const buffer<float> result(1);
+  for (std::uint64_t seed = 0; seed < weight_seeds; ++seed) {
+    const std::vector<float> items = random_weights(n, seed);
+    const buffer<float> in(items);
+    reduce_sum(on, in.data(), result.data(), n);
+    for (const wf::policy& policy : {wf::policy{}, small_tiles, pipelined_policy()}) {
+      inclusive_sum(on, in.data(), out.data(), n, policy);
+      EXPECT_TRUE(is_monotone_sum(items, out.read()));
+      EXPECT_TRUE(result.holds({out.read().back()}));
+    }
+  }
+}
+
+TEST_F(RealSums, ALastZeroChangesNothing) {
+  const buffer<float> items{0.1F, 0.7F, 0.3F, 0.1F, 0.2F, 0.9F, 0.7F, 0};
+  inclusive_sum(on, items.data(), items.data(), 8);
+  EXPECT_EQ(items.read()[7], items.read()[6]);
+}
+
 TEST_F(RealSums, IdentityIsPlusZeroAndJoinsNoOtherResult) {
   constexpr int n = 9000;
   std::vector<float> zeros(n, -0.0F);

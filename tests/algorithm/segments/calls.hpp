@@ -16,7 +16,8 @@ template <algorithm Kind, cut_by Cut, bool Reverse, class In, class Out = In, cl
 class segment_call final : public segment_subject {
  public:
   explicit segment_call(backend& on)
-      : segment_subject({Kind, Cut, Reverse, has_identity, sizeof(In), sizeof(value), sizeof(Out)}),
+      : segment_subject({Kind, Cut, Reverse, has_identity, oracle::is_float_sum<arithmetic>,
+                         sizeof(In), sizeof(value), sizeof(Out)}),
         on_(on) {}
 
   void call_library(const arguments& with) const override {

@@ -4,6 +4,7 @@
 
 #include "algorithm/segments/calls.hpp"
 #include "support/errors.hpp"
+#include "support/float_sums.hpp"
 #include "support/stretch.hpp"
 #include "support/words.hpp"
 
@@ -29,6 +30,34 @@ TEST_F(Flags, ScanFloats) {
 TEST_F(Keys, ReduceFloats) {
   EXPECT_TRUE(matches_oracle(key_reduction(on)));
   EXPECT_TRUE(matches_oracle_in(key_reduction(on), large_mix()));
+}
+
+TEST_F(Flags, SumsOfEveryKindOfSegmentNeverStepDown) {
+  constexpr int n = 36'000;
+  for (std::uint64_t seed = 0; seed < 2 * weight_seeds; ++seed) {
+    const int length = seed < weight_seeds ? 45 : 12'000;
+    std::vector<int> numbers(n);
+    std::vector<int> starts;
+    std::vector<uint8_t> heads(n);
+    for (int i = 0; i < n; ++i) numbers[i] = i / length << 4;
+    for (int i = 0; i <= n; i += length) starts.push_back(i);
+    for (int i = 0; i < n; i += length) heads[i] = 1;
+    const std::vector<float> items = random_weights(n, seed);
+    const buffer<float> in(items);
+    const buffer<int> keys(numbers);
+    const buffer<int> offsets(starts);
+    const buffer<uint8_t> flags(heads);
+    const auto scanned = [&](const auto& segments) {
+      const buffer<float> out(n);
+      wf::inclusive_scan(on, in.data(), out.data(), n, segments);
+      return out.read();
+    };
+    const std::vector<float> sums = scanned(wf::by_flags(flags.data()));
+    EXPECT_TRUE(is_monotone_sum(items, sums, length));
+    EXPECT_EQ(scanned(wf::by_keys(keys.data(), same_high_bits{})), sums);
+    EXPECT_TRUE(
+        is_monotone_sum(items, scanned(wf::by_offsets(offsets.data(), n / length)), length));
+  }
 }
 
 TEST_F(Keys, ScanShortsBackward) { EXPECT_TRUE(matches_oracle(short_scan(on))); }

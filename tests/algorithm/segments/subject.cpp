@@ -59,7 +59,7 @@ class segment_oracle {
         write(int64_t(segment), oracle::reduce(join, x, init_));
         continue;
       }
-      x = oracle::prefixes(join, x, init_);
+      x = oracle::scan(is_.is_float_sum, join, x, init_);
       for (size_t i = 0; i < x.size(); ++i) {
         write(order[i], is_.kind == algorithm::inclusive ? x[i] : i == 0 ? init_ : x[i - 1]);
       }
@@ -83,7 +83,7 @@ class segment_oracle {
     std::vector<marked> x;
     x.reserve(order.size());
     for (size_t i = 0; i < order.size(); ++i) x.push_back({is_head(i), lift(order[i])});
-    x = oracle::prefixes(join_marked, x, std::optional<marked>{});
+    x = oracle::scan(is_.is_float_sum, join_marked, x, std::optional<marked>{});
 
     int64_t results = 0;
     for (size_t i = 0; i < order.size(); ++i) {

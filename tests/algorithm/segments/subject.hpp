@@ -30,7 +30,7 @@ class segment_subject {
   struct description {
     algorithm kind;
     cut_by cut;
-    bool is_reverse, has_identity;
+    bool is_reverse, has_identity, is_float_sum;
     std::size_t in_bytes, value_bytes, out_bytes;
   };
   struct arguments {

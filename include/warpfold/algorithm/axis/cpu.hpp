@@ -5,6 +5,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/cpu_access.hpp>
+#include <warpfold/algorithm/axis/fold.hpp>
 #include <warpfold/algorithm/cpu_tiles.hpp>
 
 namespace warpfold::detail::on_cpu {
@@ -206,12 +207,23 @@ class line_folder {
       for (int line = 0; line < patch.lines; ++line) {
         scan_in_place(states[line].object, values + line * patch.pitch,
                       span * tasks_.span_positions + done, patch.positions);
+        if constexpr (is_monotone<Math>)
+          add_further_inits(patch, line, values + line * patch.pitch);
       }
       access_.scatter(patch, kind_ == line_kind::inclusive ? values : values - 1);
     });
     if (access_.write_total == nullptr || span + 1 != tasks_.spans) return;
     for (int line = 0; line < patch.lines; ++line) {
       access_.write_total(patch, line, states[line].object.reached().folded);
+    }
+  }
+
+  void add_further_inits(const patch_of_lines& patch, int line, value* results) const {
+    for (int row = 1; row <= set_.further_inits.count; ++row) {
+      patch_of_lines moved = patch;
+      moved.arrays[fold_operands::init].origin += uintptr_t(row * set_.further_inits.bytes_apart);
+      const value init = access_.read_init(moved, line);
+      for (int i = -1; i < patch.positions; ++i) results[i] = math_.combine(init, results[i]);
     }
   }
 

@@ -76,6 +76,31 @@ class line_exchange {
     return box;
   }
 
+  /// For a scan of float sums, which can use no prefix and so reads every level. It lists the total
+  /// of a block of boxes for each set bit of this box's number, the smallest first.
+  WF_INLINE void list_earlier(const Math& math, value own, uint64_t epoch, value* list) const {
+    if (publishes()) slot(total_at(0, number_)).publish(own, epoch);
+    bool ends_group = true;
+    WF_NO_UNROLL
+    for (int level = 0; uint64_t{number_} >> level != 0; level += fan_in_bits()) {
+      const int earlier = digit(level);
+      ends_group = ends_group && earlier + 1 == 1 << fan_in_bits();
+      if (earlier == 0) continue;
+      const value read =
+          await(lanes_.rank < earlier, total_at(level, (number_ >> level) - earlier + lanes_.rank),
+                epoch, own);
+      const value node = lane_nodes(math, lanes_.rank, read, all_valid{}, lanes_.width);
+      const int bit = hw::lowest_bit(lanes_.rank + 1);
+      if (has_line_ && (lanes_.rank + 1) >> bit == earlier >> bit) {
+        list[hw::set_bits(number_ & ((1U << (level + bit)) - 1))] = node;
+      }
+      if (!ends_group) continue;
+      own = lanes_.from(node, earlier);
+      const int above = level + fan_in_bits();
+      if (publishes()) slot(total_at(above, number_ >> above)).publish(own, epoch);
+    }
+  }
+
  private:
   static WF_INLINE size_t first_slot_of(const line_levels& levels, size_t line) {
     const uint32_t among_them = uint32_t(line) & ((1U << levels.together_bits) - 1);

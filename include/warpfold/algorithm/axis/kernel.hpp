@@ -1,8 +1,8 @@
 // The kernel that scans or reduces along an axis: one block a box, one pass over memory.
 #pragma once
 
+#include <warpfold/algorithm/axis/earlier.hpp>
 #include <warpfold/algorithm/axis/exchange.hpp>
-#include <warpfold/algorithm/axis/run.hpp>
 #include <warpfold/algorithm/axis/transfer.hpp>
 
 namespace warpfold::detail {
@@ -71,6 +71,8 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     (turn_chunks_round<box_buffer<Form, In>>(job), ...);
     if (at.side(along_axis) < run_items) {
       fold_short_lines(at);
+    } else if constexpr (is_scan && is_monotone<math>) {
+      scan_float_sums(shared, at);
     } else if constexpr (is_scan) {
       scan_lines(shared, at);
     } else {
@@ -123,6 +125,12 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
         const prefix<value> start = start_of(at, line);
         if (items == 0) {
           finish_line(at, line, start.folded);
+        } else if constexpr (is_scan && is_monotone<math>) {
+          if (has_totals()) {
+            finish_line(at, line,
+                        start.then(job.fold.op, run.total_by_items(job.fold.op, items)).folded);
+          }
+          run.scan_monotone(items, start.is_empty, line_start<Form>{run.line, start});
         } else if constexpr (is_scan) {
           finish_line(at, line, run.scan_short(job.fold.op, items, start));
         } else {
@@ -262,6 +270,57 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
       last = run_of(at, me).scan_by_items(job.fold.op, items, ends);
     }
     if (has_total) finish_line(at, me.line, last);
+  }
+
+  /// The line's first warp leaves the warps' nodes and the list of earlier boxes for the others.
+  WF_INLINE earlier_in_line<Form> earlier_than_run(shared_state& shared, const box& at,
+                                                   const place& me, const value& lane_node) const {
+    const int first_warp = me.warp() - me.warp_in_line();
+    value* const list = totals_before_box<Form>(job.schedule, me.line);
+    prefix<value> start = job.fold.init;
+    post_warp_total(shared, me, lane_node);
+    if (me.warp_in_line() == 0) {
+      const line_lanes warps = lanes_for_warps(me);
+      const value node = node_of_warp(shared, me, lane_node);
+      start = start_for_lanes(at, me);
+      if (spans_boxes(at)) {
+        exchange_of(at, me).list_earlier(job.fold.op, warps.from_last(node), shared.epoch.get(),
+                                         list);
+      }
+      hw::sync_warp();
+      if (warps.width > 1 && me.run < warps.width) {
+        shared.warp_total[first_warp + me.run] = node;
+        shared.ends[first_warp + me.run].before = start;
+      }
+    }
+    if (me.warps() > 1) {
+      hw::sync_block();
+      start = shared.ends[me.warp()].before;
+    }
+    return {{hw::lane_index(), lane_node, me.own_lanes().width},
+            shared.warp_total + first_warp,
+            me.warp_in_line(),
+            list,
+            hw::set_bits(at.number),
+            {{job, at, me.line}, start}};
+  }
+
+  WF_INLINE void scan_float_sums(shared_state& shared, const box& at) const {
+    const place me(at);
+    if (me.warps() == 1 && hw::ballot(hw::all_lanes, at.has_line(me.line)) == 0) return;
+    const auto earlier = earlier_than_run(shared, at, me, node_of_run(at, me).node);
+
+    const int items = me.items_in_run();
+    const bool ends_line = at.ends_sequence && me.run == greater(me.line_items - 1, 0) / run_items;
+    const bool has_total = has_totals() && ends_line && at.has_line(me.line);
+    const bool is_bare_start = earlier.start.start.is_empty && at.number == 0 && me.run == 0;
+    value tree = empty_tree<math>(is_bare_start);
+    if (items == run_items || (ignores_ends && items != 0 && !has_total)) {
+      tree = run_of(at, me).scan_monotone(all_valid{}, is_bare_start, earlier);
+    } else if (items != 0) {
+      tree = run_of(at, me).scan_monotone_by_items(items, is_bare_start, earlier);
+    }
+    if (has_total) finish_line(at, me.line, after_earlier(earlier, tree));
   }
 };
 

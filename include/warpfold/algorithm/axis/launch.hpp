@@ -32,6 +32,9 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
   line_plan plan;
   WF_DETAIL_TRY(
       prepare_lines(on, call, sizeof fold.init.folded, Formula::run_value_bytes, calls, plan));
+  if (is_monotone<typename Formula::math> && call.kind != line_kind::reduce) {
+    make_room_for_totals(plan, sizeof fold.init.folded);
+  }
   line_job<Formula> job{plan.schedule, {}, fold};
   for (int k = 0; k < max_operands; ++k) {
     if (is_in(plan.walked, k)) job.walks[rank_in(job.walked, k)] = plan.walks[k];

@@ -38,6 +38,7 @@ inline line_set lines_of(const formula_call& call) {
   line_set lines{};
   describe_line(call, lines);
   lines.offsets = offsets_of(call);
+  lines.further_inits = call.further_inits;
   for (int k = 0; k < max_operands && call.is_reverse; ++k) {
     line_array& array = lines.arrays[k];
     if (call.scope_of(k) == per::item) turn_round(array.origin, array.along, lines.length);

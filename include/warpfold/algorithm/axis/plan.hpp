@@ -72,6 +72,16 @@ inline size_t lay_out_board(line_schedule& schedule, const line_sizes& sizes,
   return bytes_of_board(slots * size_t(padded()), size_t(sizes.value_bytes));
 }
 
+/// For a scan of float sums. A line has a total for each set bit of its box's number.
+inline void make_room_for_totals(line_plan& plan, int value_bytes) {
+  line_schedule& schedule = plan.schedule;
+  if (plan.scratch_bytes == 0) return;
+  // An odd number keeps neighbouring lines in different banks.
+  schedule.levels.listed_totals = hw::highest_bit(schedule.levels.whole_boxes + 1) | 1;
+  const size_t lines = schedule.edges[inner_lines].items * schedule.edges[outer_lines].items;
+  plan.shape.shared_bytes += lines * size_t(schedule.levels.listed_totals * value_bytes);
+}
+
 /// The plan has its lines already, and `chosen` has passed check_policy.
 inline status plan_lines(const line_sizes& sizes, const device_traits& device, const policy& chosen,
                          line_plan& plan) {

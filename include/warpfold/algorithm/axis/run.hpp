@@ -179,6 +179,32 @@ struct line_run {
         op, valid, ends, items, [&](int i, const value& folded) { items.write(i, folded); });
   }
 
+  /// For float sums, of a whole run or of a sequence that is no longer than half of Count. It
+  /// returns the tree of a whole run.
+  template <class Valid, class Earlier>
+  WF_INLINE value scan_monotone(Valid valid, bool is_bare_start, const Earlier& earlier) const {
+    constexpr int most = stl::is_same_v<Valid, all_valid> ? Count : Count / 2;
+    constexpr int step = trees_at_once<math> / (most == Count ? 1 : 4);
+    run_items_of<Form, Valid> items(line, slot, first);
+    run_items_of<Form, Valid> results(line, slot, first);
+    const auto write = [&](int i, const value& folded) {
+      results(i);  // `items` has gone on, and a result may depend on its item
+      results.write(i, folded);
+    };
+    return detail::scan_monotone < most, is_inclusive, step,
+           most == Count > (math{}, valid, is_bare_start, items, write, earlier);
+  }
+
+  /// The same for any run. It returns the tree of the valid items.
+  template <class Earlier>
+  WF_INLINE value scan_monotone_by_items(int valid, bool is_bare_start,
+                                         const Earlier& earlier) const {
+    run_items_of<Form, int> items(line, slot, first);
+    return detail::scan_monotone_by_items<Count, is_inclusive>(
+        math{}, valid, is_bare_start, items,
+        [&](int i, const value& folded) { items.write(i, folded); }, earlier);
+  }
+
   /// For a whole sequence that is no longer than half of Count. Returns the prefix after it.
   WF_INLINE value scan_short(const math& op, int valid, const prefix<value>& start) const {
     constexpr int most = Count / 2;

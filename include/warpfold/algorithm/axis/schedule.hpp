@@ -26,6 +26,7 @@ struct position_range {
 struct line_set : line_operands<line_array> {
   /// The same for every line. With none, `at` is null and there is one segment.
   offset_list offsets;
+  init_rows further_inits;
 
   template <int... K>
   WF_INLINE bool has_any(operand_list<K...> /*which*/) const {
@@ -181,6 +182,7 @@ struct line_levels {
   uint32_t whole_boxes, first_prefix, slots;
   uint32_t together_bits;  ///< of the lines whose slots are interleaved, since a warp has them all
   int by_ticket;
+  int listed_totals;  ///< how many a line has room for in shared memory, in a scan of float sums
 };
 
 /// A box that is as wide as the array, and little more than half full, has threads and shared

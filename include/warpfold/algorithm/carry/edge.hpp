@@ -91,4 +91,24 @@ WF_INLINE void scan_edge(const Totals& totals, const Job& job, const In& in, con
   }
 }
 
+/// The same for float sums, as scan_monotone_piece.
+template <class Totals, class Job, class In, class Out, class Place, class Earlier>
+WF_INLINE void scan_monotone_edge(const Totals& totals, const Job& job, const In& in,
+                                  const Out& out, const Place& at, const Earlier& earlier) {
+  using math = math_of<Job>;
+  using value = typename Job::value;
+  const math& op = job.items.math;
+  const int skipped = at.skipped_in_run();
+  if (skipped >= at.items_in_run()) return;
+  run_halves<value, Place::run_bits> halves(totals.first_run, skipped);
+  WF_NO_UNROLL
+  for (int i = skipped; i < at.items_in_run(); ++i) {
+    const value item = math::lift(in.template load<typename In::item>(at.lane, i));
+    const value own = Job::is_inclusive ? item : neutral<math>();
+    const value result = after_earlier(earlier, fold_tree(op, halves.data(), i, own));
+    out.store(at.lane, i, math::template result<typename Out::item>(result));
+    append_block(op, halves.data(), halves.data(), 0, i, 0, item);
+  }
+}
+
 }  // namespace warpfold::detail

@@ -21,7 +21,7 @@ struct final_fold {
                        int64_t length) const {
     if (!is_wanted) return;
     const prefix<Value> all = is_tree ? fold_reduction(math, start, left, length)
-                                      : fold_prefix(math, start, left, length);
+                                      : fold_as_scan(math, start, left, length);
     write_item(at, 0, Math::template result<buffered_type<Result, Math>>(all.folded));
   }
 };

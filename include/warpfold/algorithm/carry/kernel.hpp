@@ -69,6 +69,24 @@ struct carried_sink {
     if (at.is_last_tile() && at.warp == 0) write_summary(tile.totals, tile.job, at.lane);
     if constexpr (Job::is_scan) {
       if (!at.has_whole_piece() && !at.has_edge()) return;
+      scan();
+      store_piece(tile.job.out, tile.output(), at);
+    }
+  }
+
+  WF_INLINE void scan() const {
+    const auto& at = tile.at;
+    if constexpr (is_monotone<math_of<Job>>) {
+      const auto earlier = carried_earlier(tile.totals, tile.job, at, node);
+      if (at.has_whole_piece()) {
+        scan_monotone_piece(tile.job, tile.input(), tile.output(), at, earlier);
+      } else {
+        scan_monotone_edge(tile.totals, tile.job, tile.input(), tile.output(), at, earlier);
+      }
+      if (tile.job.begin == 0 && at.tile == 0 && at.leads()) {
+        write_bare_start<Job>(tile.output(), tile.totals.start);
+      }
+    } else {
       const bool ends_piece = at.lane == hw::warp_size - 1 && at.items_in_piece() == at.piece_items;
       const prefix<value> base =
           carried_prefix(tile.totals, tile.job, at, at.warp + int{ends_piece});
@@ -77,7 +95,6 @@ struct carried_sink {
       } else {
         scan_edge(tile.totals, tile.job, tile.input(), tile.output(), at, base, node);
       }
-      store_piece(tile.job.out, tile.output(), at);
     }
   }
 };

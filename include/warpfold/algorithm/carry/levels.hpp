@@ -7,7 +7,7 @@
 
 #include <warpfold/algorithm/carry/job.hpp>
 #include <warpfold/algorithm/carry/place.hpp>
-#include <warpfold/tile/totals.hpp>
+#include <warpfold/tile/earlier_totals.hpp>
 
 namespace warpfold::detail {
 
@@ -126,6 +126,25 @@ WF_INLINE auto carried_prefix(const Totals& totals, const Job& job, const Place&
     return totals.piece[last_unit_of_block(pieces, level) & (max_tile_warps - 1)];
   };
   return fold_prefix_unrolled<log2_of(max_tile_warps)>(job.items.math, before, block, pieces);
+}
+
+/// For a whole warp: what a scan of float sums adds to each lane's run.
+template <class Totals, class Job, class Place, class Value>
+WF_INLINE auto carried_earlier(const Totals& totals, const Job& job, const Place& at,
+                               const Value& node) {
+  constexpr int piece_number_bits = summary_levels - Place::piece_bits;
+  earlier_totals<math_of<Job>> earlier(at.lane, node,
+                                       room_for_totals<Value, piece_number_bits>(at.warp));
+  WF_UNROLL
+  for (int level = 0; level < log2_of(max_tile_warps); ++level) {
+    if ((at.warp >> level & 1) != 0) earlier.append(blocks_among(totals.piece, at.warp)(level));
+  }
+  const int64_t tile = (job.begin >> at.tile_bits()) + at.tile;
+  earlier.append_blocks(totals.part + at.tile_bits(), uint32_t(tile));
+  if (tile >> 32 != 0)
+    earlier.append_blocks(totals.part + at.tile_bits() + 32, uint32_t(tile >> 32));
+  earlier.close(totals.start);
+  return earlier;
 }
 
 /// For one warp of the last tile, after the exchange.

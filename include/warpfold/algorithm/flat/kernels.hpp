@@ -44,9 +44,10 @@ struct scan_sink {
   using value = typename math::value;
   static constexpr bool writes_in_every_tile = true;
   /// In this kernel, cheap arithmetic on up to eight bytes leaves registers for the most blocks.
-  static constexpr int resident_blocks = is_worth_helpers<math> && sizeof(value) <= 8
-                                             ? max_resident_blocks
-                                             : resident_blocks_for(sizeof(value), math::is_plain);
+  static constexpr int resident_blocks =
+      is_worth_helpers<math> && sizeof(value) <= 8 && !is_complex_sum<math>
+          ? max_resident_blocks
+          : resident_blocks_for(sizeof(value), math::is_plain);
 
   const flat_source<Job>& tile;
   value node = blank<value>();
@@ -60,8 +61,13 @@ struct scan_sink {
   WF_INLINE void write() const {
     const auto& at = tile.at;
     if (at.items_in_piece() == 0) return;
-    const auto base = prefix_before_piece(tile.totals, tile.job.items.math, at, base_piece(at));
-    scan_piece(tile.job, tile.input(), tile.output(), at, base, node);
+    if constexpr (is_monotone<math>) {
+      scan_flat_sums(tile.job, tile.input(), tile.output(), at, tile.totals, node,
+                     room_for_totals<value>(at.warp));
+    } else {
+      const auto base = prefix_before_piece(tile.totals, tile.job.items.math, at, base_piece(at));
+      scan_piece(tile.job, tile.input(), tile.output(), at, base, node);
+    }
     store_piece(tile.job.out, tile.output(), at);
   }
 };

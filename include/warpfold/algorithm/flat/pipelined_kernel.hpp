@@ -147,7 +147,7 @@ struct pipelined_scan_kernel {
       hw::sync_warp();
       if (at.is_last_tile() && leads && !at.is_only_tile())
         retire_epoch(schedule.board, state.totals.epoch);
-      if (at.lane <= at.pieces()) {
+      if (!is_monotone<math> && at.lane <= at.pieces()) {
         state.base[at.lane] = prefix_before_piece(state.totals, job.items.math, at, at.lane);
       }
       hand_over(state.prefixed);
@@ -162,9 +162,17 @@ struct pipelined_scan_kernel {
       if (at.is_past_end()) return;
       if (at.items_in_piece() != 0) {
         const auto out = stage.template windows<output_windows>(at);
-        const prefix<value> base = state.base[base_piece(at)];
-        const value node = stage.node(at);
-        scan_piece(job, stage.template windows<input_windows>(at), out, at, base, node);
+        const auto in = stage.template windows<input_windows>(at);
+        if constexpr (is_monotone<math>) {
+          // The list takes the nodes' place. No array has the 2^32 pieces that would overfill it.
+          const value node = stage.node(at);
+          hw::sync_warp();
+          scan_flat_sums(job, in, out, at, state.totals, node, &stage.node(at) - at.lane);
+        } else {
+          const prefix<value> base = state.base[base_piece(at)];
+          const value node = stage.node(at);
+          scan_piece(job, in, out, at, base, node);
+        }
         store_piece(job.out, out, at);
       }
       hand_over(state.stored);

@@ -1,5 +1,5 @@
 // The reduction of segments by flags or keys, as an instance of the skeleton. A segment's result is
-// the segmented prefix after its tail, and the board counts the heads, which says where that result
+// the segmented scan's at its tail, and the board counts the heads, which says where that result
 // goes.
 //
 // Only a run's first tail can depend on earlier runs. So a thread passes over its run once, before
@@ -52,10 +52,9 @@ class marks_reduce_sink {
   WF_INLINE void write() {
     if (listed_.left() == 0) return;
     const uint32_t starts_with_head = tile_.heads.bits & 1;
-    const auto ends = tile_.prefixes_of_run(node_);
-    if (tails_ != 0 && starts_with_head == 0) finish_first_tail(hw::lowest_bit(tails_), ends);
+    const uint64_t heads_before = finish_first_tails(tails_ != 0 && starts_with_head == 0);
     // A segment has ended for each head up to the piece's first item, except the very first.
-    const auto ended = int64_t(ends.before_piece.heads + starts_with_head) - 1;
+    const auto ended = int64_t(heads_before + starts_with_head) - 1;
     store_tails(lanes<>::from_lane(ended, 0));
   }
 
@@ -80,13 +79,21 @@ class marks_reduce_sink {
   static WF_INLINE tile_tails& shared() { return hw::static_shared<tile_tails, void>(); }
 
   /// Returns the run's total. An item from the run's first head on becomes the prefix after it, and
-  /// an earlier one the tree of the largest aligned block that ends with it.
+  /// an earlier one the tree of the largest aligned block that ends with it. In a sum of floats
+  /// each becomes the tree of the run so far.
   WF_INLINE folded fold_run() const {
     auto item = tile_.nodes();
     result_cursor results{tile_.output(), tile_.at.lane};
-    const folded total = fold_block<run_length>(item, results, blank<node>(), 0).folded;
-    results.write(run_length - 1, total);
-    return total;
+    if constexpr (is_monotone<math_of<Job>>) {
+      const auto write = [&](int index, const node& tree) { results.write(index, tree.folded); };
+      return scan_monotone<run_length, true, source::step_items, true>(
+                 piece_math{}, all_valid{}, false, item, write, nothing_earlier{})
+          .folded;
+    } else {
+      const folded total = fold_block<run_length>(item, results, blank<node>(), 0).folded;
+      results.write(run_length - 1, total);
+      return total;
+    }
   }
 
   template <int Count>
@@ -106,7 +113,26 @@ class marks_reduce_sink {
     }
   }
 
-  /// For a tail with no head before it in its run.
+  /// For a whole warp. A lane `has_one` if its first tail has no head before it in its run. The
+  /// first lane gets the number of heads before the piece.
+  WF_INLINE uint64_t finish_first_tails(bool has_one) const {
+    if constexpr (is_monotone<math_of<Job>>) {
+      const auto& at = tile_.at;
+      const auto earlier = tile_.earlier_than_run(node_);
+      if (has_one) {
+        const auto run = tile_.output();
+        const int tail = hw::lowest_bit(tails_);
+        run.store(at.lane, tail, after_earlier(earlier, run.template load<folded>(at.lane, tail)));
+      }
+      return prefix_before_piece(tile_.totals, typename source::board_math{}, at, at.warp)
+          .folded.heads;
+    } else {
+      const auto ends = tile_.prefixes_of_run(node_);
+      if (has_one) finish_first_tail(hw::lowest_bit(tails_), ends);
+      return ends.before_piece.heads;
+    }
+  }
+
   WF_INLINE void finish_first_tail(int tail, const typename source::run_prefixes& ends) const {
     const auto run = tile_.output();
     const int count = tail + 1;

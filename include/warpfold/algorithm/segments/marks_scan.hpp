@@ -31,7 +31,6 @@ struct marks_scan_sink {
   WF_INLINE void write() const {
     using result = result_of<Job>;
     if (tile.at.items_in_piece() == 0) return;
-    const auto ends = tile.prefixes_of_run(node);
     const auto start = tile.job.items.start();
     auto item = tile.nodes();
     cursor_for<typename source::layout::output_windows> results{tile.output(), tile.at.lane};
@@ -41,8 +40,15 @@ struct marks_scan_sink {
                                                  op.within, start, reached.folded, at_head)
                                            : blank<result>());
     };
-    const end_prefixes<value> of_run{{{ends.before, 0}, false}, {ends.after, 0}};
-    scan_between<source::run_items, Job::is_inclusive>(op, all_valid{}, of_run, item, write_result);
+    if constexpr (is_monotone<math_of<Job>>) {
+      scan_monotone<source::run_items, Job::is_inclusive, source::step_items, true>(
+          op, all_valid{}, false, item, write_result, tile.earlier_than_run(node));
+    } else {
+      const auto ends = tile.prefixes_of_run(node);
+      const end_prefixes<value> of_run{{{ends.before, 0}, false}, {ends.after, 0}};
+      scan_between<source::run_items, Job::is_inclusive>(op, all_valid{}, of_run, item,
+                                                         write_result);
+    }
     store_piece(tile.job.out, tile.output(), tile.at);
   }
 };

@@ -23,6 +23,8 @@ struct marks_source : tile_source<Job, Layout, since_head<typename math_of<Job>:
   using node = typename piece_math::value;
   using value = typename board_math::value;
   static constexpr int run_items = Layout::run_items;
+  /// Of scan_monotone, which here keeps each sum twice.
+  static constexpr int step_items = trees_at_once<math> / 2;
   static constexpr int resident_blocks =
       resident_blocks_for(math::is_plain ? sizeof(folded) : sizeof(node), math::is_plain);
 
@@ -79,6 +81,14 @@ struct marks_source : tile_source<Job, Layout, since_head<typename math_of<Job>:
     const folded after = fold_lanes(piece_math{op}, entered, mine, at.lane + 1).folded.folded;
     const folded after_lane_below = lanes<>{at.lane}.from_below(after, 1);
     return {detail::choose(at.lane == 0, outer.folded, after_lane_below), after, outer};
+  }
+
+  /// For float sums, what stands in for those: all that is added to the run before its first head.
+  WF_INLINE earlier_totals<math> earlier_than_run(const node& mine) const {
+    earlier_totals<math> earlier(at.lane, mine, room_for_totals<folded>(at.warp));
+    earlier.append_tile(board_math{job.items.math}, totals, at);
+    earlier.close({blank<folded>(), true});
+    return earlier;
   }
 
  private:

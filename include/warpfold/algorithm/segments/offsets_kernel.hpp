@@ -177,7 +177,9 @@ struct offset_scan_kernel {
   }
 
   WF_INLINE void exchange_parts(tile_totals<value>& totals, const offset_tile& tile) const {
-    const bool has_total = tile.goes_on || (!reduces && tile.items == threads() * run_length);
+    const bool needs_prefix_after = !reduces && !is_monotone<math>;
+    const bool has_total =
+        tile.goes_on || (needs_prefix_after && tile.items == threads() * run_length);
     if (tile.part == 0 && !has_total) return;
     const board_walker at{
         tile.part, schedule.blocks.warps, warp_in_block(), thread() % hw::warp_size, !tile.goes_on,
@@ -203,9 +205,45 @@ struct offset_scan_kernel {
     return fold_prefix(job.items.math, before, blocks_of(buffer, of, runs), runs & (threads() - 1));
   }
 
+  /// What a scan of float sums adds to a run.
+  struct earlier_in_segment {
+    const tile_totals<value>& totals;
+    const buffer_type& buffer;
+    const segment_run& of;
+    uint32_t parts;
+
+    template <class Trees>
+    WF_INLINE void operator()(Trees& trees) const {
+      add_blocks(math{}, blocks_of(buffer, of, of.rank), of.rank, trees);
+      add_blocks(math{}, totals.part, parts, trees);
+      if (!totals.start.is_empty) add_to_each(math{}, value(totals.start.folded), trees);
+    }
+  };
+
   template <class Valid>
   WF_INLINE void scan_run(const tile_totals<value>& totals, const buffer_type& buffer,
                           const offset_tile& tile, const segment_run& of, Valid valid) const {
+    if constexpr (is_monotone<math>) {
+      const auto slots = buffer.run_from(of.start);
+      auto item = [&](int index) { return math::lift(load_shared<input>(slots[index])); };
+      const auto write = [&](int index, const value& folded) {
+        store_shared(slots[index], math::template result<output>(folded));
+      };
+      const earlier_in_segment earlier{totals, buffer, of, of.segment == 0 ? tile.part : 0};
+      const bool is_bare_start = totals.start.is_empty && of.rank == 0 && earlier.parts == 0;
+      // Most remainders are short, and a step costs the same however few items it has.
+      constexpr int step = trees_at_once<math> / (stl::is_same_v<Valid, all_valid> ? 1 : 2);
+      scan_monotone<run_length, Job::is_inclusive, step, false>(
+          job.items.math, valid, is_bare_start, item, write, earlier);
+    } else {
+      scan_by_prefixes(totals, buffer, tile, of, valid);
+    }
+  }
+
+  template <class Valid>
+  WF_INLINE void scan_by_prefixes(const tile_totals<value>& totals, const buffer_type& buffer,
+                                  const offset_tile& tile, const segment_run& of,
+                                  Valid valid) const {
     const prefix<value> before = prefix_after(totals, buffer, tile, of, of.rank);
     const auto slots = buffer.run_from(of.start);
     auto item = [&](int index) { return math::lift(load_shared<input>(slots[index])); };

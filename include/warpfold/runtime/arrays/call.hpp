@@ -24,6 +24,7 @@ struct formula_call {
   bool offsets_must_span = false;  ///< from 0 to the length
   bool is_reverse = false;
   bool has_start = true;  ///< whether an empty sequence has a result: an init, or an identity
+  init_rows further_inits{};
   policy chosen;
 
   explicit formula_call(const declaration& formula) : declared(&formula) {

@@ -16,8 +16,8 @@ fn expected<T: Number>(x: &[T], size: usize, block: usize, ops: &[&str]) -> Vec<
     add("broadcast", &|x| vec![x[size * 2 / 3]; size]);
     for name in ops {
         let (op, identity) = T::operator(name);
-        let prefixes =
-            |x: &[T]| order::prefixes(x, block, op).into_iter().map(|p| p.unwrap_or(identity));
+        let scan = if T::IS_REAL && *name == "plus" { order::reductions } else { order::prefixes };
+        let prefixes = |x: &[T]| scan(x, block, op).into_iter().map(|p| p.unwrap_or(identity));
         add(&format!("reduce {name}"), &|x| vec![order::reduce(x, block, op); size]);
         add(&format!("inclusive {name}"), &|x| prefixes(x).skip(1).collect());
         add(&format!("exclusive {name}"), &|x| prefixes(x).take(size).collect());
@@ -52,6 +52,26 @@ fn a_warp_folds_every_type_under_every_operator() {
     check::<u64>("warp_u64", shape, &[32], &OPERATORS);
     check::<f32>("warp_f32", shape, &[32], &OPERATORS[..4]);
     check::<f64>("warp_f64", shape, &[32], &OPERATORS[..4]);
+}
+
+#[test]
+fn a_sum_of_weights_never_steps_down_and_never_moves_at_a_zero() {
+    let (shape, size) = (Shape::new(1, 1000), 1000);
+    for (lowest, highest) in [(-140, 110), (-125, -125), (0, 0), (110, 110)] {
+        let scale = |i: i32| 2f64.powi(lowest + (highest - lowest) * i / 1000);
+        let weigh = |(x, i): (f32, i32)| (f64::from(x.max(0.0)) * scale(i)) as f32;
+        let x: Vec<f32> = random::<f32>(size).into_iter().zip(0..).map(weigh).collect();
+        let calls = expected(&x, size, size, &["plus", "max"]);
+        let out = Buffer::new(&x.repeat(2 * calls.len())).unwrap();
+        let (function, items) = (kernel("block_and_grid_f32"), Buffer::new(&x).unwrap());
+        unsafe { launch_cooperative!(function, shape, DEFAULT_STREAM, (items.view(), out.view())) }
+            .unwrap();
+        let place = calls.iter().position(|(name, _)| name.starts_with("inclusive plus")).unwrap();
+        let sums = &out.to_vec().unwrap()[place * size..][..size];
+        for (pair, item) in sums.windows(2).zip(&x[1..]) {
+            assert!(pair[1] >= pair[0].max(*item) && (*item != 0.0 || pair[1] == pair[0]));
+        }
+    }
 }
 
 #[test]

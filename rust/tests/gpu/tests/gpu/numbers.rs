@@ -6,6 +6,8 @@ use warpfold_device::Plain;
 pub const OPERATORS: [&str; 7] = ["plus", "times", "min", "max", "and", "or", "xor"];
 
 pub trait Number: Plain + Default {
+    const IS_REAL: bool = false;
+
     fn from_random(bits: u64) -> Self;
     fn bits(self) -> u64;
     fn operator(name: &str) -> (Op<Self>, Self);
@@ -51,6 +53,8 @@ macro_rules! integers {
 macro_rules! reals {
     ($($T:ident)*) => {$(
         impl Number for $T {
+            const IS_REAL: bool = true;
+
             /// Of either sign, from 1/4 to 4, so a warp's product stays in range.
             fn from_random(bits: u64) -> Self {
                 let size = (4.0 * (bits as f64 / u64::MAX as f64) - 2.0).exp2() as $T;

@@ -37,6 +37,11 @@ pub fn prefixes<T: Copy>(x: &[T], block: usize, op: Op<T>) -> Vec<Option<T>> {
     all
 }
 
+/// The same for a sum of floats, where each is the reduction of the items so far.
+pub fn reductions<T: Copy>(x: &[T], block: usize, op: Op<T>) -> Vec<Option<T>> {
+    (0..=x.len()).map(|m| (m != 0).then(|| reduce(&x[..m], block, op))).collect()
+}
+
 fn totals<T: Copy>(x: &[T], block: usize, op: Op<T>) -> Vec<T> {
     x.chunks(block).map(|items| tree(items, op)).collect()
 }

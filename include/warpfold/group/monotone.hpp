@@ -1,0 +1,123 @@
+// A group's scan of float sums, in the order of order/monotone.hpp.
+//
+// add_earlier_members adds to a member's `trees` the totals of the members before it. `x` is the
+// member's own total, padded. If WantsTree, it returns the tree of all the members.
+#pragma once
+
+#include <warpfold/group/blocks_fold.hpp>
+
+namespace warpfold::detail {
+
+/// Returns the tree of the lanes up to and including this one.
+template <class Lanes, class Math, class Value, int K>
+WF_INLINE Value add_earlier_lanes(const Lanes& scope, const Math& math, const Value& x,
+                                  array<Value, K>& trees) {
+  array<Value, 1> through_own{{x}};
+  WF_UNROLL
+  for (int half = 1; half < Lanes::static_size; half *= 2) {
+    const Value block = scope.from_lower_half(through_own[0], half);
+    add_to_each_if((scope.rank & half) != 0, math, block, through_own);
+    add_to_each_if((scope.rank & half) != 0, math, block, trees);
+  }
+  return through_own[0];
+}
+
+template <bool Inclusive, bool WantsTree, int Width, class Math, class Value, int K>
+WF_INLINE Value add_earlier_members(const lanes<Width>& scope, const Math& math, const Value& x,
+                                    array<Value, K>& trees) {
+  const Value through_own = add_earlier_lanes(scope, math, x, trees);
+  return WantsTree ? scope.from(through_own, Width - 1) : x;
+}
+
+template <class Value, int Warps>
+struct warp_nodes_scratch {
+  Value total_of[Warps];
+  Value node_of[Warps];  ///< the largest aligned block of warps that ends with each
+};
+
+template <bool WantsTree, class Scope, class Math, class Value, int K>
+WF_INLINE Value add_earlier_warps(const Scope& scope, const Math& math, const Value& x,
+                                  array<Value, K>& trees) {
+  auto& scratch = scope.template shared<warp_nodes_scratch<Value, Scope::max_warps>>();
+  const auto warp = scope.own_warp();
+  const Value through_own = add_earlier_lanes(warp, math, x, trees);
+  if (warp.rank + 1 == warp.count) scratch.total_of[scope.warp()] = through_own;
+  scope.sync();
+  constexpr int width = power_of_two_from(Scope::max_warps);
+  if (scope.warp() == 0) {
+    const bool has_warp = warp.rank < scope.warp_count();
+    Value node = neutral<Math>();
+    if (has_warp) node = scratch.total_of[warp.rank];
+    WF_UNROLL
+    for (int half = 1; half < width; half *= 2) {
+      const Value block = warp.from_lower_half(node, half);
+      node = combine_if((warp.rank + 1) % (2 * half) == 0, math, block, node, node);
+    }
+    if (has_warp) scratch.node_of[warp.rank] = node;
+  }
+  scope.sync();
+  add_blocks(math, blocks_among(scratch.node_of, scope.warp()), scope.warp(), trees);
+  const int all = WantsTree ? scope.warp_count() : 0;
+  return fold_tree(math, blocks_among(scratch.node_of, all), all, neutral<Math>());
+}
+
+/// Gives each member its tree, if it has one item. Only the rakers add and shuffle.
+template <bool Inclusive, bool WantsTree, class Scope, class Math, class Value>
+WF_INLINE Value rake_trees(const Scope& scope, const Math& math, const Value& x, Value& tree) {
+  auto& scratch = scope.template shared<raked_edges_scratch<Value>>();
+  const rakers<Scope> rake(scope);
+  rake.template deposit<Math>(x);
+  scope.sync();
+  auto trees = blank<array<Value, rake_items>>();
+  if (rake.is_raking()) {
+    trees = rake.template own_run<Value>();
+    grow_trees(math, trees);
+    const Value of_run = trees[rake_items - 1];
+    const Value through_own = add_earlier_lanes(scope.own_warp(), math, of_run, trees);
+    if (rake.warps() > 1 && scope.lane() == hw::warp_size - 1) {
+      scratch.of_warp[rake.warp()] = through_own;
+    }
+  }
+  if (rake.warps() > 1) scope.sync();
+  if (rake.run() < rake.runs()) {
+    if (rake.warps() > 1) {
+      const auto totals = load_whole(scratch.of_warp);
+      const bool is_late = rake.warp() >= 2;
+      add_to_each_if(rake.warp() % 2 != 0, math, detail::choose(is_late, totals[2], totals[0]),
+                     trees);
+      add_to_each_if(is_late, math, math.combine(totals[0], totals[1]), trees);
+    }
+    edges_of_members(scope).store(rake.run(), trees);
+  }
+  scope.sync();
+  auto& through = edges_of_members(scope);
+  if (Inclusive || scope.rank != 0)
+    tree = through.template get<Value>(scope.rank - int{!Inclusive});
+  return WantsTree ? through.template get<Value>(scope.size() - 1) : x;
+}
+
+template <bool Inclusive, bool WantsTree, int Threads, int BlockThreads, class Math, class Value,
+          int K>
+WF_INLINE Value add_earlier_members(const warps<Threads, BlockThreads>& scope, const Math& math,
+                                    const Value& x, array<Value, K>& trees) {
+  if constexpr (K == 1 && is_rakeable<Value>) {
+    return rake_trees<Inclusive, WantsTree>(scope, math, x, trees[0]);
+  } else {
+    return add_earlier_warps<WantsTree>(scope, math, x, trees);
+  }
+}
+
+template <bool Inclusive, bool WantsTree, class Link, class Math, class Value, int K>
+WF_INLINE Value add_earlier_members(const blocks<Link>& scope, const Math& math, const Value& x,
+                                    array<Value, K>& trees) {
+  const Value total = add_earlier_members<Inclusive, true>(scope.own, math, x, trees);
+  return scope.link.share(scope.own, total, [&](reader_of<Link, Value> read) {
+    auto total_of = totals_from<Value>(read);
+    const auto block = uint32_t(Link::block());
+    add_blocks(math, parts_of_block<Value>(scope.own, math, block, block, total_of).at, block,
+               trees);
+    return WantsTree ? tree_of_blocks<Link>(scope.own, math, Link::blocks(), read) : x;
+  });
+}
+
+}  // namespace warpfold::detail
