@@ -43,13 +43,20 @@ struct operands {
   }
 };
 
+/// A gate for each item; one for each channel, the same at every step; or one for each step of a
+/// head of 16 channels.
+enum class gating { per_item, per_channel, per_head };
+constexpr std::int64_t head_channels = 16;
+
 using call = void (*)(wf::gpu&, const operands&);
 
 // For float and bfloat16.
 template <class T>
 void cumsum(wf::gpu& on, const operands& with);
-template <class T>
+template <class T, gating Gates = gating::per_item>
 void recurrence(wf::gpu& on, const operands& with);
+template <class T>
+void argmax(wf::gpu& on, const operands& with);
 
 // For float.
 void flat_cumsum(wf::gpu& on, const operands& with);

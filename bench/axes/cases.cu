@@ -51,16 +51,12 @@ void declare(const char* table, const char* job, call timed, const std::vector<l
     const std::string name = each.name(job);
     const box shape = each.merged();
     const double written = double{its_trial::bytes_written} / (Recipe::reduces ? shape.length : 1);
-    declare_case({table,
-                  name,
-                  type,
-                  {shape.items()},
-                  clock::gpu,
-                  its_trial::bytes_read,
-                  static_cast<int>(written)});
+    const int read = Recipe::gates == gating::per_item ? its_trial::bytes_read
+                                                       : int{sizeof(typename Recipe::item)};
+    declare_case({table, name, type, {shape.items()}, clock::gpu, read, static_cast<int>(written)});
     add_contender(name, type, {"warpfold", "warpfold", role::ours},
                   trials_of<Recipe>(timed, shape, each.segments));
-    add_copy(name, type, its_trial::bytes_read + written);
+    add_copy(name, type, read + written);
   }
 }
 
@@ -119,6 +115,11 @@ void declare_recurrences() {
                                     {{32768, 1536}, 0, 16}};
   declare<gated_sum<float>>(table, "recurrence", recurrence<float>, layouts);
   declare<gated_sum<bf16>>(table, "recurrence", recurrence<bf16>, layouts);
+  declare<gated_sum<bf16, gating::per_channel>>(
+      table, "gate_per_channel", recurrence<bf16, gating::per_channel>, {{{8, 4096, 1536}, 1}});
+  declare<gated_sum<float, gating::per_head>>(table, "gate_per_head",
+                                              recurrence<float, gating::per_head>,
+                                              {{{2, 2048, 1024, head_channels}, 1}});
 }
 
 void declare_others() {
@@ -129,7 +130,12 @@ void declare_others() {
                      {rows, columns, {{16, two_to(22)}, 1}, {{two_to(21), 32}, 1}});
   declare<running_sum<bf16>>(table, "short_cumsum", cumsum<bf16>, {rows, columns});
   declare<log_of_sum>(table, "logcumsumexp", logcumsumexp, {rows, columns});
-  declare<maximum_and_place>(table, "cummax_indices", cummax_with_indices, {rows, columns});
+  declare<maximum_and_place<float, false>>(table, "cummax_indices", cummax_with_indices,
+                                           {rows, columns});
+  const layout vocabulary{{512, 50257}, 1};
+  declare<maximum_and_place<float, true>>(table, "argmax", argmax<float>,
+                                          {rows, columns, vocabulary});
+  declare<maximum_and_place<bf16, true>>(table, "argmax", argmax<bf16>, {rows, vocabulary});
   declare_sums(table, "packed_cumsum", {{{1024, 65536}, 1, 64}, {{65536, 1024}, 0, 64}});
 }
 

@@ -17,4 +17,12 @@ void cummax_with_indices(wf::gpu& on, const operands& with) {
                      wf::indices(with.items(with.indices)));
 }
 
+template <class T>
+void argmax(wf::gpu& on, const operands& with) {
+  wf::reduce(on, with.input<T>(), with.per_line(static_cast<T*>(with.out)), wf::axis(1),
+             wf::maximum{}, wf::indices(with.per_line(with.indices)));
+}
+template void argmax<float>(wf::gpu&, const operands&);
+template void argmax<__nv_bfloat16>(wf::gpu&, const operands&);
+
 }  // namespace bench::axes

@@ -15,6 +15,7 @@ struct recipe {
   using item = Item;
   static constexpr bool has_gates = false, has_indices = false, reduces = false,
                         is_float_sum = false;
+  static constexpr gating gates = gating::per_item;
 
   __device__ static float input(std::int64_t index) {
     return static_cast<float>(random_fraction(index));
@@ -41,18 +42,29 @@ struct total_sum : running_sum<float> {
   static constexpr bool reduces = true;
 };
 
-template <class Item>
+/// A product of gates is gate * 2^exponent. All of them are finite.
+template <class Item, gating Gates = gating::per_item>
 struct gated_sum : recipe<Item> {
   static constexpr bool has_gates = true;
+  static constexpr gating gates = Gates;
   struct value {
     float gate, state;
+    int exponent;
   };
-  __device__ static value lift(const operands& with, std::int64_t index, std::int64_t /*place*/) {
-    return {recipe<Item>::read(with.gates, index), recipe<Item>::read(with.in, index)};
+  __device__ static value step(float gate, float state, int exponent) {
+    int own = 0;
+    const float significand = frexpf(gate, &own);
+    return {significand, state, exponent + own};
   }
-  __device__ static float times(float x, float y) { return x == 0 || y == 0 ? 0 : __fmul_rn(x, y); }
+  __device__ static value lift(const operands& with, std::int64_t index, std::int64_t /*place*/) {
+    const std::int64_t gate = Gates == gating::per_channel ? index % with.shape.inner
+                              : Gates == gating::per_head  ? index / head_channels
+                                                           : index;
+    return step(recipe<Item>::read(with.gates, gate), recipe<Item>::read(with.in, index), 0);
+  }
   __device__ static value combine(value a, value b) {
-    return {times(a.gate, b.gate), times(b.gate, a.state) + b.state};
+    const auto kept = static_cast<float>(ldexp(double{b.gate} * a.state, b.exponent));
+    return step(__fmul_rn(a.gate, b.gate), __fadd_rn(kept, b.state), a.exponent + b.exponent);
   }
   __device__ static bool agrees(const operands& with, std::int64_t index, value expected) {
     return recipe<Item>::agrees(with, index, expected.state);
@@ -72,18 +84,19 @@ struct log_of_sum : recipe<float> {
   }
 };
 
-struct maximum_and_place : recipe<float> {
-  static constexpr bool has_indices = true;
+template <class Item, bool Reduces>
+struct maximum_and_place : recipe<Item> {
+  static constexpr bool has_indices = true, reduces = Reduces;
   struct value {
     float top;
     std::int32_t place;
   };
   __device__ static value lift(const operands& with, std::int64_t index, std::int64_t place) {
-    return {read(with.in, index), static_cast<std::int32_t>(place)};
+    return {recipe<Item>::read(with.in, index), static_cast<std::int32_t>(place)};
   }
   __device__ static value combine(value a, value b) { return a.top < b.top ? b : a; }
   __device__ static bool agrees(const operands& with, std::int64_t index, value expected) {
-    return recipe::agrees(with, index, expected.top) && with.indices[index] == expected.place;
+    return recipe<Item>::agrees(with, index, expected.top) && with.indices[index] == expected.place;
   }
 };
 

@@ -25,7 +25,7 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
       "warpfold: the states are wf::linear_recurrence's; a scan takes init and wf::total");
   constexpr bool is_refused =
       !operator_check<Named, first_positional<Rest...>, item_of<In>, item_of<Out>,
-                      typename start_type<init_among<Rest...>>::type>::passes;
+                      init_to_hold<typename start_type<init_among<Rest...>>::type>>::passes;
   auto op = pick_operator(rest...);
   static_assert(!is_shaped<decltype(op)>,
                 "warpfold: init comes after the operator, as in (..., wf::plus{}, init)");
@@ -36,7 +36,8 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
   using init_item =
       stl::conditional_t<is_bare_pointer, item_of<In>,  // so no second assertion fails
                          typename start_type<decltype(init)>::type>;
-  using acc = typename accumulator<Named, decltype(op), item_of<In>, item_of<Out>, init_item>::type;
+  using acc = typename accumulator<Named, decltype(op), item_of<In>, item_of<Out>,
+                                   init_to_hold<init_item>>::type;
   auto math = make_math<acc>(op);
   using math_type = decltype(math);
 
@@ -53,8 +54,11 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
 
   [[maybe_unused]] const auto indices = pick_value<option_name::indices>(rest...);
   constexpr bool has_indices = is_given<stl::remove_const_t<decltype(indices)>>;
-  using formula =
-      stl::conditional_t<has_indices, extreme_formula<math_type>, fold_formula<math_type>>;
+  using index = typename start_type<stl::remove_const_t<decltype(indices)>>::type;
+  using formula = stl::conditional_t<
+      has_indices,
+      extreme_formula<math_type, stl::conditional_t<sizeof(index) == 4, int32_t, int64_t>>,
+      fold_formula<math_type>>;
   using total_item = stl::conditional_t<Kind == line_kind::reduce, none, acc>;
   formula_call call = begin_line_call<formula>(along, rest...);
   call.has_start = has_start;
@@ -70,7 +74,6 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
   }
 
   if constexpr (has_indices) {
-    using index = item_of<stl::remove_const_t<decltype(indices)>>;
     static_assert(!is_given<init_item>, "warpfold: wf::indices takes no init, which has no index");
     static_assert(is_one_of<decltype(op), minimum, maximum> && order_is_hidden<math_type> &&
                       !is_double_word<acc>,
@@ -94,7 +97,7 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
 }  // namespace detail
 
 /// With wf::minimum or wf::maximum, also writes where on the axis each result came from. It has the
-/// output's shape. A NaN wins, and of equal values the lower index does.
+/// output's shape. A NaN wins, and of equal values, as -0 and +0 are, the lower index does.
 template <class Array>
 detail::axis_option<detail::option_name::indices, Array> indices(const Array& at) {
   return {at};

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <kernels/items.hpp>
+#include <warpfold/algorithm/axis/extreme.hpp>
 #include <warpfold/algorithm/axis/fold.hpp>
 #include <warpfold/algorithm/axis/recurrence.hpp>
-#include <warpfold/op/located.hpp>
 #include <warpfold/op/log_add_exp.hpp>
 #include <warpfold/order/tree.hpp>
 
@@ -15,6 +15,9 @@ using math_for = decltype(make_math<Acc>(stl::declval<Op>()));
 
 template <class Op, class Acc>
 using index_math = located_math<math_for<Op, Acc>>;
+/// For an axis of fewer than 2^31 positions.
+template <class Op, class Acc>
+using short_index_math = located_math<math_for<Op, Acc>, int32_t>;
 
 /// prefix(0) of a call that has no initial value.
 template <class Math>
@@ -28,16 +31,11 @@ WF_INLINE prefix<typename Math::value> bare_start() {
 
 /// The indices of minima or maxima, without their values.
 template <class Math>
-struct index_formula : fold_operands {
-  using math = Math;
+struct index_formula : located_formula<Math, fold_operands> {
   static constexpr int init = -1;
 
-  template <class At>
-  static WF_INLINE auto lift(const At& at) {
-    return math::lift(value_at<x>(at), at.index());
-  }
   template <int K, class T, class At>
-  static WF_INLINE T result(const At& /*at*/, const typename math::value& folded) {
+  static WF_INLINE T result(const At& /*at*/, const typename Math::value& folded) {
     return T(folded.index);
   }
 };

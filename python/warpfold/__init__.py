@@ -8,6 +8,7 @@ array([[1., 2., 3.],
        [1., 2., 3.]], dtype=float32)
 """
 
+from warpfold._carry import Carry
 from warpfold._errors import CompileError
 from warpfold._ops.argmax import argmax
 from warpfold._ops.argmin import argmin
@@ -33,11 +34,11 @@ from warpfold._ops.softmax import softmax
 from warpfold._ops.sum import sum
 from warpfold._ops.var import var
 from warpfold._paths import include_dir
-from warpfold._sharding.carry import Carry
 from warpfold._threads import get_num_threads, set_num_threads
 from warpfold._tuning import load_tuning
+from warpfold._version import VERSION
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 __all__ = [
     "Carry",

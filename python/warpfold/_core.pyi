@@ -166,6 +166,8 @@ def apply(
     An array is a pair of what was exported and its dtype. None is an operand that is not given.
     """
 
+def add_exponents(summary: bytes, accumulator: DType, /) -> bytes: ...
+
 class Shard:
     """A range of longer sequences, for a sum or, with gates, a recurrence.
 

@@ -16,7 +16,11 @@ indexed_float random_item_in<operation::callers, indexed_float, indexed_float>(
     random_source& random, const group_arithmetic::sequence& in, int position) {
   const bool is_nan = in.character % 3 == 0 && random.one_in(in.length / 3 + 1);
   const float nan = position % 2 == 0 ? NAN : -NAN;
-  return {is_nan ? nan : float(random.below(in.length / 4 + 2)), (position + 1) * 7919 % 100003};
+  const auto size = float(random.below(in.length / 4 + 2));
+  return {is_nan                          ? nan
+          : size == 0 && random.one_in(2) ? -size
+                                          : size,
+          (position + 1) * 7919 % 100003};
 }
 
 namespace {

@@ -69,6 +69,6 @@ def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def compose(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """The last axis has a gate and a state, neither of them 0."""
+    """The last axis has a gate and a state, neither of them 0. Products stay in range."""
     gate = multiply(earlier[..., 0], later[..., 0])
     return np.stack([gate, multiply(later[..., 0], earlier[..., 1]) + later[..., 1]], axis=-1)

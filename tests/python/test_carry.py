@@ -1,11 +1,13 @@
 """Chunks of any sizes give the bits of one call. The ranks of a group run the same kernels."""
 
 import itertools
+import pickle
 import tracemalloc
 from unittest import mock
 
 import numpy as np
 import pytest
+import released_carries
 import torch
 from hypothesis import given, strategies
 from libraries import (
@@ -137,6 +139,31 @@ def test_an_array_of_initial_states(library):
     assert_same_bits(joined(library, chunks, 0), wf.linear_recurrence(a, b, 0, initial=initial))
 
 
+@pytest.mark.parametrize("name", released_carries.CASES)
+def test_a_pickle_of_the_first_release_goes_on_as_one_call(name):
+    call, arrays, options = released_carries.CASES[name]
+    later = slice(released_carries.SAVED_LENGTH, None)
+    whole = getattr(wf, call)(*arrays, 0, **options)
+    released = pickle.loads((released_carries.FOLDER / f"{name}.pickle").read_bytes())
+    for carry in (pickle.loads(pickle.dumps(released)), released):
+        found = released_carries.go_on(carry, name, later)
+        assert_same_bits(np.asarray(found), np.asarray(whole if call == "sum" else whole[later]))
+
+
+def test_a_pickle_of_a_later_version_is_refused():
+    with pytest.raises(ValueError, match="has version 3, and only 1 to 2 can be read"):
+        wf.Carry().__setstate__({"version": 3})
+
+
+@on_both_backends
+def test_a_product_of_gates_may_leave_the_range_between_chunks(library):
+    a = np.repeat(np.float32([2, 0.5]), 256)
+    carry, random = wf.Carry(initial=2.0**-140), np.random.default_rng(5)
+    chunks = in_chunks(library, lambda a: carry.linear_recurrence(a, 0), [a], 0, False, random)
+    expected = 2.0**-140 * np.cumprod(a, dtype="float64")
+    assert_same_bits(joined(library, chunks, 0), expected.astype("float32"))
+
+
 def test_the_initial_state_may_change_after_the_first_chunk():
     initial = np.array([4.0])
     carry = wf.Carry(initial=initial)
@@ -203,7 +230,7 @@ def test_the_kernels_compile():
         for length in (3, 5):
             carry.linear_recurrence(0.5, np.ones(length, bfloat16))
 
-    words = ["mark_task", "affine<float>", "recurrence_link", "place_task"]
+    words = ["mark_task", "chained_steps<float>", "recurrence_link", "place_task"]
     sources = _core.rehearse(two_chunks)
     for word in words:
         source = next(source for source in sources if word in source)

@@ -1,6 +1,7 @@
 """Every rank makes the whole tensor, and compares its shard's results with the single call's."""
 
 import itertools
+import json
 import os
 import re
 import subprocess
@@ -390,8 +391,44 @@ def collectives() -> list[list[int]]:
 
 
 def test_only_lengths_and_summaries_travel(three):
-    bounds, total, row = 16, 8 * 8, 8 * 4
-    assert three.run(collectives) == [[24, bounds + total + 2 * row, bounds + total + row]] * 3
+    bounds, total, row = 16, 8 * 12, 8 * 4
+    assert three.run(collectives) == [[16, bounds + total + 2 * row, bounds + total + row]] * 3
+
+
+def gathered(numbers: list[int]) -> torch.Tensor:
+    together = torch.empty(distributed.get_world_size(), len(numbers), dtype=torch.int64)
+    distributed.all_gather_into_tensor(together.view(-1), torch.tensor(numbers))
+    return together
+
+
+def beside_the_first_release() -> str:
+    """Rank 1 sends what version 0.1.0 sent for this call, and reads the replies as that did."""
+    if distributed.get_rank() == 1:
+        sent = json.loads((Path(__file__).with_name("released") / "rank.json").read_text())
+        assert len(gathered(sent["header"])[:, 1].unique()) > 1
+        reports = gathered(list(sent["report"].encode().ljust(sent["report_length"])))
+        kind, message = json.loads(bytes(reports[0].tolist()))
+        assert kind == "ValueError"
+        return f"on rank 0: {message}"
+    with pytest.raises(ValueError, match="different versions") as refusal:
+        wfd.cumsum(torch.ones(4, 3), 0)
+    return str(refusal.value)
+
+
+def beside_a_later_release() -> str:
+    version = "9.0.0" if distributed.get_rank() == 1 else wf.__version__
+    with (
+        mock.patch("warpfold._sharding.ranks.VERSION", version),
+        pytest.raises(ValueError, match="the version of warpfold") as refusal,
+    ):
+        wfd.cumsum(torch.ones(4, 3), 0)
+    return str(refusal.value)
+
+
+def test_ranks_of_two_versions_refuse_each_other(three):
+    for meet, other in [(beside_the_first_release, "has 0.1.0"), (beside_a_later_release, "9.0.0")]:
+        (message,) = set(three.run(meet))
+        assert message.endswith(f"rank 0 has {wf.__version__}, and rank 1 {other}")
 
 
 X = "torch.ones(4, 3)"

@@ -148,6 +148,15 @@ def test_indices_are_of_the_first_extreme(library: Library, name, dtype, where, 
 
 
 @on_both_backends
+@pytest.mark.parametrize("name", ["max", "min"])
+def test_indices_take_the_zeros_as_equal(library: Library, name):
+    masked = 0 * np.random.default_rng(0).normal(size=(9, 700)).astype(np.float32)
+    for axis in (0, 1):
+        for call in (f"arg{name}", f"cumarg{name}"):
+            assert not library.get(getattr(wf, call)(library.put(masked), axis)).any()
+
+
+@on_both_backends
 @given(shapes_and_axes(), generators)
 def test_log_sums_take_masked_and_large_items(library: Library, where, random):
     shape, axis = where

@@ -91,6 +91,22 @@ def test_nothing_crosses_a_zero(library: Library):
     assert_same_bits(library.get(found), np.array([np.nan, np.nan, 2, 5], np.float32))
 
 
+@on_both_backends
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_it_stays_finite_where_a_loop_does(library: Library, dtype):
+    a = np.repeat([2, 0.5, 2], 128).astype(dtype)
+    found = wf.linear_recurrence(library.put(a), 0, initial=1e-30)
+    expected = np.float32(1e-30) * np.cumprod(a.real, dtype="float64")
+    assert_same_bits(library.get(found), expected.astype(dtype))
+
+
+@on_both_backends
+def test_a_nan_gate_gives_nan(library: Library):
+    a, b = np.array([[1, np.nan], [0, 1]], np.float32)
+    found = wf.linear_recurrence(library.put(a), library.put(b))
+    assert_same_bits(library.get(found), np.array([0, np.nan], np.float32))
+
+
 def test_gates_and_inputs_broadcast_and_promote():
     gates = np.array([0.5, 2], np.float32)
     found = wf.linear_recurrence(gates, np.ones((3, 1), np.int32), axis=0)

@@ -1,6 +1,9 @@
 // Three more arithmetics, in the sense of oracle_arithmetic.hpp.
 #pragma once
 
+#include <complex>
+#include <limits>
+
 #include "support/oracle_arithmetic.hpp"
 
 namespace oracle {
@@ -25,7 +28,7 @@ struct log_sum {
   static value identity() { return -HUGE_VALL; }
 };
 
-/// The minimum or maximum, with its place.
+/// The minimum or maximum, with its place: the first NaN, or the first of equals. Zeros are equal.
 template <operation Which, class Acc>
 struct placed_extreme {
   struct value {
@@ -40,8 +43,7 @@ struct placed_extreme {
     const value& second = a_is_first ? b : a;
     const auto kept = convert<double>(first.is);
     const auto best = convert<double>(extreme(Which == operation::max, first.is, second.is));
-    const bool stays =
-        std::isnan(kept) || (kept == best && std::signbit(kept) == std::signbit(best));
+    const bool stays = std::isnan(kept) || kept == best;
     return stays ? first : second;
   }
   template <class Out>
@@ -51,19 +53,53 @@ struct placed_extreme {
   static value identity() { return lift(built_in<Which, Acc>::identity().is); }
 };
 
-/// The maps h -> gate * h + state, one after another. A state alone has the gate 1.
+/// The maps h -> gate * h + state, one after another. A state alone has the gate 1. A product of
+/// gates has an exponent of any size.
 template <class Acc>
 struct gated {
+  using real = decltype(std::real(Acc{}));
+  struct unbounded {
+    Acc significand;
+    std::int64_t exponent;
+  };
   struct value {
-    Acc gate, state;
+    unbounded gate;
+    Acc state;
   };
 
-  static Acc times(const Acc& x, const Acc& y) {
-    return x == Acc(0) || y == Acc(0) ? Acc(0) : product(x, y);
+  static Acc scaled(const Acc& x, std::int64_t exponent) {
+    const int by = int(std::clamp<std::int64_t>(exponent, -5000, 5000));
+    if constexpr (is_complex<Acc>) {
+      return {std::ldexp(x.real(), by), std::ldexp(x.imag(), by)};
+    } else {
+      return std::ldexp(x, by);
+    }
   }
-  static value lift(const Acc& x) { return {Acc(1), x}; }
+  static bool is_finite(const Acc& x) {
+    return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
+  }
+  static unbounded split(const Acc& x, std::int64_t exponent = 0) {
+    if (x == Acc(0) || !is_finite(x)) return {x, 0};
+    const int own = std::ilogb(std::max(std::abs(std::real(x)), std::abs(std::imag(x))));
+    return {scaled(x, -own), exponent + own};
+  }
+
+  /// Rounded once, since each factor takes half of the exponent.
+  static Acc times(const unbounded& gate, const Acc& x) {
+    if (gate.significand == Acc(0)) return Acc(0);
+    if (x == Acc(0)) return sum(product(gate.significand, Acc(0)), Acc(0));
+    constexpr std::int64_t most = 3 * std::numeric_limits<real>::max_exponent / 2;
+    const unbounded state = split(x);
+    const std::int64_t exponent = std::clamp(gate.exponent + state.exponent, -most, most);
+    return product(scaled(gate.significand, exponent / 2),
+                   scaled(state.significand, exponent - exponent / 2));
+  }
+  static value step(const Acc& gate, const Acc& x) { return {split(gate), x}; }
+  static value lift(const Acc& x) { return step(Acc(1), x); }
   static value join(const value& a, const value& b) {
-    return {times(a.gate, b.gate), sum(times(b.gate, a.state), b.state)};
+    const bool resets = a.gate.significand == Acc(0) || b.gate.significand == Acc(0);
+    const Acc gates = resets ? Acc(0) : product(a.gate.significand, b.gate.significand);
+    return {split(gates, a.gate.exponent + b.gate.exponent), sum(times(b.gate, a.state), b.state)};
   }
   template <class Out>
   static Out result(const value& x) {

@@ -68,7 +68,7 @@ auto make_init([[maybe_unused]] const Init& init) {
 template <class Named, class In, class Out, class... Rest>
 using array_operator_check =
     operator_check<Named, first_positional<Rest...>, value_of<In>, value_of<Out>,
-                   typename init_type<init_among<Rest...>>::type>;
+                   init_to_hold<typename init_type<init_among<Rest...>>::type>>;
 
 /// Whether prefix(0), which an empty sequence gives, has a value.
 template <class Sequence, class... Rest>
@@ -153,8 +153,9 @@ auto make_sequence(const In& given, int64_t n, const Rest&... rest) {
       input_for<stl::conditional_t<stl::is_void_v<Named>, value_of<Out>, Named>>(given, rest...);
   using input = decltype(in);
   using named = stl::conditional_t<stl::is_same_v<input, In>, Named, value_of<input>>;
-  using acc = typename accumulator<named, decltype(op), value_of<input>, value_of<Out>,
-                                   typename init_type<init_among<Rest...>>::type>::type;
+  using acc =
+      typename accumulator<named, decltype(op), value_of<input>, value_of<Out>,
+                           init_to_hold<typename init_type<init_among<Rest...>>::type>>::type;
   auto math = make_math<acc>(op);
   auto init = make_init<decltype(math)>(detail::pick_init(rest...));
   auto count = pick_count(rest...);

@@ -87,8 +87,9 @@ struct group_call {
       is_bool<Item> && stl::is_same_v<typename operator_traits<op>::twin, built_in<operation::sum>>;
   using result =
       stl::conditional_t<stl::is_void_v<Named>, stl::conditional_t<counts_bools, int, Item>, Named>;
-  using acc = typename accumulator<Named, op, result,
-                                   stl::conditional_t<is_stored<init>, none, init>>::type;
+  using acc =
+      typename accumulator<Named, op, result,
+                           stl::conditional_t<is_stored<init>, none, init_to_hold<init>>>::type;
   using math_type = decltype(make_math<acc>(stl::declval<op>()));
   using value = typename math_type::value;
 

@@ -30,6 +30,22 @@ WF_INLINE uint32_t to_bfloats(float low, float high) {
 #endif
 }
 
+/// Whether `a` is above `b`, or below it. A NaN is beyond every number in both directions.
+template <bool Above, class Real>
+WF_INLINE bool is_beyond(Real a, Real b) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (sizeof(Real) == sizeof(float)) {
+    int answer;
+    asm("{.reg .pred p; setp.num.f32 p, %3, %3; setp.gtu.and.f32 p, %1, %2, p;"
+        " selp.s32 %0, 1, 0, p;}"
+        : "=r"(answer)
+        : "f"(Above ? a : b), "f"(Above ? b : a), "f"(b));
+    return answer != 0;
+  }
+#endif
+  return !(Above ? a <= b : b <= a) && is_equal(b, b);
+}
+
 /// Whether this is a constant expression, which cannot use the operations above.
 WF_INLINE constexpr bool is_compile_time() { return __builtin_is_constant_evaluated(); }
 

@@ -66,6 +66,10 @@ inline constexpr bool widens_short_floats = is_built_in<Op>;
 template <class T>
 using unless_void = stl::conditional_t<stl::is_void_v<T>, none, T>;
 
+/// The type that an init asks the accumulator to hold. An int, such as a plain 0, asks for none.
+template <class Init>
+using init_to_hold = stl::conditional_t<stl::is_same_v<Init, int>, none, Init>;
+
 template <class Op, class... Types>
 using default_accumulator = narrowest_holder<
     Types..., typename operator_traits<Op>::operand,
@@ -88,7 +92,8 @@ struct accumulator {
 
 /// The type that Op accumulates in when the caller names none. Pass void for what a call lacks.
 template <class Op, class Input, class Output = Input, class Init = void>
-using accumulator_t = typename detail::accumulator<void, Op, Input, detail::unless_void<Output>,
-                                                   detail::unless_void<Init>>::type;
+using accumulator_t =
+    typename detail::accumulator<void, Op, Input, detail::unless_void<Output>,
+                                 detail::init_to_hold<detail::unless_void<Init>>>::type;
 
 }  // namespace warpfold

@@ -1,55 +1,42 @@
 // The Math of a minimum or a maximum that also says where it is.
 #pragma once
 
+#include <warpfold/op/indexed.hpp>
 #include <warpfold/op/math_traits.hpp>
 
 namespace warpfold::detail {
 
-/// Extreme is the plain Math of the minimum or the maximum, whose values are integer keys.
-template <class Extreme>
+/// Extreme is the plain Math of the minimum or the maximum. Items compare as under wf::arg_min and
+/// wf::arg_max.
+template <class Extreme, class Index = int64_t>
 struct located_math {
   using accumulator = typename Extreme::accumulator;
-  using key = typename Extreme::value;
+  using number =
+      stl::conditional_t<is_real<accumulator>, native_real<accumulator>, typename Extreme::value>;
+  using value = indexed<number, Index>;
   static constexpr bool is_plain = true;
-
-  struct value {
-    key rank;
-    int64_t index;
-  };
+  // On bool, the two are `and` and `or`.
+  using op = arg_extreme<is_operation<Extreme, operation::maximum> ||
+                         is_operation<Extreme, operation::bit_or>>;
 
   template <class Item>
   static WF_INLINE value lift(const Item& item, int64_t index) {
-    key rank = Extreme::lift(item);
-    if constexpr (is_real<accumulator>) {
-      // NaNs have many keys, and none may beat another.
-      const key infinity = Extreme::lift(identity_of<opposite, accumulator>());
-      if (beats(rank, infinity)) rank = Extreme::lift(detail::bit_cast<float>(0x7fc00000));
-    }
-    return {rank, index};
+    return {detail::convert<number>(detail::convert<accumulator>(item)), Index(index)};
   }
-  static WF_INLINE value identity() { return {Extreme::identity(), -1}; }
-
+  static WF_INLINE value identity() {
+    return lift(Extreme::template result<accumulator>(Extreme::identity()), -1);
+  }
   static WF_INLINE value combine(const value& left, const value& right) {
-    const bool takes_right =
-        left.rank == right.rank ? right.index < left.index : beats(right.rank, left.rank);
-    return detail::choose(takes_right, right, left);
+    return op{}(left, right);
   }
 
   template <class Out>
   static WF_INLINE Out result(const value& x) {
-    return Extreme::template result<Out>(x.rank);
+    return detail::convert<Out>(x.value);
   }
-
- private:
-  // On bool, they are `and` and `or`.
-  static constexpr bool is_maximum =
-      is_operation<Extreme, operation::maximum> || is_operation<Extreme, operation::bit_or>;
-  static constexpr operation opposite = is_maximum ? operation::minimum : operation::maximum;
-
-  static WF_INLINE bool beats(key a, key b) { return is_maximum ? b < a : a < b; }
 };
 
-template <class Extreme>
-inline constexpr bool grouping_is_hidden<located_math<Extreme>> = true;
+template <class Extreme, class Index>
+inline constexpr bool grouping_is_hidden<located_math<Extreme, Index>> = true;
 
 }  // namespace warpfold::detail

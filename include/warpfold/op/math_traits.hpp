@@ -49,17 +49,6 @@ template <class Math>
 inline constexpr bool is_complex_sum =
     is_operation<Math, operation::sum> && is_complex<typename Math::accumulator>;
 
-/// A cheaper Math to try first on a run. If is_right refuses the total that it gives, the run is
-/// done again with the Math itself. Only the recurrence has one.
-template <class Math, class = void>
-struct quick_math {
-  static constexpr bool can_be_wrong = false;
-  static WF_INLINE const Math& of(const Math& math) {
-    return math;  // NOLINT(bugprone-return-const-ref-from-parameter): a kernel's own member
-  }
-  static WF_INLINE bool is_right(const typename Math::value& /*total*/) { return true; }
-};
-
 /// Whether some value changes no bit of any other. For a sum of floats that is -0, not the
 /// identity.
 template <class Math>

@@ -54,13 +54,13 @@ WF_INLINE Value lane_prefixes(const Math& math, int lane, const prefix<Value>& b
                               const Value& node, Valid valid_lanes, int width) {
   const int block = has_item(valid_lanes, lane) ? (lane + 1) & ~lane : 0;
   const bool follows_before = block == lane + 1;
-  Value after = before.then(math, node, Math::is_plain || follows_before).folded;
+  Value after = before.then(for_prefixes(math), node, Math::is_plain || follows_before).folded;
   const int follows_lane = follows_before ? 0 : block;
   WF_UNROLL
   for (int distance = hw::warp_size / 4; distance > 0; distance /= 2) {
     if (4 * distance > width) continue;
     const Value below = lanes<>{lane}.from_below(after, distance);
-    after = combine_if(follows_lane == distance, math, below, node, after);
+    after = combine_if(follows_lane == distance, for_prefixes(math), below, node, after);
   }
   return after;
 }

@@ -73,8 +73,8 @@ WF_INLINE typename Math::value tree_total(const Math& math, Valid valid, Item& i
   }
 }
 
-/// The Math with which tree_scan extends a prefix. A quick_math overloads this, since what it
-/// assumes of a run's items need not hold for the prefix before them.
+/// The Math with which a scan extends a prefix. The recurrence overloads this, since it needs only
+/// a prefix's state.
 template <class Math>
 WF_INLINE const Math& for_prefixes(const Math& math) {
   return math;  // NOLINT(bugprone-return-const-ref-from-parameter): used within one expression

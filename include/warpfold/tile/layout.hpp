@@ -16,8 +16,7 @@ struct tile_layout {
   static constexpr bool is_reverse = Sequence::is_reverse;
 
   /// A search for an extreme takes items in any order, and so can read an iterator where it lies.
-  static constexpr bool skips_buffer = !is_given<Result> &&
-                                       is_given<typename ranking_of<math>::type> &&
+  static constexpr bool skips_buffer = !is_given<Result> && finds_extreme<math> &&
                                        !stl::is_pointer_v<input> && !buffers::has_buffers;
   /// Otherwise a tile is sized by the arrays that it reads, however wide its mapped items are.
   static constexpr bool keeps_items = is_given<Result> || !(buffers::has_buffers || skips_buffer);

@@ -1,6 +1,7 @@
 // What a warp does with its piece once it is loaded. Both schedules take these steps.
 #pragma once
 
+#include <warpfold/group/lanes.hpp>
 #include <warpfold/tile/earlier_totals.hpp>
 #include <warpfold/tile/extremes.hpp>
 #include <warpfold/tile/run.hpp>
@@ -12,9 +13,8 @@ template <class Math, class Piece, class Place>
 WF_INLINE typename Math::value total_of_piece(const Math& math, const Piece& in, const Place& at) {
   const lanes<> warp{at.lane};
   if (at.items_in_piece() == Place::piece_items) {
-    if constexpr (is_given<typename ranking_of<Math>::type>) {
-      auto found = blank<typename Math::value>();
-      if (find_extreme<Math>(in, at.lane, found)) return found;
+    if constexpr (finds_extreme<Math>) {
+      return reduce_members(warp, math, extreme_of_lane(math, in, at.lane), all_valid{});
     } else {
       return reduce_members(warp, math, total_of_run(math, in, at.lane, all_valid{}), all_valid{});
     }

@@ -33,12 +33,14 @@ status locate(cpu& on, const typed_lines& lines) {
 }
 
 template <class State>
-struct recurrence_step : basic_step<affine_math<State>, State> {
+struct recurrence_step : basic_step<recurrence_math<State>, State> {
   static constexpr bool has_gates = true;
 
-  static affine<State> lift(const State& b, const State& a) { return {a, b}; }
+  static chained_steps<State> lift(const State& b, const State& a) {
+    return affine_math<State>::lift(affine<State>{a, b});
+  }
   template <class Out>
-  static Out result(const affine<State>& x) {
+  static Out result(const chained_steps<State>& x) {
     return convert<Out>(x.state);
   }
 };

@@ -48,6 +48,11 @@ struct folding {
 template <class Op>
 struct locating {
   template <class Acc>
+  using form = index_formula<short_index_math<Op, Acc>>;
+};
+template <class Op>
+struct locating_far {
+  template <class Acc>
   using form = index_formula<index_math<Op, Acc>>;
 };
 struct recurring {
@@ -81,12 +86,26 @@ constexpr operation_facts operations[] = {
     {"fold_formula", "math_for", "minimum", facts_among<folding<minimum>, ordered>},
     {"fold_formula", "math_for", "maximum", facts_among<folding<maximum>, ordered>},
     {"fold_formula", "math_for", "log_add_exp", facts_among<folding<log_add_exp>, native_reals>},
-    {"index_formula", "index_math", "minimum", facts_among<locating<minimum>, ordered>},
-    {"index_formula", "index_math", "maximum", facts_among<locating<maximum>, ordered>},
+    {"index_formula", "short_index_math", "minimum", facts_among<locating<minimum>, ordered>},
+    {"index_formula", "short_index_math", "maximum", facts_among<locating<maximum>, ordered>},
     {"fold_formula", "math_for", "expression",
      facts_among<folding<expression>, joined<ordered, complex_types>>},
     {"recurrence_formula", "", "", facts_among<recurring, joined<native_reals, complex_types>>},
 };
+
+/// For argmin and argmax along an axis whose indices need 64 bits.
+constexpr operation_facts far_locations[] = {
+    {"index_formula", "index_math", "minimum", facts_among<locating_far<minimum>, ordered>},
+    {"index_formula", "index_math", "maximum", facts_among<locating_far<maximum>, ordered>},
+};
+
+const operation_facts& facts_for(const fold_call& call) {
+  const bool is_argmax = call.operation == fold_operation::argmax;
+  const bool is_far = call.lines.length() > highest_integer<int32_t>();
+  return is_far && (is_argmax || call.operation == fold_operation::argmin)
+             ? far_locations[int{is_argmax}]
+             : operations[int(call.operation)];
+}
 
 class launcher {
  public:
@@ -94,7 +113,7 @@ class launcher {
       : on_(on),
         call_(call),
         lines_(call.lines),
-        operation_(operations[int(call.operation)]),
+        operation_(facts_for(call)),
         math_(operation_.facts(call.accumulator)) {}
 
   status run() const {
@@ -133,7 +152,7 @@ class launcher {
     std::string result(spelling_of(call_.result));
     std::string form;
     if (call_.operation == fold_operation::recurrence) {
-      if (!is_scan()) result = instance("affine", result);  // it reduces to one step
+      if (!is_scan()) result = instance("chained_steps", result);  // it reduces to one step
       form = instance("line_form", instance(operation_.form, state), spelling_of(lines_.kind), item,
                       result, state, total, spelling_of(call_.gate));
     } else {

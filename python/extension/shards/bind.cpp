@@ -2,6 +2,7 @@
 // summaries of all the shards. Both passes are ordinary calls on its aligned blocks.
 #include <warpfold/algorithm/axis/lines.hpp>
 
+#include "arrays/typed.hpp"
 #include "dispatch.hpp"
 #include "shards/plan.hpp"
 #include "shards/tasks.hpp"
@@ -116,7 +117,11 @@ class shard {
   int64_t state_bytes() const { return int64_t(bytes_of(call_.accumulator)); }
   int64_t result_bytes() const { return int64_t(bytes_of(call_.result)); }
   int64_t total_bytes() const {
-    return (call_.operation == fold_operation::recurrence ? 2 : 1) * state_bytes();
+    if (call_.operation != fold_operation::recurrence) return state_bytes();
+    int64_t bytes = 0;
+    with_type(joined<native_reals, complex_types>{}, call_.accumulator,
+              [&](auto tag) { bytes = sizeof(chained_steps<typename decltype(tag)::type>); });
+    return bytes;
   }
   /// The offsets, and then the edges.
   int64_t scratch_bytes() const {
@@ -251,9 +256,25 @@ class shard {
   shard_plan plan_;
 };
 
+/// A recurrence's summary in a pickle of version 1, as a summary of today.
+nb::bytes add_exponents(const nb::bytes& first, dtype accumulator) {
+  std::string summary(first.c_str(), lesser(first.size(), sizeof(shard_range)));
+  with_type(joined<native_reals, complex_types>{}, accumulator, [&](auto tag) {
+    using math = affine_math<typename decltype(tag)::type>;
+    typename math::first_value saved{};
+    for (size_t at = sizeof(shard_range); at + sizeof saved <= first.size(); at += sizeof saved) {
+      hw::copy_bytes(&saved, first.c_str() + at, sizeof saved);
+      const typename math::value steps = math::from_first(saved);
+      summary.append(reinterpret_cast<const char*>(&steps), sizeof steps);
+    }
+  });
+  return nb::bytes(summary.data(), summary.size());
+}
+
 }  // namespace
 
 void bind_shards(nb::module_& module) {
+  module.def("add_exponents", add_exponents);
   const auto value = nb::arg();
   const auto maybe = nb::arg().none();
   nb::class_<shard>(module, "Shard")

@@ -215,7 +215,8 @@ def linear_recurrence(
 ) -> Any:
     """`h[t] = a[t] * h[t-1] + b[t]` along an axis, in parallel.
 
-    A zero gate or a zero state times anything is zero, so not even a NaN crosses a reset.
+    A zero gate is a reset that not even a NaN crosses. A product of gates has its own exponent, so
+    only a state can overflow.
 
     Args:
         a: The gates: an array or a number, which is broadcast with `b`.

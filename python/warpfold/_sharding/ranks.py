@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from numpy.exceptions import AxisError
@@ -16,8 +16,9 @@ from torch.autograd import forward_ad
 
 from warpfold._sharding.requests import Request, first_difference
 from warpfold._sharding.shard import Shard
+from warpfold._version import VERSION
 
-_FAILED = _NO_NUMBER = -1
+_FAILED = -1
 _REPORT_BYTES = 4096
 _ERRORS = (AxisError, TypeError, ValueError, MemoryError, NotImplementedError, RuntimeError)
 
@@ -81,10 +82,10 @@ def _report_of(error: Exception) -> list[str]:
     return [kind.__name__, str(error)[: _REPORT_BYTES // 8]]
 
 
-def _raise_together(
+def _compare_reports(
     report: object, cause: Exception | None, group: Any, device: torch.device
-) -> NoReturn:
-    """A report is a rank's signature, or its error."""
+) -> None:
+    """A report is a rank's signature, or its error. All raise, unless the signatures agree."""
     text = json.dumps(report, ensure_ascii=False).encode(errors="replace").ljust(_REPORT_BYTES)
     gathered = bytes(_gather_numbers(list(text[:_REPORT_BYTES]), group, device))
     starts = range(0, len(gathered), _REPORT_BYTES)
@@ -93,12 +94,12 @@ def _raise_together(
         if isinstance(each, list):
             kind = next(kind for kind in _ERRORS if kind.__name__ == each[0])
             raise kind(f"on rank {rank}: {each[1]}") from cause
-    name, first, other, rank = next(
-        (*difference, rank)
-        for rank, signature in enumerate(reports)
-        if (difference := first_difference(reports[0], signature))
-    )
-    raise ValueError(f"the ranks disagree on {name}: rank 0 has {first}, and rank {rank} {other}")
+    for rank, signature in enumerate(reports):
+        if difference := first_difference(reports[0], signature):
+            name, first, other = difference
+            raise ValueError(
+                f"the ranks disagree on {name}: rank 0 has {first}, and rank {rank} {other}"
+            )
 
 
 def is_recorded(request: Request) -> bool:
@@ -128,7 +129,9 @@ def _read_for_group(read: Callable[[], Request], device_types: list[str]) -> Req
 
 
 def _digest(value: object) -> int:
-    return int.from_bytes(hashlib.blake2b(repr(value).encode(), digest_size=7).digest(), "little")
+    """It is negative. Version 0.1.0 sends no version, and is known by digests that are not."""
+    digest = hashlib.blake2b(repr(value).encode(), digest_size=7).digest()
+    return ~int.from_bytes(digest, "little")
 
 
 def agree(read: Callable[[], Request], group: Any, initial: Any) -> tuple[Request, Ranks]:
@@ -139,19 +142,28 @@ def agree(read: Callable[[], Request], group: Any, initial: Any) -> tuple[Reques
     group = distributed.group.WORLD if group is None else group
     device_types = [each.split(":")[0] for each in distributed.get_backend_config(group).split(",")]
 
+    # The sizes of the header and of a report are the same in every version, or ranks would hang.
     request, failure = None, None
+    number = initial if isinstance(initial, int | float | complex) else None
     try:
         request = _read_for_group(read, device_types)
-        number = _digest(initial) if isinstance(initial, int | float | complex) else _NO_NUMBER
-        header = [request.shard.length, _digest(request.signature), number]
+        report: object = {"the version of warpfold": VERSION, **request.signature}
+        header = [request.shard.length, _digest((report, number))]
     except Exception as error:  # the others must hear of it, whatever it is, or they would wait
-        failure, header = error, [_FAILED, 0, _NO_NUMBER]
+        failure, report, header = error, _report_of(error), [_FAILED, _FAILED]
 
     device = _device_for_numbers(device_types, request)
     headers = _gather_numbers(header, group, device)
-    lengths, digests, numbers = headers[::3], headers[1::3], set(headers[2::3])
-    if request is None:
-        _raise_together(_report_of(failure or RuntimeError()), failure, group, device)
-    if _FAILED in lengths or len(set(digests)) > 1:
-        _raise_together(request.signature, None, group, device)
-    return request, Ranks(group, own, lengths, len(numbers) == 1 and _NO_NUMBER not in numbers)
+    lengths, digests = headers[::2], headers[1::2]
+    if max(digests) >= 0:
+        report = _report_of(
+            ValueError(
+                f"the ranks run different versions of warpfold: rank {own} has {VERSION}, and "
+                f"rank {digests.index(max(digests))} has 0.1.0"
+            )
+        )
+    are_alike = _FAILED not in lengths and len(set(digests)) == 1
+    if not are_alike:  # it may be only that they give one initial state in different forms
+        _compare_reports(report, failure, group, device)
+    assert request is not None
+    return request, Ranks(group, own, lengths, are_alike and number is not None)

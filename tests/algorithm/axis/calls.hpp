@@ -57,7 +57,14 @@ class axis_call final : public axis_subject {
   void make_items(random_source& random, std::int64_t count, void* items,
                   void* gates) const override {
     fill<which>(random, count, static_cast<In*>(items));
-    if constexpr (has_gates) fill<operation::product>(random, count, static_cast<In*>(gates));
+    if constexpr (has_gates) {
+      fill<operation::product>(random, count, static_cast<In*>(gates));
+      if constexpr (oracle::is_real<In>) {
+        while (count > 0 && random.one_in(2)) {
+          add_excursion(random, count, static_cast<In*>(items), static_cast<In*>(gates));
+        }
+      }
+    }
   }
 
   void make_init(random_source& random, void* init) const override {
@@ -75,7 +82,8 @@ class axis_call final : public axis_subject {
     for (std::int64_t i = 0; i < with.length; ++i) {
       x.push_back(arithmetic::lift(oracle::convert<Acc>(static_cast<const In*>(with.in)[i])));
       if constexpr (has_gates) {
-        x.back().gate = oracle::convert<Acc>(static_cast<const In*>(with.gates)[i]);
+        x.back().gate =
+            arithmetic::split(oracle::convert<Acc>(static_cast<const In*>(with.gates)[i]));
       }
       if constexpr (has_indices) x.back().place = with.first_place + i * with.direction;
     }
@@ -109,12 +117,34 @@ class axis_call final : public axis_subject {
         if (i > 0 && random.one_in(3)) items[i] = items[i - 1 - random.below(i) % 200];  // a tie
       }
     }
+    if constexpr (has_indices && oracle::is_real<In>) {
+      // As after masking by a product, zeros of both signs.
+      for (std::int64_t i = random.one_in(4) ? random.below(count + 1) : 0; i > 0; --i) {
+        items[i - 1] = oracle::convert<In>(random.one_in(2) ? 0.0 : -0.0);
+      }
+    }
     if constexpr (oracle::is_real<In> || oracle::is_complex<In>) {
       const double specials[] = {0.0, -0.0, -HUGE_VAL, HUGE_VAL, NAN};
       while (count > 0 && random.one_in(5)) {
         const std::int64_t first = random.one_in(4) ? 0 : random.below(count);
         std::fill_n(items + first, random.one_in(4) ? 1 + random.below(count - first) : 1,
                     oracle::convert<In>(specials[random.below(5)]));
+      }
+    }
+  }
+
+  /// Gates whose product leaves the accumulator's range, and often comes back. With no inputs
+  /// there, the state from before them shows in the results.
+  static void add_excursion(random_source& random, std::int64_t count, In* items, In* gates) {
+    constexpr int range = std::numeric_limits<Acc>::max_exponent;
+    const int first_exponent = int(random.between(-1.1, 0.3) * range) >> random.below(6);
+    const std::int64_t length = 1 + random.below(2 * range / (std::abs(first_exponent) + 1) + 4);
+    const bool has_inputs = random.one_in(2);
+    std::int64_t i = random.below(count);
+    for (const int exponent : {first_exponent, random.one_in(3) ? 0 : -first_exponent}) {
+      for (const std::int64_t end = std::min(i + length, count); i < end; ++i) {
+        gates[i] = oracle::convert<In>(std::ldexp(oracle::convert<double>(gates[i]), exponent));
+        if (!has_inputs) items[i] = oracle::convert<In>(random.one_in(2) ? 0.0 : -0.0);
       }
     }
   }

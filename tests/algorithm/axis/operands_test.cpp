@@ -104,11 +104,12 @@ struct neighbours_formula : detail::line_formula {
       {{"extra"}}};
 
   template <class At>
-  static WF_HOST_DEVICE wf::affine<float> lift(const At& at) {
-    return {at.is_first() ? 0 : detail::value_at<a>(at), detail::value_at<g>(at)};
+  static WF_HOST_DEVICE math::value lift(const At& at) {
+    return math::lift(
+        wf::affine<float>{at.is_first() ? 0 : detail::value_at<a>(at), detail::value_at<g>(at)});
   }
   template <int K, class T, class At>
-  static WF_HOST_DEVICE T result(const At& at, const wf::affine<float>& folded) {
+  static WF_HOST_DEVICE T result(const At& at, const math::value& folded) {
     if constexpr (K == count) {
       return T(at.length());
     } else if constexpr (K == t) {

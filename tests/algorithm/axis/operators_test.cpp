@@ -116,6 +116,7 @@ TEST_F(AxisOperators, MinimumWithIndices) {
   EXPECT_TRUE(matches_oracle(scan));
   EXPECT_TRUE(matches_oracle(reduction));
   EXPECT_TRUE(matches_when_empty(reduction));
+  EXPECT_TRUE(matches_when_broadcast(reduction));
 }
 
 TEST_F(AxisOperators, LowerIndexWinsInEitherDirection) {
@@ -132,6 +133,16 @@ TEST_F(AxisOperators, LowerIndexWinsInEitherDirection) {
   scan(wf::reverse);
   EXPECT_TRUE(places.holds({1, 1, 3, 3, 4}));
   EXPECT_TRUE(out.holds({7, 7, 7, 7, 1}));
+}
+
+TEST_F(AxisOperators, ZerosTieAndTheResultIsTheItemAtItsIndex) {
+  const buffer<float> in{-0.0F, 0.0F};
+  const buffer<float> out(2);
+  const buffer<int64_t> places(2);
+  wf::inclusive_scan(on, floats{in.data(), {2}}, floats{out.data(), {2}}, wf::axis(0),
+                     wf::maximum{}, wf::indices(wf::view<int64_t>{places.data(), {2}}));
+  EXPECT_TRUE(places.holds({0, 0}));
+  EXPECT_TRUE(out.holds({-0.0F, -0.0F}));
 }
 
 TEST_F(Brief, AxisOperators) {

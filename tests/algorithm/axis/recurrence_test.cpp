@@ -21,6 +21,7 @@ TEST_F(Recurrence, Floats) {
   EXPECT_TRUE(matches_oracle(call));
   EXPECT_TRUE(matches_at_every_boundary(call));
   EXPECT_TRUE(matches_on_long_lines(call));
+  EXPECT_TRUE(matches_when_broadcast(call));
   EXPECT_TRUE(matches_when_empty(call));
   EXPECT_TRUE(survives_bad_offsets(call));
 }
@@ -34,6 +35,7 @@ TEST_F(Recurrence, ComplexFloats) {
 #if defined(WF_TEST_TOOLKIT)
 TEST_F(Recurrence, ShortFloats) {
   EXPECT_TRUE(matches_oracle(recurrence_along<__nv_bfloat16, float>(on)));
+  EXPECT_TRUE(matches_when_broadcast(recurrence_along<__nv_bfloat16, float>(on)));
   EXPECT_TRUE(matches_oracle(recurrence_along<__half, float>(on)));
 }
 #endif
@@ -108,6 +110,48 @@ TEST_F(Recurrence, NothingCrossesAZeroGate) {
   EXPECT_EQ(std::vector(h.begin() + 2, h.end()), (std::vector<float>{1, 3, 7}));
 }
 
+template <class T, class... Options>
+std::vector<T> states_of(backend& on, const std::vector<T>& gates, const std::vector<T>& inputs,
+                         const Options&... options) {
+  const buffer<T> a(gates);
+  const buffer<T> h(inputs);
+  const wf::view<T> in_place{h.data(), {inputs.size()}};
+  wf::linear_recurrence(on, wf::view<T>{a.data(), {gates.size()}}, in_place, in_place, wf::axis(0),
+                        options...);
+  return h.read();
+}
+
+/// With no inputs and gates that are powers of two, a loop is exact. This one takes the state from
+/// one end of the range to the other and back.
+template <class T, class Real>
+testing::AssertionResult follows_a_loop(backend& on, T unit, Real lowest, int steps, Real gate) {
+  std::vector<T> gates;
+  for (const Real each : {gate, 1 / gate, gate, 1 / gate})
+    gates.insert(gates.end(), steps, unit * each);
+  std::vector<T> expected;
+  const T initial = unit * lowest;
+  T h = initial;
+  for (const T& each : gates) expected.push_back(h = each * h + T(0));
+  const auto found = states_of(on, gates, std::vector<T>(gates.size()), wf::initial_state(initial));
+  return same_bits(bytes_of(found), bytes_of(expected), sizeof(T));
+}
+
+TEST_F(Recurrence, StaysFiniteWhereALoopDoes) {
+  EXPECT_TRUE(follows_a_loop(on, 1.0F, 1e-30F, 128, 2.0F));
+  EXPECT_TRUE(follows_a_loop(on, -1.0F, 0x1p-149F, 276, 2.0F));
+  EXPECT_TRUE(follows_a_loop(on, 1.0F, 0x3p-140F, 2, 0x1p126F));
+  EXPECT_TRUE(follows_a_loop(on, 1.0, 0x1p-1074, 2097, 2.0));
+  EXPECT_TRUE(follows_a_loop(on, std::complex<float>(0, 1), 1e-37F, 80, 8.0F));
+}
+
+TEST_F(Recurrence, GateThatIsNotFiniteGivesNanAfterAZeroState) {
+  for (const float gate : {NAN, HUGE_VALF}) {
+    const auto h = states_of<float>(on, {1, gate, 1}, {0, 1, 1});
+    EXPECT_EQ(h[0], 0);
+    EXPECT_TRUE(std::isnan(h[1]) && std::isnan(h[2]));
+  }
+}
+
 struct sequence_of_steps {
   std::vector<float> gates, inputs;
 
@@ -117,16 +161,19 @@ struct sequence_of_steps {
       gates.push_back(random_item<operation::product, float>(random, i, length));
       inputs.push_back(random_item<operation::sum, float>(random, i, length));
     }
+    // Products of these leave the range of a float, though no state does.
+    for (std::int64_t i = 64; i + 128 < length; i += 4032) {
+      for (std::int64_t j = i; j < i + 128; ++j) {
+        if (j % 64 < 8) gates[j] = std::ldexp(gates[j], j < i + 64 ? -11 : 22);
+        if (j >= i + 120) gates[j] = std::ldexp(gates[j], -11);
+        inputs[j] = 0;
+      }
+    }
   }
 
   template <class... Options>
   std::vector<float> states(backend& on, const Options&... options) const {
-    const buffer<float> a(gates);
-    const buffer<float> h(inputs);
-    const floats in_place{h.data(), {inputs.size()}};
-    wf::linear_recurrence(on, floats{a.data(), {gates.size()}}, in_place, in_place, wf::axis(0),
-                          options...);
-    return h.read();
+    return states_of(on, gates, inputs, options...);
   }
 
   std::vector<step> steps() const {
@@ -155,6 +202,19 @@ TEST_F(Recurrence, PackedAfterANanGivesTheBitsOfTheSequenceAlone) {
   EXPECT_TRUE(std::isnan(h[36]));
   EXPECT_TRUE(same_bits(bytes_of(&h[37], 20'000 * sizeof(float)), bytes_of(alone.states(on)),
                         sizeof(float)));
+}
+
+TEST_F(Recurrence, FlatScanOfItsOperatorRoundsOnlyTheResultsGates) {
+  constexpr int n = 4096;
+  std::vector<step> steps;
+  std::vector<step> expected;
+  for (int i = 0; i < n; ++i) {
+    steps.push_back({i < n / 2 ? 0.5F : 2, 0});
+    expected.push_back({std::ldexp(1.0F, std::abs(i + 1 - n / 2) - n / 2), 0});
+  }
+  const buffer<step> in_place(steps);
+  wf::inclusive_scan(on, in_place.data(), in_place.data(), n, wf::compose{}, step{1, 0});
+  EXPECT_TRUE(in_place.holds(expected));
 }
 
 TEST_F(Recurrence, FlatScanOfItsOperatorGivesTheSameBits) {

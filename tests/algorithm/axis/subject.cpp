@@ -153,8 +153,20 @@ class staged_call {
     return bytes_of(std::vector<std::int32_t>(offsets_.begin(), offsets_.end()));
   }
 
-  item_layout of_items(arrangement how, bool may_broadcast) {
-    return arrange(how_.extents, how_.axis, how, may_broadcast, random_);
+  item_layout of_input(bool is_last) {
+    index_vector stored = how_.extents;
+    const auto repeats = [&](std::size_t axis) {
+      return is_last && (how_.broadcast >> axis & 1) != 0;
+    };
+    for (std::size_t axis = 0; axis < stored.size(); ++axis) {
+      if (repeats(axis)) stored[axis] = 1;
+    }
+    item_layout layout = arrange(stored, how_.axis, how_.in, !in_place_, random_);
+    layout.extents = how_.extents;
+    for (std::size_t axis = 0; axis < stored.size(); ++axis) {
+      if (repeats(axis)) layout.strides[axis] = 0;
+    }
+    return layout;
   }
   item_layout of_lines(bool may_broadcast) {
     index_vector extents = how_.extents;
@@ -162,7 +174,9 @@ class staged_call {
     const arrangement how = random_.one_in(2) ? arrangement::any : arrangement::dense;
     return arrange(extents, how_.axis, how, may_broadcast, random_);
   }
-  item_layout of_results() { return reduces() ? of_lines(false) : of_items(how_.out, false); }
+  item_layout of_results() {
+    return reduces() ? of_lines(false) : arrange(how_.extents, how_.axis, how_.out, false, random_);
+  }
   item_layout of_init() {
     item_layout each = of_lines(true);
     if (has(init_per_line)) return each;
@@ -240,9 +254,8 @@ class staged_call {
   index_vector offsets_ = make_offsets();
   bytes items_ = bytes(length() * is_.in_bytes), gate_items_ = items_;
 
-  staged_array in_{"in", of_items(how_.in, !in_place_), how_.axis, is_.in_bytes};
-  staged_array gates_{"gates", of_items(how_.in, !in_place_), how_.axis,
-                      is_.has_gates ? is_.in_bytes : 0};
+  staged_array in_{"in", of_input(!is_.has_gates), how_.axis, is_.in_bytes};
+  staged_array gates_{"gates", of_input(true), how_.axis, is_.has_gates ? is_.in_bytes : 0};
   staged_array out_{"out", of_results(), how_.axis, in_place_ ? 0 : is_.out_bytes};
   staged_array indices_{"indices", of_results(), how_.axis, is_.index_bytes};
   staged_array total_{"total", of_lines(false), how_.axis,

@@ -32,6 +32,7 @@ struct axis_trial {
   bool in_place = false;  ///< where the call allows it
   index_vector offsets;   ///< random if the form has offsets and this is empty
   bool has_bad_offsets = false;
+  unsigned broadcast = 0;  ///< the set of axes along which the gates, or else the input, repeat
   std::uint64_t seed = 0;
 };
 
@@ -104,6 +105,9 @@ testing::AssertionResult matches_in_random_trials(const axis_subject& call, int 
 
 /// A few lines of about that many bytes each.
 testing::AssertionResult matches_on_long_lines(const axis_subject& call, std::int64_t line_bytes);
+
+/// With the gates, or else the input, broadcast along each set of three axes.
+testing::AssertionResult matches_when_broadcast(const axis_subject& call);
 
 /// With no items, no lines or no segments.
 testing::AssertionResult matches_when_empty(const axis_subject& call);

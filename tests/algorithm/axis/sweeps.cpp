@@ -79,6 +79,10 @@ AssertionResult matches_oracle(const axis_subject& call) {
       how.out = out;
     }
   }
+  // Long lines that start unaligned, in both directions and packed.
+  for (int form = 0; form < form_count; ++form) {
+    trials.add({3, 41 * run + 1}, 1, form).in_place = form % 3 == 0;
+  }
   if (AssertionResult outcome = trials.run(call); !outcome) return outcome;
   return matches_in_random_trials(call, 40, 64 << 10, 1000);
 }
@@ -133,6 +137,18 @@ AssertionResult matches_on_long_lines(const axis_subject& call, int64_t line_byt
   trials.add({1, length}, 1, 6).offsets = {3, 40, 40, length - 5, length};
   trials.add({length / 100, 100}, 0, 1);
   trials.add({length / 100, 100}, 1, 3);
+  return trials.run(call);
+}
+
+AssertionResult matches_when_broadcast(const axis_subject& call) {
+  const int64_t run = run_of(call);
+  trial_list trials;
+  for (unsigned axes = 1; axes < 8; ++axes) {
+    trials.add({5 * run + 3, 3, 16}, 0, wf::policy{}).broadcast = axes;
+    trials.add({2, 9 * run, 9}, 1, small_tiles).broadcast = axes;
+    trials.add({3, 5, 4 * run + 1}, 2, wf::policy{}).broadcast = axes;
+    trials.add({7, 3, 33}, 1, wf::policy{}).broadcast = axes;
+  }
   return trials.run(call);
 }
 

@@ -1,9 +1,11 @@
 # Carries, staging and shards.
 
+add_compile_definitions(WF_TEST_RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/released")
+
 set(of_carries carry_test.cpp splits_test.cpp)
 set(with_staging ${of_carries} staging_test.cpp)  # the simulator stages as the CPU does
 together(of_carries with_staging)
-add_test_program(cpu cpu_carry ${with_staging} cpu_test.cpp)
+add_test_program(cpu cpu_carry ${with_staging} cpu_test.cpp released_test.cpp)
 add_test_program(sim sim_carry ${of_carries})
 
 if(WARPFOLD_CUDA)
@@ -69,4 +71,4 @@ endif()
 
 # Optimising these would take far longer than they run.
 set_source_files_properties(${of_carries} ${with_staging} cpu_test.cpp mpi_test.cpp
-                            mock_nccl_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+                            mock_nccl_test.cpp released_test.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,6 +1,7 @@
 // A carry's own rules: far positions, saved bytes, and bad input.
 #include <cstring>
 #include <map>
+#include <warpfold/op/affine.hpp>
 
 #include "algorithm/carry/split_call.hpp"
 #include "support/errors.hpp"
@@ -110,6 +111,31 @@ TEST_F(Carry, SumsNeverStepDown) {
     }
     EXPECT_TRUE(is_monotone_sum(items, sums.read()));
   }
+}
+
+TEST_F(Carry, KeepsAProductOfGatesThatIsOutOfRange) {
+  using step = wf::affine<float>;
+  constexpr int n = 8192;
+  std::vector<step> steps(n, {1, 0});
+  for (int i = 0; i < 200; ++i) {
+    steps[1000 + i].gate = 2;
+    steps[6000 + i].gate = 0.5F;
+  }
+  const buffer<step> in_place(steps);
+  wf::array_carry<step, wf::compose> carry{step{1, 0x1p-100F}};
+  bytes saved;
+  for (const range part : {range{0, 1100}, range{1100, 5000}, range{5000, n}}) {
+    step* const first = in_place.data() + part.begin;
+    wf::inclusive_scan(on, first, first, part.size(), wf::compose{}, carry);
+    wf::save(on, carry, saved);
+    wf::load(on, carry, saved);
+  }
+  int doublings = 0;
+  for (step& each : steps) {
+    doublings += std::ilogb(each.gate);
+    each = {std::ldexp(1.0F, doublings), std::ldexp(1.0F, doublings - 100)};
+  }
+  EXPECT_TRUE(in_place.holds(steps));
 }
 
 TEST_F(Carry, SavesTheTotalsOfItsBlocks) {

@@ -66,7 +66,9 @@ ncclResult_t ncclAllGather(const void* own, void* all, size_t bytes, ncclDataTyp
   if (current_device != ncclComm::device) return ncclUnhandledCudaError;
   comm->is_in_gather = true;
   while (comm->is_blocking && comm->has_dead_rank) sched_yield();
-  std::memcpy(static_cast<char*>(all) + bytes, own, bytes);
+  const std::vector<unsigned char>& other = comm->from_rank_1;
+  if (!other.empty() && other.size() != bytes) return ncclInvalidUsage;
+  std::memcpy(static_cast<char*>(all) + bytes, other.empty() ? own : other.data(), bytes);
   note("gather", stream);
   comm->polls_left = comm->is_blocking ? 0 : 3;
   const ncclResult_t code = comm->is_blocking ? ncclSuccess : ncclInProgress;

@@ -6,12 +6,14 @@
 
 #include <atomic>
 #include <string>
+#include <vector>
 
 // NOLINTNEXTLINE(readability-identifier-naming): nccl.h declares it
 struct ncclComm {
   static constexpr int device = 3;
 
   bool is_blocking = true;
+  std::vector<unsigned char> from_rank_1;  ///< if it sends something else
   std::atomic<bool> has_dead_rank{false};  ///< a blocking gather waits for as long as this holds
   std::atomic<bool> is_in_gather{false};
   bool is_in_group = false;  ///< its work waits for ncclGroupEnd, whichever thread adds more

@@ -3,6 +3,7 @@
 
 #include <warpfold/nccl.hpp>
 
+#include "algorithm/carry/released_bytes.hpp"
 #include "support/errors.hpp"
 
 namespace wf_test {
@@ -40,6 +41,15 @@ TEST(MockNccl, GathersWhetherOrNotTheCommunicatorBlocks) {
     nccl_engine moved = std::move(engine);
     EXPECT_EQ(agree_over(moved), 10);
   }
+}
+
+TEST(MockNccl, RefusesARankOfTheFirstRelease) {
+  ncclComm communicator;
+  communicator.from_rank_1 = released_bytes("shard_header");
+  nccl_engine engine(&communicator, patient);
+  EXPECT_TRUE(
+      is_refused("versions of warpfold: rank 0 has " + this_version() + ", and rank 1 has 0.1.0",
+                 [&] { agree_over(engine); }));
 }
 
 TEST(MockNccl, GivesUpOnADeadRankWhileNcclBlocks) {

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <warpfold/mpi.hpp>
 
+#include "algorithm/carry/released_bytes.hpp"
 #include "algorithm/carry/split_call.hpp"
 #include "support/errors.hpp"
 #include "support/float_sums.hpp"
@@ -148,6 +149,21 @@ TEST_F(MpiDisagreement, OnTheCall) {
   EXPECT_TRUE(differ("operator", "wf::plus", "wf::maximum", [&] { scan(wf::maximum{}, 0.0F); }));
   EXPECT_TRUE(differ("init", "a value", "none", [&] { scan(); }));
   EXPECT_TRUE(differ("init", "a value", "another", [&] { scan(wf::plus{}, 1.0F); }));
+}
+
+TEST_F(MpiDisagreement, OnTheVersion) {
+  if (rank + 1 != ranks) {
+    x = {1, 1};
+    EXPECT_TRUE(is_refused("different versions of warpfold: rank 0 has " + this_version() +
+                               ", and rank " + std::to_string(ranks - 1) + " has 0.1.0",
+                           [&] { usual(); }));
+    return;
+  }
+  const bytes header = released_bytes("shard_header");
+  bytes all(header.size() * std::size_t(ranks));
+  const auto count = int(header.size());
+  MPI_Allgather(header.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, MPI_COMM_WORLD);
+  EXPECT_NE(std::memcmp(all.data(), header.data(), 4), 0) << "0.1.0 compares these bytes";
 }
 
 TEST_F(MpiDisagreement, OnAnInitInMemory) {

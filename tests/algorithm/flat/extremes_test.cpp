@@ -11,13 +11,11 @@ namespace {
 
 using Extremes = backend_test;
 
-/// The documented rule: the first NaN, or else the first of the largest, with +0 above -0.
+/// The documented rule: the first NaN, or else the first of the largest, where -0 equals +0.
 wf::indexed<float> first_largest(const std::vector<float>& items) {
   int best = 0;
   for (int i = 0; i < int(items.size()) && !std::isnan(items[best]); ++i) {
-    const bool is_higher_zero =
-        items[i] == items[best] && std::signbit(items[best]) && !std::signbit(items[i]);
-    if (std::isnan(items[i]) || items[i] > items[best] || is_higher_zero) best = i;
+    if (std::isnan(items[i]) || items[i] > items[best]) best = i;
   }
   return {items[best], best};
 }
@@ -77,6 +75,14 @@ TEST_F(Extremes, OfAMapInReverseHaveIndicesInTheArray) {
   search(most);
   EXPECT_TRUE(best.holds({{3, 4000}}));
   EXPECT_TRUE(is_refused("cannot count 32769 items", [&] { search(most + 1); }));
+}
+
+TEST_F(Extremes, ZerosAreEqual) {
+  const buffer<float> in{-0.0F, 0.0F, -0.0F};
+  const buffer<wf::indexed<float>> best(2);
+  wf::reduce(on, in.data(), best.data(), 2, wf::arg_max{});
+  wf::reduce(on, in.data() + 1, best.data() + 1, 2, wf::arg_min{});
+  EXPECT_TRUE(best.holds({{-0.0F, 0}, {0.0F, 0}}));
 }
 
 TEST_F(Extremes, InAScan) {

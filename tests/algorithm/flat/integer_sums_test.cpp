@@ -50,6 +50,13 @@ TEST_F(IntegerSums, LiteralZeroAsInitDoesNotNarrow) {
   EXPECT_TRUE(out.holds({0, large, 2 * large}));
 }
 
+TEST_F(IntegerSums, IntAsInitConvertsToTheAccumulator) {
+  const buffer<unsigned> in{7, 3, 9};
+  const buffer<unsigned> least(1);
+  wf::reduce(on, in.data(), least.data(), 3, wf::minimum{}, -1);
+  EXPECT_TRUE(least.holds({3}));
+}
+
 TEST_F(IntegerSums, TakeStdPlus) {
   const buffer<int32_t> items{3, 4, 5};
   wf::exclusive_scan(on, items.data(), items.data(), 3, std::plus<>{}, 10);

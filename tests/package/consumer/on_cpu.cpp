@@ -3,8 +3,8 @@
 
 #include "sums.hpp"
 
-#if WF_VERSION < 100
-#error "warpfold is older than 0.1.0"
+#if WF_VERSION < 200
+#error "warpfold is older than 0.2.0"
 #endif
 
 int main() {

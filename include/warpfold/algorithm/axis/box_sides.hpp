@@ -39,7 +39,7 @@ inline int bits_across(const line_set& lines, const line_sizes& sizes) {
   int bits = 0;
   for (int k = 0; k < max_operands; ++k) {
     const line_array& array = lines.arrays[k];
-    if (sizes.item_bytes[k] == 0 || !lies_across(array)) continue;
+    if (sizes.item_bytes[k] == 0 || array.along == 0 || !lies_across(array)) continue;
     int wanted = bits_for(hw::cache_line_bytes / sizes.slot_bytes(k));
     const bool is_aligned = has_chunks_across(lines, array, sizes.item_bytes[k]);
     // A row of a box shares a sector with each of its neighbours unless it is aligned.
@@ -84,6 +84,12 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
   const int spanning_bits = lesser(least_bits_to_span(sizes), box_bits);
   const int length_bits = bits_for(lines.length / lines.offsets.segments);
   int along = lesser(length_bits, box_bits - width_bits);
+  if (has_segments && width_bits == 0) {
+    // Each segment ends in a partial box, so it had better have several, if lines can fill them.
+    const int filling_bits = box_bits - inner_bits - bits_for(lines.extents[1]);
+    const int spread_bits = log2_of(hw::warp_size * sizes.chunk_items(main_input));
+    along = lesser(along, greater(length_bits - 2, greater(filling_bits, spread_bits)));
+  }
   if (along < length_bits || has_segments) {
     along = greater(along, has_segments ? spanning_bits : lesser(spanning_bits, length_bits));
   }

@@ -27,12 +27,18 @@ inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes,
   const int chunk_items = sizes.chunk_items(k);
   const int positions = int(schedule.edges[along_axis].items);
   if (chunk_items == 1) return box_unit::item;
+  if (array.along == 0 && is_in(sizes.inputs, k) && positions >= sizes.run_items) {
+    return box_unit::repeated;
+  }
 
   const uintptr_t first_chunk = array.origin + (array.along < 0 ? item_bytes : 0);
   if (magnitude(array.along) == item_bytes && first_chunk % hw::chunk_bytes == 0 &&
       lines.length % chunk_items == 0 && !lines.has_offsets() &&
       steps_by_chunks(lines, array, along_axis)) {
     return box_unit::chunk;
+  }
+  if (magnitude(array.along) == item_bytes && positions >= hw::warp_size * chunk_items) {
+    return box_unit::spread;
   }
   // A narrower box would move a sector or less at a time.
   if (!lies_across(array) || int(schedule.edges[inner_lines].items) < 4 * chunk_items) {
@@ -45,6 +51,24 @@ inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes,
   return positions >= chunk_items ? box_unit::column : box_unit::item;
 }
 
+/// Loads each item of a broadcast input once, unless results will overwrite it. The walk has the
+/// broadcast sides last, so its first turns cover the line that all the others share.
+inline void share_slots(const line_schedule& schedule, const line_sizes& sizes, int k,
+                        box_walk& walk) {
+  walk.item_turns = sizes.run_items;
+  walk.slot_mask = ~0U;
+  if (walk.unit != box_unit::item || !sizes.is_only_read(k)) return;
+  uint32_t slots_apart = schedule.edges[along_axis].items;
+  for (const int side : {inner_lines, outer_lines}) {
+    const uint32_t lines = schedule.edges[side].items;
+    if (schedule.lines.arrays[k].across[side - inner_lines] == 0) {
+      walk.slot_mask ^= (lines - 1) * slots_apart;
+      walk.item_turns = covering(walk.item_turns, int(lines));
+    }
+    slots_apart *= lines;
+  }
+}
+
 inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes, int k,
                           int thread_bits) {
   const line_array& array = schedule.lines.arrays[k];
@@ -53,6 +77,7 @@ inline box_walk plan_walk(const line_schedule& schedule, const line_sizes& sizes
   walk.unit = unit_for(schedule, sizes, k);
   walk.is_mirrored = int{walk.unit == box_unit::chunk && array.along < 0};
   walk.origin = array.origin - size_t(walk.is_mirrored * (hw::chunk_bytes - sizes.item_bytes[k]));
+  share_slots(schedule, sizes, k, walk);
 
   int unit_bits[box_sides] = {};
   if (walk.unit != box_unit::item) unit_bits[along_axis] = log2_of(sizes.chunk_items(k));

@@ -22,6 +22,12 @@ class box_buffer {
 
   static WF_INLINE uint32_t place_of(int slot) { return swizzled(uint32_t(slot) * slot_bytes); }
 
+  /// The same for a formula's read, since lines of a broadcast input may share their slots.
+  static WF_INLINE uint32_t place_to_use([[maybe_unused]] const job_type& job, int slot) {
+    if constexpr (Form::sizes.is_only_read(K)) slot &= int(walk(job).slot_mask);
+    return place_of(slot);
+  }
+
   static WF_INLINE uint8_t* at(uint32_t place) {
     return reinterpret_cast<uint8_t*>(hw::dynamic_shared()) +
            hw::block_extent().x * bytes_before * run_items + place;

@@ -67,8 +67,8 @@ class line_folder {
  public:
   using value = typename Math::value;
   /// The buffers and the lines' states are on the stack.
-  static constexpr int most_lines = sizeof(value) <= 16 ? 16 : 1;
-  static constexpr int patch_values = sizeof(value) <= 16 ? 1024 : 64;
+  static constexpr int most_lines = sizeof(value) <= 24 ? 16 : 1;
+  static constexpr int patch_values = sizeof(value) <= 24 ? 1024 : 64;
 
   line_folder(const line_set& set, line_kind kind, const line_access<value>& access,
               const prefix<value>& init, const Math& math, int threads)

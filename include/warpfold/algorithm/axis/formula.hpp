@@ -6,6 +6,9 @@
 //   result<K, T>(at, folded)     the value of output K, whose type is T. For an output per item,
 //                                `folded` is the scan's result there, and otherwise the total
 //   init, lift_init(x)           optional: the input per line that each sequence starts from
+//   shortcut                     optional: a cheaper way through a whole run, with the same bits.
+//                                Its total(items, total) may return false, and only
+//                                after true is its scan(items, ends) used. run.hpp has the items
 //
 // `at` is a sequence: a line, or a segment of one. It has value_at<K>(at) for an input per line,
 // has(k), scalar(k) and, for a total, length(). At an item it also has value_at<K>(at) for the
@@ -24,6 +27,7 @@ namespace warpfold::detail {
 /// What a formula has unless it says otherwise.
 struct line_formula {
   static constexpr int init = -1;
+  using shortcut = none;
   /// Whether it is harmless to lift what lies in a buffer past the end of a line.
   static constexpr bool lifts_any_bits = true;
   /// A run is unrolled, and this limits the bytes of its values, for the sake of compile time.

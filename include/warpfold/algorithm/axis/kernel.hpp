@@ -17,7 +17,7 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
   using value = typename Form::value;
   static constexpr int max_threads = max_box_warps * hw::warp_size;
   // That is four blocks of eight warps. With a fifth, the loads of a patch would spill.
-  static constexpr int resident_blocks = sizeof(value) <= 16 ? 3 : 1;
+  static constexpr int resident_blocks = sizeof(value) <= (math::is_plain ? 24 : 16) ? 3 : 1;
 
   line_job<typename Form::formula> job;
 
@@ -55,7 +55,6 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
   using formula = typename Form::formula;
   static constexpr int run_items = Form::sizes.run_items;
   static constexpr bool is_scan = Form::kind != line_kind::reduce;
-  using quick = quick_math<math>;
   using place = place_in_box<run_items>;
   using own_run = line_run<Form, run_items>;
 
@@ -152,7 +151,7 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
 
   struct run_node {
     value node;     ///< as from lane_nodes
-    bool is_quick;  ///< whether quick_math gives this run the right bits
+    bool is_quick;  ///< whether the run is taken whole, and not item by item
   };
 
   WF_INLINE run_node node_of_run(const box& at, const place& me) const {
@@ -160,11 +159,8 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     const int items = me.items_in_run();
     auto total = blank<value>();
     bool is_quick = items == run_items || (ignores_ends && items != 0);
-    if (is_quick) {
-      total = run_of(at, me).total(quick::of(job.fold.op));
-      is_quick = quick::is_right(total);
-    }
-    if constexpr (!ignores_ends || quick::can_be_wrong) {
+    if (is_quick) is_quick = run_of(at, me).try_total(job.fold.op, total);
+    if constexpr (!ignores_ends || is_given<typename formula::shortcut>) {
       if (!is_quick && items != 0) total = run_of(at, me).total_by_items(job.fold.op, items);
     }
     const line_lanes members = me.own_lanes();
@@ -265,7 +261,7 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     const bool has_total = has_totals() && ends_line && at.has_line(me.line);
     value last = detail::choose(items == 0, ends.before.folded, ends.after);
     if (is_quick && (items == run_items || !has_total)) {
-      run_of(at, me).scan(quick::of(job.fold.op), ends);
+      run_of(at, me).scan(job.fold.op, ends);
     } else if (items != 0) {
       last = run_of(at, me).scan_by_items(job.fold.op, items, ends);
     }

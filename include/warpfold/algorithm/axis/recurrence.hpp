@@ -16,27 +16,108 @@ struct recurrence_operands : line_formula {
        writes(per::line, "final", "the final state").optional(), reads(per::item, "a", "a")}};
 };
 
+/// A shard is summed up by whole steps, so they are what this Math accumulates.
+template <class State>
+struct recurrence_math : affine_math<State> {
+  using accumulator = chained_steps<State>;
+
+  static WF_INLINE accumulator lift(const accumulator& steps) { return steps; }
+  template <class Out>
+  static WF_INLINE Out result(const accumulator& steps) {
+    if constexpr (stl::is_same_v<Out, accumulator>) {
+      return steps;
+    } else {
+      return detail::convert<Out>(steps.state);
+    }
+  }
+};
+
+/// No result depends on the gate of a prefix, so these two leave it out.
+template <class State>
+struct next_state_math : affine_math<State> {
+  using value = chained_steps<State>;
+
+  static WF_INLINE value combine(const value& before, const value& steps) {
+    return {blank<State>(), affine_math<State>::applied(steps, before.state), 0};
+  }
+};
+template <class Real>
+struct finite_next_state_math : finite_affine_math<Real> {
+  /// The steps are finite, but the state before them need not be.
+  static WF_INLINE affine<Real> combine(const affine<Real>& before, const affine<Real>& steps) {
+    const Real kept = detail::choose(detail::is_zero(steps.gate), Real{0}, before.state);
+    return finite_affine_math<Real>::combine({0, kept}, steps);
+  }
+};
+
+template <class State>
+WF_INLINE next_state_math<State> for_prefixes(const recurrence_math<State>& /*math*/) {
+  return {};
+}
+
+/// The shortcut of a Formula of real steps, which has step(at): a run with no exponents. Each half
+/// must be in range, and only their product may leave it.
+template <class Formula, class Real>
+struct steps_in_range : finite_affine_math<Real> {
+  using general = affine_math<Real>;
+
+  template <int Count, class Items>
+  static WF_INLINE bool total(Items& items, chained_steps<Real>& total) {
+    least_gate_product<Real> least[2];
+    auto step = [&](int i) {
+      const affine<Real> next = Formula::step(items.advance(i));
+      least[i / (Count / 2)].see(next.gate);
+      return next;
+    };
+    const auto left = tree_total<Count / 2>(steps_in_range{}, all_valid{}, step);
+    const auto right = tree_total<Count / 2>(steps_in_range{}, all_valid{}, step, Count / 2);
+    const affine<Real> both = steps_in_range::combine(left, right);
+    total = general::combine(general::lift(left), general::lift(right));
+    total.state = both.state;
+    // An infinity or a NaN anywhere in the run reaches `both`.
+    return least[0].is_in_range() && least[1].is_in_range() &&
+           detail::is_zero(hw::fma(both.gate, Real{0}, hw::multiply(both.state, Real{0})));
+  }
+
+  template <int Count, bool Inclusive, class Items>
+  static WF_INLINE void scan(Items& items, const end_prefixes<chained_steps<Real>>& ends) {
+    auto step = [&](int i) { return Formula::step(items.advance(i)); };
+    const end_prefixes<affine<Real>> states{{{0, ends.before.folded.state}, ends.before.is_empty},
+                                            {0, ends.after.state}};
+    scan_between<Count, Inclusive>(
+        steps_in_range{}, all_valid{}, states, step,
+        [&](int i, const affine<Real>& reached) { items.write(i, {0, reached.state, 0}); });
+  }
+};
+
+template <class Formula, class Real>
+WF_INLINE finite_next_state_math<Real> for_prefixes(const steps_in_range<Formula, Real>& /*math*/) {
+  return {};
+}
+
 template <class State>
 struct recurrence_formula : recurrence_operands {
-  using math = affine_math<State>;
+  using math = recurrence_math<State>;
   using accumulator = State;
+  using shortcut =
+      stl::conditional_t<is_real<State>, steps_in_range<recurrence_formula, State>, none>;
+  static constexpr int run_value_bytes = 384;
 
   template <class At>
-  static WF_INLINE affine<State> lift(const At& at) {
+  static WF_INLINE affine<State> step(const At& at) {
     return {detail::convert<State>(value_at<a>(at)), detail::convert<State>(value_at<b>(at))};
   }
-  template <class Init>
-  static WF_INLINE affine<State> lift_init(const Init& initial) {
-    return {detail::convert<State>(1), detail::convert<State>(initial)};
+  template <class At>
+  static WF_INLINE chained_steps<State> lift(const At& at) {
+    return affine_math<State>::lift(step(at));
   }
-  /// A shard is summed up by whole steps, with their gates.
+  template <class Init>
+  static WF_INLINE chained_steps<State> lift_init(const Init& initial) {
+    return {detail::convert<State>(1), detail::convert<State>(initial), 0};
+  }
   template <int K, class T, class At>
-  static WF_INLINE T result(const At& /*at*/, const affine<State>& folded) {
-    if constexpr (stl::is_same_v<T, affine<State>>) {
-      return folded;
-    } else {
-      return detail::convert<T>(folded.state);
-    }
+  static WF_INLINE T result(const At& /*at*/, const chained_steps<State>& folded) {
+    return math::template result<T>(folded);
   }
 };
 

@@ -43,8 +43,8 @@ struct array_cursor
   using bits = hw::storage_of<typename Buffer::item>;
   bits seen{}, kept{};
 
-  WF_INLINE explicit array_cursor(int slot)
-      : array_cursor::run_cursor(Buffer{}, int(Buffer::place_of(slot))) {}
+  WF_INLINE array_cursor(const typename Buffer::job_type& job, int slot)
+      : array_cursor::run_cursor(Buffer{}, int(Buffer::place_to_use(job, slot))) {}
 
   /// A neighbour in another thread's run is read from global memory, which needs no barrier.
   template <class At>
@@ -88,18 +88,22 @@ class run_items_of<Form, Valid, operand_list<In...>, operand_list<Out...>>
 
   /// The run starts `first` positions into the box.
   WF_INLINE run_items_of(const line_in_box<Form>& line, int slot, int first)
-      : array_cursor<box_buffer<Form, In>, Valid>(slot)...,
-        array_cursor<box_buffer<Form, Out>, Valid>(slot)...,
+      : array_cursor<box_buffer<Form, In>, Valid>(line.job, slot)...,
+        array_cursor<box_buffer<Form, Out>, Valid>(line.job, slot)...,
         line_(line),
         first_(first),
         index_(line.job.schedule.lines.index_of(line.at.first() + first)),
         step_(line.job.schedule.lines.offsets.is_reverse ? -1 : 1) {}
 
-  WF_INLINE value operator()(int i) {
+  /// Reads item i, and returns the formula's `at` for it.
+  WF_INLINE auto advance(int i) {
     const item at{line_, *this, i, first_ + i};
     (cursor<In>().advance(at), ...);
-    return line_.job.fold.formula.lift(at);
+    return at;
   }
+  WF_INLINE value operator()(int i) { return line_.job.fold.formula.lift(advance(i)); }
+  WF_INLINE bool is_reverse() const { return step_ < 0; }
+
   WF_INLINE void write(int i, const value& folded) {
     write_results<Form>(line_.job.fold.formula, item{line_, *this, i, first_ + i}, folded,
                         operand_list<Out...>{});
@@ -146,16 +150,28 @@ template <class Form, int Count>
 struct line_run {
   using math = typename Form::math;
   using value = typename Form::value;
+  using shortcut = typename Form::formula::shortcut;
   static constexpr bool is_inclusive = Form::kind == line_kind::inclusive;
 
   line_in_box<Form> line;
   int slot, first;
 
   /// For a whole run, or with a count for a sequence that is no longer than half of Count.
-  template <class Math, class Valid = all_valid>
-  WF_INLINE value total(const Math& op, Valid valid = {}) const {
+  template <class Valid = all_valid>
+  WF_INLINE value total(const math& op, Valid valid = {}) const {
     run_items_of<Form, Valid> items(line, slot, first);
     return tree_total<stl::is_same_v<Valid, all_valid> ? Count : Count / 2>(op, valid, items);
+  }
+
+  /// For a whole run. False if the formula's shortcut fails there, and then so would `scan`.
+  WF_INLINE bool try_total([[maybe_unused]] const math& op, value& result) const {
+    if constexpr (is_given<shortcut>) {
+      run_items_of<Form, all_valid> items(line, slot, first);
+      return shortcut::template total<Count>(items, result);
+    } else {
+      result = total(op);
+      return true;
+    }
   }
 
   /// For the few runs that are not worth unrolling. They have a valid item.
@@ -165,11 +181,15 @@ struct line_run {
   }
 
   /// For a whole run.
-  template <class Math>
-  WF_INLINE void scan(const Math& op, const end_prefixes<value>& ends) const {
+  WF_INLINE void scan([[maybe_unused]] const math& op, const end_prefixes<value>& ends) const {
     run_items_of<Form, all_valid> items(line, slot, first);
-    scan_between<Count, is_inclusive>(op, all_valid{}, ends, items,
-                                      [&](int i, const value& folded) { items.write(i, folded); });
+    if constexpr (is_given<shortcut>) {
+      shortcut::template scan<Count, is_inclusive>(items, ends);
+    } else {
+      scan_between<Count, is_inclusive>(
+          op, all_valid{}, ends, items,
+          [&](int i, const value& folded) { items.write(i, folded); });
+    }
   }
 
   /// For any run with a valid item. Returns the prefix after the last of them.

@@ -94,6 +94,14 @@ struct line_sizes {
     return item_bytes[k] == 0 ? 0 : power_of_two_from(item_bytes[k]);
   }
 
+  /// Whether no output has that array's buffer.
+  WF_HOST_DEVICE constexpr bool is_only_read(int k) const {
+    for (int other = 0; outputs >> other != 0; ++other) {
+      if (is_in(outputs, other) && bytes_before[other] == bytes_before[k]) return false;
+    }
+    return true;
+  }
+
   /// 1 where the array can only move item by item.
   WF_HOST_DEVICE constexpr int chunk_items(int k) const {
     const int bytes = item_bytes[k];
@@ -116,9 +124,11 @@ WF_INLINE constexpr uint32_t swizzled(uint32_t byte) {
 /// What a thread moves at a time between global and shared memory.
 enum class box_unit {
   item,
-  chunk,   ///< along the axis
-  column,  ///< a chunk of positions of one line, which lie apart in global memory
-  patch,   ///< chunks across the axis, from a few positions, which it transposes
+  chunk,     ///< along the axis
+  spread,    ///< a chunk's worth of an unaligned line, as items that lie a warp's width apart
+  repeated,  ///< its own run of an input that is broadcast along the axis
+  column,    ///< a chunk of positions of one line, which lie apart in global memory
+  patch,     ///< chunks across the axis, from a few positions, which it transposes
 };
 
 /// Each block asks L2 for a share of a dense input that a later block will load.
@@ -151,6 +161,10 @@ struct box_walk {
   uintptr_t origin;  ///< of the first box's first unit
   box_unit unit;
   int is_mirrored;  ///< the axis runs down through memory, so a chunk starts at its last position
+  /// Lines of a broadcast input can share their slots. It then moves in fewer turns, and each slot
+  /// is masked as it is read.
+  int item_turns;
+  uint32_t slot_mask;
   field fields[box_sides];
   uint32_t line_places[hw::chunk_bytes];  ///< in a patch, to be xor-ed in
   step to_turn[8];                        ///< by the lowest set bit of the next turn, up to 128

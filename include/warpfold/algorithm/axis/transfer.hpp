@@ -5,25 +5,62 @@
 
 namespace warpfold::detail {
 
-/// A batch is read before any of it is stored, to have several loads in flight.
-template <class Buffer>
-WF_INLINE void load_by_items(walker from) {
+/// Whether single items can go to shared memory without passing through registers.
+template <class Item>
+inline constexpr bool bypasses_registers =
+    sizeof(Item) == alignof(Item) && sizeof(Item) >= 4 && sizeof(Item) <= hw::chunk_bytes;
+
+/// Several loads in flight: all of them are started before any is finished.
+template <class Buffer, int Count>
+class item_loads {
+ public:
+  static constexpr int count = Count;
+
+  WF_INLINE void start(int i, bool is_valid, uintptr_t address, [[maybe_unused]] uint32_t place) {
+    if (!is_valid) return;
+    if constexpr (bypasses_registers<item>) {
+      hw::copy_item_async<sizeof(item)>(Buffer::at(place), hw::global_pointer<const void>(address));
+    } else {
+      loaded_[i] = load_item<item, bits>(address);
+    }
+  }
+  WF_INLINE void finish([[maybe_unused]] int i, [[maybe_unused]] uint32_t place) const {
+    if constexpr (!bypasses_registers<item>) Buffer::store(place, 0, bits(loaded_[i]));
+  }
+
+ private:
   using item = typename Buffer::item;
-  using bits = hw::storage_of<item>;
-  constexpr int batch = lesser(+Buffer::run_items,
-                               greater(hw::cache_line_bytes / greater(+Buffer::slot_bytes, 4), 1));
+  static constexpr bool is_narrow = sizeof(item) < 4 && is_power_of_two(sizeof(item));
+  using bits = stl::conditional_t<is_narrow, unsigned_like<item>, hw::storage_of<item>>;
+
+  stl::conditional_t<is_narrow, uint32_t, bits> loaded_[Count] = {};
+};
+
+template <class Buffer>
+using batch_of_loads =
+    item_loads<Buffer,
+               bypasses_registers<typename Buffer::item>
+                   ? lesser(+Buffer::run_items, 8)
+                   : lesser(+Buffer::run_items,
+                            greater(hw::cache_line_bytes / greater(+Buffer::slot_bytes, 4), 1))>;
+
+template <class Buffer>
+WF_INLINE void load_by_items(walker from, int turns) {
+  constexpr int batch = batch_of_loads<Buffer>::count;
   auto to = from;
   WF_NO_UNROLL
-  for (int first = 0; first < Buffer::run_items; first += batch) {
-    bits loaded[batch] = {};
+  for (int first = 0; first < turns; first += batch) {
+    batch_of_loads<Buffer> loads;
     WF_UNROLL
     for (int i = 0; i < batch; ++i) {
-      if (from.is_valid()) loaded[i] = load_item<item, bits>(from.address);
+      if (i == 4 && turns <= 4) break;
+      loads.start(i, from.is_valid(), from.address, from.place);
       from.go_to(i + 1 < batch ? i + 1 : first + batch);
     }
     WF_UNROLL
     for (int i = 0; i < batch; ++i) {
-      Buffer::store(to.place, 0, loaded[i]);
+      if (i == 4 && turns <= 4) break;
+      loads.finish(i, to.place);
       to.go_to(i + 1 < batch ? i + 1 : first + batch);
     }
   }
@@ -61,6 +98,85 @@ WF_INLINE void move_by_chunks(walker unit) {
   }
 }
 
+/// A warp's 32 chunks of an unaligned line, dealt out item by item. A lane's items then lie at
+/// constant distances from its lowest address.
+template <class Buffer>
+class spread_items {
+ public:
+  static constexpr int count = Buffer::chunk_items;
+
+  WF_INLINE explicit spread_items(bool runs_down) {
+    const int lane = hw::lane_index();
+    const int lowest = lane + (runs_down ? (count - 1) * hw::warp_size : 0);
+    first_ = lowest - lane * count;
+    step_ = runs_down ? -hw::warp_size : hw::warp_size;
+    bytes_ = (runs_down ? -first_ : first_) * Buffer::slot_bytes;
+    place_ = Buffer::place_of(lowest ^ lane * count);
+  }
+
+  WF_INLINE bool is_valid(const walker& chunk, int i) const {
+    return chunk.is_valid(first_ + i * step_);
+  }
+  WF_INLINE uintptr_t address(const walker& chunk, int i) const {
+    return chunk.address + uintptr_t(bytes_) + uintptr_t(i * hw::warp_size * Buffer::slot_bytes);
+  }
+  WF_INLINE uint32_t place(const walker& chunk, int i) const {
+    return chunk.place ^ place_ ^ Buffer::place_of(i * hw::warp_size);
+  }
+
+ private:
+  int first_, step_, bytes_;  ///< from the lane's own chunk
+  uint32_t place_;
+};
+
+template <bool Loads, class Buffer>
+WF_INLINE void move_spread(walker chunk, bool runs_down) {
+  using item = typename Buffer::item;
+  const spread_items<Buffer> mine(runs_down);
+  constexpr int each = Buffer::chunk_items;
+  constexpr int batch = Loads ? greater(batch_of_loads<Buffer>::count / each, 1) : 1;
+  auto later = chunk;
+  WF_NO_UNROLL
+  for (int first = 0; first < Buffer::run_items / each; first += batch) {
+    [[maybe_unused]] item_loads<Buffer, batch * each> loads;
+    WF_UNROLL
+    for (int i = 0; i < batch * each; ++i) {
+      const bool is_valid = mine.is_valid(chunk, i % each);
+      const uintptr_t address = mine.address(chunk, i % each);
+      const uint32_t place = mine.place(chunk, i % each);
+      if constexpr (Loads) {
+        loads.start(i, is_valid, address, place);
+      } else {
+        const auto bits = Buffer::template load<hw::storage_of<item>>(place);
+        if (is_valid) detail::store_item<item>(address, bits);
+      }
+      if ((i + 1) % each == 0) chunk.go_to(i + 1 < batch * each ? (i + 1) / each : first + batch);
+    }
+    WF_UNROLL
+    for (int i = 0; Loads && i < batch * each; ++i) {
+      loads.finish(i, mine.place(later, i % each));
+      if ((i + 1) % each == 0) later.go_to(i + 1 < batch * each ? (i + 1) / each : first + batch);
+    }
+  }
+}
+
+/// Fills this thread's run with its line's one item.
+template <class Buffer>
+WF_INLINE void load_repeated(const box& at) {
+  using bits = unsigned_like<typename Buffer::item>;
+  const place_in_box<Buffer::run_items> me(at);
+  if (me.line_items == 0) return;
+  const bits one = load_item<typename Buffer::item, bits>(at.address_of(Buffer::array, me.line, 0));
+  array<bits, Buffer::chunk_items> copies;
+  WF_UNROLL
+  for (bits& each : copies.at) each = one;
+  const uint32_t run = Buffer::place_of(me.thread * Buffer::run_items);
+  WF_UNROLL
+  for (int first = 0; first < Buffer::run_items; first += Buffer::chunk_items) {
+    Buffer::store(run, first, copies);
+  }
+}
+
 template <bool Loads, class Buffer, bool Wide>
 WF_INLINE void move_by_patches(const line_schedule& schedule, const walker& first) {
   patches<Buffer, Wide> mine(schedule, first);
@@ -76,14 +192,21 @@ WF_INLINE walker first_unit(const typename Buffer::job_type& job, const box& at)
 /// Before a store come turn_chunks_round and then a barrier.
 template <bool Loads, class Buffer>
 WF_INLINE void move_box(const typename Buffer::job_type& job, const box& at) {
+  if constexpr (Loads && Buffer::chunk_items > 1) {
+    if (Buffer::walk(job).unit == box_unit::repeated) return load_repeated<Buffer>(at);
+  }
   const walker first = first_unit<Buffer>(job, at);
   if constexpr (Buffer::chunk_items > 1) {
     const box_unit unit = Buffer::walk(job).unit;
     if (unit == box_unit::chunk) return move_by_chunks<Loads, Buffer>(first);
+    if (unit == box_unit::spread) {
+      return move_spread<Loads, Buffer>(first, job.schedule.lines.arrays[Buffer::array].along < 0);
+    }
     if (unit == box_unit::patch) return move_by_patches<Loads, Buffer, true>(job.schedule, first);
     if (unit == box_unit::column) return move_by_patches<Loads, Buffer, false>(job.schedule, first);
   }
-  return Loads ? load_by_items<Buffer>(first) : store_by_items<Buffer>(first);
+  return Loads ? load_by_items<Buffer>(first, Buffer::walk(job).item_turns)
+               : store_by_items<Buffer>(first);
 }
 
 template <class... AtMostOne, class Job>

@@ -47,12 +47,19 @@ struct signature {
 
 /// Its size and its first member stay the same in every version.
 struct shard_header {
-  uint32_t version = 2;
+  uint32_t version = WF_VERSION;  ///< 1 in 0.1.0
   errc outcome;
   int64_t length;
   uint64_t fingerprints[12];
   value_fingerprint init;
 };
+static_assert(sizeof(shard_header) == 128);
+
+inline std::string version_of(const shard_header& header) {
+  const uint32_t version = header.version == 1 ? 100 : header.version;
+  return std::to_string(version / 10000) + '.' + std::to_string(version / 100 % 100) + '.' +
+         std::to_string(version % 100);
+}
 
 /// Where this rank's shard begins, counted in the direction of the call, and the length of all.
 struct shard_place {
@@ -96,8 +103,10 @@ status agree(Engine& engine, const status& checked, const signature& call, int64
     return rank < engine.ranks;
   };
   if (find([&](const shard_header& one) { return one.version != all[0].version; })) {
-    return failure(errc::invalid_argument, "ranks 0 and %d run different versions of warpfold",
-                   rank);
+    return failure(
+        errc::invalid_argument,
+        "the ranks run different versions of warpfold: rank 0 has %s, and rank %d has %s",
+        version_of(all[0]).c_str(), rank, version_of(all[size_t(rank)]).c_str());
   }
   if (find([](const shard_header& one) { return one.outcome != errc::ok; })) {
     return share_failure(engine, rank, all[size_t(rank)].outcome, checked);

@@ -10,7 +10,6 @@ namespace warpfold::detail {
 
 struct saved_header {
   static constexpr uint32_t this_magic = 0x79726377;  // "wcry" on a little-endian machine
-  static constexpr uint16_t this_version = 1;
 
   uint32_t magic;
   uint16_t version;
@@ -19,13 +18,30 @@ struct saved_header {
   int64_t first, last;
 };
 
+constexpr int newest_saved_version = 2;
+
+/// Version 2 is for the Maths whose values have changed since version 1. Those name their
+/// first_value, and convert it in from_first.
+template <class Math, class = void>
+struct saved_format {
+  static constexpr uint16_t version = 1;
+  using first_value = typename Math::value;
+  static first_value from_first(const first_value& saved) { return saved; }
+};
+template <class Math>
+struct saved_format<Math, stl::void_t<typename Math::first_value>> : Math {
+  static constexpr uint16_t version = 2;
+};
+
 inline size_t saved_bytes(const saved_header& header, size_t value_bytes) {
   const auto blocks = size_t(block_walk(header.first, header.last).count());
   return sizeof header + (blocks + 1) * value_bytes + sizeof(uint64_t);
 }
 
+/// `value_bytes` has the size of a value in each version.
 inline status read_saved_header(const unsigned char* bytes, size_t count, const label& accumulator,
-                                const label& op, size_t value_bytes, saved_header& header) {
+                                const label& op, const size_t (&value_bytes)[newest_saved_version],
+                                saved_header& header) {
   uint64_t checksum = 0;
   if (count < sizeof header + sizeof checksum) {
     return failure(errc::invalid_argument, "%zu bytes are too few for a saved carry", count);
@@ -34,10 +50,10 @@ inline status read_saved_header(const unsigned char* bytes, size_t count, const 
   if (header.magic != saved_header::this_magic) {
     return invalid_argument("the bytes are not a saved carry");
   }
-  if (header.version != saved_header::this_version) {
+  if (header.version == 0 || header.version > newest_saved_version) {
     return failure(errc::invalid_argument,
-                   "the saved carry has version %d, and only %d can be read", header.version,
-                   saved_header::this_version);
+                   "the saved carry has version %d, and only 1 to %d can be read", header.version,
+                   newest_saved_version);
   }
   std::memcpy(&checksum, bytes + count - sizeof checksum, sizeof checksum);
   const char* const damaged = "the saved carry is damaged or cut short";
@@ -50,8 +66,9 @@ inline status read_saved_header(const unsigned char* bytes, size_t count, const 
   }
   const bool has_ends =
       header.first >= 0 && header.first <= header.last && header.last <= max_position;
-  return has_ends && count == saved_bytes(header, value_bytes) ? status{}
-                                                               : invalid_argument(damaged);
+  return has_ends && count == saved_bytes(header, value_bytes[header.version - 1])
+             ? status{}
+             : invalid_argument(damaged);
 }
 
 template <class Backend, class T, class Op>
@@ -66,7 +83,7 @@ status save_carry(Backend& on, const typed_carry<T, Op>& carry, std::vector<unsi
   }
 
   const saved_header header{saved_header::this_magic,
-                            saved_header::this_version,
+                            saved_format<typename typed_carry<T, Op>::math>::version,
                             carry.has_items() && carry.is_reverse,
                             !carry.start.is_empty,
                             type_label<T>().fingerprint,
@@ -92,13 +109,22 @@ template <class Backend, class T, class Op>
 status load_carry(Backend& on, typed_carry<T, Op>& carry, const unsigned char* bytes,
                   size_t count) {
   using value = typename typed_carry<T, Op>::value;
+  using format = saved_format<typename typed_carry<T, Op>::math>;
+  using first_value = typename format::first_value;
   saved_header header{};
   WF_DETAIL_TRY(read_saved_header(bytes, count, type_label<T>(), operator_label<Op>(),
-                                  sizeof(value), header));
+                                  {sizeof(first_value), sizeof(value)}, header));
   const unsigned char* next = bytes + sizeof header;
+  const auto read = [&](auto& object) {
+    hw::copy_bytes(&object, next, sizeof object);
+    next += sizeof object;
+  };
   const auto take = [&](value& total) {
-    hw::copy_bytes(&total, next, sizeof total);
-    next += sizeof total;
+    if (header.version != 1) return read(total);
+    auto first = blank<first_value>();
+    read(first);
+    const value converted = format::from_first(first);
+    hw::copy_bytes(&total, &converted, sizeof total);
   };
   prefix<value> saved_start{blank<value>(), header.has_init == 0};
   take(saved_start.folded);

@@ -1,8 +1,9 @@
-"""Sequences that arrive in chunks."""
+"""Sequences that arrive in chunks. A pickled carry names this module, so it cannot move."""
 
 from typing import Any
 
-from warpfold._adapters import Array
+from warpfold import _core, _dtypes
+from warpfold._adapters import Array, adapter_of
 from warpfold._arguments import Axes, axis_or_dim, device_of, keeps_axes
 from warpfold._sharding.requests import (
     Request,
@@ -13,13 +14,25 @@ from warpfold._sharding.requests import (
     read_sum,
 )
 
+_PICKLE_VERSION = 2
+
+
+def _from_first_version(state: dict[str, Any]) -> dict[str, Any]:
+    """It had no number, and the recurrence's totals had no exponents."""
+    signature, summary = state.pop("_terms"), state["_summary"]
+    if signature is not None and signature["the call"] == "linear_recurrence":
+        accumulator = _dtypes.BY_NAME[signature["accumulate"]]
+        steps = _core.add_exponents(bytes(summary.tolist()), accumulator)
+        summary = adapter_of(summary).convert(list(steps), _dtypes.UINT8, summary)
+    return {**state, "_signature": signature, "_summary": summary}
+
 
 class Carry:
     """Continues sequences chunk by chunk, with the bits of one call on all of them.
 
     The chunks may have any lengths along the axis, and agree in all else. With `reverse`, the last
     chunk comes first. A carry holds at most 62 totals for each line, and records no gradients. A
-    call that raises leaves it as it was.
+    call that raises leaves it as it was. It can be pickled.
 
     Args:
         initial: For `linear_recurrence`, the state before the first chunk.
@@ -37,6 +50,18 @@ class Carry:
         self._length = 0
         self._start: Array = None
         self._summary: Array = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"version": _PICKLE_VERSION, **vars(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        version = state.pop("version", 1)
+        if version not in (1, _PICKLE_VERSION):
+            raise ValueError(
+                f"the pickled carry has version {version}, "
+                f"and only 1 to {_PICKLE_VERSION} can be read"
+            )
+        vars(self).update(_from_first_version(state) if version == 1 else state)
 
     def cumsum(
         self,
@@ -84,8 +109,8 @@ class Carry:
 
     def _take(self, request: Request) -> Any:
         shard, adapter = request.shard, request.shard.adapter
-        signature = {
-            **request.signature,
+        signature: Signature = {
+            **{name: str(value) for name, value in request.signature.items()},
             "the library": adapter.label,
             "the device": device_of(shard.x),
         }
