@@ -116,9 +116,8 @@ def _allowed_error(work: Work, dtype: Any, exact: Any) -> float:
     size = float(exact.abs().max())
     if fold in ("sum", "mean"):  # which may cancel
         size = max(size, math.sqrt(work.call.mean_length or length) / length ** (fold == "mean"))
-    roundings = math.sqrt(length) * torch.finfo(torch.promote_types(dtype, torch.float32)).eps
-    error = size * (_TOLERANCES[dtype] + (4 * roundings if fold == "prod" else 0))
-    return float(error + torch.finfo(dtype).smallest_normal * torch.finfo(dtype).eps)
+    limits = torch.finfo(dtype)
+    return float(size * _TOLERANCES[dtype] + limits.smallest_normal * limits.eps)
 
 
 def check(work: Work, result: Any) -> None:

@@ -20,7 +20,8 @@ _FAR_BEHIND = 4
 
 
 def _sample(watch: Stopwatch, launch: Launch, samples: int | None, enough: float) -> list[float]:
-    """The caller has launched it once. Unless told how many, it stops after `enough` seconds."""
+    """Unless told how many, it stops after `enough` seconds."""
+    launch()
     seconds: list[float] = []
     while len(seconds) < (samples or _SAMPLES) and (samples or sum(seconds) < enough):
         seconds.append(watch.seconds(launch))
@@ -69,7 +70,6 @@ def _states(watch: Stopwatch, case: Case, call: Call, samples: int | None) -> li
         twin = None
     for key, launch in (("torch", twin), ("copy", _copy(work, moved))):
         if launch is not None:
-            launch()
             seconds = _sample(watch, launch, samples, enough)
             found.append(states.timed(case, key, call.items, seconds, moved))
     return found

@@ -34,9 +34,10 @@ def _fill(x: Any, call: Call) -> Any:
         return x.random_(-100 if x.dtype.is_signed else 0, 100)
     if not call.operation.endswith("prod"):
         return x.normal_()
-    # Of either sign, and so near 1 that a product stays in range.
-    spread = 0.2 / math.sqrt(call.length)
-    return x.uniform_(1 - spread, 1 + spread).copysign_(torch.randn_like(x))
+    # All but about a thousand of a line are 1 or -1, so that its product stays in range, and is
+    # rounded few enough times to be checked.
+    is_one = torch.rand(x.shape, device=x.device) > 1000 / call.length
+    return x.uniform_(0.97, 1.03).masked_fill_(is_one, 1).copysign_(torch.randn_like(x))
 
 
 def _laid_out(call: Call, **options: Any) -> Any:
