@@ -196,9 +196,9 @@ typename Math::value scan_sums(const Math& math, const scan_state<Math>& state, 
   if constexpr (sums_in_vectors<Math> && Count > 1) {
     vector_run<value> run(item);
     const value tree = run[Count - 1];
+    if constexpr (!Inclusive) run.make_exclusive(empty_tree<Math>(state.is_at_bare_start()));
     state.for_each_earlier([&](const value& total) { run.add_to_each(total); });
-    if constexpr (!Inclusive) write(0, state.reached().folded);
-    unrolled<Count - int{!Inclusive}>([&](int i) { write(i + int{!Inclusive}, run[i]); });
+    unrolled<Count>([&](int i) { write(i, run[i]); });
     return tree;
   } else {
     const auto write_counted = [&](int i, const value& result) { write(i, state.counted(result)); };

@@ -14,11 +14,12 @@ inline constexpr bool sums_in_vectors =
 /// Calls step(0) to step(Count - 1). Vectors stay in registers only if no loop indexes them, and
 /// no pragma unrolls one under every host compiler.
 template <class Step, int... Index>
-void unrolled(const Step& step, stl::integer_sequence<int, Index...> /*indices*/) {
+[[gnu::always_inline, gnu::flatten]] inline void unrolled(
+    const Step& step, stl::integer_sequence<int, Index...> /*indices*/) {
   (step(Index), ...);
 }
 template <int Count, class Step>
-void unrolled(const Step& step) {
+[[gnu::always_inline, gnu::flatten]] inline void unrolled(const Step& step) {
   unrolled(step, stl::make_integer_sequence<int, Count>{});
 }
 
@@ -31,7 +32,7 @@ class vector_run {
  public:
   /// Each item becomes the tree of the run so far.
   template <class Item>
-  explicit vector_run(Item& item) {
+  [[gnu::always_inline]] explicit vector_run(Item& item) {
     unrolled<vectors>([&](int v) {
       auto own = blank<array<Value, width>>();
       unrolled<width>([&](int i) { own[i] = item(v * width + i); });
@@ -46,9 +47,19 @@ class vector_run {
     });
   }
 
+  /// Each tree moves up by one place, and `first` comes in.
+  [[gnu::always_inline]] void make_exclusive(const Value& first) {
+    vector below = repeated(first);
+    unrolled<vectors>([&](int v) {
+      const vector own = trees_[v];
+      trees_[v] = vector::of(
+          [&](int j) { return j < parts ? below.at[last_item + j] : own.at[j - parts]; });
+      below = own;
+    });
+  }
+
   void add_to_each(const Value& total) {
-    const auto given = detail::bit_cast<array<part, parts>>(total);
-    const vector totals = vector::of([&](int j) { return given[j % parts]; });
+    const vector totals = repeated(total);
     unrolled<vectors>([&](int v) { trees_[v] = totals + trees_[v]; });
   }
 
@@ -63,6 +74,11 @@ class vector_run {
   static constexpr int vectors = vector_run_items<Value> / width;
   static constexpr int parts = vector::size / width;
   static constexpr int last_item = vector::size - parts;
+
+  static vector repeated(const Value& x) {
+    const auto given = detail::bit_cast<array<part, parts>>(x);
+    return vector::of([&](int j) { return given[j % parts]; });
+  }
 
   /// grow_trees inside a vector, from blocks of Half items on.
   template <int Half>

@@ -203,16 +203,18 @@ struct line_run {
   /// returns the tree of a whole run.
   template <class Valid, class Earlier>
   WF_INLINE value scan_monotone(Valid valid, bool is_bare_start, const Earlier& earlier) const {
-    constexpr int most = stl::is_same_v<Valid, all_valid> ? Count : Count / 2;
-    constexpr int step = trees_at_once<math> / (most == Count ? 1 : 4);
+    constexpr bool is_whole = stl::is_same_v<Valid, all_valid>;
+    constexpr int most = is_whole ? Count : Count / 2;
+    constexpr int step = trees_at_once<math> / (is_whole ? 1 : 4);
+    constexpr bool unrolls = is_whole;
     run_items_of<Form, Valid> items(line, slot, first);
     run_items_of<Form, Valid> results(line, slot, first);
     const auto write = [&](int i, const value& folded) {
       results(i);  // `items` has gone on, and a result may depend on its item
       results.write(i, folded);
     };
-    return detail::scan_monotone < most, is_inclusive, step,
-           most == Count > (math{}, valid, is_bare_start, items, write, earlier);
+    return detail::scan_monotone<most, is_inclusive, step, unrolls>(math{}, valid, is_bare_start,
+                                                                    items, write, earlier);
   }
 
   /// The same for any run. It returns the tree of the valid items.
