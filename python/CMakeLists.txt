@@ -8,7 +8,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")  # -O3 takes longer to compile, and 
 get_filename_component(headers ${PROJECT_SOURCE_DIR}/../include ABSOLUTE)
 
 find_package(Threads REQUIRED)
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -26,7 +26,7 @@ if(NOT WARPFOLD_CUDA_ROOT)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS extension/*.cpp)
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_core PRIVATE ${headers} ${PROJECT_SOURCE_DIR} extension)
 target_include_directories(_core SYSTEM PRIVATE ${WARPFOLD_CUDA_ROOT}/include)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow)

@@ -16,6 +16,7 @@ import torch
 
 import warpfold as wf
 import warpfold.torch
+from warpfold._frameworks import OLDEST
 
 ROOT = Path(__file__).parents[2]
 NEEDS_A_GPU = ("scan", "reduce")
@@ -55,6 +56,23 @@ def test_the_versions_of_every_language_agree():
     assert wf.__version__ == metadata.version("warpfold") == of_library
     for manifest in ("pyproject.toml", "rust/Cargo.toml"):
         assert f'\nversion = "{of_library}"\n' in (ROOT / manifest).read_text()
+
+
+@pytest.mark.parametrize("package", OLDEST)
+def test_too_old_a_framework_is_named(package):
+    major, minor = OLDEST[package]
+    assert f'["{package}>={major}.{minor}"]' in (ROOT / "pyproject.toml").read_text()
+    script = f"""
+import sys, types, warpfold
+old = sys.modules["{package}"] = types.ModuleType("{package}")
+old.__version__, old.Tensor, old.Array = "{major}.{minor - 1}.1+local", list, list
+try:
+    warpfold.sum([1])
+except ImportError as error:
+    print(error)
+"""
+    expected = f"{major}.{minor - 1}.1+local is too old: warpfold needs {major}.{minor} or later"
+    assert python("-c", script) == f"{package} {expected}\n"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib import metadata
 
 import warpfold
-from warpfold import _cache, _core, _nvrtc_choice, _tuning
+from warpfold import _cache, _core, _frameworks, _nvrtc_choice, _tuning
 from warpfold._nvrtc_choice import spelled
 
 _OLDEST_DRIVER = 12
@@ -78,9 +78,11 @@ def _version_of(package: str) -> str:
     """Without importing it. CuPy's wheels are named for their CUDA."""
     for name in (package, f"{package}-cuda13x", f"{package}-cuda12x"):
         try:
-            return metadata.version(name)
+            version = metadata.version(name)
         except metadata.PackageNotFoundError:
             continue
+        reason = _frameworks.objection(package, version)
+        return f"too old: it is {version}, and {reason}" if reason else version
     return "not installed"
 
 

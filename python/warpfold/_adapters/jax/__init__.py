@@ -1,15 +1,13 @@
 """JAX's adapter. Importing it makes a primitive of every operation, and tells XLA its handlers."""
 
-import jax
-
+# ruff: noqa: E402
 from warpfold._frameworks import require_supported
 
-require_supported("jax", jax.__version__)
+require_supported("jax")  # first, since an older one would fail below with no clear cause
 
-# An older JAX would fail in these with an error that names no cause.
-from warpfold._adapters.jax.arrays import ADAPTER  # noqa: E402
-from warpfold._adapters.jax.primitives import register, register_handlers  # noqa: E402
-from warpfold._operation import OPERATIONS  # noqa: E402
+from warpfold._adapters.jax.arrays import ADAPTER
+from warpfold._adapters.jax.primitives import register, register_handlers
+from warpfold._operation import OPERATIONS
 
 __all__ = ["ADAPTER"]
 

@@ -1,5 +1,10 @@
 """PyTorch's adapter. Importing it registers every operation in `torch.ops.warpfold`."""
 
+# ruff: noqa: E402
+from warpfold._frameworks import require_supported
+
+require_supported("torch")  # first, since an older one would fail below with no clear cause
+
 from warpfold._adapters.pytorch.operators import register
 from warpfold._adapters.pytorch.tensors import ADAPTER
 from warpfold._operation import OPERATIONS
