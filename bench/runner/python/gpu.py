@@ -20,7 +20,7 @@ import torch
 from runner.build import ROOT
 from runner.cases import Case, Clock, Contender, Role, Trial
 from runner.errors import DoesNotFitError, TrialError
-from runner.python import jobs
+from runner.python import jobs, under_jit
 from runner.python.jobs import Call, Job
 from runner.python.memory import release_and_settle
 
@@ -116,8 +116,8 @@ def _cpp_library(nvcc: str, architecture: str, build_dir: Path) -> ctypes.CDLL:
     return loaded
 
 
-def _by_cpp(load: Callable[[], ctypes.CDLL], job: Job, x: Any, weight: Any) -> Call:
-    library, y = load(), torch.empty_like(x)
+def _by_cpp(load: Callable[[], ctypes.CDLL], job: Job, x: Any, weight: Any, y: Any = None) -> Call:
+    library, y = load(), torch.empty_like(x) if y is None else y
     on = ctypes.c_void_p(
         library.open_stream(ctypes.c_void_p(torch.cuda.current_stream().cuda_stream))
     )
@@ -175,6 +175,7 @@ def cases(nvcc: str | None, architecture: str, build_dir: Path) -> list[Case]:
         peer: _Peers = {"cpp": ("C++", partial(_by_cpp, load))}
         table = "Python: beside the C++ call"
         found += [_case(table, f"{job.name} and C++", job, peer, load) for job in _AGAINST_CPP]
+        found += [under_jit.case(job, partial(_by_cpp, load)) for job in _AGAINST_CPP]
     for table, listed in (("Python: cumsum", _SCANS), ("Python: row kernels", _ROWS)):
         found += [
             _case(table, job.name, job, _PEERS, partial(jobs.compiled_by_jax, job))

@@ -1,0 +1,91 @@
+"""JAX's calls under `jit`, beside the C++ calls.
+
+XLA has a stream of its own, which no event of ours can time. So both run a long chain of calls, in
+which each reads the result of the last, and the host times it from end to end.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import torch
+
+from runner.cases import Case, Clock, Contender, Role, Trial
+from runner.errors import TrialError
+from runner.python.host import Counted
+from runner.python.jobs import Job
+from runner.python.memory import release_and_settle
+
+_CHAIN_ITEMS = 1 << 32
+
+Steps = Callable[[int], Any]
+"""Runs that many calls, waits for them, and returns the last result."""
+
+
+@dataclass
+class _Chain:
+    job: Job
+    inputs: tuple[Any, Any]
+    steps: Steps
+
+    def launch(self) -> float:
+        count, start = _CHAIN_ITEMS // math.prod(self.job.shape), perf_counter()
+        self.steps(count)
+        return (perf_counter() - start) / count
+
+    def check(self) -> None:
+        if not self.job.error(torch.from_dlpack(self.steps(1)), *self.inputs) < 0.02:
+            raise TrialError("the result is wrong")
+
+
+def _by_jax(job: Job, x: Any, weight: Any) -> Steps:
+    import jax
+
+    def chain(count: int, y: Any, weight: Any) -> Any:
+        for _ in range(count):
+            y = job.in_warpfold(y, weight)
+        return y
+
+    compiled = jax.jit(chain, static_argnums=0)
+    arrays = [jax.dlpack.from_dlpack(each) for each in (x, weight)]
+    return lambda count: compiled(count, *arrays).block_until_ready()
+
+
+def _by_cpp(bind: Callable[..., Callable[[], Any]], job: Job, x: Any, weight: Any) -> Steps:
+    ys = [torch.empty_like(x) for _ in range(2)]
+    first, *others = [bind(job, a, weight, b) for a, b in ((x, ys[0]), ys[::-1], ys)]
+
+    def steps(count: int) -> Any:
+        result = first()
+        for index in range(1, count):
+            result = others[index % 2]()
+        torch.cuda.synchronize()
+        return result
+
+    return steps
+
+
+@contextmanager
+def _open(job: Job, make: Callable[..., Steps], _items: int, _stream: int) -> Iterator[Trial]:
+    release_and_settle()
+    try:
+        inputs = job.inputs()
+        torch.cuda.synchronize()
+        yield _Chain(job, inputs, make(job, *inputs))
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise TrialError(f"{type(error).__name__}: {error}") from error
+
+
+def case(job: Job, bind_cpp: Callable[..., Callable[[], Any]]) -> Case:
+    """`bind_cpp(job, x, weight, y)` gives the C++ call on those tensors."""
+    contenders = (
+        Contender("warpfold", "warpfold", Role.OURS, partial(_open, job, _by_jax)),
+        Contender("cpp", "C++", Role.PEER, partial(_open, job, partial(_by_cpp, bind_cpp))),
+    )
+    table, kind = "Python: under JAX's jit", "f32" if job.dtype == "float32" else "bf16"
+    sizes = (math.prod(job.shape),)
+    return Counted(table, f"{job.name} under jit", kind, sizes, Clock.WALL, contenders, samples=11)
