@@ -80,6 +80,9 @@ void bind_dtypes(nb::module_& module) {
   for (const dtype_facts& facts : all_dtypes) {
     bound.value(std::string(facts.name).c_str(), dtype(&facts - all_dtypes));
   }
+  module.def("spelling_of", [](dtype type) {
+    return nb::str(spelling_of(type).data(), spelling_of(type).size());
+  });
 }
 
 }  // namespace

@@ -34,6 +34,7 @@ from warpfold._ops.softmax import softmax
 from warpfold._ops.sum import sum
 from warpfold._ops.var import var
 from warpfold._paths import include_dir
+from warpfold._precompile import precompile
 from warpfold._threads import get_num_threads, set_num_threads
 from warpfold._tuning import load_tuning
 from warpfold._version import VERSION
@@ -62,6 +63,7 @@ __all__ = [
     "max",
     "mean",
     "min",
+    "precompile",
     "prod",
     "reduce",
     "rms_norm",

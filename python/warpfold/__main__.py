@@ -14,6 +14,7 @@ _COMMANDS = {
     "info": "warpfold._commands.info",
     "compare": "warpfold._commands.compare",
     "bridge": "warpfold._commands.bridge",
+    "precompile": "warpfold._commands.precompile",
     "tune": "warpfold._commands.tune",
 }
 

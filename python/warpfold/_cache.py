@@ -48,6 +48,13 @@ def folder() -> Path:
     return kernels
 
 
+def writable_folder() -> Path:
+    kernels = folder()
+    if not os.access(kernels, os.W_OK):
+        raise PermissionError(f"{kernels} is read-only")
+    return kernels
+
+
 def _require_private(path: Path, status: os.stat_result) -> None:
     if status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
         raise PermissionError(f"another user can write to {path}")

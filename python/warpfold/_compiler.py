@@ -2,16 +2,23 @@
 
 import functools
 import hashlib
-from collections.abc import Sequence
+import os
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from warpfold import _cache, _nvrtc, _nvrtc_choice
 from warpfold._paths import INCLUDE, INSTALLED
 
+_DIALECT = "--std=c++17"
 _STANDARD_HEADERS = {
     f"cuda/std/{name}": "#include <kernels/standard.hpp>"
     for name in ("cstddef", "cstdint", "type_traits", "utility")
 }
+
+# A thread waits for another that is compiling its kernel. A forked child has no such other.
+_turns: dict[str, threading.Lock] = {}
+os.register_at_fork(after_in_child=_turns.clear)
 
 
 def digest_of_headers(*folders: Path) -> str:
@@ -28,20 +35,41 @@ def _installed_headers() -> str:
     return digest_of_headers(INCLUDE, INSTALLED / "kernels")
 
 
-def compiled(source: str, options: Sequence[str], output: str, nvrtc: _nvrtc.Nvrtc) -> bytes:
+def _key(source: str, options: Sequence[str], nvrtc: _nvrtc.Nvrtc) -> str:
+    ingredients = (_installed_headers(), [_DIALECT, *options], nvrtc.identity, source)
+    return hashlib.sha256(repr(ingredients).encode()).hexdigest()
+
+
+def compiled(
+    source: str,
+    options: Sequence[str],
+    output: str,
+    nvrtc: _nvrtc.Nvrtc,
+    on_miss: Callable[[], None] | None = None,
+) -> bytes:
     """`output` is one of NVRTC's, and the options must settle which."""
-    options = ["--std=c++17", *options]
-    ingredients = (_installed_headers(), options, nvrtc.identity, source)
-    key = hashlib.sha256(repr(ingredients).encode()).hexdigest()
-    code = _cache.read(key)
-    if code is None:
-        search = [f"-I{INCLUDE}", f"-I{INSTALLED}"]
-        code = nvrtc.compile(source, _STANDARD_HEADERS, options + search, output)
-        _cache.write(key, code)
+    key = _key(source, options, nvrtc)
+    with _turns.setdefault(key, threading.Lock()):
+        code = _cache.read(key)
+        if code is None:
+            if on_miss is not None:
+                on_miss()
+            search = [f"-I{INCLUDE}", f"-I{INSTALLED}"]
+            code = nvrtc.compile(source, _STANDARD_HEADERS, [_DIALECT, *options, *search], output)
+            _cache.write(key, code)
     return code
 
 
-def cubin_for(source: str, architecture: int) -> bytes:
-    """The extension calls this for each kernel that the process has not yet loaded."""
-    options = [f"--gpu-architecture=sm_{architecture}", "--device-int128"]
-    return compiled(source, options, "CUBIN", _nvrtc_choice.for_kernels(architecture))
+def _options_for(architecture: int) -> list[str]:
+    return [f"--gpu-architecture=sm_{architecture}", "--device-int128"]
+
+
+def cubin_for(source: str, architecture: int, on_miss: Callable[[], None] | None = None) -> bytes:
+    """`on_miss` is called first, if the kernel is not in the cache."""
+    nvrtc = _nvrtc_choice.for_kernels(architecture)
+    return compiled(source, _options_for(architecture), "CUBIN", nvrtc, on_miss)
+
+
+def is_cached(source: str, architecture: int) -> bool:
+    nvrtc = _nvrtc_choice.for_kernels(architecture)
+    return _cache.read(_key(source, _options_for(architecture), nvrtc)) is not None

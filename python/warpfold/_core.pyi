@@ -66,6 +66,9 @@ class SegmentsBy(Enum):
     flags = auto()
     keys = auto()
 
+def spelling_of(dtype: DType, /) -> str:
+    """In a kernel's source."""
+
 def allow_wide_vectors(is_allowed: bool, /) -> bool:
     """For tests, between calls. Returns whether the CPU's loops now use AVX2."""
 

@@ -94,6 +94,13 @@ class Operation(ABC, Generic[Arguments]):
         pairs = zip(results, self.outlines(adapter, given), strict=True)
         return tuple([None if outline is None else result for result, outline in pairs])
 
+    def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
+        """For `precompile`: by the name of an argument, what most calls on the matrix `x` pass.
+
+        Any other has its default, and an array with no default is like `x`.
+        """
+        return {}
+
     def composed(self, adapter: Differentiator, given: Arguments) -> Results:
         """The results by steps that have derivatives. Only those derivatives are used."""
         raise NotImplementedError(f"warpfold::{self.name} has no derivative")

@@ -24,6 +24,7 @@ def pytest_configure(config: pytest.Config) -> None:
     os.environ["OMP_NUM_THREADS"] = "1"  # PyTorch's threads would spin against the other workers
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    os.environ["WARPFOLD_COMPILE_AHEAD"] = "0"  # the workers need the cores
     os.environ["JAX_NUM_CPU_DEVICES"] = "2"
     if not hasattr(config, "workerinput"):  # workers inherit the folder, and so share kernels
         os.environ["WARPFOLD_CACHE_DIR"] = folder = tempfile.mkdtemp(prefix="warpfold")

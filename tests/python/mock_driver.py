@@ -32,7 +32,7 @@ _DEVICE_OF = {PRIMARY[0]: 0, PRIMARY[1]: 1, GREEN: 0, FOREIGN: 0}
 _ATTRIBUTES = {75: 9, 76: 0, 16: 132, 97: 227 << 10, 37: 5120}
 
 
-def cubin_for(source: str, _architecture: int) -> bytes:
+def cubin_for(source: str, _architecture: int, _on_miss=None) -> bytes:
     """The kernel is named for the size of its arguments."""
     size = re.search(r"sizeof\(kernel\) == (\d+)", source)[1]
     return f"\0.nv.constant0.{size}\0".encode()

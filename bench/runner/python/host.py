@@ -21,20 +21,22 @@ import warpfold
 print(time.perf_counter() - start)
 """
 
-# The first of these also pays for loading NVRTC and reading the headers.
+# Each has a process and a cache of its own, so it also pays for loading NVRTC.
 _FIRST_CALLS = {
-    "cumsum": "wf.cumsum(x)",
-    "cumsum axis 0": "wf.cumsum(x, 0)",
-    "rms_norm": "wf.rms_norm(x)",
+    "cumsum": "wf.cumsum(x, -1)",
+    "cumsum axis 0": "wf.cumsum(x.T.copy(), 0)",
     "linear_recurrence": "wf.linear_recurrence(x, x)",
+    **{
+        name: f"wf.{name}(x, -1)"
+        for name in ("sum", "cumprod", "logcumsumexp", "argmax", "var", "softmax")
+    },
+    **{name: f"wf.{name}(x)" for name in ("rms_norm", "layer_norm")},
 }
-_TIME_FIRST_CALLS = f"""
-import json, timeit, cupy, warpfold as wf
-x = cupy.zeros((32, 32), "float32")
-cupy.cuda.Device().synchronize()
-print(json.dumps({{
-    name: timeit.timeit(call, number=1, globals=globals()) for name, call in {_FIRST_CALLS}.items()
-}}))
+_TIME_FIRST_CALLS = """
+import timeit, cupy, warpfold as wf
+arrays = [cupy.zeros(shape, "float32") for shape in {shapes}]
+arrays[0].T.copy().get()
+print([timeit.timeit("{call}", number=1, globals={{"wf": wf, "x": x}}) for x in arrays])
 """
 
 
@@ -78,10 +80,18 @@ def child_prints(script: str, **environment: str) -> Any:
 
 
 @cache
-def _first_calls() -> list[dict[str, float]]:
-    """With an empty cache, and then with what that left."""
+def _first_calls(name: str) -> list[float]:
+    """With an empty cache, at once for a new shape, and in a process that has what those left."""
+    first = (64, 4096) if "axis" in name else (1, 4096)
     with TemporaryDirectory() as folder:
-        return [child_prints(_TIME_FIRST_CALLS, WARPFOLD_CACHE_DIR=folder) for _ in range(2)]
+        return [
+            seconds
+            for shapes in ([first, (2, 50257)], [first])
+            for seconds in child_prints(
+                _TIME_FIRST_CALLS.format(shapes=shapes, call=_FIRST_CALLS[name]),
+                WARPFOLD_CACHE_DIR=folder,
+            )
+        ]
 
 
 def timed_in_child(key: str, label: str, seconds: Callable[[], float]) -> Contender:
@@ -130,14 +140,15 @@ def cases_of_gpu() -> list[Case]:
     ]
 
     def seconds(run: int, name: str) -> float:
-        return _first_calls()[run][name]
+        return _first_calls(name)[run]
 
     for name in _FIRST_CALLS:
-        both = (
+        runs = (
             timed_in_child("compiled", "Compiled", partial(seconds, 0, name)),
-            timed_in_child("cached", "From the disk cache", partial(seconds, 1, name)),
+            timed_in_child("reshaped", "A new shape right after", partial(seconds, 1, name)),
+            timed_in_child("cached", "From the disk cache", partial(seconds, 2, name)),
         )
         found.append(
-            Counted("Python: first use", f"python first {name}", "f32", (1024,), Clock.WALL, both)
+            Counted("Python: first use", f"python first {name}", "f32", (1024,), Clock.WALL, runs)
         )
     return found

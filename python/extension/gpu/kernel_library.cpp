@@ -12,8 +12,9 @@ namespace nb = nanobind;
 using detail::volume;
 
 std::string compile(const std::string& source, int architecture) {
-  const auto cubin = nb::cast<nb::bytes>(
-      nb::module_::import_("warpfold._compiler").attr("cubin_for")(source.c_str(), architecture));
+  const auto cubin =
+      nb::cast<nb::bytes>(nb::module_::import_("warpfold._precompile")
+                              .attr("cubin_at_first_use")(source.c_str(), architecture));
   return {cubin.c_str(), cubin.size()};
 }
 

@@ -7,7 +7,8 @@ from abc import abstractmethod
 from collections.abc import Collection
 from typing import Any
 
-from warpfold._adapters import Array, Differentiator
+from warpfold import _dtypes
+from warpfold._adapters import Adapter, Array, Differentiator
 from warpfold._arguments import MAX_RANK
 from warpfold._operation import Arguments, Operation, Results, changed, fields_of
 
@@ -18,6 +19,11 @@ class Norm(Operation[Arguments]):
     @abstractmethod
     def with_weights_apart(self, adapter: Differentiator, given: Arguments) -> Results:
         """The results, where the weight and the bias may have a batch as their first axis."""
+
+    def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
+        dtypes = dict.fromkeys([x.dtype, _dtypes.inexact_holder(x.dtype, x.dtype)])
+        weights = [adapter.empty(x.shape[-1:], dtype, x) for dtype in dtypes]
+        return {"weight": weights, "bias": weights, "weight_offset": [0.0, 1.0]}
 
     def sums_columns(self, given: Arguments) -> bool:
         return False

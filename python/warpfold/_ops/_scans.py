@@ -69,6 +69,10 @@ class Scan(Operation[ScanArguments]):
         form, types = EXCLUSIVE if exclusive else INCLUSIVE, types_of(adapter, self.operator, given)
         return fold(adapter, form, self.operator, types, x, axis, reverse, segments, out)
 
+    def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
+        exclusive = [False, True] if self.operator is Operator.sum else [False]
+        return {"exclusive": exclusive, "reverse": [False, True]}
+
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("x", "offsets", "flags", "keys")
 
