@@ -79,6 +79,14 @@ struct new_error {
   error_code code{};
 };
 
+struct described_error {
+  std::size_t size = sizeof *this;
+  void* extension = nullptr;
+  error* which = nullptr;
+  const char* message = "";
+  error_code code{};
+};
+
 struct destroyed_error {
   std::size_t size = sizeof *this;
   void* extension = nullptr;
@@ -115,7 +123,7 @@ struct functions {
   version of_xla;
   const void* internal;
   error* (*make_error)(new_error*);
-  void* describe_error;
+  void (*describe_error)(described_error*);
   void (*destroy_error)(destroyed_error*);
   void* register_handler;
   error* (*stream)(question<void*>*);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
+#include <cstdio>
 #include <functional>
 #include <mutex>
 #include <numeric>
@@ -85,34 +86,40 @@ class xla_call final : public native_allocator {
   void run_on_gpu() {
     const int device = ask(frame_.api->device);
     const uint64_t bit = uint64_t{1} << device % 64;
-    const bool only_loads = frame_.stage == xla::stage::initialize;
-    if (only_loads && (recorded_.loaded_on & bit) != 0) return;
+    if (only_loads() && (recorded_.loaded_on & bit) != 0) return;
     auto* const stream = static_cast<CUstream>(ask(frame_.api->stream));
     const auto tables = tables_in_use();
     for (const auto& call : recorded_.calls) {
       gpu_turn on(device, stream, allocator(*this));
       if (tables != nullptr) on.follow(*tables);
       require(call->run(on, buffers_));
-      if (!only_loads) on.finish();
+      if (!only_loads()) on.finish();
     }
-    if (only_loads) recorded_.loaded_on |= bit;
+    if (only_loads()) recorded_.loaded_on |= bit;
   }
 
   void* take(size_t bytes) override {
+    if (only_loads()) return buffers_.back();  // which nothing will touch
     xla::new_memory memory;
     memory.of = frame_.of;
     memory.bytes = bytes;
-    memory.alignment = 256;
-    if (succeeded(frame_.api->allocate(&memory))) return memory.data;
-    throw out_of_memory("cannot allocate " + std::to_string(bytes) + " bytes of scratch");
+    memory.alignment = detail::hw::chunk_bytes;  // XLA refuses any more
+    if (xla::error* const failure = frame_.api->allocate(&memory)) {
+      throw out_of_memory("cannot allocate " + std::to_string(bytes) +
+                          " bytes of scratch: " + message_of(failure));
+    }
+    return memory.data;
   }
 
   void give_back(void* at, size_t bytes) override {
+    if (only_loads()) return;
     xla::freed_memory memory;
     memory.of = frame_.of;
     memory.bytes = bytes;
     memory.data = at;
-    succeeded(frame_.api->free(&memory));
+    if (xla::error* const failure = frame_.api->free(&memory)) {
+      std::fprintf(stderr, "warpfold: cannot give back scratch: %s\n", message_of(failure).c_str());
+    }
   }
 
  private:
@@ -153,21 +160,29 @@ class xla_call final : public native_allocator {
     }
   }
 
-  bool succeeded(xla::error* failure) const {
-    if (failure == nullptr) return true;
+  /// Destroys the error.
+  std::string message_of(xla::error* failure) const {
+    xla::described_error described;
+    described.which = failure;
+    frame_.api->describe_error(&described);
+    std::string message = described.message;
     xla::destroyed_error destroyed;
     destroyed.which = failure;
     frame_.api->destroy_error(&destroyed);
-    return false;
+    return message;
   }
 
   template <class Answer>
   Answer ask(xla::error* (*function)(xla::question<Answer>*)) const {
     xla::question<Answer> question;
     question.of = frame_.of;
-    if (succeeded(function(&question))) return question.answer;
-    throw std::runtime_error("XLA does not tell the call's GPU and stream");
+    if (xla::error* const failure = function(&question)) {
+      throw std::runtime_error("cannot find the call's GPU and stream: " + message_of(failure));
+    }
+    return question.answer;
   }
+
+  bool only_loads() const { return frame_.stage == xla::stage::initialize; }
 
   const xla::call_frame& frame_;
   published_recording& recorded_;
