@@ -69,6 +69,7 @@ EVERY = SMOOTH | {
     "wider softmax": Case(partial(wf.softmax, dtype="float32"), dtype=bfloat16),
     "accurate sum": Case(partial(wf.sum, accumulate="accurate")),
     "nine axes": Case(partial(wf.cumsum, axis=7), ((2, *[1] * 6, 3, 2),)),
+    "nine axes, broadcast": Case(wf.linear_recurrence, ((2,), (2, *[1] * 6, 3, 2))),
     "no items": Case(partial(wf.sum, axis=1), ((3, 0),)),
     "several threads": Case(wf.cumsum, ((1 << 19,),)),
 }
@@ -217,6 +218,19 @@ def test_a_gradient_keeps_only_what_its_rules_read():
         return sum(each.shape == x.shape for each in jax.tree.leaves(jax.vjp(call, x)[1]))
 
     assert [kept(partial(wf.cumsum, axis=1)), kept(wf.softmax), kept(wf.rms_norm)] == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [partial(wf.linear_recurrence, 0.5), lambda x: wf.linear_recurrence(x[0, 0], x, 1)],
+    ids=["one gate", "a gate for each channel"],
+)
+def test_xla_does_not_write_out_a_view(call):
+    (x,) = Case(call, ((8, 64, 32),)).inputs()
+    with jax.checking_leaks():
+        compiled = jax.jit(call).lower(Library("jax").put(x)).compile()
+    assert_same([compiled(x)], [call(x)])
+    assert compiled.memory_analysis().temp_size_in_bytes < x.nbytes // 8
 
 
 def mesh_of(device: str, kind: Any) -> Any:

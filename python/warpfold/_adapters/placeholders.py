@@ -1,4 +1,4 @@
-"""Dense arrays that have no memory. An operation runs on them to be checked and planned."""
+"""Arrays that have no memory. An operation runs on them to be checked and planned."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,17 +10,25 @@ from warpfold._core import DType
 _BYTES = {dtype: int("".join(filter(str.isdigit, dtype.name)) or 8) // 8 for dtype in _dtypes.ALL}
 
 
+class NotDenseError(Exception):
+    """The operation would have to copy a placeholder that has strides."""
+
+
 @dataclass(frozen=True)
 class Placeholder:
     number: int
     shape: tuple[int, ...]
     dtype: DType
+    strides: tuple[int, ...] | None = None
+    """In items, unless it is dense."""
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
 
     def reshape(self, shape: Shape) -> "Placeholder":
+        if self.strides is not None:
+            raise NotDenseError
         return replace(self, shape=tuple(shape))
 
 
@@ -57,11 +65,13 @@ class Placeholders(Adapter):
         return dtype
 
     def dense(self, x: Array) -> Array:
-        return x
+        return x.reshape(x.shape)
 
     def export(self, x: Array) -> object:
         device = 0 if self._recording is None else _core.placeholder_device
-        return device, x.number + 1 << _core.placeholder_bits, _BYTES[x.dtype], x.shape, None
+        size = _BYTES[x.dtype]
+        strides = x.strides and tuple([size * stride for stride in x.strides])
+        return device, x.number + 1 << _core.placeholder_bits, size, x.shape, strides
 
     def queue(self, x: Array) -> Any:
         return self._recording

@@ -9,7 +9,7 @@ import numpy as np
 from jax.core import Tracer
 
 from warpfold._adapters.base import Array, Arrays, Differentiator, Shape, Steps, numpy_dtype
-from warpfold._adapters.jax import lent
+from warpfold._adapters.jax import lent, views
 from warpfold._allocator import Queue
 from warpfold._core import DType
 
@@ -115,4 +115,15 @@ class JaxAdapter(Differentiator):
         return list(jax.lax.map(lambda members: function(*members), batches))
 
 
-ADAPTER = JaxAdapter()
+class _PublicAdapter(JaxAdapter):
+    """For the public functions, in which a call follows each view."""
+
+    def broadcast(self, x: Array, shape: Shape) -> Array:
+        return views.note_broadcast(super().broadcast(x, shape), x)
+
+    def permute(self, x: Array, order: Sequence[int]) -> Array:
+        return views.note_permuted(super().permute(x, order), x, order)
+
+
+ADAPTER = _PublicAdapter()
+DIFFERENTIATOR = JaxAdapter()

@@ -20,6 +20,9 @@ class Call:
     arrays: tuple[str, ...]
     """The names of the operands."""
     settings: tuple[tuple[str, Any], ...]
+    views: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    """The name and the strides of each array that is a view. Their sources are further operands,
+    which only the kernel reads."""
 
     @classmethod
     def of(cls, operation: Operation[Any], given: Any) -> "Call":
@@ -33,7 +36,7 @@ class Call:
         return cls(operation, arrays, tuple(settings))
 
     def given(self, operands: Sequence[Any]) -> Any:
-        named = dict(zip(self.arrays, operands, strict=True))
+        named = dict(zip(self.arrays, operands, strict=False))
         return self.operation.arguments(**dict(self.settings), **named)
 
     def __repr__(self) -> str:

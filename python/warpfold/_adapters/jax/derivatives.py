@@ -16,7 +16,7 @@ from jax.extend.core import Primitive, Var, unmapped_aval
 from jax.interpreters import ad, batching, mlir, xla
 
 from warpfold._adapters.base import Array, Arrays
-from warpfold._adapters.jax.arrays import ADAPTER
+from warpfold._adapters.jax.arrays import DIFFERENTIATOR
 from warpfold._adapters.jax.calls import Aval, Call, as_arrays, varying_axes, varying_over, zeros_of
 from warpfold._operation import Outline, Record
 
@@ -66,17 +66,19 @@ class _OfCall(_Derivative):
         operation, known = self.call.operation, dict(zip(self.saved, saved, strict=True))
         arrays = {name: known[name] if name in known else zeros_of(it) for name, it in self.avals}
         named = dict(zip(self.wanted, tangents, strict=True))
-        results = operation.tangents(ADAPTER, self._record(arrays), named)
+        results = operation.tangents(DIFFERENTIATOR, self._record(arrays), named)
         found = dict(zip(operation.result_names, results, strict=True))
         return [_as_type(aval, found[name]) for name, aval in self._moving_results.items()]
 
     def backward(self, saved: Arrays, cotangents: Arrays) -> Arrays:
         """The rules follow PyTorch, whose complex gradients are the conjugates of JAX's."""
         operation, avals = self.call.operation, dict(self.avals)
-        arrays = {name: Outline(it.shape, ADAPTER.dtype_of(it, name)) for name, it in self.avals}
+        arrays = {
+            name: Outline(it.shape, DIFFERENTIATOR.dtype_of(it, name)) for name, it in self.avals
+        }
         record = self._record(arrays | dict(zip(self.saved, saved, strict=True)))
         known = {name: it.conj() for name, it in zip(self._moving_results, cotangents, strict=True)}
-        found = operation.gradients(ADAPTER, record, *map(known.get, operation.result_names))
+        found = operation.gradients(DIFFERENTIATOR, record, *map(known.get, operation.result_names))
         return [_as_type(avals[name], found.get(name)).conj() for name in self.wanted]
 
 

@@ -1,6 +1,8 @@
 """Makes an operation into a primitive of JAX, which XLA runs as a foreign function."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,10 +14,12 @@ from jax.sharding import PartitionSpec
 
 from warpfold import _core
 from warpfold._adapters.base import Array, Arrays, numpy_dtype
-from warpfold._adapters.jax.arrays import ADAPTER, BINDERS
+from warpfold._adapters.jax.arrays import BINDERS, DIFFERENTIATOR
 from warpfold._adapters.jax.calls import Aval, Call, as_arrays, varying_axes, varying_over
 from warpfold._adapters.jax.derivatives import tangents_of
-from warpfold._adapters.jax.recording import describe, record
+from warpfold._adapters.jax.recording import Operand, describe, record
+from warpfold._adapters.jax.views import take_views
+from warpfold._adapters.placeholders import NotDenseError
 from warpfold._operation import Operation, Outline
 
 _TARGET = "warpfold"
@@ -27,10 +31,17 @@ def register_handlers() -> None:
     jax.ffi.register_ffi_target(_TARGET, stages, platform="CUDA")
 
 
+def _buffers(call: Call, operands: Sequence[Any]) -> dict[str, Any]:
+    """For each of the call's arrays, the operand that the kernel reads."""
+    return dict(zip([*call.arrays, *dict(call.views)], operands, strict=True))
+
+
 def _description(call: Call, operands: Sequence[Any]) -> str:
-    pairs = zip(call.arrays, operands, strict=True)
-    outlines = [Outline(x.shape, ADAPTER.dtype_of(x, name)) for name, x in pairs]
-    return describe(call.operation, call.given(outlines))
+    strides, described = dict(call.views), []
+    for (name, buffer), x in zip(_buffers(call, operands).items(), operands, strict=False):
+        view = (x.shape, strides[name]) if name in strides else None
+        described.append(Operand(Outline(buffer.shape, DIFFERENTIATOR.dtype_of(x, name)), view))
+    return describe(call.operation, call.given(described))
 
 
 def _whole(aval: Aval) -> Any:
@@ -50,7 +61,8 @@ def _foreign_call(*operands: Array, call: Call) -> Arrays:
     description = _description(call, operands)
     buffers, results = record(description)
     types = [jax.ShapeDtypeStruct(shape, numpy_dtype(dtype)) for shape, dtype in buffers]
-    written = jax.ffi.ffi_call(_TARGET, types)(*operands, description=description)
+    read = _buffers(call, operands).values()
+    written = jax.ffi.ffi_call(_TARGET, types)(*read, description=description)
     return [written[index] for index in results]
 
 
@@ -62,7 +74,7 @@ def _foreign_call_on_cpu(*operands: Array, call: Call) -> Arrays:
 
 def _names_of_results(operation: Operation[Any], given: Any) -> list[str]:
     """Of those that are asked for."""
-    pairs = zip(operation.result_names, operation.outlines(ADAPTER, given), strict=True)
+    pairs = zip(operation.result_names, operation.outlines(DIFFERENTIATOR, given), strict=True)
     return [name for name, outline in pairs if outline is not None]
 
 
@@ -70,18 +82,19 @@ def _jvp(primitive: Primitive, primals: Sequence[Any], tangents: Sequence[Any], 
     operands = as_arrays(primals)
     results = primitive.bind(*operands, call=call)
     names = _names_of_results(call.operation, call.given(operands))
-    return results, tangents_of(call, operands, dict(zip(names, results, strict=True)), tangents)
+    named, count = dict(zip(names, results, strict=True)), len(call.arrays)
+    return results, tangents_of(replace(call, views=()), operands[:count], named, tangents[:count])
 
 
 def _batch(operands: Sequence[Any], axes: Sequence[int | None], call: Call) -> Any:
     pairs = list(zip(as_arrays(operands), axes, strict=True))
     size = next(x.shape[axis] for x, axis in pairs if axis is not None)
     given = call.given([x if axis is None else jnp.moveaxis(x, axis, 0) for x, axis in pairs])
-    mapped = [name for name, axis in zip(call.arrays, axes, strict=True) if axis is not None]
+    mapped = [name for name, axis in zip(call.arrays, axes, strict=False) if axis is not None]
     operation = call.operation
     # A rule may apply mapped weights in steps of JAX's, which XLA would fuse into other bits.
     rule = operation.one_by_one if set(mapped) & set(operation.shared) else operation.batched
-    results = [it for it in rule(ADAPTER, given, mapped, size) if it is not None]
+    results = [it for it in rule(DIFFERENTIATOR, given, mapped, size) if it is not None]
     return results, [0] * len(results)
 
 
@@ -90,12 +103,23 @@ def _is_split(aval: Aval) -> bool:
     return any(axes is not None for axes in aval.sharding.spec)
 
 
+def _with_sources(call: Call, given: Any) -> tuple[Call, Arrays]:
+    """The call and its operands, with the sources of any views that its kernel can read."""
+    arrays = {name: getattr(given, name) for name in call.arrays}
+    if views := take_views(arrays):
+        viewing = replace(call, views=tuple([(name, it.strides) for name, it in views.items()]))
+        operands = [*arrays.values(), *[it.source for it in views.values()]]
+        with suppress(NotDenseError):
+            record(_description(viewing, operands))
+            return viewing, operands
+    return call, list(arrays.values())
+
+
 def _bind(primitive: Primitive, operation: Operation[Any], given: Any) -> Any:
     if getattr(given, "dtype", "") is None:  # the default may be too wide for JAX
-        result: Any = operation.outlines(ADAPTER, given)[0]
-        given = given._replace(dtype=ADAPTER.narrowed(result.dtype))
-    call = Call.of(operation, given)
-    operands = [getattr(given, name) for name in call.arrays]
+        result: Any = operation.outlines(DIFFERENTIATOR, given)[0]
+        given = given._replace(dtype=DIFFERENTIATOR.narrowed(result.dtype))
+    call, operands = _with_sources(Call.of(operation, given), given)
     avals = [jax.typeof(x) for x in operands]
     varying = frozenset().union(*map(varying_axes, avals))
     operands = [

@@ -5,10 +5,12 @@ A compiled program has only the call's description, which is text and so suits a
 
 import json
 import math
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
 from warpfold import _core
+from warpfold._adapters.base import Shape
 from warpfold._adapters.placeholders import Placeholders
 from warpfold._core import DType
 from warpfold._operation import OPERATIONS, Operation, Outline, fields_of
@@ -21,14 +23,21 @@ class Written(NamedTuple):
     """Which of them are the results that were asked for."""
 
 
+class Operand(NamedTuple):
+    buffer: Outline
+    view: tuple[Shape, Shape] | None = None
+    """The shape and the strides with which it is read, if those are not its own."""
+
+
 def _as_json(value: Any) -> Any:
-    if isinstance(value, Outline):
-        return {"dtype": value.dtype.name, "shape": [int(extent) for extent in value.shape]}
+    if isinstance(value, Operand):
+        shape, dtype = value.buffer
+        return {"dtype": dtype.name, "shape": [int(extent) for extent in shape], "view": value.view}
     return {"dtype": value.name} if isinstance(value, DType) else value
 
 
 def describe(operation: Operation[Any], given: Any) -> str:
-    """`given` has an `Outline` for each array."""
+    """`given` has an `Operand` for each array."""
     arguments = {name: _as_json(value) for name, value in fields_of(given).items()}
     return json.dumps([operation.name, arguments], separators=(",", ":"))
 
@@ -37,7 +46,10 @@ def _from_json(adapter: Placeholders, value: Any) -> Any:
     if not isinstance(value, dict):
         return tuple(value) if isinstance(value, list) else value
     dtype = DType[value["dtype"]]
-    return adapter.empty(value["shape"], dtype, None) if "shape" in value else dtype
+    if "shape" not in value:
+        return dtype
+    buffer, view = adapter.empty(value["shape"], dtype, None), value["view"]
+    return replace(buffer, shape=tuple(view[0]), strides=tuple(view[1])) if view else buffer
 
 
 @cache
