@@ -23,6 +23,9 @@ struct mean_formula : line_formula {
   }
 };
 
+template <class Acc>
+inline constexpr bool only_lifts_input<mean_formula<Acc>> = true;
+
 }  // namespace warpfold::detail
 
 #if !defined(__CUDACC_RTC__)

@@ -54,6 +54,14 @@ def test_wide_and_narrow_vectors_agree(name, where, layout, dtype, has_odd_items
     assert_same_bits(CALLS[name](x, axis), with_narrow_vectors(lambda: CALLS[name](x, axis)))
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("name", ["sum", "prod", "cumsum", "cumprod", "linear_recurrence"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_complex_numbers_agree_too(name, dtype, axis):
+    x = 1 + random_items(np.random.default_rng(0), (100, 300), dtype) / 16
+    assert_same_bits(CALLS[name](x, axis), with_narrow_vectors(lambda: CALLS[name](x, axis)))
+
+
 def test_halves_convert_as_in_numpy():
     halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
     floats = halves.astype(np.float32)

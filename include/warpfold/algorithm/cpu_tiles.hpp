@@ -5,7 +5,7 @@
 // operator or an iterator.
 #pragma once
 
-#include <warpfold/order/cpu.hpp>
+#include <warpfold/order/grid_math.hpp>
 #include <warpfold/order/summary.hpp>
 #include <warpfold/runtime/cpu/team.hpp>
 #include <warpfold/tile/job.hpp>
@@ -67,6 +67,21 @@ auto reader_of(const Sequence& items, call_range range) {
   };
 }
 
+/// tree(the items from `first` up to `last`), which `item` reads.
+template <class Sequence, class Item>
+auto total_of_items(const Sequence& items, [[maybe_unused]] call_range range,
+                    [[maybe_unused]] const Item& item, int64_t first, int64_t last) {
+  using math = typename Sequence::math_type;
+  using input = typename Sequence::input_type;
+  using stored = stl::remove_const_t<stl::remove_pointer_t<input>>;
+  if constexpr (stl::is_pointer_v<input> && !Sequence::is_reverse &&
+                totals_in_vectors<math, stored>) {
+    return total_of_array<math>(items.in + (first - range.begin), last - first);
+  } else {
+    return total_of_span(items.math, item, first, last);
+  }
+}
+
 /// Writes the results from `first` up to `last`, and returns prefix(last). `state` stands at
 /// `first`.
 template <class Job, class Item>
@@ -113,7 +128,7 @@ struct tile_worker {
       while (claimed.taken() < tile) claimed.take();
       const aligned_block own = claimed.take();
       const value total =
-          total_of_span(job.items.math, first_reader(own.position), own.position, own.end());
+          total_of_items(job.items, range, first_reader(own.position), own.position, own.end());
       hw::copy_bytes(&board[tile].total, &total, sizeof(value));
       queue.announce(board[tile].is_ready);
       if constexpr (Job::is_scan) {
@@ -201,7 +216,8 @@ status fold(team& workers, const Job& job) {
     job.write_total(state.reached().folded);
   } else if (members == 1) {
     job.write_result(
-        start.then(math, total_of_span(math, reader_of(job.items, range), 0, range.n)).folded);
+        start.then(math, total_of_items(job.items, range, reader_of(job.items, range), 0, range.n))
+            .folded);
   } else {
     block_totals<math_of<Job>> blocks;
     WF_DETAIL_TRY(fold_tiles(workers, members, job, range, none{},

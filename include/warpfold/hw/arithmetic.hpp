@@ -9,6 +9,17 @@
 
 namespace warpfold::detail::hw {
 
+/// A product that a loop must not put in a vector: g++ 12.2 fuses those of a complex product there,
+/// whatever its flags say.
+template <class Real>
+WF_INLINE Real multiply_alone(Real a, Real b) {
+#if defined(__CUDA_ARCH__)
+  return multiply(a, b);
+#else
+  return opaque(a * b);
+#endif
+}
+
 /// Two conversions in one instruction.
 WF_INLINE uint32_t to_halves(float low, float high) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

@@ -34,9 +34,9 @@ WF_INLINE T multiply(const T& a, const T& b) {
   if constexpr (is_complex<T>) {
     const auto x = detail::bit_cast<complex_parts<T>>(a);
     const auto y = detail::bit_cast<complex_parts<T>>(b);
-    return detail::bit_cast<T>(
-        complex_parts<T>{hw::subtract(hw::multiply(x.real, y.real), hw::multiply(x.imag, y.imag)),
-                         hw::add(hw::multiply(x.real, y.imag), hw::multiply(x.imag, y.real))});
+    return detail::bit_cast<T>(complex_parts<T>{
+        hw::subtract(hw::multiply_alone(x.real, y.real), hw::multiply_alone(x.imag, y.imag)),
+        hw::add(hw::multiply_alone(x.real, y.imag), hw::multiply_alone(x.imag, y.real))});
   } else if constexpr (is_real<T>) {
     return detail::convert<T>(
         hw::multiply(detail::convert<native_real<T>>(a), detail::convert<native_real<T>>(b)));

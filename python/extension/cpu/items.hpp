@@ -1,5 +1,4 @@
-// Reads a patch of items of any dtype as one of a few wide types. So each Math is compiled once,
-// whatever it is given.
+// Converts between the dtypes of arrays and the few wide types that formulas are compiled for.
 #pragma once
 
 #include <warpfold/algorithm/axis/cpu_access.hpp>
@@ -8,27 +7,29 @@
 
 namespace warpfold::python {
 
-/// Wide is bool, int64_t, float, double, dbldbl or a complex. `items` is laid out as values are.
+/// Wide is bool, int32_t, int64_t, float, double, dbldbl or a complex. Null if the items need no
+/// conversion.
 template <class Wide>
-void read_patch(const on_cpu::patch_of_lines& patch, int k, dtype type, Wide* items);
+on_cpu::item_converter converter_for(dtype stored, bool is_written);
 
-/// Arrays on the host may be less aligned than T, and a bool's byte may hold anything.
-template <class T>
-T read_at(uintptr_t address) {
-  if constexpr (is_bool<T>) {
-    return read_at<uint8_t>(address) != 0;
-  } else {
-    T item;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the planner works with addresses
-    hw::copy_bytes(&item, reinterpret_cast<const void*>(address), sizeof item);
-    return item;
-  }
+template <class Wide>
+void convert_array(on_cpu::item_format& format, dtype stored, bool is_written) {
+  format = {sizeof(Wide), alignof(Wide), format.shift, int(bytes_of(stored)),
+            converter_for<Wide>(stored, is_written)};
 }
 
-template <class T>
-void write_at(uintptr_t address, const T& item) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the planner works with addresses
-  hw::copy_bytes(reinterpret_cast<void*>(address), &item, sizeof item);
+/// For arrays of these dtypes, where the Form has wide types.
+template <class Form, int... K>
+on_cpu::line_access converting_access(const line_set& lines, const dtype* types,
+                                      operand_list<K...> /*arrays*/) {
+  static constexpr typename Form::formula formula{};
+  on_cpu::line_access access = on_cpu::access_for<Form>(lines, formula);
+  ((lines.arrays[K].is_given()
+        ? convert_array<typename Form::template type<K>>(access.formats[K], types[K],
+                                                         Form::template array<K>.is_written)
+        : void()),
+   ...);
+  return access;
 }
 
 }  // namespace warpfold::python

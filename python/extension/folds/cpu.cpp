@@ -2,64 +2,51 @@
 
 #include <cstring>
 
+#include "errors.hpp"
+
 namespace warpfold::python {
 namespace {
 
 using ordered = joined<type_list<int64_t, uint64_t>, native_reals>;
 
-template <class Math>
-struct index_step : basic_step<Math, typename Math::accumulator> {
-  using outputs = type_list<uint32_t, uint64_t>;
-
-  static auto lift(wide_of<typename Math::accumulator> item, int64_t index) {
-    return Math::lift(item, index);
-  }
-  template <class Out>
-  static Out result(const typename Math::value& x) {
-    return Out(x.index);
-  }
-};
-
 template <class Op>
-status locate(cpu& on, const typed_lines& lines) {
-  const dtype accumulator = lines.call->accumulator;
+status locate(cpu& on, const line_set& lines, const fold_call& call) {
+  const bool has_bools = call.accumulator == dtype::boolean;
   status outcome;
-  with_type(ordered{}, accumulator == dtype::boolean ? dtype::int64 : widened(accumulator, true),
-            [&](auto tag) {
-              using math = index_math<Op, typename decltype(tag)::type>;
-              outcome = step_folder<index_step<math>>::run(on, lines, bare_start<math>());
-            });
+  with_type(
+      ordered{}, has_bools ? dtype::int64 : widened(call.accumulator, true, false), [&](auto tag) {
+        using acc = typename decltype(tag)::type;
+        using math = index_math<Op, acc>;
+        using form = scan_form<index_formula<math>, wide_of<acc>, int64_t, wide_of<acc>, none>;
+        outcome = fold_with<math>(on, lines, call, access_to<form>(lines, call));
+      });
   return outcome;
 }
 
 template <class State>
-struct recurrence_step : basic_step<recurrence_math<State>, State> {
-  static constexpr bool has_gates = true;
-
-  static chained_steps<State> lift(const State& b, const State& a) {
-    return affine_math<State>::lift(affine<State>{a, b});
+status recur_in(cpu& on, const line_set& lines, const fold_call& call) {
+  using formula = recurrence_formula<State>;
+  using steps = typename formula::math::value;
+  auto access = access_to<scan_form<formula, State, State, State, State, State>>(lines, call);
+  if (call.lines.kind == line_kind::reduce) {  // to whole steps, with their gates
+    write_results_as<scan_form<formula, State, steps, State, State, State>>(access, call);
+    access.formats[main_output] = {sizeof(steps), alignof(steps)};
   }
-  template <class Out>
-  static Out result(const chained_steps<State>& x) {
-    return convert<Out>(x.state);
-  }
-};
+  return fold_with<typename formula::math>(on, lines, call, access);
+}
 
-status recur(cpu& on, const typed_lines& lines) {
+status recur(cpu& on, const line_set& lines, const fold_call& call) {
   status outcome;
-  with_type(joined<native_reals, complex_types>{}, lines.call->accumulator, [&](auto tag) {
-    using step = recurrence_step<typename decltype(tag)::type>;
-    outcome = step_folder<step>::run(on, lines, bare_start<typename step::math>());
-  });
+  with_type(joined<native_reals, complex_types>{}, call.accumulator,
+            [&](auto tag) { outcome = recur_in<typename decltype(tag)::type>(on, lines, call); });
   return outcome;
 }
 
-}  // namespace
-
-// Marks are dense integers, so their bytes tell.
-void find_heads(const typed_lines& lines, int64_t first, int count, bool* heads) {
+/// Whether a segment starts at each of these positions. Marks are dense integers, so their bytes
+/// tell.
+void find_heads(const line_set& lines, const segment_marks& marks, int64_t first, int count,
+                bool* heads) {
   constexpr char zeros[sizeof(int64_t)] = {};
-  const segment_marks& marks = lines.call->marks;
   const size_t bytes = marks.array.item_bytes;
   heads[0] = true;
   for (int i = first == 0 ? 1 : 0; i < count; ++i) {
@@ -69,26 +56,53 @@ void find_heads(const typed_lines& lines, int64_t first, int count, bool* heads)
   }
 }
 
+}  // namespace
+
+void scan_by_marks(cpu& on, const line_set& lines, const fold_call& call,
+                   const on_cpu::line_access& access, size_t value_bytes, marked_scan& scan) {
+  constexpr int room = 1024;
+  on_cpu::team& workers = driver<cpu>::team(on);
+  require(workers.prepare(
+      1, room * value_bytes + on_cpu::patch_stager::bytes_for(access.formats, room)));
+  const on_cpu::value_grid values{workers.scratch<char>(), room, 0, room};
+  on_cpu::patch_stager stager(lines, access.formats, access.item_inputs | access.item_outputs, room,
+                              workers.scratch<char>(room * value_bytes));
+  for (const int k : {main_input, main_output}) stager.places[k] = {lines.arrays[k].origin, 0};
+  on_cpu::staged_patch& patch = stager.patch;
+  patch.sequence = {0, lines.length};
+  patch.lines = 1;
+  for (on_cpu::pacer pace(workers.watched_by()); patch.first < lines.length; patch.first += room) {
+    pace.step();
+    bool heads[room];
+    patch.positions = int(lesser<int64_t>(room, lines.length - patch.first));
+    stager.read(access.item_inputs);
+    access.lift(access.formula, patch, values);
+    find_heads(lines, call.marks, patch.first, patch.positions, heads);
+    scan.scan(values, heads, patch.positions);
+    stager.write(access.item_outputs, [&] { access.write_items(access.formula, patch, values); });
+  }
+}
+
 status run(cpu& on, const fold_call& call) {
-  using extremes = joined<type_list<bool>, ordered>;
-  const typed_lines lines{lines_of(call.lines), &call};
+  using extremes = joined<type_list<bool, int32_t>, ordered>;
+  const line_set lines = lines_of(call.lines);
   switch (call.operation) {
     case fold_operation::sum:
-      return fold_sum(on, lines);
+      return fold_sum(on, lines, call);
     case fold_operation::prod:
-      return fold_product(on, lines);
+      return fold_product(on, lines, call);
     case fold_operation::min:
-      return fold_among<minimum, extremes>(on, lines);
+      return fold_among<minimum, extremes>(on, lines, call);
     case fold_operation::max:
-      return fold_among<maximum, extremes>(on, lines);
+      return fold_among<maximum, extremes>(on, lines, call);
     case fold_operation::logsumexp:
-      return fold_among<log_add_exp, native_reals>(on, lines);
+      return fold_among<log_add_exp, native_reals>(on, lines, call);
     case fold_operation::argmin:
-      return locate<minimum>(on, lines);
+      return locate<minimum>(on, lines, call);
     case fold_operation::argmax:
-      return locate<maximum>(on, lines);
+      return locate<maximum>(on, lines, call);
     case fold_operation::recurrence:
-      return recur(on, lines);
+      return recur(on, lines, call);
     case fold_operation::expression:
       break;
   }

@@ -1,16 +1,8 @@
-// Runs a call on wf::cpu, between readers and writers that are chosen at run time.
-//
-// A Step has
-//   math, wide      the Math, and the type that items are read as
-//   outputs         the type_list of what it can write
-//   has_gates       whether it is the recurrence
-//   lift(item, index on the axis), or with gates lift(item, gate)
-//   result<Out>(value)
+// Runs a scan or a reduction on wf::cpu. Each Math is compiled for one wide type of items, and the
+// arrays are converted to and from that.
 #pragma once
 
-#include <vector>
 #include <warpfold/algorithm/axis/cpu.hpp>
-#include <warpfold/hw/host/vectors.hpp>
 #include <warpfold/op/segmented.hpp>
 
 #include "cpu/items.hpp"
@@ -18,136 +10,40 @@
 
 namespace warpfold::python {
 
-/// The library hands its readers and writers the line_set, which so brings them all the rest.
-struct typed_lines : line_set {
-  const fold_call* call;
-};
+template <class Acc>
+using wide_of = stl::conditional_t<stl::is_same_v<Acc, uint64_t>, int64_t, Acc>;
 
-/// Integer results are truncated from 64 bits, so only their size matters.
-using integer_sizes = type_list<uint8_t, uint16_t, uint32_t, uint64_t>;
+/// The loops of a scan serve its reduction too, whose results they see as items.
+template <class Formula, class Item, class Result, class State = Item, class... Others>
+using scan_form = line_form<Formula, line_kind::inclusive, Item, Result, State, Others...>;
 
-inline dtype without_sign(dtype type) {
-  const bool is_signed = type >= dtype::int8 && type <= dtype::int64;
-  return is_signed ? dtype(int(type) - int(dtype::int8) + int(dtype::uint8)) : type;
+/// Has the results written by the loop of a Form that differs only in their type.
+template <class Form>
+void write_results_as(on_cpu::line_access& access, const fold_call& call) {
+  access.write_items = on_cpu::write_outputs<Form, typename Form::item_outputs>;
+  if (call.lines.kind != line_kind::reduce) return;
+  access.write_totals = access.write_items;
+  access.line_outputs = 1U << main_output;
+  access.item_outputs = 0;
 }
 
-template <class Acc>
-using outputs_of = stl::conditional_t<
-    is_bool<Acc>, type_list<bool>,
-    stl::conditional_t<
-        is_integer<Acc>, integer_sizes,
-        stl::conditional_t<is_complex<Acc>, complex_types,
-                           stl::conditional_t<is_real<Acc>, real_types, type_list<double, Acc>>>>>;
-
-template <class Acc>
-using wide_of = stl::conditional_t<is_integer<Acc>, int64_t, Acc>;
-
-template <class Step>
-class step_folder {
- public:
-  using math = typename Step::math;
-  using value = typename math::value;
-
-  static status run(cpu& on, const typed_lines& lines, const prefix<value>& start) {
-    return folder(lines, lines.call->lines.kind, access_to(lines), start, {}, on.threads())
-        .run(driver<cpu>::team(on));
-  }
-
-  static on_cpu::line_access<value> access_to(const typed_lines& lines) {
-    using patch = on_cpu::patch_of_lines;
-    using state = typename Step::wide;
-    const bool reduces = lines.call->lines.kind == line_kind::reduce;
-    on_cpu::line_access<value> access{gather, nullptr, nullptr, nullptr, nullptr};
-    with_type(typename Step::outputs{}, without_sign(lines.call->result), [&](auto tag) {
-      access.scatter = scatter<typename decltype(tag)::type>;
-      if (reduces) access.write_total = write_result<typename decltype(tag)::type>;
-    });
-    if constexpr (Step::has_gates) {
-      if (reduces) {
-        access.write_total = [](const patch& to, int line, const value& whole_step) {
-          write_at(to.address_of_line(main_output, line), whole_step);
-        };
-      } else if (lines.arrays[fold_operands::total].is_given()) {
-        access.write_total = [](const patch& to, int line, const value& folded) {
-          write_at(to.address_of_line(fold_operands::total, line), folded.state);
-        };
-      }
-    }
-    if (!lines.arrays[fold_operands::init].is_given()) return access;
-    using inits =
-        stl::conditional_t<is_integer<state>, type_list<uint32_t, uint64_t>, type_list<state>>;
-    with_type(inits{}, without_sign(lines.call->accumulator), [&](auto tag) {
-      access.read_init = [](const patch& from, int line) -> value {
-        using stored = typename decltype(tag)::type;
-        const auto init = state(read_at<stored>(from.address_of_line(fold_operands::init, line)));
-        if constexpr (Step::has_gates) {
-          return recurrence_formula<state>::lift_init(init);
-        } else {
-          return Step::lift(init, 0);
-        }
-      };
-    });
-    return access;
-  }
-
- private:
-  using folder = on_cpu::line_folder<math>;
-  static constexpr int room = folder::patch_values + folder::most_lines;
-
-  static void gather(const on_cpu::patch_of_lines& patch, value* values) {
-    const auto& lines = static_cast<const typed_lines&>(*patch.set);
-    typename Step::wide items[room];
-    [[maybe_unused]] typename Step::wide gates[Step::has_gates ? room : 1];
-    read_patch(patch, main_input, lines.call->item, items);
-    if constexpr (Step::has_gates)
-      read_patch(patch, recurrence_operands::a, lines.call->gate, gates);
-    hw::with_vectors([&] {
-      const int positions = patch.positions;
-      for (int line = 0; line < patch.lines; ++line) {
-        for (int i = 0, at = line * patch.pitch; i < positions; ++i, ++at) {
-          if constexpr (Step::has_gates) {
-            values[at] = Step::lift(items[at], gates[at]);
-          } else {
-            values[at] = Step::lift(items[at], lines.index_of(patch.first + i));
-          }
-        }
-      }
-    });
-  }
-
-  template <class Out>
-  static void scatter(const on_cpu::patch_of_lines& patch, const value* values) {
-    patch.for_each(main_output, [values, to = patch.arrays[main_output]](
-                                    int64_t line, int64_t position, int64_t at) {
-      write_at(to.address(line, position), Step::template result<Out>(values[at]));
-    });
-  }
-
-  template <class Out>
-  static void write_result(const on_cpu::patch_of_lines& patch, int line, const value& folded) {
-    write_at(patch.address_of_line(main_output, line), Step::template result<Out>(folded));
-  }
-};
-
-/// What most Steps share.
-template <class Math, class Acc>
-struct basic_step {
-  using math = Math;
-  using wide = wide_of<Acc>;
-  using outputs = outputs_of<Acc>;
-  static constexpr bool has_gates = false;
-};
+template <class Form>
+on_cpu::line_access access_to(const line_set& lines, const fold_call& call) {
+  const dtype types[] = {call.item, call.result, call.accumulator, call.accumulator, call.gate};
+  constexpr unsigned arrays = Form::sizes.inputs | Form::sizes.outputs | 1U << fold_operands::init;
+  auto access = converting_access<Form>(lines, types, operands_in<arrays>{});
+  write_results_as<Form>(access, call);
+  access.sees_sequences = false;
+  return access;
+}
 
 template <class Math>
-struct plain_step : basic_step<Math, typename Math::accumulator> {
-  static auto lift(const wide_of<typename Math::accumulator>& item, int64_t /*index*/) {
-    return Math::lift(item);
-  }
-  template <class Out>
-  static Out result(const typename Math::value& x) {
-    return Math::template result<Out>(x);
-  }
-};
+status fold_with(cpu& on, const line_set& lines, const fold_call& call,
+                 const on_cpu::line_access& access,
+                 const typename Math::value& identity = Math::identity()) {
+  return on_cpu::fold_lines<true>(driver<cpu>::team(on), lines, call.lines.kind, access,
+                                  {identity, true}, Math{});
+}
 
 /// The identity of an extreme is that of the call's accumulator, which may be narrower than Math's.
 template <class Op, class Math>
@@ -161,64 +57,82 @@ typename Math::value identity_for(dtype accumulator) {
   return identity;
 }
 
-/// Whether a segment starts at each of these positions, for a call with flags or keys.
-void find_heads(const typed_lines& lines, int64_t first, int count, bool* heads);
+/// Scans one patch of values, given whether a segment starts at each.
+struct marked_scan {
+  virtual void scan(const on_cpu::value_grid& values, const bool* heads, int count) = 0;
 
-/// A scan by flags or keys, item by item under the segmented operator, which gives a GPU's bits.
+ protected:
+  ~marked_scan() = default;
+};
+
+/// Takes a call with flags or keys through `scan`.
+void scan_by_marks(cpu& on, const line_set& lines, const fold_call& call,
+                   const on_cpu::line_access& access, size_t value_bytes, marked_scan& scan);
+
+/// Item by item under the segmented operator, which gives a GPU's bits.
 template <class Math>
-void scan_by_heads(on_cpu::pacer pace, const typed_lines& lines,
-                   const on_cpu::line_access<typename Math::value>& access,
-                   const typename Math::value& identity) {
-  using marked = segmented_math<Math, uint32_t>;
-  constexpr int room = on_cpu::line_folder<Math>::patch_values;
-  const bool is_inclusive = lines.call->lines.kind == line_kind::inclusive;
-  on_cpu::scan_state<marked> state({{identity, 0}, true});
-  on_cpu::patch_of_lines patch{&lines, nullptr, {}, 0, {0, lines.length}, 1, 0, 0, room};
-  for (const int k : {main_input, main_output}) {
-    patch.arrays[k] = {lines.arrays[k].origin, lines.arrays[k].along, 0};
-  }
-  for (; patch.first < lines.length; patch.first += room) {
-    pace.step();
-    typename Math::value values[room];
-    bool heads[room];
-    patch.positions = int(lesser<int64_t>(room, lines.length - patch.first));
-    access.gather(patch, values);
-    find_heads(lines, patch.first, patch.positions, heads);
-    for (int i = 0; i < patch.positions; ++i) {
-      const bool is_head = heads[i];
-      const auto before = is_head || is_inclusive ? identity : state.reached().folded.folded;
-      state.append({}, {values[i], is_head}, patch.first + i);
-      values[i] = is_inclusive ? state.reached().folded.folded : before;
-    }
-    access.scatter(patch, values);
-  }
-}
+class scan_by_heads final : public marked_scan {
+ public:
+  using value = typename Math::value;
 
-/// Integers of every width are folded in 64 bits.
-inline dtype widened(dtype accumulator, bool keeps_sign) {
+  scan_by_heads(const value& identity, bool is_inclusive)
+      : identity_(identity), is_inclusive_(is_inclusive), state_({{identity, 0}, true}) {}
+
+  void scan(const on_cpu::value_grid& grid, const bool* heads, int count) override {
+    const on_cpu::typed_grid<Math> values(grid, 0);
+    for (int i = 0; i < count; ++i) {
+      const auto before = heads[i] || is_inclusive_ ? identity_ : state_.reached().folded.folded;
+      state_.append({}, {values[i], heads[i]}, position_++);
+      values.set(i, is_inclusive_ ? state_.reached().folded.folded : before);
+    }
+  }
+
+ private:
+  value identity_;
+  bool is_inclusive_;
+  on_cpu::scan_state<segmented_math<Math, uint32_t>> state_;
+  int64_t position_ = 0;
+};
+
+/// Integers are folded in 64 bits, or an extreme's in 32 if they fit.
+inline dtype widened(dtype accumulator, bool keeps_sign, bool may_be_short) {
   if (accumulator < dtype::int8 || accumulator > dtype::uint64) return accumulator;
+  if (may_be_short && (bytes_of(accumulator) < 4 || accumulator == dtype::int32))
+    return dtype::int32;
   return keeps_sign && accumulator == dtype::uint64 ? accumulator : dtype::int64;
 }
 
-template <class Op, class Accumulators>
-status fold_among(cpu& on, const typed_lines& lines) {
-  const dtype accumulator = lines.call->accumulator;
-  status outcome;
-  with_type(Accumulators{}, widened(accumulator, is_one_of<Op, minimum, maximum>), [&](auto tag) {
-    using math = math_for<Op, typename decltype(tag)::type>;
-    const auto identity = identity_for<Op, math>(accumulator);
-    using folder = step_folder<plain_step<math>>;
-    if (!lines.call->marks.array.is_given()) {
-      outcome = folder::run(on, lines, {identity, true});
-    } else {
-      const on_cpu::pacer pace(driver<cpu>::team(on).watched_by());
-      scan_by_heads<math>(pace, lines, folder::access_to(lines), identity);
+template <class Op, class Acc>
+status fold_in(cpu& on, const line_set& lines, const fold_call& call) {
+  using math = math_for<Op, Acc>;
+  using formula = fold_formula<math>;
+  using wide = wide_of<Acc>;
+  auto access = access_to<scan_form<formula, wide, wide, wide, none>>(lines, call);
+  if constexpr (stl::is_same_v<Op, multiplies> && is_one_of<Acc, float, dbldbl>) {
+    // Through the accumulator, such a product could overflow early or be rounded twice.
+    if (call.result != call.accumulator && call.result != dtype::float16) {
+      write_results_as<scan_form<formula, wide, double, wide, none>>(access, call);
+      convert_array<double>(access.formats[main_output], call.result, true);
     }
+  }
+  const auto identity = identity_for<Op, math>(call.accumulator);
+  if (!call.marks.array.is_given()) return fold_with<math>(on, lines, call, access, identity);
+  scan_by_heads<math> scan(identity, call.lines.kind == line_kind::inclusive);
+  scan_by_marks(on, lines, call, access, sizeof identity, scan);
+  return {};
+}
+
+template <class Op, class Accumulators>
+status fold_among(cpu& on, const line_set& lines, const fold_call& call) {
+  constexpr bool is_extreme = is_one_of<Op, minimum, maximum>;
+  status outcome;
+  with_type(Accumulators{}, widened(call.accumulator, is_extreme, is_extreme), [&](auto tag) {
+    outcome = fold_in<Op, typename decltype(tag)::type>(on, lines, call);
   });
   return outcome;
 }
 
-status fold_sum(cpu& on, const typed_lines& lines);
-status fold_product(cpu& on, const typed_lines& lines);
+status fold_sum(cpu& on, const line_set& lines, const fold_call& call);
+status fold_product(cpu& on, const line_set& lines, const fold_call& call);
 
 }  // namespace warpfold::python

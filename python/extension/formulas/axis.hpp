@@ -10,31 +10,6 @@
 
 namespace warpfold::python {
 
-struct lines_of_dtypes : line_set {
-  const dtype* types;
-};
-
-/// For wf::cpu: the formula sees accumulators and indices, whatever dtypes the arrays have.
-struct converting_memory {
-  template <class T>
-  static T load(const line_set& set, int k, uintptr_t address) {
-    const dtype type = static_cast<const lines_of_dtypes&>(set).types[k];
-    if (type == dtype_of<T>) return read_at<T>(address);
-    T item{};
-    with_type(ordered_types{}, type,
-              [&](auto tag) { item = convert<T>(read_at<typename decltype(tag)::type>(address)); });
-    return item;
-  }
-
-  template <class T>
-  static void store(const line_set& set, int k, uintptr_t address, const T& item) {
-    const dtype type = static_cast<const lines_of_dtypes&>(set).types[k];
-    if (type == dtype_of<T>) return write_at(address, item);
-    with_type(joined<real_types, type_list<int32_t>>{}, type,
-              [&](auto tag) { write_at(address, convert<typename decltype(tag)::type>(item)); });
-  }
-};
-
 /// A formula with no output per item is a reduction.
 template <class Formula>
 inline constexpr line_kind kind_of_formula =
@@ -65,11 +40,11 @@ status apply_along_axis(Backend& on, typed_call& call) {
     });
   } else {
     using form = decltype(wide_form<Formula>(all_operands<Formula>{}));
-    const lines_of_dtypes lines{lines_of(call), call.types};
-    const auto access = on_cpu::access_for<form, converting_memory>(lines, fold.formula);
-    return on_cpu::line_folder<typename Formula::math>(lines, call.kind, access, fold.init, {},
-                                                       on.threads())
-        .run(driver<Backend>::team(on));
+    const line_set lines = lines_of(call);
+    return on_cpu::fold_lines < form::kind !=
+           line_kind::reduce > (driver<Backend>::team(on), lines, call.kind,
+                                converting_access<form>(lines, call.types, all_operands<Formula>{}),
+                                fold.init, fold.op);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "shards/tasks.hpp"
 
+#include "arrays/results.hpp"
 #include "folds/cpu.hpp"
 
 namespace warpfold::python {

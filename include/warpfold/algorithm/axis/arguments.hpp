@@ -110,10 +110,9 @@ status run_form(Backend& on, formula_call& call,
   } else {
     const line_set lines = lines_of(call);
     if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(lines.offsets, false));
-    return on_cpu::line_folder<typename Form::math>(lines, Form::kind,
-                                                    on_cpu::access_for<Form>(lines, fold.formula),
-                                                    fold.init, fold.op, on.threads())
-        .run(driver<Backend>::team(on));
+    return on_cpu::fold_lines < Form::kind !=
+           line_kind::reduce > (driver<Backend>::team(on), lines, Form::kind,
+                                on_cpu::access_for<Form>(lines, fold.formula), fold.init, fold.op);
   }
 }
 

@@ -1,251 +1,360 @@
 // Scans and reductions along an axis on a team of threads.
 //
-// A thread takes a bundle of neighbouring lines, and goes along them a patch at a time. If there
-// are too few bundles, the lines are divided into spans, which are first totalled and then scanned.
+// A thread goes along a bundle of lines a patch at a time: it stages the items, lifts them, folds
+// the values and writes the results. If there are too few bundles, the lines are divided into
+// spans, which are first totalled and then scanned. None of this knows a type.
 #pragma once
 
-#include <warpfold/algorithm/axis/cpu_access.hpp>
-#include <warpfold/algorithm/axis/fold.hpp>
-#include <warpfold/algorithm/cpu_tiles.hpp>
+#include <warpfold/algorithm/axis/cpu_tasks.hpp>
 
 namespace warpfold::detail::on_cpu {
 
-/// How a call is divided into tasks: a span or a segment of a bundle each.
-struct line_tasks {
-  int bundle_lines, patch_positions;
-  int64_t bundles;
-  int64_t span_positions = 0, spans = 1;  ///< 0 and 1 unless the lines are divided
-  int members;
+struct line_job {
+  const line_set& set;
+  line_kind kind;
+  line_access access;
+  grid_math math;
+  const void* init;  ///< one value, for lines that have none in an array
+  bool has_init;     ///< or else that value is the identity, and takes no part in other results
 
-  line_tasks(const line_set& set, int most_lines, int patch_values, size_t value_bytes,
-             int threads) {
-    const bool is_across =
-        lies_across(set.arrays[main_input]) || lies_across(set.arrays[main_output]);
-    const bool is_short = set.length / set.offsets.segments * most_lines <= patch_values;
-    bundle_lines = is_across || is_short ? int(lesser<int64_t>(set.extents[0], most_lines)) : 1;
-    patch_positions = patch_values / power_of_two_from(bundle_lines);
-    bundles = count_lines(set) / set.extents[0] * bundles_in_row(set);
-
-    const double tiles = double(count_lines(set)) * double(set.length + set.offsets.segments) *
-                         double(value_bytes) / tile_bytes;
-    members = int(clamped<double>(tiles / min_tiles_per_thread, 1, threads));
-    // Spans are read twice, so they pay only where half the threads would be idle.
-    if (set.has_offsets() || 2 * bundles > members || set.length == 0) return;
-    span_positions = patch_positions;
-    while (set.length / span_positions * bundles >= 8 * int64_t{members}) span_positions *= 2;
-    spans = (set.length - 1) / span_positions + 1;
-  }
-
-  int64_t bundles_in_row(const line_set& set) const {
-    return (set.extents[0] - 1) / bundle_lines + 1;
-  }
-
-  patch_of_lines bundle(const line_set& set, const void* formula, int64_t index,
-                        int64_t segment) const {
-    const int64_t first_line = index % bundles_in_row(set) * bundle_lines;
-    const auto lines = int(lesser<int64_t>(bundle_lines, set.extents[0] - first_line));
-    patch_of_lines patch{
-        &set, formula, {}, segment, set.positions_of(segment), lines, 0, 0, patch_positions + 1};
-    for (int k = 0; k < max_operands; ++k) {
-      const line_array& array = set.arrays[k];
-      patch.arrays[k] = {array.origin + uintptr_t(first_line * array.across[0]), array.along,
-                         array.across[0]};
-    }
-    index /= bundles_in_row(set);
-    for (int dimension = 1; index != 0; index /= set.extents[dimension++]) {
-      const int64_t step = index % set.extents[dimension];
-      for (int k = 0; k < max_operands; ++k) {
-        patch.arrays[k].origin += uintptr_t(step * set.arrays[k].across[dimension]);
-      }
-    }
-    return patch;
-  }
+  bool scans() const { return kind != line_kind::reduce; }
 };
 
-template <class Math>
-class line_folder {
+/// One thread's part in a call.
+class line_worker {
  public:
-  using value = typename Math::value;
-  /// The buffers and the lines' states are on the stack.
-  static constexpr int most_lines = sizeof(value) <= 24 ? 16 : 1;
-  static constexpr int patch_values = sizeof(value) <= 24 ? 1024 : 64;
-
-  line_folder(const line_set& set, line_kind kind, const line_access<value>& access,
-              const prefix<value>& init, const Math& math, int threads)
-      : set_(set),
-        kind_(kind),
-        access_(access),
-        init_(init),
-        math_(math),
-        tasks_(set, most_lines, patch_values, sizeof(value), threads) {}
-
-  status run(team& workers) {
-    const bool has_spans = tasks_.spans > 1;
-    const auto totals = size_t(has_spans ? tasks_.bundles * (tasks_.spans + 1) * most_lines : 0);
-    if (tasks_.members > 1) {
-      WF_DETAIL_TRY(workers.prepare(tasks_.members, totals * sizeof(prefix<value>)));
-    }
-    posted_ = workers.scratch<prefix<value>>();
-    pace_ = pacer(workers.watched_by());
-    if (has_spans) share(workers, tasks_.spans, &line_folder::post_span);
-    if (kind_ != line_kind::reduce) {
-      share(workers, tasks_.spans * set_.offsets.segments, &line_folder::scan_part);
-    } else {
-      share(workers, set_.offsets.segments, &line_folder::reduce_segment);
-    }
-    return {};
+  static size_t bytes_for(const line_job& job, const line_tasks& tasks) {
+    return patch_stager::bytes_for(job.access.formats, tasks.patch_values) +
+           bytes_of_grid(job, values_room(tasks)) + bytes_of_grid(job, tasks.patch_values) +
+           bytes_of_grid(job, tasks.total_values) + bytes_of_grid(job, tasks.patch_values);
+  }
+  static size_t bytes_of_grid(const line_job& job, int64_t values) {
+    return (size_t(room_for(values) * job.math.value_bytes) + 255) / 256 * 256;
+  }
+  static value_grid take_grid(const line_job& job, char*& memory, int64_t values) {
+    return {std::exchange(memory, memory + bytes_of_grid(job, values)), room_for(values), 0, 1};
   }
 
- private:
-  using task = void (line_folder::*)(int64_t bundle, int64_t part) const;
-  using buffer = array<uninitialized<value>, patch_values + most_lines>;
-  template <class State>
-  using for_each_line = array<uninitialized<State>, most_lines>;
-
-  /// Each thread works with its own copy of the operator.
-  void share(team& workers, int64_t parts, task each) const {
-    const int64_t tasks = tasks_.bundles * parts;
-    const auto batch = greater<int64_t>(tasks / (16 * int64_t{tasks_.members}), 1);
-    tile_queue queue((tasks - 1) / batch + 1);
-    const auto work = [&](int /*member*/) {
-      const line_folder own = *this;
-      for (int64_t claimed = 0; queue.claim(claimed);) {
-        for (int64_t i = claimed * batch; i < lesser(tasks, (claimed + 1) * batch); ++i) {
-          own.pace_.step();
-          (own.*each)(i / parts, i % parts);
-        }
-      }
-    };
-    workers.share(tasks_.members, queue, work);
+  /// `posted` has each bundle's start, and then the totals of its spans.
+  line_worker(const line_job& job, const line_tasks& tasks, const value_grid& posted, char* memory,
+              pacer pace)
+      : job_(job),
+        access_(job.access),
+        tasks_(tasks),
+        posted_(posted),
+        pace_(pace),
+        values_(take_grid(job, memory, values_room(tasks))),
+        reached_(take_grid(job, memory, tasks.patch_values)),
+        spare_(take_grid(job, memory, tasks.patch_values)),
+        folder_(job.math, spare_, take_grid(job, memory, tasks.total_values), job.scans()),
+        stager_(job.set, access_.formats, access_.item_inputs | access_.item_outputs,
+                tasks.patch_values, memory),
+        patch_(stager_.patch) {
+    patch_.is_across = tasks.is_across;
   }
 
-  /// A line's start, and then the totals of its spans.
-  prefix<value>* posted(int64_t bundle, int line) const {
-    return posted_ + (bundle * most_lines + line) * (tasks_.spans + 1);
-  }
-
-  position_range positions_of(const patch_of_lines& patch, int64_t span) const {
-    if (tasks_.spans == 1) return patch.sequence;
-    const int64_t first = span * tasks_.span_positions;
-    return {first, lesser(first + tasks_.span_positions, set_.length)};
-  }
-
-  prefix<value> start_of(const patch_of_lines& patch, int line) const {
-    if (access_.read_init == nullptr) return init_;
-    return {access_.read_init(patch, line), false};
-  }
-
-  /// Gathers each patch of the range, and calls `fold(values, positions before it)`. Each line's
-  /// values have a spare one before them.
-  template <class Fold>
-  void for_each_patch(patch_of_lines& patch, position_range positions, Fold fold) const {
-    buffer room;
-    value* const values = &room[1].object;
-    for (int64_t done = 0; done < positions.size(); done += tasks_.patch_positions) {
-      pace_.step();
-      patch.first = positions.first + done;
-      patch.positions = int(lesser<int64_t>(tasks_.patch_positions, positions.size() - done));
-      access_.gather(patch, values);
-      fold(values, done);
-    }
-  }
-
-  using line_totals = for_each_line<block_totals<Math>>;
-  void total_lines(patch_of_lines& patch, position_range positions, line_totals& totals) const {
-    for (int line = 0; line < patch.lines; ++line) ::new (&totals[line]) block_totals<Math>;
-    for_each_patch(patch, positions, [&](const value* values, int64_t done) {
-      for (int line = 0; line < patch.lines; ++line, values += patch.pitch) {
-        const auto item = [values](int64_t position) { return values[position]; };
-        totals[line].object.append(math_, total_of_span(math_, item, 0, patch.positions),
-                                   done / tasks_.patch_positions);
-      }
-    });
+  void go_to(int64_t bundle) {
+    bundle_ = bundle;
+    tasks_.go_to(
+        bundle,
+        access_.item_inputs | access_.line_inputs | access_.item_outputs | access_.line_outputs,
+        stager_);
   }
 
   /// The starts are read in this first pass, since the totals may overwrite them in the second.
-  void post_span(int64_t bundle, int64_t span) const {
-    patch_of_lines patch = tasks_.bundle(set_, access_.formula, bundle, 0);
-    line_totals totals;
-    total_lines(patch, positions_of(patch, span), totals);
-    for (int line = 0; line < patch.lines; ++line) {
-      prefix<value>* const own = posted(bundle, line);
-      if (span == 0) ::new (own) prefix<value>(start_of(patch, line));
-      ::new (own + 1 + span) prefix<value>{totals[line].object.take_tree(math_), false};
+  void post_spans(int64_t first, int64_t last) {
+    for (int64_t span = first; span < last; ++span) {
+      enter(0);
+      if (span == 0 && has_start()) read_start(posted(-1));
+      folder_.begin(patch_.lines, false);
+      total_patches(positions_of(span));
+      copy(folder_.take_total(), posted(span));
     }
   }
 
-  void reduce_segment(int64_t bundle, int64_t segment) const {
-    patch_of_lines patch = tasks_.bundle(set_, access_.formula, bundle, segment);
-    const bool has_spans = tasks_.spans > 1;
-    line_totals totals;
-    total_lines(patch, has_spans ? position_range{} : patch.sequence, totals);
-    for (int line = 0; line < patch.lines; ++line) {
-      block_totals<Math>& blocks = totals[line].object;
-      for (int64_t span = 0; has_spans && span < tasks_.spans; ++span) {
-        blocks.append(math_, posted(bundle, line)[1 + span].folded, span);
+  /// The parts are spans if the lines have those, and else segments.
+  void fold_parts(int64_t first, int64_t last) {
+    const bool may_share = job_.set.has_offsets() && !access_.sees_sequences && !has_start() &&
+                           !(job_.scans() && access_.line_outputs != 0);
+    while (first < last) {
+      pace_.step();
+      if (const int64_t done = may_share ? fold_short_segments(first, last) : 0; done != 0) {
+        first += done;
+      } else if (job_.scans()) {
+        scan_part(first++);
+      } else {
+        reduce_segment(first++);
       }
-      const prefix<value> start = start_of(patch, line);
-      access_.write_total(
-          patch, line,
-          blocks.blocks() == 0 ? start.folded : start.then(math_, blocks.take_tree(math_)).folded);
     }
   }
 
-  void scan_part(int64_t bundle, int64_t part) const {
-    const bool has_spans = tasks_.spans > 1;
-    const int64_t span = has_spans ? part : 0;
-    patch_of_lines patch = tasks_.bundle(set_, access_.formula, bundle, has_spans ? 0 : part);
-    for_each_line<scan_state<Math>> states;
-    for (int line = 0; line < patch.lines; ++line) {
-      auto* const state = ::new (&states[line])
-          scan_state<Math>(has_spans ? *posted(bundle, line) : start_of(patch, line));
-      for (int64_t earlier = 0; earlier < span; ++earlier) {
-        state->append(math_, posted(bundle, line)[1 + earlier].folded, earlier);
-      }
+ private:
+  /// Not a power of two, so that a struct's arrays fall in different sets of the cache.
+  static int64_t room_for(int64_t values) { return (values + value_grid::slack) / 16 * 16 + 16; }
+  /// An exclusive scan has a position before the first.
+  static int values_room(const line_tasks& tasks) {
+    return tasks.patch_values + tasks.bundle_lines;
+  }
+
+  bool has_spans() const { return tasks_.spans > 1; }
+  bool has_start() const { return job_.has_init || access_.init >= 0; }
+  bool is_exclusive() const { return job_.kind == line_kind::exclusive; }
+
+  value_grid posted(int64_t span) const {
+    return posted_ + (bundle_ * (tasks_.spans + 1) + span + 1) * tasks_.bundle_lines;
+  }
+  position_range positions_of(int64_t span) const {
+    if (!has_spans()) return patch_.sequence;
+    const int64_t first = span * tasks_.span_positions;
+    return {first, lesser(first + tasks_.span_positions, job_.set.length)};
+  }
+  void copy(const value_grid& from, const value_grid& to) const {
+    job_.math.copy(from, to, {1, patch_.lines});
+  }
+
+  void enter(int64_t segment) {
+    segment_ = segment;
+    patch_.sequence = job_.set.positions_of(segment);
+    stager_.read(line_inputs_but_init(), segment);
+  }
+
+  unsigned line_inputs_but_init() const {
+    return access_.init < 0 ? access_.line_inputs : access_.line_inputs & ~(1U << access_.init);
+  }
+  void read_start(const value_grid& to) {
+    if (access_.init < 0) return job_.math.fill(job_.init, to, patch_.lines);
+    stager_.read(1U << access_.init, segment_);
+    access_.lift_inits(access_.formula, patch_, to);
+  }
+
+  /// Starts the lines, and counts in the spans before this one.
+  void begin(int64_t span) {
+    folder_.begin(patch_.lines, has_start());
+    if (has_start()) has_spans() ? copy(posted(-1), folder_.start()) : read_start(folder_.start());
+    for (int64_t earlier = 0; earlier < span; ++earlier) {
+      copy(posted(earlier), folder_.next());
+      folder_.append(earlier);
     }
-    for_each_patch(patch, positions_of(patch, span), [&](value* values, int64_t done) {
-      for (int line = 0; line < patch.lines; ++line) {
-        scan_in_place(states[line].object, values + line * patch.pitch,
-                      span * tasks_.span_positions + done, patch.positions);
-        if constexpr (is_monotone<Math>)
-          add_further_inits(patch, line, values + line * patch.pitch);
-      }
-      access_.scatter(patch, kind_ == line_kind::inclusive ? values : values - 1);
+  }
+
+  /// Moves on to the patch of up to that many positions that starts at `first`.
+  void stage(int64_t first, int64_t positions) {
+    pace_.step();
+    patch_.first = first;
+    patch_.positions = int(lesser<int64_t>(positions, tasks_.patch_positions));
+    stager_.read(access_.item_inputs);
+  }
+
+  line_values lifted() const {
+    const int spare = int{is_exclusive()};
+    const line_values values = line_values{{}, patch_.lines, 0, patch_.is_across}
+                                   .packed_in(values_, patch_.positions + spare)
+                                   .part(spare, patch_.positions);
+    access_.lift(access_.formula, patch_, values.grid);
+    return values;
+  }
+
+  /// A reduction changes no value, so it may read the items where they are.
+  line_values to_total(bool may_be_items) const {
+    const item_rows& items = patch_.arrays[main_input];
+    const int bytes = job_.math.value_bytes;
+    if (!access_.lifts_accumulators || items.pitch % bytes != 0) return lifted();
+    const line_values in_place{{items.at, 0, 0, items.pitch / bytes},
+                               patch_.lines,
+                               patch_.positions,
+                               patch_.is_across,
+                               !access_.items_are_values};
+    const bool is_fit = !in_place.are_items || (may_be_items && folder_.can_total_items(in_place));
+    return is_fit ? in_place : lifted();
+  }
+
+  void write_items(const line_values& results) {
+    stager_.write(access_.item_outputs, [&] {
+      access_.write_items(access_.formula, patch_, results.at(is_exclusive() ? -1 : 0));
     });
-    if (access_.write_total == nullptr || span + 1 != tasks_.spans) return;
-    for (int line = 0; line < patch.lines; ++line) {
-      access_.write_total(patch, line, states[line].object.reached().folded);
+  }
+
+  /// Those of `count` segments, with no gaps.
+  void write_totals(const value_grid& totals, int64_t first, int count) {
+    patch_.first = first;
+    patch_.positions = count;
+    patch_.is_across = patch_.lines > 1;
+    stager_.read(line_inputs_but_init(), first);
+    stager_.write(access_.line_outputs, [&] {
+      access_.write_totals(access_.formula, patch_, totals.pitched(patch_.lines));
+    });
+    patch_.is_across = tasks_.is_across;
+  }
+
+  void total_patches(position_range positions) {
+    for (int64_t index = 0; positions.size() > 0; ++index) {
+      stage(positions.first, positions.size());
+      folder_.total(to_total(true), folder_.next());
+      folder_.append(index);
+      positions.first += patch_.positions;
     }
   }
 
-  void add_further_inits(const patch_of_lines& patch, int line, value* results) const {
-    for (int row = 1; row <= set_.further_inits.count; ++row) {
-      patch_of_lines moved = patch;
-      moved.arrays[fold_operands::init].origin += uintptr_t(row * set_.further_inits.bytes_apart);
-      const value init = access_.read_init(moved, line);
-      for (int i = -1; i < patch.positions; ++i) results[i] = math_.combine(init, results[i]);
+  void reduce_segment(int64_t segment) {
+    enter(segment);
+    begin(has_spans() ? tasks_.spans : 0);
+    if (!has_spans()) total_patches(patch_.sequence);
+    if (folder_.is_empty()) read_start(folder_.start());
+    write_totals(folder_.take_total(), segment, 1);
+  }
+
+  void scan_part(int64_t part) {
+    const int64_t span = has_spans() ? part : 0;
+    enter(has_spans() ? 0 : part);
+    begin(span);
+    const bool writes_total = access_.line_outputs != 0 && span + 1 == tasks_.spans;
+    position_range positions = positions_of(span);
+    if (!folder_.is_empty()) {
+      folder_.find_reached(reached_);
+    } else if (is_exclusive() || writes_total) {
+      read_start(reached_);
+    }
+    int64_t index = (positions.first - patch_.sequence.first) / tasks_.patch_positions;
+    for (; positions.size() > 0; ++index) {
+      stage(positions.first, positions.size());
+      const line_values values = lifted();
+      positions.first += values.positions;
+      if (is_exclusive()) job_.math.copy(reached_, values.at(-1), values.shape_of(1));
+      const bool is_whole = values.positions == tasks_.patch_positions;
+      folder_.scan(values, reached_, index, is_whole && (index != 0 || positions.size() > 0));
+      if (positions.size() > 0 || writes_total) {
+        job_.math.copy(values.at(values.positions - 1), reached_, values.shape_of(1));
+      }
+      add_further_inits(is_exclusive() ? values.part(-1, values.positions) : values);
+      write_items(values);
+    }
+    if (writes_total) write_totals(reached_, segment_, 1);
+  }
+
+  /// Only a sum of floats has any.
+  void add_further_inits(const line_values& results) {
+    const init_rows& further = job_.set.further_inits;
+    if (further.count == 0) return;
+    uintptr_t& origin = stager_.places[access_.init].origin;
+    for (int row = 0; row < further.count; ++row) {
+      origin += uintptr_t(further.bytes_apart);
+      read_start(spare_);
+      folder_.add_to_each(spare_, results);
+    }
+    origin -= uintptr_t(further.count * further.bytes_apart);
+  }
+
+  /// Folds as many of these segments as fit one patch, and returns their number.
+  int64_t fold_short_segments(int64_t first, int64_t last) {
+    const line_set& set = job_.set;
+    const int room = lesser(tasks_.patch_positions, tasks_.patch_values / patch_.lines);
+    const int64_t begin = set.offset(first);
+    constexpr int most_parts = 256;
+    row_part parts[most_parts];
+    const auto most = int(lesser<int64_t>(lesser(room, most_parts), last - first));
+    int count = 0;
+    int length = 0;
+    for (; count < most; length += parts[count++].size) {
+      const int64_t end = greater<int64_t>(set.offset(first + count + 1) - begin, length);
+      if (end > room) break;
+      parts[count] = {length, int(end) - length};
+    }
+    if (length == 0) return 0;
+
+    patch_.sequence = {begin, begin + length};
+    if (set.offsets.is_reverse) {
+      patch_.sequence = {set.length - begin - length, set.length - begin};
+      for (int i = 0; i < count; ++i) parts[i].first = length - parts[i].first - parts[i].size;
+    }
+    stage(patch_.sequence.first, length);
+    folder_.begin(patch_.lines, false);
+    if (job_.scans()) {
+      scan_parts(parts, count);
+    } else {
+      total_parts(parts, count);
+      write_totals(reached_, first, count);
+    }
+    return count;
+  }
+
+  void total_parts(const row_part* parts, int count) {
+    const line_values values = to_total(false);
+    const bool does_short_ones = !values.is_across && job_.math.total_short_parts != nullptr;
+    if (does_short_ones)
+      job_.math.total_short_parts(values.grid, reached_, values.lines, parts, count);
+    for (int i = 0; i < count; ++i) {
+      const value_grid total = reached_ + int64_t{i} * values.lines;
+      if (parts[i].size == 0) {
+        read_start(total);
+      } else if (!does_short_ones || parts[i].size > row_part::most_short) {
+        folder_.total(values.part(parts[i].first, parts[i].size), total);
+      }
     }
   }
 
-  /// Leaves the prefix after each item in its place, and the one before the first below that.
-  [[gnu::flatten]] void scan_in_place(scan_state<Math>& state, value* values, int64_t first,
-                                      int count) const {
-    ::new (values - 1) value(state.reached().folded);
-    const auto item = [&](int64_t position) { return values[position - first]; };
-    const auto write = [&](int64_t position, const value& folded) {
-      ::new (values + (position - first)) value(folded);
-    };
-    scan_items<true>(math_, state, item, write, first, first + count);
+  void scan_parts(const row_part* parts, int count) {
+    const line_values values = lifted();
+    for (int i = 0; i < count; ++i) {
+      if (parts[i].size > 1) folder_.scan_alone(values.part(parts[i].first, parts[i].size));
+    }
+    if (is_exclusive()) read_start(reached_);
+    for (int i = 0; i < count && is_exclusive(); ++i) {
+      job_.math.copy(reached_, values.at(parts[i].first - 1), values.shape_of(1));
+    }
+    write_items(values);
   }
 
-  const line_set& set_;
-  line_kind kind_;
-  line_access<value> access_;
-  prefix<value> init_;
-  Math math_;
-  line_tasks tasks_;
-  prefix<value>* posted_ = nullptr;
-  mutable pacer pace_;
+  const line_job& job_;
+  const line_access& access_;
+  const line_tasks& tasks_;
+  value_grid posted_;
+  pacer pace_;
+  value_grid values_, reached_, spare_;
+  grid_folder folder_;
+  patch_stager stager_;
+  staged_patch& patch_;
+  int64_t bundle_ = 0, segment_ = 0;
 };
+
+inline status fold_lines(team& workers, const line_job& job) {
+  const line_tasks tasks(job.set, job.access, job.math, job.scans(), workers.threads());
+  const int64_t totals =
+      tasks.spans > 1 ? tasks.bundles * (tasks.spans + 1) * tasks.bundle_lines : 0;
+  const size_t each = line_worker::bytes_for(job, tasks);
+  WF_DETAIL_TRY(workers.prepare(
+      tasks.members, line_worker::bytes_of_grid(job, totals) + size_t(tasks.members) * each));
+  char* memory = workers.scratch<char>();
+  const value_grid posted = line_worker::take_grid(job, memory, totals);
+
+  const auto share = [&](int64_t parts, void (line_worker::*fold)(int64_t, int64_t)) {
+    const int64_t all = tasks.bundles * parts;
+    const int64_t batch = tasks.members == 1 ? all : greater<int64_t>(all / 16 / tasks.members, 1);
+    tile_queue queue((all - 1) / batch + 1);
+    workers.share(tasks.members, queue, [&](int member) {
+      line_worker worker(job, tasks, posted, memory + size_t(member) * each,
+                         pacer(workers.watched_by()));
+      for (int64_t claimed = 0; queue.claim(claimed);) {
+        const int64_t first = claimed * batch;
+        const int64_t last = lesser(all, first + batch);
+        for (int64_t bundle = first / parts; bundle * parts < last; ++bundle) {
+          worker.go_to(bundle);
+          (worker.*fold)(greater<int64_t>(first - bundle * parts, 0),
+                         lesser(last - bundle * parts, parts));
+        }
+      }
+    });
+  };
+  if (tasks.spans > 1) share(tasks.spans, &line_worker::post_spans);
+  share(job.set.offsets.segments * (job.scans() ? tasks.spans : 1), &line_worker::fold_parts);
+  return {};
+}
+
+/// Runs a formula on arrays that `access` describes.
+template <bool Scans, class Math>
+status fold_lines(team& workers, const line_set& set, line_kind kind, const line_access& access,
+                  const prefix<typename Math::value>& init, const Math& math) {
+  return fold_lines(workers,
+                    {set, kind, access, grid_math_of<Scans>(math), &init.folded, !init.is_empty});
+}
 
 }  // namespace warpfold::detail::on_cpu

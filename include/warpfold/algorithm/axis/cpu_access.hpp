@@ -1,151 +1,168 @@
-// How wf::cpu reads and writes the arrays of a call along an axis.
-//
-// The arithmetic works on buffers of values, and reaches the arrays through these few functions. So
-// it is compiled once for each Math, whatever the formula and the types of the items.
+// A formula as a few loops between staged arrays and grids of values.
 #pragma once
 
+#include <warpfold/algorithm/axis/cpu_patch.hpp>
 #include <warpfold/algorithm/axis/formula.hpp>
-#include <warpfold/algorithm/axis/lines.hpp>
 
 namespace warpfold::detail::on_cpu {
 
-/// Some positions of one sequence of some neighbouring lines.
-struct patch_of_lines {
-  struct place {
-    uintptr_t origin;  ///< of the first line
-    int64_t along, across;
-
-    uintptr_t address(int64_t line, int64_t step) const {
-      return origin + uintptr_t(line * across + step * along);
-    }
-  };
-
-  const line_set* set;
-  const void* formula;
-  place arrays[max_operands];
-  int64_t segment;
-  position_range sequence;
-  int lines;
-  int64_t first;
-  int positions;
-  int pitch;  ///< from one line's values to the next one's, in the buffer
-
-  uintptr_t address_of_line(int k, int64_t line) const { return arrays[k].address(line, segment); }
-
-  /// Calls `visit(line, position, place in the buffer)` for each item, in the order that array k
-  /// has in memory.
-  template <class Visit>
-  void for_each(int k, Visit visit) const {
-    struct step {
-      int64_t count, lines, positions, places;
-    };
-    step inner{positions, 0, 1, 1};
-    step outer{lines, 1, 0, pitch};
-    if (lies_across(set->arrays[k])) std::swap(inner, outer);
-    const int64_t start = first;
-    for (int64_t i = 0; i < outer.count; ++i) {
-      for (int64_t j = 0; j < inner.count; ++j) {
-        visit(i * outer.lines + j * inner.lines, start + i * outer.positions + j * inner.positions,
-              i * outer.places + j * inner.places);
-      }
-    }
-  }
-};
-
-template <class Value>
+/// All that wf::cpu knows of a formula and the types of its arrays.
 struct line_access {
-  void (*gather)(const patch_of_lines& from, Value* values);
-  void (*scatter)(const patch_of_lines& to, const Value* values);
-  Value (*read_init)(const patch_of_lines& from, int line);  ///< null with no array of them
-  void (*write_total)(const patch_of_lines& to, int line, const Value& folded);  ///< or null
-  const void* formula;
-};
+  using loop = void (*)(const void* formula, const staged_patch& patch, const value_grid& values);
 
-/// For arrays that have the types of the Form.
-struct typed_memory {
-  template <class T>
-  static T load(const line_set& /*set*/, int /*k*/, uintptr_t address) {
-    return load_item<T>(address);
-  }
-  template <class T>
-  static void store(const line_set& /*set*/, int /*k*/, uintptr_t address, const T& item) {
-    store_item<T>(address, item);
-  }
+  const void* formula;
+  loop lift, lift_inits, write_items, write_totals;
+  int init;                                                       ///< the array of inits, or -1
+  unsigned item_inputs, line_inputs, item_outputs, line_outputs;  ///< those that are given
+  bool lifts_accumulators;  ///< whether its lift is the Math's, of items that need no conversion
+  bool items_are_values;    ///< and that lift does nothing
+  bool sees_sequences;      ///< where they start or end, which keeps segments from sharing a patch
+  item_format formats[max_operands];
 };
 
 /// The `at` of formula.hpp.
-template <class Form, class Memory>
+template <class Form>
 struct place_in_patch {
-  const patch_of_lines& patch;
-  int64_t line, position;
+  const staged_patch& patch;
+  int64_t row, column;
+  int64_t first_index = 0;  ///< of the row
+  int64_t index_step = 0;   ///< to the next column: -1, 0 or 1
 
   bool has(int k) const { return patch.set->arrays[k].is_given(); }
   double scalar(int k) const { return patch.set->scalars[k]; }
   int64_t length() const { return patch.sequence.size(); }
-  int64_t index() const { return patch.set->index_of(position); }
-  bool is_first() const { return position == patch.sequence.first; }
-  bool is_last() const { return position + 1 == patch.sequence.last; }
+  /// Vectors have no quick multiplication of 64 bits.
+  int64_t index() const {
+    const int64_t sign = index_step >> 1;
+    return first_index - sign + ((column & -(index_step & 1)) ^ sign);
+  }
+  bool is_first() const { return position() == patch.sequence.first; }
+  bool is_last() const { return position() + 1 == patch.sequence.last; }
 
   template <int K>
   auto get() const {
-    constexpr int shift = Form::template array<K>.shift;
-    const bool is_outside = (shift < 0 && is_first()) || (shift > 0 && is_last());
-    return Memory::template load<typename Form::template type<K>>(
-        *patch.set, K, address<K>(is_outside ? 0 : shift));
+    using item = typename Form::template type<K>;
+    const int64_t step = is_in(Form::sizes.inputs, K) ? sizeof(item) : patch.arrays[K].step;
+    const char* const address = start_of<K>() + column * step;
+    if constexpr (is_bool<item>) {
+      return *address != 0;
+    } else {
+      uninitialized<item> copy;
+      hw::copy_bytes(&copy.object, address, sizeof(item));
+      return copy.object;
+    }
   }
   template <int K, class T>
   void put(const T& result) const {
     if (Form::template array<K>.is_optional && !has(K)) return;
-    Memory::store(*patch.set, K, address<K>(0), result);
+    hw::copy_bytes(start_of<K>() + column * int64_t{sizeof(T)}, &result, sizeof(T));
   }
 
  private:
+  int64_t position() const { return patch.first + (patch.is_across ? row : column); }
   template <int K>
-  uintptr_t address(int shift) const {
-    constexpr bool is_per_item = is_in(Form::sizes.inputs | Form::sizes.outputs, K);
-    return is_per_item ? patch.arrays[K].address(line, position + shift)
-                       : patch.address_of_line(K, line);
+  char* start_of() const {
+    return patch.arrays[K].at + row * patch.arrays[K].pitch;
   }
 };
 
-/// Each loop works on copies of the patch and the formula. The compiler then knows that no store
-/// changes them, and a caller's function is never shared between threads.
-template <class Form, class Memory = typed_memory>
-line_access<typename Form::value> access_for(const line_set& set,
-                                             const typename Form::formula& given) {
-  using value = typename Form::value;
-  using formula = typename Form::formula;
-  using at = place_in_patch<Form, Memory>;
-  line_access<value> access{nullptr, nullptr, nullptr, nullptr, &given};
-  access.gather = [](const patch_of_lines& from, value* values) {
-    const patch_of_lines patch = from;
-    const formula own = *static_cast<const formula*>(patch.formula);
-    from.for_each(main_input, [&](int64_t line, int64_t position, int64_t place) {
-      ::new (values + place) value(own.lift(at{patch, line, position}));
+/// Calls `visit(formula, at, its row of the values)` for each item. The loops have copies of the
+/// patch and the formula. The compiler then knows that no store changes them, and a caller's
+/// function is never shared between threads. If `visit` needs nothing but the item of one `array`,
+/// rows with no gaps count as one. Otherwise that is -1.
+template <class Form, class Visit>
+void for_each_place(const void* given, const staged_patch& patch, const value_grid& values,
+                    int array, Visit visit) {
+  using math = typename Form::math;
+  grid_shape shape = patch.shape();
+  if (array >= 0 && values.pitch == shape.columns &&
+      patch.arrays[array].pitch == shape.columns * patch.arrays[array].step) {
+    shape = {1, shape.rows * shape.columns};
+  }
+  const auto each = [formula = *static_cast<const typename Form::formula*>(given), &patch, shape,
+                     visit](int row, typed_grid<math> own_values) {
+    const staged_patch own = patch;
+    const int64_t first_index = own.set->index_of(own.first + (own.is_across ? row : 0));
+    const int64_t step = own.is_across ? 0 : own.set->offsets.is_reverse ? -1 : 1;
+    for_each_column<math>(shape.columns, [&](int64_t column) {
+      visit(formula, place_in_patch<Form>{own, row, column, first_index, step}, own_values);
     });
   };
-  if constexpr (Form::kind != line_kind::reduce) {
-    access.scatter = [](const patch_of_lines& to, const value* values) {
-      const patch_of_lines patch = to;
-      const formula own = *static_cast<const formula*>(patch.formula);
-      to.for_each(main_output, [&](int64_t line, int64_t position, int64_t place) {
-        write_results<Form>(own, at{patch, line, position}, values[place],
-                            typename Form::item_outputs{});
-      });
-    };
+  for_each_row<math>(shape.rows, each, values);
+}
+
+template <class Form>
+void lift_items(const void* given, const staged_patch& patch, const value_grid& values) {
+  const int array = only_lifts_input<typename Form::formula> ? main_input : -1;
+  for_each_place<Form>(
+      given, patch, values, array,
+      [](const auto& formula, const auto& at, auto& row) { row.set(at.column, formula.lift(at)); });
+}
+
+/// Not worth vectors, since there is one for each line.
+template <class Form>
+void lift_inits(const void* /*given*/, const staged_patch& patch, const value_grid& values) {
+  using formula = typename Form::formula;
+  for (int line = 0; line < patch.lines; ++line) {
+    const place_in_patch<Form> at{patch, patch.is_across ? 0 : line, patch.is_across ? line : 0};
+    typed_grid<typename Form::math>(values, 0).set(line,
+                                                   formula::lift_init(value_at<formula::init>(at)));
   }
-  if (set.has_any(typename Form::line_outputs{})) {
-    access.write_total = [](const patch_of_lines& to, int line, const value& folded) {
-      write_results<Form>(*static_cast<const formula*>(to.formula), at{to, line, 0}, folded,
-                          typename Form::line_outputs{});
-    };
-  }
+}
+
+template <class Form, class Outputs>
+void write_outputs(const void* given, const staged_patch& patch, const value_grid& values) {
+  constexpr bool is_alone = ignores_sequences<typename Form::formula> &&
+                            stl::is_same_v<Outputs, operand_list<main_output>>;
+  for_each_place<Form>(given, patch, values, is_alone ? main_output : -1,
+                       [](const auto& formula, const auto& at, auto& row) {
+                         write_results<Form>(formula, at, row[at.column], Outputs{});
+                       });
+}
+
+template <class Form, int... K>
+unsigned add_formats(line_access& access, [[maybe_unused]] const line_set& set,
+                     operand_list<K...> /*arrays*/) {
+  unsigned given = 0;
+  [[maybe_unused]] const auto add = [&](int k, const item_format& format) {
+    if (!set.arrays[k].is_given()) return;
+    access.formats[k] = format;
+    given |= 1U << k;
+  };
+  (add(K, {sizeof(typename Form::template type<K>), alignof(typename Form::template type<K>),
+           Form::template array<K>.shift}),
+   ...);
+  return given;
+}
+
+/// For arrays that have the types of the Form. `given` must outlive the result.
+template <class Form>
+line_access access_for(const line_set& set, const typename Form::formula& given) {
+  using formula = typename Form::formula;
+  using item = typename Form::template type<main_input>;
+  line_access access{};
+  access.formula = &given;
+  access.lift = lift_items<Form>;
+  access.init = -1;
   if constexpr (formula::init >= 0) {
-    if (!set.arrays[formula::init].is_given()) return access;
-    access.read_init = [](const patch_of_lines& from, int line) -> value {
-      return formula::lift_init(value_at<formula::init>(at{from, line, 0}));
-    };
+    access.lift_inits = lift_inits<Form>;
+    if (set.arrays[formula::init].is_given()) access.init = formula::init;
   }
+  if constexpr (Form::kind != line_kind::reduce) {
+    access.write_items = write_outputs<Form, typename Form::item_outputs>;
+  }
+  if constexpr (!stl::is_same_v<typename Form::line_outputs, operand_list<>>) {
+    access.write_totals = write_outputs<Form, typename Form::line_outputs>;
+  }
+  access.item_inputs = add_formats<Form>(access, set, typename Form::inputs{});
+  access.line_inputs =
+      add_formats<Form>(access, set, operands_in<formula::declared.inputs(per::line)>{});
+  access.item_outputs = add_formats<Form>(access, set, typename Form::item_outputs{});
+  access.line_outputs = add_formats<Form>(access, set, typename Form::line_outputs{});
+  access.lifts_accumulators = only_lifts_input<formula> && is_number<item> &&
+                              stl::is_same_v<item, typename Form::math::accumulator>;
+  access.items_are_values = access.lifts_accumulators && stl::is_same_v<item, typename Form::value>;
+  access.sees_sequences = !ignores_sequences<formula>;
   return access;
 }
 

@@ -33,4 +33,9 @@ struct fold_formula : fold_operands {
   }
 };
 
+template <class Math>
+inline constexpr bool only_lifts_input<fold_formula<Math>> = true;
+template <class Math>
+inline constexpr bool ignores_sequences<fold_formula<Math>> = true;
+
 }  // namespace warpfold::detail

@@ -34,6 +34,15 @@ struct line_formula {
   static constexpr int run_value_bytes = 256;
 };
 
+// What wf::cpu may assume of a formula. These are not members, since a map of it would inherit
+// them.
+/// Whether its lift is the Math's, of the main input.
+template <class Formula>
+inline constexpr bool only_lifts_input = false;
+/// Whether its results depend on the folded values alone, and its lift on no sequence's ends.
+template <class Formula>
+inline constexpr bool ignores_sequences = false;
+
 template <int K, class At>
 WF_INLINE auto value_at(const At& at) {
   return at.template get<K>();

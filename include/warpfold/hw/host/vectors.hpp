@@ -5,16 +5,30 @@
 // build must pass -ffp-contract=off, which takes the place of the barriers in arithmetic.hpp.
 #pragma once
 
-#include <warpfold/hw/target.hpp>
+#include <warpfold/hw/types.hpp>
 
 /// Before a loop in which no round reads what another writes.
-#if defined(__CUDACC__) || defined(__clang__)
+#if defined(__clang__) || defined(__CUDA_ARCH__)
 #define WF_INDEPENDENT
+#elif defined(__CUDACC__)  // nvcc hands the pragma on, but warns that it does not know it
+#define WF_INDEPENDENT _Pragma("nv_diag_suppress 1675") _Pragma("GCC ivdep")
 #else
 #define WF_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
 namespace warpfold::detail::hw {
+
+/// Picks each lane of `to` from a compiler's vectors `a` and `b`, whose lanes are numbered in turn.
+template <int... Lanes, class Vector>
+void pick_lanes(const Vector& a, const Vector& b, Vector& to) {
+#if defined(__CUDA_ARCH__)  // never called there
+  to = Vector{(Lanes < int{sizeof...(Lanes)} ? a : b)[Lanes % sizeof...(Lanes)]...};
+#elif defined(__clang__)
+  to = __builtin_shufflevector(a, b, Lanes...);
+#else
+  to = __builtin_shuffle(a, b, decltype(a < b){Lanes...});
+#endif
+}
 
 #if defined(WF_DETAIL_CHOOSES_VECTORS) && defined(__x86_64__)
 
@@ -40,14 +54,34 @@ void with_vectors(Loops loops) {
   loops();
 }
 
+/// The same for `loops(bytes)`, where that constant is the size of a vector.
+template <class Loops>
+void with_vector_size(Loops loops) {
+  if (!uses_wide_vectors) return loops(stl::integral_constant<int, 16>{});
+  with_wide_vectors([&] { loops(stl::integral_constant<int, 32>{}); });
+}
+
 #else
 
 inline bool has_wide_vectors() { return false; }
 inline bool uses_wide_vectors = false;
 
+/// At -O2, g++ would leave out any loop whose length it does not know. Before version 12 this
+/// attribute would also reset the program's other flags.
+#if __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDA_ARCH__)
+#define WF_DETAIL_VECTORIZE [[gnu::optimize("tree-vectorize", "vect-cost-model=cheap")]]
+#else
+#define WF_DETAIL_VECTORIZE
+#endif
+
 template <class Loops>
-[[gnu::flatten]] void with_vectors(Loops loops) {
+WF_DETAIL_VECTORIZE [[gnu::flatten]] void with_vectors(Loops loops) {
   loops();
+}
+
+template <class Loops>
+void with_vector_size(Loops loops) {
+  with_vectors([&] { loops(stl::integral_constant<int, 16>{}); });
 }
 
 #endif

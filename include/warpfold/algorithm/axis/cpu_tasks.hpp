@@ -1,0 +1,129 @@
+// How wf::cpu divides a call along an axis: into bundles of neighbouring lines, and those into
+// patches of positions. A thread takes a span of a bundle, or some of its segments.
+#pragma once
+
+#include <warpfold/algorithm/axis/cpu_access.hpp>
+#include <warpfold/algorithm/cpu_tiles.hpp>
+
+namespace warpfold::detail::on_cpu {
+
+class line_tasks {
+ public:
+  int patch_values;  ///< the most that a patch has, which leaves it in the first cache
+  int total_values;  ///< the room for a bundle's totals
+  bool is_across = false;
+  int bundle_lines = 1, patch_positions = 1;
+  int64_t bundles = 0;
+  int64_t span_positions = 0, spans = 1;  ///< 0 and 1 unless the lines are divided
+  int members = 1;
+
+  line_tasks(const line_set& set, const line_access& access, const grid_math& math, bool scans,
+             int threads)
+      : patch_values(values_in_patch(access, math)),
+        total_values(
+            greater(2 * patch_values, 160)),  // a total and a prefix for each bit, at least
+        set_(set) {
+    choose_patch(math, scans);
+    bundles = count_lines(set) / set.extents[side_] * bundles_on_side();
+
+    const double tiles = double(count_lines(set)) * double(set.length + set.offsets.segments) *
+                         math.value_bytes / tile_bytes;
+    members = int(clamped<double>(tiles / min_tiles_per_thread, 1, threads));
+    // Spans are read twice, so they pay only where half the threads would be idle.
+    if (set.has_offsets() || 2 * bundles > members || set.length <= patch_positions) return;
+    span_positions = patch_positions;
+    while (set.length / span_positions * bundles >= 8 * int64_t{members}) span_positions *= 2;
+    spans = (set.length - 1) / span_positions + 1;
+  }
+
+  void go_to(int64_t bundle, unsigned arrays, patch_stager& stager) const {
+    int64_t steps[max_line_dimensions] = {};
+    for (int dimension = 0; bundle != 0; ++dimension) {
+      const int64_t count = dimension == side_ ? bundles_on_side() : set_.extents[dimension];
+      steps[dimension] = bundle % count;
+      bundle /= count;
+    }
+    steps[side_] *= bundle_lines;
+    stager.patch.lines = int(lesser<int64_t>(bundle_lines, set_.extents[side_] - steps[side_]));
+    for (; arrays != 0; arrays &= arrays - 1) {
+      const int k = hw::lowest_bit(arrays);
+      const line_array& array = set_.arrays[k];
+      stager.places[k] = {array.origin, array.across[side_]};
+      for (int dimension = 0; dimension < set_.dimensions; ++dimension) {
+        stager.places[k].origin += uintptr_t(steps[dimension] * array.across[dimension]);
+      }
+    }
+  }
+
+ private:
+  static constexpr int vector_lines = 8;
+
+  static int values_in_patch(const line_access& access, const grid_math& math) {
+    int widest = 0;
+    for (const item_format& format : access.formats) widest = greater(widest, format.bytes);
+    return 1 << hw::highest_bit(
+               uint32_t(clamped((32 << 10) / (math.value_bytes + widest), 16, 4096)));
+  }
+
+  int64_t bundles_on_side() const { return (set_.extents[side_] - 1) / bundle_lines + 1; }
+
+  bool lies_across(int k) const {
+    const line_array& array = set_.arrays[k];
+    const int64_t across = magnitude(array.across[side_]);
+    return across != 0 && (array.along == 0 || across < magnitude(array.along));
+  }
+
+  /// A patch costs as much as some hundred items, so it must not be held to a few short lines.
+  void choose_side(int64_t length) {
+    for (int other = 1; other < set_.dimensions; ++other) {
+      const bool is_small = set_.extents[side_] < 512 / length;
+      if (is_small && set_.extents[other] > 2 * set_.extents[side_]) side_ = other;
+    }
+  }
+
+  /// Whether vectors should go across lines that lie along memory, though that transposes them.
+  bool is_too_short_along(const grid_math& math, bool scans, int64_t length) const {
+    if (set_.has_offsets()) return length <= 32;
+    if (scans) return math.order == scan_order::prefixes && length <= 256;
+    return math.of_values.total_rows == nullptr && length <= 64;
+  }
+
+  void choose_patch(const grid_math& math, bool scans) {
+    const auto usual_length = greater<int64_t>(set_.length / set_.offsets.segments, 1);
+    choose_side(greater<int64_t>(set_.length, 1));
+    const int64_t lines = set_.extents[side_];
+    const bool reads_across = lies_across(main_input);
+    const bool writes_across = scans ? lies_across(main_output) : reads_across;
+    // Most scans pass over each row of a patch several times, so narrow rows cost them more.
+    const int least_lines =
+        scans && math.order != scan_order::any ? 2 * vector_lines : vector_lines;
+    is_across = is_too_short_along(math, scans, usual_length)
+                    ? lines >= vector_lines
+                    : reads_across && lines >= least_lines;
+
+    // An array that is transposed on its way needs whole cache lines on both sides.
+    int least_positions = patch_values;
+    if (is_across) {
+      least_positions = reads_across && writes_across ? 8 : 32;
+    } else if (reads_across || writes_across) {
+      least_positions = greater(patch_values / 16, 1);
+    }
+    const auto length = int(clamped<int64_t>(set_.length, 2, patch_values));
+    const int totals =
+        grid_folder::count_totals(set_.length / lesser(least_positions, patch_values), scans);
+    int most = lesser(patch_values / lesser(least_positions, length), total_values / totals);
+    if (most >= 2 * vector_lines) most = most / vector_lines * vector_lines;
+    bundle_lines = most = greater(most, 1);
+    const auto even_share = int((lines - 1) / bundles_on_side() + 1);
+    bundle_lines = int(lesser<int64_t>(lines, lesser(round_up(even_share, vector_lines), most)));
+
+    const int room = patch_values / bundle_lines;
+    patch_positions =
+        set_.length <= room ? power_of_two_from(length) : 1 << hw::highest_bit(uint32_t(room));
+  }
+
+  const line_set& set_;
+  int side_ = 0;  ///< the dimension in which a bundle's lines are neighbours
+};
+
+}  // namespace warpfold::detail::on_cpu

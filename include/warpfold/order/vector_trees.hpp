@@ -1,0 +1,87 @@
+// The trees of short runs of floats or doubles, several at once. Vectorisers do the same with far
+// more shuffles.
+#pragma once
+
+#include <warpfold/hw/host/vectors.hpp>
+#include <warpfold/op/math_traits.hpp>
+
+namespace warpfold::detail::on_cpu {
+
+/// A Math on floats, doubles or complex floats may have `extend(left, right)`, which combines
+/// vectors of them too. Its operands come from memory, so no multiply can be fused with it.
+template <class Math, class = void>
+struct vector_math {
+  static constexpr bool exists = false;
+};
+
+template <class Acc>
+struct vector_math<plain_math<operation::sum, Acc>,
+                   stl::enable_if_t<is_one_of<part_of<Acc>, float, double> && sizeof(Acc) <= 8 &&
+                                    is_monotone<plain_math<operation::sum, Acc>>>> {
+  static constexpr bool exists = true;
+
+  template <class Values>
+  static void extend(Values& left, const Values& right) {
+    if constexpr (is_complex<Values>) {
+      left = detail::add(left, right);
+    } else {
+      left += right;
+    }
+  }
+};
+
+/// Vectors are passed by reference, which is the same whatever instructions a function has.
+template <class Math, int Bytes>
+class vector_trees {
+ public:
+  using value = typename Math::value;
+  static constexpr int width = Bytes / sizeof(value);
+
+  /// to[i] = the tree of run i, for `width` runs of `width` values.
+  static void of_runs(const value* from, value* to) {
+    reals totals;
+    join<width>(from, totals);
+    hw::copy_bytes(to, &totals, sizeof totals);
+  }
+
+ private:
+  using real = part_of<value>;
+  // NOLINTNEXTLINE(modernize-use-using): g++ drops the attribute from an alias of a dependent type
+  typedef real reals __attribute__((vector_size(Bytes)));
+  static constexpr int value_lanes = is_complex<value> ? 2 : 1;
+  /// Shuffles are quickest within parts of 16 bytes.
+  static constexpr int part = 16 / sizeof(value);
+
+  /// Where value i of one side of a level lies in two vectors. A level joins neighbours within the
+  /// parts, but the last joins the parts.
+  static constexpr int source_of(int i, int side, bool of_parts) {
+    if (of_parts) return (i < part ? 0 : width) + side * part + i % part;
+    return (i % part < part / 2 ? 0 : width) + i / part * part + 2 * i % part + side;
+  }
+
+  template <int Side, bool OfParts, int... Lane>
+  static void pick(const reals& a, const reals& b, reals& to,
+                   stl::integer_sequence<int, Lane...> /*lanes*/) {
+    hw::pick_lanes<(source_of(Lane / value_lanes, Side, OfParts) * value_lanes +
+                    Lane % value_lanes)...>(a, b, to);
+  }
+
+  template <int Vectors>
+  static void join(const value* from, reals& totals) {
+    if constexpr (Vectors == 1) {
+      hw::copy_bytes(&totals, from, sizeof totals);
+    } else {
+      constexpr stl::make_integer_sequence<int, width * value_lanes> lanes{};
+      reals a;
+      reals b;
+      reals right;
+      join<Vectors / 2>(from, a);
+      join<Vectors / 2>(from + Vectors / 2 * width, b);
+      pick<0, (Vectors > part)>(a, b, totals, lanes);
+      pick<1, (Vectors > part)>(a, b, right, lanes);
+      vector_math<Math>::extend(totals, right);
+    }
+  }
+};
+
+}  // namespace warpfold::detail::on_cpu
