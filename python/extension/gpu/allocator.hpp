@@ -39,7 +39,10 @@ class allocator {
 
   /// After the launches that use it are queued.
   void give_back(const memory& taken) const {
-    if (native_ != nullptr) return native_->give_back(taken.at, taken.bytes);
+    if (native_ != nullptr) {
+      native_->give_back(taken.at, taken.bytes);
+      return;
+    }
     static const nanobind::handle method = PyUnicode_InternFromString("give_back");
     object_.attr(method)(taken.owner);
   }

@@ -13,7 +13,7 @@ constexpr int minor_version = 3;
 struct error;
 struct context;
 
-enum class error_code { invalid_argument = 3, resource_exhausted = 8, internal = 13 };
+enum class error_code { none = 0, invalid_argument = 3, resource_exhausted = 8, internal = 13 };
 enum class stage { initialize = 2, execute = 3 };
 
 constexpr int metadata_extension = 1;

@@ -221,7 +221,9 @@ xla::error* handle(const xla::call_frame* frame) {
 
 template <auto Run>
 nb::capsule handler_for() {
-  return nb::capsule(reinterpret_cast<void*>(&handle<Run>));
+  xla::error* (*const handler)(const xla::call_frame*) = handle<Run>;
+  void* const address = reinterpret_cast<void*>(handler);
+  return nb::capsule(address);
 }
 
 void publish(const recording& recorded, std::string description,
