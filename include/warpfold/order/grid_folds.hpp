@@ -60,8 +60,11 @@ class grid_folder {
     for (; index % 2 != 0; index /= 2) merge_last_two();
     ++blocks_;
     if (!scans_ || math_.order == scan_order::monotone) return;
-    if (blocks_ == 1 && !has_start_) return copy(block(0), prefix(1));
-    join(prefix(blocks_ - 1), block(blocks_ - 1), prefix(blocks_));
+    if (blocks_ == 1 && !has_start_) {
+      copy(block(0), prefix(1));
+    } else {
+      join(prefix(blocks_ - 1), block(blocks_ - 1), prefix(blocks_));
+    }
   }
 
   /// The reduction of all that was appended, which ends the lines. It must not be empty.
@@ -73,24 +76,13 @@ class grid_folder {
   }
 
   /// tree(values) of each line, which has at least one.
-  void total(line_values values, const value_grid& to) const {
-    const auto wide = [&] { return values.are_items ? math_.of_items : math_.of_values; };
-    if (values.positions == 1) return math_.copy(values.grid, to, values.shape());
-    if (!values.is_across && wide().total_rows != nullptr) {
-      return wide().total_rows(values.grid, to, spare_, values.shape());
-    }
-    value_grid here = spare_;
-    value_grid there = spare_ + int64_t{values.lines} * ((values.positions + 1) / 2);
-    for (; values.positions > 1; std::swap(here, there)) {
-      const bool by_eights = wide().join_eight_rows != nullptr && values.positions % 8 == 0;
-      const int count = covering(values.positions, by_eights ? 8 : 2);
-      const line_values upper = values.packed_in(count == 1 ? to : here, count);
-      if (by_eights) {
-        wide().join_eight_rows(values.grid, upper.grid, upper.shape());
-      } else {
-        halve(values, upper);
-      }
-      values = upper;
+  void total(const line_values& values, const value_grid& to) const {
+    if (values.positions == 1) {
+      math_.copy(values.grid, to, values.shape());
+    } else if (!values.is_across && wide_for(values).total_rows != nullptr) {
+      wide_for(values).total_rows(values.grid, to, spare_, values.shape());
+    } else {
+      total_by_levels(values, to);
     }
   }
 
@@ -122,25 +114,34 @@ class grid_folder {
 
   /// The inclusive scan of whole lines with no inits.
   void scan_alone(const line_values& values) const {
-    if (math_.order == scan_order::prefixes) return scan_prefixes(values, spare_, false);
-    if (!values.is_across) return math_.scan_rows(math_.math, values.grid, values.shape());
-    if (math_.order == scan_order::monotone) return grow_trees_across(values);
-    math_.join(math_.math, values.at(0), values.at(1), values.at(1),
-               values.shape_of(values.positions - 1));
+    if (math_.order == scan_order::prefixes) {
+      scan_prefixes(values, spare_, false);
+    } else if (!values.is_across) {
+      math_.scan_rows(math_.math, values.grid, values.shape());
+    } else if (math_.order == scan_order::monotone) {
+      grow_trees_across(values);
+    } else {
+      math_.join(math_.math, values.at(0), values.at(1), values.at(1),
+                 values.shape_of(values.positions - 1));
+    }
   }
 
   /// The scan's result at the end of the blocks that were appended. It must not be empty.
   void find_reached(const value_grid& to) const {
-    if (math_.order != scan_order::monotone || blocks_ == 0) return copy(prefix(blocks_), to);
-    copy(block(blocks_ - 1), to);
+    const bool has_prefix = math_.order != scan_order::monotone || blocks_ == 0;
+    copy(has_prefix ? prefix(blocks_) : block(blocks_ - 1), to);
+    if (has_prefix) return;
     for (int i = blocks_ - 2; i >= 0; --i) join(block(i), to, to);
     if (has_start_) join(start(), to, to);
   }
 
   /// For a sum of floats.
   void add_to_each(const value_grid& total, const line_values& values) const {
-    if (!values.is_across) return math_.add_to_each(math_.math, total, values.grid, values.shape());
-    math_.join(math_.math, total.pitched(0), values.grid, values.grid, values.shape());
+    if (values.is_across) {
+      math_.join(math_.math, total.pitched(0), values.grid, values.grid, values.shape());
+    } else {
+      math_.add_to_each(math_.math, total, values.grid, values.shape());
+    }
   }
 
  private:
@@ -162,6 +163,27 @@ class grid_folder {
   void merge_last_two() {
     join(block(blocks_ - 1), block(blocks_), block(blocks_ - 1));
     --blocks_;
+  }
+
+  const grid_math::wide_folds& wide_for(const line_values& values) const {
+    return values.are_items ? math_.of_items : math_.of_values;
+  }
+
+  void total_by_levels(line_values values, const value_grid& to) const {
+    value_grid here = spare_;
+    value_grid there = spare_ + int64_t{values.lines} * ((values.positions + 1) / 2);
+    for (; values.positions > 1; std::swap(here, there)) {
+      const auto join_eight_rows = wide_for(values).join_eight_rows;
+      const bool by_eights = join_eight_rows != nullptr && values.positions % 8 == 0;
+      const int count = covering(values.positions, by_eights ? 8 : 2);
+      const line_values upper = values.packed_in(count == 1 ? to : here, count);
+      if (by_eights) {
+        join_eight_rows(values.grid, upper.grid, upper.shape());
+      } else {
+        halve(values, upper);
+      }
+      values = upper;
+    }
   }
 
   /// One level of the tree. A value with no partner goes up as it is.

@@ -227,8 +227,10 @@ struct grid_loops {
 
   /// Whole runs are much quicker than single items, so the last reads on past the row's end.
   static void scan_sums(const void* math, grid to, grid_shape shape) {
-    if (shape.columns <= 4) return scan_short_sums<4>(to, shape);
-    if (shape.columns <= 16) return scan_short_sums<16>(to, shape);
+    if (shape.columns <= 16) {
+      (shape.columns <= 4 ? scan_short_sums<4> : scan_short_sums<16>)(to, shape);
+      return;
+    }
     constexpr int run = scan_state<Math>::step_items;
     static_assert(run <= value_grid::slack);
     const int whole = shape.columns / run * run;

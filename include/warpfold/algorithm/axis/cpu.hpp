@@ -75,7 +75,7 @@ class line_worker {
   /// The parts are spans if the lines have those, and else segments.
   void fold_parts(int64_t first, int64_t last) {
     const bool may_share = job_.set.has_offsets() && !access_.sees_sequences && !has_start() &&
-                           !(job_.scans() && access_.line_outputs != 0);
+                           (!job_.scans() || access_.line_outputs == 0);
     while (first < last) {
       pace_.step();
       if (const int64_t done = may_share ? fold_short_segments(first, last) : 0; done != 0) {
@@ -122,9 +122,12 @@ class line_worker {
     return access_.init < 0 ? access_.line_inputs : access_.line_inputs & ~(1U << access_.init);
   }
   void read_start(const value_grid& to) {
-    if (access_.init < 0) return job_.math.fill(job_.init, to, patch_.lines);
-    stager_.read(1U << access_.init, segment_);
-    access_.lift_inits(access_.formula, patch_, to);
+    if (access_.init < 0) {
+      job_.math.fill(job_.init, to, patch_.lines);
+    } else {
+      stager_.read(1U << access_.init, segment_);
+      access_.lift_inits(access_.formula, patch_, to);
+    }
   }
 
   /// Starts the lines, and counts in the spans before this one.
@@ -255,7 +258,7 @@ class line_worker {
     int count = 0;
     int length = 0;
     for (; count < most; length += parts[count++].size) {
-      const int64_t end = greater<int64_t>(set.offset(first + count + 1) - begin, length);
+      const auto end = greater<int64_t>(set.offset(first + count + 1) - begin, length);
       if (end > room) break;
       parts[count] = {length, int(end) - length};
     }

@@ -194,9 +194,11 @@ class patch_stager {
         {patch.lines, places[k].across, part.is_across ? bytes : rows.pitch},
         {1, 0, 0},
     }};
-    if (is_read) return copy_items(address(k, part.first), rows.at, sides, bytes);
-    for (copied_side& side : sides) std::swap(side.from, side.to);
-    copy_items(rows.at, address(k, part.first), sides, bytes);
+    char* const stored = address(k, part.first);
+    for (copied_side& side : sides) {
+      if (!is_read) std::swap(side.from, side.to);
+    }
+    copy_items(is_read ? stored : rows.at, is_read ? rows.at : stored, sides, bytes);
   }
 
   /// Rows with no gaps between them count as one. Those that the formula sees have none.

@@ -4,25 +4,25 @@
 #include <warpfold/hw/bits.hpp>
 #include <warpfold/hw/host/vectors.hpp>
 
+#if defined(WF_DETAIL_CHOOSES_VECTORS) && defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 namespace warpfold::detail::hw {
 
 #if defined(WF_DETAIL_CHOOSES_VECTORS) && defined(__x86_64__)
+/// Every processor with AVX2 has F16C.
 template <bool ToFloats>
 [[gnu::target("avx2,f16c")]] int convert_wide_halves(const char* from, char* to, int count) {
-  using halves [[gnu::vector_size(16)]] = short;
-  using floats [[gnu::vector_size(32)]] = float;
   int done = 0;
-  for (; done + 8 <= count; done += 8) {
-    halves narrow;
-    floats wide;
+  for (; done + 8 <= count; done += 8, from += ToFloats ? 16 : 32, to += ToFloats ? 32 : 16) {
     if constexpr (ToFloats) {
-      __builtin_memcpy(&narrow, from + 2 * done, sizeof narrow);
-      wide = __builtin_ia32_vcvtph2ps256(narrow);
-      __builtin_memcpy(to + 4 * done, &wide, sizeof wide);
+      const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+      _mm256_storeu_ps(reinterpret_cast<float*>(to), _mm256_cvtph_ps(halves));
     } else {
-      __builtin_memcpy(&wide, from + 4 * done, sizeof wide);
-      narrow = __builtin_ia32_vcvtps2ph256(wide, 0);  // to the nearest
-      __builtin_memcpy(to + 2 * done, &narrow, sizeof narrow);
+      const __m256 floats = _mm256_loadu_ps(reinterpret_cast<const float*>(from));
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
+                       _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
     }
   }
   return done;

@@ -50,15 +50,17 @@ template <class Loops>
 /// Calls `loops()`, which is compiled twice. So it should hold little but the loops.
 template <class Loops>
 void with_vectors(Loops loops) {
-  if (uses_wide_vectors) return with_wide_vectors(loops);
-  loops();
+  uses_wide_vectors ? with_wide_vectors(loops) : loops();
 }
 
 /// The same for `loops(bytes)`, where that constant is the size of a vector.
 template <class Loops>
 void with_vector_size(Loops loops) {
-  if (!uses_wide_vectors) return loops(stl::integral_constant<int, 16>{});
-  with_wide_vectors([&] { loops(stl::integral_constant<int, 32>{}); });
+  if (uses_wide_vectors) {
+    with_wide_vectors([&] { loops(stl::integral_constant<int, 32>{}); });
+  } else {
+    loops(stl::integral_constant<int, 16>{});
+  }
 }
 
 #else
