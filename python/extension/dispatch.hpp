@@ -47,5 +47,6 @@ void bind_workbench(nanobind::module_& module);
 void bind_folds(nanobind::module_& module);
 void bind_formulas(nanobind::module_& module);
 void bind_shards(nanobind::module_& module);
+void bind_short_cuts(nanobind::module_& module);
 
 }  // namespace warpfold::python

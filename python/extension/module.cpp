@@ -122,4 +122,5 @@ NB_MODULE(_core, module) {
   python::bind_formulas(module);
   python::bind_shards(module);
   python::bind_xla(module);
+  python::bind_short_cuts(module);
 }

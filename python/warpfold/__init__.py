@@ -35,6 +35,7 @@ from warpfold._ops.sum import sum
 from warpfold._ops.var import var
 from warpfold._paths import include_dir
 from warpfold._precompile import precompile
+from warpfold._saved_programs import register_before_loading as _register_before_loading
 from warpfold._threads import get_num_threads, set_num_threads
 from warpfold._tuning import load_tuning
 from warpfold._version import VERSION
@@ -73,3 +74,5 @@ __all__ = [
     "sum",
     "var",
 ]
+
+_register_before_loading()

@@ -119,11 +119,17 @@ def companion(
     return adapter.adopt(value, argument)
 
 
+def surely_equal(adapter: Adapter, shape: Shape, other: Shape) -> bool:
+    pairs = zip(shape, other, strict=False)
+    return len(shape) == len(other) and all(adapter.surely(a == b) for a, b in pairs)
+
+
 def broadcast(adapter: Adapter, array: Array, argument: str, shape: Shape) -> Array:
-    if tuple(array.shape) == tuple(shape):
+    if surely_equal(adapter, array.shape, shape):
         return array
     pairs = zip(reversed(array.shape), reversed(shape), strict=False)
-    if array.ndim > len(shape) or any(own != wanted and own != 1 for own, wanted in pairs):
+    fits = all(adapter.surely(own == 1) or adapter.holds(own == wanted) for own, wanted in pairs)
+    if array.ndim > len(shape) or not fits:
         raise ValueError(
             f"{argument} has shape {tuple(array.shape)}, which does not broadcast to {tuple(shape)}"
         )

@@ -8,6 +8,7 @@ Some enums are ints, only because those are quicker to hash.
 
 from collections.abc import Callable, Sequence
 from enum import Enum, IntEnum, auto
+from typing import Any
 
 from warpfold._allocator import Queue
 
@@ -24,6 +25,50 @@ xla_gpu_handler: object
 class Recording:
     def publish(self, description: str, buffer_items: Sequence[int], /) -> None:
         """Lets XLA run its calls. The buffers are XLA's arguments, and then its results."""
+
+class ShortCut:
+    def __init__(
+        self,
+        recording: Recording,
+        allocations: Sequence[Callable[[], Any]],
+        largest: int,
+        its_dtype: DType,
+        gpu: int | None,
+        written: int,
+        spans: Sequence[int],
+        finish: Callable[..., Any] | None,
+        /,
+    ) -> None:
+        """The recording's buffers are a call's tensors, and then what the allocations make.
+
+        `largest` and `written` are places among the tensors, or -1 if none is written. A span is
+        the bytes from a tensor's first item to the end of its last. The call returns
+        `finish(made, *tensors)`, or without that the first tensor that is made.
+        """
+
+def start_short_cuts(
+    *,
+    tensor_classes: Sequence[type],
+    constant_classes: Sequence[type],
+    current_gpu: Callable[[], int],
+    current_stream: Callable[[int], int],
+    in_inference_mode: Callable[[], bool],
+    allocator: object,
+    observers: Sequence[Callable[[], object]],
+    forward_mode: object,
+    records_gradients: Callable[[], bool],
+    has_autocast: Callable[[], bool],
+    autocast_state: Callable[[], int],
+    learn: Callable[[Any, tuple[Any, ...], dict[str, Any]], ShortCut | None],
+) -> None:
+    """No short cut is taken while an observer returns a truth, or the forward mode has a level."""
+
+def call_quickly(
+    function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any], state: int, /
+) -> Any:
+    """Calls it, or takes a short cut. `state` is whatever else its steps depend on."""
+
+def forget_short_cuts() -> None: ...
 
 class DType(IntEnum):
     """The names are NumPy's."""

@@ -56,6 +56,9 @@ class Operation(ABC, Generic[Arguments]):
     shared: tuple[str, ...] = ()
     """The arrays that serve all lines alike, so that a batch of them is not just more lines."""
 
+    summed: tuple[str, ...] = ()
+    """The results that are sums over all lines."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         OPERATIONS.append(self)
@@ -63,7 +66,7 @@ class Operation(ABC, Generic[Arguments]):
     def call(self, adapter: Adapter, given: Arguments, out: Array = None) -> Any:
         """Returns what `run` does, by way of the framework if that must see the call."""
         if adapter.runs_directly(given, out):
-            return self.run(adapter, given, out)
+            return adapter.run(self, given, out)
         results = adapter.call_registered(self.name, given)
         if out is None:
             return results

@@ -1,7 +1,9 @@
 """What the package asks of CUDA's driver. test_driver.py runs each scenario in a new process."""
 
 import gc
+import runpy
 import sys
+from functools import partial
 
 import pytest
 from mock_driver import FOREIGN, GREEN, PRIMARY, Driver, cubin_for, install_cupy
@@ -144,6 +146,41 @@ def a_fault_is_reported_once_on_its_own_stream():
     wf.sum(x)
 
 
+def a_short_cut_launches_what_planning_would():
+    import torch
+
+    from warpfold._adapters.pytorch import short_cuts
+
+    driver, _ = machine()
+    # The tensors' memory stands for the GPU's, since the mock reads none of it.
+    on_the_cpu, start, hooks = _core.ShortCut, _core.start_short_cuts, {}
+    _core.ShortCut = lambda *fields: on_the_cpu(*fields[:4], 0, *fields[5:])
+    _core.start_short_cuts = lambda **given: hooks.update(given)
+    runpy.run_path(short_cuts.__file__)
+    start(**hooks | {"current_gpu": lambda: 0, "current_stream": lambda _gpu: 0})
+
+    def launch_for(call, x, out):
+        call(x, out=out)
+        return driver.launches[-1]
+
+    def aligned(offset):
+        memory = torch.empty(9000)
+        return memory[-memory.data_ptr() % 256 // 4 + offset :][:8192].view(8, 1024)
+
+    for call in (partial(wf.cumsum, axis=1, reverse=True), wf.softmax, wf.rms_norm, wf.layer_norm):
+        old = aligned(0), aligned(0)
+        for offset in (0, 1):
+            new, launches = (aligned(offset), aligned(0)), []
+            for first in (new, old):  # the ninth call is planned, and its launch is kept
+                _core.forget_short_cuts()
+                for _ in range(8):
+                    call(first[0], out=first[1])
+                launches.append(launch_for(call, *first))
+            found, planned = launch_for(call, *new), launches[0]
+            assert found.is_bound == (offset == 0)
+            assert found.arguments == planned.arguments
+
+
 def last_call_has_a_fault():
     driver, cupy = machine()
     wf.cumsum(cupy.empty(6, "f4"), offsets=cupy.empty(4, "i8"))
@@ -161,6 +198,7 @@ SCENARIOS = [
     busy_streams_share_nothing,
     a_graph_has_one_calls_scratch_until_it_ends,
     a_fault_is_reported_once_on_its_own_stream,
+    a_short_cut_launches_what_planning_would,
 ]
 
 if __name__ == "__main__":

@@ -32,6 +32,10 @@ _DEVICE_OF = {PRIMARY[0]: 0, PRIMARY[1]: 1, GREEN: 0, FOREIGN: 0}
 _ATTRIBUTES = {75: 9, 76: 0, 16: 132, 97: 227 << 10, 37: 5120}
 
 
+_BOUND = 1 << 62
+"""Marks a kernel's function in one context."""
+
+
 def cubin_for(source: str, _architecture: int, _on_miss=None) -> bytes:
     """The kernel is named for the size of its arguments."""
     size = re.search(r"sizeof\(kernel\) == (\d+)", source)[1]
@@ -234,7 +238,7 @@ class Driver:
 
     @_function(_OUT, c_uint64)
     def cuKernelGetFunction(self, function, kernel):
-        function[0] = kernel
+        function[0] = kernel | _BOUND
         return 0 if self.has_memory else OUT_OF_MEMORY
 
     @_function(_INT_OUT, c_uint64, POINTER(_LaunchConfig))
@@ -248,6 +252,7 @@ class Driver:
             return INVALID_CONTEXT
         size = kernel & 0xFFFFFFFF
         launch = SimpleNamespace(context=self.contexts[-1], cluster=config[0].cluster)
+        launch.is_bound = bool(kernel & _BOUND)
         launch.arguments = ctypes.string_at(arguments[0], size)
         launch.guard = struct.unpack("QQI", ctypes.string_at(arguments[0] + size + -size % 16, 20))
         self.launches.append(launch)

@@ -216,20 +216,7 @@ def test_lazy_views_meta_tensors_and_inference_mode():
         assert wf.cumsum(torch.ones(2), out=torch.empty(2)).tolist() == [1, 2]
 
 
-@on_both_devices
-@pytest.mark.parametrize(
-    "dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64], ids=str
-)
-def test_the_short_cut_gives_what_the_operator_does(device, dtype):
-    x = 1 + leaves(device, (3, 700), dtype=dtype)[0] / 16
-    for scan in (
-        (wf.cumsum, wf.cumprod, wf.cummax, wf.logcumsumexp) if device == "cpu" else (wf.cumsum,)
-    ):
-        expected = scan(x, -1, exclusive=True, reverse=True)
-        assert torch.equal(scan(x.detach(), -1, exclusive=True, reverse=True), expected)
-
-
-def test_what_the_short_cut_leaves_to_the_long_way():
+def test_tensors_with_no_memory_no_axes_or_many():
     assert wf.cumsum(torch.ones(2, 3, device="meta"), 1).is_meta
     assert wf.cumsum(torch.tensor(3.0), 0).tolist() == [3]
     assert wf.cumsum(torch.ones(2, *[1] * 8), 0).flatten().tolist() == [1, 2]

@@ -1,8 +1,8 @@
 #include "arrays/arguments.hpp"
 
+#include <vector>
 #include <warpfold/runtime/arrays/view_checks.hpp>
 
-#include "arrays/dlpack.hpp"
 #include "errors.hpp"
 #include "gpu/driver.hpp"
 
@@ -14,10 +14,11 @@ using detail::failure;
 using detail::strided;
 
 const dlpack::exchange* exchange_of(nb::handle exported) {
-  // Kept alive, so that no other type takes its address. The GIL guards both.
-  static nb::handle known_type;
-  static const dlpack::exchange* known = nullptr;
-  if (exported.type().is(known_type)) return known;
+  // The types are kept alive, so that no other takes their address. The GIL guards the list.
+  static auto& known = *new std::vector<std::pair<nb::handle, const dlpack::exchange*>>;
+  for (const auto& [type, table] : known) {
+    if (exported.type().is(type)) return table;
+  }
 
   const nb::object capsule = nb::getattr(exported.type(), dlpack::exchange_attribute);
   const auto* table = static_cast<const dlpack::exchange*>(
@@ -27,23 +28,8 @@ const dlpack::exchange* exchange_of(nb::handle exported) {
   if (table == nullptr || table->describe == nullptr) {
     throw nb::type_error("this array library's version of DLPack is not supported");
   }
-  known_type = exported.type().inc_ref();
-  return known = table;
-}
-
-dlpack::tensor describe(const char* name, nb::handle exported) {
-  if (PyCapsule_CheckExact(exported.ptr())) {
-    // It is only borrowed, so the capsule still releases it.
-    const void* const tensor = PyCapsule_GetPointer(exported.ptr(), dlpack::tensor_capsule);
-    if (tensor == nullptr) throw nb::python_error();
-    return *static_cast<const dlpack::tensor*>(tensor);
-  }
-  dlpack::tensor tensor{};
-  if (exchange_of(exported)->describe(exported.ptr(), &tensor) != 0) {
-    nb::python_error cause;
-    nb::raise_from(cause, PyExc_TypeError, "%s has no memory that DLPack can describe", name);
-  }
-  return tensor;
+  known.emplace_back(exported.type().inc_ref(), table);
+  return table;
 }
 
 void start_layout(strided& array, int rank, size_t item_bytes) {
@@ -60,6 +46,27 @@ std::string device_text(int device) {
 }
 
 }  // namespace
+
+dlpack::tensor describe(const char* name, nb::handle exported) {
+  if (PyCapsule_CheckExact(exported.ptr())) {
+    // It is only borrowed, so the capsule still releases it.
+    const void* const tensor = PyCapsule_GetPointer(exported.ptr(), dlpack::tensor_capsule);
+    if (tensor == nullptr) throw nb::python_error();
+    return *static_cast<const dlpack::tensor*>(tensor);
+  }
+  dlpack::tensor tensor{};
+  if (exchange_of(exported)->describe(exported.ptr(), &tensor) != 0) {
+    nb::python_error cause;
+    nb::raise_from(cause, PyExc_TypeError, "%s has no memory that DLPack can describe", name);
+  }
+  return tensor;
+}
+
+bool try_to_describe(nb::handle exporter, dlpack::tensor& tensor) {
+  if (exchange_of(exporter)->describe(exporter.ptr(), &tensor) == 0) return true;
+  PyErr_Clear();
+  return false;
+}
 
 call_arrays::~call_arrays() {
   while (buffer_count_ != 0) PyBuffer_Release(&buffers_[--buffer_count_]);

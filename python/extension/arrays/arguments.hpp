@@ -5,6 +5,7 @@
 
 #include <warpfold/runtime/arrays/strided.hpp>
 
+#include "arrays/dlpack.hpp"
 #include "arrays/dtypes.hpp"
 
 namespace warpfold::python {
@@ -12,6 +13,12 @@ namespace warpfold::python {
 constexpr int host_device = -1;
 /// Of arrays that have no memory yet, whose calls are only recorded.
 constexpr int placeholder_device = -2;
+
+/// Of a DLPack capsule, or an object with DLPack's C functions.
+dlpack::tensor describe(const char* name, nanobind::handle exported);
+
+/// Of the latter. False means that it has no memory that DLPack can describe.
+bool try_to_describe(nanobind::handle exporter, dlpack::tensor& tensor);
 
 /// Holds the arrays of one call, and sees that they are on one device. Needs the GIL.
 class call_arrays {

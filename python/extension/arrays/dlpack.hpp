@@ -11,6 +11,9 @@ constexpr int cuda = 2;
 constexpr int cuda_host = 3;
 constexpr int cuda_managed = 13;
 
+// A kind of item.
+constexpr int complex = 5;
+
 struct tensor {
   void* data;
   std::int32_t device;

@@ -134,12 +134,16 @@ void loaded_kernel::prepare(const launch_shape& shape) {
   }
 }
 
+CUfunction loaded_kernel::in_current_context() const {
+  CUfunction function = nullptr;
+  require(cuda().cuKernelGetFunction(&function, kernel_), "load a kernel");
+  return function;
+}
+
 bool loaded_kernel::fits_cluster(launch_shape shape, CUstream stream) const {
-  CUfunction in_context = nullptr;
-  require(cuda().cuKernelGetFunction(&in_context, kernel_), "load a kernel");
   shape.grid = shape.cluster;
   int clusters = 0;
-  const CUresult code = cuda().cuOccupancyMaxActiveClusters(&clusters, in_context,
+  const CUresult code = cuda().cuOccupancyMaxActiveClusters(&clusters, in_current_context(),
                                                             launch_request(shape, stream).config());
   if (code == CUDA_ERROR_INVALID_CLUSTER_SIZE) return false;
   require(code, "find how many clusters fit");
@@ -147,8 +151,13 @@ bool loaded_kernel::fits_cluster(launch_shape shape, CUstream stream) const {
 }
 
 CUresult loaded_kernel::launch(const launch_shape& shape, CUstream stream, void* functor) const {
-  return cuda().cuLaunchKernelEx(launch_request(shape, stream).config(),
-                                 reinterpret_cast<CUfunction>(kernel_), &functor, nullptr);
+  return launch_function(reinterpret_cast<CUfunction>(kernel_), shape, stream, functor);
+}
+
+CUresult launch_function(CUfunction function, const launch_shape& shape, CUstream stream,
+                         void* functor) {
+  return cuda().cuLaunchKernelEx(launch_request(shape, stream).config(), function, &functor,
+                                 nullptr);
 }
 
 }  // namespace warpfold::python

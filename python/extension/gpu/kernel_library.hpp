@@ -40,6 +40,9 @@ inline std::string type_in(std::string_view signature) {
 /// It compiles only if the functor has `functor_bytes`, as the host's copy does.
 std::string source_of(const kernel_name& name, std::size_t functor_bytes);
 
+CUresult launch_function(CUfunction function, const launch_shape& shape, CUstream stream,
+                         void* functor);
+
 /// A kernel as one GPU has it. It stays loaded, since a graph may hold it.
 class loaded_kernel {
  public:
@@ -54,6 +57,9 @@ class loaded_kernel {
   /// follow prepare(), with the stream's context current.
   bool fits_cluster(launch_shape shape, CUstream stream) const;
   CUresult launch(const launch_shape& shape, CUstream stream, void* functor) const;
+
+  /// The driver launches this a little sooner.
+  CUfunction in_current_context() const;
 
   loaded_kernel(CUkernel kernel, const gpu_device& device) : kernel_(kernel), device_(&device) {}
 

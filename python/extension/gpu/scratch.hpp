@@ -21,6 +21,8 @@ class call_scratch {
 
   const stream_identity& identity();
 
+  bool was_used() const { return identity_.has_value(); }
+
   /// Null until the call has asked for scratch.
   desk* own_desk() const { return desk_; }
 

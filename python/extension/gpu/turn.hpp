@@ -21,6 +21,14 @@ struct rehearsed_launch {
   launch_shape shape;
 };
 
+struct planned_launch {
+  const loaded_kernel* kernel;
+  launch_shape shape;
+  std::vector<detail::hw::chunk> functor;  ///< a detail::guarded
+  void* board_to_zero;
+  size_t bytes_to_zero;
+};
+
 /// A backend whose kernels are compiled at their first use. It collects a call's launches, and
 /// finish() queues them, so a call that fails before that has written nothing. Needs the GIL,
 /// unless the thread is marked as foreign.
@@ -47,6 +55,11 @@ class gpu_turn {
 
   bool fits_cluster(const launch_shape& shape, const kernel_name& name, size_t functor_bytes);
 
+  const std::vector<planned_launch>& launches() const { return launches_; }
+
+  /// Whether the launches so far have the stream's scratch or its id in them.
+  bool depends_on_stream() const { return live_ && live_->scratch.was_used(); }
+
   /// Releases the GIL meanwhile, since a launch waits where the stream's queue is full.
   void finish();
 
@@ -60,13 +73,6 @@ class gpu_turn {
     stream_place place;
     allocator library;
     call_scratch scratch;
-  };
-  struct planned_launch {
-    const loaded_kernel* kernel;
-    launch_shape shape;
-    std::vector<detail::hw::chunk> functor;  ///< a detail::guarded
-    void* board_to_zero;
-    size_t bytes_to_zero;
   };
 
   void add_launch(const launch_shape& shape, const kernel_name& name, const void* functor,

@@ -9,7 +9,7 @@ import numpy as np
 
 from warpfold import _dtypes
 from warpfold._allocator import Queue
-from warpfold._core import DType, Form, Operator
+from warpfold._core import DType
 
 Array = Any
 """Of NumPy, PyTorch, CuPy or JAX. All four have `shape`, `ndim`, `reshape` and `swapaxes`."""
@@ -120,6 +120,18 @@ class Adapter(ABC):
         """Whether the library would now give a sum of these 16-bit reals as float32."""
         return False
 
+    def autocast_product(self, x: Array) -> Any:
+        """The dtype that the library would now give a whole product, if it is not the usual one."""
+        return None
+
+    def surely(self, condition: Any) -> bool:
+        """A comparison of sizes, or False where only data that is not yet there could decide it."""
+        return bool(condition)
+
+    def holds(self, condition: Any) -> bool:
+        """Likewise, but such a comparison counts as true now, and is checked once it can be."""
+        return bool(condition)
+
     def cast(self, x: Array, dtype: DType) -> Array:
         return x.astype(numpy_dtype(dtype), copy=False)
 
@@ -158,11 +170,9 @@ class Adapter(ABC):
         """What the library's own reductions return for an array with no axes."""
         return result
 
-    def scan_at_once(
-        self, operator: Operator, form: Form, x: Array, axis: Any, reverse: bool, out: Array
-    ) -> Array:
-        """A short cut for the commonest scans, or None if this is not one of them."""
-        return None
+    def run(self, operation: Any, given: Any, out: Array) -> Any:
+        """Runs an operation that the framework need not see."""
+        return operation.run(self, given, out)
 
     def runs_directly(self, given: Sequence[Any], out: Array) -> bool:
         """Whether a call with these arguments can bypass the framework, which records nothing."""

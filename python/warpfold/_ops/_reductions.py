@@ -19,6 +19,7 @@ from warpfold._core import DType, Operator
 from warpfold._dtypes import Accumulate
 from warpfold._operation import Operation, Outline
 from warpfold._ops._folds import ARITHMETIC, REDUCE, by_offsets, fold, read_items, types_of
+from warpfold._short_cuts import with_short_cuts
 
 _ARGUMENTS = """
 Args:
@@ -106,9 +107,9 @@ def joined(adapter: Adapter, x: Array, axes: list[int]) -> tuple[Array, int]:
 
 
 def require_items(name: str, x: Array, axes: list[int]) -> None:
-    shape = x.shape
+    adapter, shape = adapter_of(x), x.shape
     for axis in axes:
-        if shape[axis] == 0:
+        if not adapter.holds(shape[axis] != 0):
             raise ValueError(f"x has no items along the axis, and {name} has no identity")
 
 
@@ -187,6 +188,8 @@ def public_reduction(reduction: Reduction, summary: str) -> PublicReduction:
     ) -> Array:
         axis, keepdims = axis_or_dim(axis, dim), keeps_axes(keepdims, keepdim)
         adapter = adapter_of(x)
+        if operator is Operator.prod and dtype is None and out is None:
+            dtype = adapter.autocast_product(x)
         x, (_, accumulator, result) = read_items(adapter, operator, x, dtype, accumulate, out)
         axes = reduced_axes(axis, x.ndim, offsets is None)
         if offsets is None and not has_identity:
@@ -196,4 +199,4 @@ def public_reduction(reduction: Reduction, summary: str) -> PublicReduction:
     call.__name__ = call.__qualname__ = reduction.name
     call.__module__ = "warpfold"
     call.__doc__ = f"{inspect.cleandoc(summary)}\n{_ARGUMENTS}"
-    return call
+    return with_short_cuts(call)

@@ -18,6 +18,7 @@ from warpfold._core import DType, Operator, SegmentsBy
 from warpfold._dtypes import Accumulate
 from warpfold._operation import Operation, Outline, Results
 from warpfold._ops._folds import EXCLUSIVE, INCLUSIVE, by_offsets, fold, read_items, types_of
+from warpfold._short_cuts import with_short_cuts
 
 _ARGUMENTS = """
 Args:
@@ -169,8 +170,6 @@ class PublicScan(Protocol):
 
 
 def public_scan(scan: Scan, summary: str) -> PublicScan:
-    operator = scan.operator
-
     def call(
         x: Array,
         axis: int | None = None,
@@ -189,12 +188,6 @@ def public_scan(scan: Scan, summary: str) -> PublicScan:
         exclusive = exclusive is not False and truth(exclusive, "exclusive")
         reverse = reverse is not False and truth(reverse, "reverse")
         adapter = adapter_of(x)
-        is_whole = offsets is None and flags is None and keys is None
-        if is_whole and dtype is None and accumulate is None:
-            form = EXCLUSIVE if exclusive else INCLUSIVE
-            result = adapter.scan_at_once(operator, form, x, axis, reverse, out)
-            if result is not None:
-                return result
         return read_and_scan(
             scan, adapter, x, axis, exclusive, reverse, dtype, accumulate, offsets, flags, keys, out
         )
@@ -202,4 +195,4 @@ def public_scan(scan: Scan, summary: str) -> PublicScan:
     call.__name__ = call.__qualname__ = scan.name
     call.__module__ = "warpfold"
     call.__doc__ = f"{inspect.cleandoc(summary)}\n{_ARGUMENTS}"
-    return call
+    return with_short_cuts(call)

@@ -63,11 +63,11 @@ class Sequences:
     def first(self, x: Array, if_empty: float) -> Array:
         """The first item of each sequence."""
         adapter, length = self.adapter, self.length
-        if length == 0:
+        if adapter.surely(length == 0):
             return adapter.convert(if_empty, adapter.dtype_of(x, "x"), x)
         if self.offsets is None:
-            at = length - 1 if self.reverse else 0
-            return x[(*[slice(None)] * self.axis, slice(at, at + 1))]
+            at = adapter.arange(1, x) + (length - 1 if self.reverse else 0)
+            return adapter.take(x, at, self.axis)
         offsets = adapter.cast(self.offsets, _dtypes.INT64)
         begins, ends = offsets[:-1], offsets[1:]
         places = (ends - 1 if self.reverse else begins).clip(0, length - 1)

@@ -4,10 +4,12 @@ from warpfold._adapters import Array
 from warpfold._arguments import axis_or_dim, keeps_axes
 from warpfold._core import Operator
 from warpfold._ops._reductions import Reduction, read_and_locate
+from warpfold._short_cuts import with_short_cuts
 
 ARGMIN = Reduction("argmin", Operator.argmin)
 
 
+@with_short_cuts
 def argmin(
     x: Array,
     axis: int | None = None,

@@ -4,10 +4,12 @@ from warpfold._adapters import Array
 from warpfold._arguments import axis_or_dim
 from warpfold._core import Operator
 from warpfold._ops._scans import Scan, read_and_locate
+from warpfold._short_cuts import with_short_cuts
 
 CUMARGMIN = Scan("cumargmin", Operator.argmin)
 
 
+@with_short_cuts
 def cumargmin(
     x: Array,
     axis: int | None = None,

@@ -23,6 +23,7 @@ from warpfold._ops._rows import (
     read_weights,
     run_on_rows,
 )
+from warpfold._short_cuts import with_short_cuts
 
 
 def _plain(adapter: Differentiator, x: Array, eps: float) -> Array:
@@ -50,6 +51,7 @@ class BackwardArguments(NamedTuple):
 class LayerNormBackward(Norm[BackwardArguments]):
     arguments = BackwardArguments
     result_names = ("of_x", "of_weight", "of_bias")
+    summed = ("of_weight", "of_bias")
 
     def outlines(self, adapter: Adapter, given: BackwardArguments) -> tuple[Outline | None, ...]:
         return (
@@ -150,6 +152,7 @@ class LayerNorm(Norm[Arguments]):
 LAYER_NORM = LayerNorm("layer_norm")
 
 
+@with_short_cuts
 def layer_norm(
     x: Array, weight: Array = None, bias: Array = None, eps: float = 1e-5, *, out: Array = None
 ) -> Array:

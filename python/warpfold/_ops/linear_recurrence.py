@@ -15,6 +15,7 @@ from warpfold._arguments import (
     is_plain_complex,
     per_sequence,
     read_offsets,
+    surely_equal,
     truth,
     with_extent,
 )
@@ -22,6 +23,7 @@ from warpfold._core import DType
 from warpfold._operation import Gradients, Operation, Outline, Record, Results, Tangents
 from warpfold._ops._folds import by_offsets, export_segments
 from warpfold._ops._sequences import Sequences
+from warpfold._short_cuts import with_short_cuts
 
 
 class RecurrenceArguments(NamedTuple):
@@ -144,10 +146,11 @@ class LinearRecurrence(Operation[RecurrenceArguments]):
 LINEAR_RECURRENCE = LinearRecurrence("linear_recurrence")
 
 
-def _common_shape(a: Array, b: Array) -> tuple[int, ...]:
+def _common_shape(adapter: Adapter, a: Array, b: Array) -> tuple[int, ...]:
     rank = max(a.ndim, b.ndim)
     padded = [(1,) * (rank - x.ndim) + tuple(x.shape) for x in (a, b)]
-    return tuple([of_a if of_b == 1 else of_b for of_a, of_b in zip(*padded, strict=True)])
+    pairs = zip(*padded, strict=True)
+    return tuple([of_a if adapter.surely(of_b == 1) else of_b for of_a, of_b in pairs])
 
 
 def _inexact(adapter: Adapter, x: Array, argument: str) -> DType:
@@ -187,9 +190,9 @@ def _read_pair(a: Any, b: Any) -> tuple[Adapter, Array, Array]:
 def read_steps(a: Any, b: Any) -> tuple[Adapter, Array, Array]:
     """The gates and the inputs, with one shape."""
     adapter, a, b = _read_pair(a, b)
-    if a.shape == b.shape:
+    if surely_equal(adapter, a.shape, b.shape):
         return adapter, a, b
-    shape = _common_shape(a, b)
+    shape = _common_shape(adapter, a, b)
     return adapter, broadcast(adapter, a, "a", shape), broadcast(adapter, b, "b", shape)
 
 
@@ -202,6 +205,7 @@ def read_initial(
     return broadcast(adapter, adapter.cast(initial, state), "initial", shape)
 
 
+@with_short_cuts
 def linear_recurrence(
     a: Array,
     b: Array,

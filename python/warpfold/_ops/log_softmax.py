@@ -4,10 +4,12 @@ from typing import Any
 
 from warpfold._adapters import Array
 from warpfold._ops._softmaxes import Softmax, read_and_run
+from warpfold._short_cuts import with_short_cuts
 
 LOG_SOFTMAX = Softmax("log_softmax")
 
 
+@with_short_cuts
 def log_softmax(
     x: Array, axis: int = -1, dtype: Any = None, *, out: Array = None, dim: int | None = None
 ) -> Array:

@@ -20,6 +20,7 @@ from warpfold._core import DType
 from warpfold._operation import Gradients, Operation, Outline, Record, Results, Tangents, apply
 from warpfold._ops._reductions import joined, reduced_axes, reduced_shape
 from warpfold._ops._rows import real_dtype
+from warpfold._short_cuts import with_short_cuts
 
 
 class Statistic(Operation[Any]):
@@ -87,6 +88,7 @@ class Mean(Statistic):
 MEAN = Mean("mean")
 
 
+@with_short_cuts
 def mean(
     x: Array,
     axis: Axes = None,

@@ -26,6 +26,7 @@ from warpfold._ops._rows import (
     real_dtype,
     run_on_rows,
 )
+from warpfold._short_cuts import with_short_cuts
 
 
 def _plain(adapter: Differentiator, x: Array, eps: float) -> Array:
@@ -52,6 +53,7 @@ class BackwardArguments(NamedTuple):
 class RmsNormBackward(Norm[BackwardArguments]):
     arguments = BackwardArguments
     result_names = ("of_x", "of_weight")
+    summed = ("of_weight",)
 
     def outlines(self, adapter: Adapter, given: BackwardArguments) -> tuple[Outline | None, ...]:
         return outline_of(adapter, given.x), outline_if(
@@ -211,6 +213,7 @@ def read_weight_offset(offset: Any) -> float:
     return float(offset)
 
 
+@with_short_cuts
 def rms_norm(
     x: Array,
     weight: Array = None,

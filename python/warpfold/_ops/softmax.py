@@ -4,10 +4,12 @@ from typing import Any
 
 from warpfold._adapters import Array
 from warpfold._ops._softmaxes import Softmax, read_and_run
+from warpfold._short_cuts import with_short_cuts
 
 SOFTMAX = Softmax("softmax")
 
 
+@with_short_cuts
 def softmax(
     x: Array, axis: int = -1, dtype: Any = None, *, out: Array = None, dim: int | None = None
 ) -> Array:

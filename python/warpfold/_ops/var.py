@@ -11,6 +11,7 @@ from warpfold._core import DType
 from warpfold._operation import Gradients, Record, Results, Tangents
 from warpfold._ops.mean import MEAN, Statistic
 from warpfold._ops.sum import SUM
+from warpfold._short_cuts import with_short_cuts
 
 
 class Arguments(NamedTuple):
@@ -54,6 +55,7 @@ class Var(Statistic):
 VAR = Var("var")
 
 
+@with_short_cuts
 def var(
     x: Array,
     axis: Axes = None,

@@ -9,6 +9,7 @@ from torch._C._functorch import is_gradtrackingtensor, is_legacy_batchedtensor
 from torch.autograd import forward_ad
 
 from warpfold._adapters.base import Array, Arrays, Differentiator, Steps
+from warpfold._adapters.pytorch.short_cuts import run_quickly
 from warpfold._adapters.pytorch.tensors import TorchAdapter
 
 
@@ -21,6 +22,9 @@ class _TorchDifferentiator(TorchAdapter, Differentiator):
             if type(x) is Tensor
         )
 
+    def run(self, operation: Any, given: Any, out: Array) -> Any:
+        return run_quickly(operation, given) if out is None else super().run(operation, given, out)
+
     def where(self, condition: Array, if_true: Any, if_false: Any) -> Array:
         return torch.where(condition, if_true, if_false)
 
@@ -28,7 +32,10 @@ class _TorchDifferentiator(TorchAdapter, Differentiator):
         return x.exp()
 
     def roll(self, x: Array, shift: int, axis: int) -> Array:
-        return x.roll(shift, axis)
+        if type(x.numel()) is int:
+            return x.roll(shift, axis)
+        length = x.shape[axis]  # PyTorch's roll cannot be traced if a size depends on data
+        return self.take(x, (self.arange(length, x) - shift) % length, axis)
 
     def take(self, x: Array, indices: Array, axis: int) -> Array:
         return x.index_select(axis, indices)

@@ -8,10 +8,12 @@ import torch
 from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
-from torch.autograd.function import _SingleLevelFunction
 
 from warpfold._adapters.pytorch.differentiator import DIFFERENTIATOR, parts_of
+from warpfold._adapters.pytorch.internals import autograd_node, never_compiled
 from warpfold._adapters.pytorch.schema import SCHEMAS, Schema
+from warpfold._adapters.pytorch.short_cuts import FINISHERS, run_quickly
+from warpfold._adapters.pytorch.short_gradients import finisher_of
 from warpfold._adapters.pytorch.tensors import ADAPTER
 from warpfold._operation import Operation, Outline, Record, Results
 
@@ -29,8 +31,9 @@ def _returned(results: Results, like: Tensor) -> Any:
     return results[0] if len(results) == 1 else _as_returned(results, like)
 
 
+@never_compiled
 def _run(operation: Operation[Any], schema: Schema, *inputs: Any) -> Any:
-    return _as_returned(operation.run(ADAPTER, schema.from_torch(inputs), None), inputs[0])
+    return _as_returned(run_quickly(operation, schema.from_torch(inputs)), inputs[0])
 
 
 def _fake(operation: Operation[Any], schema: Schema, *inputs: Any) -> Any:
@@ -143,19 +146,17 @@ def _autograd_kernel(operation: Operation[Any], schema: Schema) -> Callable[...,
             ctx.save_for_forward(*tensors, *(output if type(output) is tuple else [output]))
         return output
 
-    methods = {
-        "forward": staticmethod(forward),
-        "backward": staticmethod(partial(_backward, operation, schema)),
-        "jvp": staticmethod(partial(_jvp, operation, schema)),
-    }
-    function: Any = type(f"warpfold_{operation.name}_", (_SingleLevelFunction,), methods)
+    rules = {"backward": _backward, "jvp": _jvp}
+    methods = {name: partial(rule, operation, schema) for name, rule in rules.items()}
+    apply = autograd_node(operation.name, forward=forward, **methods)
 
+    @never_compiled
     def kernel(keys: Any, *inputs: Any) -> Any:
         duals = _duals_among(schema, inputs)
         if not duals and not (torch.is_grad_enabled() and torch._C._any_requires_grad(*inputs)):
             return pass_down(keys, inputs)
         with enable_single_level_autograd_function():
-            return function.apply(keys, duals, *inputs)
+            return apply(keys, duals, *inputs)
 
     return kernel
 
@@ -163,6 +164,7 @@ def _autograd_kernel(operation: Operation[Any], schema: Schema) -> Callable[...,
 def register(operation: Operation[Any]) -> None:
     name = operation.name
     SCHEMAS[name] = schema = Schema(operation.arguments, operation.result_names)
+    FINISHERS[name] = finisher_of(operation)
     _library.define(name + schema.text, tags=(torch.Tag.pt2_compliant_tag,))
     for device in ("CPU", "CUDA"):
         _library.impl(name, partial(_run, operation, schema), device)

@@ -15,25 +15,19 @@ from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 from torch.utils.dlpack import to_dlpack
 
-from warpfold import _core, _dtypes
+from warpfold import _dtypes
 from warpfold._adapters.base import Adapter, Array, Shape, check_store, unsupported
 from warpfold._adapters.copies import SLICE_ITEMS, copy_in_slices, reshape_copies
 from warpfold._adapters.pytorch.schema import OUR_DTYPES, SCHEMAS, TORCH_DTYPES
 from warpfold._allocator import Allocator, Queue
-from warpfold._core import DType, Form, Operator
+from warpfold._core import DType
 
 _EXPORTS_ITSELF = hasattr(Tensor, "__dlpack_c_exchange_api__")
-# Every scan gives these their own dtype, and has the same accumulator for them.
-_SCANNED_AS_THEY_ARE = {
-    TORCH_DTYPES[dtype]: (dtype, _dtypes.inexact_holder(dtype, dtype))
-    for dtype in _dtypes.REALS
-    if _EXPORTS_ITSELF
-}
 _EXPORTED_AS_THEY_ARE = {TORCH_DTYPES[it]: it for it in _dtypes.ORDERED if _EXPORTS_ITSELF}
-_PLAIN = (Tensor, torch.nn.Parameter)
+_SHORT_REALS = (torch.float16, torch.bfloat16)
+PLAIN = (Tensor, torch.nn.Parameter)
 _NOT_TENSORS = {type(None), bool, int, float, str, DType}
 _STRIDED = torch.strided
-_MAX_RANK = _core.max_rank
 
 
 def _is_observed() -> bool:
@@ -49,7 +43,7 @@ def _is_observed() -> bool:
 
 def _goes_in_slices(x: Tensor) -> bool:
     """A copy that autograd or a tracer records stays one operator."""
-    if is_dynamo_compiling() or type(x) not in _PLAIN or not x.is_cpu:
+    if is_dynamo_compiling() or type(x) not in PLAIN or not x.is_cpu:
         return False
     size = x.numel()  # a tracer's is no int, and comparing it would leave a guard
     if type(size) is not int or size <= SLICE_ITEMS or _is_observed():
@@ -59,12 +53,12 @@ def _goes_in_slices(x: Tensor) -> bool:
 
 def _is_view_of_nothing(x: Tensor) -> bool:
     """Sharded training frees the storage under live views. The extension spots that at offset 0."""
-    if type(x) not in _PLAIN or _is_observed():
+    if type(x) not in PLAIN or _is_observed():
         return False
     return bool(x.numel() != 0 and (x._is_zerotensor() or x.untyped_storage().nbytes() == 0))
 
 
-class _NoScratchError(torch.cuda.OutOfMemoryError, MemoryError):  # type: ignore[misc]
+class _NoScratchError(torch.cuda.OutOfMemoryError, MemoryError):
     """Programs that go on with a smaller batch catch either."""
 
 
@@ -89,7 +83,7 @@ class _TorchAllocator(Allocator):
         torch.cuda.empty_cache()
 
 
-_ALLOCATOR = _TorchAllocator()
+ALLOCATOR = _TorchAllocator()
 
 
 class TorchAdapter(Adapter):
@@ -143,7 +137,7 @@ class TorchAdapter(Adapter):
 
     def queue(self, x: Array) -> Queue:
         if x.is_cuda:
-            return torch._C._cuda_getCurrentRawStream(x.get_device()), _ALLOCATOR
+            return torch._C._cuda_getCurrentRawStream(x.get_device()), ALLOCATOR
         return None
 
     def dtype_of(self, x: Array, argument: str) -> DType:
@@ -161,6 +155,27 @@ class TorchAdapter(Adapter):
 
     def is_autocast(self, x: Array) -> bool:
         return bool(x.is_cuda and torch.is_autocast_enabled())
+
+    def autocast_product(self, x: Array) -> Any:
+        is_widened = x.is_cpu and x.dtype in _SHORT_REALS and torch.is_autocast_enabled("cpu")
+        return torch.float32 if is_widened else None
+
+    def surely(self, condition: Any) -> bool:
+        if not is_dynamo_compiling() and type(condition) is bool:
+            return condition
+        from torch.fx.experimental.symbolic_shapes import guard_or_false  # slow to import
+
+        return bool(guard_or_false(condition))
+
+    def holds(self, condition: Any) -> bool:
+        if not is_dynamo_compiling() and type(condition) is bool:
+            return condition
+        from torch.fx.experimental.symbolic_shapes import guard_or_true
+
+        if not guard_or_true(condition):
+            return False
+        torch._check(condition)
+        return True
 
     def cast(self, x: Array, dtype: DType) -> Array:
         if x.dtype is TORCH_DTYPES[dtype]:
@@ -192,6 +207,8 @@ class TorchAdapter(Adapter):
         if not is_dynamo_compiling():
             if out.is_conj() or out.is_neg():
                 raise ValueError("out is a conjugated or negated view")
+            if out.is_inference() and not torch.is_inference_mode_enabled():
+                raise ValueError("out is an inference tensor, and inference mode is off")
             _increment_version((out,))
 
     def store(self, result: Array, out: Array) -> Array:
@@ -202,55 +219,20 @@ class TorchAdapter(Adapter):
         check_store(result, out, out.stride())
         return copy_in_slices(result, out) if _goes_in_slices(out) else out.copy_(result)
 
-    def scan_at_once(
-        self, operator: Operator, form: Form, x: Array, axis: Any, reverse: bool, out: Array
-    ) -> Array:
-        if type(x) is not Tensor or _is_observed():
-            return None
-        dtype = x.dtype
-        types = _SCANNED_AS_THEY_ARE.get(dtype)
-        if types is None:
-            return None
-        item, accumulator = types
-        rank = x.ndim
-        if axis is None and rank == 1:
-            axis = 0
-        elif type(axis) is not int or not -rank <= axis < rank <= _MAX_RANK:
-            return None
-        if x.requires_grad or x.is_neg() or (x.storage_offset() and _is_view_of_nothing(x)):
-            return None
-        if out is None:
-            if x.layout is not _STRIDED or x.is_nested or x.is_meta or not x.is_contiguous():
-                return None
-            if item is not accumulator and self.is_autocast(x):
-                return None
-        elif out is not x and (  # the extension refuses every other wrong x or out, by name
-            type(out) is not Tensor
-            or out.dtype is not dtype
-            or out.requires_grad
-            or out.is_meta
-            or out.is_neg()
-            or (out.storage_offset() and _is_view_of_nothing(out))
-        ):
-            return None
-        result = empty_like(x) if out is None else out
-        _core.fold(form, operator, item, accumulator, item, x, result, axis, reverse, self.queue(x))
-        if out is not None:
-            _increment_version((out,))
-        return result
-
     def runs_directly(self, given: Sequence[Any], out: Array) -> bool:
         """The registered operators cost several times the launch, so most calls go past them."""
         if _is_observed():
             return False
         for x in given if out is None else (*given, out):
             if type(x) not in _NOT_TENSORS and (
-                type(x) not in _PLAIN or x.is_meta or (x.requires_grad and torch.is_grad_enabled())
+                type(x) not in PLAIN or x.is_meta or (x.requires_grad and torch.is_grad_enabled())
             ):
                 return False
         return True
 
     def call_registered(self, name: str, given: Sequence[Any]) -> Any:
+        if hasattr(given[0], "device_mesh"):  # a DTensor, whose package is slow to import
+            import warpfold._adapters.pytorch.sharding  # noqa: F401
         return getattr(torch.ops.warpfold, name).default(*SCHEMAS[name].to_torch(given))
 
 

@@ -1,0 +1,51 @@
+"""Tells DTensor how every operator may be sharded. It is imported when the first one comes."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
+from torch.distributed.tensor._op_schema import RuntimeSchemaInfo
+from torch.distributed.tensor.experimental import register_sharding
+
+from warpfold._adapters.pytorch.schema import SCHEMAS
+from warpfold._operation import OPERATIONS, Operation
+
+
+def _placements(operation: Operation[Any], *inputs: Any) -> list[tuple[list[Any], list[Any]]]:
+    """Along any axis across the lines. A line stays on one rank, and so keeps its bits."""
+    schema, rank = SCHEMAS[operation.name], len(inputs[0].shape)
+    arrays = {
+        at: name for at, name in schema.tensors if at < len(inputs) and inputs[at] is not None
+    }
+    stand_ins = [
+        torch.empty(it.shape, dtype=it.tensor_meta.dtype, device="meta") if at in arrays else it
+        for at, it in enumerate(inputs)
+    ]
+    results = getattr(torch.ops.warpfold, operation.name)(*stand_ins)
+    results = results if type(results) is tuple else (results,)
+    along = getattr(schema.from_torch(inputs), "axis", -1)
+    taken = [axis % rank for axis in (along if isinstance(along, (tuple, list)) else [along])]
+
+    def choice(placement: Any) -> tuple[list[Any], list[Any]]:
+        of_results = []
+        for name, result in zip(operation.result_names, results, strict=True):
+            if placement.is_replicate() or (result.ndim == 1 and result.numel() == 0):
+                of_results.append(Replicate())
+            else:
+                of_results.append(Partial() if name in operation.summed else placement)
+        of_arrays = {
+            at: Replicate() if name in operation.shared else placement
+            for at, name in arrays.items()
+        }
+        return of_results, [of_arrays.get(at) for at in range(len(inputs))]
+
+    return [choice(Replicate()), *[choice(Shard(it)) for it in range(rank) if it not in taken]]
+
+
+for _operation in OPERATIONS:
+    _operator = getattr(torch.ops.warpfold, _operation.name).default
+    register_sharding(_operator)(partial(_placements, _operation))
+    # DTensor remembers its choices, and by default takes no notice of a bool or a float.
+    _known = DTensor._op_dispatcher.sharding_propagator.op_to_schema_info
+    _known[_operator] = RuntimeSchemaInfo(static_argnum=1, needs_pytree=True)
