@@ -1,27 +1,112 @@
-"""PyTorch modules on warpfold's kernels. Importing this also registers `torch.ops.warpfold`.
+"""warpfold for PyTorch's models: a switch for PyTorch's own calls, and the norm modules.
 
-Each is a subclass of its namesake in `torch.nn`, with the same arguments and state dict.
+Each module is a subclass of its namesake in `torch.nn`, with the same arguments and state dict.
 """
 
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 
-import warpfold
-import warpfold._adapters.pytorch
+from warpfold._adapters.pytorch.norms import layer_norm, rms_norm
+from warpfold._arguments import truth
 from warpfold._ops.rms_norm import read_weight_offset
+from warpfold._switch import state
+from warpfold._switch.dispatch import install
+from warpfold._switch.report import Report, so_far
 
-__all__ = ["LayerNorm", "RMSNorm"]
-
-
-def _as_rows(x: torch.Tensor, shape: tuple[int, ...]) -> torch.Tensor:
-    if x.shape[-len(shape) :] != shape:
-        raise ValueError(f"x has shape {tuple(x.shape)}, which does not end in {shape}")
-    return x.flatten(-len(shape))
+__all__ = ["LayerNorm", "RMSNorm", "Report", "disable", "enable", "enabled", "is_enabled", "report"]
 
 
-def _flat(parameter: torch.Tensor | None) -> torch.Tensor | None:
-    return None if parameter is None else parameter.flatten()
+def enable() -> None:
+    """Routes PyTorch's sums, means, variances, scans, log-sums, softmaxes and norms to warpfold.
+
+    It holds for this thread and for those that start later, until `disable`.
+
+    >>> warpfold.torch.enable()
+    >>> torch.tensor([2.0**53, 0, 1, 1], dtype=torch.float64).cumsum(0)[-1].item() - 2**53
+    2.0
+    >>> warpfold.torch.disable()
+    """
+    install()
+    state.set_for_process(True)
+
+
+def disable() -> None:
+    """Undoes `enable`, for every thread. A `with enabled():` block goes on to its end.
+
+    >>> warpfold.torch.disable()
+    >>> warpfold.torch.is_enabled()
+    False
+    """
+    state.set_for_process(False)
+
+
+@contextmanager
+def enabled(on: bool = True) -> Iterator[Report]:
+    """Turns the switch on, or off, for this thread during a block. It gives that block's report.
+
+    >>> with warpfold.torch.enabled() as calls:
+    ...     torch.ones(4).cumsum(0).softmax(0).shape
+    torch.Size([4])
+    >>> calls.routed
+    {'cumsum': 1, 'softmax': 1}
+    """
+    install()
+    calls = Report(so_far())
+    try:
+        with state.chosen_for_thread(truth(on, "on")):
+            yield calls
+    finally:
+        calls.end()
+
+
+def is_enabled() -> bool:
+    """Whether this thread's calls are routed.
+
+    >>> with warpfold.torch.enabled():
+    ...     warpfold.torch.is_enabled()
+    True
+    """
+    return state.is_on()
+
+
+def report() -> Report:
+    """Which calls have gone where with the switch on, since the process started.
+
+    >>> with warpfold.torch.enabled():
+    ...     _ = torch.ones(2).mean()
+    >>> "mean" in warpfold.torch.report().routed
+    True
+    """
+    return Report(Counter(), so_far())
+
+
+def _flat(x: torch.Tensor | None) -> torch.Tensor | None:
+    return None if x is None else x.flatten()
+
+
+def _scripted_rms_norm(
+    x: torch.Tensor, shape: list[int], weight: torch.Tensor | None, eps: float | None, offset: float
+) -> torch.Tensor:
+    """TorchScript can call only the operators, and has no finfo."""
+    if eps is None:
+        eps = 2.0**-52 if x.dtype == torch.float64 else 2.0**-23
+    rows = x.flatten(-len(shape))
+    return torch.ops.warpfold.rms_norm(rows, _flat(weight), eps, offset).view(x.shape)
+
+
+def _scripted_layer_norm(
+    x: torch.Tensor,
+    shape: list[int],
+    weight: torch.Tensor | None,
+    bias: torch.Tensor | None,
+    eps: float,
+) -> torch.Tensor:
+    rows = x.flatten(-len(shape))
+    return torch.ops.warpfold.layer_norm(rows, _flat(weight), _flat(bias), eps).view(x.shape)
 
 
 class RMSNorm(torch.nn.RMSNorm):
@@ -55,12 +140,11 @@ class RMSNorm(torch.nn.RMSNorm):
         return f"{super().extra_repr()}{offset}"
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        eps = self.eps
-        if eps is None:  # PyTorch then takes that of the type that it computes in
-            eps = torch.finfo(torch.promote_types(x.dtype, torch.float32)).eps
-        rows = _as_rows(x, self.normalized_shape)
-        result: torch.Tensor = warpfold.rms_norm(rows, _flat(self.weight), eps, self.weight_offset)
-        return result if rows.ndim == x.ndim else result.view(x.shape)
+        if torch.jit.is_scripting():
+            return _scripted_rms_norm(
+                x, self.normalized_shape, self.weight, self.eps, self.weight_offset
+            )
+        return rms_norm(x, self.normalized_shape, self.weight, self.eps, self.weight_offset)
 
 
 class LayerNorm(torch.nn.LayerNorm):
@@ -71,7 +155,8 @@ class LayerNorm(torch.nn.LayerNorm):
     """
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        rows = _as_rows(input, self.normalized_shape)
-        weight, bias = _flat(self.weight), _flat(self.bias)
-        result: torch.Tensor = warpfold.layer_norm(rows, weight, bias, self.eps)
-        return result if rows.ndim == input.ndim else result.view(input.shape)
+        if torch.jit.is_scripting():
+            return _scripted_layer_norm(
+                input, self.normalized_shape, self.weight, self.bias, self.eps
+            )
+        return layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)

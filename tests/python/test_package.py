@@ -136,6 +136,17 @@ def test_an_example_passes_its_own_checks(name, device, monkeypatch, capsys):
     assert capsys.readouterr().out.endswith("ok\n")
 
 
+def test_a_switched_model_gives_the_same_tokens():
+    pytest.importorskip("transformers")
+    hub = pytest.importorskip("huggingface_hub")
+    try:
+        hub.hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "config.json", etag_timeout=5)
+    except OSError as error:
+        pytest.skip(f"the model cannot be downloaded: {error}")
+    printed = python(str(ROOT / "examples/python/switch_a_model.py"), "--device", "cpu")
+    assert printed.endswith("ok\n")
+
+
 def test_the_benchmark_has_its_cases(tmp_path):
     chosen = ["--suite", "python", "--case", "cpu", "import", "--samples", "1"]
     printed = python(str(ROOT / "bench/run.py"), *chosen, "--build-dir", str(tmp_path))

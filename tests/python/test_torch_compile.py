@@ -10,6 +10,8 @@ from libraries import on_both_devices
 import warpfold as wf
 import warpfold.torch
 
+NORM = warpfold.torch.RMSNorm(3)
+
 
 def model(x, weight, offsets, norm):
     y, total = wf.rms_norm(x, weight, residual=x.sin())
@@ -80,3 +82,42 @@ print(compiled(torch.ones(3), out).tolist(), out.tolist())
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed == "[4.0, 4.0, 5.0] [1.0, 1.0, 2.0]\n"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: wf.sum(x, 0) + wf.mean(x) + wf.var(x, 0, keepdim=True) + wf.logsumexp(x, 0),
+        lambda x: wf.max(x, 0) + wf.argmin(x, 0) + wf.prod(x, (0, 1)),
+        lambda x: wf.cumsum(x, 0) + wf.cumprod(x, 0) + wf.cummax(x).view(-1, 3),
+        lambda x: wf.softmax(x, 0) + wf.layer_norm(x, x.new_ones(3)) + wf.log_softmax(x),
+        lambda x: wf.rms_norm(x, residual=x)[0] + wf.linear_recurrence(0.5, x, 0, initial=1.0),
+        lambda x: NORM(x) + x.softmax(0) + x.sum(0) + x.cumsum(0),
+    ],
+    ids=["sums", "extremes", "scans", "rows", "recurrence", "switch"],
+)
+def test_sizes_may_depend_on_data(call):
+    def masked(x):
+        return call(x[x[:, 0] > 0])
+
+    torch.compiler.reset()
+    compiled = torch.compile(masked, fullgraph=True, backend="aot_eager")
+    for kept in (3, 1):
+        x = torch.rand(4, 3, generator=torch.Generator().manual_seed(kept)) + 1
+        x[kept:] *= -1
+        x.requires_grad_()
+        with warpfold.torch.enabled():
+            results = [each(x) for each in (compiled, masked)]
+            gradients = [torch.autograd.grad(y, x, y.detach()) for y in results]
+        torch.testing.assert_close(*results)
+        torch.testing.assert_close(*gradients)
+
+
+def test_a_saved_program_loads_after_importing_only_the_package(tmp_path):
+    path = tmp_path / "norm.pt2"
+    torch.export.save(torch.export.export(warpfold.torch.RMSNorm(2, 0.0), (torch.ones(2),)), path)
+    script = f"""
+import warpfold, torch
+print(torch.export.load({str(path)!r}).module()(torch.tensor([2.0, -2.0])).tolist())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1.0, -1.0]\n"

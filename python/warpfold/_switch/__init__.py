@@ -1,0 +1,1 @@
+"""The one-line switch, which routes PyTorch's own operators to warpfold."""
