@@ -223,7 +223,7 @@ template <auto Run>
 nb::capsule handler_for() {
   xla::error* (*const handler)(const xla::call_frame*) = handle<Run>;
   void* const address = reinterpret_cast<void*>(handler);
-  return nb::capsule(address);
+  return {address};
 }
 
 void publish(const recording& recorded, std::string description,
