@@ -17,8 +17,10 @@
 namespace warpfold {
 namespace detail {
 
-template <line_kind Kind, class Named, class Backend, class In, class Out, class... Rest>
-status fold_along(Backend& on, const In& in, const Out& out, axis along, const Rest&... rest) {
+template <line_kind Kind, class Named, class Backend, class In, class Out, class Along,
+          class... Rest>
+status fold_along(Backend& on, const In& in, const Out& out, const Along& along,
+                  const Rest&... rest) {
   static_assert(
       count_of<option_name::initial_state, Rest...> + count_of<option_name::final_state, Rest...> ==
           0,
@@ -60,7 +62,7 @@ status fold_along(Backend& on, const In& in, const Out& out, axis along, const R
       extreme_formula<math_type, stl::conditional_t<sizeof(index) == 4, int32_t, int64_t>>,
       fold_formula<math_type>>;
   using total_item = stl::conditional_t<Kind == line_kind::reduce, none, acc>;
-  formula_call call = begin_line_call<formula>(along, rest...);
+  auto call = begin_line_call<formula>(along, rest...);
   call.has_start = has_start;
   give_array<formula, formula::out>(call, out);
   if constexpr (has_total) {
@@ -105,20 +107,21 @@ detail::axis_option<detail::option_name::indices, Array> indices(const Array& at
 
 /// Scans each line of `in` into `out`, which has its shape and may be it.
 ///
-/// After the axis come, each optional: the operator (wf::plus if left out); init, which may be an
+/// `along` is a wf::axis, or wf::axes or wf::all_axes for lines that run over several.
+/// After it come, each optional: the operator (wf::plus if left out); init, which may be an
 /// array of lines; and the named options wf::reverse, wf::total (an array of lines), wf::indices,
 /// wf::by_offsets and wf::policy.
-template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
-          detail::if_backend<Backend> = 0>
-WF_REPORTS status inclusive_scan(Backend&& on, const In& in, const Out& out, axis along,
+template <class Accumulator = void, class Backend, class In, class Out, class Along, class... Rest,
+          detail::if_backend<Backend> = 0, detail::if_axes<Along> = 0>
+WF_REPORTS status inclusive_scan(Backend&& on, const In& in, const Out& out, Along along,
                                  Rest... rest) {
   return detail::report(detail::fold_along<detail::line_kind::inclusive, Accumulator>(
       detail::inner(on), in, out, along, rest...));
 }
 
-template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
-          detail::if_backend<Backend> = 0>
-WF_REPORTS status exclusive_scan(Backend&& on, const In& in, const Out& out, axis along,
+template <class Accumulator = void, class Backend, class In, class Out, class Along, class... Rest,
+          detail::if_backend<Backend> = 0, detail::if_axes<Along> = 0>
+WF_REPORTS status exclusive_scan(Backend&& on, const In& in, const Out& out, Along along,
                                  Rest... rest) {
   return detail::report(detail::fold_along<detail::line_kind::exclusive, Accumulator>(
       detail::inner(on), in, out, along, rest...));
@@ -126,9 +129,9 @@ WF_REPORTS status exclusive_scan(Backend&& on, const In& in, const Out& out, axi
 
 /// Reduces each line of `in` into `out`, an array of lines. The arguments are those of
 /// inclusive_scan, without wf::total.
-template <class Accumulator = void, class Backend, class In, class Out, class... Rest,
-          detail::if_backend<Backend> = 0>
-WF_REPORTS status reduce(Backend&& on, const In& in, const Out& out, axis along, Rest... rest) {
+template <class Accumulator = void, class Backend, class In, class Out, class Along, class... Rest,
+          detail::if_backend<Backend> = 0, detail::if_axes<Along> = 0>
+WF_REPORTS status reduce(Backend&& on, const In& in, const Out& out, Along along, Rest... rest) {
   return detail::report(detail::fold_along<detail::line_kind::reduce, Accumulator>(
       detail::inner(on), in, out, along, rest...));
 }

@@ -55,9 +55,10 @@ using statistic_of_all = typename statistic_accumulator<Named, value_of<In>, val
 
 /// The sum of each line of `in`, in the library's order, divided by its length. With no items it is
 /// NaN. `in` and `out` are as in wf::reduce, and the options are wf::by_offsets and wf::policy.
-template <class Accumulator = void, class Backend, class In, class Out, class... Options,
-          detail::if_backend<Backend> = 0>
-WF_REPORTS status mean(Backend&& on, const In& in, const Out& out, axis along, Options... options) {
+template <class Accumulator = void, class Backend, class In, class Out, class Along,
+          class... Options, detail::if_backend<Backend> = 0, detail::if_axes<Along> = 0>
+WF_REPORTS status mean(Backend&& on, const In& in, const Out& out, Along along,
+                       Options... options) {
   using formula = detail::mean_formula<detail::statistic_along<Accumulator, In, Out>>;
   return detail::report(
       detail::reduce_lines<formula>(detail::inner(on), in, out, along, options...));

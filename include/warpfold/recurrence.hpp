@@ -31,7 +31,7 @@ status recur(Backend& on, const A& a, const B& b, const H& h, axis along, const 
                 "warpfold: an array of initial states has the accumulator's type, which is float "
                 "for 16-bit items");
 
-  formula_call call = begin_line_call<formula>(along, rest...);
+  auto call = begin_line_call<formula>(along, rest...);
   give_array<formula, formula::a>(call, a);
   give_array<formula, formula::h>(call, h);
   if constexpr (is_given<last_type>) {

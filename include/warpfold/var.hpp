@@ -24,13 +24,26 @@ struct spread_math {
   static WF_INLINE value combine(const value& left, const value& right) {
     // With plain operators on the counts, a whole run's are constants, and it needs no division.
     const Acc count = left.count + right.count;
+    if (hw::device_pass && count == 2) return of_two(left.first, right.first);
     const Acc share = left.count == right.count ? Acc{0.5} : hw::divide(right.count, count);
     const Acc gap =
         hw::add(hw::subtract(right.first, left.first), hw::subtract(right.to_mean, left.to_mean));
     const Acc step = hw::multiply(gap, share);
-    const Acc between = hw::multiply(hw::multiply(gap, step), left.count);
+    const Acc for_each_left = hw::multiply(gap, step);
+    const Acc within = hw::add(left.squares, right.squares);
+    // The left count is a power of two, so its product is exact, fused or not.
     return {count, left.first, hw::add(left.to_mean, step),
-            hw::add(hw::add(left.squares, right.squares), between)};
+            hw::device_pass ? hw::fma(for_each_left, left.count, within)
+                            : hw::add(within, hw::multiply(for_each_left, left.count))};
+  }
+
+ private:
+  /// Half of all merges, in half the steps. Only the sign of a zero `to_mean` can differ, and no
+  /// result shows that.
+  static WF_INLINE value of_two(Acc x, Acc y) {
+    const Acc gap = hw::subtract(y, x);
+    const Acc step = hw::multiply(gap, Acc{0.5});
+    return {2, x, step, hw::fma(x, Acc{0}, hw::fma(y, Acc{0}, hw::multiply(gap, step)))};
   }
 };
 
@@ -67,9 +80,9 @@ namespace warpfold {
 inline auto correction(double value) { return detail::option<detail::key_of("correction")>(value); }
 
 /// The variance of each line of `in`. It takes the arguments of wf::mean, and wf::correction.
-template <class Accumulator = void, class Backend, class In, class Out, class... Options,
-          detail::if_backend<Backend> = 0>
-WF_REPORTS status var(Backend&& on, const In& in, const Out& out, axis along, Options... options) {
+template <class Accumulator = void, class Backend, class In, class Out, class Along,
+          class... Options, detail::if_backend<Backend> = 0, detail::if_axes<Along> = 0>
+WF_REPORTS status var(Backend&& on, const In& in, const Out& out, Along along, Options... options) {
   using formula = detail::var_formula<detail::statistic_along<Accumulator, In, Out>>;
   return detail::report(
       detail::reduce_lines<formula>(detail::inner(on), in, out, along, options...));

@@ -2,5 +2,7 @@
 #pragma once
 
 #include <kernels/items.hpp>
+#include <warpfold/algorithm/axis/direct/kernel.hpp>
+#include <warpfold/algorithm/axis/direct/row_parts.hpp>
 #include <warpfold/algorithm/axis/kernel.hpp>
 #include <warpfold/formulas.hpp>

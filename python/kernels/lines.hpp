@@ -2,4 +2,6 @@
 #pragma once
 
 #include <kernels/maths.hpp>
+#include <warpfold/algorithm/axis/direct/kernel.hpp>
+#include <warpfold/algorithm/axis/direct/row_parts.hpp>
 #include <warpfold/algorithm/axis/kernel.hpp>

@@ -185,6 +185,7 @@ def fold(
     segments: tuple[SegmentsBy, object, DType] | None = None,
     expression: str = "",
     initial: object = None,
+    span: int = 1,
     /,
 ) -> None: ...
 def recurrence(
@@ -207,6 +208,7 @@ def apply(
     queue: Queue,
     operands: dict[str, tuple[object, DType] | float | None],
     axis: int = -1,
+    span: int = 1,
     /,
 ) -> None:
     """Runs a formula of warpfold/formulas.hpp, with its operands by their declared names.

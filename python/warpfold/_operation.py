@@ -202,8 +202,10 @@ def _with_gaps(arrays: list[Array], outlines: tuple[Outline | None, ...]) -> Res
 OPERATIONS: list[Operation[Any]] = []
 
 
-def apply(adapter: Adapter, formula: str, axis: int = -1, /, **operands: Array | float) -> None:
+def apply(
+    adapter: Adapter, formula: str, axis: int = -1, span: int = 1, /, **operands: Array | float
+) -> None:
     """Queues a formula of the extension. The operands have its declared names, and may be None."""
     queue = adapter.queue(operands["x"])
     adapter.export_operands(operands)
-    _core.apply(formula, queue, operands, axis)
+    _core.apply(formula, queue, operands, axis, span)

@@ -28,6 +28,8 @@ CALLS = {
     "logcumsumexp": (partial(wf.logcumsumexp, axis=1), [MATRIX]),
     "sum": (partial(wf.sum, axis=1, offsets=OFFSETS), [MATRIX]),
     "sum of two axes": (partial(wf.sum, dim=(0, 2), keepdim=True), [(2, 2, 2)]),
+    "cumprod of all": (wf.cumprod, [MATRIX]),
+    "var of two axes": (partial(wf.var, axis=(0, 2)), [(2, 2, 2)]),
     "prod": (wf.prod, [MATRIX]),
     "max": (partial(wf.max, axis=0), [MATRIX]),
     "logsumexp": (partial(wf.logsumexp, axis=1), [MATRIX]),

@@ -212,6 +212,13 @@ WF_INLINE T* global_pointer(uintptr_t address) {
 #endif
 }
 
+/// The same, unless it MayBeShared: then the address is that of a pointer into either memory.
+template <class T, bool MayBeShared>
+WF_INLINE T* pointer_to(uintptr_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return MayBeShared ? reinterpret_cast<T*>(address) : global_pointer<T>(address);
+}
+
 /// What a T is moved as when its address is a multiple of the largest power of two, up to a chunk,
 /// that divides its size.
 template <class T>

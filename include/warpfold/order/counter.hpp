@@ -100,6 +100,20 @@ WF_INLINE Value fold_tree(const Math& math, Blocks blocks, Count count, Value ta
   return tail;
 }
 
+/// The tree of from 1 to 2 * Largest - 1 units, with no loop. `units` gives the tree of Size of
+/// them, by total_of_block<Size>(math, first).
+template <int Largest, class Math, class Units>
+WF_INLINE typename Math::value fold_tree_unrolled(const Math& math, int count, const Units& units) {
+  auto tree = blank<typename Math::value>();
+  const bool has_smaller = (count & (Largest - 1)) != 0;
+  if constexpr (Largest > 1) {
+    if (has_smaller) tree = fold_tree_unrolled<Largest / 2>(math, count, units);
+  }
+  if ((count & Largest) == 0) return tree;
+  const auto total = units.template total_of_block<Largest>(math, count & -(2 * Largest));
+  return combine_if(has_smaller, math, total, tree, total);
+}
+
 /// The reduction of `count` units: `init`, then their tree.
 template <class Math, class Value, class Blocks, class Count>
 WF_INLINE prefix<Value> fold_reduction(const Math& math, const prefix<Value>& init, Blocks blocks,

@@ -116,23 +116,34 @@ class board_slot {
     }
   }
 
+  /// Leaves garbage in `total` if it has not been published yet.
+  WF_INLINE bool try_read(uint64_t epoch, Value& total) const {
+    words value;
+    const bool is_fresh = read(epoch, value);
+    hw::copy_bytes(&total, &value, sizeof total);
+    return is_fresh;
+  }
+
   WF_INLINE Value await(uint64_t epoch) const {
     words value;
-    for (;; hw::keep_waiting()) {
-      bool is_fresh = true;
-      WF_UNROLL
-      for (int i = 0; i < chunks; ++i) {
-        const auto seen = detail::bit_cast<stamped_word>(hw::load_relaxed(at_ + i));
-        value.at[i] = seen.word;
-        is_fresh = is_fresh && seen.epoch == epoch;
-      }
-      if (is_fresh) return detail::bit_cast<Value>(value);
-    }
+    while (!read(epoch, value)) hw::keep_waiting();
+    return detail::bit_cast<Value>(value);
   }
 
  private:
   using words = words_of<Value, uint64_t>;
   static constexpr int chunks = sizeof(words) / sizeof(uint64_t);
+
+  WF_INLINE bool read(uint64_t epoch, words& value) const {
+    bool is_fresh = true;
+    WF_UNROLL
+    for (int i = 0; i < chunks; ++i) {
+      const auto seen = detail::bit_cast<stamped_word>(hw::load_relaxed(at_ + i));
+      value.at[i] = seen.word;
+      is_fresh = is_fresh && seen.epoch == epoch;
+    }
+    return is_fresh;
+  }
 
   hw::chunk* at_;
 };

@@ -154,23 +154,23 @@ using stored_words =
     words_of<T,
              stl::remove_extent_t<decltype(hw::storage_of<array<uint8_t, int{alignof(T)}>>::at)>>;
 
-template <class T, class As = T>
+template <class T, class As = T, bool MayBeShared = false>
 WF_INLINE As load_item(uintptr_t address) {
   stored_words<T> words;
   WF_UNROLL
   for (auto& word : words.at) {
-    hw::load(word, hw::global_pointer<const void>(address));
+    hw::load(word, hw::pointer_to<const void, MayBeShared>(address));
     address += sizeof(word);
   }
   return detail::bit_cast<As>(words);
 }
 
-template <class T, class As>
+template <class T, bool MayBeShared = false, class As>
 WF_INLINE void store_item(uintptr_t address, const As& item) {
   const auto words = detail::bit_cast<stored_words<T>>(item);
   WF_UNROLL
   for (const auto& word : words.at) {
-    hw::store(hw::global_pointer<void>(address), word);
+    hw::store(hw::pointer_to<void, MayBeShared>(address), word);
     address += sizeof(word);
   }
 }

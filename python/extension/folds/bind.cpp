@@ -4,6 +4,7 @@
 #include <warpfold/algorithm/axis/lines.hpp>
 #include <warpfold/runtime/fault_report.hpp>
 
+#include "arrays/span.hpp"
 #include "dispatch.hpp"
 #include "folds/call.hpp"
 
@@ -83,7 +84,7 @@ void check_and_run(const call_arrays& arrays, nb::handle queue, fold_call& call)
 
 void fold(line_kind kind, fold_operation operation, dtype item, dtype accumulator, dtype result,
           nb::handle x, nb::handle out, int axis, bool reverse, nb::handle queue,
-          nb::handle segments, std::string_view expression, nb::handle initial) {
+          nb::handle segments, std::string_view expression, nb::handle initial, int span) {
   fold_call call;
   call.operation = operation;
   call.item = item;
@@ -103,6 +104,8 @@ void fold(line_kind kind, fold_operation operation, dtype item, dtype accumulato
     lines.has_start = !initial.is_none();
   }
   read_segments(arrays, segments, call);
+  lines.takes_any_order = kind == line_kind::reduce && call.hides_order();
+  require(spread_over_axes(lines, span));
   check_and_run(arrays, queue, call);
 }
 
@@ -153,7 +156,7 @@ void bind_folds(nb::module_& module) {
   const auto value = nb::arg();
   const auto maybe = nb::arg().none();
   module.def("fold", fold, value, value, value, value, value, value, value, value, value, maybe,
-             nb::arg() = nb::none(), nb::arg() = "", nb::arg() = nb::none());
+             nb::arg() = nb::none(), nb::arg() = "", nb::arg() = nb::none(), nb::arg() = 1);
   module.def("recurrence", recurrence, value, value, value, value, value, value, maybe, maybe,
              value, value, maybe, maybe);
 }

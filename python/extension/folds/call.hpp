@@ -38,13 +38,20 @@ struct fold_call {
   segment_marks marks;
   std::string_view expression;
 
+  /// As order_is_hidden.
+  bool hides_order() const {
+    if (operation == fold_operation::min || operation == fold_operation::max) return true;
+    return operation <= fold_operation::prod && accumulator <= dtype::uint64;
+  }
+
   /// Such a call can take the library's flat algorithms, which are faster.
   bool is_one_dense_line() const {
     const auto is_dense = [&](const strided& array) {
       return array.extents[lines.axis] <= 1 || array.strides[lines.axis] == 1;
     };
-    return lines.length() != 0 && lines.input().items() == lines.length() &&
-           is_dense(lines.input()) && is_dense(lines.output());
+    return lines.length() != 0 && lines.outer_axes == 0 &&
+           lines.input().items() == lines.length() && is_dense(lines.input()) &&
+           is_dense(lines.output());
   }
 };
 

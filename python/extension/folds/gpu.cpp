@@ -1,13 +1,13 @@
 // Names the kernel for a call, and launches it as the library's planner says.
 #include <kernels/maths.hpp>
 #include <kernels/segments.hpp>
-#include <warpfold/algorithm/axis/launch.hpp>
 #include <warpfold/algorithm/flat/plan.hpp>
 #include <warpfold/algorithm/segments/plan.hpp>
 
 #include "arrays/typed.hpp"
 #include "arrays/typed_call.hpp"
 #include "folds/call.hpp"
+#include "gpu/lines.hpp"
 
 namespace warpfold::python {
 
@@ -29,9 +29,7 @@ constexpr math_facts facts_of() {
   using math = typename Formula::math;
   const auto launch = [](gpu_turn& on, const formula_call& call, call_class calls,
                          const kernel_name& name) {
-    return launch_lines<Formula>(
-        on, call, {bare_start<math>(), {}, {}}, calls,
-        [&](const launch_shape& shape, const auto& job) { return on.launch(shape, name, job); });
+    return launch_named_lines<Formula>(on, call, {bare_start<math>(), {}, {}}, calls, name);
   };
   return {sizeof(typename math::value), sizeof(typename segmented_math<math, uint32_t>::value),
           tuned_operation_of<math>(true), tuned_operation_of<math>(false), launch};
@@ -160,7 +158,7 @@ class launcher {
                       item, result, state, total);
     }
     return math_.launch_lines(on_, lines_, tuned_class(tuned_kernel::axis),
-                              {"lines.hpp", instance("line_kernel", form), call_.expression});
+                              {"lines.hpp", form, call_.expression});
   }
 
   tile_problem tiles_of(size_t value_bytes) const {

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/cpu.hpp>
-#include <warpfold/algorithm/axis/launch.hpp>
 
 #include "arrays/typed_call.hpp"
 #include "cpu/items.hpp"
 #include "cpu/turn.hpp"
+#include "gpu/lines.hpp"
 
 namespace warpfold::python {
 
@@ -35,9 +35,7 @@ status apply_along_axis(Backend& on, typed_call& call) {
       form.back() = ',';
       form.append(spelling_of(type)).push_back('>');
     }
-    return launch_lines(on, call, fold, {}, [&](const launch_shape& shape, const auto& job) {
-      return on.launch(shape, {"formula_lines.hpp", instance("line_kernel", form), {}}, job);
-    });
+    return launch_named_lines(on, call, fold, {}, {"formula_lines.hpp", form, {}});
   } else {
     using form = decltype(wide_form<Formula>(all_operands<Formula>{}));
     const line_set lines = lines_of(call);

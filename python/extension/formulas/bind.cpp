@@ -3,6 +3,7 @@
 
 #include <warpfold/formulas.hpp>
 
+#include "arrays/span.hpp"
 #include "dispatch.hpp"
 #include "formulas/axis.hpp"
 #include "formulas/rows.hpp"
@@ -34,12 +35,14 @@ constexpr runner runner_of() {
 struct binding {
   const declaration* declared;
   runner in_float, in_double;
+  bool takes_span;
 };
 
 template <class... InFloat, class... InDouble>
 constexpr array<binding, sizeof...(InFloat)> bind_all(formula_list<InFloat...> /*list*/,
                                                       formula_list<InDouble...> /*list*/) {
-  return {{{&InFloat::declared, runner_of<InFloat>(), runner_of<InDouble>()}...}};
+  return {{{&InFloat::declared, runner_of<InFloat>(), runner_of<InDouble>(),
+            std::is_base_of_v<line_formula, InFloat>}...}};
 }
 
 constexpr auto bindings = bind_all(named_formulas<float>{}, named_formulas<double>{});
@@ -72,7 +75,7 @@ const binding& binding_for(text formula, const nb::dict& operands) {
 /// Whether a float does not hold every value of the type.
 bool needs_double(dtype type) { return bytes_of(type) >= 4 && type != dtype::float32; }
 
-void apply(text formula, nb::handle queue, const nb::dict& operands, int axis) {
+void apply(text formula, nb::handle queue, const nb::dict& operands, int axis, int span) {
   const binding& bound = binding_for(formula, operands);
   const declaration& declared = *bound.declared;
   call_arrays arrays;
@@ -96,6 +99,10 @@ void apply(text formula, nb::handle queue, const nb::dict& operands, int axis) {
     if (call.arrays[k].is_given() || declared.arrays[k].is_optional) continue;
     throw std::invalid_argument(std::string(formula) + " needs " + declared.arrays[k].name);
   }
+  if (span != 1 && !bound.takes_span) {
+    throw std::invalid_argument(std::string(formula) + " runs along one axis");
+  }
+  require(spread_over_axes(call, span));
   const runner& run = is_in_double ? bound.in_double : bound.in_float;
   dispatch(arrays, queue, call, run);
 }
@@ -103,7 +110,7 @@ void apply(text formula, nb::handle queue, const nb::dict& operands, int axis) {
 }  // namespace
 
 void bind_formulas(nb::module_& module) {
-  module.def("apply", apply, nb::arg(), nb::arg().none(), nb::arg(), nb::arg() = -1);
+  module.def("apply", apply, nb::arg(), nb::arg().none(), nb::arg(), nb::arg() = -1, nb::arg() = 1);
 }
 
 }  // namespace warpfold::python

@@ -8,6 +8,7 @@ from warpfold._adapters import Adapter, Array
 from warpfold._arguments import MAX_RANK, around, axis_index, deliver, per_sequence
 from warpfold._core import DType, Form, Operator, SegmentsBy
 from warpfold._dtypes import Accumulate
+from warpfold._ops._spans import joined_shape
 
 INCLUSIVE, EXCLUSIVE, REDUCE = Form.inclusive, Form.exclusive, Form.reduce
 _OFFSETS = SegmentsBy.offsets
@@ -93,6 +94,7 @@ def fold(
     out: Array,
     expression: str = "",
     initial: Array = None,
+    span: int = 1,
 ) -> Array:
     """A reduction keeps its axis."""
     item, accumulator, dtype = types
@@ -109,7 +111,10 @@ def fold(
         x = adapter.dense(x)  # the kernel for flags and keys takes dense arrays only
         result = out if out is not None and adapter.dense(out) is out else None
     if result is None and form is REDUCE:
-        result = adapter.empty(per_sequence(x.shape, axis, offsets), dtype, x)
+        shape = per_sequence(joined_shape(x.shape, axis, span), axis, offsets)
+        result = adapter.empty(shape, dtype, x)
+    elif result is None and span != 1:
+        result = adapter.empty(joined_shape(x.shape, axis, span), dtype, x)
     elif result is None:
         result = adapter.empty_like(x, dtype)
     _core.fold(
@@ -126,6 +131,7 @@ def fold(
         segments and export_segments(adapter, segments),
         expression,
         None if initial is None else adapter.export(initial),
+        span,
     )
     if out is None:
         return adapter.finish(result)

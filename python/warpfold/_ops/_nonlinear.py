@@ -10,6 +10,7 @@ from warpfold._operation import Gradients, Record, Results, Tangents
 from warpfold._ops._reductions import Reduction, ReductionArguments
 from warpfold._ops._scans import Scan, ScanArguments
 from warpfold._ops._sequences import Sequences
+from warpfold._ops._spans import along_one_axis, with_one_axis
 from warpfold._ops.cumsum import CUMSUM
 from warpfold._ops.linear_recurrence import LINEAR_RECURRENCE, RecurrenceArguments
 from warpfold._ops.sum import SUM
@@ -34,7 +35,7 @@ def _widened(adapter: Adapter, x: Array, incoming: Array) -> tuple[Array, Array]
 
 
 def _sequences_of(adapter: Differentiator, given: ScanArguments) -> Sequences:
-    x, axis, _, reverse, _, _, offsets, flags, keys = given
+    x, axis, _, reverse, _, _, offsets, flags, keys, _ = given
     if flags is not None:
         keys = CUMSUM.call(adapter, ScanArguments(flags != 0, 0))
     return Sequences(adapter, x.shape, axis_index(axis, x.ndim), reverse, offsets, keys)
@@ -49,6 +50,7 @@ class NonlinearScan(Scan):
     def tangent(self, sequences: Sequences, x: Array, of_x: Array) -> Array:
         """Of the inclusive scan, with dtypes as in `gradient`."""
 
+    @along_one_axis
     def gradients(
         self, adapter: Differentiator, record: Record[ScanArguments], *incoming: Array
     ) -> Gradients:
@@ -62,10 +64,10 @@ class NonlinearScan(Scan):
     def tangents(
         self, adapter: Differentiator, record: Record[ScanArguments], tangents: Tangents
     ) -> Results:
-        sequences, result = _sequences_of(adapter, record.given), record.results["result"]
-        x, _ = _widened(adapter, record.given.x, result)
-        tangent = self.tangent(sequences, *_widened(adapter, x, tangents["x"]))
-        if record.given.exclusive:
+        given, result = with_one_axis(adapter, record.given), record.results["result"]
+        sequences, (x, _) = _sequences_of(adapter, given), _widened(adapter, given.x, result)
+        tangent = self.tangent(sequences, *_widened(adapter, x, tangents["x"].reshape(x.shape)))
+        if given.exclusive:
             tangent = sequences.previous(tangent, 0)
         return (adapter.cast(tangent, adapter.dtype_of(result, "result")),)
 
@@ -75,10 +77,11 @@ class NonlinearReduction(Reduction):
     def gradient(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
         """`x` and `incoming` have one dtype, of 32-bit parts or more."""
 
+    @along_one_axis
     def gradients(
         self, adapter: Differentiator, record: Record[ReductionArguments], *incoming: Array
     ) -> Gradients:
-        x, axis, _, _, offsets = record.given
+        x, axis, _, _, offsets, _ = record.given
         sequences = Sequences(adapter, x.shape, axis_index(axis, x.ndim), offsets=offsets)
         gradient = self.gradient(sequences, *_widened(adapter, x, incoming[0]))
         return {"x": adapter.as_gradient_of(adapter.dtype_of(x, "x"), gradient)}

@@ -1,7 +1,6 @@
 """What the reductions share: their arguments, and NumPy's conventions for them."""
 
 import inspect
-import math
 from collections.abc import Collection
 from typing import Any, NamedTuple, Protocol
 
@@ -19,6 +18,7 @@ from warpfold._core import DType, Operator
 from warpfold._dtypes import Accumulate
 from warpfold._operation import Operation, Outline
 from warpfold._ops._folds import ARITHMETIC, REDUCE, by_offsets, fold, read_items, types_of
+from warpfold._ops._spans import joined, joined_shape, spanned
 from warpfold._short_cuts import with_short_cuts
 
 _ARGUMENTS = """
@@ -40,6 +40,7 @@ class ReductionArguments(NamedTuple):
     dtype: DType | None = None
     accumulate: Accumulate | None = None
     offsets: Array | None = None
+    span: int = 1
 
 
 class Reduction(Operation[ReductionArguments]):
@@ -57,18 +58,18 @@ class Reduction(Operation[ReductionArguments]):
 
     def run(self, adapter: Adapter, given: ReductionArguments, out: Array) -> Array:
         types, segments = types_of(adapter, self.operator, given), by_offsets(given.offsets)
-        return fold(
-            adapter, REDUCE, self.operator, types, given.x, given.axis, False, segments, out
-        )
+        x, axis, span = given.x, given.axis, given.span
+        return fold(adapter, REDUCE, self.operator, types, x, axis, False, segments, out, span=span)
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("x", "offsets")
 
 
 def reduced_outline(given: Any, dtype: DType) -> Outline:
-    """For an operation's arguments, which have `x`, `axis` and `offsets`."""
+    """For an operation's arguments, which have `x`, `axis`, `span` and `offsets`."""
     axis = axis_index(given.axis, given.x.ndim)
-    return Outline(per_sequence(given.x.shape, axis, given.offsets), dtype)
+    shape = joined_shape(given.x.shape, axis, given.span)
+    return Outline(per_sequence(shape, axis, given.offsets), dtype)
 
 
 def reduced_axes(axis: Any, rank: int, takes_several: bool) -> list[int]:
@@ -92,20 +93,6 @@ def reduced_shape(shape: Shape, axes: list[int], keepdims: bool) -> tuple[int, .
     return tuple(extents)
 
 
-def joined(adapter: Adapter, x: Array, axes: list[int]) -> tuple[Array, int]:
-    """Makes one axis of these, in which items keep their C order. That may need a copy."""
-    if len(axes) == 1:
-        return x, axes[0]
-    if len(axes) == x.ndim:
-        return adapter.reshape(x, (-1,)), 0
-    kept = [axis for axis in range(x.ndim) if axis not in axes]
-    at = axes[0] if axes else 0
-    shape = [x.shape[axis] for axis in kept]
-    length = math.prod([x.shape[axis] for axis in axes])
-    moved = adapter.permute(x, kept[:at] + axes + kept[at:])
-    return adapter.reshape(moved, [*shape[:at], length, *shape[at:]]), at
-
-
 def require_items(name: str, x: Array, axes: list[int]) -> None:
     adapter, shape = adapter_of(x), x.shape
     for axis in axes:
@@ -125,20 +112,22 @@ def reduce_axes(
     out: Array,
     *others: Any,
 ) -> Array:
-    """The operation's arguments are those of `ReductionArguments`, and then the `others`."""
-    lines, along = joined(adapter, x, axes)
+    """The operation's arguments are `ReductionArguments`, with the `others` before `span`."""
+    lines, along, span = (
+        spanned(adapter, x, axes) if offsets is None else (*joined(adapter, x, axes), 1)
+    )
     if offsets is None:
         shape = reduced_shape(x.shape, axes, keepdims)
     else:
         offsets = read_offsets(adapter, offsets, lines, lines.shape[along])
         shape = tuple(per_sequence(lines.shape, along, offsets))
-    given = operation.arguments(lines, along, dtype, accumulator, offsets, *others)
+    given = operation.arguments(lines, along, dtype, accumulator, offsets, *others, span)
     if out is None:
         result = operation.call(adapter, given).reshape(shape)
         return result if shape else adapter.scalar(result)
     check_output(adapter, out, shape, dtype, x)
     # Only axes of one item come and go, so this is a view. A subclass may reshape otherwise.
-    target = adapter.adopt(out, "out").reshape(per_sequence(lines.shape, along, offsets))
+    target = adapter.adopt(out, "out").reshape(reduced_outline(given, dtype).shape)
     operation.call(adapter, given, target)
     return out
 

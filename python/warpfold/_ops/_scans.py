@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator, adapter_of
 from warpfold._arguments import (
+    MAX_RANK,
     axis_index,
     axis_or_dim,
     check_output,
@@ -18,6 +19,7 @@ from warpfold._core import DType, Operator, SegmentsBy
 from warpfold._dtypes import Accumulate
 from warpfold._operation import Operation, Outline, Results
 from warpfold._ops._folds import EXCLUSIVE, INCLUSIVE, by_offsets, fold, read_items, types_of
+from warpfold._ops._spans import joined_shape
 from warpfold._short_cuts import with_short_cuts
 
 _ARGUMENTS = """
@@ -45,6 +47,7 @@ class ScanArguments(NamedTuple):
     offsets: Array | None = None
     flags: Array | None = None
     keys: Array | None = None
+    span: int = 1
 
 
 class Scan(Operation[ScanArguments]):
@@ -56,10 +59,11 @@ class Scan(Operation[ScanArguments]):
         self.operator = operator
 
     def outlines(self, adapter: Adapter, given: ScanArguments) -> tuple[Outline]:
-        return (Outline(given.x.shape, types_of(adapter, self.operator, given)[2]),)
+        shape = joined_shape(given.x.shape, given.axis, given.span)
+        return (Outline(shape, types_of(adapter, self.operator, given)[2]),)
 
     def run(self, adapter: Adapter, given: ScanArguments, out: Array) -> Array:
-        x, axis, exclusive, reverse, _, _, offsets, flags, keys = given
+        x, axis, exclusive, reverse, _, _, offsets, flags, keys, span = given
         segments = None
         if offsets is not None:
             segments = by_offsets(offsets)
@@ -68,7 +72,7 @@ class Scan(Operation[ScanArguments]):
         elif keys is not None:
             segments = SegmentsBy.keys, keys
         form, types = EXCLUSIVE if exclusive else INCLUSIVE, types_of(adapter, self.operator, given)
-        return fold(adapter, form, self.operator, types, x, axis, reverse, segments, out)
+        return fold(adapter, form, self.operator, types, x, axis, reverse, segments, out, span=span)
 
     def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
         exclusive = [False, True] if self.operator is Operator.sum else [False]
@@ -90,6 +94,13 @@ def scanned_axis(adapter: Adapter, x: Array, axis: Any) -> tuple[Array, int]:
     if rank == 0 or (axis is None and rank > 1):
         x, rank = adapter.reshape(x, (-1,)), 1
     return x, 0 if axis is None else axis_index(axis, rank)
+
+
+def scanned_span(adapter: Adapter, x: Array, axis: Any, is_whole: bool) -> tuple[Array, int, int]:
+    """An operation's `x`, `axis` and `span`. Segments need one axis, so they may need a copy."""
+    if axis is None and is_whole and 1 < x.ndim <= MAX_RANK:
+        return x, 0, x.ndim
+    return *scanned_axis(adapter, x, axis), 1
 
 
 def _read_marks(adapter: Adapter, marks: Any, argument: str, default: DType, x: Array) -> Array:
@@ -132,12 +143,15 @@ def read_and_scan(
     out: Array,
 ) -> Array:
     x, (_, accumulator, result) = read_items(adapter, scan.operator, x, dtype, accumulate, out)
-    x, axis = scanned_axis(adapter, x, axis)
-    if offsets is not None or flags is not None or keys is not None:
+    is_whole = offsets is None and flags is None and keys is None
+    x, axis, span = scanned_span(adapter, x, axis, is_whole)
+    if not is_whole:
         offsets, flags, keys = _read_segments(adapter, x, axis, offsets, flags, keys)
     if out is not None:
-        check_output(adapter, out, x.shape, result, x)
-    given = ScanArguments(x, axis, exclusive, reverse, result, accumulator, offsets, flags, keys)
+        check_output(adapter, out, joined_shape(x.shape, axis, span), result, x)
+    given = ScanArguments(
+        x, axis, exclusive, reverse, result, accumulator, offsets, flags, keys, span
+    )
     return scan.call(adapter, given, out)
 
 

@@ -7,20 +7,22 @@ from warpfold._core import Operator
 from warpfold._operation import Gradients, Record, Results, Tangents
 from warpfold._ops._folds import resolve_types
 from warpfold._ops._scans import Scan, ScanArguments, public_scan
+from warpfold._ops._spans import along_one_axis
 
 
 class Cumsum(Scan):
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("offsets", "flags", "keys")
 
+    @along_one_axis
     def gradients(
         self, adapter: Differentiator, record: Record[ScanArguments], *incoming: Array
     ) -> Gradients:
         """The same scan in the other direction, with the same accumulator."""
-        x, axis, exclusive, reverse, dtype, accumulate, *segments = record.given
+        x, axis, exclusive, reverse, dtype, accumulate, offsets, flags, keys, _ = record.given
         accumulator = resolve_types(self.operator, x.dtype, dtype, accumulate)[1]
         backward = ScanArguments(
-            incoming[0], axis, exclusive, not reverse, None, accumulator, *segments
+            incoming[0], axis, exclusive, not reverse, None, accumulator, offsets, flags, keys
         )
         return {"x": adapter.as_gradient_of(x.dtype, self.call(adapter, backward))}
 

@@ -18,26 +18,28 @@ from warpfold._arguments import (
 )
 from warpfold._core import DType
 from warpfold._operation import Gradients, Operation, Outline, Record, Results, Tangents, apply
-from warpfold._ops._reductions import joined, reduced_axes, reduced_shape
+from warpfold._ops._reductions import reduced_axes, reduced_shape
 from warpfold._ops._rows import real_dtype
+from warpfold._ops._spans import along_one_axis, joined_shape, spanned
 from warpfold._short_cuts import with_short_cuts
 
 
 class Statistic(Operation[Any]):
-    """Of one axis, which it keeps. Its arguments are those of `Mean`, and then its scalars."""
+    """It keeps its axis. Its arguments are those of `Mean`, with its scalars before `span`."""
 
     def outlines(self, adapter: Adapter, given: Any) -> tuple[Outline]:
         axis = axis_index(given.axis, given.x.ndim)
-        return (Outline(with_extent(given.x.shape, axis, 1), given.dtype),)
+        shape = joined_shape(given.x.shape, axis, given.span)
+        return (Outline(with_extent(shape, axis, 1), given.dtype),)
 
     def run(self, adapter: Adapter, given: Any, out: Array) -> Array:
-        x, axis, dtype, *scalars = given
+        x, axis, dtype, *scalars, span = given
         real_dtype(adapter, x, "x")
         if dtype not in _dtypes.REALS:
             raise TypeError(f"dtype is {dtype.name}, which {self.name} cannot give")
         (out,) = self.allocate(adapter, given) if out is None else (out,)
-        named = dict(zip(given._fields[3:], scalars, strict=True))
-        apply(adapter, self.name, axis, x=x, out=out, **named)
+        named = dict(zip(given._fields[3:-1], scalars, strict=True))
+        apply(adapter, self.name, axis, span, x=x, out=out, **named)
         return adapter.finish(out)
 
     def of_axes(
@@ -52,10 +54,10 @@ class Statistic(Operation[Any]):
         shape = reduced_shape(x.shape, axes, keepdims)
         if out is not None:
             check_output(adapter, out, shape, result_dtype, x)
-        lines, along = joined(adapter, x, axes)
+        lines, along, span = spanned(adapter, x, axes)
         if lines.ndim > MAX_RANK:
             lines, along = around(adapter, lines, along), 1
-        result = self.call(adapter, self.arguments(lines, along, result_dtype, *scalars))
+        result = self.call(adapter, self.arguments(lines, along, result_dtype, *scalars, span))
         result = deliver(adapter, result, shape, out)
         return result if shape or out is not None else adapter.scalar(result)
 
@@ -64,6 +66,7 @@ class Arguments(NamedTuple):
     x: Array
     axis: int
     dtype: DType
+    span: int = 1
 
 
 class Mean(Statistic):
@@ -72,10 +75,11 @@ class Mean(Statistic):
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ()
 
+    @along_one_axis
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
-        x, axis, dtype = record.given
+        x, axis, dtype, _ = record.given
         share = adapter.cast(incoming[0], _dtypes.inexact_holder(x.dtype, dtype)) / x.shape[axis]
         return {"x": adapter.broadcast(adapter.cast(share, x.dtype), x.shape)}
 

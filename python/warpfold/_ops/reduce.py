@@ -20,6 +20,7 @@ class Arguments(NamedTuple):
     offsets: Array | None
     op: str
     initial: Array | None
+    span: int = 1
 
 
 class ExpressionReduction(Operation[Arguments]):
@@ -30,10 +31,11 @@ class ExpressionReduction(Operation[Arguments]):
         return (reduced_outline(given, types_of(adapter, Operator.expression, given)[2]),)
 
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
-        x, axis, _, _, offsets, op, initial = given
+        x, axis, _, _, offsets, op, initial, span = given
         operator = Operator.expression
         types, segments = types_of(adapter, operator, given), by_offsets(offsets)
-        return fold(adapter, REDUCE, operator, types, x, axis, False, segments, out, op, initial)
+        options = (segments, out, op, initial, span)
+        return fold(adapter, REDUCE, operator, types, x, axis, False, *options)
 
 
 REDUCE_BY_EXPRESSION = ExpressionReduction("reduce")

@@ -9,7 +9,8 @@ from warpfold._dtypes import Accumulate
 from warpfold._operation import Operation, Outline
 from warpfold._ops._expressions import check_expression, read_initial
 from warpfold._ops._folds import EXCLUSIVE, INCLUSIVE, by_offsets, fold, read_items, types_of
-from warpfold._ops._scans import scanned_axis
+from warpfold._ops._scans import scanned_span
+from warpfold._ops._spans import joined_shape
 
 
 class Arguments(NamedTuple):
@@ -22,6 +23,7 @@ class Arguments(NamedTuple):
     offsets: Array | None
     op: str
     initial: Array | None
+    span: int = 1
 
 
 class ExpressionScan(Operation[Arguments]):
@@ -29,13 +31,15 @@ class ExpressionScan(Operation[Arguments]):
     shared = ("offsets", "initial")
 
     def outlines(self, adapter: Adapter, given: Arguments) -> tuple[Outline]:
-        return (Outline(given.x.shape, types_of(adapter, Operator.expression, given)[2]),)
+        shape = joined_shape(given.x.shape, given.axis, given.span)
+        return (Outline(shape, types_of(adapter, Operator.expression, given)[2]),)
 
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
-        x, axis, exclusive, reverse, _, _, offsets, op, initial = given
+        x, axis, exclusive, reverse, _, _, offsets, op, initial, span = given
         form, operator = EXCLUSIVE if exclusive else INCLUSIVE, Operator.expression
         types, segments = types_of(adapter, operator, given), by_offsets(offsets)
-        return fold(adapter, form, operator, types, x, axis, reverse, segments, out, op, initial)
+        options = (segments, out, op, initial, span)
+        return fold(adapter, form, operator, types, x, axis, reverse, *options)
 
 
 SCAN = ExpressionScan("scan")
@@ -77,11 +81,11 @@ def scan(
     x, (_, accumulator, result) = read_items(
         adapter, Operator.expression, x, dtype, accumulate, out
     )
-    x, axis = scanned_axis(adapter, x, axis_or_dim(axis, dim))
+    x, axis, span = scanned_span(adapter, x, axis_or_dim(axis, dim), offsets is None)
     if offsets is not None:
         offsets = read_offsets(adapter, offsets, x, x.shape[axis])
     initial = read_initial(adapter, initial, accumulator, x)
     if out is not None:
-        check_output(adapter, out, x.shape, result, x)
-    given = Arguments(x, axis, exclusive, reverse, result, accumulator, offsets, op, initial)
+        check_output(adapter, out, joined_shape(x.shape, axis, span), result, x)
+    given = Arguments(x, axis, exclusive, reverse, result, accumulator, offsets, op, initial, span)
     return SCAN.call(adapter, given, out)

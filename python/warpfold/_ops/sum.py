@@ -8,16 +8,18 @@ from warpfold._core import Operator
 from warpfold._operation import Gradients, Record, Results, Tangents
 from warpfold._ops._reductions import Reduction, ReductionArguments, public_reduction
 from warpfold._ops._sequences import Sequences
+from warpfold._ops._spans import along_one_axis
 
 
 class Sum(Reduction):
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("offsets",)
 
+    @along_one_axis
     def gradients(
         self, adapter: Differentiator, record: Record[ReductionArguments], *incoming: Array
     ) -> Gradients:
-        x, axis, _, _, offsets = record.given
+        x, axis, _, _, offsets, _ = record.given
         sequences = Sequences(adapter, x.shape, axis_index(axis, len(x.shape)), offsets=offsets)
         spread = sequences.spread(adapter.as_gradient_of(x.dtype, incoming[0]))
         return {"x": adapter.broadcast(spread, x.shape)}

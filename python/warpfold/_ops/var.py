@@ -9,6 +9,7 @@ from warpfold._adapters import Array, Differentiator
 from warpfold._arguments import Axes, axis_or_dim, keeps_axes
 from warpfold._core import DType
 from warpfold._operation import Gradients, Record, Results, Tangents
+from warpfold._ops._spans import along_one_axis, with_one_axis
 from warpfold._ops.mean import MEAN, Statistic
 from warpfold._ops.sum import SUM
 from warpfold._short_cuts import with_short_cuts
@@ -19,11 +20,12 @@ class Arguments(NamedTuple):
     axis: int
     dtype: DType
     correction: float
+    span: int = 1
 
 
 def _slopes(adapter: Differentiator, given: Arguments) -> Array:
     """Each result's derivatives by its items, in at least float32."""
-    x, axis, dtype, correction = given
+    x, axis, dtype, correction, _ = given
     wide = _dtypes.inexact_holder(adapter.dtype_of(x, "x"), dtype)
     deviations = adapter.cast(x, wide)
     for _ in range(2):  # the second removes the first mean's rounding error
@@ -38,6 +40,7 @@ class Var(Statistic):
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("x",)
 
+    @along_one_axis
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
@@ -48,8 +51,9 @@ class Var(Statistic):
     def tangents(
         self, adapter: Differentiator, record: Record[Arguments], tangents: Tangents
     ) -> Results:
-        slopes, (_, axis, dtype, _) = _slopes(adapter, record.given), record.given
-        return SUM.results(adapter, SUM.arguments(slopes * tangents["x"], axis, dtype))
+        given = with_one_axis(adapter, record.given)
+        terms = _slopes(adapter, given) * tangents["x"].reshape(given.x.shape)
+        return SUM.results(adapter, SUM.arguments(terms, given.axis, given.dtype))
 
 
 VAR = Var("var")

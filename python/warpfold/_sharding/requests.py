@@ -7,8 +7,9 @@ from warpfold._adapters import Array, adapter_of
 from warpfold._arguments import axis_index, device_of, truth, with_extent
 from warpfold._core import DType, Form, Operator
 from warpfold._ops._folds import read_items
-from warpfold._ops._reductions import joined, reduced_axes, reduced_shape
+from warpfold._ops._reductions import reduced_axes, reduced_shape
 from warpfold._ops._scans import scanned_axis
+from warpfold._ops._spans import joined
 from warpfold._ops.linear_recurrence import read_initial, read_steps
 from warpfold._sharding.shard import Shard, recurrence_shard
 

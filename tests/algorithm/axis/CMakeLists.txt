@@ -4,6 +4,7 @@ set(on_every_backend
   operands_test.cpp
   operators_test.cpp
   recurrence_test.cpp
+  several_axes_test.cpp
   statistics_test.cpp)
 together(on_every_backend)
 add_shared_objects(axis_support layout.cpp subject.cpp sweeps.cpp)

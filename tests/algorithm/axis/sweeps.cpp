@@ -56,7 +56,42 @@ wf::policy random_policy(random_source& random) {
   return policy;
 }
 
+/// Most segments are short, some are empty, and a few have many parts.
+index_vector skewed_offsets(int64_t length, int64_t usual, random_source& random) {
+  index_vector offsets{0};
+  while (offsets.back() < length) {
+    const bool is_long = offsets.size() % 97 == 40;
+    const int64_t items =
+        is_long ? 256 * random.below(7) + random.below(3) : random.below(2 * usual);
+    offsets.push_back(std::min(offsets.back() + items, length));
+  }
+  return offsets;
+}
+
 }  // namespace
+
+AssertionResult matches_in_single_threads(const axis_subject& call) {
+  random_source random(7);
+  trial_list trials;
+  for (const int64_t length : {2, 3, 7, 9, 21, 49}) {
+    trials.add({length, 36}, 0, wf::policy{}).in_place = true;
+    trials.add({2, length, 67}, 1, wf::policy{});
+    trials.add({length == 3 ? 1100 : 70, length}, 1, wf::policy{}).in_place = length > 8;
+    trials.add({25, length, 3}, 1, wf::policy{});
+  }
+  for (const int form : {first_packed_form, form_count - 1}) {
+    for (const int64_t width : {1, 3, 8, 19}) {
+      const int axis = int{width == 3 && form == first_packed_form};
+      const int64_t length = width < 8 ? 3000 : 1500;
+      axis_trial& how = trials.add(
+          axis == 0 ? index_vector{length, width} : index_vector{width, length}, axis, form);
+      how.offsets = skewed_offsets(length, 2 + random.below(8), random);
+      how.in_place = width == 8;
+      if (width == 19) how.policy.claim = wf::tile_claim::ticket;
+    }
+  }
+  return trials.run(call);
+}
 
 AssertionResult matches_briefly(const axis_subject& call) {
   const int64_t run = run_of(call);
@@ -64,6 +99,7 @@ AssertionResult matches_briefly(const axis_subject& call) {
   trials.add({2, 32 * run * 3 + 16}, 1, 3, small_tiles).in_place = true;
   trials.add({8 * run + 1, 16}, 0, 2);
   trials.add({50, 3}, 1, 0);
+  trials.add({600, 3}, 0, 6).offsets = {0, 1, 1, 4, 9, 11, 20, 25, 26, 30, 590, 600};
   trials.add({33 * run, 17}, 0, 0, wf::policy{8});
   trials.add({3, 40 * run + 1}, 1, 6, small_tiles).in = arrangement::scattered;
   return trials.run(call);
@@ -84,6 +120,7 @@ AssertionResult matches_oracle(const axis_subject& call) {
     trials.add({3, 41 * run + 1}, 1, form).in_place = form % 3 == 0;
   }
   if (AssertionResult outcome = trials.run(call); !outcome) return outcome;
+  if (AssertionResult outcome = matches_in_single_threads(call); !outcome) return outcome;
   return matches_in_random_trials(call, 40, 64 << 10, 1000);
 }
 
@@ -190,6 +227,11 @@ AssertionResult survives_bad_offsets(const axis_subject& call) {
         how.offsets = offsets;
         how.has_bad_offsets = true;
         if (axis == 1) how.out = arrangement::scattered;
+        // With enough empty segments after them, the mean is short and threads take the segments.
+        axis_trial in_threads = how;
+        in_threads.policy = {};
+        in_threads.offsets.resize(400, offsets.back());
+        trials.add({}, 0, 0) = in_threads;
       }
     }
   }

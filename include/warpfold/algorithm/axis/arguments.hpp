@@ -18,7 +18,63 @@ struct WF_VERSIONED axis {
   std::int64_t index;
 };
 
+/// Several axes that a call works along, as if they were one with its items in C order. The order
+/// in which they are listed does not matter.
+class WF_VERSIONED axes {
+ public:
+  template <class... Integers>
+  explicit axes(const Integers&... which) : listed(which...) {}
+
+  detail::index_list listed;
+};
+
+/// All of the input's axes, in the same way.
+struct WF_VERSIONED all_axes_t{};
+inline constexpr all_axes_t all_axes{};
+
 namespace detail {
+
+template <class Along>
+using if_axes = stl::enable_if_t<is_one_of<Along, axis, axes, all_axes_t>, int>;
+
+/// A call that has its input but no axes yet.
+inline status give_axes(formula_call& call, axis along) {
+  call.axis = along.index;
+  return {};
+}
+inline status give_axes(formula_call& call, all_axes_t /*along*/) {
+  call.axis = clamped(call.input().rank, 1, max_rank) - 1;
+  call.outer_axes = (1U << call.axis) - 1;
+  return {};
+}
+inline status give_axes(formula_call& call, const axes& along) {
+  WF_DETAIL_TRY(check_view(call.input()));
+  int64_t listed[max_rank];
+  const int count = along.listed.copy_to(listed);
+  if (count == 0 || count > max_rank) {
+    return failure(errc::invalid_argument, "wf::axes lists %d axes, and takes 1 to %d", count,
+                   max_rank);
+  }
+  unsigned set = 0;
+  for (int i = 0; i < count; ++i) {
+    WF_DETAIL_TRY(check_axis(call.input(), listed[i]));
+    if (is_in(set, int(listed[i]))) {
+      return failure(errc::invalid_argument, "wf::axes lists axis %" PRId64 " twice", listed[i]);
+    }
+    set |= 1U << listed[i];
+  }
+  call.axis = hw::highest_bit(set);
+  call.outer_axes = set ^ 1U << call.axis;
+  return {};
+}
+
+struct segmented_axis : axis {};
+
+/// Until it runs, a call keeps its axes as they were written, since their type chooses the kernels.
+template <class Along>
+struct line_call : formula_call {
+  Along along;
+};
 
 /// wf::indices, wf::initial_state or wf::final_state.
 template <option_name Name, class Value>
@@ -47,8 +103,10 @@ template <class Offset>
 inline constexpr bool gives_offsets<offsets_option<Offset>> = true;
 
 /// A call with the options that have no array: wf::reverse, wf::by_offsets and wf::policy.
-template <class Formula, class... Rest>
-formula_call begin_line_call(axis along, const Rest&... rest) {
+template <class Formula, class Along, class... Rest>
+auto begin_line_call(const Along& along, const Rest&... rest) {
+  static_assert(stl::is_same_v<Along, axis> || count_of<option_name::segments, Rest...> == 0,
+                "warpfold: segments lie along one wf::axis");
   static_assert(count_of<option_name::valid, Rest...> + count_of<option_name::carry, Rest...> +
                         count_of<option_name::leader_only, Rest...> ==
                     0,
@@ -57,11 +115,12 @@ formula_call begin_line_call(axis along, const Rest&... rest) {
                         count_of<option_name::segment_keys, Rest...> ==
                     0,
                 "warpfold: along an axis, segments are given by offsets only");
-  formula_call call(Formula::declared);
-  call.axis = along.index;
+  constexpr bool has_segments = count_of<option_name::segments, Rest...> != 0;
+  line_call<stl::conditional_t<has_segments && stl::is_same_v<Along, axis>, segmented_axis, Along>>
+      call{formula_call(Formula::declared), {along}};
   call.is_reverse = count_of<option_name::reverse, Rest...> != 0;
   call.chosen = pick_policy(rest...);
-  if constexpr (count_of<option_name::segments, Rest...> != 0) {
+  if constexpr (has_segments) {
     const auto segments = detail::pick<option_name::segments>(rest...);
     static_assert(gives_offsets<stl::remove_const_t<decltype(segments)>>,
                   "warpfold: along an axis, segments are given by offsets only");
@@ -93,18 +152,29 @@ auto give_init([[maybe_unused]] formula_call& call, [[maybe_unused]] const Init&
   return start{make_init<typename Formula::math>(none{})};
 }
 
-template <class Form, class Backend>
-status run_form(Backend& on, formula_call& call,
+template <class Form, class Backend, class Along>
+status run_form(Backend& on, line_call<Along>& call,
                 [[maybe_unused]] const line_fold<typename Form::formula>& fold,
                 [[maybe_unused]] call_class calls) {
+  constexpr bool is_reduction = Form::kind == line_kind::reduce;
   call.kind = Form::kind;
+  call.takes_any_order = is_reduction && Form::formula::takes_any_order;
+  WF_DETAIL_TRY(give_axes(call, call.along));
   WF_DETAIL_TRY(check_lines(call));
   WF_DETAIL_TRY(check_reachable(on, call));
   if (has_nothing_to_write(call)) return {};
   if constexpr (driver<Backend>::runs_kernels) {
-    return launch_lines(on, call, fold, calls, [&](const launch_shape& shape, const auto& job) {
-      return driver<Backend>::launch(on, shape, line_kernel<Form>{job});
-    });
+    constexpr bool is_joined = !stl::is_convertible_v<Along, axis>;
+    using form = stl::conditional_t<is_joined, joined_form<Form>, Form>;
+    const auto launch = [&](auto by, const launch_shape& shape, const auto& job) {
+      return driver<Backend>::launch(on, shape, typename decltype(by)::template of<form>{job});
+    };
+    constexpr unsigned kind = stl::is_same_v<Along, axis> ? along_one_axis
+                              : !is_joined                ? by_segments
+                              : is_reduction              ? joined_reductions
+                                                          : joined_scans;
+    constexpr bool fits_threads = direct_sizes(Form::sizes, thread_work::single_part).exists();
+    return launch_lines<(fits_threads ? kind : 0)>(on, call, fold, calls, launch);
   } else if constexpr (hw::device_pass) {
     return {};  // that pass would refuse a host-only operator
   } else {
@@ -121,9 +191,9 @@ struct element_of<mapped<F, Arrays...>> {
   using type = const map_result<F, item_of<Arrays>...>;
 };
 
-template <class Inner, line_kind Kind, class... Types, class Backend, class F, class First,
-          class... Views, class Start, int... Later>
-status run_mapped(Backend& on, formula_call& call, const mapped<F, First, Views...>& in,
+template <class Inner, line_kind Kind, class... Types, class Backend, class Along, class F,
+          class First, class... Views, class Start, int... Later>
+status run_mapped(Backend& on, line_call<Along>& call, const mapped<F, First, Views...>& in,
                   const Start& start, const typename Inner::math& op,
                   stl::integer_sequence<int, 0, Later...> /*arrays*/) {
   static_assert(sizeof...(Later) < 5, "warpfold: along an axis, wf::map takes at most five views");
@@ -140,8 +210,9 @@ status run_mapped(Backend& on, formula_call& call, const mapped<F, First, Views.
 
 /// `call` has all its arrays but `in` and `init`, and the Types are those of the arrays after `in`.
 /// `calls` is its class in the tuning tables, but for the layout.
-template <class Formula, line_kind Kind, class... Types, class Backend, class In, class Init>
-status run_lines(Backend& on, formula_call& call, const In& in, const Init& init,
+template <class Formula, line_kind Kind, class... Types, class Backend, class Along, class In,
+          class Init>
+status run_lines(Backend& on, line_call<Along>& call, const In& in, const Init& init,
                  const typename Formula::math& op = {}, [[maybe_unused]] call_class calls = {}) {
   const auto start = give_init<Formula>(call, init);
   if constexpr (is_mapped<In>) {
@@ -154,8 +225,8 @@ status run_lines(Backend& on, formula_call& call, const In& in, const Init& init
 }
 
 /// For a formula whose only arrays are its input and one result for each sequence.
-template <class Formula, class Backend, class In, class Out, class... Options>
-status reduce_lines(Backend& on, const In& in, const Out& out, axis along,
+template <class Formula, class Backend, class In, class Out, class Along, class... Options>
+status reduce_lines(Backend& on, const In& in, const Out& out, const Along& along,
                     const Options&... options) {
   static_assert(((takes<Formula, Options> || name_of<Options> == option_name::segments ||
                   name_of<Options> == option_name::policy) &&
@@ -165,7 +236,7 @@ status reduce_lines(Backend& on, const In& in, const Out& out, axis along,
                                            : count_of<name_of<Options>, Options...>) == 1) &&
                  ...),
                 "warpfold: an option is given twice");
-  formula_call call = begin_line_call<Formula>(along, options...);
+  auto call = begin_line_call<Formula>(along, options...);
   give_array<Formula, main_output>(call, out);
   (give_option<Formula>(call, options), ...);
   return run_lines<Formula, line_kind::reduce, item_of<Out>>(on, call, in, none{});

@@ -5,13 +5,6 @@
 
 namespace warpfold::detail {
 
-/// Of the least power of two that is at least `count`.
-inline int bits_for(int64_t count) {
-  int bits = 0;
-  while (int64_t{1} << bits < count) ++bits;
-  return bits;
-}
-
 inline int64_t boxes_for(int64_t count, int side_bits) {
   return (count + (int64_t{1} << side_bits) - 1) >> side_bits;
 }
@@ -19,11 +12,6 @@ inline int64_t boxes_for(int64_t count, int side_bits) {
 /// Whether a side of that many bits covers `count` with much less to spare than one twice as long.
 inline bool pads_less(int64_t count, int side_bits) {
   return 8 * boxes_for(count, side_bits) <= 14 * boxes_for(count, side_bits + 1);
-}
-
-inline divisor divisor_of(int64_t count) {
-  const int shift = 31 + bits_for(count);
-  return {uint32_t(count), uint32_t(((int64_t{1} << shift) + count - 1) / count), uint32_t(shift)};
 }
 
 /// The shortest side along the axis of a box that may share a sequence with others. It needs four
@@ -51,11 +39,46 @@ inline int bits_across(const line_set& lines, const line_sizes& sizes) {
   return lesser(bits, bits_for(width));
 }
 
+/// The dimension along which a scan's output has its neighbours, or -1 if they lie along the axis.
+inline int closest_in_output(const line_set& lines) {
+  const line_array& output = lines.arrays[main_output];
+  int closest = -1;
+  int64_t distance = lines.length > 1 ? magnitude(output.along) : INT64_MAX;
+  for (int dimension = 0; dimension < lines.dimensions; ++dimension) {
+    const int64_t step = magnitude(output.across[dimension]);
+    if (step == 0 || step >= distance) continue;
+    closest = dimension;
+    distance = step;
+  }
+  return closest;
+}
+
+/// The input has set the order of the dimensions. This gives a box a side for the output too.
+inline void make_side_for_output(line_set& lines) {
+  const line_array& input = lines.arrays[main_input];
+  const bool needs_no_side = !lies_across(input) && lines.length * magnitude(input.along) >= 64;
+  for (int from = closest_in_output(lines); from > (needs_no_side ? 0 : 1); --from) {
+    std::swap(lines.extents[from], lines.extents[from - 1]);
+    for (line_array& array : lines.arrays) std::swap(array.across[from], array.across[from - 1]);
+  }
+}
+
+/// How many outer lines a box should have for such an output. Where there is too little `room` for
+/// both, it takes an equal share from the `inner` ones.
+inline int bits_outside(const line_set& lines, const line_sizes& sizes, int room, int& inner) {
+  if (sizes.outputs == 0 || closest_in_output(lines) != 1) return 0;
+  int outer = bits_for(
+      lesser<int64_t>(lines.extents[1], hw::cache_line_bytes / sizes.slot_bytes(main_output)));
+  while (inner + outer > room) --(outer > inner ? outer : inner);
+  return outer;
+}
+
 /// Whether to double a box of that many bits, make it as wide as the array, and trim it.
 inline bool is_worth_trimming(const line_set& lines, const line_sizes& sizes, int box_bits) {
   for (int k = 0; k < max_operands; ++k) {
     if (sizes.item_bytes[k] != 0 && !lies_across(lines.arrays[k])) return false;
   }
+  if (sizes.outputs != 0 && closest_in_output(lines) > 0) return false;
   const int width_bits = bits_for(lines.extents[0]);
   const int along = box_bits + 1 - width_bits;
   return along > least_bits_to_span(sizes) &&
@@ -70,7 +93,7 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
   const line_set& lines = schedule.lines;
   const int inner_bits = bits_for(lines.extents[0]);
   const bool is_trimmed = is_worth_trimming(lines, sizes, box_bits);
-  const int width_bits = is_trimmed ? inner_bits : bits_across(lines, sizes);
+  int width_bits = is_trimmed ? inner_bits : bits_across(lines, sizes);
   box_bits += int{is_trimmed};
   const int one_warp = bits_for(hw::warp_size * sizes.run_items);
   // A box that is almost empty takes about as long as a full one.
@@ -83,7 +106,10 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
   const bool has_segments = lines.has_offsets();
   const int spanning_bits = lesser(least_bits_to_span(sizes), box_bits);
   const int length_bits = bits_for(lines.length / lines.offsets.segments);
-  int along = lesser(length_bits, box_bits - width_bits);
+  const int outer = bits_outside(
+      lines, sizes, box_bits - (has_segments ? spanning_bits : lesser(spanning_bits, length_bits)),
+      width_bits);
+  int along = lesser(length_bits, box_bits - width_bits - outer);
   if (has_segments && width_bits == 0) {
     // Each segment ends in a partial box, so it had better have several, if lines can fill them.
     const int filling_bits = box_bits - inner_bits - bits_for(lines.extents[1]);
@@ -93,7 +119,7 @@ inline int choose_sides(line_schedule& schedule, const line_sizes& sizes, int bo
   if (along < length_bits || has_segments) {
     along = greater(along, has_segments ? spanning_bits : lesser(spanning_bits, length_bits));
   }
-  const int inner = lesser(inner_bits, box_bits - along);
+  const int inner = lesser(inner_bits, box_bits - along - outer);
   box_bits = clamped(along + inner + bits_for(lines.extents[1]), one_warp, box_bits);
 
   if (is_trimmed) {

@@ -27,16 +27,21 @@ inline box_unit unit_for(const line_schedule& schedule, const line_sizes& sizes,
   const int chunk_items = sizes.chunk_items(k);
   const int positions = int(schedule.edges[along_axis].items);
   if (chunk_items == 1) return box_unit::item;
-  if (array.along == 0 && is_in(sizes.inputs, k) && positions >= sizes.run_items) {
+  const joined_axes& joined = lines.joined;
+  int64_t jumps = joined.periods[0] * item_bytes;
+  for (int axis = 0; axis < joined.count; ++axis) jumps |= joined.jumps[k][axis];
+  if (joined.count == 0 && array.along == 0 && is_in(sizes.inputs, k) &&
+      positions >= sizes.run_items) {
     return box_unit::repeated;
   }
 
   const uintptr_t first_chunk = array.origin + (array.along < 0 ? item_bytes : 0);
   if (magnitude(array.along) == item_bytes && first_chunk % hw::chunk_bytes == 0 &&
-      lines.length % chunk_items == 0 && !lines.has_offsets() &&
+      jumps % hw::chunk_bytes == 0 && lines.length % chunk_items == 0 && !lines.has_offsets() &&
       steps_by_chunks(lines, array, along_axis)) {
     return box_unit::chunk;
   }
+  if (joined.count != 0) return box_unit::item;
   if (magnitude(array.along) == item_bytes && positions >= hw::warp_size * chunk_items) {
     return box_unit::spread;
   }
@@ -137,7 +142,7 @@ inline int64_t dense_bytes(const line_set& lines, const line_array& array, int64
     if (lines.extents[dimension] > 1 && array.across[dimension] != bytes) return 0;
     bytes *= lines.extents[dimension];
   }
-  return lines.dimensions == 2 ? bytes : 0;
+  return lines.dimensions == 2 && lines.joined.count == 0 ? bytes : 0;
 }
 
 inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_sizes& sizes, int k,

@@ -12,6 +12,7 @@ class box_buffer {
   using item = typename Form::template type<K>;
   using job_type = line_job<typename Form::formula>;
   static constexpr int array = K, shift = Form::template array<K>.shift;
+  static constexpr bool is_joined = Form::is_joined;
   static constexpr bool is_reverse = false;  // a reverse scan is turned round as it is loaded
   static constexpr int slot_bytes = Form::sizes.slot_bytes(K);
   static constexpr int run_items = Form::sizes.run_items;

@@ -170,13 +170,17 @@ class patch_stager {
     return {memory, int64_t{shape_of(part).columns} * bytes};
   }
 
+  bool has_jumps(int k) const { return patch.set->joined.count != 0 && is_in(per_item_, k); }
+
   char* address(int k, int64_t position) const {
-    const int64_t offset = position * patch.set->arrays[k].along;
+    int64_t offset = position * patch.set->arrays[k].along;
+    if (has_jumps(k)) offset += patch.set->joined.jumped(k, position);
     return hw::global_pointer<char>(places[k].origin + uintptr_t(offset));
   }
 
   /// Whether the array's own memory has such rows.
   bool find_in_place(int k, const window& part, item_rows& rows) const {
+    if (has_jumps(k) && patch.set->joined.until_jump(part.first) < part.positions) return false;
     const item_format& format = formats_[k];
     int64_t step = patch.set->arrays[k].along;
     rows = {address(k, part.first), places[k].across};
@@ -189,16 +193,31 @@ class patch_stager {
   /// Between the array and rows of its items as they are stored.
   void transfer(int k, const window& part, const item_rows& rows, bool is_read) const {
     const int bytes = formats_[k].stored_bytes;
-    array<copied_side, 3> sides{{
-        {part.positions, patch.set->arrays[k].along, part.is_across ? rows.pitch : bytes},
-        {patch.lines, places[k].across, part.is_across ? bytes : rows.pitch},
-        {1, 0, 0},
-    }};
-    char* const stored = address(k, part.first);
-    for (copied_side& side : sides) {
-      if (!is_read) std::swap(side.from, side.to);
+    const int64_t along = patch.set->arrays[k].along;
+    const int64_t step = part.is_across ? rows.pitch : bytes;
+    const joined_axes& joined = patch.set->joined;
+    for (int64_t done = 0; done < part.positions;) {
+      // Evenly spaced positions, and as many such stretches as are evenly spaced themselves.
+      const int64_t first = part.first + done;
+      const int64_t left = part.positions - done;
+      const int64_t even = has_jumps(k) ? lesser(joined.until_jump(first), left) : left;
+      int64_t stretches = has_jumps(k) && even == joined.periods[0] ? left / even : 1;
+      if (stretches > 1 && joined.count > 1) {
+        stretches = lesser(stretches, joined.periods[1] - first / even % joined.periods[1]);
+      }
+      array<copied_side, 3> sides{{
+          {even, along, step},
+          {patch.lines, places[k].across, part.is_across ? bytes : rows.pitch},
+          {stretches, even * along + joined.jumps[k][0], even * step},
+      }};
+      for (copied_side& side : sides) {
+        if (!is_read) std::swap(side.from, side.to);
+      }
+      char* const stored = address(k, first);
+      char* const staged = rows.at + done * step;
+      copy_items(is_read ? stored : staged, is_read ? staged : stored, sides, bytes);
+      done += stretches * even;
     }
-    copy_items(is_read ? stored : rows.at, is_read ? rows.at : stored, sides, bytes);
   }
 
   /// Rows with no gaps between them count as one. Those that the formula sees have none.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/formula.hpp>
+#include <warpfold/op/math_traits.hpp>
 
 namespace warpfold::detail {
 
@@ -18,6 +19,7 @@ template <class Math>
 struct fold_formula : fold_operands {
   using math = Math;
   using accumulator = typename Math::accumulator;
+  static constexpr bool takes_any_order = order_is_hidden<Math>;
 
   template <class At>
   static WF_INLINE auto lift(const At& at) {

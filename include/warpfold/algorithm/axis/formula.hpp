@@ -30,6 +30,8 @@ struct line_formula {
   using shortcut = none;
   /// Whether it is harmless to lift what lies in a buffer past the end of a line.
   static constexpr bool lifts_any_bits = true;
+  /// Whether a reduction has the same result for its items in any order, and names no index.
+  static constexpr bool takes_any_order = false;
   /// A run is unrolled, and this limits the bytes of its values, for the sake of compile time.
   static constexpr int run_value_bytes = 256;
 };
@@ -62,6 +64,7 @@ struct line_form {
   template <int K>
   static constexpr operand array = Formula::declared.arrays[K];
   static constexpr line_kind kind = Kind;
+  static constexpr bool is_joined = false;
   static constexpr line_sizes sizes{
       Formula::declared, Kind, {{int{sizeof(Types)}...}}, sizeof(value), Formula::run_value_bytes};
   using inputs = operands_in<sizes.inputs>;
@@ -73,6 +76,12 @@ struct line_form {
   static_assert(sizeof...(Types) == Formula::declared.count());
   static_assert(Formula::declared.inputs(per::column) + Formula::declared.outputs(per::column) ==
                 0);
+};
+
+/// For lines that may run over several axes. Other kernels have no code for that.
+template <class Form>
+struct joined_form : Form {
+  static constexpr bool is_joined = true;
 };
 
 template <int... K, class At, class... Results>

@@ -3,6 +3,7 @@
 
 #include <warpfold/algorithm/axis/earlier.hpp>
 #include <warpfold/algorithm/axis/exchange.hpp>
+#include <warpfold/algorithm/axis/joined_transfer.hpp>
 #include <warpfold/algorithm/axis/transfer.hpp>
 
 namespace warpfold::detail {
@@ -32,7 +33,7 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     const box at(schedule, block);
 
     if (leads) (at.prefetch(box_buffer<Form, In>::walk(job).ahead), ...);
-    if (at.exists) load_boxes<box_buffer<Form, In>...>(job, at);
+    if (at.exists) load(at);
     if (schedule.lines.has_offsets()) {
       schedule.check.run(schedule.lines.offsets, block);
     }
@@ -44,7 +45,7 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     const uint32_t arrivals = keeps_epoch ? count_in(schedule.board) : 0;
     if constexpr (is_scan) {
       hw::sync_block();
-      if (at.exists) (move_box<false, box_buffer<Form, Out>>(job, at), ...);
+      if (at.exists) store(at);
     }
     if (keeps_epoch && arrivals + 1 == hw::grid_extent().x) {
       retire_epoch(schedule.board, shared.epoch.get());
@@ -65,6 +66,23 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     shared_epoch epoch;
     uint32_t ticket;
   };
+
+  WF_INLINE void load(const box& at) const {
+    if constexpr (Form::is_joined) {
+      if (job.schedule.lines.joined.count != 0) {
+        return (move_joined_box<true, box_buffer<Form, In>>(job, at), ...);
+      }
+    }
+    load_boxes<box_buffer<Form, In>...>(job, at);
+  }
+  WF_INLINE void store(const box& at) const {
+    if constexpr (Form::is_joined) {
+      if (job.schedule.lines.joined.count != 0) {
+        return (move_joined_box<false, box_buffer<Form, Out>>(job, at), ...);
+      }
+    }
+    (move_box<false, box_buffer<Form, Out>>(job, at), ...);
+  }
 
   WF_INLINE void fold_box(shared_state& shared, const box& at) const {
     (turn_chunks_round<box_buffer<Form, In>>(job), ...);
@@ -154,6 +172,17 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     bool is_quick;  ///< whether the run is taken whole, and not item by item
   };
 
+  /// Every line of a reduction may end in part of a run, so that is unrolled for a small value.
+  WF_INLINE value slow_total(const own_run& run, int items) const {
+    constexpr bool unrolls = !is_scan && run_items > 1 && math::is_plain && sizeof(value) <= 16 &&
+                             ((Form::template array<In>.shift == 0) && ...);
+    constexpr bool has_shortcut = is_given<typename formula::shortcut>;
+    if constexpr (unrolls && (!has_shortcut || sizeof(value) <= 8)) {
+      if (!has_shortcut || items != run_items) return run.total_of_part(job.fold.op, items);
+    }
+    return run.total_by_items(job.fold.op, items);
+  }
+
   WF_INLINE run_node node_of_run(const box& at, const place& me) const {
     if (job.schedule.board.exists() && me.warp_in_line() == 0) exchange_of(at, me).prefetch();
     const int items = me.items_in_run();
@@ -161,7 +190,7 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     bool is_quick = items == run_items || (ignores_ends && items != 0);
     if (is_quick) is_quick = run_of(at, me).try_total(job.fold.op, total);
     if constexpr (!ignores_ends || is_given<typename formula::shortcut>) {
-      if (!is_quick && items != 0) total = run_of(at, me).total_by_items(job.fold.op, items);
+      if (!is_quick && items != 0) total = slow_total(run_of(at, me), items);
     }
     const line_lanes members = me.own_lanes();
     return {lane_nodes(job.fold.op, members.rank, total, counted(me.runs_in_warp()), members.width),

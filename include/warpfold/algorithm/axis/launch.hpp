@@ -1,45 +1,144 @@
 // The launch of a call along an axis, for C++ and Python alike.
 #pragma once
 
+#include <warpfold/algorithm/axis/direct/kernel.hpp>
+#include <warpfold/algorithm/axis/direct/plan.hpp>
+#include <warpfold/algorithm/axis/direct/row_parts.hpp>
 #include <warpfold/algorithm/axis/plan.hpp>
 #include <warpfold/algorithm/axis/tuning.hpp>
 #include <warpfold/algorithm/launch_tiles.hpp>
 
 namespace warpfold::detail {
 
-/// Plans a checked call that has something to write, and gets its scratch. `calls` is its class in
-/// the tuning tables, but for the layout.
+// The kernels that a call may take. C++ instantiates `of` with its Form, and Python spells it out.
+struct by_boxes {
+  static constexpr const char* name = "line_kernel";
+  template <class Form>
+  using of = line_kernel<Form>;
+};
+template <thread_work Work>
+struct by_threads {
+  static constexpr const char* name = Work == thread_work::whole_lines    ? "whole_lines_kernel"
+                                      : Work == thread_work::bundled_part ? "bundled_part_kernel"
+                                                                          : "single_part_kernel";
+  template <class Form>
+  using of = direct_line_kernel<Form, Work>;
+};
+struct by_row_parts {
+  static constexpr const char* name = "row_parts_kernel";
+  template <class Form>
+  using of = row_parts_kernel<Form>;
+};
+struct by_part_totals {
+  static constexpr const char* name = "part_totals_kernel";
+  template <class Form>
+  using of = part_totals_kernel<Form>;
+};
+
+template <class Formula>
+line_sizes sizes_of(const formula_call& call, const declaration& declared, size_t input_bytes) {
+  array<int, max_operands> item_bytes{{int(input_bytes)}};
+  for (int k = main_output; k < max_operands; ++k) item_bytes[k] = int(call.arrays[k].item_bytes);
+  return {declared, call.kind, item_bytes, sizeof(typename Formula::math::value),
+          Formula::run_value_bytes};
+}
+
+/// Plans the boxes of the plan's lines, and gets their scratch.
 template <class Backend>
-status prepare_lines(Backend& on, const formula_call& call, int value_bytes, int run_value_bytes,
-                     call_class calls, line_plan& plan) {
-  array<int, max_operands> item_bytes{};
-  for (int k = 0; k < max_operands; ++k) item_bytes[k] = int(call.arrays[k].item_bytes);
-  const line_sizes sizes(*call.declared, call.kind, item_bytes, value_bytes, run_value_bytes);
-  const line_set& lines = plan.schedule.lines = lines_of(call);
-  const device_traits& device = driver<Backend>::traits(on);
-  const table_entry* const entry = entry_for(device, calls, lines, sizes);
-  WF_DETAIL_TRY(plan_lines(sizes, device, over_entry(call.chosen, entry), plan));
+status prepare_boxes(Backend& on, const formula_call& call, const line_sizes& sizes,
+                     const policy& chosen, line_plan& plan) {
+  if (sizes.outputs != 0) make_side_for_output(plan.schedule.lines);
+  WF_DETAIL_TRY(plan_lines(sizes, driver<Backend>::traits(on), chosen, plan));
   WF_DETAIL_TRY(give_board(on, plan));
   if (!call.offsets.is_given()) return {};
   plan.schedule.check.must_span = call.offsets_must_span;
   return driver<Backend>::faults(on, plan.schedule.check.faults);
 }
 
-/// Calls `launch(shape, job)`, which alone knows the types of the items.
-template <class Formula, class Backend, class Launch>
-status launch_lines(Backend& on, const formula_call& call, const line_fold<Formula>& fold,
-                    call_class calls, const Launch& launch) {
-  line_plan plan;
-  WF_DETAIL_TRY(
-      prepare_lines(on, call, sizeof fold.init.folded, Formula::run_value_bytes, calls, plan));
-  if (is_monotone<typename Formula::math> && call.kind != line_kind::reduce) {
-    make_room_for_totals(plan, sizeof fold.init.folded);
-  }
+template <class Formula>
+line_job<Formula> job_of(const line_plan& plan, const line_fold<Formula>& fold) {
   line_job<Formula> job{plan.schedule, {}, fold};
   for (int k = 0; k < max_operands; ++k) {
     if (is_in(plan.walked, k)) job.walks[rank_in(job.walked, k)] = plan.walks[k];
   }
-  return launch(plan.shape, job);
+  return job;
+}
+
+template <class Formula, class Backend, class Launch>
+status launch_row_parts(Backend& on, const formula_call& call, const line_fold<Formula>& fold,
+                        direct_plan<row_parts_schedule>& parts, const Launch& launch) {
+  using of_totals = part_totals_formula<Formula>;
+  constexpr int value_bytes = sizeof fold.init.folded;
+  void* totals = nullptr;
+  WF_DETAIL_TRY(driver<Backend>::workspace(on, parts.scratch_bytes, totals));
+  parts.schedule.totals = reinterpret_cast<uintptr_t>(totals);
+  line_plan boxes;
+  boxes.schedule.lines = lines_of_totals(parts.schedule, value_bytes);
+  WF_DETAIL_TRY(prepare_boxes(on, call, sizes_of<of_totals>(call, of_totals::declared, value_bytes),
+                              call.chosen, boxes));
+  WF_DETAIL_TRY(launch(by_row_parts{}, parts.shape, row_parts_job<Formula>{parts.schedule, fold}));
+  return launch(by_part_totals{}, boxes.shape,
+                job_of<of_totals>(boxes, {fold.init, fold.op, {fold.formula, call.length()}}));
+}
+
+/// A set of the kinds of call that a caller of launch_lines may make. Only their kernels, and the
+/// boxes, are compiled.
+enum line_calls : unsigned {
+  along_one_axis = 1,
+  by_segments = 2,
+  joined_scans = 4,
+  joined_reductions = 8
+};
+
+template <unsigned Calls, class Formula, class Backend, class Launch>
+status launch_threads(Backend& on, direct_plan<direct_schedule>& plan, thread_work work,
+                      const line_fold<Formula>& fold, const Launch& launch) {
+  WF_DETAIL_TRY(give_board(on, plan));
+  if (plan.schedule.lines.has_offsets())
+    WF_DETAIL_TRY(driver<Backend>::faults(on, plan.schedule.faults));
+  const direct_job<Formula> job{plan.schedule, fold};
+  if constexpr ((Calls & by_segments) != 0) {
+    if (work == thread_work::single_part)
+      return launch(by_threads<thread_work::single_part>{}, plan.shape, job);
+  }
+  if constexpr (Calls != along_one_axis) {
+    if (Calls % 2 == 0 || work == thread_work::bundled_part)
+      return launch(by_threads<thread_work::bundled_part>{}, plan.shape, job);
+  }
+  if constexpr ((Calls & along_one_axis) != 0)
+    return launch(by_threads<thread_work::whole_lines>{}, plan.shape, job);
+  return {};
+}
+
+/// Launches a checked call that has something to write, by `launch(kernel, shape, job)`, which
+/// alone knows the types of the items. With no Calls it takes boxes. `calls` is the call's class in
+/// the tuning tables, but for the layout.
+template <unsigned Calls, class Formula, class Backend, class Launch>
+status launch_lines(Backend& on, const formula_call& call, const line_fold<Formula>& fold,
+                    call_class calls, const Launch& launch) {
+  const line_sizes sizes = sizes_of<Formula>(call, *call.declared, call.input().item_bytes);
+  line_plan boxes;
+  const line_set& lines = boxes.schedule.lines = lines_of(call);
+  const device_traits& device = driver<Backend>::traits(on);
+  const policy chosen = over_entry(call.chosen, entry_for(device, calls, lines, sizes));
+  if constexpr ((Calls & joined_reductions) != 0 && !Formula::takes_any_order) {
+    direct_plan<row_parts_schedule> parts;
+    if (plan_row_parts(call, lines, sizes, parts))
+      return launch_row_parts(on, call, fold, parts, launch);
+  }
+  if constexpr (Calls != 0) {
+    direct_plan<direct_schedule> plan;
+    const bool needs_parts =
+        lines.has_offsets() || lines.joined.count != 0 || (Calls & along_one_axis) == 0;
+    direct_planner planner(call, lines, sizes, device, plan);
+    if (!asks_for_boxes(chosen) && planner.run(needs_parts))
+      return launch_threads<Calls>(on, plan, planner.work(), fold, launch);
+  }
+  WF_DETAIL_TRY(prepare_boxes(on, call, sizes, chosen, boxes));
+  if (is_monotone<typename Formula::math> && call.kind != line_kind::reduce) {
+    make_room_for_totals(boxes, sizeof fold.init.folded);
+  }
+  return launch(by_boxes{}, boxes.shape, job_of(boxes, fold));
 }
 
 }  // namespace warpfold::detail

@@ -16,6 +16,53 @@ inline bool has_nothing_to_write(const formula_call& call) {
   return true;
 }
 
+/// Merges the axes that a checked call's lines run over, wherever they step as one. What is left of
+/// them takes the last of their places, and the other places get one item.
+inline void merge_axes(formula_call& call) {
+  const int64_t length = call.length();
+  const formula_call given = call;
+  const auto distance = [&](int axis) {  // broadcast axes go outermost
+    return uint64_t(magnitude(given.input().byte_stride(axis))) - 1;
+  };
+  int places[max_rank] = {};
+  int order[max_rank] = {};
+  int count = 0;
+  for (auto axis = int(call.axis); axis >= 0; --axis) {
+    if (!call.runs_over(axis)) continue;
+    int rank = count;
+    for (; call.takes_any_order && rank > 0 && distance(axis) < distance(order[rank - 1]); --rank) {
+      order[rank] = order[rank - 1];
+    }
+    order[rank] = places[count++] = axis;
+  }
+
+  const auto for_each_array = [&](auto visit) {
+    for (int k = 0; k < max_operands; ++k) {
+      if (call.arrays[k].is_given() && call.scope_of(k) == per::item) visit(call.arrays[k], k);
+    }
+  };
+  for_each_array([&](strided& array, int /*k*/) {
+    for (int i = 0; i < count; ++i) array.extents[places[i]] = i == 0 && length == 0 ? 0 : 1;
+  });
+  call.outer_axes = 0;
+  const int* place = places;
+  for (int i = 0; i < count && length > 1; ++i) {
+    const int axis = order[i];
+    const int64_t extent = given.input().extents[axis];
+    if (extent == 1) continue;
+    bool merges = true;
+    for_each_array([&](const strided& array, int k) {
+      const int64_t span = array.strides[*place] * array.extents[*place];
+      merges = merges && (array.extents[*place] == 1 || given.arrays[k].strides[axis] == span);
+    });
+    if (!merges) call.outer_axes |= 1U << *++place;
+    for_each_array([&](strided& array, int k) {
+      if (array.extents[*place] == 1) array.strides[*place] = given.arrays[k].strides[axis];
+      array.extents[*place] *= extent;
+    });
+  }
+}
+
 /// All the checks that need no device.
 inline status check_lines(formula_call& call) {
   WF_DETAIL_TRY(check_call(call));
@@ -23,6 +70,7 @@ inline status check_lines(formula_call& call) {
     return failure(errc::invalid_argument,
                    "the axis has no items, and the operator has no known identity; give an init");
   }
+  if (call.outer_axes != 0) merge_axes(call);
   return check_policy(call.chosen);
 }
 
@@ -33,16 +81,38 @@ inline offset_list offsets_of(const formula_call& call) {
           call.is_reverse};
 }
 
+/// Sets which way each array per item steps along a line, and where it jumps.
+inline void lay_out_positions(const formula_call& call, line_set& lines) {
+  joined_axes& joined = lines.joined;
+  joined.is_large = int{lines.length > int64_t{1} << 31};
+  int64_t strides[max_operands] = {};  // of the axis inside this one
+  int inside = -1;
+  for (auto axis = int(call.axis); axis >= 0; --axis) {
+    if (!call.runs_over(axis)) continue;
+    const int64_t period = inside < 0 ? 0 : call.input().extents[inside];
+    for (int k = 0; k < max_operands; ++k) {
+      if (call.scope_of(k) != per::item) continue;
+      line_array& array = lines.arrays[k];
+      int64_t stride = call.arrays[k].byte_stride(axis);
+      if (call.is_reverse) turn_round(array.origin, stride, call.input().extents[axis]);
+      (inside < 0 ? array.along : joined.jumps[k][joined.count]) = stride - period * strides[k];
+      strides[k] = stride;
+    }
+    if (inside >= 0) {
+      if (joined.is_large == 0) joined.by_period[joined.count] = divisor_of(period);
+      joined.periods[joined.count++] = period;
+    }
+    inside = axis;
+  }
+}
+
 /// `call` has passed check_lines, and has at least one line.
 inline line_set lines_of(const formula_call& call) {
   line_set lines{};
   describe_line(call, lines);
   lines.offsets = offsets_of(call);
   lines.further_inits = call.further_inits;
-  for (int k = 0; k < max_operands && call.is_reverse; ++k) {
-    line_array& array = lines.arrays[k];
-    if (call.scope_of(k) == per::item) turn_round(array.origin, array.along, lines.length);
-  }
+  if (call.is_reverse || call.outer_axes != 0) lay_out_positions(call, lines);
 
   // The input sets the order of the dimensions. Where it is broadcast, the output does.
   const auto step_of = [&](int axis) {
@@ -50,12 +120,12 @@ inline line_set lines_of(const formula_call& call) {
     return step != 0 ? step : call.output().byte_stride(axis);
   };
   bool is_added[max_rank] = {};
-  is_added[call.axis] = true;
-  for (int left = call.input().rank - 1; left > 0; --left) {
+  for (int axis = 0; axis < call.input().rank; ++axis) is_added[axis] = call.runs_over(axis);
+  for (int left = call.input().rank - 1 - lines.joined.count; left > 0; --left) {
     int inner = -1;
     for (int axis = 0; axis < call.input().rank; ++axis) {
       if (is_added[axis]) continue;
-      if (inner < 0 || magnitude(step_of(axis)) < magnitude(step_of(inner))) inner = axis;
+      if (inner < 0 || magnitude(step_of(axis)) <= magnitude(step_of(inner))) inner = axis;
     }
     is_added[inner] = true;
     add_dimension(lines, call, inner, step_of(inner) < 0);

@@ -69,8 +69,12 @@ struct array_cursor
   WF_INLINE bits bits_at(int i) { return detail::bit_cast<bits>(this->read(i)); }
   template <class At>
   static WF_INLINE bits load_neighbour(const At& at) {
-    return load_item<typename Buffer::item, bits>(
-        at.at.address_of(Buffer::array, at.line, at.at.first() + at.in_box + Buffer::shift));
+    const int64_t position = at.at.first() + at.in_box + Buffer::shift;
+    uintptr_t address = at.at.address_of(Buffer::array, at.line, position);
+    if constexpr (Buffer::is_joined) {
+      address += uintptr_t(at.job.schedule.lines.joined.jumped(Buffer::array, position));
+    }
+    return load_item<typename Buffer::item, bits>(address);
   }
 };
 
@@ -172,6 +176,18 @@ struct line_run {
       result = total(op);
       return true;
     }
+  }
+
+  /// For a run with some items, but not all. They are whole blocks, one for each set bit.
+  WF_INLINE value total_of_part(const math& op, int valid) const {
+    return fold_tree_unrolled<Count / 2>(op, valid, *this);
+  }
+  template <int Size>
+  WF_INLINE value total_of_block(const math& op, int skipped) const {
+    constexpr bool has_chunks = Size >= Form::sizes.most_chunk_items();
+    run_items_of<Form, stl::conditional_t<has_chunks, all_valid, int>> items(line, slot + skipped,
+                                                                             first + skipped);
+    return tree_total<Size>(op, all_valid{}, items);
   }
 
   /// For the few runs that are not worth unrolling. They have a valid item.

@@ -5,6 +5,7 @@
 // memory the box lies line after line, and each thread has a run of it.
 #pragma once
 
+#include <warpfold/algorithm/axis/joined.hpp>
 #include <warpfold/order/tree.hpp>
 #include <warpfold/tile/offset_check.hpp>
 #include <warpfold/tile/operands.hpp>
@@ -27,6 +28,7 @@ struct line_set : line_operands<line_array> {
   /// The same for every line. With none, `at` is null and there is one segment.
   offset_list offsets;
   init_rows further_inits;
+  joined_axes joined;
 
   template <int... K>
   WF_INLINE bool has_any(operand_list<K...> /*which*/) const {
@@ -109,6 +111,12 @@ struct line_sizes {
     return fills_chunks && bytes < hw::chunk_bytes ? hw::chunk_bytes / bytes : 1;
   }
 
+  WF_HOST_DEVICE constexpr int most_chunk_items() const {
+    int most = 1;
+    for (int k = 0; k < max_operands; ++k) most = greater(most, chunk_items(k));
+    return most;
+  }
+
   /// The positions in a patch, which is a chunk of lines wide.
   WF_HOST_DEVICE constexpr int patch_positions(int k) const {
     return lesser(chunk_items(k), run_items / chunk_items(k));
@@ -169,18 +177,6 @@ struct box_walk {
   uint32_t line_places[hw::chunk_bytes];  ///< in a patch, to be xor-ed in
   step to_turn[8];                        ///< by the lowest set bit of the next turn, up to 128
   line_prefetch ahead;
-};
-
-/// Divides numbers below 2^31 by multiplying.
-struct divisor {
-  uint32_t by, multiplier, shift;
-
-  /// Returns the remainder, and leaves the quotient in `number`.
-  WF_INLINE uint32_t split(uint32_t& number) const {
-    const uint32_t whole = number;
-    number = uint32_t(uint64_t{whole} * multiplier >> shift);
-    return whole - number * by;
-  }
 };
 
 /// All three coordinates in a box fit one word, each with a bit above it to overflow into.

@@ -15,6 +15,7 @@ inline const table_entry* entry_for(const device_traits& device, call_class call
   const bool by_columns = lies_across(lines.arrays[main_input]);
   const bool is_batch = lines.extents[1] > 1;
   if (lines.offsets.is_reverse || lines.has_offsets() || lines.dimensions > 2 ||
+      lines.joined.count != 0 ||
       (is_batch && (!by_columns || lines.length < least_batched_column))) {
     return nullptr;
   }

@@ -47,6 +47,11 @@ class walker {
     return ((coordinates_ + position_in_unit) & overflow_bits_) == 0;
   }
 
+  /// Of a valid unit.
+  WF_INLINE int64_t position(const box& at) const {
+    return at.first() + ((coordinates_ + at.valid[along_axis]) & (at.side(along_axis) - 1));
+  }
+
   WF_INLINE uint32_t place_of_line(int line_in_unit) const {
     return line_in_unit == 0 ? place : place ^ walk_.line_places[line_in_unit];
   }

@@ -19,6 +19,9 @@ struct formula_call {
   int64_t axis = -1;
 
   // The row kernels leave these as they are.
+  /// A set of axes before `axis`. A line runs over them too, in C order.
+  unsigned outer_axes = 0;
+  bool takes_any_order = false;  ///< whether a reduction may run over its axes in another
   line_kind kind = line_kind::inclusive;
   strided offsets;                 ///< one more than the segments
   bool offsets_must_span = false;  ///< from 0 to the length
@@ -33,7 +36,14 @@ struct formula_call {
 
   const strided& input() const { return arrays[main_input]; }
   const strided& output() const { return arrays[main_output]; }
-  int64_t length() const { return input().extents[axis]; }
+  bool runs_over(int which) const { return which == axis || is_in(outer_axes, which); }
+  int64_t length() const {
+    int64_t items = input().extents[axis];
+    for (int outer = 0; outer_axes >> outer != 0; ++outer) {
+      if (is_in(outer_axes, outer)) items *= input().extents[outer];
+    }
+    return items;
+  }
   int64_t segments() const { return offsets.is_given() ? add(offsets.extents[0], int64_t{-1}) : 1; }
 
   per scope_of(int k) const {
@@ -47,12 +57,13 @@ inline status fit_to_lines(strided& array, const formula_call& call, bool is_wri
   strided fitted = array;
   fitted.rank = fitted.stride_count = call.input().rank;
   const bool is_shared = !is_written && array.rank == 0;
-  const bool lacks_axis = !call.offsets.is_given() && array.rank == fitted.rank - 1;
+  const int axes = 1 + hw::set_bits(call.outer_axes);
+  const bool lacks_axis = !call.offsets.is_given() && array.rank == fitted.rank - axes;
   bool fits = lacks_axis || array.rank == fitted.rank;
   for (int to = 0, from = 0; to < fitted.rank; ++to) {
-    fitted.extents[to] = to == call.axis ? call.segments() : call.input().extents[to];
+    fitted.extents[to] = call.runs_over(to) ? call.segments() : call.input().extents[to];
     fitted.strides[to] = 0;
-    if (is_shared || (lacks_axis && to == call.axis)) continue;
+    if (is_shared || (lacks_axis && call.runs_over(to))) continue;
     fits = fits && array.extents[from] == fitted.extents[to];
     fitted.strides[to] = array.strides[from++];
   }
@@ -60,6 +71,7 @@ inline status fit_to_lines(strided& array, const formula_call& call, bool is_wri
     return failure(errc::invalid_argument, "%s has shape %s, but needs shape %s%s", array.name,
                    shape_text(array).c_str(), shape_text(fitted).c_str(),
                    call.offsets.is_given() ? ", with the segments along the axis"
+                   : axes > 1              ? ", or that without the axes"
                                            : ", or that without the axis");
   }
   array = fitted;
@@ -81,16 +93,22 @@ inline status fit_to_columns(strided& array, const formula_call& call) {
   return {};
 }
 
+/// Leaves it positive.
+inline status check_axis(const strided& input, int64_t& axis) {
+  if (axis < -input.rank || axis >= input.rank) {
+    return failure(errc::invalid_argument, "%s has no axis %" PRId64 ": its shape is %s",
+                   input.name, axis, shape_text(input).c_str());
+  }
+  if (axis < 0) axis += input.rank;
+  return {};
+}
+
 /// Leaves the axis positive, and every array with the input's rank.
 inline status check_shapes(formula_call& call) {
   constexpr auto wrong = errc::invalid_argument;
   const strided& input = call.input();
   for (const strided& array : call.arrays) WF_DETAIL_TRY(check_view(array));
-  if (call.axis < -input.rank || call.axis >= input.rank) {
-    return failure(wrong, "%s has no axis %" PRId64 ": its shape is %s", input.name, call.axis,
-                   shape_text(input).c_str());
-  }
-  if (call.axis < 0) call.axis += input.rank;
+  WF_DETAIL_TRY(check_axis(input, call.axis));
   if (call.segments() < 0) {
     return failure(wrong, "the number of segments is negative: %" PRId64, call.segments());
   }

@@ -13,8 +13,6 @@ inline constexpr table_entry shipped_entries_0[] = {
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::bfloat16, tuned_layout::aligned}, {33554432}, {2049, 4096}, {4, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::aligned}, {16777216}, {3, 4}, {1, 16, tile_claim::block_index, 1048576, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::aligned}, {16777216}, {5, 8}, {1, 8, tile_claim::block_index, 1048576, scan_schedule::automatic, -1}, {}},
-  {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {17, 32}, {1, 8, tile_claim::block_index, 1048576, scan_schedule::automatic, -1}, {}},
-  {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {33, 64}, {1, 8, tile_claim::block_index, 1048576, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {1025, 2048}, {4, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {2049, 4096}, {4, 8, tile_claim::block_index, 2097152, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::sum, tuned_type::bfloat16, tuned_layout::aligned}, {33554432}, {5, 8}, {1, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
@@ -135,11 +133,6 @@ inline constexpr table_entry shipped_entries_1[] = {
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::aligned}, {16777216}, {513, 1024}, {1, 4, tile_claim::block_index, 1048576, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::aligned}, {16777216}, {1025, 2048}, {2, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::aligned}, {16777216}, {2049, 4096}, {4, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
-  {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {3, 4}, {2, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
-  {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {5, 8}, {4, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
-  {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {9, 16}, {1, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
-  {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {17, 32}, {1, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
-  {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {33, 64}, {1, 16, tile_claim::block_index, 2097152, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {65, 128}, {4, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {129, 256}, {4, 8, tile_claim::block_index, 0, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::cumsum, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {257, 512}, {1, -1, tile_claim::block_index, -1, scan_schedule::automatic, -1}, {}},
@@ -265,8 +258,8 @@ inline constexpr table_entry shipped_entries_1[] = {
   {{tuned_kernel::rows, tuned_operation::layer_norm_backward, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {8193, 16384}, {}, {-1, -1, -1, -1, -1, -1, 2097152, -1, -1}},
 };
 inline constexpr tuning_table shipped_table_array[] = {
-  {"NVIDIA H100 80GB HBM3", 90, 132, 5120, {shipped_entries_0, 106}},
-  {"NVIDIA H200", 90, 132, 6016, {shipped_entries_1, 148}},
+  {"NVIDIA H100 80GB HBM3", 90, 132, 5120, {shipped_entries_0, 104}},
+  {"NVIDIA H200", 90, 132, 6016, {shipped_entries_1, 143}},
 };
 inline constexpr constant_list<tuning_table> shipped_tables{shipped_table_array, 2};
 // clang-format on

@@ -1,0 +1,334 @@
+// Decides whether a call along an axis takes a direct kernel, and plans it.
+#pragma once
+
+#include <warpfold/algorithm/axis/direct/schedule.hpp>
+#include <warpfold/algorithm/axis/lines.hpp>
+
+namespace warpfold::detail {
+
+template <class Schedule>
+struct direct_plan {
+  launch_shape shape;
+  Schedule schedule{};  ///< without its scratch
+  size_t scratch_bytes = 0;
+};
+
+/// Threads are numbered by divisors, and parts and lines in 32 bits.
+constexpr double max_direct_threads = 1 << 30;
+constexpr int64_t max_direct_length = int64_t{4} << counter_levels;  // runs have at least 4 items
+
+inline int64_t ceiling_of(int64_t count, int64_t each) { return (count + each - 1) / each; }
+
+/// These two choices are about boxes.
+inline bool asks_for_boxes(const policy& chosen) {
+  return chosen.warps != policy::automatic || chosen.fan_in != policy::automatic;
+}
+
+class direct_planner {
+ public:
+  direct_planner(const formula_call& call, const line_set& lines, const line_sizes& sizes,
+                 const device_traits& device, direct_plan<direct_schedule>& plan)
+      : call_(call), lines_(lines), sizes_(sizes), device_(device), plan_(plan) {}
+
+  /// Returns false if boxes are better. Unless the call `needs_parts`, threads take whole lines.
+  bool run(bool needs_parts) {
+    const double sequences = double(count_lines(lines_)) * double(lines_.offsets.segments);
+    if (lines_.further_inits.count != 0 || !most_.exists() || lines_.length >= max_direct_length ||
+        sequences * (1 + double(mean_length_) / 16) > max_direct_threads) {
+      return false;
+    }
+    if (!(lines_.has_offsets() ? suits_segments() : suits_lines(needs_parts))) return false;
+    work_ = !needs_parts ? thread_work::whole_lines : thread_work::bundled_part;
+    if (lines_.has_offsets() && wants_single_lines()) work_ = thread_work::single_part;
+    most_ = {sizes_, work_};
+    schedule_.tail_lanes = hw::warp_size;
+    if (wants_buffers()) choose_buffers();
+    if (schedule_.buffers.arrays == 0) choose_bundles();
+    if (!lines_.has_offsets() && !moves_well()) return false;
+    if (needs_parts) choose_parts();
+    number_threads();
+    schedule_.lines = lines_;
+    schedule_.offsets_must_span = call_.offsets_must_span;
+    return true;
+  }
+
+  thread_work work() const { return work_; }
+
+ private:
+  const line_array& input() const { return lines_.arrays[main_input]; }
+  int64_t width() const { return lines_.extents[0]; }
+  int item_bytes() const { return sizes_.item_bytes[main_input]; }
+  bool is_scan() const { return sizes_.outputs != 0; }
+  bool is_walked(int k) const { return is_in(sizes_.inputs | sizes_.outputs, k); }
+
+  /// Enough threads to keep the memory busy.
+  int64_t full_gpu() const { return int64_t{device_.multiprocessors} * 512; }
+
+  bool is_abreast() const {
+    return lies_across(input()) ||
+           (input().across[0] == 0 && is_scan() && lies_across(lines_.arrays[main_output]));
+  }
+  /// Whether neighbouring lanes fill a sector between them.
+  bool is_wide() const { return is_abreast_ && width() * item_bytes() >= 32; }
+  /// Whether a thread's items are so few that its neighbour's lie in the same cache line.
+  bool is_tiny() const {
+    return mean_length_ * (is_abreast_ ? width() : 1) <= (is_scan() ? 4 : 12);
+  }
+
+  // These limits were measured on an H200.
+
+  bool suits_segments() const {
+    if (is_wide()) return mean_length_ <= (is_scan() ? 96 : 256);
+    return mean_length_ <= (is_scan() ? 96 : 192);
+  }
+
+  bool suits_lines(bool has_parts) const {
+    const int64_t length = lines_.length;
+    // Boxes load joined axes item by item, and then a thread that walks on is quicker.
+    if (has_parts && is_abreast_ && !is_scan() && lines_.joined.count != 0 && item_bytes() <= 2) {
+      return width() % most_.bundle_lines == 0 || length <= 64;
+    }
+    const bool fills_boxes = 4 * length >= int64_t{3} << bits_for(length);
+    if (is_abreast_) return length <= (fills_boxes || !is_wide() ? 24 : 48);
+    const bool has_chunks = length * item_bytes() % hw::chunk_bytes == 0;
+    return length <= 64 && !(has_chunks && fills_boxes && length * item_bytes() >= 32);
+  }
+
+  bool wants_single_lines() const { return width() == 1 || (!is_wide() && mean_length_ > 12); }
+
+  bool wants_buffers() const { return !is_wide() && !is_tiny(); }
+
+  /// Whether each array has a buffer, or its items in the order of the lanes.
+  bool moves_well() const {
+    for (int k = 0; k < max_operands; ++k) {
+      if (!is_walked(k) || is_in(schedule_.buffers.arrays, k)) continue;
+      const int64_t to_next_line = magnitude(lines_.arrays[k].across[0]);
+      const bool is_read = is_in(sizes_.inputs, k);
+      const int64_t close = sizes_.item_bytes[k] * (is_read ? 2 : 1);
+      if (is_read && is_abreast_ && lines_.joined.count != 0) continue;
+      if (is_wide() ? to_next_line > close
+                    : !is_tiny() || to_next_line > close * (is_abreast_ ? 1 : lines_.length)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// The bytes from one sequence of an array to the next, or 0 if much else lies between them.
+  int64_t sequence_bytes(int k) const {
+    const line_array& array = lines_.arrays[k];
+    const int64_t step = is_abreast_ ? array.across[0] : magnitude(array.along);
+    const int64_t gaps = is_in(sizes_.inputs, k) ? 32 : 0;
+    const int64_t position_bytes = is_abreast_ ? width() * step : step;
+    if (step <= 0 || step > sizes_.item_bytes[k] + gaps / 2 || array.across[0] < 0 ||
+        array.along == 0 || magnitude(array.along) > position_bytes + gaps ||
+        call_.declared->arrays[k].shift != 0) {
+      return 0;
+    }
+    // With room for a warp whose segments are longer than the mean.
+    if (lines_.has_offsets()) return magnitude(array.along) * (mean_length_ * 3 / 2 + 1);
+    const int64_t next = array.across[int{is_abreast_}];
+    return next > 0 && next <= magnitude(array.along) * lines_.length + gaps ? next : 0;
+  }
+
+  /// An output shares the buffer of an input whose items lie just as its own do.
+  int buffer_owner(int k) const {
+    const line_array& array = lines_.arrays[k];
+    bool is_alike = k == main_output && sizes_.item_bytes[k] == item_bytes() &&
+                    array.along == input().along &&
+                    (array.origin - input().origin) % hw::chunk_bytes == 0;
+    for (int dimension = 0; dimension < lines_.dimensions; ++dimension) {
+      is_alike = is_alike && array.across[dimension] == input().across[dimension];
+    }
+    return is_alike ? main_input : k;
+  }
+
+  void choose_buffers() {
+    constexpr int64_t room = max_unasked_shared_bytes / direct_warps - 2 * 16 * max_operands;
+    if (lines_.joined.count != 0 || mean_length_ > room || (is_abreast_ && width() > 32)) return;
+    int64_t bytes = 0;
+    for (int k = 0; k < max_operands; ++k) {
+      if (is_walked(k) && buffer_owner(k) == k) bytes += sequence_bytes(k);
+    }
+    if (sequence_bytes(main_input) == 0) return;
+
+    // A warp takes that many sequences, or if lines are abreast that many of each line.
+    const int64_t fitting = room / bytes;
+    const int64_t abreast = is_abreast_ ? width() : 1;
+    const bool may_bundle = is_abreast_ || (!lines_.has_offsets() && width() >= 1024);
+    int64_t lines = may_bundle ? clamped<int64_t>(fitting * abreast / (is_abreast_ ? 32 : 64), 1,
+                                                  most_.bundle_lines)
+                               : 1;
+    const int64_t threads = ceiling_of(abreast, lines);
+    const int64_t lanes = lesser(hw::warp_size / threads, fitting) * threads;
+    if (lanes < 8) return;
+    schedule_.tail_lanes = uint32_t(lanes);
+    if (is_abreast_) {
+      set_bundles(ceiling_of(abreast, threads), threads);
+    } else {
+      set_bundles(lines, lines == 1 ? 1 : lanes);
+    }
+
+    warp_buffers& buffers = schedule_.buffers;
+    const int64_t sequences = is_abreast_ ? lanes / threads : lanes * lines;
+    for (int k = 0; k < max_operands; ++k) {
+      if (!is_walked(k) || sequence_bytes(k) == 0) continue;
+      buffers.arrays |= 1U << k;
+      buffers.bytes[k] = uint32_t(sequences * sequence_bytes(k));
+      buffers.first[k] = buffer_owner(k) == k ? buffers.warp_bytes : buffers.first[main_input];
+      if (buffer_owner(k) != k) continue;
+      buffers.warp_bytes += uint32_t(round_up(int(buffers.bytes[k]), 16) + hw::chunk_bytes);
+    }
+  }
+
+  void set_bundles(int64_t lines, int64_t interleaved) {
+    schedule_.bundle_lines = uint32_t(lines);
+    schedule_.interleaved = divisor_of(interleaved);
+    bundles_ = ceiling_of(width(), lines * interleaved) * interleaved;
+  }
+
+  bool can_pack(int k) const {
+    const line_array& array = lines_.arrays[k];
+    const auto bytes = int64_t(call_.arrays[k].item_bytes);
+    int64_t steps = int64_t(array.origin) | array.along;
+    for (int dimension = 1; dimension < lines_.dimensions; ++dimension) {
+      steps |= array.across[dimension];
+    }
+    for (int axis = 0; axis < lines_.joined.count; ++axis) steps |= lines_.joined.jumps[k][axis];
+    const int64_t word = bytes * most_.bundle_lines | hw::chunk_bytes;
+    return array.is_given() && array.across[0] == bytes && steps % (word & -word) == 0;
+  }
+
+  void choose_bundles() {
+    unsigned packed = 0;
+    bool packs = width() % most_.bundle_lines == 0 && can_pack(main_input);
+    for (int k = 0; k < max_operands; ++k) {
+      packed |= unsigned{can_pack(k)} << k;
+      packs = packs && (!is_walked(k) || can_pack(k) || lines_.arrays[k].across[0] == 0);
+    }
+    if (packs) {
+      schedule_.packed = packed;
+      return set_bundles(most_.bundle_lines, 1);
+    }
+    // Neighbouring lanes keep neighbouring lines, enough of them to fill a sector.
+    int64_t lines = is_wide() && mean_length_ > 4 ? width() * item_bytes() / 32 : width();
+    const int64_t parts = lines_.offsets.segments + lines_.length / 128;
+    lines = lesser(lines, count_lines(lines_) * parts / full_gpu());
+    const int64_t bundles = ceiling_of(width(), clamped<int64_t>(lines, 1, most_.bundle_lines));
+    set_bundles(ceiling_of(width(), bundles), bundles);
+  }
+
+  int64_t all_bundles() const { return count_lines(lines_) / width() * bundles_; }
+
+  void choose_parts() {
+    // The board's slots take at most a sixteenth of the input.
+    const int64_t slot_bytes =
+        covering(most_.bundle_lines * sizes_.value_bytes, sizeof(uint64_t)) * hw::chunk_bytes;
+    const int least = bits_for(
+        greater<int64_t>(ceiling_of(16 * slot_bytes * bundles_, width() * sizes_.input_bytes), 32));
+    // A warp with a long segment has no buffers. And fewer parts save searches, if few are needed.
+    const int bits_of_few =
+        lines_.has_offsets() && (mean_length_ <= 16 || schedule_.buffers.arrays != 0) ? 8 : 6;
+    int bits = greater(least, bits_of_few);
+    schedule_.part_bits = bits;
+    const int64_t windows = greater<int64_t>(lines_.length - 1, 0) >> bits;
+    schedule_.windows = divisor_of(greater<int64_t>(windows, 1));
+    schedule_.part_threads = uint32_t(windows * all_bundles());
+    if (windows == 0) return;
+    plan_.scratch_bytes =
+        bytes_of_board(schedule_.part_threads, size_t(most_.bundle_lines * sizes_.value_bytes));
+    schedule_.by_ticket = int{call_.chosen.claim == tile_claim::ticket};
+  }
+
+  void number_threads() {
+    constexpr int threads = direct_warps * hw::warp_size;
+    const bool bundles_come_first = is_abreast_ && work_ != thread_work::whole_lines;
+    schedule_.abreast = divisor_of(bundles_come_first ? bundles_ : 1);
+    schedule_.segments = divisor_of(lines_.offsets.segments);
+    schedule_.across[0] = divisor_of(bundles_come_first ? 1 : bundles_);
+    for (int dimension = 1; dimension < lines_.dimensions; ++dimension) {
+      schedule_.across[dimension] = divisor_of(lines_.extents[dimension]);
+    }
+    schedule_.tail_threads = uint32_t(lines_.offsets.segments * all_bundles());
+    schedule_.part_blocks = uint32_t(ceiling_of(schedule_.part_threads, threads));
+    const int64_t tail_blocks =
+        ceiling_of(schedule_.tail_threads, int64_t{direct_warps} * schedule_.tail_lanes);
+    plan_.shape = {schedule_.part_blocks + unsigned(tail_blocks), threads,
+                   size_t{direct_warps} * schedule_.buffers.warp_bytes};
+  }
+
+  const formula_call& call_;
+  const line_set& lines_;
+  const line_sizes& sizes_;
+  const device_traits& device_;
+  direct_plan<direct_schedule>& plan_;
+  direct_schedule& schedule_ = plan_.schedule;
+  thread_work work_ = thread_work::bundled_part;
+  direct_sizes most_{sizes_, work_};
+  int64_t mean_length_ = ceiling_of(lines_.length, lines_.offsets.segments);
+  bool is_abreast_ = is_abreast();
+  int64_t bundles_ = 0;  ///< along the innermost dimension
+};
+
+/// Returns false unless the call is a reduction whose neighbours in memory are whole rows apart.
+inline bool plan_row_parts(const formula_call& call, const line_set& lines, const line_sizes& sizes,
+                           direct_plan<row_parts_schedule>& plan) {
+  row_parts_schedule& schedule = plan.schedule;
+  const joined_axes& joined = lines.joined;
+  if (joined.count == 0 || call.kind != line_kind::reduce || asks_for_boxes(call.chosen) ||
+      lines.length >= max_direct_length ||
+      !direct_sizes(sizes, thread_work::single_part).exists()) {
+    return false;
+  }
+  const line_array& input = lines.arrays[main_input];
+  int64_t closest = magnitude(lies_across(input) ? input.across[0] : input.along);
+  int64_t stride = input.along;
+  int64_t items = 1;
+  int64_t close_rows = 0;
+  for (int axis = 0; axis < joined.count; ++axis) {
+    stride = stride * joined.periods[axis] + joined.jumps[main_input][axis];
+    items *= joined.periods[axis];
+    if (stride == 0 || magnitude(stride) >= closest) continue;
+    closest = magnitude(stride);
+    schedule.row_items = int(items);
+    close_rows = axis + 1 < joined.count ? joined.periods[axis + 1] : lines.length / items;
+  }
+  // The totals take at most a twentieth of the input, which leaves room for the second board.
+  schedule.part_bits = bits_for(greater(covering(17 * sizes.value_bytes, sizes.input_bytes), 32));
+  const int64_t part_items = int64_t{1} << schedule.part_bits;
+  if (close_rows == 0) return false;
+  if ((schedule.row_items < 12 || magnitude(input.along) <= 8)) return false;
+
+  const int64_t parts_in_row = ceiling_of(schedule.row_items, part_items);
+  const int64_t rows = lines.length / schedule.row_items;
+  const double threads = double(count_lines(lines)) * double(rows) * double(parts_in_row);
+  if (threads > max_direct_threads) return false;
+  schedule.lines = lines;
+  schedule.threads = uint32_t(threads);
+  schedule.parts = int(ceiling_of(lines.length, part_items));
+  schedule.close_rows = divisor_of(close_rows);
+  schedule.parts_in_row = divisor_of(parts_in_row);
+  schedule.far_rows = divisor_of(rows / close_rows);
+  for (int dimension = 0; dimension < lines.dimensions; ++dimension) {
+    schedule.across[dimension] = divisor_of(lines.extents[dimension]);
+  }
+  constexpr int block = 2 * direct_warps * hw::warp_size;
+  plan.shape = {unsigned(ceiling_of(schedule.threads, block)), block};
+  plan.scratch_bytes = size_t(count_lines(lines) * schedule.parts * sizes.value_bytes);
+  return true;
+}
+
+/// The lines of the totals that a row_parts_kernel leaves.
+inline line_set lines_of_totals(const row_parts_schedule& schedule, int value_bytes) {
+  line_set lines = schedule.lines;
+  lines.joined = {};
+  lines.length = lines.offsets.length = schedule.parts;
+  line_array& totals = lines.arrays[main_input] = {schedule.totals, value_bytes, {}};
+  int64_t stride = int64_t{schedule.parts} * value_bytes;
+  for (int dimension = 0; dimension < lines.dimensions; stride *= lines.extents[dimension++]) {
+    if (lines.extents[dimension] > 1) totals.across[dimension] = stride;
+  }
+  return lines;
+}
+
+}  // namespace warpfold::detail

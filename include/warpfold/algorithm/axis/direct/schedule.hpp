@@ -1,0 +1,111 @@
+// What the planner tells the direct kernels, in which a thread walks along its own lines.
+//
+// A thread takes a bundle of a few lines, and of those one part of a sequence. Parts are counted
+// from the sequence's start and their length is a power of two, so they never change a result. The
+// last part of a sequence is its tail, and a short sequence has no other.
+#pragma once
+
+#include <warpfold/algorithm/axis/schedule.hpp>
+
+namespace warpfold::detail {
+
+constexpr int direct_warps = 4;
+/// Of a thread's counter of runs. With values of up to these bytes for all its lines together, it
+/// fits the local memory that CUDA reserves for every thread anyway.
+constexpr int counter_levels = 28;
+constexpr int max_bundle_bytes = 32;
+
+/// What a thread takes. Each is a kernel, since a thread has so few items that every instruction
+/// for a case that is not its own shows.
+enum class thread_work {
+  whole_lines,   ///< a bundle of short lines, with no offsets
+  bundled_part,  ///< a part of a bundle
+  single_part,   ///< a part of one line
+};
+
+/// What a thread holds at a time: a run of positions of each line in its bundle.
+struct direct_sizes {
+  int bundle_lines = 4, run_items = 8;
+
+  WF_HOST_DEVICE constexpr direct_sizes(const line_sizes& sizes, thread_work work) {
+    int read = 0;
+    int written = 0;
+    for (int k = 0; k < max_operands; ++k) {
+      (is_in(sizes.inputs, k) ? read : written) += round_up(sizes.item_bytes[k], 4);
+    }
+    const int item_bytes = greater(read, written);
+    if (sizes.value_bytes > max_bundle_bytes || item_bytes > max_bundle_bytes) {
+      bundle_lines = 0;
+      return;
+    }
+    // A scan keeps several values of each line, and so has half the registers to spare.
+    const int share = written != 0 ? 2 : 1;
+    if (work == thread_work::whole_lines && sizes.input_bytes <= 2) bundle_lines = 8;
+    if (work == thread_work::single_part) {
+      bundle_lines = 1;
+      if (sizes.value_bytes * share <= 16 && item_bytes <= 8) run_items = 16;
+    }
+    while (bundle_lines > 1 && bundle_lines * sizes.value_bytes * share > max_bundle_bytes) {
+      bundle_lines /= 2;
+    }
+    while (bundle_lines * run_items * item_bytes * (bundle_lines > 1 ? share : 1) > 128) {
+      (run_items > 4 ? run_items : bundle_lines) /= 2;
+    }
+  }
+
+  /// Large values and items are left to the boxes.
+  WF_HOST_DEVICE constexpr bool exists() const { return bundle_lines != 0; }
+};
+
+/// A warp whose items lie close together passes them through shared memory, in whole chunks.
+struct warp_buffers {
+  unsigned arrays;  ///< the set of those that have a buffer
+  uint32_t warp_bytes;
+  uint32_t first[max_operands], bytes[max_operands];
+};
+
+/// The first blocks take the parts before the tails, one for each window of that many positions.
+/// The others take a tail for each segment. A thread's number is, from its lowest digit: a bundle
+/// if `abreast`, the window or the segment, a bundle if not, and then the further dimensions.
+struct direct_schedule {
+  board_memory board;  ///< none if no sequence can have several parts
+  int by_ticket;
+  int part_bits;
+  uint32_t part_blocks, part_threads, tail_threads;
+  uint32_t tail_lanes;  ///< of each warp, that take a tail
+  divisor abreast, windows, segments, across[max_line_dimensions];
+  /// That many neighbouring bundles take turns at their lines.
+  divisor interleaved;
+  uint32_t bundle_lines;
+  unsigned packed;  ///< the set of arrays in which a bundle is one aligned access
+  warp_buffers buffers;
+  line_set lines;
+  fault_sink faults;
+  bool offsets_must_span;
+};
+
+template <class Formula>
+struct direct_job {
+  direct_schedule schedule;
+  line_fold<Formula> fold;
+};
+
+/// For a reduction whose neighbours in memory lie along an outer one of its joined axes. A row is
+/// the positions of one step along that axis. A thread totals one part, and its neighbours one that
+/// starts as far into the next rows.
+struct row_parts_schedule {
+  uintptr_t totals;  ///< line after line
+  int part_bits;
+  uint32_t threads;
+  int row_items, parts;
+  divisor close_rows, parts_in_row, far_rows, across[max_line_dimensions];
+  line_set lines;
+};
+
+template <class Formula>
+struct row_parts_job {
+  row_parts_schedule schedule;
+  line_fold<Formula> fold;
+};
+
+}  // namespace warpfold::detail

@@ -1,0 +1,23 @@
+// Launches a call along an axis, with the kernels that the library's planner asks for.
+#pragma once
+
+#include <kernels/items.hpp>
+#include <warpfold/algorithm/axis/launch.hpp>
+
+#include "gpu/turn.hpp"
+
+namespace warpfold::python {
+
+/// `form` names a line_form, and not yet a kernel.
+template <class Formula>
+status launch_named_lines(gpu_turn& on, const formula_call& call, const line_fold<Formula>& fold,
+                          call_class calls, kernel_name form) {
+  if (call.outer_axes != 0) form.type = instance("joined_form", form.type);
+  const auto launch = [&](auto by, const launch_shape& shape, const auto& job) {
+    return on.launch(shape, {form.header, instance(by.name, form.type), form.expression}, job);
+  };
+  return launch_lines < along_one_axis | by_segments | joined_scans |
+         joined_reductions > (on, call, fold, calls, launch);
+}
+
+}  // namespace warpfold::python
