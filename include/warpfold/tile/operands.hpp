@@ -71,6 +71,12 @@ struct declaration {
     return count;
   }
 
+  WF_HOST_DEVICE constexpr bool has_later_neighbour() const {
+    bool has = false;
+    for (const operand& each : arrays) has = has || each.shift > 0;
+    return has;
+  }
+
   /// A set of arrays has a bit for each.
   WF_HOST_DEVICE constexpr unsigned inputs(per scope) const { return those(scope, false); }
   WF_HOST_DEVICE constexpr unsigned outputs(per scope) const { return those(scope, true); }

@@ -60,6 +60,8 @@ class axis_call final : public axis_subject {
     if constexpr (has_gates) {
       fill<operation::product>(random, count, static_cast<In*>(gates));
       if constexpr (oracle::is_real<In>) {
+        if (random.one_in(3))
+          add_decay(random, count, static_cast<In*>(items), static_cast<In*>(gates));
         while (count > 0 && random.one_in(2)) {
           add_excursion(random, count, static_cast<In*>(items), static_cast<In*>(gates));
         }
@@ -133,6 +135,24 @@ class axis_call final : public axis_subject {
     }
   }
 
+  static In scaled(const In& x, std::int64_t exponent) {
+    return oracle::convert<In>(std::ldexp(oracle::convert<double>(x), int(exponent)));
+  }
+
+  /// Small gates throughout. Sometimes a few inputs are so large or so small that even a product of
+  /// gates that underflows matters.
+  static void add_decay(random_source& random, std::int64_t count, In* items, In* gates) {
+    const std::int64_t most_bits = 1 + random.below(60);
+    const std::int64_t spread = random.one_in(2) ? 0 : random.below(130);
+    for (std::int64_t i = 0; i < count; ++i) {
+      gates[i] = scaled(gates[i], -1 - random.below(most_bits));
+      if (random.one_in(8))
+        items[i] = scaled(items[i], spread);
+      else if (i % 64 < 24)
+        items[i] = scaled(items[i], -spread);
+    }
+  }
+
   /// Gates whose product leaves the accumulator's range, and often comes back. With no inputs
   /// there, the state from before them shows in the results.
   static void add_excursion(random_source& random, std::int64_t count, In* items, In* gates) {
@@ -143,7 +163,7 @@ class axis_call final : public axis_subject {
     std::int64_t i = random.below(count);
     for (const int exponent : {first_exponent, random.one_in(3) ? 0 : -first_exponent}) {
       for (const std::int64_t end = std::min(i + length, count); i < end; ++i) {
-        gates[i] = oracle::convert<In>(std::ldexp(oracle::convert<double>(gates[i]), exponent));
+        gates[i] = scaled(gates[i], exponent);
         if (!has_inputs) items[i] = oracle::convert<In>(random.one_in(2) ? 0.0 : -0.0);
       }
     }

@@ -58,6 +58,7 @@ template <class Math, class Operands>
 struct located_formula : Operands {
   using math = Math;
   using shortcut = best_so_far<Math>;
+  static constexpr int run_bytes = long_run_bytes;
   static constexpr int run_value_bytes = 1024;  // the shortcut keeps few values
 
   template <class At>

@@ -9,6 +9,8 @@
 //   shortcut                     optional: a cheaper way through a whole run, with the same bits.
 //                                Its total(items, total) may return false, and only
 //                                after true is its scan(items, ends) used. run.hpp has the items
+//   second_shortcut              optional: another total to try, which is given the line_run. The
+//                                scan is the first one's, if this can_follow(the run's prefix)
 //
 // `at` is a sequence: a line, or a segment of one. It has value_at<K>(at) for an input per line,
 // has(k), scalar(k) and, for a total, length(). At an item it also has value_at<K>(at) for the
@@ -28,10 +30,15 @@ namespace warpfold::detail {
 struct line_formula {
   static constexpr int init = -1;
   using shortcut = none;
+  using second_shortcut = none;
+  /// Whether the shortcut's scan also returns one result. A partial run then need not go item by
+  /// item to give its sequence's total.
+  static constexpr bool keeps_result = false;
   /// Whether it is harmless to lift what lies in a buffer past the end of a line.
   static constexpr bool lifts_any_bits = true;
   /// Whether a reduction has the same result for its items in any order, and names no index.
   static constexpr bool takes_any_order = false;
+  static constexpr int run_bytes = short_run_bytes;
   /// A run is unrolled, and this limits the bytes of its values, for the sake of compile time.
   static constexpr int run_value_bytes = 256;
 };
@@ -65,8 +72,10 @@ struct line_form {
   static constexpr operand array = Formula::declared.arrays[K];
   static constexpr line_kind kind = Kind;
   static constexpr bool is_joined = false;
-  static constexpr line_sizes sizes{
-      Formula::declared, Kind, {{int{sizeof(Types)}...}}, sizeof(value), Formula::run_value_bytes};
+  static constexpr line_sizes sizes{Formula::declared,         Kind,
+                                    {{int{sizeof(Types)}...}}, sizeof(value),
+                                    Formula::run_value_bytes,  Formula::run_bytes};
+  static constexpr bool sees_later_items = Formula::declared.has_later_neighbour();
   using inputs = operands_in<sizes.inputs>;
   using item_outputs = operands_in<sizes.outputs>;
   using line_outputs = operands_in<(Formula::declared.outputs(per::line) |

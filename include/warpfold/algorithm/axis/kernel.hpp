@@ -16,9 +16,13 @@ template <class Form, int... In, int... Out>
 struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
   using math = typename Form::math;
   using value = typename Form::value;
-  static constexpr int max_threads = max_box_warps * hw::warp_size;
-  // That is four blocks of eight warps. With a fifth, the loads of a patch would spill.
-  static constexpr int resident_blocks = sizeof(value) <= (math::is_plain ? 24 : 16) ? 3 : 1;
+  static constexpr bool has_long_runs = Form::sizes.has_long_runs();
+  static constexpr int max_threads =
+      (has_long_runs ? long_run_warps : max_box_warps) * hw::warp_size;
+  // With short runs that is four blocks of eight warps. With a fifth, a patch's loads would spill.
+  static constexpr int resident_blocks = has_long_runs                                 ? 6
+                                         : sizeof(value) <= (math::is_plain ? 24 : 16) ? 3
+                                                                                       : 1;
 
   line_job<typename Form::formula> job;
 
@@ -168,8 +172,8 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
                                        (is_number<typename Form::template type<In>> && ...);
 
   struct run_node {
-    value node;     ///< as from lane_nodes
-    bool is_quick;  ///< whether the run is taken whole, and not item by item
+    value node;  ///< as from lane_nodes
+    typename own_run::attempt whole;
   };
 
   /// Every line of a reduction may end in part of a run, so that is unrolled for a small value.
@@ -186,15 +190,16 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
   WF_INLINE run_node node_of_run(const box& at, const place& me) const {
     if (job.schedule.board.exists() && me.warp_in_line() == 0) exchange_of(at, me).prefetch();
     const int items = me.items_in_run();
-    auto total = blank<value>();
-    bool is_quick = items == run_items || (ignores_ends && items != 0);
-    if (is_quick) is_quick = run_of(at, me).try_total(job.fold.op, total);
+    typename own_run::attempt whole{blank<value>(), blank<value>(), false, false};
+    if (items == run_items || (ignores_ends && items != 0))
+      whole = run_of(at, me).try_total(job.fold.op);
+    value total = whole.total;
     if constexpr (!ignores_ends || is_given<typename formula::shortcut>) {
-      if (!is_quick && items != 0) total = slow_total(run_of(at, me), items);
+      if (!whole.holds && items != 0) total = slow_total(run_of(at, me), items);
     }
     const line_lanes members = me.own_lanes();
     return {lane_nodes(job.fold.op, members.rank, total, counted(me.runs_in_warp()), members.width),
-            is_quick};
+            whole};
   }
 
   /// Where a line has several warps, one lane of its first warp goes on for each of them.
@@ -281,7 +286,7 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
   WF_INLINE void scan_lines(shared_state& shared, const box& at) const {
     const place me(at);
     if (me.warps() == 1 && hw::ballot(hw::all_lanes, at.has_line(me.line)) == 0) return;
-    const auto [node, is_quick] = node_of_run(at, me);
+    const auto [node, whole] = node_of_run(at, me);
     const end_prefixes<value> ends =
         share_out(me.own_lanes(), ends_of_warp(shared, at, me, node), node, me.runs_in_warp());
 
@@ -289,9 +294,10 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     const bool ends_line = at.ends_sequence && me.run == greater(me.line_items - 1, 0) / run_items;
     const bool has_total = has_totals() && ends_line && at.has_line(me.line);
     value last = detail::choose(items == 0, ends.before.folded, ends.after);
-    if (is_quick && (items == run_items || !has_total)) {
-      run_of(at, me).scan(job.fold.op, ends);
-    } else if (items != 0) {
+    const bool may_be_whole = items == run_items || !has_total || formula::keeps_result;
+    const bool is_done =
+        may_be_whole && run_of(at, me).try_scan(job.fold.op, whole, ends, items - 1, last);
+    if (!is_done && items != 0) {
       last = run_of(at, me).scan_by_items(job.fold.op, items, ends);
     }
     if (has_total) finish_line(at, me.line, last);

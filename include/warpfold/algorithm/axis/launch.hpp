@@ -39,8 +39,12 @@ template <class Formula>
 line_sizes sizes_of(const formula_call& call, const declaration& declared, size_t input_bytes) {
   array<int, max_operands> item_bytes{{int(input_bytes)}};
   for (int k = main_output; k < max_operands; ++k) item_bytes[k] = int(call.arrays[k].item_bytes);
-  return {declared, call.kind, item_bytes, sizeof(typename Formula::math::value),
-          Formula::run_value_bytes};
+  return {declared,
+          call.kind,
+          item_bytes,
+          sizeof(typename Formula::math::value),
+          Formula::run_value_bytes,
+          Formula::run_bytes};
 }
 
 /// Plans the boxes of the plan's lines, and gets their scratch.

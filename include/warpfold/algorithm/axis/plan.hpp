@@ -93,6 +93,7 @@ inline status plan_lines(const line_sizes& sizes, const device_traits& device, c
                                        device);
   const size_t thread_bytes = size_t(sizes.run_items) * size_t(sizes.buffered_bytes);
   int warps = given_or(chosen.warps, tuned.warps);
+  if (sizes.has_long_runs()) warps = lesser(warps, long_run_warps);
   while (thread_bytes * hw::warp_size * warps > max_unasked_shared_bytes) warps /= 2;
 
   const int run_bits = log2_of(sizes.run_items);

@@ -155,7 +155,11 @@ struct line_run {
   using math = typename Form::math;
   using value = typename Form::value;
   using shortcut = typename Form::formula::shortcut;
+  using second = typename Form::formula::second_shortcut;
   static constexpr bool is_inclusive = Form::kind == line_kind::inclusive;
+  /// A shortcut takes the halves of a longer run in a loop, for the sake of compile time.
+  static constexpr bool has_halves = is_given<shortcut> && Count > 32 && !Form::sees_later_items;
+  static constexpr int part_items = has_halves ? Count / 2 : Count;
 
   line_in_box<Form> line;
   int slot, first;
@@ -167,15 +171,38 @@ struct line_run {
     return tree_total<stl::is_same_v<Valid, all_valid> ? Count : Count / 2>(op, valid, items);
   }
 
-  /// For a whole run. False if the formula's shortcut fails there, and then so would `scan`.
-  WF_INLINE bool try_total([[maybe_unused]] const math& op, value& result) const {
+  /// What came of taking a run whole.
+  struct attempt {
+    value total, first_half;
+    bool holds;      ///< unless the formula's shortcuts have failed
+    bool is_second;  ///< whether it took the second_shortcut
+  };
+
+  WF_INLINE attempt try_total(const math& op) const {
+    attempt made{blank<value>(), blank<value>(), true, false};
     if constexpr (is_given<shortcut>) {
-      run_items_of<Form, all_valid> items(line, slot, first);
-      return shortcut::template total<Count>(items, result);
+      WF_NO_UNROLL
+      for (int skipped = 0; skipped < Count; skipped += part_items) {
+        made.first_half = made.total;
+        auto items = items_from(skipped);
+        bool holds = shortcut::template total<part_items>(items, made.total);
+        if constexpr (is_given<second>) {
+          made.is_second = made.is_second || !holds;
+          const line_run part{line, slot + skipped, first + skipped};
+          holds = holds || second::template total<part_items>(part, made.total);
+        }
+        made.holds = made.holds && holds;
+      }
+      if constexpr (has_halves) made.total = op.combine(made.first_half, made.total);
     } else {
-      result = total(op);
-      return true;
+      made.total = total(op);
     }
+    return made;
+  }
+
+  /// A whole run from a chunk on. Its `lift` must not see a later neighbour.
+  WF_INLINE run_items_of<Form, all_valid> items_from(int skipped) const {
+    return {line, slot + skipped, first + skipped};
   }
 
   /// For a run with some items, but not all. They are whole blocks, one for each set bit.
@@ -196,16 +223,40 @@ struct line_run {
     return detail::total_by_items<Count>(op, valid, items);
   }
 
-  /// For a whole run.
-  WF_INLINE void scan([[maybe_unused]] const math& op, const end_prefixes<value>& ends) const {
-    run_items_of<Form, all_valid> items(line, slot, first);
+  /// Returns false, and writes nothing, if the run must go item by item. If the formula
+  /// keeps_result, `kept` gets that of item `wanted`.
+  WF_INLINE bool try_scan(const math& op, const attempt& made, const end_prefixes<value>& ends,
+                          [[maybe_unused]] int wanted, [[maybe_unused]] value& kept) const {
+    if (!made.holds) return false;
     if constexpr (is_given<shortcut>) {
-      shortcut::template scan<Count, is_inclusive>(items, ends);
+      end_prefixes<value> part = ends;
+      if constexpr (has_halves) {
+        part.after = ends.before.then(for_prefixes(op), made.first_half).folded;
+      }
+      if constexpr (is_given<second>) {
+        const bool follows = second::can_follow(part.before.folded) &&
+                             (!has_halves || second::can_follow(part.after));
+        if (made.is_second && !follows) return false;
+      }
+      WF_NO_UNROLL
+      for (int skipped = 0; skipped < Count; skipped += part_items) {
+        auto items = items_from(skipped);
+        if constexpr (Form::formula::keeps_result) {
+          const value picked =
+              shortcut::template scan<part_items, is_inclusive>(items, part, wanted);
+          if (wanted >= skipped) kept = picked;
+        } else {
+          shortcut::template scan<part_items, is_inclusive>(items, part);
+        }
+        part = {{part.after, false}, ends.after};
+      }
     } else {
+      run_items_of<Form, all_valid> items(line, slot, first);
       scan_between<Count, is_inclusive>(
           op, all_valid{}, ends, items,
           [&](int i, const value& folded) { items.write(i, folded); });
     }
+    return true;
   }
 
   /// For any run with a valid item. Returns the prefix after the last of them.

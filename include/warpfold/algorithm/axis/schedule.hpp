@@ -55,6 +55,12 @@ struct line_set : line_operands<line_array> {
   }
 };
 
+/// The most shared memory that a thread has in a scan. Long runs are for formulas whose values are
+/// costly to combine across lanes. A reduction's are always short.
+constexpr int short_run_bytes = hw::cache_line_bytes + hw::chunk_bytes;
+constexpr int long_run_bytes = 2 * hw::cache_line_bytes;
+constexpr int long_run_warps = 4;
+
 /// The layout of shared memory, which the kernel and the planner both derive from a declaration.
 /// Each array per item has a buffer there, with a slot for each item of the box.
 struct line_sizes {
@@ -66,7 +72,7 @@ struct line_sizes {
 
   WF_HOST_DEVICE constexpr line_sizes(const declaration& declared, line_kind kind,
                                       const array<int, max_operands>& bytes, int of_value,
-                                      int run_value_bytes)
+                                      int run_value_bytes, int run_bytes = short_run_bytes)
       : inputs(declared.inputs(per::item)),
         outputs(kind == line_kind::reduce ? 0 : declared.outputs(per::item)),
         value_bytes(of_value) {
@@ -86,10 +92,15 @@ struct line_sizes {
       spare |= inputs & 1U << k;
       if (is_in(inputs, k)) input_bytes += bytes[k];
     }
-    while (2 * run_items * buffered_bytes <= hw::cache_line_bytes + hw::chunk_bytes &&
+    while (2 * run_items * buffered_bytes <= (outputs != 0 ? run_bytes : short_run_bytes) &&
            2 * run_items * value_bytes <= run_value_bytes) {
       run_items *= 2;
     }
+  }
+
+  /// A block then has at most long_run_warps.
+  WF_HOST_DEVICE constexpr bool has_long_runs() const {
+    return run_items > 1 && run_items * buffered_bytes > short_run_bytes;
   }
 
   WF_HOST_DEVICE constexpr int slot_bytes(int k) const {

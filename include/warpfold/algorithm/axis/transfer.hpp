@@ -17,10 +17,10 @@ class item_loads {
   static constexpr int count = Count;
 
   WF_INLINE void start(int i, bool is_valid, uintptr_t address, [[maybe_unused]] uint32_t place) {
-    if (!is_valid) return;
     if constexpr (bypasses_registers<item>) {
-      hw::copy_item_async<sizeof(item)>(Buffer::at(place), hw::global_pointer<const void>(address));
-    } else {
+      hw::copy_or_clear_async<sizeof(item)>(is_valid, Buffer::at(place),
+                                            hw::global_pointer<const void>(address));
+    } else if (is_valid) {
       loaded_[i] = load_item<item, bits>(address);
     }
   }
@@ -86,10 +86,8 @@ WF_INLINE void move_by_chunks(walker unit) {
   WF_UNROLL
   for (int turn = 1; turn <= Buffer::run_items / Buffer::chunk_items; ++turn) {
     if constexpr (Loads) {
-      if (unit.is_valid()) {
-        hw::copy_async(reinterpret_cast<hw::chunk*>(Buffer::at(unit.place)),
-                       hw::global_pointer<const hw::chunk>(unit.address));
-      }
+      hw::copy_or_clear_async<hw::chunk_bytes>(unit.is_valid(), Buffer::at(unit.place),
+                                               hw::global_pointer<const void>(unit.address));
     } else {
       const auto chunk = Buffer::template load<hw::chunk>(unit.place);
       if (unit.is_valid()) detail::store_item<hw::chunk>(unit.address, chunk);
@@ -215,11 +213,13 @@ WF_INLINE stl::enable_if_t<sizeof...(AtMostOne) < 2> load_boxes([[maybe_unused]]
   (move_box<true, AtMostOne>(job, at), ...);
 }
 
-/// Patches pass through registers, so the loads of two arrays are started before either is stored.
+/// Patches pass through registers, so the loads of two arrays are started before either is
+/// stored, if they fit.
 template <class First, class Second, class... Later, class Job>
 WF_INLINE void load_boxes(const Job& job, const box& at) {
   bool are_patches = false;
-  if constexpr (First::chunk_items > 1 && Second::chunk_items > 1) {
+  constexpr int bytes = First::run_items * (First::slot_bytes + Second::slot_bytes);
+  if constexpr (First::chunk_items > 1 && Second::chunk_items > 1 && bytes <= short_run_bytes) {
     are_patches =
         First::walk(job).unit == box_unit::patch && Second::walk(job).unit == box_unit::patch;
     if (are_patches) {

@@ -68,6 +68,31 @@ __device__ __forceinline__ void copy_item_async(void* shared, const void* global
 #endif
 }
 
+/// The same if `copies`, and else it writes zeros and reads nothing. Under a branch, each copy
+/// would work out its address in shared memory anew.
+template <int Bytes>
+__device__ __forceinline__ void copy_or_clear_async(bool copies, void* shared, const void* global) {
+#if __CUDA_ARCH__ >= 800
+  const auto to = uint32_t(__cvta_generic_to_shared(shared));
+  if constexpr (Bytes == chunk_bytes) {
+    asm volatile(
+        "{.reg .pred p; setp.eq.s32 p, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, p;}"
+        :
+        : "r"(to), "l"(global), "r"(int{copies})
+        : "memory");
+  } else {
+    asm volatile(
+        "{.reg .pred p; setp.eq.s32 p, %2, 0; cp.async.ca.shared.global [%0], [%1], %3, p;}"
+        :
+        : "r"(to), "l"(global), "r"(int{copies}), "n"(Bytes)
+        : "memory");
+  }
+#else
+  if (copies) return copy_item_async<Bytes>(shared, global);
+  memset(__builtin_assume_aligned(shared, Bytes), 0, Bytes);
+#endif
+}
+
 __device__ __forceinline__ void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");

@@ -78,6 +78,13 @@ WF_INLINE void copy_item_async(void* shared, const void* global) {
   simulator::begin_copy(shared, global, Bytes);
 }
 
+template <int Bytes>
+WF_INLINE void copy_or_clear_async(bool copies, void* shared, const void* global) {
+  const chunk zeros{};
+  if (copies) return copy_item_async<Bytes>(shared, global);
+  copy_bytes(shared, &zeros, Bytes);
+}
+
 WF_INLINE void wait_for_copies() { simulator::finish_copies(); }
 
 /// A hint that these chunks will be read soon.
