@@ -119,12 +119,7 @@ class axis_call final : public axis_subject {
         if (i > 0 && random.one_in(3)) items[i] = items[i - 1 - random.below(i) % 200];  // a tie
       }
     }
-    if constexpr (has_indices && oracle::is_real<In>) {
-      // As after masking by a product, zeros of both signs.
-      for (std::int64_t i = random.one_in(4) ? random.below(count + 1) : 0; i > 0; --i) {
-        items[i - 1] = oracle::convert<In>(random.one_in(2) ? 0.0 : -0.0);
-      }
-    }
+    if constexpr (has_indices && oracle::is_real<In>) add_zeros(random, count, items);
     if constexpr (oracle::is_real<In> || oracle::is_complex<In>) {
       const double specials[] = {0.0, -0.0, -HUGE_VAL, HUGE_VAL, NAN};
       while (count > 0 && random.one_in(5)) {
@@ -132,6 +127,13 @@ class axis_call final : public axis_subject {
         std::fill_n(items + first, random.one_in(4) ? 1 + random.below(count - first) : 1,
                     oracle::convert<In>(specials[random.below(5)]));
       }
+    }
+  }
+
+  /// As after masking by a product, some sequences start with zeros of both signs.
+  static void add_zeros(random_source& random, std::int64_t count, In* items) {
+    for (std::int64_t i = random.one_in(4) ? random.below(count + 1) : 0; i > 0; --i) {
+      items[i - 1] = oracle::convert<In>(random.one_in(2) ? 0.0 : -0.0);
     }
   }
 

@@ -129,6 +129,7 @@ testing::AssertionResult follows_a_loop(backend& on, T unit, Real lowest, int st
   for (const Real each : {gate, 1 / gate, gate, 1 / gate})
     gates.insert(gates.end(), steps, unit * each);
   std::vector<T> expected;
+  expected.reserve(gates.size());
   const T initial = unit * lowest;
   T h = initial;
   for (const T& each : gates) expected.push_back(h = each * h + T(0));
@@ -149,6 +150,20 @@ TEST_F(Recurrence, GateThatIsNotFiniteGivesNanAfterAZeroState) {
     const auto h = states_of<float>(on, {1, gate, 1}, {0, 1, 1});
     EXPECT_EQ(h[0], 0);
     EXPECT_TRUE(std::isnan(h[1]) && std::isnan(h[2]));
+  }
+}
+
+TEST_F(Recurrence, ProductsOfGatesThatUnderflowStillCarryALargeState) {
+  constexpr int n = 3000;
+  for (const float input : {0.0F, 0x1p-100F, 1.0F}) {
+    std::vector<float> inputs(n, input);
+    for (int i = 7; i < n; i += 40) inputs[i] = 0x1p127F;
+    const auto h = states_of(on, std::vector<float>(n, 0x1p-16F), inputs, wf::policy{4});
+    double loop = 0;
+    for (int i = 0; i < n; ++i) {
+      loop = loop * 0x1p-16 + inputs[i];
+      ASSERT_FLOAT_EQ(h[i], float(loop)) << i << " with inputs of " << input;
+    }
   }
 }
 

@@ -101,9 +101,8 @@ WF_INLINE void move_by_chunks(walker unit) {
 template <class Buffer>
 class spread_items {
  public:
-  static constexpr int count = Buffer::chunk_items;
-
   WF_INLINE explicit spread_items(bool runs_down) {
+    constexpr int count = Buffer::chunk_items;
     const int lane = hw::lane_index();
     const int lowest = lane + (runs_down ? (count - 1) * hw::warp_size : 0);
     first_ = lowest - lane * count;
@@ -127,34 +126,52 @@ class spread_items {
   uint32_t place_;
 };
 
-template <bool Loads, class Buffer>
-WF_INLINE void move_spread(walker chunk, bool runs_down) {
-  using item = typename Buffer::item;
-  const spread_items<Buffer> mine(runs_down);
+template <class Buffer>
+WF_INLINE void load_spread(const spread_items<Buffer>& mine, walker from) {
   constexpr int each = Buffer::chunk_items;
-  constexpr int batch = Loads ? greater(batch_of_loads<Buffer>::count / each, 1) : 1;
-  auto later = chunk;
+  constexpr int batch = greater(batch_of_loads<Buffer>::count / each, 1);
+  auto to = from;
   WF_NO_UNROLL
   for (int first = 0; first < Buffer::run_items / each; first += batch) {
-    [[maybe_unused]] item_loads<Buffer, batch * each> loads;
+    item_loads<Buffer, batch * each> loads;
     WF_UNROLL
-    for (int i = 0; i < batch * each; ++i) {
-      const bool is_valid = mine.is_valid(chunk, i % each);
-      const uintptr_t address = mine.address(chunk, i % each);
-      const uint32_t place = mine.place(chunk, i % each);
-      if constexpr (Loads) {
-        loads.start(i, is_valid, address, place);
-      } else {
-        const auto bits = Buffer::template load<hw::storage_of<item>>(place);
-        if (is_valid) detail::store_item<item>(address, bits);
+    for (int turn = 0; turn < batch; ++turn) {
+      WF_UNROLL
+      for (int i = 0; i < each; ++i) {
+        loads.start(turn * each + i, mine.is_valid(from, i), mine.address(from, i),
+                    mine.place(from, i));
       }
-      if ((i + 1) % each == 0) chunk.go_to(i + 1 < batch * each ? (i + 1) / each : first + batch);
+      from.go_to(turn + 1 < batch ? turn + 1 : first + batch);
     }
     WF_UNROLL
-    for (int i = 0; Loads && i < batch * each; ++i) {
-      loads.finish(i, mine.place(later, i % each));
-      if ((i + 1) % each == 0) later.go_to(i + 1 < batch * each ? (i + 1) / each : first + batch);
+    for (int turn = 0; turn < batch; ++turn) {
+      WF_UNROLL
+      for (int i = 0; i < each; ++i) loads.finish(turn * each + i, mine.place(to, i));
+      to.go_to(turn + 1 < batch ? turn + 1 : first + batch);
     }
+  }
+}
+
+template <class Buffer>
+WF_INLINE void store_spread(const spread_items<Buffer>& mine, walker to) {
+  using item = typename Buffer::item;
+  WF_NO_UNROLL
+  for (int turn = 1; turn <= Buffer::run_items / Buffer::chunk_items; ++turn) {
+    WF_UNROLL
+    for (int i = 0; i < Buffer::chunk_items; ++i) {
+      const auto bits = Buffer::template load<hw::storage_of<item>>(mine.place(to, i));
+      if (mine.is_valid(to, i)) detail::store_item<item>(mine.address(to, i), bits);
+    }
+    to.go_to(turn);
+  }
+}
+
+template <bool Loads, class Buffer>
+WF_INLINE void move_spread(const walker& first, bool runs_down) {
+  if constexpr (Loads) {
+    load_spread(spread_items<Buffer>(runs_down), first);
+  } else {
+    store_spread(spread_items<Buffer>(runs_down), first);
   }
 }
 
