@@ -12,6 +12,7 @@ namespace bench::rows {
 template <class T>
 struct operands {
   wf::view<T> in, gradient, out, weight, bias, weight_gradient;
+  std::int64_t rows;
   bool is_backward;
 };
 
@@ -23,5 +24,10 @@ template <class T>
 void layer_norm(wf::gpu& on, const operands<T>& of);
 template <class T>
 void softmax(wf::gpu& on, const operands<T>& of);
+/// These two run only forward. The log-sums go to the first items of `out`.
+template <class T>
+void log_softmax(wf::gpu& on, const operands<T>& of);
+template <class T>
+void log_sum(wf::gpu& on, const operands<T>& of);
 
 }  // namespace bench::rows

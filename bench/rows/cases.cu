@@ -31,6 +31,7 @@ class row_trial final : public trial {
                   {in() + 2 * pitch_, {width}},
                   {(is_backward ? out() + pitch_ : in() + 2 * pitch_) + row_pitch_, {width}},
                   {out() + pitch_, {width}},
+                  rows,
                   is_backward} {
     fill();
   }
@@ -67,9 +68,10 @@ class row_trial final : public trial {
       const statistics measured = exact.measure(i / 32);
       if (i % 32 == 0) of_row[i / 32] = measured;
     });
-    for_each_index(on_.stream(), rows_ * width_, [=] __device__(std::int64_t i) {
-      const std::int64_t row = i / exact.width;
-      const double right = exact.result(of_row[row], row, i % exact.width);
+    const std::int64_t each = timed_.which == function::log_sum ? 1 : width_;
+    for_each_index(on_.stream(), rows_ * each, [=] __device__(std::int64_t i) {
+      const std::int64_t row = i / each;
+      const double right = exact.result(of_row[row], row, i % each);
       const bool is_share = exact.which == function::softmax;
       const double terms = is_share ? (exact.is_backward ? 1.0 / double(exact.width) : 0) : 1;
       if (!is_close(results[i], right, terms)) found->record(i);
@@ -126,12 +128,13 @@ void declare(const char* table, job<T> timed, bool is_backward, std::int64_t row
   const std::string name = std::string(timed.name) + (is_backward ? "_backward (" : " (") +
                            std::to_string(rows) + ", " + std::to_string(width) + ")";
   const int read = (is_backward ? 2 : 1) * int{sizeof(T)};
-  declare_case({table, name, type, {rows * width}, clock::gpu, read, sizeof(T)});
+  const int written = timed.which == function::log_sum ? 0 : int{sizeof(T)};
+  declare_case({table, name, type, {rows * width}, clock::gpu, read, written});
   add_contender(name, type, {"warpfold", "warpfold", role::ours}, [=](std::int64_t, void* stream) {
     return std::make_unique<row_trial<T>>(timed, is_backward, rows, width,
                                           static_cast<cudaStream_t>(stream));
   });
-  add_copy(name, type, read + sizeof(T));
+  add_copy(name, type, read + written);
 }
 
 template <class T>
@@ -139,17 +142,23 @@ void declare_all() {
   constexpr std::int64_t items = (std::int64_t{256} << 20) / sizeof(T);
   const job<T> jobs[] = {{"rms_norm", function::rms_norm, rms_norm<T>},
                          {"layer_norm", function::layer_norm, layer_norm<T>},
-                         {"softmax", function::softmax, softmax<T>}};
+                         {"softmax", function::softmax, softmax<T>},
+                         {"log_softmax", function::log_softmax, log_softmax<T>},
+                         {"logsumexp", function::log_sum, log_sum<T>}};
   for (const bool is_backward : {false, true}) {
     for (const job<T>& timed : jobs) {
-      for (const std::int64_t width :
-           {128, 768, 1024, 4096, 8192, 16384, 32768, 131072, 129, 1001, 4097, 50257}) {
+      if (is_backward && timed.which > function::softmax) continue;
+      for (const std::int64_t width : {128, 768, 1024, 4096, 8192, 16384, 32768, 128256, 131072,
+                                       151936, 129, 1001, 4097, 50257}) {
         declare(is_backward ? "Rows, backward" : "Rows, forward", timed, is_backward,
                 (items + width - 1) / width, width);
       }
     }
   }
   declare("Rows, forward", jobs[0], false, 16, 4096);
+  for (const std::int64_t width : {8, 21, 1 << 24}) {
+    declare("Rows, forward", jobs[2], false, items / width, width);
+  }
 }
 
 const at_load declared{[] {

@@ -6,7 +6,7 @@
 
 namespace bench::rows {
 
-enum class function { rms_norm, layer_norm, softmax };
+enum class function { rms_norm, layer_norm, softmax, log_softmax, log_sum };
 
 struct statistics {
   double center, scale, slope, offset;
@@ -34,7 +34,7 @@ struct reference {
     };
     const auto n = double(width);
     statistics of{};
-    if (which == function::softmax) {
+    if (which >= function::softmax) {
       of.scale = sum([&](auto i) { return is_backward ? g(row, i) * x(row, i) : exp(x(row, i)); });
       return of;
     }
@@ -56,6 +56,8 @@ struct reference {
     if (which == function::softmax) {
       return is_backward ? (g(row, i) - of.scale) * x(row, i) : exp(x(row, i)) / of.scale;
     }
+    if (which == function::log_softmax) return x(row, i) - log(of.scale);
+    if (which == function::log_sum) return log(of.scale);
     const double z = normalised(of, row, i);
     if (is_backward) return (g(row, i) * float(weight[i]) - of.offset - z * of.slope) * of.scale;
     return z * float(weight[i]) + (which == function::layer_norm ? float(bias[i]) : 0);

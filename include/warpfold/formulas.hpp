@@ -21,8 +21,9 @@ using named_formulas = formula_list<
     rms_norm_formula<Acc>, rms_norm_backward_formula<Acc>,
     rms_norm_formula<Acc, true>, rms_norm_backward_formula<Acc, true>,
     layer_norm_formula<Acc>, layer_norm_backward_formula<Acc>,
-    softmax_formula<Acc, false>, softmax_backward_formula<Acc, false>,
-    softmax_formula<Acc, true>, softmax_backward_formula<Acc, true>>;
+    softmax_formula<Acc>, softmax_backward_formula<Acc, false>,
+    log_softmax_formula<Acc>, softmax_backward_formula<Acc, true>,
+    exp_formula<Acc>>;
 // clang-format on
 
 }  // namespace warpfold::detail

@@ -35,15 +35,14 @@ WF_INLINE auto layer_norm_row(const Group& group, detail::int64_t width, Item it
 template <class Group, class Item, detail::if_group<Group> = 0>
 WF_INLINE auto softmax_row(const Group& group, detail::int64_t width, Item item) {
   using acc = typename detail::accumulator_of_row<Item>::type;
-  return detail::measure_row<detail::softmax_formula<acc, false>>(detail::scope_of(group), width,
-                                                                  item);
+  return detail::measure_row<detail::softmax_formula<acc>>(detail::scope_of(group), width, item);
 }
 
 template <class Group, class Item, detail::if_group<Group> = 0>
 WF_INLINE auto log_softmax_row(const Group& group, detail::int64_t width, Item item) {
   using acc = typename detail::accumulator_of_row<Item>::type;
-  return detail::measure_row<detail::softmax_formula<acc, true>>(detail::scope_of(group), width,
-                                                                 item);
+  return detail::measure_row<detail::log_softmax_formula<acc>>(detail::scope_of(group), width,
+                                                               item);
 }
 
 }  // namespace warpfold

@@ -86,13 +86,13 @@ WF_REPORTS status layer_norm(Backend&& on, const In& in, const Out& out,
 /// The output of a softmax or a log-softmax may have a wider type than its input.
 template <class Backend, class In, class Out, detail::if_backend<Backend> = 0>
 WF_REPORTS status softmax(Backend&& on, const In& in, const Out& out) {
-  using formula = detail::softmax_formula<detail::row_accumulator<Out>, false>;
+  using formula = detail::softmax_formula<detail::row_accumulator<Out>>;
   return detail::report(detail::call_rows<formula>(detail::inner(on), in, out));
 }
 
 template <class Backend, class In, class Out, detail::if_backend<Backend> = 0>
 WF_REPORTS status log_softmax(Backend&& on, const In& in, const Out& out) {
-  using formula = detail::softmax_formula<detail::row_accumulator<Out>, true>;
+  using formula = detail::log_softmax_formula<detail::row_accumulator<Out>>;
   return detail::report(detail::call_rows<formula>(detail::inner(on), in, out));
 }
 

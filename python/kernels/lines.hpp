@@ -5,3 +5,4 @@
 #include <warpfold/algorithm/axis/direct/kernel.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts.hpp>
 #include <warpfold/algorithm/axis/kernel.hpp>
+#include <warpfold/algorithm/axis/streaming_kernel.hpp>

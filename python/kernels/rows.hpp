@@ -4,4 +4,5 @@
 #include <kernels/items.hpp>
 #include <warpfold/algorithm/rows/direct_kernel.hpp>
 #include <warpfold/algorithm/rows/kernel.hpp>
+#include <warpfold/algorithm/rows/short_kernel.hpp>
 #include <warpfold/formulas.hpp>

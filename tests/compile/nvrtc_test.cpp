@@ -190,8 +190,8 @@ TEST(Nvrtc, CompilesTheRowKernels) {
 
 using namespace warpfold::detail;
 
-using backward = row_kernel<layer_norm_backward_formula<float>, float, float, float, false>;
-using direct = direct_row_kernel<softmax_formula<double, false>, double>;
+using backward = row_kernel<layer_norm_backward_formula<float>, float, float, float, row_kernel_kind::general>;
+using direct = direct_row_kernel<softmax_formula<double>, double>;
 
 __global__ void callers(float* x, int n) {
   x[n] = wf::rms_norm_row(wf::this_warp(), n, [=](long long i) { return x[i]; })(x[0], x[1]);

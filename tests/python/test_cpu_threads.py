@@ -144,6 +144,9 @@ LONG = {
     "along an axis": lambda x, out: wf.cummax(x, out=out),
     "by keys": lambda x, out: wf.cumsum(x, keys=x.view(np.int32), out=out),
     "one row": lambda x, out: wf.softmax(x, out=out),
+    "an inner axis": lambda x, out: wf.softmax(
+        x.reshape(-1, 64, 64), 1, out=out.reshape(-1, 64, 64)
+    ),
     "short rows": lambda x, out: wf.rms_norm(x.reshape(-1, 4), out=out.reshape(-1, 4)),
 }
 
@@ -168,7 +171,6 @@ def test_ctrl_c_ends_the_check_of_offsets_before_a_bad_last_one():
 
 
 COPYING = {
-    "an inner softmax": lambda x: wf.softmax(x.reshape(1024, -1), 0),
     "axes that do not flatten": lambda x: wf.cumsum(x.reshape(1024, -1).T),
     "a conversion": lambda x: wf.linear_recurrence(0.5, x.view(np.int32)),
     "the other byte order": lambda x: wf.sum(x.view(x.dtype.newbyteorder())),

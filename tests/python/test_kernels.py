@@ -9,6 +9,8 @@ from libraries import bfloat16
 
 import warpfold as wf
 from warpfold import _compiler, _core
+from warpfold._adapters import adapter_of
+from warpfold._ops._exp import exp
 
 
 def ones(dtype, *shape: int) -> np.ndarray:
@@ -34,6 +36,7 @@ SAMPLES = [
     (lambda: wf.logsumexp(ones("float16", 4, 4096), 1), "line_kernel"),
     (lambda: wf.mean(ones("float32", 64, 64).T), "part_totals_kernel"),
     (lambda: wf.cumsum(ones("int16", 64, 4096)[:, 1:]), "joined_form"),
+    (lambda: wf.logsumexp(ones(bfloat16, 4096, 1024), 1), "streaming_kernel"),
     (lambda: wf.cumargmin(ones("int8")), "index_formula"),
     (lambda: wf.linear_recurrence(0.5, ones(bfloat16)), "recurrence_formula"),
     (lambda: wf.cumsum(ones("uint8"), offsets=[0, 8]), "segments_by_offsets"),
@@ -46,9 +49,10 @@ SAMPLES = [
     (lambda: wf.reduce(ones("complex128", 4, 4), "a * b + a", 0), "whole_lines_kernel"),
     (lambda: wf.rms_norm(ones(bfloat16, 16, 4096)), "direct_row_kernel"),
     (lambda: wf.softmax(ones("float32", 1, 1 << 20)), "row_kernel"),
-    (lambda: wf.log_softmax(ones("float64", 3, 7)), "row_kernel"),
-    (lambda: wf.rms_norm(ones(bfloat16, 2, 7), ones(bfloat16, 7), weight_offset=1), "row_kernel"),
-    (lambda: wf.softmax(ones(bfloat16, 3, 8), dtype="float32"), "row_kernel"),
+    (lambda: wf.log_softmax(ones("float64", 3, 7)), "short_row_kernel"),
+    (lambda: wf.rms_norm(ones(bfloat16, 2, 17), ones(bfloat16, 17), weight_offset=1), "row_kernel"),
+    (lambda: wf.softmax(ones(bfloat16, 3, 24), dtype="float32"), "row_kernel"),
+    (lambda: exp(adapter_of(ones("float32")), ones("float32", 3, 33)), "exp_formula"),
     (lambda: wf.mean(ones("int8", 4, 4), 0), "mean_formula"),
     (lambda: wf.var(ones(bfloat16)), "var_formula"),
     (backward_of_a_norm, "partials"),

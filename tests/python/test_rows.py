@@ -1,5 +1,7 @@
 """The norms and softmaxes."""
 
+import tracemalloc
+
 import numpy as np
 import oracle
 import pytest
@@ -129,6 +131,51 @@ def test_a_row_does_not_depend_on_its_batch(library: Library, call):
     x = random_items(np.random.default_rng(0), (256, 4096), bfloat16)
     x[36] = np.nan
     assert_same_bits(library.get(call(library.put(x)))[37], library.get(call(library.put(x[37]))))
+
+
+@on_both_backends
+@pytest.mark.parametrize("call", [wf.softmax, wf.log_softmax])
+@pytest.mark.parametrize("shape", [(5, 3, 70), (2, 300, 40), (2, *[1] * 7, 9, 3)], ids=str)
+def test_an_inner_axis_has_the_bits_of_dense_rows_on_the_cpu(library: Library, call, shape):
+    x = (20 * np.random.default_rng(0).normal(size=shape)).astype(np.float32)
+    expected = call(x.swapaxes(-2, -1).copy()).swapaxes(-2, -1)
+    for layout in ("dense", "transposed", "spaced"):
+        given = library.lay_out(x, layout)
+        assert_same_bits(library.get(call(given, -2)), expected)
+        assert_same_bits(library.get(call(given, -2, out=given)), expected)
+
+
+def test_an_inner_axis_is_not_copied():
+    x = np.ones((64, 21, 1024), np.float32)
+    tracemalloc.start()
+    wf.softmax(x, 1, out=x)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < x.nbytes / 16
+
+
+@on_both_backends
+@pytest.mark.parametrize("item", ["float32", bfloat16, "float64"], ids=str)
+def test_softmaxes_and_log_sums_have_the_bits_of_the_cpu(library: Library, item):
+    random = np.random.default_rng(0)
+    for shape in [(70, 5), (9, 1000), (3, 151936), (1, 1_100_001), (2200, 1024)]:
+        x = (30 * random.normal(size=shape)).astype(item)
+        for call in (wf.softmax, wf.log_softmax, wf.logsumexp, wf.logcumsumexp):
+            assert_same_bits(library.get(call(library.put(x), 1)), call(x, 1))
+        doubled = np.concatenate([x[:, :1]] * 2, axis=1)
+        assert (library.get(wf.softmax(library.put(doubled))) == 0.5).all()
+
+
+@on_both_backends
+def test_norms_are_right_for_any_finite_row(library: Library):
+    found = library.get(wf.rms_norm(library.put(np.array([1e25, -1e25], np.float32))))
+    np.testing.assert_allclose(found, [1, -1], rtol=2e-7)
+    level = library.put(np.full(768, 684.87, np.float32))
+    assert not library.get(wf.layer_norm(level, eps=1e-6)).any()
+    x = (1e6 + np.random.default_rng(0).normal(size=(3, 1000))).astype(np.float32)
+    exact = x.astype(np.float64)
+    exact = (exact - exact.mean(1, keepdims=True)) / exact.std(1, keepdims=True)
+    np.testing.assert_allclose(library.get(wf.layer_norm(library.put(x), eps=0)), exact, atol=1e-6)
 
 
 @on_both_backends

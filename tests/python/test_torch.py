@@ -151,6 +151,20 @@ def test_gradients_that_only_the_dispatcher_can_read(call):
     assert torch.equal(batched[0], torch.stack(rows))
 
 
+@on_both_devices
+@pytest.mark.parametrize("call", [wf.logsumexp, wf.logcumsumexp, wf.softmax, wf.log_softmax])
+def test_gradients_have_no_exp_of_pytorchs_and_the_bits_of_the_cpu(device, call):
+    def gradient(x):
+        result = call(x.requires_grad_(), 0)
+        return torch.autograd.grad(result, x, result.detach())[0].cpu()
+
+    x = 9 * torch.randn(300, 7, generator=torch.Generator().manual_seed(0))
+    with torch.autograd.profiler.profile() as profile:
+        found = gradient(x.to(device, copy=True))
+    assert "aten::exp" not in {event.name for event in profile.function_events}
+    assert torch.equal(found, gradient(x))
+
+
 def operator_arguments(device: str) -> dict[str, tuple[object, ...]]:
     x, other, weight, state = leaves(device, (5, 4), (4, 5), (4,), (4, 4), dtype=torch.float32)
     other = other.detach().T.requires_grad_()
@@ -170,8 +184,9 @@ def operator_arguments(device: str) -> dict[str, tuple[object, ...]]:
         "add_rms_norm": (x, other, weight, 1e-6),
         "layer_norm": (x, weight, weight, 1e-5),
         "softmax": (x,),
-        "log_softmax": (other,),
-        "softmax_backward": (plain, plain),
+        "log_softmax": (other, None, 0),
+        "softmax_backward": (plain, plain, 0),
+        "exp": (other,),
         "rms_norm_backward": (plain, plain, plain, plain[0], 1e-6, True),
         "layer_norm_backward": (plain, plain, None, plain[0], 1e-5, False, True),
     }

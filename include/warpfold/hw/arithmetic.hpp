@@ -57,6 +57,30 @@ WF_INLINE bool is_beyond(Real a, Real b) {
   return !(Above ? a <= b : b <= a) && is_equal(b, b);
 }
 
+/// Item 0 or 1 of a pair of halves or bfloats.
+template <bool AreHalves>
+WF_INLINE float item_of_pair(uint32_t pair, int which) {
+  if (AreHalves) return half_to_float(uint16_t(pair >> 16 * which));
+  return bit_cast<float>(which == 0 ? pair << 16 : pair & 0xffff0000);
+}
+
+/// `larger` of each half of two pairs of halves or bfloats.
+template <bool AreHalves>
+WF_INLINE uint32_t larger_pair(uint32_t a, uint32_t b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (AreHalves) {
+    asm("max.f16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));
+  } else {
+    asm("max.bf16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));
+  }
+  return a;
+#else
+  const float low = larger(item_of_pair<AreHalves>(a, 0), item_of_pair<AreHalves>(b, 0));
+  const float high = larger(item_of_pair<AreHalves>(a, 1), item_of_pair<AreHalves>(b, 1));
+  return AreHalves ? to_halves(low, high) : to_bfloats(low, high);
+#endif
+}
+
 /// Whether this is a constant expression, which cannot use the operations above.
 WF_INLINE constexpr bool is_compile_time() { return __builtin_is_constant_evaluated(); }
 

@@ -49,6 +49,11 @@ template <class Math>
 inline constexpr bool is_complex_sum =
     is_operation<Math, operation::sum> && is_complex<typename Math::accumulator>;
 
+/// Whether `tree_of_items<Count>(item, first)` gives the tree of items that come straight from
+/// `lift`, more cheaply than `combine` does.
+template <class Math>
+inline constexpr bool has_tree_of_items = false;
+
 /// Whether some value changes no bit of any other. For a sum of floats that is -0, not the
 /// identity.
 template <class Math>

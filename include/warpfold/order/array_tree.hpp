@@ -28,6 +28,21 @@ WF_INLINE auto guard_for([[maybe_unused]] Valid valid) {
   }
 }
 
+/// tree_total, for items that come straight from `lift` or are padded.
+template <int Count, class Math, class Valid, class Item>
+WF_INLINE typename Math::value total_of_lifted(const Math& math, Valid valid, Item& item,
+                                               int first = 0) {
+  constexpr int most_in_registers = 32;
+  if constexpr (!has_tree_of_items<Math> || !stl::is_same_v<Valid, all_valid>) {
+    return tree_total<Count>(math, valid, item, first);
+  } else if constexpr (Count <= most_in_registers) {
+    return Math::template tree_of_items<Count>(item, first);
+  } else {
+    const auto left = total_of_lifted<Count / 2>(math, valid, item, first);
+    return math.combine(left, total_of_lifted<Count / 2>(math, valid, item, first + Count / 2));
+  }
+}
+
 /// The valid ones among `size` items that start at `first`.
 WF_INLINE all_valid valid_within(all_valid valid, int /*first*/, int /*size*/) { return valid; }
 WF_INLINE int valid_within(int valid, int first, int size) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <warpfold/op/in_range.hpp>
+#include <warpfold/order/array_tree.hpp>
 #include <warpfold/tile/byte_sums.hpp>
 
 namespace warpfold::detail {
@@ -67,7 +68,7 @@ WF_INLINE typename Math::value total_of_run(const Math& math, const Piece& in, i
   } else {
     if (!has_item(valid, 0)) return blank<value>();
     run_items<Math, Piece, Valid> items{{in, lane}};
-    return tree_total<Piece::run_items>(math, valid, items);
+    return total_of_lifted<Piece::run_items>(math, valid, items);
   }
 }
 

@@ -40,8 +40,8 @@ class named_row_kernels {
     }
   }
 
-  row_problem problem_of(const formula_call& call) const {
-    return {call, bytes_of(weight), tuned_type_among(every_type{}, item)};
+  row_problem problem_of(const formula_call& call, const row_needs& needs) const {
+    return {call, needs, bytes_of(weight), tuned_type_among(every_type{}, item)};
   }
 
   status fits_cluster(gpu_turn& on, const row_plan& plan, bool& fits) const {
@@ -49,6 +49,11 @@ class named_row_kernels {
     return {};
   }
   status launch(gpu_turn& on, const row_plan& plan) const {
+    if (plan.kernel == row_kernel_kind::short_rows) {
+      const std::string type = instance("short_row_kernel", formula_, spelling_of(item),
+                                        spelling_of(result), spelling_of(weight));
+      return on.launch(plan.shape, {"rows.hpp", type, {}}, plan.short_job);
+    }
     if (plan.kernel != row_kernel_kind::direct)
       return on.launch(plan.shape, name_for(plan), plan.job);
     const std::string type =
@@ -62,9 +67,11 @@ class named_row_kernels {
 
  private:
   kernel_name name_for(const row_plan& plan) const {
+    constexpr std::string_view kinds[] = {"row_kernel_kind::aligned", "row_kernel_kind::dense",
+                                          "row_kernel_kind::general"};
     return {"rows.hpp",
             instance("row_kernel", formula_, spelling_of(item), spelling_of(result),
-                     spelling_of(weight), spelling_of(plan.kernel == row_kernel_kind::aligned)),
+                     spelling_of(weight), kinds[int(plan.kernel)]),
             {}};
   }
 
@@ -89,7 +96,7 @@ status apply_to_rows(Backend& on, typed_call& call) {
     }
   }
   WF_DETAIL_TRY(check_rows(on, call));
-  const row_problem problem = kernels.problem_of(call);
+  const row_problem problem = kernels.problem_of(call, needs_of<Formula>);
   if constexpr (driver<Backend>::runs_kernels) {
     return launch_rows(on, problem, kernels);
   } else {

@@ -197,9 +197,6 @@ class Differentiator(Adapter):
     def where(self, condition: Array, if_true: Any, if_false: Any) -> Array: ...
 
     @abstractmethod
-    def exp(self, x: Array) -> Array: ...
-
-    @abstractmethod
     def roll(self, x: Array, shift: int, axis: int) -> Array: ...
 
     @abstractmethod

@@ -7,6 +7,7 @@ from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator
 from warpfold._arguments import axis_index
 from warpfold._operation import Gradients, Record, Results, Tangents
+from warpfold._ops._exp import exp
 from warpfold._ops._reductions import Reduction, ReductionArguments
 from warpfold._ops._scans import Scan, ScanArguments
 from warpfold._ops._sequences import Sequences
@@ -26,7 +27,7 @@ def recur(sequences: Sequences, gates: Array, inputs: Array) -> Array:
 
 def share_of(adapter: Differentiator, part: Array, whole: Array) -> Array:
     """exp(part - whole), and 0 for a masked item, where that could be NaN."""
-    return adapter.exp(adapter.where(part == -math.inf, -math.inf, part - whole))
+    return exp(adapter, adapter.where(part == -math.inf, -math.inf, part - whole))
 
 
 def _widened(adapter: Adapter, x: Array, incoming: Array) -> tuple[Array, Array]:

@@ -18,8 +18,8 @@ def cast_like(adapter: Differentiator, x: Array, like: Array) -> Array:
     return adapter.cast(x, adapter.dtype_of(like, "x"))
 
 
-def row_sums(adapter: Differentiator, x: Array) -> Array:
-    return SUM.call(adapter, SUM.arguments(x, x.ndim - 1))
+def row_sums(adapter: Differentiator, x: Array, axis: int = -1) -> Array:
+    return SUM.call(adapter, SUM.arguments(x, axis % x.ndim))
 
 
 def row_means(adapter: Differentiator, x: Array) -> Array:

@@ -1,20 +1,23 @@
 """What softmax and log-softmax share, which is all but their formula."""
 
+import math
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator
-from warpfold._arguments import axis_index, axis_or_dim, check_output
+from warpfold._arguments import MAX_RANK, axis_index, axis_or_dim, check_output, deliver
 from warpfold._core import DType
 from warpfold._operation import Gradients, Operation, Outline, Record, Results, Tangents, apply
+from warpfold._ops._exp import exp
 from warpfold._ops._row_steps import cast_like, row_sums, widened
-from warpfold._ops._rows import outline_of, read_rows, run_on_rows
+from warpfold._ops._rows import outline_of, read_rows
 
 
 class BackwardArguments(NamedTuple):
     y: Array
     gradient: Array
+    axis: int = -1
 
 
 class SoftmaxBackward(Operation[BackwardArguments]):
@@ -30,17 +33,17 @@ class SoftmaxBackward(Operation[BackwardArguments]):
         return (outline_of(adapter, given.y),)
 
     def run(self, adapter: Adapter, given: BackwardArguments, out: Array) -> Array:
-        y, gradient = given
+        y, gradient, axis = given
         of_x = adapter.empty_like(y)
-        apply(adapter, self.name, x=y, gradient=gradient, out=of_x)
+        apply(adapter, self.name, axis, x=y, gradient=gradient, out=of_x)
         return adapter.finish(of_x)
 
     def composed(self, adapter: Differentiator, given: BackwardArguments) -> Results:
         y, gradient = widened(adapter, given.y), widened(adapter, given.gradient)
         if self._is_log:
-            of_x = gradient - adapter.exp(y) * row_sums(adapter, gradient)
+            of_x = gradient - exp(adapter, y) * row_sums(adapter, gradient, given.axis)
         else:
-            of_x = y * (gradient - row_sums(adapter, y * gradient))
+            of_x = y * (gradient - row_sums(adapter, y * gradient, given.axis))
         return (cast_like(adapter, of_x, given.y),)
 
 
@@ -48,11 +51,10 @@ class Arguments(NamedTuple):
     x: Array
     dtype: DType | None = None
     """Of the result: that of x, or a wider one."""
+    axis: int = -1
 
 
 class Softmax(Operation[Arguments]):
-    """Over the last axis."""
-
     arguments = Arguments
 
     def __init__(self, function: str) -> None:
@@ -65,10 +67,10 @@ class Softmax(Operation[Arguments]):
         return (Outline(given.x.shape, dtype),)
 
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Array:
-        x, dtype = given
+        x, dtype, axis = given
         if out is None:
             out = adapter.empty_like(x, dtype)
-        apply(adapter, self.name, x=x, out=out)
+        apply(adapter, self.name, axis, x=x, out=out)
         return adapter.finish(out)
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
@@ -77,18 +79,19 @@ class Softmax(Operation[Arguments]):
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
-        of_x = self.backward.call(adapter, BackwardArguments(record.results["result"], *incoming))
+        backward = BackwardArguments(record.results["result"], incoming[0], record.given.axis)
+        of_x = self.backward.call(adapter, backward)
         return {"x": adapter.as_gradient_of(record.given.x.dtype, of_x)}
 
     def tangents(
         self, adapter: Differentiator, record: Record[Arguments], tangents: Tangents
     ) -> Results:
-        result = record.results["result"]
+        result, axis = record.results["result"], record.given.axis
         of_x = cast_like(adapter, tangents["x"], result)
         if not self._is_log:  # its Jacobian is symmetric
-            return self.backward.results(adapter, BackwardArguments(result, of_x))
-        shares, of_x = adapter.exp(widened(adapter, result)), widened(adapter, of_x)
-        return (cast_like(adapter, of_x - row_sums(adapter, shares * of_x), result),)
+            return self.backward.results(adapter, BackwardArguments(result, of_x, axis))
+        shares, of_x = exp(adapter, widened(adapter, result)), widened(adapter, of_x)
+        return (cast_like(adapter, of_x - row_sums(adapter, shares * of_x, axis), result),)
 
 
 def read_and_run(softmax: Softmax, x: Array, axis: Any, dim: Any, dtype: Any, out: Array) -> Array:
@@ -103,11 +106,12 @@ def read_and_run(softmax: Softmax, x: Array, axis: Any, dim: Any, dtype: Any, ou
             x = adapter.cast(x, dtype)
     elif item in _dtypes.SHORT_REALS and out is None and adapter.is_autocast(x):
         dtype = _dtypes.FLOAT32
-    result_dtype = item if dtype is None else dtype
-    if (type(axis) is int and axis == -1) or (axis := axis_index(axis, x.ndim)) == x.ndim - 1:
-        return run_on_rows(softmax, adapter, Arguments(x, dtype), result_dtype, out)
+    if type(axis) is not int or axis != -1:
+        axis = axis_index(axis, x.ndim) - x.ndim
     if out is not None:
-        check_output(adapter, out, x.shape, result_dtype, x)
-    given = Arguments(adapter.dense(x.swapaxes(axis, -1)), dtype)
-    result = run_on_rows(softmax, adapter, given, result_dtype, None).swapaxes(axis, -1)
-    return adapter.dense(result) if out is None else adapter.store(result, out)
+        check_output(adapter, out, x.shape, item if dtype is None else dtype, x)
+    if x.ndim <= MAX_RANK:
+        return softmax.call(adapter, Arguments(x, dtype, axis), out)
+    before, (length, *after) = x.shape[:axis], x.shape[axis:]
+    flat = adapter.reshape(x, (math.prod(before), length, math.prod(after)))
+    return deliver(adapter, softmax.call(adapter, Arguments(flat, dtype, 1)), x.shape, out)

@@ -15,8 +15,8 @@ def softmax(
 ) -> Array:
     """`exp(x) / sum(exp(x))`, with no overflow. An item of -inf gives 0.
 
-    Any axis but the last costs two copies. `out` may be `x`. The result has the bits of that of `x`
-    converted to `dtype`, and a wider `dtype` costs no copy.
+    `out` may be `x`. The result has the bits of that of `x` converted to `dtype`, and a wider
+    `dtype` costs no copy.
 
     >>> wf.softmax([[1000.0, -np.inf, 1000.0]])
     array([[0.5, 0. , 0.5]])

@@ -1,7 +1,14 @@
-// wf::log_add_exp against long double: by itself, along an axis, on a flat array and in a group.
+// wf::log_add_exp against long double and its oracle: by itself, along an axis, on a flat array and
+// in a group.
 #include <warpfold/group.hpp>
 
+#if defined(WF_TEST_TOOLKIT)
+#include <cuda_fp16.h>
+#endif
+
 #include "algorithm/axis/calls.hpp"
+#include "support/oracle_exponential.hpp"
+#include "support/oracle_order.hpp"
 
 namespace wf_test {
 namespace {
@@ -35,6 +42,82 @@ void expect_pairs_within(double epsilons) {
 TEST_F(LogAddExp, Pairs) {
   expect_pairs_within<float>(2);
   expect_pairs_within<double>(2);
+}
+
+TEST_F(LogAddExp, APairKeepsTheDigitsOfASmallResult) {
+  EXPECT_NEAR(wf::log_add_exp{}(0.0F, -50.0F), std::exp(-50.0), 1e-28);
+}
+
+/// Runs of items around every size at which the arithmetic changes, with gaps of every size.
+template <class Real>
+std::vector<Real> items_around(double middle, double spread, std::size_t count) {
+  random_source random(count);
+  std::vector<Real> items(count);
+  for (Real& item : items) item = Real(middle + spread * random.between(-1, 1));
+  std::fill_n(items.begin() + 64, 100, -std::numeric_limits<Real>::infinity());
+  std::fill_n(items.begin() + 200, 100, std::numeric_limits<Real>::lowest());
+  return items;
+}
+
+TEST_F(LogAddExp, ReductionsHaveTheBitsOfTheOracle) {
+  using stated = oracle::exponentials<double>;
+  constexpr std::int64_t count = 3001;
+  const buffer<double> result(1);
+  for (const double middle : {0.0, -0x1p42, 0x1p43 * std::log(2), 1e15, -0x1p61, 1e300}) {
+    for (const double spread : {3.0, 2000.0}) {
+      const std::vector<double> items = items_around<double>(middle, spread, count);
+      std::vector<stated::sum> terms(count);
+      std::transform(items.begin(), items.end(), terms.begin(), stated::term);
+      const stated::sum total = oracle::tree(stated::join, terms, 0, count);
+      const buffer<double> given(items);
+      wf::reduce(on, wf::view(given.data(), {1, count}), wf::view(result.data(), {1}), wf::axis(1),
+                 wf::log_add_exp{});
+      EXPECT_TRUE(result.holds({total.top + stated::excess(total)})) << middle << ", " << spread;
+    }
+  }
+}
+
+#if defined(WF_TEST_TOOLKIT)
+/// Enough rows for the streaming kernel, which are all the same one.
+TEST_F(LogAddExp, ManyAlignedRowsOf16BitItems) {
+  using stated = oracle::exponentials<float>;
+  for (const auto& [rows, width] : {std::pair{2113, 1056}, {710, 8224}}) {
+    std::vector<__half> items;
+    std::vector<stated::sum> terms;
+    for (const float item : items_around<float>(-20, 200, width)) {
+      items.push_back(__float2half(item));
+      terms.push_back(stated::term(__half2float(items.back())));
+    }
+    const stated::sum total =
+        stated::join(stated::term(178), oracle::tree(stated::join, terms, 0, width));
+    const buffer<__half> given(items);
+    const buffer<float> results(rows);
+    wf::reduce(on, wf::view(given.data(), {rows, width}, {0, 1}), wf::view(results.data(), {rows}),
+               wf::axis(1), wf::log_add_exp{}, 178.0F);
+    EXPECT_TRUE(results.holds(std::vector(rows, total.top + stated::excess(total)))) << width;
+  }
+}
+#endif
+
+TEST_F(LogAddExp, ScansHaveTheBitsOfTheOracle) {
+  using stated = oracle::exponentials<float>;
+  constexpr std::int64_t count = 9001;
+  for (const double middle : {0.0, -8192.0, 11356.0, 1e7, -0x1p32}) {
+    for (const double spread : {3.0, 600.0}) {
+      std::vector<float> items = items_around<float>(middle, spread, count);
+      const buffer<float> given(items);
+      wf::exclusive_scan(on, given.data(), given.data(), count, wf::log_add_exp{});
+      const std::vector<float> found = given.read();
+      std::vector<stated::sum> terms(count);
+      std::transform(items.begin(), items.end(), terms.begin(), stated::term);
+      terms = oracle::prefixes<stated::sum>(stated::join, terms, {});
+      for (std::size_t i = 1; i < count; ++i) {
+        const stated::sum& before = terms[i - 1];
+        ASSERT_EQ(found[i], before.top + stated::excess(before))
+            << middle << ", " << spread << ", " << i;
+      }
+    }
+  }
 }
 
 TEST_F(LogAddExp, ScanAlongAnAxis) {

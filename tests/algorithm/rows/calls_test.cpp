@@ -34,7 +34,7 @@ struct operands {
   }
   testing::AssertionResult has_output(const oracle::rows::problem& given) {
     expected = oracle::rows::solve(given);
-    return agree(out.read(), expected.out, expected.tolerance);
+    return agree(out.read(), expected.out);
   }
 
   matrix x{{2, 3, 10}, 1}, g{{2, 3, 10}, 2}, r{{2, 3, 10}, 3}, out{{2, 3, 10}, 4},
@@ -211,6 +211,56 @@ TEST_F(RowCalls, Width3584WithAResidual) {
   asked.has_residual = true;
   for (const subject& tested : subjects) {
     if (tested.which == function::rms_norm) check(tested, asked);
+  }
+}
+
+TEST_F(RowCalls, NormsOfRowsThatOverflowOrHaveNoVariance) {
+  matrix x({2}, 1);
+  for (const double size : {1e25, 3e38, 1e-30, 1e-44}) {
+    x.write({size, -size});
+    wf::rms_norm(on, x.view(), x.view(), wf::epsilon(0));
+    EXPECT_TRUE(agree(x.read(), {1, -1}, {2e-7, 2e-7})) << size;
+  }
+  matrix level({768}, 1);
+  for (const double item : {684.87, 0.1, 3e38}) {
+    level.write(values(768, item));
+    wf::layer_norm(on, level.view(), level.view(), wf::epsilon(1e-6));
+    EXPECT_TRUE(agree(level.read(), values(768, 0))) << item;
+  }
+}
+
+/// Floats are checked against the same steps in double, where these rows are ordinary.
+TEST(RowOracle, RescuedRowsAreRight) {
+  constexpr std::size_t width = 77;
+  const values noise = random_items(width, format::f64, 1, -1, 1);
+  const std::pair<double, double> means_and_spreads[] = {{0, 1e19},    {0, 3e38},     {2e38, 1e38},
+                                                         {1e30, 1e23}, {1e4, 1e-3},   {-3e6, 200},
+                                                         {0, 1e-23},   {1e-30, 1e-36}};
+  for (const auto& [mean, spread] : means_and_spreads) {
+    for (const int variant : {0, 1, 2, 3}) {
+      const function which = variant < 2 ? function::rms_norm : function::layer_norm;
+      oracle::rows::problem given{which,
+                                  variant % 2 != 0,
+                                  format::f32,
+                                  format::f32,
+                                  1,
+                                  width,
+                                  0,
+                                  noise,
+                                  random_items(width, format::f32, 2, -1e3, 1e3),
+                                  {},
+                                  {},
+                                  {}};
+      for (double& x : given.x) x = float(mean + spread * x);
+      if (spread < 1) given.gradient = random_items(width, format::f32, 2, -1, 1);
+      const values found = oracle::rows::solve(given).out;
+      given.item = given.result = format::f64;
+      const values right = oracle::rows::solve(given).out;
+      double largest = 0;
+      for (const double y : right) largest = std::max(largest, std::abs(y));
+      EXPECT_TRUE(agree(found, right, values(width, 1e-6 * largest)))
+          << variant << ": " << mean << ", " << spread;
+    }
   }
 }
 

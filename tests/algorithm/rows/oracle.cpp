@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
-#include "support/oracle_numbers.hpp"
+#include "support/oracle_exponential.hpp"
 #include "support/oracle_order.hpp"
 
 namespace oracle::rows {
@@ -27,31 +28,92 @@ Real tree_sum(std::size_t count, const Term& term) {
   return tree_sum(terms);
 }
 
+template <class Real, class Term>
+Real tree_mean(std::size_t count, const Term& term) {
+  return tree_sum<Real>(count, term) / Real(count);
+}
+
+/// A row's z, and what its gradient needs.
+template <class Real>
+struct measures {
+  std::vector<Real> z;
+  Real slope, scale;
+};
+
+/// For a row that is measured again after `prescale` has multiplied it.
+template <class Real>
+measures<Real> rescue(std::vector<Real> x, const std::vector<Real>& h, Real prescale, bool centers,
+                      Real epsilon) {
+  const auto mean = [&](const auto& term) { return tree_mean<Real>(x.size(), term); };
+  Real center = 0;
+  const auto d = [&](std::size_t i) {
+    return centers ? std::fma(x[i], prescale, -center) : x[i] * prescale;
+  };
+  for (int pass = 0; centers && pass < 2; ++pass) center += mean(d);
+  const Real rest = centers ? mean(d) : 0;
+  const Real squares = mean([&](std::size_t i) { return d(i) * d(i); });
+  const Real products = mean([&](std::size_t i) { return h[i] * d(i); });
+  if (centers && squares == 0) center /= std::exchange(prescale, Real{1});
+  const Real scale = 1 / std::sqrt(settled(squares - settled(rest * rest)) +
+                                   settled(epsilon * prescale * prescale));
+  const Real shift = (0 - rest) * scale;
+  measures<Real> found{x, settled(products * scale), scale * prescale};
+  if (centers) found.slope += settled(mean([&](std::size_t i) { return h[i]; }) * shift);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    found.z[i] = centers                      ? std::fma(d(i), scale, shift)
+                 : std::isnormal(found.scale) ? x[i] * found.scale
+                                              : d(i) * scale;
+  }
+  return found;
+}
+
+template <class Real>
+measures<Real> measure(const std::vector<Real>& x, const std::vector<Real>& h, bool centers,
+                       bool is_backward, Real epsilon) {
+  const auto mean = [&](const auto& term) { return tree_mean<Real>(x.size(), term); };
+  const Real center = centers ? mean([&](std::size_t i) { return x[i]; }) : 0;
+  const auto d = [&](std::size_t i) { return x[i] - center; };
+  const Real variance = mean([&](std::size_t i) { return d(i) * d(i); });
+  const Real products = mean([&](std::size_t i) { return h[i] * d(i); });
+
+  const auto power = [](int of_float, int of_double) {
+    return std::ldexp(Real{1}, sizeof(Real) == 4 ? of_float : of_double);
+  };
+  const bool products_overflow =
+      is_backward && !std::isfinite(products) && variance >= power(100, 996);
+  const bool is_level = variance == 0 && std::abs(center) > Real(0x1p-20);
+  if (!std::isfinite(variance) || products_overflow)
+    return rescue(x, h, power(-88, -536), centers, epsilon);
+  if (variance + epsilon < power(-120, -1016) && !is_level)
+    return rescue(x, h, power(100, 996), centers, epsilon);
+  if (variance != 0 && variance < (center / 4096) * (center / 4096))
+    return rescue(x, h, Real{1}, centers, epsilon);
+
+  const Real scale = 1 / std::sqrt(variance + epsilon);
+  measures<Real> found{x, products * scale, scale};
+  for (std::size_t i = 0; i < x.size(); ++i) found.z[i] = d(i) * scale;
+  return found;
+}
+
 /// Returns the normalised row.
 template <class Real>
 std::vector<Real> solve_norm_row(const problem& given, std::size_t first, answer& found) {
   const std::size_t n = given.width;
   const bool centers = given.which == function::layer_norm;
-  const auto mean = [&](const auto& term) { return tree_sum<Real>(n, term) / Real(n); };
   const auto weighted = [&](Real x, std::size_t i) {
     return given.weight.empty() ? x : settled(x * Real(given.weight[i]));
   };
 
-  std::vector<Real> d(n);
+  std::vector<Real> x(n);
+  std::vector<Real> h(n);
   for (std::size_t i = 0; i < n; ++i) {
-    d[i] = Real(given.x[first + i]);
+    x[i] = Real(given.x[first + i]);
+    if (given.is_backward) h[i] = weighted(Real(given.gradient[first + i]), i);
     if (given.is_backward || given.residual.empty()) continue;
-    d[i] = Real(rounded(d[i] + Real(given.residual[first + i]), given.item));
-    found.sum.push_back(d[i]);
+    x[i] = Real(rounded(x[i] + Real(given.residual[first + i]), given.item));
+    found.sum.push_back(x[i]);
   }
-  if (centers) {
-    const Real center = mean([&](std::size_t i) { return d[i]; });
-    for (Real& x : d) x -= center;
-  }
-  const Real scale =
-      1 / std::sqrt(mean([&](std::size_t i) { return d[i] * d[i]; }) + Real(given.epsilon));
-  std::vector<Real> z = d;
-  for (Real& x : z) x *= scale;
+  const auto [z, slope, scale] = measure(x, h, centers, given.is_backward, Real(given.epsilon));
 
   if (!given.is_backward) {
     for (std::size_t i = 0; i < n; ++i) {
@@ -60,11 +122,9 @@ std::vector<Real> solve_norm_row(const problem& given, std::size_t first, answer
     }
     return z;
   }
-  const auto h = [&](std::size_t i) { return weighted(Real(given.gradient[first + i]), i); };
-  const Real slope = mean([&](std::size_t i) { return h(i) * d[i]; }) * scale;
-  const Real offset = mean(h);
+  const Real offset = tree_sum(h) / Real(n);
   for (std::size_t i = 0; i < n; ++i) {
-    Real dx = settled(((centers ? h(i) - offset : h(i)) - settled(z[i] * slope)) * scale);
+    Real dx = settled(((centers ? h[i] - offset : h[i]) - settled(z[i] * slope)) * scale);
     if (!given.residual.empty()) dx += Real(given.residual[first + i]);
     found.out.push_back(rounded(dx, given.item));
   }
@@ -85,7 +145,6 @@ void solve_norm(const problem& given, answer& found) {
   }
 }
 
-/// It has no exponential, so its bits are fixed.
 template <class Real>
 void solve_softmax_backward_row(const problem& given, std::size_t first, answer& found) {
   const auto y = [&](std::size_t i) { return Real(given.x[first + i]); };
@@ -96,18 +155,44 @@ void solve_softmax_backward_row(const problem& given, std::size_t first, answer&
   }
 }
 
+template <class Real>
+void solve_exponential_row(const problem& given, std::size_t first, answer& found) {
+  using exponential = exponentials<Real>;
+  const std::size_t n = given.width;
+  const std::vector<Real> x(&given.x[first], &given.x[first] + n);
+  const auto expect = [&](const auto& result) {
+    for (std::size_t i = 0; i < n; ++i) found.out.push_back(rounded(result(i), given.result));
+  };
+  if (given.is_backward) {
+    const auto g = [&](std::size_t i) { return Real(given.gradient[first + i]); };
+    const Real sum = tree_sum<Real>(n, g);
+    expect([&](std::size_t i) { return g(i) - settled(exponential::exp(x[i]) * sum); });
+  } else if (given.which == function::softmax) {
+    const Real peak = *std::max_element(x.begin(), x.end());
+    const auto term = [&](std::size_t i) { return exponential::exp(x[i] - peak); };
+    const Real reciprocal = 1 / tree_sum<Real>(n, term);
+    expect([&](std::size_t i) { return term(i) * reciprocal; });
+  } else {
+    std::vector<typename exponential::sum> terms(n);
+    std::transform(x.begin(), x.end(), terms.begin(), exponential::term);
+    const auto total = tree(exponential::join, terms, 0, n);
+    const Real excess = std::isinf(total.top) ? NAN : exponential::excess(total);
+    expect([&](std::size_t i) { return (x[i] - total.top) - excess; });
+  }
+}
+
 /// In long double. Each result may be off by some roundings of the accumulator, which grow with the
 /// exponent, and by one of the result.
-void solve_exponential_row(const problem& given, std::size_t first, answer& found) {
+void bound_exponential_row(const problem& given, std::size_t first, answer& found) {
   const double* const x = &given.x[first];
   const format accumulator = given.result == format::f64 ? format::f64 : format::f32;
   const long double unit = std::ldexp(1.0L, -digits_of(accumulator));
   const auto expect = [&](long double exact, long double roundings) {
     const long double of_item = std::ldexp(std::abs(exact), -digits_of(given.result));
     const long double underflow =
-        std::ldexp(1.0L, least_exponent(accumulator)) +
+        std::ldexp(8 * unit, least_exponent(accumulator)) +
         std::ldexp(1.0L, least_exponent(given.result) - digits_of(given.result));
-    found.out.push_back(double(exact));
+    found.exact.push_back(double(exact));
     found.tolerance.push_back(double(
         roundings * unit + 2 * of_item * (given.result == format::f64) + of_item + underflow));
   };
@@ -146,7 +231,8 @@ answer solve_in(const problem& given) {
     if (given.which == function::softmax && given.is_backward) {
       solve_softmax_backward_row<Real>(given, first, found);
     } else {
-      solve_exponential_row(given, first, found);
+      solve_exponential_row<Real>(given, first, found);
+      bound_exponential_row(given, first, found);
     }
   }
   return found;

@@ -32,7 +32,8 @@ struct problem {
 
 struct answer {
   values out, sum, weight_gradient, bias_gradient;
-  values tolerance;  ///< for each of `out`; empty if the bits are fixed
+  /// Of a function with an exponential: the true values, and how far `out` may be from each.
+  values exact, tolerance;
 };
 
 answer solve(const problem& given);

@@ -18,7 +18,15 @@ forced_plan small_slices(int most_slices, int tiles = 2) {
   plan.wish.most_slices = most_slices;
   plan.wish.prefetch_bytes = 1 << 10;
   plan.wish.stages_weights = most_slices != 4;
+  plan.wish.busy_blocks = 0;
   plan.device.max_shared_bytes = 24 << 10;
+  return plan;
+}
+
+forced_plan in_pieces() {
+  forced_plan plan = small_slices(1);
+  plan.wish.busy_blocks = 1;
+  plan.device.multiprocessors = 12;
   return plan;
 }
 
@@ -145,6 +153,82 @@ TEST_F(Rows, SpecialValuesStayInTheirRows) {
   }
 }
 
+/// Among ordinary rows: huge and tiny ones, level ones, and some whose spread is lost beside their
+/// mean. For a softmax they have every size of item and of gap.
+void make_rows_extreme(values& x, std::size_t width, format item) {
+  const bool is_double = item == format::f64;
+  const double huge = item == format::half ? 1e4 : (is_double ? 2e307 : 4e37);
+  const double tiny = item == format::half ? 1e-6 : (is_double ? 1e-310 : 1e-39);
+  const double step = std::ldexp(1, oracle::rows::digits_of(item));
+  const std::pair<double, double> means_and_spreads[] = {
+      {0, 1},  {0, huge},  {0, tiny},  {684.87, 0},       {huge, 0},           {-huge, huge / step},
+      {0, 90}, {11356, 9}, {step, 20}, {-256 * step, 90}, {0, std::sqrt(huge)}};
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const auto& [mean, spread] = means_and_spreads[i / width % std::size(means_and_spreads)];
+    x[i] = oracle::rows::rounded(mean + spread * x[i], item);
+  }
+}
+
+TEST_F(Rows, ExtremeRowsInEveryKernel) {
+  for (const subject& tested : subjects) {
+    if (tested.is_backward && !tested.is_norm()) continue;
+    const auto check_at = [&](std::int64_t width, const std::optional<forced_plan>& plan) {
+      trial asked{{11, width}};
+      asked.epsilon = width % 2 == 0 ? 1e-5 : 0;
+      asked.is_in_place = true;
+      asked.plan = plan;
+      asked.adjust = [&](values& x) { make_rows_extreme(x, width, tested.item); };
+      check(tested, asked);
+    };
+    const std::int64_t items = tested.chunk_items();
+    for (const std::int64_t width : {std::int64_t{7}, 40 * items, 40 * items + 1})
+      check_at(width, {});
+    check_at(200 * items, forced_plan{{1, 512, 256, 2}});
+    check_at(300 * items + 1, small_slices(4));
+    check_at(300 * items, small_slices(1));
+    check_at(300 * items + 1, in_pieces());
+  }
+}
+
+TEST_F(Rows, AThreadForEachRow) {
+  for (const subject& tested : subjects) {
+    if (tested.is_backward && tested.is_norm()) continue;
+    for (const std::int64_t width : {2, 8, 21, 64, 127}) {
+      trial asked{{2, 35, width}};
+      asked.plan = forced_plan{{1, 128, 64, 1}};
+      asked.plan->wish.short_width = 128;
+      check(tested, asked);
+      asked.in = {{35 * width, 1, 35}};
+      asked.out = {{35 * (width + 4), width + 4, 1}, std::size_t(width % 3)};
+      check(tested, asked);
+      std::swap(asked.in, asked.out);
+      check(tested, asked);
+    }
+  }
+}
+
+TEST_F(Rows, RowsThatLieAcross) {
+  for (const subject& tested : subjects) {
+    for (const std::int64_t width : {std::int64_t{150}, 270 * tested.chunk_items() + 1}) {
+      const std::int64_t inner = width == 150 ? 18 : 3;
+      trial asked{{2, inner, width}};
+      asked.has_residual = true;
+      asked.in = asked.residual = {{inner * width, 1, inner}};
+      check(tested, asked);
+      asked.out = asked.gradient = {{1, 2, 2 * inner}};
+      check(tested, asked);
+    }
+  }
+}
+
+TEST_F(Rows, SlicesOfAnyNumberOfSections) {
+  for (const subject& tested : subjects) {
+    trial asked{{3, 1100 * tested.chunk_items() + int{tested.is_backward}}};
+    asked.plan = forced_plan{{1, 512, 256, 1}};
+    check(tested, asked);
+  }
+}
+
 TEST_F(Rows, MaskedItemsGetTheirGradientUnchanged) {
   trial asked{{2, 30}};
   asked.adjust = [](values& x) { x[4] = x[59] = -infinity; };
@@ -192,14 +276,17 @@ TEST_F(Rows, RandomLayoutsOptionsAndPlansGiveTheSameBits) {
           {power(1, 3), power(128, 3), power(32, 4), power(1, 4), power(1, 3), power(1, 4), 512}};
       asked.plan->wish.stages_weights = source.one_in(2);
       asked.plan->wish.goes_direct = source.one_in(4);
+      asked.plan->wish.short_width = source.one_in(2) ? 128 : 0;
+      asked.plan->wish.busy_blocks = int(source.below(2));
       asked.plan->device.max_shared_bytes = std::size_t(power(24 << 10, 3));
       EXPECT_TRUE(agree(check(tested, asked), by_default)) << "in round " << round;
     }
   }
 }
 
-TEST_F(Brief, SubWarpsBlocksClustersAndRounds) {
+TEST_F(Brief, ThreadsSubWarpsBlocksClustersRoundsAndPieces) {
   for (const subject& tested : subjects) {
+    check(tested, {{40, 5}});
     const std::int64_t items = tested.chunk_items();
     for (const int odd : {0, 1}) {
       trial asked{{11, 5 * items + odd}};
@@ -215,6 +302,9 @@ TEST_F(Brief, SubWarpsBlocksClustersAndRounds) {
       check(tested, asked);
       asked.shape = {2, 1400 * items + odd};
       asked.plan = small_slices(1 + odd);
+      check(tested, asked);
+      asked.plan = in_pieces();
+      asked.in = asked.out = odd == 0 ? layout{} : layout{{1, 2}};
       check(tested, asked);
     }
   }

@@ -26,7 +26,8 @@ wf::status run(Backend& on, detail::formula_call& call,
           std::min(allowed.device.max_shared_bytes, real.max_shared_bytes);
       if (real.architecture < 90) allowed.wish.most_slices = 1;
       detail::row_plan plan;
-      const detail::row_problem problem(call, sizeof(Weight), detail::tuned_type::none);
+      const detail::row_problem problem(call, detail::needs_of<Formula>, sizeof(Weight),
+                                        detail::tuned_type::none);
       WF_DETAIL_TRY(detail::plan_rows(problem, allowed.device, allowed.wish, plan));
       return detail::launch_planned_rows(on, plan,
                                          detail::row_kernels<Formula, Item, Result, Weight>{});

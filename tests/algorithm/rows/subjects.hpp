@@ -20,7 +20,8 @@ using formula_of = std::tuple_element_t<
     2 * std::min(int(Which), 2) + int{Backward},
     std::tuple<wf::detail::rms_norm_formula<Acc>, wf::detail::rms_norm_backward_formula<Acc>,
                wf::detail::layer_norm_formula<Acc>, wf::detail::layer_norm_backward_formula<Acc>,
-               wf::detail::softmax_formula<Acc, Logarithm>,
+               std::conditional_t<Logarithm, wf::detail::log_softmax_formula<Acc>,
+                                  wf::detail::softmax_formula<Acc>>,
                wf::detail::softmax_backward_formula<Acc, Logarithm>>>;
 
 }  // namespace wf_test::rows

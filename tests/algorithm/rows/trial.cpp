@@ -196,7 +196,10 @@ values check(const subject& tested, const trial& asked) {
   EXPECT_TRUE(outcome.ok()) << outcome.message();
   const oracle::rows::answer expected = oracle::rows::solve(given);
   values results = out.read();
-  EXPECT_TRUE(agree(results, expected.out, expected.tolerance));
+  EXPECT_TRUE(agree(results, expected.out));
+  if (!expected.exact.empty()) {
+    EXPECT_TRUE(agree(results, expected.exact, expected.tolerance));
+  }
   check_if_given(call, "sum", sum, expected.sum);
   check_if_given(call, "weight_gradient", weight_gradient, expected.weight_gradient);
   check_if_given(call, "bias_gradient", bias_gradient, expected.bias_gradient);

@@ -135,15 +135,7 @@ TEST(TuningTable, EveryRowPolicyCanLaunchOnEveryDevice) {
     follow(any_row_policy(source), wish);
     row_plan plan;
     ASSERT_EQ(plan_rows(problem, device, wish, plan).message(), "") << round;
-    ASSERT_EQ(check_blocks(plan.shape, device).message(), "") << round;
-    ASSERT_EQ(check_grid(plan.shape.grid, plan.shape.cluster).message(), "") << round;
-    ASSERT_LE(int(volume(plan.shape.block)), problem.needs.max_threads()) << round;
-    ASSERT_EQ(volume(plan.shape.block) % 32, 0U) << round;
-    const row_layout& layout = plan.job.layout;
-    ASSERT_GE(int64_t{layout.section_items} * layout.sections * layout.slices * layout.rounds,
-              problem.operands.length);
-    ASSERT_TRUE(layout.slices * layout.rounds == 1 || is_power_of_two(layout.sections)) << round;
-    ASSERT_TRUE(layout.rounds == 1 || is_power_of_two(layout.slices)) << round;
+    ASSERT_NO_FATAL_FAILURE(expect_sound_plan(problem, device, plan)) << round;
   }
 }
 

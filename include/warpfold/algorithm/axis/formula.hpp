@@ -41,6 +41,7 @@ struct line_formula {
   static constexpr int run_bytes = short_run_bytes;
   /// A run is unrolled, and this limits the bytes of its values, for the sake of compile time.
   static constexpr int run_value_bytes = 256;
+  static constexpr int reduced_run_scale = 1;  ///< of that limit, in a reduction
 };
 
 // What wf::cpu may assume of a formula. These are not members, since a map of it would inherit
@@ -51,6 +52,11 @@ inline constexpr bool only_lifts_input = false;
 /// Whether its results depend on the folded values alone, and its lift on no sequence's ends.
 template <class Formula>
 inline constexpr bool ignores_sequences = false;
+
+template <class Formula>
+WF_HOST_DEVICE constexpr int run_value_bytes_of(line_kind kind) {
+  return Formula::run_value_bytes * (kind == line_kind::reduce ? Formula::reduced_run_scale : 1);
+}
 
 template <int K, class At>
 WF_INLINE auto value_at(const At& at) {
@@ -72,9 +78,12 @@ struct line_form {
   static constexpr operand array = Formula::declared.arrays[K];
   static constexpr line_kind kind = Kind;
   static constexpr bool is_joined = false;
-  static constexpr line_sizes sizes{Formula::declared,         Kind,
-                                    {{int{sizeof(Types)}...}}, sizeof(value),
-                                    Formula::run_value_bytes,  Formula::run_bytes};
+  static constexpr line_sizes sizes{Formula::declared,
+                                    Kind,
+                                    {{int{sizeof(Types)}...}},
+                                    sizeof(value),
+                                    run_value_bytes_of<Formula>(Kind),
+                                    Formula::run_bytes};
   static constexpr bool sees_later_items = Formula::declared.has_later_neighbour();
   using inputs = operands_in<sizes.inputs>;
   using item_outputs = operands_in<sizes.outputs>;

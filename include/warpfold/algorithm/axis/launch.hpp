@@ -5,6 +5,7 @@
 #include <warpfold/algorithm/axis/direct/plan.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts.hpp>
 #include <warpfold/algorithm/axis/plan.hpp>
+#include <warpfold/algorithm/axis/streaming_kernel.hpp>
 #include <warpfold/algorithm/axis/tuning.hpp>
 #include <warpfold/algorithm/launch_tiles.hpp>
 
@@ -23,6 +24,11 @@ struct by_threads {
                                                                           : "single_part_kernel";
   template <class Form>
   using of = direct_line_kernel<Form, Work>;
+};
+struct by_streaming {
+  static constexpr const char* name = "streaming_kernel";
+  template <class Form>
+  using of = streaming_kernel<Form>;
 };
 struct by_row_parts {
   static constexpr const char* name = "row_parts_kernel";
@@ -43,7 +49,7 @@ line_sizes sizes_of(const formula_call& call, const declaration& declared, size_
           call.kind,
           item_bytes,
           sizeof(typename Formula::math::value),
-          Formula::run_value_bytes,
+          run_value_bytes_of<Formula>(call.kind),
           Formula::run_bytes};
 }
 
@@ -83,6 +89,42 @@ status launch_row_parts(Backend& on, const formula_call& call, const line_fold<F
   WF_DETAIL_TRY(launch(by_row_parts{}, parts.shape, row_parts_job<Formula>{parts.schedule, fold}));
   return launch(by_part_totals{}, boxes.shape,
                 job_of<of_totals>(boxes, {fold.init, fold.op, {fold.formula, call.length()}}));
+}
+
+/// Returns false unless the call is a plain reduction of enough aligned rows of 16-bit items.
+template <class Value>
+bool plan_streaming(const formula_call& call, const line_set& lines, const device_traits& device,
+                    streaming_job<Value>& job, launch_shape& shape) {
+  const line_array& in = lines.arrays[main_input];
+  const line_array& out = lines.arrays[main_output];
+  const bool is_plain = call.kind == line_kind::reduce && call.input().item_bytes == 2 &&
+                        !lines.has_offsets() && lines.joined.count == 0 && lines.extents[1] == 1 &&
+                        !lines.has_any(operand_list<fold_operands::init, fold_operands::total>{});
+  const bool is_aligned = in.along == 2 &&
+                          (in.origin | uint64_t(in.across[0])) % hw::chunk_bytes == 0 &&
+                          2 * lines.length % (job.run_chunks * hw::chunk_bytes) == 0;
+  if (!is_plain || !is_aligned || lines.length < 1024 || lines.length > 1 << 30 ||
+      lines.extents[0] > 1 << 30)
+    return false;
+
+  job = {in.origin,
+         out.origin,
+         in.across[0],
+         out.across[0],
+         lines.extents[0],
+         int(2 * lines.length / hw::chunk_bytes),
+         hw::warp_size * job.run_chunks * job.step_runs,
+         job.init};
+  const auto warps = [&] { return covering(job.row_chunks, job.warp_chunks); };
+  // Longer shares have less overhead, as long as there are many more than fit at once.
+  while (warps() > job.max_warps ||
+         (warps() > 1 && job.rows * warps() >= 256 * device.multiprocessors)) {
+    job.warp_chunks *= 2;
+  }
+  const int rows = warps() == 1 ? 4 : 1;
+  shape = {unsigned((job.rows + rows - 1) / rows),
+           {hw::warp_size, unsigned(warps()), unsigned(rows)}};
+  return job.rows * warps() >= 16 * device.multiprocessors;
 }
 
 /// A set of the kinds of call that a caller of launch_lines may make. Only their kernels, and the
@@ -129,6 +171,15 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
     direct_plan<row_parts_schedule> parts;
     if (plan_row_parts(call, lines, sizes, parts))
       return launch_row_parts(on, call, fold, parts, launch);
+  }
+  if constexpr ((Calls & along_one_axis) != 0 &&
+                stl::is_same_v<Formula, fold_formula<log_sum_math<float>>>) {
+    streaming_job<typename Formula::math::value> job{};
+    job.init = fold.init;
+    launch_shape shape;
+    if (!asks_for_boxes(chosen) && plan_streaming(call, lines, device, job, shape)) {
+      return launch(by_streaming{}, shape, job);
+    }
   }
   if constexpr (Calls != 0) {
     direct_plan<direct_schedule> plan;

@@ -6,6 +6,7 @@
 
 #include <warpfold/algorithm/axis/box.hpp>
 #include <warpfold/algorithm/axis/buffer.hpp>
+#include <warpfold/order/array_tree.hpp>
 #include <warpfold/order/register_counter.hpp>
 #include <warpfold/tile/windows.hpp>
 
@@ -168,7 +169,7 @@ struct line_run {
   template <class Valid = all_valid>
   WF_INLINE value total(const math& op, Valid valid = {}) const {
     run_items_of<Form, Valid> items(line, slot, first);
-    return tree_total<stl::is_same_v<Valid, all_valid> ? Count : Count / 2>(op, valid, items);
+    return total_of_lifted<stl::is_same_v<Valid, all_valid> ? Count : Count / 2>(op, valid, items);
   }
 
   /// What came of taking a run whole.

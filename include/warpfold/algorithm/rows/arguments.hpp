@@ -5,6 +5,7 @@
 #include <warpfold/algorithm/rows/direct_kernel.hpp>
 #include <warpfold/algorithm/rows/kernel.hpp>
 #include <warpfold/algorithm/rows/launch.hpp>
+#include <warpfold/algorithm/rows/short_kernel.hpp>
 #include <warpfold/runtime/arrays/options.hpp>
 
 namespace warpfold::detail {
@@ -12,14 +13,18 @@ namespace warpfold::detail {
 /// The Kernels of launch.hpp.
 template <class Formula, class Item, class Result, class Weight>
 struct row_kernels {
-  using aligned = row_kernel<Formula, Item, Result, Weight, true>;
-  using general = row_kernel<Formula, Item, Result, Weight, false>;
+  using aligned = row_kernel<Formula, Item, Result, Weight, row_kernel_kind::aligned>;
+  using dense = row_kernel<Formula, Item, Result, Weight, row_kernel_kind::dense>;
+  using general = row_kernel<Formula, Item, Result, Weight, row_kernel_kind::general>;
 
   template <class Backend>
   static status fits_cluster(Backend& on, const row_plan& plan, bool& fits) {
+    using its = driver<Backend>;
     return plan.kernel == row_kernel_kind::aligned
-               ? driver<Backend>::template fits_cluster<aligned>(on, plan.shape, fits)
-               : driver<Backend>::template fits_cluster<general>(on, plan.shape, fits);
+               ? its::template fits_cluster<aligned>(on, plan.shape, fits)
+           : plan.kernel == row_kernel_kind::dense
+               ? its::template fits_cluster<dense>(on, plan.shape, fits)
+               : its::template fits_cluster<general>(on, plan.shape, fits);
   }
 
   template <class Backend>
@@ -30,9 +35,16 @@ struct row_kernels {
                                        direct_row_kernel<Formula, Item, Weight>{plan.direct_job});
       }
     }
-    return plan.kernel == row_kernel_kind::aligned
-               ? driver<Backend>::launch(on, plan.shape, aligned{plan.job})
-               : driver<Backend>::launch(on, plan.shape, general{plan.job});
+    if constexpr (needs_of<Formula>.column_results == 0) {
+      if (plan.kernel == row_kernel_kind::short_rows) {
+        return driver<Backend>::launch(
+            on, plan.shape, short_row_kernel<Formula, Item, Result, Weight>{plan.short_job});
+      }
+    }
+    using its = driver<Backend>;
+    return plan.kernel == row_kernel_kind::aligned ? its::launch(on, plan.shape, aligned{plan.job})
+           : plan.kernel == row_kernel_kind::dense ? its::launch(on, plan.shape, dense{plan.job})
+                                                   : its::launch(on, plan.shape, general{plan.job});
   }
 
   template <class Backend>
@@ -49,7 +61,8 @@ struct row_kernels {
 template <class Formula, class Item, class Result, class Weight, class Backend>
 status run_rows(Backend& on, formula_call& call) {
   WF_DETAIL_TRY(check_rows(on, call));
-  [[maybe_unused]] const row_problem problem(call, sizeof(Weight), tuned_type_of<Item>());
+  [[maybe_unused]] const row_problem problem(call, needs_of<Formula>, sizeof(Weight),
+                                             tuned_type_of<Item>());
   if constexpr (driver<Backend>::runs_kernels) {
     return launch_rows(on, problem, row_kernels<Formula, Item, Result, Weight>{});
   } else if constexpr (hw::device_pass) {

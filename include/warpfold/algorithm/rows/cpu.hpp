@@ -2,8 +2,7 @@
 #pragma once
 
 #include <warpfold/algorithm/rows/cpu_strips.hpp>
-#include <warpfold/algorithm/rows/problem.hpp>
-#include <warpfold/order/cpu.hpp>
+#include <warpfold/order/array_tree.hpp>
 #include <warpfold/runtime/cpu/team.hpp>
 
 namespace warpfold::detail::on_cpu {
@@ -14,105 +13,268 @@ class row_runner {
   using acc = typename Formula::accumulator;
 
   row_runner(const row_problem& problem, const row_codecs<acc>& codecs)
-      : operands_(problem.operands), codecs_(codecs), keeps_(problem.column_sums != 0) {}
+      : problem_(problem), operands_(problem.operands), codecs_(codecs) {}
 
   status run(team& workers) const {
     if (operands_.length == 0) return {};
+    const bool keeps = problem_.column_sums != 0;  // every row's statistics
     const int64_t busy = operands_.rows * operands_.length / (8 * task_items);
     const auto members = int(clamped<int64_t>(busy, 1, workers.threads()));
-    if (members > 1 || keeps_) {
-      WF_DETAIL_TRY(
-          workers.prepare(members, keeps_ ? size_t(operands_.rows) * sizeof(Formula) : 0));
+    if (members > 1 || keeps) {
+      WF_DETAIL_TRY(workers.prepare(members, keeps ? size_t(operands_.rows) * sizeof(Formula) : 0));
     }
-    const auto task_rows = greater<int64_t>(task_items / operands_.length, 1);
     auto* const kept = workers.scratch<Formula>();
     if constexpr (needs.column_results != 0) {
       // Before any result, which may overwrite an input.
-      if (keeps_) {
-        for_each(workers, members, operands_.rows, task_rows,
-                 [&](strip& at, int64_t row) { kept[row] = measure(at, row); });
-        for_each(workers, members, (operands_.length - 1) / task_columns + 1, 1,
+      if (keeps) {
+        for_each_strip(workers, members, [&](strip& at, int64_t row) {
+          alignas(64) statistics of_lane{};
+          measure(at, of_lane);
+          for (int lane = 0; lane < at.rows(); ++lane) kept[row + lane] = of_lane.get(lane);
+        });
+        for_each(workers, members, (operands_.length - 1) / task_columns + 1, false,
                  [&](strip& at, int64_t i) { total_columns(at, i * task_columns, kept); });
       }
     }
-    for_each(workers, members, operands_.rows, task_rows, [&](strip& at, int64_t row) {
-      [[maybe_unused]] const Formula statistics = keeps_ ? kept[row] : measure(at, row);
-      if constexpr (needs.writes_items) {
-        for (int64_t first = 0; first < operands_.length; first += strip_items) {
-          at.load(row, first);
-          at.write_results(statistics);
-        }
+    for_each_strip(workers, members, [&](strip& at, int64_t row) {
+      alignas(64) statistics of_lane;
+      of_lane.fill({});
+      if (needs.column_results != 0 && keeps) {
+        for (int lane = 0; lane < at.rows(); ++lane) of_lane.set(lane, kept[row + lane]);
+      } else {
+        measure(at, of_lane);
       }
+      if constexpr (needs.writes_items) write_results(at, of_lane);
     });
     return {};
   }
 
  private:
-  using strip = row_strip<Formula>;
+  using strip = row_strip<acc>;
+  using statistics = value_group<Formula, acc>;  ///< a lane for each row of a strip
   static constexpr row_needs needs = needs_of<Formula>;
   static constexpr int64_t task_items = 1 << 14;
-  static constexpr int task_columns = 64;
+  static constexpr int task_columns = 2 * group_items;
 
   template <class Work>
-  void for_each(team& workers, int members, int64_t count, int64_t each, const Work& work) const {
-    tile_queue queue((count + each - 1) / each);
+  void for_each(team& workers, int members, int64_t tasks, bool is_across, const Work& work) const {
+    tile_queue queue(tasks);
     workers.share(members, queue, [&](int /*member*/) {
-      strip at(operands_, codecs_, pacer(workers.watched_by()));
-      for (int64_t task = 0; queue.claim(task);) {
-        for (int64_t i = task * each; i < lesser(count, (task + 1) * each); ++i) work(at, i);
+      strip at(problem_, codecs_, pacer(workers.watched_by()), is_across);
+      for (int64_t task = 0; queue.claim(task);) work(at, task);
+    });
+  }
+
+  /// The shortest rows go across, and those whose neighbours are nearer than their own items.
+  template <class Work>
+  void for_each_strip(team& workers, int members, const Work& work) const {
+    const bool is_across = (operands_.length <= 12 && operands_.rows > operands_.length) ||
+                           (problem_.lies_across && operands_.extents[0] >= 8);
+    const int rows = strip::most_rows(operands_.length, is_across);
+    const int64_t task_rows = rows * greater<int64_t>(task_items / rows / operands_.length, 1);
+    for_each(workers, members, (operands_.rows + task_rows - 1) / task_rows, is_across,
+             [&](strip& at, int64_t task) {
+               const int64_t last = lesser(operands_.rows, (task + 1) * task_rows);
+               for (int64_t row = task * task_rows; row < last; row += rows) {
+                 at.go_to_rows(row, int(lesser<int64_t>(last - row, rows)));
+                 work(at, row);
+               }
+             });
+  }
+
+  bool has(int k) const { return k >= 0 && operands_.arrays[k].is_given(); }
+
+  void load(strip& at, int64_t first, bool with_weights) const {
+    if (at.load(first, with_weights) && has(Formula::rounded_sum)) {
+      at.add(Formula::addend, main_input);
+      at.round_input();
+    }
+  }
+
+  /// Calls `visit(formula, item, line, group, lane)` for each lane of each group of the strip.
+  template <bool Prefetches, class Visit, int... K>
+  static void for_each_item(const strip_view<acc>& given, const statistics& of_lane,
+                            const Visit& visitor, operand_list<K...> /*inputs*/) {
+    hw::with_widest_vectors([&] {
+      // Copies, which no store in the loop can change.
+      const Visit visit = visitor;
+      const int64_t first_column = given.first_column;
+      const int groups = given.groups;
+      const bool is_across = given.is_across;
+      alignas(64) statistics of_line;
+      const statistics* const formulas = is_across ? &of_lane : &of_line;
+      for (int line = 0; line < given.lines; ++line) {
+        if (!is_across) of_line.fill(of_lane.get(line));
+        const acc* from[max_operands];
+        ((from[K] = given.values[K] + line * given.pitches[K]), ...);
+        for (int group = 0; group < groups; ++group) {
+          if (Prefetches) given.prefetch(line, group);
+          WF_INDEPENDENT
+          for (int lane = 0; lane < group_items; ++lane) {
+            const int index = group * group_items + lane;
+            acc values[max_operands];
+            ((values[K] = from[K][index]), ...);
+            const row_item<acc> item{values, 1, first_column + (is_across ? line : index)};
+            visit(formulas->get(lane), item, line, group, lane);
+          }
+        }
+      }
+    });
+  }
+  using item_inputs = operands_in<needs.inputs>;
+  using all_inputs = operands_in<needs.inputs | Formula::declared.inputs(per::column)>;
+
+  /// Calls `change(formula, lane, row)` for each row of the strip.
+  template <class Change>
+  void update(const strip& at, statistics& of_lane, const Change& given) const {
+    constexpr bool has_arrays_per_line =
+        Formula::declared.inputs(per::line) != 0 || Formula::declared.outputs(per::line) != 0;
+    hw::with_vectors([&] {
+      const Change change = given;
+      const auto scalars = detail::bit_cast<array<double, max_scalars>>(operands_.scalars);
+      const int64_t width = operands_.length;
+      const int rows = at.rows();
+      statistics* const formulas = &of_lane;
+      WF_INDEPENDENT
+      for (int lane = 0; lane < rows; ++lane) {
+        array<uintptr_t, max_operands> starts;
+        if (has_arrays_per_line) starts = at.starts_of(lane);
+        Formula formula = formulas->get(lane);
+        change(formula, lane, whole_row<acc>{width, scalars.at, starts.at});
+        formulas->set(lane, formula);
       }
     });
   }
 
   template <class Pass>
-  void fold(Pass pass, strip& at, int64_t row, Formula& statistics) const {
+  using math_of = lanewise_math<pass_math_of<Formula, Pass>>;
+  template <class Pass>
+  using term_buffers = typename math_of<Pass>::value[2][strip::slots / group_items];
+
+  /// Returns the group of `terms` that has the totals of the strip from that column.
+  template <class Pass>
+  [[gnu::noinline]] auto* total_strip(Pass pass, strip& at, int64_t first,
+                                      const statistics& of_lane, term_buffers<Pass>& terms) const {
     using math = pass_math_of<Formula, Pass>;
-    block_totals<math> blocks;
-    typename math::value terms[strip_items];
-    for (int64_t first = 0; first < operands_.length; first += strip_items) {
-      at.load(row, first);
-      const int count = at.size();
-      for (int i = 0; i < count; ++i) terms[i] = statistics.terms(pass, at[i]);
-      blocks.append(math{}, tree_in_place(math{}, terms, count), first / strip_items);
-    }
-    statistics.take(pass, blocks.take_tree(math{}), at.row());
+    load(at, first, needs.is_backward);
+    const strip_view<acc>& view = at.view();
+    // The last pass has the most arithmetic, behind which memory can work.
+    constexpr bool prefetches = stl::is_same_v<Pass, last_pass_of<Formula>>;
+    if (prefetches) at.look_ahead();
+    const auto keep = [pass, to = terms[0], groups = view.groups, valid = view.valid](
+                          const Formula& formula, const row_item<acc>& item, int line, int group,
+                          int lane) {
+      const bool is_valid = group * group_items + lane < valid;
+      to[line * groups + group].set(lane, padded<math>(formula.terms(pass, item), is_valid));
+    };
+    for_each_item<prefetches>(view, of_lane, keep,
+                              stl::conditional_t<needs.is_backward, all_inputs, item_inputs>{});
+    return view.is_across ? math_of<Pass>::total_across(terms[0], view.lines)
+                          : math_of<Pass>::total_along(terms[0], terms[1], view.lines, view.groups);
   }
 
-  Formula measure(strip& at, int64_t row) const {
-    Formula statistics{};
-    at.load(row, 0);
-    statistics.start(at.row());
-    fold(first_pass{}, at, row, statistics);
-    if constexpr (Formula::passes > 1) fold(second_pass{}, at, row, statistics);
-    statistics.finish(at.row());
-    return statistics;
+  /// After the last ordinary pass, `is_rescued` has 1 for each row that needs a rescue.
+  template <class Pass>
+  void make_pass(Pass pass, strip& at, statistics& of_lane, acc* is_rescued = nullptr) const {
+    alignas(64) term_buffers<Pass> terms;
+    auto* const totals = total_strip(pass, at, 0, of_lane, terms);
+    if (operands_.length > at.most_columns()) {
+      const math_of<Pass> math{at.rows()};
+      block_totals<math_of<Pass>> blocks;
+      blocks.append(math, *totals, 0);
+      for (int64_t index = 1; index * at.most_columns() < operands_.length; ++index) {
+        blocks.append(math, *total_strip(pass, at, index * at.most_columns(), of_lane, terms),
+                      index);
+      }
+      *totals = blocks.take_tree(math);
+    }
+    update(at, of_lane, [=](Formula& formula, int lane, const whole_row<acc>& row) {
+      formula.take(pass, totals->get(lane), row);
+      if constexpr (Formula::rescue_passes != 0 && stl::is_same_v<Pass, last_pass_of<Formula>>) {
+        is_rescued[lane] = formula.needs_rescue(totals->get(lane), row) ? 1 : 0;
+      }
+    });
+  }
+
+  /// The rows that need none take part, and are put back afterwards.
+  void rescue(strip& at, statistics& of_lane, const acc* is_rescued) const {
+    unsigned_like<acc> any = 0;
+    for (int lane = 0; lane < group_items; ++lane) any |= words::bits_of(is_rescued[lane]);
+    if (any == 0) return;
+    const statistics before = of_lane;
+    for (rescue_pass pass{0}; pass.index < Formula::rescue_passes; ++pass.index) {
+      make_pass(pass, at, of_lane);
+    }
+    for (int lane = 0; lane < at.rows(); ++lane) {
+      if (is_rescued[lane] == 0) of_lane.set(lane, before.get(lane));
+    }
+  }
+
+  [[gnu::noinline]] void measure(strip& at, statistics& of_lane) const {
+    update(at, of_lane,
+           [](Formula& formula, int /*lane*/, const auto& row) { formula.start(row); });
+    if constexpr (Formula::passes == 2) make_pass(first_pass{}, at, of_lane);
+    if constexpr (Formula::passes != 0) {
+      acc is_rescued[group_items] = {};
+      make_pass(last_pass_of<Formula>{}, at, of_lane, is_rescued);
+      if constexpr (Formula::rescue_passes != 0) rescue(at, of_lane, is_rescued);
+    }
+    if constexpr (Formula::declared.outputs(per::line) != 0) {
+      update(at, of_lane,
+             [](Formula& formula, int /*lane*/, const auto& row) { formula.finish(row); });
+    }
+  }
+
+  void write_results(strip& at, const statistics& of_lane) const {
+    const strip_view<acc>& view = at.view();
+    for (int64_t first = 0; first < operands_.length; first += at.most_columns()) {
+      load(at, first, true);
+      const auto write = [to = view.values[main_output], pitch = view.pitches[main_output]](
+                             const Formula& formula, const row_item<acc>& item, int line, int group,
+                             int lane) {
+        to[line * pitch + group * group_items + lane] = formula.result(item);
+      };
+      for_each_item<false>(view, of_lane, write, all_inputs{});
+      if (has(Formula::rounded_sum)) {
+        at.write(Formula::rounded_sum, main_input);
+      } else if (has(Formula::addend)) {
+        at.add(Formula::addend, main_output);
+      }
+      at.write(main_output, main_output);
+    }
   }
 
   void total_columns(strip& at, int64_t first, const Formula* of_row) const {
     using math = sums_math<acc, needs.column_results * task_columns>;
     block_totals<math> blocks;
     typename math::value totals{};
+    const auto keep = [to = totals.at](const Formula& formula, const row_item<acc>& item,
+                                       int /*line*/, int group, int lane) {
+      const auto terms = formula.column_terms(item);
+      for (int j = 0; j < terms.size(); ++j)
+        to[j * task_columns + group * group_items + lane] = terms[j];
+    };
+    alignas(64) statistics of_lane{};
     for (int64_t row = 0; row < operands_.rows; ++row) {
-      at.load(row, first, task_columns);
-      for (int i = 0; i < at.size(); ++i) {
-        const auto terms = of_row[row].column_terms(at[i]);
-        for (int j = 0; j < terms.size(); ++j) totals[j * task_columns + i] = terms[j];
-      }
+      at.go_to_rows(row, 1);
+      at.load(first, true, task_columns);
+      of_lane.set(0, of_row[row]);
+      for_each_item<false>(at.view(), of_lane, keep, all_inputs{});
       blocks.append(math{}, totals, row);
     }
     if (operands_.rows != 0) totals = blocks.take_tree(math{});
     for (int j = 0; j < needs.column_results; ++j) {
       const row_array& to = operands_.arrays[needs.first_column_result + j];
       if (!to.is_given()) continue;
-      codecs_.weight.write(to.origin + uintptr_t(first * to.along), to.along,
-                           int(lesser<int64_t>(operands_.length - first, task_columns)),
+      const auto columns = int(lesser<int64_t>(operands_.length - first, task_columns));
+      codecs_.weight.write({to.origin + uintptr_t(first * to.along), to.along, 0, columns, 1, 0},
                            &totals[j * task_columns]);
     }
   }
 
+  const row_problem& problem_;
   const row_operands& operands_;
   row_codecs<acc> codecs_;
-  bool keeps_;  ///< whether every row's statistics are kept, for the sums down the columns
 };
 
 }  // namespace warpfold::detail::on_cpu

@@ -1,32 +1,82 @@
-// Strips of a row, as accumulators. Only their codecs know an item's type, so each further type
+// Strips of rows, as accumulators. Only their codecs know an item's type, so each further type
 // costs little to compile.
 #pragma once
 
-#include <warpfold/algorithm/rows/job.hpp>
+#include <initializer_list>
+#include <warpfold/algorithm/rows/cpu_groups.hpp>
+#include <warpfold/algorithm/rows/problem.hpp>
+#include <warpfold/hw/host/halves.hpp>
 #include <warpfold/runtime/cpu/watcher.hpp>
 
 namespace warpfold::detail::on_cpu {
 
-constexpr int strip_items = 256;
+/// Some lines of evenly spaced items in memory, and the distance between their accumulators.
+struct item_grid {
+  uintptr_t first;
+  int64_t item_stride, line_stride;
+  int items, lines, pitch;
+};
 
 /// Reads and writes one type of item.
 template <class Acc>
 struct strip_codec {
-  void (*read)(uintptr_t first, int64_t stride, int count, Acc* to);
-  void (*write)(uintptr_t first, int64_t stride, int count, const Acc* from);
+  bool is_accumulator;
+  void (*read)(const item_grid& from, Acc* to);
+  void (*write)(const item_grid& to, Acc* from);
 
   template <class T>
   static strip_codec of() {
-    return {[](uintptr_t first, int64_t stride, int count, Acc* to) {
-              for (int i = 0; i < count; ++i, first += uintptr_t(stride)) {
-                to[i] = detail::convert<Acc>(load_item<T>(first));
-              }
-            },
-            [](uintptr_t first, int64_t stride, int count, const Acc* from) {
-              for (int i = 0; i < count; ++i, first += uintptr_t(stride)) {
-                store_item<T>(first, detail::convert<T>(from[i]));
-              }
-            }};
+    return {std::is_same_v<T, Acc>, move<T, true>, move<T, false>};
+  }
+
+ private:
+  template <class T, bool Reads>
+  static void move_line(char* items, int64_t stride, int count, Acc* wide, int pitch) {
+    WF_INDEPENDENT
+    for (int i = 0; i < count; ++i) {
+      unsigned_like<T> bits;
+      if constexpr (Reads) {
+        hw::copy_bytes(&bits, items + i * stride, sizeof bits);
+        wide[i * pitch] = detail::convert<Acc>(detail::bit_cast<T>(bits));
+      } else {
+        bits = detail::bit_cast<decltype(bits)>(detail::convert<T>(wide[i * pitch]));
+        hw::copy_bytes(items + i * stride, &bits, sizeof bits);
+      }
+    }
+  }
+
+  template <class T, bool Reads>
+  static void move_dense(char* items, int count, Acc* wide) {
+    int done = 0;
+    if constexpr (std::is_same_v<T, __half> && std::is_same_v<Acc, float>) {
+      char* const floats = reinterpret_cast<char*>(wide);
+      done = hw::convert_some_halves<Reads>(Reads ? items : floats, Reads ? floats : items, count);
+    }
+    move_line<T, Reads>(items + done * sizeof(T), sizeof(T), count - done, wide + done, 1);
+  }
+
+  template <class T, bool Reads>
+  static void move(const item_grid& given, Acc* wide) {
+    const item_grid grid = given;
+    char* const items = hw::global_pointer<char>(grid.first);
+    if (grid.item_stride == sizeof(T)) {
+      hw::with_widest_vectors([&] {
+        for (int line = 0; line < grid.lines; ++line) {
+          move_dense<T, Reads>(items + line * grid.line_stride, grid.items,
+                               wide + line * grid.pitch);
+        }
+      });
+    } else if (grid.line_stride == sizeof(T) && grid.lines >= 16) {  // in the order of memory
+      for (int i = 0; i < grid.items; ++i) {
+        move_line<T, Reads>(items + i * grid.item_stride, sizeof(T), grid.lines, wide + i,
+                            grid.pitch);
+      }
+    } else {
+      for (int line = 0; line < grid.lines; ++line) {
+        move_line<T, Reads>(items + line * grid.line_stride, grid.item_stride, grid.items,
+                            wide + line * grid.pitch, 1);
+      }
+    }
   }
 };
 
@@ -35,79 +85,187 @@ struct row_codecs {
   strip_codec<Acc> item, result, weight;
 };
 
-/// Up to strip_items columns of one row of every array.
-template <class Formula>
+/// Where the values of a strip lie: some lines, each of whole groups.
+template <class Acc>
+struct strip_view {
+  Acc* values[max_operands];
+  int64_t pitches[max_operands];
+  int64_t first_column;
+  int lines, groups;  ///< the groups of each line
+  int valid;          ///< items of each line
+  bool is_across;
+  item_grid next[2];  ///< roughly the next strip, of the main input and output
+
+  void prefetch(int line, int group) const {
+    for (const item_grid& grid : next) {
+      const uintptr_t at =
+          grid.first + uintptr_t(line * grid.line_stride + group * group_items * grid.item_stride);
+      hw::prefetch_on_host(at);
+      hw::prefetch_on_host(at + uintptr_t(group_items / 2 * grid.item_stride));
+    }
+  }
+};
+
+/// Some columns of up to a group of rows, of every array. Its lines are rows, or across rows they
+/// are columns, with a lane for each row.
+template <class Acc>
 class row_strip {
  public:
-  using acc = typename Formula::accumulator;
+  static constexpr int slots = 8192 / sizeof(Acc);
 
-  row_strip(const row_operands& operands, const row_codecs<acc>& codecs, pacer pace)
-      : operands_(operands), codecs_(codecs), pace_(pace) {
-    for (int k = first_weight; k < first_weight + needs.weights; ++k) {
-      for (int i = 0; i < strip_items; ++i) values(k)[i] = operands.arrays[k].absent;
+  row_strip(const row_problem& problem, const row_codecs<Acc>& codecs, pacer pace, bool is_across)
+      : problem_(problem), operands_(problem.operands), codecs_(codecs), pace_(pace) {
+    view_.is_across = is_across;
+    // Lanes with no item are computed too, from whatever they hold.
+    const auto rows =
+        int(clamped<int64_t>(operands_.rows, 1, most_rows(operands_.length, is_across)));
+    const auto columns = int(lesser<int64_t>(operands_.length, most_columns()));
+    const int used = is_across ? columns * group_items : rows * round_up(columns, group_items);
+    for (int k = 0; k < max_operands; ++k) {
+      if (!is_in(problem.needs.inputs | weights(), k)) continue;
+      for (int i = 0; i < used; ++i) buffer(k)[i] = operands_.arrays[k].absent;
     }
   }
 
-  int size() const { return size_; }
-  row_item<acc> operator[](int i) const { return {values_ + i, strip_items, first_ + i}; }
-  whole_row<acc> row() const { return {operands_.length, operands_.scalars, starts_.at}; }
+  static int most_rows(int64_t width, bool is_across) {
+    if (is_across) return group_items;
+    return lesser(slots / round_up(int(lesser<int64_t>(width, slots)), group_items), group_items);
+  }
+  int most_columns() const { return view_.is_across ? slots / group_items : slots; }
+  int rows() const { return rows_; }
+  const strip_view<Acc>& view() const { return view_; }
 
-  /// Does nothing if the strip is there already.
-  void load(int64_t row, int64_t first, int most = strip_items) {
-    if (row == row_ && first == first_) return;
-    pace_.step();
-    const bool moves_along = first != first_;
-    if (row != row_) starts_ = operands_.starts_of(row, all_operands<Formula>{});
-    row_ = row;
-    first_ = first;
-    size_ = int(lesser<int64_t>(operands_.length - first, most));
-    read(codecs_.item, operands_in<needs.inputs>{});
-    if (moves_along) read(codecs_.weight, operands_in<Formula::declared.inputs(per::column)>{});
-    if (has(Formula::rounded_sum)) {
-      add_addend(values(main_input));
-      const auto as_items = reinterpret_cast<uintptr_t>(values(Formula::rounded_sum));
-      codecs_.item.write(as_items, sizeof(acc), size_, values(main_input));
-      codecs_.item.read(as_items, sizeof(acc), size_, values(main_input));
+  array<uintptr_t, max_operands> starts_of(int lane) const {
+    return operands_.starts_of(row_ + lane, operands_in<(1U << max_operands) - 1>{});
+  }
+
+  void go_to_rows(int64_t first, int count) {
+    row_ = first;
+    rows_ = count;
+    items_at_ = -1;
+    // Rows are evenly spaced only within the innermost dimension.
+    const int64_t extent = operands_.extents[0];
+    runs_ = 0;
+    for (int lane = 0; lane < count; lane += run_[runs_++].rows) {
+      const int64_t left = operands_.dimensions == 1 ? count : extent - (first + lane) % extent;
+      run_[runs_].starts = starts_of(lane);
+      run_[runs_].rows = int(lesser<int64_t>(count - lane, left));
     }
   }
 
-  void write_results(const Formula& statistics) {
-    acc results[strip_items];
-    for (int i = 0; i < size_; ++i) results[i] = statistics.result((*this)[i]);
-    if (has(Formula::rounded_sum)) {
-      codecs_.item.write(address(Formula::rounded_sum), along(Formula::rounded_sum), size_,
-                         values(main_input));
-    } else if (has(Formula::addend)) {
-      add_addend(results);
+  /// Returns false if the arrays per item were there already.
+  bool load(int64_t first, bool with_weights, int most = slots) {
+    const bool is_new = first != items_at_;
+    if (is_new) load_items(first, most);
+    if (with_weights && first != weights_at_) load_weights();
+    return is_new;
+  }
+
+  void look_ahead() {
+    const bool is_long = !view_.is_across && operands_.length > slots;
+    for (const int k : {main_input, main_output}) {
+      const row_array& of = operands_.arrays[k];
+      view_.next[k] = grid_of(k, 0, rows_);
+      view_.next[k].first += uintptr_t(is_long ? slots * of.along : rows_ * of.across[0]);
     }
-    codecs_.result.write(address(main_output), along(main_output), size_, results);
+  }
+
+  /// Adds the addend to the values of array k.
+  void add(int addend, int k) {
+    hw::with_vectors([to = buffer(k), from = buffer(addend), count = filled()] {
+      WF_INDEPENDENT
+      for (int i = 0; i < count; ++i) to[i] = hw::add(to[i], from[i]);
+    });
+  }
+  void round_input() {
+    const item_grid spare{reinterpret_cast<uintptr_t>(buffer(main_output)),
+                          int64_t(problem_.item_bytes),
+                          0,
+                          filled(),
+                          1,
+                          0};
+    codecs_.item.write(spare, buffer(main_input));
+    codecs_.item.read(spare, buffer(main_input));
+  }
+
+  /// Writes the values of array `from` to array k.
+  void write(int k, int from) {
+    if (view_.values[from] != buffer(from)) return;
+    move(k, (k == main_output ? codecs_.result : codecs_.item).write, buffer(from));
   }
 
  private:
-  static constexpr row_needs needs = needs_of<Formula>;
-  static constexpr int count = Formula::declared.count();
+  struct run {
+    array<uintptr_t, max_operands> starts;
+    int rows;
+  };
 
-  bool has(int k) const { return k >= 0 && operands_.arrays[k].is_given(); }
-  acc* values(int k) { return values_ + k * strip_items; }
+  unsigned weights() const { return ((1U << problem_.needs.weights) - 1) << first_weight; }
+  int pitch() const { return view_.groups * group_items; }
+  int filled() const { return view_.lines * pitch(); }
+  Acc* buffer(int k) { return buffers_ + k * slots; }
 
-  uintptr_t address(int k) const { return starts_[k] + uintptr_t(first_ * along(k)); }
-  int64_t along(int k) const { return operands_.arrays[k].along; }
-
-  template <int... K>
-  void read([[maybe_unused]] const strip_codec<acc>& codec, operand_list<K...> /*arrays*/) {
-    ((has(K) ? codec.read(address(K), along(K), size_, values(K)) : void()), ...);
+  /// Of `rows` rows from the first of that run.
+  item_grid grid_of(int k, int index, int rows) const {
+    const row_array& of = operands_.arrays[k];
+    const uintptr_t first = run_[index].starts[k] + uintptr_t(view_.first_column * of.along);
+    if (view_.is_across) return {first, of.across[0], of.along, rows, columns_, pitch()};
+    return {first, of.along, of.across[0], columns_, rows, pitch()};
   }
-  void add_addend(acc* to) {
-    for (int i = 0; i < size_; ++i) to[i] = hw::add(to[i], values(Formula::addend)[i]);
+
+  void move(int k, void (*mover)(const item_grid&, Acc*), Acc* values) const {
+    for (int index = 0; index < runs_; ++index) {
+      mover(grid_of(k, index, run_[index].rows), values);
+      values += run_[index].rows * (view_.is_across ? 1 : pitch());
+    }
   }
 
+  /// Whole groups of accumulators are used where they lie. Returns whether these are. Many lines
+  /// that are far apart would evict each other from the cache before the next pass.
+  bool place(int k, const strip_codec<Acc>& codec) {
+    const item_grid grid = grid_of(k, 0, rows_);
+    const bool stays = codec.is_accumulator && operands_.arrays[k].is_given() &&
+                       !problem_.has_addend && runs_ == 1 && grid.item_stride == sizeof(Acc) &&
+                       grid.items == pitch() && (!view_.is_across || grid.lines <= 8);
+    view_.values[k] = stays ? hw::global_pointer<Acc>(grid.first) : buffer(k);
+    view_.pitches[k] = stays ? grid.line_stride / int64_t{sizeof(Acc)} : pitch();
+    return stays;
+  }
+
+  void load_items(int64_t first, int most) {
+    pace_.step();
+    items_at_ = view_.first_column = first;
+    columns_ = int(lesser<int64_t>(operands_.length - first, lesser(most, most_columns())));
+    view_.lines = view_.is_across ? columns_ : rows_;
+    view_.valid = view_.is_across ? group_items : columns_;
+    view_.groups = covering(view_.valid, group_items);
+    for (unsigned left = problem_.needs.inputs; left != 0; left &= left - 1) {
+      const int k = hw::lowest_bit(left);
+      if (!place(k, codecs_.item) && operands_.arrays[k].is_given())
+        move(k, codecs_.item.read, buffer(k));
+    }
+    if (problem_.needs.writes_items) place(main_output, codecs_.result);
+  }
+
+  void load_weights() {
+    weights_at_ = view_.first_column;
+    for (int k = first_weight; k < first_weight + problem_.needs.weights; ++k) {
+      const bool stays = place(k, codecs_.weight);
+      if (!view_.is_across) view_.pitches[k] = 0;
+      if (stays || !operands_.arrays[k].is_given()) continue;
+      codecs_.weight.read(grid_of(k, 0, view_.is_across ? group_items : 1), buffer(k));
+    }
+  }
+
+  const row_problem& problem_;
   const row_operands& operands_;
-  row_codecs<acc> codecs_;
+  row_codecs<Acc> codecs_;
   pacer pace_;
-  array<uintptr_t, count> starts_{};
-  int64_t row_ = -1, first_ = -1;
-  int size_ = 0;
-  acc values_[count * strip_items] = {};
+  strip_view<Acc> view_{};
+  int64_t row_ = 0, items_at_ = -1, weights_at_ = -1;
+  int rows_ = 0, columns_ = 0, runs_ = 0;
+  run run_[group_items];
+  alignas(64) Acc buffers_[max_operands * slots];
 };
 
 }  // namespace warpfold::detail::on_cpu

@@ -41,10 +41,7 @@ struct direct_row_kernel {
     const whole_row<acc> row{job.chunks * count, job.scalars, starts.at};
     Formula statistics{};
     statistics.start(row);
-    statistics.take(first_pass{}, total_of(first_pass{}, statistics, items, is_valid), row);
-    if constexpr (Formula::passes > 1) {
-      statistics.take(second_pass{}, total_of(second_pass{}, statistics, items, is_valid), row);
-    }
+    make_passes(statistics, row, totals_by_block{items, is_valid});
     if (!is_valid) return;
     if (index == 0) statistics.finish(row);
     hw::store(hw::global_pointer<hw::chunk>(job.arrays[main_output].row()) + index,
@@ -75,22 +72,27 @@ struct direct_row_kernel {
     items.set(K, start != 0 ? read<Weight>(start, index) : all::lift(absent<K>));
   }
 
-  template <class Pass>
-  static WF_INLINE auto total_of(Pass pass, const Formula& statistics, const items_in_chunk& items,
-                                 bool is_valid) {
-    using pass_math = pass_math_of<Formula, Pass>;
-    using value = typename pass_math::value;
-    const lanes<> warp{int(hw::thread_index().x)};
-    value total = padded<pass_math>(items.total(pass, statistics, all_valid{}), is_valid);
-    total = reduce_members(warp, pass_math{}, total, all_valid{});
+  struct totals_by_block {
+    const items_in_chunk& items;
+    bool is_valid;
 
-    auto& of_warp = hw::static_shared<array<value, hw::warp_size>, Pass>();
-    if (warp.rank == 0) of_warp[int(hw::thread_index().y)] = total;
-    hw::sync_block();
-    total = neutral<pass_math>();
-    if (unsigned(warp.rank) < hw::block_extent().y) total = of_warp[warp.rank];
-    return reduce_members(warp, pass_math{}, total, all_valid{});
-  }
+    template <class Pass>
+    WF_INLINE auto total(Pass pass, const Formula& statistics) const {
+      using pass_math = pass_math_of<Formula, Pass>;
+      using value = typename pass_math::value;
+      const lanes<> warp{int(hw::thread_index().x)};
+      value sum = padded<pass_math>(items.total(pass, statistics, all_valid{}), is_valid);
+      sum = reduce_members(warp, pass_math{}, sum, all_valid{});
+
+      auto& of_warp = hw::static_shared<array<value, hw::warp_size>, Pass>();
+      if constexpr (stl::is_same_v<Pass, rescue_pass>) hw::sync_block();  // they share their slots
+      if (warp.rank == 0) of_warp[int(hw::thread_index().y)] = sum;
+      hw::sync_block();
+      sum = neutral<pass_math>();
+      if (unsigned(warp.rank) < hw::block_extent().y) sum = of_warp[warp.rank];
+      return reduce_members(warp, pass_math{}, sum, all_valid{});
+    }
+  };
 };
 
 }  // namespace warpfold::detail

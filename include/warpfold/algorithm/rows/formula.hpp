@@ -3,26 +3,39 @@
 // An object of a formula has the statistics of one row. Beside its declaration (tile/operands.hpp)
 // it has
 //   accumulator
-//   passes                      1 or 2
+//   passes                      0, 1 or 2
 //   start(row)                  optional: reads scalars and inputs per line
-//   terms(pass, item)           an array of summands, or one number whose maximum is wanted
+//   terms(pass, item)           an array of summands, a log_sum, or the main input for its maximum
 //   take(pass, totals, row)     gets their totals over the row
 //   result(item)                if the main output is per item
 //   column_terms(item)          a summand for each output per column, which is summed down the rows
 //   finish(row)                 optional: writes the outputs per line
+//
+// Only a formula that always reads a second array per item has the weights in its `terms`.
+//
+// A formula may have `rescue_passes` for the rare rows that its ordinary passes get wrong. After
+// the last of those, `needs_rescue(totals, row)` says whether this is such a row, and prepares for
+// them.
+//
+// If it `keeps_terms`, its last pass has one summand, and `result_of_term(that)` gives `result`.
 //
 // Up to two inputs per column, the weights, come right after the main output. Up to two outputs per
 // column come last. An array per line holds accumulators, or indices of 64 bits.
 #pragma once
 
 #include <warpfold/hw/arithmetic.hpp>
-#include <warpfold/op/math_traits.hpp>
+#include <warpfold/op/log_add_exp.hpp>
 #include <warpfold/tile/operands.hpp>
 
 namespace warpfold::detail {
 
 struct first_pass {};
 struct second_pass {};
+struct rescue_pass {
+  int index;
+};
+template <class Formula>
+using last_pass_of = stl::conditional_t<Formula::passes == 2, second_pass, first_pass>;
 constexpr int max_row_sums = 3;
 constexpr int first_weight = 2;
 
@@ -58,6 +71,8 @@ struct row_formula {
   static constexpr int addend = -1, rounded_sum = -1;
   /// Whether the output may have a wider type than the input, which is then the only one.
   static constexpr bool may_widen = false;
+  static constexpr int rescue_passes = 0;
+  static constexpr bool keeps_terms = false;
 
   template <class Row>
   static WF_INLINE void start(const Row& /*row*/) {}
@@ -65,19 +80,23 @@ struct row_formula {
   static WF_INLINE void finish(const Row& /*row*/) {}
 };
 
-/// What the kernels and the planner both read from a declaration.
+/// What the kernels and the planner both read from a formula.
 struct row_needs {
   unsigned inputs;  ///< the set of those per item
   int weights, column_results, first_column_result;
   bool writes_items;
+  int passes;  ///< with the rescue's
+  bool keeps_terms;
   bool is_backward = false;  ///< whether it always reads a second array per item
 
-  WF_HOST_DEVICE constexpr explicit row_needs(const declaration& declared)
+  WF_HOST_DEVICE constexpr row_needs(const declaration& declared, int all_passes, bool keeps)
       : inputs(declared.inputs(per::item)),
         weights(rank_in(declared.inputs(per::column))),
         column_results(rank_in(declared.outputs(per::column))),
         first_column_result(declared.count() - column_results),
-        writes_items(is_in(declared.outputs(per::item), main_output)) {
+        writes_items(is_in(declared.outputs(per::item), main_output)),
+        passes(all_passes),
+        keeps_terms(keeps) {
     for (int k = main_output; k < max_operands; ++k) {
       is_backward = is_backward || (is_in(inputs, k) && !declared.arrays[k].is_optional);
     }
@@ -94,7 +113,8 @@ struct row_needs {
 
 /// Device code may read a number from this only where a constant is required.
 template <class Formula>
-inline constexpr row_needs needs_of{Formula::declared};
+inline constexpr row_needs needs_of{Formula::declared, Formula::passes + Formula::rescue_passes,
+                                    Formula::keeps_terms};
 
 /// The Math of N independent sums.
 template <class Acc, int N>
@@ -139,9 +159,34 @@ template <class Acc, int N>
 struct math_of_terms<array<Acc, N>> {
   using type = sums_math<Acc, N>;
 };
+template <class Acc>
+struct math_of_terms<log_sum<Acc>> {
+  using type = log_sum_math<Acc>;
+};
 
 template <class Formula, class Pass>
-using pass_math_of =
-    typename math_of_terms<decltype(stl::declval<Formula>().terms(Pass{}, {}))>::type;
+struct math_of_pass : math_of_terms<decltype(stl::declval<Formula>().terms(Pass{}, {}))> {};
+template <class Formula, class Pass>
+using pass_math_of = typename math_of_pass<Formula, Pass>::type;
+
+/// All the passes over a row, for a thread or a group that has no other row to wait for.
+/// `of_row.total(pass, statistics)` gives the totals of the terms.
+template <class Formula, class Row, class Total>
+WF_INLINE void make_passes(Formula& statistics, const Row& row,
+                           [[maybe_unused]] const Total& of_row) {
+  if constexpr (Formula::passes == 2)
+    statistics.take(first_pass{}, of_row.total(first_pass{}, statistics), row);
+  if constexpr (Formula::passes != 0) {
+    const auto totals = of_row.total(last_pass_of<Formula>{}, statistics);
+    statistics.take(last_pass_of<Formula>{}, totals, row);
+    if constexpr (Formula::rescue_passes != 0) {
+      if (!statistics.needs_rescue(totals, row)) return;
+      WF_NO_UNROLL
+      for (rescue_pass pass{0}; pass.index < Formula::rescue_passes; ++pass.index) {
+        statistics.take(pass, of_row.total(pass, statistics), row);
+      }
+    }
+  }
+}
 
 }  // namespace warpfold::detail

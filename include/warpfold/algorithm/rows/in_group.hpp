@@ -36,21 +36,28 @@ WF_DETAIL_BEGIN_CALLERS_CODE
 template <class Formula, class Pass, class Item>
 struct row_terms {
   const Formula& statistics;
+  Pass pass;
   Item& item;
 
   WF_INLINE auto operator()(int64_t index) const {
     const auto x = detail::convert<typename Formula::accumulator>(item(index));
-    return statistics.terms(Pass{}, {&x, 0, index});
+    return statistics.terms(pass, {&x, 0, index});
   }
 };
 WF_DETAIL_END_CALLERS_CODE
 
-template <class Pass, class Scope, class Formula, class Item, class Row>
-WF_INLINE void pass_over_row(const Scope& scope, Formula& statistics, const Row& row, Item& item) {
-  row_terms<Formula, Pass, Item> terms{statistics, item};
-  statistics.take(Pass{}, reduce_range(scope, pass_math_of<Formula, Pass>{}, 0, row.width, terms),
-                  row);
-}
+template <class Scope, class Item>
+struct totals_by_group {
+  const Scope& scope;
+  int64_t width;
+  Item& item;
+
+  template <class Pass, class Formula>
+  WF_INLINE auto total(Pass pass, const Formula& statistics) const {
+    row_terms<Formula, Pass, Item> terms{statistics, pass, item};
+    return reduce_range(scope, pass_math_of<Formula, Pass>{}, 0, width, terms);
+  }
+};
 
 template <class Item>
 struct accumulator_of_row {
@@ -67,8 +74,7 @@ WF_INLINE auto measure_row(const Scope& scope, int64_t width, Item& item, double
   const whole_row<typename Formula::accumulator> row{width, &scalar, nullptr};
   Formula statistics{};
   scope.sync();  // any member may get any index, and so read what another has written
-  pass_over_row<first_pass>(scope, statistics, row, item);
-  if constexpr (Formula::passes > 1) pass_over_row<second_pass>(scope, statistics, row, item);
+  make_passes(statistics, row, totals_by_group<Scope, Item>{scope, width, item});
   if (is_lanes<Scope>) scope.sync();  // so that a result may overwrite an item
   return measured_row<Formula>(statistics);
 }

@@ -6,10 +6,16 @@
 
 namespace warpfold::detail {
 
+/// Each of row_kernel's kinds takes more rows than the one before, and is longer and slower.
+/// Aligned rows are whole chunks. Dense ones have any alignment. Both are read once.
+enum class row_kernel_kind { aligned, dense, general, direct, short_rows };
+
 struct row_array : line_array {
   uintptr_t begin, end;  ///< of the bytes that it spans
   float absent;          ///< as declared
   bool starts_chunks;    ///< whether every row is dense and starts a chunk
+  /// Whether neighbouring rows are dense, and leave no gap inside any four items.
+  bool is_in_quads;
 };
 
 struct row_operands : line_operands<row_array> {
@@ -38,23 +44,31 @@ constexpr int max_band_rows = 4;  ///< where a formula has outputs per column
 
 /// A row is divided into sections, each for the lanes of a warp or a sub-warp. A team is the lanes
 /// that have one row in one block, and a cluster has a team for each slice of the row. If a cluster
-/// cannot hold the row, its teams cover it in several rounds.
+/// cannot hold the row, its teams cover it in several rounds. A few such rows are spread instead:
+/// each block takes a piece of one, and each pass is a launch that leaves the pieces' totals in
+/// global memory.
 ///
 /// A band is some teams on neighbouring rows. It takes `tiles` such sets of rows in turn.
 struct row_layout {
   int lane_bits;      ///< log2 of the lanes of a section, from 2 to 5
   int section_items;  ///< a power of two
-  int sections;       ///< in a team; a power of two if there are several slices
+  int sections;       ///< in a team; a power of two if there are several rounds or pieces
   int teams;          ///< in a block
   int slices;         ///< blocks in a cluster; a power of two if there are several rounds
-  int rounds;
+  int rounds;         ///< a power of two if there are several pieces
+  int pieces;
   int band_bits;  ///< log2 of the teams in a band
   int tiles;      ///< a power of two
   int64_t prefetch_rows;
+  /// Whether, in an array whose rows are not dense, neighbouring threads move neighbouring rows.
+  bool moves_across;
+  /// A slice's total is of no use unless its sections are a power of two.
+  bool mails_sections;
   bool buffers_weights;  ///< if not, only a section that ends inside a chunk buffers them
 
   // The block's shared memory, in chunks.
   int section_pitch, team_pitch, input_pitch;
+  int kept_at;  ///< the second half of kept terms that are twice as wide as the items
   int weights_at, weight_pitch;
   int mailboxes_at;
   int totals_at, totals_pitch;
@@ -68,6 +82,27 @@ struct row_job {
   /// Null unless the sums down the columns are wanted. Each band writes a row for each of them.
   void* partials;
   int64_t partial_width;
+  /// For rows in pieces: the turn that this launch takes, and the totals by turn, row and piece.
+  int turn;
+  void* piece_totals;
+};
+
+/// The most totals that a warp gathers from other blocks.
+constexpr int max_gathered_totals = 8 * hw::warp_size;
+
+/// A thread has a row in shared memory, as accumulators, and takes it four items at a time.
+struct short_row_job {
+  static constexpr int quad_items = 4, max_quads = 32, max_warps = 8, reciprocal_bits = 20;
+
+  row_operands operands;
+  /// From a row to the next, in items. Rows of whole quads are an odd number of them apart, and
+  /// others have no gap. Either way, few lanes meet at a bank.
+  int pitch;
+  int warp_pitch;
+  uint32_t width_reciprocal;  ///< rounded up
+
+  WF_INLINE int width() const { return int(operands.length); }
+  WF_INLINE int quads() const { return covering(width(), quad_items); }
 };
 
 /// It is small, since each cache line of a kernel's parameters is one more wait for memory.
@@ -104,7 +139,7 @@ struct alignas(hw::chunk_bytes) posted_row {
   Formula statistics;
   uintptr_t out;
 };
-constexpr int posted_row_chunks = 3;
+constexpr int posted_row_chunks = 4;
 
 constexpr int partials_a_thread = 32;
 

@@ -7,63 +7,56 @@
 namespace warpfold::detail {
 
 /// Item is the type of the arrays per item, Result that of the main output, and Weight that of the
-/// arrays per column. The Aligned kernel is a shorter and quicker one, for rows of one round that
-/// are a whole number of chunks.
-template <class Formula, class Item, class Result, class Weight, bool Aligned>
+/// arrays per column.
+template <class Formula, class Item, class Result, class Weight, row_kernel_kind Kind>
 struct row_kernel {
+  static constexpr bool is_general = Kind == row_kernel_kind::general;
   using acc = typename Formula::accumulator;
   using math = plain_math<operation::sum, acc>;
   static constexpr int max_threads = needs_of<Formula>.max_threads();
   static constexpr int resident_blocks = 1;
-  static constexpr bool has_scratch = needs_of<Formula>.column_results != 0;
+  static constexpr bool has_scratch = needs_of<Formula>.column_results != 0 || is_general;
 
   row_job job;
 
   WF_INLINE void operator()() const {
     const row_layout& layout = job.layout;
-    row_team team(layout);
+    row_team team(layout, is_general);
     buffers_type buffers(job, team);
     int64_t first_row = team.band() * layout.tiles << layout.band_bits;
 
     WF_NO_UNROLL
-    for (int tile = 0; tile < layout.tiles; ++tile, first_row += 1 << layout.band_bits) {
+    for (int tile = 0; tile < (is_general ? 1 : layout.tiles);
+         ++tile, first_row += 1 << layout.band_bits) {
       buffers.go_to_row(first_row + team.rank_in_band());
-      Formula statistics{};
-      statistics.start(buffers.row());
-      waiting_totals waiting{};
-      // A loop, so that the code that loads is there only once. A turn after the passes writes.
-      WF_UNROLL_BY(unrolled_passes)
-      for (int pass = 0; pass < turns; ++pass) {
+      row_state row{};
+      row.statistics.start(buffers.row());
+      if constexpr (is_general) {
+        // One loop, so that the code that loads is there only once. Nested ones compile slowly.
+        const int last_turn = is_spread() ? job.turn : write_turn;
         WF_NO_UNROLL
-        for (int round = 0; round < rounds(); ++round) {
-          const step at{first_row, tile, pass, round};
-          load(team, buffers, at);
-          if (pass == 0) {
-            measure(first_pass{}, statistics, team, buffers, waiting, round);
-          } else if (pass < Formula::passes) {
-            measure(last_pass{}, statistics, team, buffers, waiting, round);
-          } else if constexpr (writes_items) {
-            write(statistics, team, buffers, at);
-          }
-          if (rounds() > 1) hw::sync_block();  // the weights are about to change
+        for (step at{first_row, tile, 0, 0}; at.turn <= last_turn; at = after(at, row)) {
+          take_step(row, team, buffers, at);
         }
+        if (last_turn != write_turn) return;
+      } else {
+        take_all_turns(row, team, buffers, {first_row, tile, 0, 0});
       }
-      if (buffers.has_row() && row_team::leads_row()) statistics.finish(buffers.row());
+      if (buffers.has_row() && team.leads_row()) row.statistics.finish(buffers.row());
     }
   }
 
  private:
-  using last_pass = stl::conditional_t<Formula::passes == 1, first_pass, second_pass>;
-  using buffers_type = row_buffers<Formula, Item, Result, Weight, Aligned>;
+  using buffers_type = row_buffers<Formula, Item, Result, Weight, Kind>;
   static constexpr int column_results = needs_of<Formula>.column_results;
   static constexpr bool writes_items = needs_of<Formula>.writes_items;
-  static constexpr int turns = Formula::passes + int{writes_items};
-  static constexpr int unrolled_passes = Aligned ? turns : 1;
   static constexpr int chunk_items = buffers_type::chunk_items;
+
+  static constexpr int write_turn = needs_of<Formula>.passes;  ///< each pass is a turn before it
 
   struct step {
     int64_t first_row;  ///< of the band's tile
-    int tile, pass, round;
+    int tile, turn, round;
   };
 
   /// The rounds' totals that wait to be merged, a level in each lane, for either pass.
@@ -84,16 +77,64 @@ struct row_kernel {
     }
   };
 
-  WF_INLINE int rounds() const { return Aligned ? 1 : job.layout.rounds; }
+  struct row_state {
+    Formula statistics;
+    waiting_totals waiting;
+    bool is_rescued, block_is_rescued;
+  };
 
-  /// A row of one round is loaded only for its first pass.
+  WF_INLINE int rounds() const { return is_general ? job.layout.rounds : 1; }
+  WF_INLINE bool is_spread() const { return is_general && job.layout.pieces > 1; }
+  /// Whether the items are loaded again for each turn.
+  WF_INLINE bool is_long() const { return rounds() > 1 || is_spread(); }
+  /// Whether an earlier launch has left the totals of this turn.
+  WF_INLINE bool is_past(const step& at) const { return is_spread() && at.turn < job.turn; }
+
+  /// For rows that are loaded once.
+  WF_INLINE void take_all_turns(row_state& row, row_team& team, buffers_type& buffers,
+                                const step& at) const {
+    load(team, buffers, at);
+    if constexpr (Formula::passes > 0) measure(first_pass{}, row, team, buffers, at);
+    if constexpr (Formula::passes > 1) measure(second_pass{}, row, team, buffers, at);
+    if constexpr (Formula::rescue_passes != 0) {
+      WF_NO_UNROLL
+      for (int i = 0; row.block_is_rescued && i < Formula::rescue_passes; ++i) {
+        measure(rescue_pass{i}, row, team, buffers, at);
+      }
+    }
+    if constexpr (writes_items) write(row.statistics, team, buffers, at);
+  }
+
+  WF_INLINE bool ends_turn(const step& at) const { return at.round == rounds() - 1 || is_past(at); }
+  WF_INLINE step after(const step& at, const row_state& row) const {
+    if (!ends_turn(at)) return {at.first_row, at.tile, at.turn, at.round + 1};
+    const bool skips_rescue = at.turn + 1 == Formula::passes && !row.block_is_rescued;
+    return {at.first_row, at.tile, skips_rescue ? write_turn : at.turn + 1, 0};
+  }
+
+  WF_INLINE void take_step(row_state& row, row_team& team, buffers_type& buffers,
+                           const step& at) const {
+    if (!writes_items && at.turn == write_turn) return;
+    if (!is_past(at) && (at.turn == 0 || is_long())) load(team, buffers, at);
+    if (at.turn == write_turn) {
+      if constexpr (writes_items) write(row.statistics, team, buffers, at);
+    } else if (at.turn >= Formula::passes) {
+      if constexpr (Formula::rescue_passes != 0) {
+        measure(rescue_pass{at.turn - Formula::passes}, row, team, buffers, at);
+      }
+    } else if (at.turn == 0) {
+      if constexpr (Formula::passes > 0) measure(first_pass{}, row, team, buffers, at);
+    } else if constexpr (Formula::passes > 1) {
+      measure(second_pass{}, row, team, buffers, at);
+    }
+    if (is_long()) hw::sync_block();  // the weights are about to change
+  }
+
   WF_INLINE void load(const row_team& team, buffers_type& buffers, const step& at) const {
     const row_layout& layout = job.layout;
-    const bool is_long = rounds() > 1;
-    if (at.pass != 0 && !is_long) return;
-    if (is_long) buffers.go_to_column(team.first_column(at.round));
+    if (is_long()) buffers.go_to_column(team.first_column(at.round));
     buffers.start_loading(at.tile == 0);
-    if (at.tile + at.pass + at.round == 0) team.open();
+    if (at.tile + at.turn + at.round == 0) team.open();
     buffers.finish_loading(at.tile == 0);
     // A band of several tiles prefetches only the rows that it will take itself.
     const int64_t ahead = at.first_row + team.rank_in_band() + layout.prefetch_rows;
@@ -101,7 +142,7 @@ struct row_kernel {
         (layout.tiles == 1 || at.tile + 1 < layout.tiles)) {
       buffers.prefetch();
     }
-    buffers.add_to_input(!is_long || at.pass == Formula::passes);
+    buffers.add_to_input(!is_long() || at.turn == write_turn);
   }
 
   WF_INLINE void write(const Formula& statistics, [[maybe_unused]] const row_team& team,
@@ -111,39 +152,117 @@ struct row_kernel {
     } else if constexpr (sizeof(Result) > sizeof(Item)) {
       buffers.write_wider_results(statistics);
     } else {
+      if constexpr (buffers_type::keeps_terms) {
+        if (is_long()) buffers.keep_all(statistics);
+      }
       buffers.write_results(statistics);
     }
   }
 
-  /// Folds this round's terms. After the last round, the formula takes their totals.
   template <class Pass>
-  WF_INLINE void measure(Pass pass, Formula& statistics, row_team& team,
-                         const buffers_type& buffers, waiting_totals& waiting, int round) const {
+  static constexpr bool keeps_terms_of =
+      buffers_type::keeps_terms && stl::is_same_v<Pass, last_pass_of<Formula>>;
+
+  /// A chunk past the `whole` ones gives `otherwise`. Cheap terms are worked out even there, which
+  /// saves a branch.
+  template <class Pass, class Value>
+  static WF_INLINE Value total_of_chunk(Pass pass, const Formula& statistics,
+                                        const buffers_type& buffers, int index, int whole,
+                                        const Value& otherwise) {
+    if constexpr (keeps_terms_of<Pass>) {
+      if (index >= whole) return otherwise;
+      const auto terms = buffers.read(index).last_terms(statistics);
+      buffers.keep(index, terms);
+      return total_of_terms(terms, all_valid{});
+    } else if constexpr (has_tree_of_items<pass_math_of<Formula, Pass>>) {
+      if (index >= whole) return otherwise;
+      return buffers.read(index).total(pass, statistics, all_valid{});
+    } else {
+      const auto items = buffers.read(index < whole ? index : 0);
+      return detail::choose(index < whole, items.total(pass, statistics, all_valid{}), otherwise);
+    }
+  }
+
+  template <class Pass>
+  static WF_INLINE auto total_of_section(Pass pass, const Formula& statistics, const row_team& team,
+                                         const buffers_type& buffers) {
     using pass_math = pass_math_of<Formula, Pass>;
-    using value = typename pass_math::value;
     const int whole = int(unsigned(buffers.items()) / chunk_items);
     const int rest = buffers.items() - whole * chunk_items;
-    const bool has_rest = !Aligned && rest != 0;
-    value of_rest = neutral<pass_math>();
-    if (has_rest) of_rest = buffers.read(whole).total(pass, statistics, rest);
+    const bool has_rest = Kind != row_kernel_kind::aligned && rest != 0;
+    auto of_rest = neutral<pass_math>();
+    if (has_rest) {
+      const auto items = buffers.read(whole);
+      of_rest = items.total(pass, statistics, rest);
+      if constexpr (keeps_terms_of<Pass>) {
+        hw::sync_warp();
+        if (row_team::own_lanes().rank == 0) buffers.keep(whole, items.last_terms(statistics));
+      }
+    }
 
-    const auto total_of = [&](int index) {
-      const value of_whole =
-          buffers.read(index < whole ? index : 0).total(pass, statistics, all_valid{});
-      return detail::choose(index < whole, of_whole, padded<pass_math>(of_rest, index == whole));
-    };
-    value total = team.total_of_section(pass_math{}, whole, total_of, has_rest, of_rest);
+    if constexpr (order_is_hidden<pass_math>) {
+      return row_team::total_of_lanes(pass_math{},
+                                      pass_math::combine(buffers.peak_of_lane(whole), of_rest));
+    } else {
+      const auto total_of = [&](int index) {
+        return total_of_chunk(pass, statistics, buffers, index, whole,
+                              padded<pass_math>(of_rest, index == whole));
+      };
+      // Elsewhere, unrolling would cost more compile time and registers than it is worth.
+      constexpr bool is_unrolled = !is_general && !stl::is_same_v<Pass, rescue_pass>;
+      return team.total_of_section<is_unrolled>(pass_math{}, whole, total_of, has_rest, of_rest);
+    }
+  }
+
+  /// Where that turn keeps the totals of this team's row.
+  template <class Value>
+  WF_INLINE Value* piece_totals(const row_team& team, const step& at) const {
+    const int64_t row = lesser(at.first_row + team.rank_in_band(), job.operands.rows - 1);
+    const int64_t first = (at.turn * job.operands.rows + row) * job.layout.pieces;
+    return reinterpret_cast<Value*>(static_cast<acc*>(job.piece_totals) + first * max_row_sums);
+  }
+
+  /// Folds this round's terms. After the last round, the formula takes their totals.
+  template <class Pass>
+  WF_INLINE void measure(Pass pass, row_state& row, row_team& team, const buffers_type& buffers,
+                         const step& at) const {
+    using pass_math = pass_math_of<Formula, Pass>;
+    using value = typename pass_math::value;
+    value total = is_past(at) ? team.share_of_pieces(pass_math{}, piece_totals<value>(team, at))
+                              : total_of_section(pass, row.statistics, team, buffers);
     total = team.total_of_round(pass_math{}, total);
 
-    const bool is_last = round == rounds() - 1;
-    if (rounds() > 1) {
-      const round_levels<value> levels{waiting};
-      total = merge_step(pass_math{}, levels, uint32_t(round), is_last, total);
+    const bool is_last = ends_turn(at);
+    if (rounds() > 1 && !is_past(at)) {
+      const round_levels<value> levels{row.waiting};
+      total = merge_step(pass_math{}, levels, uint32_t(at.round), is_last, total);
     }
-    // write_by_columns uses only the statistics that the team's first section posts.
-    constexpr bool is_posted = column_results != 0 && stl::is_same_v<Pass, last_pass>;
-    if (is_last && (!is_posted || row_team::section() == 0)) {
-      statistics.take(pass, total, buffers.row());
+    if (!is_last) return;
+    if (!is_spread() || is_past(at)) {
+      take(pass, total, row, team, buffers.row());
+    } else if (buffers.has_row() && row_team::leads_team()) {
+      piece_totals<value>(team, at)[team.piece()] = total;
+    }
+  }
+
+  template <class Pass, class Value>
+  WF_INLINE void take(Pass pass, const Value& total, row_state& row,
+                      [[maybe_unused]] const row_team& team, const whole_row<acc>& whole) const {
+    if constexpr (stl::is_same_v<Pass, rescue_pass>) {
+      if (row.is_rescued) row.statistics.take(pass, total, whole);
+    } else if constexpr (!stl::is_same_v<Pass, last_pass_of<Formula>> ||
+                         Formula::rescue_passes == 0) {
+      row.statistics.take(pass, total, whole);
+    } else {
+      const auto take_and_judge = [&] {
+        row.statistics.take(pass, total, whole);
+        row.is_rescued = row.statistics.needs_rescue(total, whole);
+      };
+      // write_by_columns uses only the statistics that the team's first section posts.
+      const bool waits = column_results != 0 && row_team::section() != 0;
+      if (!waits) take_and_judge();
+      row.block_is_rescued = team.any(row.is_rescued, is_long());
+      if (waits && row.block_is_rescued) take_and_judge();
     }
   }
 };

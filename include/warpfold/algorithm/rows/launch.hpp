@@ -16,7 +16,10 @@ status launch_planned_rows(Backend& on, row_plan& plan, const Kernels& kernels) 
     WF_DETAIL_TRY(driver<Backend>::workspace(on, plan.workspace_bytes, workspace));
     plan.use_workspace(workspace);
   }
-  if (plan.job.operands.rows != 0) WF_DETAIL_TRY(kernels.launch(on, plan));
+  for (int turn = 0; turn < plan.launches && plan.job.operands.rows != 0; ++turn) {
+    plan.job.turn = turn;
+    WF_DETAIL_TRY(kernels.launch(on, plan));
+  }
   for (int level = 0; level < plan.levels; ++level) {
     WF_DETAIL_TRY(kernels.launch_partials(on, plan.level_shapes[level], plan.level_jobs[level]));
   }

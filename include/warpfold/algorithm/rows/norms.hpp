@@ -19,10 +19,103 @@ struct norm_formula : row_formula {
   static constexpr operand out_gradient = reads(per::item, "gradient", "the output's gradient");
   static constexpr operand weights_gradient =
       writes(per::column, "weight_gradient", "the weight's gradient").optional();
+};
 
-  template <class Acc>
-  static WF_INLINE Acc inverse_deviation(Acc squares, const whole_row<Acc>& row) {
-    return hw::reciprocal(hw::square_root(hw::add(row.mean(squares), row.scalar(epsilon))));
+/// Turns an item of a row into z. A row that needs no rescue has a prescale of 1.
+template <class Acc>
+struct rms_scale {
+  Acc prescale;  ///< a power of two
+  Acc scale;
+
+  WF_INLINE Acc prescaled(Acc x) const { return hw::multiply(x, prescale); }
+  WF_INLINE Acc normalised(Acc x) const { return hw::multiply(prescaled(x), scale); }
+  /// 1 / the deviation of the row as it was given.
+  WF_INLINE Acc whole_scale() const { return hw::multiply(scale, prescale); }
+
+  WF_INLINE void take_variance(Acc variance, const whole_row<Acc>& row) {
+    prescale = 1;
+    scale = inverse_root(variance, row.scalar(norm_formula::epsilon));
+  }
+  WF_INLINE void take_prescaled_variance(Acc variance, const whole_row<Acc>& row) {
+    scale = inverse_root(variance, prescaled(prescaled(row.scalar(norm_formula::epsilon))));
+  }
+
+  /// Returns whether it is other than 1. `products` is the backward pass's sum of h * d.
+  WF_INLINE bool choose_prescale(Acc variance, Acc products, const whole_row<Acc>& row) {
+    constexpr int bias = real_format<Acc>::bias;
+    const Acc large = words::power_of_two<Acc>(bias - 27);
+    const Acc limit = words::is_finite(products) ? words::infinity<Acc>() : large;
+    const bool overflows = !hw::is_less(variance, limit);
+    const bool underflows = hw::is_less(hw::add(variance, row.scalar(norm_formula::epsilon)),
+                                        words::power_of_two<Acc>(7 - bias));
+    prescale = overflows ? words::power_of_two<Acc>(-(bias + 49) / 2) : underflows ? large : 1;
+    return overflows || underflows;
+  }
+
+  /// So that an item far below the rest of its row does not underflow on the way.
+  WF_INLINE void merge_factors() {
+    const Acc whole = whole_scale();
+    if (!words::is_finite(whole) ||
+        hw::is_less(whole, words::power_of_two<Acc>(1 - real_format<Acc>::bias))) {
+      return;
+    }
+    scale = whole;
+    prescale = 1;
+  }
+
+ private:
+  static WF_INLINE Acc inverse_root(Acc variance, Acc epsilon) {
+    return hw::reciprocal(hw::square_root(hw::add(variance, epsilon)));
+  }
+};
+
+/// The same for LayerNorm. Its rescue finds the mean of the prescaled row, then corrects that by
+/// the mean distance from it, and last measures the row about the result.
+template <class Acc>
+struct layer_scale : rms_scale<Acc> {
+  static constexpr int rescue_passes = 3;
+  Acc minus_center;
+  Acc shift;  ///< of z, for the part of the mean that the center cannot hold; -0 with no rescue
+
+  WF_INLINE Acc centered(second_pass /*pass*/, Acc x) const { return hw::add(x, minus_center); }
+  WF_INLINE Acc centered(rescue_pass /*pass*/, Acc x) const {
+    return hw::fma(x, this->prescale, minus_center);
+  }
+  WF_INLINE Acc normalised(Acc x) const {
+    return hw::fma(centered(rescue_pass{}, x), this->scale, shift);
+  }
+
+  WF_INLINE void take_mean(Acc mean) {
+    minus_center = hw::multiply(mean, Acc{-1});
+    shift = -Acc{0};
+  }
+
+  WF_INLINE bool starts_rescue(Acc variance, Acc products, const whole_row<Acc>& row) {
+    // A deviation below this has lost half of a float's digits to the rounding of the mean.
+    const Acc least = hw::multiply(minus_center, Acc(0x1p-12));
+    const bool is_lost =
+        !words::is_zero(variance) && hw::is_less(variance, hw::multiply(least, least));
+    // Beside such a mean, a variance can be too small only by being exactly 0.
+    const bool is_level =
+        words::is_zero(variance) && hw::is_less(Acc(0x1p-32), hw::absolute(least));
+    const bool is_rescued =
+        this->choose_prescale(is_level ? 1 : variance, products, row) || is_lost;
+    minus_center = is_rescued ? 0 : minus_center;
+    return is_rescued;
+  }
+
+  /// From the means of the distances from the center, and of their squares.
+  WF_INLINE void take_rescue(rescue_pass pass, Acc mean, Acc squares, const whole_row<Acc>& row) {
+    if (pass.index + 1 < rescue_passes) {
+      minus_center = hw::subtract(minus_center, mean);
+      return;
+    }
+    if (words::is_zero(squares)) {  // only epsilon is left, which the prescale could take to 0
+      minus_center = hw::divide(minus_center, this->prescale);
+      this->prescale = 1;
+    }
+    this->take_prescaled_variance(hw::subtract(squares, hw::multiply(mean, mean)), row);
+    shift = hw::multiply(hw::subtract(Acc{0}, mean), this->scale);
   }
 };
 
@@ -57,17 +150,30 @@ struct rms_norm_formula : norm_formula, rms_weight<Acc, HasOffset> {
       {input, output, weights, reads(per::item, "residual", "the residual").optional(),
        writes(per::item, "sum", "the sum").optional()},
       {{"epsilon", rms_norm_epsilon}, rms_weight<Acc, HasOffset>::declared_offset}};
-  static constexpr int passes = 1, addend = residual, rounded_sum = sum;
-  Acc scale;
+  static constexpr int passes = 1, rescue_passes = 1, addend = residual, rounded_sum = sum;
+  rms_scale<Acc> its;
 
   WF_INLINE array<Acc, 1> terms(first_pass /*pass*/, const row_item<Acc>& item) const {
     return {{hw::multiply(item[x], item[x])}};
   }
   WF_INLINE void take(first_pass /*pass*/, array<Acc, 1> totals, const whole_row<Acc>& row) {
-    scale = inverse_deviation(totals[0], row);
+    its.take_variance(row.mean(totals[0]), row);
   }
+
+  WF_INLINE bool needs_rescue(array<Acc, 1> totals, const whole_row<Acc>& row) {
+    return its.choose_prescale(row.mean(totals[0]), 0, row);
+  }
+  WF_INLINE array<Acc, 1> terms(rescue_pass /*pass*/, const row_item<Acc>& item) const {
+    const Acc d = its.prescaled(item[x]);
+    return {{hw::multiply(d, d)}};
+  }
+  WF_INLINE void take(rescue_pass /*pass*/, array<Acc, 1> totals, const whole_row<Acc>& row) {
+    its.take_prescaled_variance(row.mean(totals[0]), row);
+    its.merge_factors();
+  }
+
   WF_INLINE Acc result(const row_item<Acc>& item) const {
-    return hw::multiply(hw::multiply(item[x], scale), this->weight_of(item));
+    return hw::multiply(its.normalised(item[x]), this->weight_of(item));
   }
 };
 
@@ -81,25 +187,38 @@ struct rms_norm_backward_formula : norm_formula, rms_weight<Acc, HasOffset> {
       {input, in_gradient, weights, out_gradient,
        reads(per::item, "sum_gradient", "the sum's gradient").optional(), weights_gradient},
       {{"epsilon", rms_norm_epsilon}, rms_weight<Acc, HasOffset>::declared_offset}};
-  static constexpr int passes = 1, addend = sum_gradient;
-  Acc scale, slope;
+  static constexpr int passes = 1, rescue_passes = 1, addend = sum_gradient;
+  rms_scale<Acc> its;
+  Acc slope;
 
   WF_INLINE Acc weighted(const row_item<Acc>& item) const {
     return hw::multiply(item[gradient], this->weight_of(item));
   }
-  WF_INLINE array<Acc, 2> terms(first_pass /*pass*/, const row_item<Acc>& item) const {
-    return {{hw::multiply(item[x], item[x]), hw::multiply(weighted(item), item[x])}};
+  template <class Pass>
+  WF_INLINE array<Acc, 2> terms(Pass /*pass*/, const row_item<Acc>& item) const {
+    const Acc d = stl::is_same_v<Pass, rescue_pass> ? its.prescaled(item[x]) : item[x];
+    return {{hw::multiply(d, d), hw::multiply(weighted(item), d)}};
   }
   WF_INLINE void take(first_pass /*pass*/, array<Acc, 2> totals, const whole_row<Acc>& row) {
-    scale = inverse_deviation(totals[0], row);
-    slope = hw::multiply(row.mean(totals[1]), scale);
+    its.take_variance(row.mean(totals[0]), row);
+    slope = hw::multiply(row.mean(totals[1]), its.scale);
   }
+
+  WF_INLINE bool needs_rescue(array<Acc, 2> totals, const whole_row<Acc>& row) {
+    return its.choose_prescale(row.mean(totals[0]), totals[1], row);
+  }
+  WF_INLINE void take(rescue_pass /*pass*/, array<Acc, 2> totals, const whole_row<Acc>& row) {
+    its.take_prescaled_variance(row.mean(totals[0]), row);
+    slope = hw::multiply(row.mean(totals[1]), its.scale);
+    its.merge_factors();
+  }
+
   WF_INLINE Acc result(const row_item<Acc>& item) const {
-    const Acc normalised = hw::multiply(item[x], scale);
-    return hw::multiply(hw::subtract(weighted(item), hw::multiply(normalised, slope)), scale);
+    return hw::multiply(hw::subtract(weighted(item), hw::multiply(its.normalised(item[x]), slope)),
+                        its.whole_scale());
   }
   WF_INLINE array<Acc, 1> column_terms(const row_item<Acc>& item) const {
-    return {{hw::multiply(item[gradient], hw::multiply(item[x], scale))}};
+    return {{hw::multiply(item[gradient], its.normalised(item[x]))}};
   }
 };
 
@@ -111,26 +230,36 @@ struct layer_norm_formula : norm_formula {
       "layer_norm",
       {input, output, weights, reads(per::column, "bias", "the bias").optional(-0.0F)},
       {{"epsilon", layer_norm_epsilon}}};
-  static constexpr int passes = 2;
-  Acc center, scale;
-
-  WF_INLINE Acc centered(const row_item<Acc>& item) const { return hw::subtract(item[x], center); }
+  static constexpr int passes = 2, rescue_passes = layer_scale<Acc>::rescue_passes;
+  layer_scale<Acc> its;
 
   WF_INLINE array<Acc, 1> terms(first_pass /*pass*/, const row_item<Acc>& item) const {
     return {{item[x]}};
   }
   WF_INLINE void take(first_pass /*pass*/, array<Acc, 1> totals, const whole_row<Acc>& row) {
-    center = row.mean(totals[0]);
+    its.take_mean(row.mean(totals[0]));
   }
-  WF_INLINE array<Acc, 1> terms(second_pass /*pass*/, const row_item<Acc>& item) const {
-    const Acc d = centered(item);
+  WF_INLINE array<Acc, 1> terms(second_pass pass, const row_item<Acc>& item) const {
+    const Acc d = its.centered(pass, item[x]);
     return {{hw::multiply(d, d)}};
   }
   WF_INLINE void take(second_pass /*pass*/, array<Acc, 1> totals, const whole_row<Acc>& row) {
-    scale = inverse_deviation(totals[0], row);
+    its.take_variance(row.mean(totals[0]), row);
   }
+
+  WF_INLINE bool needs_rescue(array<Acc, 1> totals, const whole_row<Acc>& row) {
+    return its.starts_rescue(row.mean(totals[0]), 0, row);
+  }
+  WF_INLINE array<Acc, 2> terms(rescue_pass pass, const row_item<Acc>& item) const {
+    const Acc d = its.centered(pass, item[x]);
+    return {{hw::multiply(d, d), d}};
+  }
+  WF_INLINE void take(rescue_pass pass, array<Acc, 2> totals, const whole_row<Acc>& row) {
+    its.take_rescue(pass, row.mean(totals[1]), row.mean(totals[0]), row);
+  }
+
   WF_INLINE Acc result(const row_item<Acc>& item) const {
-    return hw::add(hw::multiply(hw::multiply(centered(item), scale), item[weight]), item[bias]);
+    return hw::add(hw::multiply(its.normalised(item[x]), item[weight]), item[bias]);
   }
 };
 
@@ -143,35 +272,43 @@ struct layer_norm_backward_formula : norm_formula {
       {input, in_gradient, weights, out_gradient, weights_gradient,
        writes(per::column, "bias_gradient", "the bias's gradient").optional()},
       {{"epsilon", layer_norm_epsilon}}};
-  static constexpr int passes = 2;
-  Acc center, scale, slope, offset;
-
-  WF_INLINE Acc normalised(const row_item<Acc>& item) const {
-    return hw::multiply(hw::subtract(item[x], center), scale);
-  }
+  static constexpr int passes = 2, rescue_passes = layer_scale<Acc>::rescue_passes;
+  layer_scale<Acc> its;
+  Acc slope, offset;
 
   WF_INLINE array<Acc, 1> terms(first_pass /*pass*/, const row_item<Acc>& item) const {
     return {{item[x]}};
   }
   WF_INLINE void take(first_pass /*pass*/, array<Acc, 1> totals, const whole_row<Acc>& row) {
-    center = row.mean(totals[0]);
+    its.take_mean(row.mean(totals[0]));
   }
-  WF_INLINE array<Acc, 3> terms(second_pass /*pass*/, const row_item<Acc>& item) const {
-    const Acc d = hw::subtract(item[x], center);
+  template <class Pass>
+  WF_INLINE array<Acc, 3> terms(Pass pass, const row_item<Acc>& item) const {
+    const Acc d = its.centered(pass, item[x]);
     const Acc h = hw::multiply(item[gradient], item[weight]);
-    return {{hw::multiply(d, d), hw::multiply(h, d), h}};
+    return {{hw::multiply(d, d), hw::multiply(h, d), stl::is_same_v<Pass, rescue_pass> ? d : h}};
   }
   WF_INLINE void take(second_pass /*pass*/, array<Acc, 3> totals, const whole_row<Acc>& row) {
-    scale = inverse_deviation(totals[0], row);
-    slope = hw::multiply(row.mean(totals[1]), scale);
+    its.take_variance(row.mean(totals[0]), row);
+    slope = hw::multiply(row.mean(totals[1]), its.scale);
     offset = row.mean(totals[2]);
   }
+
+  WF_INLINE bool needs_rescue(array<Acc, 3> totals, const whole_row<Acc>& row) {
+    return its.starts_rescue(row.mean(totals[0]), totals[1], row);
+  }
+  WF_INLINE void take(rescue_pass pass, array<Acc, 3> totals, const whole_row<Acc>& row) {
+    its.take_rescue(pass, row.mean(totals[2]), row.mean(totals[0]), row);
+    slope = hw::add(hw::multiply(row.mean(totals[1]), its.scale), hw::multiply(offset, its.shift));
+  }
+
   WF_INLINE Acc result(const row_item<Acc>& item) const {
     const Acc h = hw::subtract(hw::multiply(item[gradient], item[weight]), offset);
-    return hw::multiply(hw::subtract(h, hw::multiply(normalised(item), slope)), scale);
+    return hw::multiply(hw::subtract(h, hw::multiply(its.normalised(item[x]), slope)),
+                        its.whole_scale());
   }
   WF_INLINE array<Acc, 2> column_terms(const row_item<Acc>& item) const {
-    return {{hw::multiply(item[gradient], normalised(item)), item[gradient]}};
+    return {{hw::multiply(item[gradient], its.normalised(item[x])), item[gradient]}};
   }
 };
 

@@ -15,22 +15,21 @@ struct row_problem {
   int inputs = 0;          ///< the arrays per item that are given and read
   int column_sums = 0;     ///< all the outputs per column if any is given, or else 0
   bool is_aligned = true;  ///< whether every row that moves in chunks is a whole number of them
-  call_class calls;        ///< in the tuning tables
+  bool is_dense = true;    ///< whether the items of every such row are neighbours
+  bool has_addend = false;
+  /// Whether in some array a row is nearer to its neighbour than its items are to each other.
+  bool lies_across = false;
+  call_class calls;  ///< in the tuning tables
 
   /// `weight_size` is that of the kernel's Weight, which counts even if no weight is given.
-  row_problem(const formula_call& call, size_t weight_size, tuned_type type)
-      : needs(*call.declared),
+  row_problem(const formula_call& call, const row_needs& of_formula, size_t weight_size,
+              tuned_type type)
+      : needs(of_formula),
         item_bytes(call.input().item_bytes),
         result_bytes(needs.writes_items ? call.output().item_bytes : item_bytes),
         weight_bytes(weight_size) {
     describe_line(call, operands);
-    // The rows keep the order of their indices, which shows in a sum down a column.
-    operands.rows = 1;
-    for (int axis = call.input().rank - 2; axis >= 0; --axis) {
-      operands.rows *= call.input().extents[axis];
-      add_dimension(operands, call, axis);
-    }
-    operands.dimensions = greater(operands.dimensions, 1);
+    describe_dimensions(call);
 
     bool is_usual = operands.dimensions == 1 && result_bytes == item_bytes;
     for (int k = 0; k < max_operands; ++k) {
@@ -43,10 +42,13 @@ struct row_problem {
         continue;
       }
       is_aligned = is_aligned && is_whole_chunks;
+      is_dense = is_dense && operands.arrays[k].along == int64_t(call.arrays[k].item_bytes);
       if (declared.scope != per::item) continue;
       inputs += int{!declared.is_written};
+      has_addend = has_addend || declared.is_optional;
       is_usual = is_usual && !declared.is_optional && operands.arrays[k].along == int(item_bytes);
     }
+    lies_across = lies_across && !is_dense;
     // Tables know dense rows with no addend. A norm has a weight of the items' type, and backward
     // it gives the weight's gradient.
     const bool has_usual_weights = operands.arrays[first_weight].is_given() &&
@@ -62,8 +64,46 @@ struct row_problem {
     return (operands.length * int64_t(item_bytes) - 1) / hw::chunk_bytes + 1;
   }
   int64_t accumulator_bytes() const { return int64_t(greater(result_bytes, sizeof(float))); }
+  bool widens() const { return result_bytes > item_bytes; }
+  /// In the shared memory of the kernel for long rows: the inputs, and the halves of kept terms.
+  int buffers() const { return inputs + int{needs.keeps_terms && item_bytes == 2 && !widens()}; }
 
  private:
+  /// The axis along which that array's rows are nearest, if they are nearer than its items. Or -1.
+  static int axis_across(const formula_call& call, int k) {
+    const strided& array = call.arrays[k];
+    if (!array.is_given() || call.declared->arrays[k].scope != per::item) return -1;
+    int nearest = -1;
+    int64_t least = magnitude(array.byte_stride(int(call.axis)));
+    for (int axis = 0; axis < array.rank; ++axis) {
+      const int64_t stride = magnitude(array.byte_stride(axis));
+      if (stride == 0 || stride >= least) continue;
+      nearest = axis;
+      least = stride;
+    }
+    return nearest;
+  }
+
+  /// Rows that are near in memory become neighbours, the output's first. But a sum down a column
+  /// shows the order of the rows, so there they keep that of their indices.
+  void describe_dimensions(const formula_call& call) {
+    operands.rows = 1;
+    unsigned added = 1U << call.axis;
+    const auto add_axis = [&](int axis) {
+      if (axis < 0 || is_in(added, axis)) return;
+      added |= 1U << axis;
+      operands.rows *= call.input().extents[axis];
+      add_dimension(operands, call, axis);
+    };
+    for (int turn = 0; turn < max_operands; ++turn) {
+      const int axis = axis_across(call, turn < 2 ? 1 - turn : turn);
+      lies_across = lies_across || axis >= 0;
+      if (needs.column_results == 0) add_axis(axis);
+    }
+    for (int axis = call.input().rank - 1; axis >= 0; --axis) add_axis(axis);
+    operands.dimensions = greater(operands.dimensions, 1);
+  }
+
   /// Returns whether every row is dense, and starts and ends a chunk.
   bool describe_rows(const strided& array, row_array& rows) const {
     const auto bytes = int64_t(array.item_bytes);
@@ -74,6 +114,11 @@ struct row_problem {
     uint64_t offsets = rows.origin;
     for (int i = 0; i < operands.dimensions; ++i) offsets |= uint64_t(rows.across[i]);
     rows.starts_chunks = rows.along == bytes && offsets % hw::chunk_bytes == 0;
+    constexpr int quad_items = short_row_job::quad_items;
+    const bool has_no_gaps = rows.across[0] == operands.length * bytes;
+    rows.is_in_quads =
+        rows.along == bytes && (has_no_gaps || (operands.length % quad_items == 0 &&
+                                                rows.across[0] % (quad_items * bytes) == 0));
     return rows.starts_chunks && operands.length * bytes % hw::chunk_bytes == 0;
   }
 
@@ -93,7 +138,6 @@ struct row_problem {
 template <class Backend>
 status check_rows(Backend& on, formula_call& call) {
   WF_DETAIL_TRY(check_call(call));
-  if (call.axis != call.input().rank - 1) return invalid_argument("rows lie along the last axis");
   if (call.length() == 0 && call.declared->outputs(per::line) != 0) {
     return failure(errc::invalid_argument, "the rows of %s have no items", call.input().name);
   }

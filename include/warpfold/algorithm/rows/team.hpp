@@ -9,33 +9,35 @@
 
 namespace warpfold::detail {
 
-/// The block is (lanes, sections, teams), and the grid's x counts slices fastest.
+/// The block is (lanes, sections, teams), and the grid's x counts slices or pieces fastest.
 class row_team {
  public:
-  WF_INLINE explicit row_team(const row_layout& layout) : layout_(layout) {}
+  WF_INLINE row_team(const row_layout& layout, bool may_be_spread)
+      : layout_(layout), pieces_(may_be_spread ? layout.pieces : 1) {}
 
   static WF_INLINE int section() { return int(hw::thread_index().y); }
   static WF_INLINE int index() { return int(hw::thread_index().z); }
   static WF_INLINE section_lanes own_lanes() {
     return {int(hw::thread_index().x), int(hw::block_extent().x)};
   }
-  static WF_INLINE bool leads_row() {
-    return hw::block_in_cluster() + section() + own_lanes().rank == 0;
-  }
+  static WF_INLINE bool leads_team() { return section() + own_lanes().rank == 0; }
+  WF_INLINE int piece() const { return int(hw::block_index().x % unsigned(pieces_)); }
+  WF_INLINE bool leads_row() const { return leads_team() && hw::block_in_cluster() + piece() == 0; }
   WF_INLINE int section_in_block() const { return index() * layout_.sections + section(); }
   WF_INLINE int rank_in_band() const { return index() & ((1 << layout_.band_bits) - 1); }
 
   /// Which band of the grid this team is in.
   WF_INLINE int64_t band() const {
     unsigned cluster = hw::block_index().x;
-    if (layout_.slices > 1) cluster /= unsigned(layout_.slices);
+    if (layout_.slices * pieces_ > 1) cluster /= unsigned(layout_.slices * pieces_);
     return (int64_t{cluster} * layout_.teams + index()) >> layout_.band_bits;
   }
 
   WF_INLINE int64_t first_column(int round) const {
     const int in_round =
         (hw::block_in_cluster() * layout_.sections + section()) * layout_.section_items;
-    return int64_t{round} * (layout_.slices * layout_.sections * layout_.section_items) +
+    return (int64_t{piece()} * layout_.rounds + round) *
+               (layout_.slices * layout_.sections * layout_.section_items) +
            unsigned(in_round);
   }
 
@@ -52,9 +54,10 @@ class row_team {
   /// The tree of a section's `whole` chunks and of the partial one after them, the rest.
   /// `total_of(index)` is asked for every chunk of a batch, even past the end. Every lane knows the
   /// rest's total already, so a batch that would have nothing else is skipped.
-  template <class Math, class Total, class Value>
+  template <bool Unrolled, class Math, class Total, class Value>
   WF_INLINE Value total_of_section(const Math& math, int whole, const Total& total_of,
                                    bool has_rest, const Value& of_rest) const {
+    [[maybe_unused]] constexpr int unrolled = Unrolled ? batch_chunks : 1;
     const section_lanes own = own_lanes();
     const lanes<batch_chunks> quad{own.rank & (batch_chunks - 1)};
     Value total = neutral<Math>();
@@ -62,9 +65,11 @@ class row_team {
     int first = 0;
     WF_NO_UNROLL
     for (; first < whole; first += batch_chunks * own.count, ++batch) {
-      array<Value, batch_chunks> totals;
-      WF_UNROLL
-      for (int i = 0; i < batch_chunks; ++i) totals[i] = total_of(first + i * own.count + own.rank);
+      array<Value, batch_chunks> totals{};
+      WF_UNROLL_BY(unrolled)
+      for (int i = 0; i < batch_chunks; ++i) {
+        totals = {{totals[1], totals[2], totals[3], total_of(first + i * own.count + own.rank)}};
+      }
       Value part = scatter_lanes(quad, math, totals, all_valid{})[0];
       part = across_lanes<batch_chunks>(math, part, own.count);
       part = reduce_members(quad, math, part, all_valid{});
@@ -78,6 +83,11 @@ class row_team {
     return reduce_members(quad, math, padded<Math>(total, quad.rank < batch), all_valid{});
   }
 
+  template <class Math, class Value>
+  static WF_INLINE Value total_of_lanes(const Math& math, const Value& x) {
+    return across_lanes<1>(math, x, own_lanes().count);
+  }
+
   /// For every thread of the cluster: the tree of the totals of the row's sections in this round.
   /// Two sets of slots take turns, so that each step needs one barrier.
   template <class Math, class Value>
@@ -86,29 +96,60 @@ class row_team {
     auto* const of_section = reinterpret_cast<Value*>(hw::dynamic_shared() + layout_.totals_at +
                                                       turn_ % 2 * layout_.totals_pitch);
     const uint32_t turn = turn_++;
-    const int lane = own_lanes().rank;
-    if (lane == 0) of_section[section_in_block()] = total;
+    if (layout_.mails_sections) {
+      const int count = layout_.slices * layout_.sections;
+      Value* const of_row = of_section + index() * count;
+      mail(total, of_row + hw::block_in_cluster() * layout_.sections + section(), true, count,
+           turn);
+      return total_of_many(math, of_row, count);
+    }
+    if (own_lanes().rank == 0) of_section[section_in_block()] = total;
     hw::sync_block();
     total = total_of_slots(math, of_section + index() * layout_.sections, layout_.sections);
     if (layout_.slices == 1) return total;
 
     Value* const of_slice =
         of_section + layout_.teams * layout_.sections + index() * layout_.slices;
-    hw::mailbox* const box = mailboxes() + turn % 2;
-    if (leads_block())
-      hw::announce_delivery(box, layout_.teams * layout_.slices * int{sizeof total});
-    if (section() == 0 && lane < layout_.slices) {
-      const auto words = detail::bit_cast<words_of<Value>>(total);
-      auto* const slot = reinterpret_cast<uint32_t*>(of_slice + hw::block_in_cluster());
-      WF_UNROLL
-      for (int i = 0; i < words.size(); ++i) hw::send_word(lane, slot + i, box, words[i]);
-    }
-    hw::await_words(box, turn / 2);
-    hw::sync_warp();
+    mail(total, of_slice + hw::block_in_cluster(), section() == 0, layout_.slices, turn);
     return total_of_slots(math, of_slice, layout_.slices);
   }
 
+  /// This section's share of the tree over the totals of a row's pieces.
+  template <class Math, class Value>
+  WF_INLINE Value share_of_pieces(const Math& math, const Value* of_piece) const {
+    const int each = power_from(covering(pieces_, layout_.sections));
+    const int first = lesser(section() * each, pieces_);
+    return total_of_many(math, of_piece + first, lesser(each, pieces_ - first));
+  }
+
+  /// For every thread of the block. It is true for all that share a barrier with one that votes so.
+  WF_INLINE bool any(bool vote, bool has_other_barriers) const {
+    if (has_other_barriers || layout_.sections * layout_.slices > 1) return hw::any_in_block(vote);
+    return hw::ballot(hw::all_lanes, vote) != 0;
+  }
+
  private:
+  static WF_INLINE int power_from(int count) {
+    return 1 << hw::highest_bit(uint32_t(2 * count - 1));
+  }
+
+  /// Each sender puts its total in that slot of every block, and all wait for `count` a team.
+  template <class Value>
+  WF_INLINE void mail(const Value& total, Value* slot, bool sends, int count, uint32_t turn) const {
+    hw::mailbox* const box = mailboxes() + turn % 2;
+    if (leads_block()) hw::announce_delivery(box, layout_.teams * count * int{sizeof total});
+    const int lane = own_lanes().rank;
+    if (sends && lane < layout_.slices) {
+      const auto words = detail::bit_cast<words_of<Value>>(total);
+      WF_UNROLL
+      for (int i = 0; i < words.size(); ++i) {
+        hw::send_word(lane, reinterpret_cast<uint32_t*>(slot) + i, box, words[i]);
+      }
+    }
+    hw::await_words(box, turn / 2);
+    hw::sync_warp();
+  }
+
   WF_INLINE bool leads_block() const { return section_in_block() + own_lanes().rank == 0; }
   WF_INLINE hw::mailbox* mailboxes() const {
     return reinterpret_cast<hw::mailbox*>(hw::dynamic_shared() + layout_.mailboxes_at);
@@ -127,13 +168,26 @@ class row_team {
 
   template <class Math, class Value>
   static WF_INLINE Value total_of_slots(const Math& math, const Value* slots, int count) {
-    const int mine = own_lanes().rank & ((1 << hw::highest_bit(uint32_t(2 * count - 1))) - 1);
+    const int mine = own_lanes().rank & (power_from(count) - 1);
     Value total = neutral<Math>();
     if (mine < count) total = slots[mine];
     return across_lanes<1>(math, total, count);
   }
 
+  /// For a whole warp, and up to max_gathered_totals.
+  template <class Math, class Value>
+  static WF_INLINE Value total_of_many(const Math& math, const Value* slots, int count) {
+    const int each = power_from(greater(covering(count, hw::warp_size), 1));
+    const int first = own_lanes().rank * each;
+    const auto slot = [&](int i) {
+      return first + i < count ? Value(slots[first + i]) : neutral<Math>();
+    };
+    const Value total = tree_total<max_gathered_totals / hw::warp_size>(math, each, slot);
+    return across_lanes<1>(math, total, hw::warp_size);
+  }
+
   const row_layout& layout_;
+  int pieces_;
   uint32_t turn_ = 0;
 };
 

@@ -19,39 +19,45 @@ struct section_lanes {
   int rank, count;
 };
 
-/// If Aligned, so is every array, and the code for any other is left out.
-template <size_t ItemBytes, bool Aligned>
+/// The code for arrays that this Kind of kernel does not take is left out.
+template <size_t ItemBytes, row_kernel_kind Kind>
 class row_section {
+  static constexpr bool is_aligned = Kind == row_kernel_kind::aligned;
+  static constexpr bool is_general = Kind == row_kernel_kind::general;
+
  public:
   /// Items `first` to `first + items` of the row that starts at `start`.
   WF_INLINE row_section(const row_array& of, uintptr_t start, int64_t first, int items,
                         hw::chunk* shared, section_lanes lanes)
       : of_(of),
-        address_(start + uintptr_t(first * (Aligned ? item_bytes : of.along))),
+        address_(start + uintptr_t(first * (is_aligned ? item_bytes : of.along))),
         items_(items),
         shared_(shared),
         lanes_(lanes) {}
 
   WF_INLINE void start_loading() const {
-    if (Aligned) {
+    if (is_aligned) {
       load_chunks(address_, 0, whole_chunks(items_));
       return;
     }
     if (items_ == 0) return;
-    // A chunk may hold other rows' bytes, but none from outside the array.
     const int shift = loaded_shift();
-    const uintptr_t boundary = address_ - shift;
-    const int end = shift + items_ * item_bytes;
-    const int chunks = covering(end, hw::chunk_bytes);
-    const bool passes_end = boundary + unsigned(chunks * hw::chunk_bytes) > of_.end;
-    const int first = boundary < of_.begin ? 1 : 0;
-    const int last = is_dense() ? chunks - int{passes_end} : 0;
-    load_chunks(boundary, first, last);
-    if (last - first == chunks) return;
-
-    const int head =
-        last > first ? greater(first * hw::chunk_bytes - shift, 0) / item_bytes : items_;
-    const int tail = last > first ? greater(end - last * hw::chunk_bytes, 0) / item_bytes : 0;
+    int head = 0;
+    int tail = int(unsigned(items_) % chunk_items);
+    if (is_dense()) {
+      // A chunk may hold other rows' bytes, but none from outside the array.
+      const uintptr_t boundary = address_ - shift;
+      const int end = shift + items_ * item_bytes;
+      const int chunks = covering(end, hw::chunk_bytes);
+      const int first = boundary < of_.begin ? 1 : 0;
+      const int last = chunks - int{boundary + unsigned(chunks * hw::chunk_bytes) > of_.end};
+      load_chunks(boundary, first, last);
+      if (last - first == chunks) return;
+      head = last > first ? greater(first * hw::chunk_bytes - shift, 0) / item_bytes : items_;
+      tail = last > first ? greater(end - last * hw::chunk_bytes, 0) / item_bytes : 0;
+    } else {
+      gather_chunks();
+    }
     WF_UNROLL_BY(2)
     for (int i = lanes_.rank; i < head + tail; i += lanes_.count) {
       const int index = i < head ? i : items_ - head - tail + i;
@@ -63,7 +69,7 @@ class row_section {
 
   /// For the whole warp, once it has waited for its copies and met.
   WF_INLINE void finish_loading() const {
-    if (Aligned || of_.starts_chunks || !is_dense()) return;
+    if (is_aligned || of_.starts_chunks || !is_dense()) return;
     move_chunks<true>(shared_, covering(items_, chunk_items), loaded_shift());
     hw::sync_warp();
   }
@@ -72,7 +78,7 @@ class row_section {
   WF_INLINE void prefetch(int64_t rows_ahead) const {
     if (!is_dense()) return;
     const uintptr_t ahead = address_ + uintptr_t(rows_ahead * of_.across[0]);
-    const int skipped = Aligned ? 0 : int(-ahead % hw::chunk_bytes);
+    const int skipped = is_aligned ? 0 : int(-ahead % hw::chunk_bytes);
     WF_NO_UNROLL
     for (int at = skipped + lanes_.rank * hw::cache_line_bytes;
          at + hw::chunk_bytes <= items_ * item_bytes; at += lanes_.count * hw::cache_line_bytes) {
@@ -82,7 +88,7 @@ class row_section {
 
   /// Aligned rows go straight to global memory, and others wait for finish_writing.
   WF_INLINE void write(unsigned index, const hw::chunk& items) const {
-    if (Aligned) {
+    if (is_aligned) {
       hw::store(hw::global_pointer<hw::chunk>(address_) + index, items);
     } else {
       hw::store(shared_ + index, items);
@@ -91,14 +97,17 @@ class row_section {
 
   /// For the whole warp, after it has written every chunk.
   WF_INLINE void finish_writing(bool is_wanted) const {
-    if (Aligned) return;
+    if (is_aligned) return;
     hw::sync_warp();
     const int items = is_wanted ? items_ : 0;
-    const int head =
-        is_dense() ? lesser(int(-address_ % hw::chunk_bytes / ItemBytes), items) : items;
+    const int head = is_dense() ? lesser(int(-address_ % hw::chunk_bytes / ItemBytes), items) : 0;
     const int chunks = whole_chunks(items - head);
-    auto* const to = hw::global_pointer<hw::chunk>(address_ + head * ItemBytes);
-    move_chunks<false>(to, chunks, head * item_bytes);
+    if (is_dense()) {
+      auto* const to = hw::global_pointer<hw::chunk>(address_ + head * ItemBytes);
+      move_chunks<false>(to, chunks, head * item_bytes);
+    } else {
+      scatter_chunks(chunks);
+    }
     WF_NO_UNROLL
     for (int i = lanes_.rank; i < items - chunks * chunk_items; i += lanes_.count) {
       const int index = i < head ? i : i + chunks * chunk_items;
@@ -116,7 +125,7 @@ class row_section {
 
   static WF_INLINE int whole_chunks(int items) { return int(unsigned(items) / chunk_items); }
 
-  WF_INLINE bool is_dense() const { return Aligned || of_.along == item_bytes; }
+  WF_INLINE bool is_dense() const { return !is_general || of_.along == item_bytes; }
   WF_INLINE int loaded_shift() const {
     return is_dense() ? int(address_ % hw::chunk_bytes) & -item_bytes : 0;
   }
@@ -181,6 +190,45 @@ class row_section {
     }
   }
 
+  /// Sixteen loads are under way before the first is waited for.
+  WF_INLINE void gather_chunks() const {
+    constexpr int batch = lesser(16 / chunk_items, +batch_chunks);
+    const int chunks = whole_chunks(items_);
+    WF_NO_UNROLL
+    for (int first = lanes_.rank; first < chunks; first += batch * lanes_.count) {
+      array<array<bits, chunk_items>, batch> gathered;
+      WF_UNROLL
+      for (int i = 0; i < batch; ++i) {
+        const int index = lesser(first + i * lanes_.count, chunks - 1);
+        uintptr_t from = address_ + uintptr_t(index * chunk_items * of_.along);
+        WF_UNROLL
+        for (bits& item : gathered[i]) {
+          hw::load(item, hw::global_pointer<const bits>(from));
+          from += uintptr_t(of_.along);
+        }
+      }
+      WF_UNROLL
+      for (int i = 0; i < batch; ++i) {
+        const int index = first + i * lanes_.count;
+        if (index < chunks) hw::store(shared_ + index, detail::bit_cast<hw::chunk>(gathered[i]));
+      }
+    }
+  }
+
+  WF_INLINE void scatter_chunks(int chunks) const {
+    WF_NO_UNROLL
+    for (int index = lanes_.rank; index < chunks; index += lanes_.count) {
+      hw::chunk packed;
+      hw::load(packed, shared_ + index);
+      uintptr_t to = address_ + uintptr_t(index * chunk_items * of_.along);
+      WF_UNROLL
+      for (const bits item : detail::bit_cast<array<bits, chunk_items>>(packed)) {
+        hw::store(hw::global_pointer<bits>(to), item);
+        to += uintptr_t(of_.along);
+      }
+    }
+  }
+
   const row_array& of_;
   uintptr_t address_;
   int items_;
@@ -198,10 +246,7 @@ WF_INLINE array<native_real<T>, Count> unpack_items(const hw::chunk* from) {
     array<float, Count> items{};
     WF_UNROLL
     for (int i = 0; i < Count; ++i) {
-      const uint32_t pair = chunks[0].word[i / 2];
-      items[i] = stl::is_same_v<T, __half>
-                     ? hw::half_to_float(uint16_t(pair >> i % 2 * 16))
-                     : detail::bit_cast<float>(i % 2 == 0 ? pair << 16 : pair & 0xffff0000);
+      items[i] = hw::item_of_pair<stl::is_same_v<T, __half>>(chunks[0].word[i / 2], i % 2);
     }
     return items;
   } else {
@@ -209,19 +254,56 @@ WF_INLINE array<native_real<T>, Count> unpack_items(const hw::chunk* from) {
   }
 }
 
+/// An object with the bytes of Count items of type T.
 template <class T, class Acc, int Count>
-WF_INLINE hw::chunk pack_items(const array<Acc, Count>& items) {
+WF_INLINE auto pack_words(const array<Acc, Count>& items) {
   if constexpr (is_short_float<T>) {
-    hw::chunk packed;
+    array<uint32_t, Count / 2> packed;
     WF_UNROLL
     for (int i = 0; i < Count; i += 2) {
-      packed.word[i / 2] = stl::is_same_v<T, __half> ? hw::to_halves(items[i], items[i + 1])
-                                                     : hw::to_bfloats(items[i], items[i + 1]);
+      packed[i / 2] = stl::is_same_v<T, __half> ? hw::to_halves(items[i], items[i + 1])
+                                                : hw::to_bfloats(items[i], items[i + 1]);
     }
     return packed;
   } else {
-    return detail::bit_cast<hw::chunk>(items);
+    return items;
   }
+}
+
+template <class T, class Acc, int Count>
+WF_INLINE hw::chunk pack_items(const array<Acc, Count>& items) {
+  return detail::bit_cast<hw::chunk>(pack_words<T>(items));
+}
+
+template <class T>
+WF_INLINE hw::chunk larger_items(const hw::chunk& a, const hw::chunk& b) {
+  using part = stl::conditional_t<is_short_float<T>, uint32_t, T>;
+  auto both = detail::bit_cast<words_of<hw::chunk, part>>(a);
+  const auto others = detail::bit_cast<words_of<hw::chunk, part>>(b);
+  WF_UNROLL
+  for (int i = 0; i < both.size(); ++i) {
+    if constexpr (is_short_float<T>) {
+      both[i] = hw::larger_pair<stl::is_same_v<T, __half>>(both[i], others[i]);
+    } else {
+      both[i] = hw::larger(both[i], others[i]);
+    }
+  }
+  return detail::bit_cast<hw::chunk>(both);
+}
+
+/// What `total` gives for these, the last_terms.
+template <class Acc, int Count, class Valid>
+WF_INLINE array<Acc, 1> total_of_terms(const array<Acc, Count>& terms, Valid valid) {
+  using math = sums_math<Acc, 1>;
+  const auto term = [&](int i) { return padded<math>(math::lift(terms[i]), has_item(valid, i)); };
+  return tree_total<Count>(math{}, all_valid{}, term);
+}
+
+template <class Formula, class Acc, int Count>
+WF_INLINE array<Acc, Count> results_of_terms(const Formula& statistics, array<Acc, Count> terms) {
+  WF_UNROLL
+  for (Acc& each : terms) each = statistics.result_of_term(each);
+  return terms;
 }
 
 /// Count neighbouring columns of one row, of each of a formula's arrays.
@@ -243,7 +325,17 @@ struct chunk_of_row {
     const auto terms_of = [&](int i) {
       return padded<math>(statistics.terms(pass, (*this)[i]), has_item(valid, i));
     };
-    return tree_total<Count>(math{}, all_valid{}, terms_of);
+    return total_of_lifted<Count>(math{}, all_valid{}, terms_of);
+  }
+
+  /// For a formula that keeps them.
+  template <class Formula>
+  WF_INLINE array<Acc, Count> last_terms(const Formula& statistics) const {
+    array<Acc, Count> all;
+    WF_UNROLL
+    for (int i = 0; i < Count; ++i)
+      all[i] = statistics.terms(last_pass_of<Formula>{}, (*this)[i])[0];
+    return all;
   }
 
   template <class Formula>

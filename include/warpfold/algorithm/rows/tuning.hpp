@@ -18,6 +18,9 @@ struct row_tuning {
   int prefetch_bytes = 0;
   bool stages_weights = true;
   bool goes_direct = false;  ///< if it can
+  int short_width = 0;       ///< up to which a row goes to one thread, if it can
+  int busy_blocks = 6;       ///< on each multiprocessor; with fewer, long rows are spread
+  int evens = 1;
 };
 
 /// Slices so small that several blocks share a multiprocessor, as far as a cluster allows.
@@ -79,9 +82,25 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   }
 }
 
+/// A block takes enough rows to fill two sectors of memory with each column.
+inline void tune_across(const row_problem& problem, row_tuning& wish) {
+  const auto rows = int(clamped<int64_t>(problem.operands.rows, 1, 16));
+  wish.threads = problem.chunks() > 128 ? 512 : 256;
+  wish.slice_chunks = 16 / power_of_two_from(rows) * 256;
+}
+
+/// A thread's own row is quicker than a few lanes' until its buffer crowds out other threads. With
+/// few rows, lanes shorten the wait.
+inline int short_width_for(const row_problem& problem, const device_traits& device) {
+  if (problem.operands.rows < 32 * device.multiprocessors) return 16;
+  if (!problem.is_aligned) return 128;
+  return problem.item_bytes == 2 ? 63 : 47;
+}
+
 /// The table may be another GPU's, so it cannot ask for larger clusters than this one has.
 inline void follow(const row_policy& tuned, row_tuning& wish) {
   wish.batches = given_or(tuned.batches, wish.batches);
+  if (tuned.batches != policy::automatic) wish.short_width = 0;  // only lanes take batches
   wish.slice_chunks = given_or(tuned.slice_chunks, wish.slice_chunks);
   wish.threads = given_or(tuned.threads, wish.threads);
   wish.tiles = given_or(tuned.tiles, wish.tiles);
@@ -100,6 +119,8 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
       device.architecture < 90 ? 1 : lesser(has_large_clusters ? 16 : 8, device.max_cluster_blocks);
   if (problem.needs.column_results != 0) {
     tune_norm_backward(problem, wish);
+  } else if (problem.lies_across) {
+    tune_across(problem, wish);
   } else if (problem.is_aligned) {
     tune_aligned(problem, wish);
   } else {
@@ -109,12 +130,14 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
   // A small problem is spread over all the multiprocessors.
   const int64_t chunks_each = problem.operands.rows * problem.chunks() / device.multiprocessors;
   while (wish.tiles > 1 && chunks_each < 2048 * wish.tiles) wish.tiles /= 2;
-  if (chunks_each < 2048) {
+  if (chunks_each < 2048 && !problem.lies_across) {
     wish.batches = 1;
     wish.threads = 64;
     wish.prefetch_bytes = 0;
     wish.goes_direct = problem.operands.rows <= 4 * device.multiprocessors;
   }
+
+  wish.short_width = short_width_for(problem, device);
 
   const int64_t width = problem.operands.length;
   const auto* const entry = entry_for(device, problem.calls, problem.operands.rows * width, width);

@@ -7,8 +7,10 @@ namespace warpfold::detail {
 
 /// There are up to two Arrays. They are read from a buffer in shared memory. Where that is scarce
 /// and they are aligned, they are read from global memory instead.
-template <int Arrays, class Item, class Weight, bool Aligned>
+template <int Arrays, class Item, class Weight, row_kernel_kind Kind>
 class row_weights {
+  static constexpr bool is_aligned = Kind == row_kernel_kind::aligned;
+
  public:
   static constexpr int chunk_items = hw::chunk_bytes / int{sizeof(Item)};
   using values = array<native_real<Item>, chunk_items>;
@@ -44,10 +46,10 @@ class row_weights {
   WF_INLINE void finish_loading() const {
     if constexpr (Arrays != 0) {
       WF_NO_UNROLL
-      for (int which = 0; !Aligned && which < Arrays && loads(); ++which) {
+      for (int which = 0; !is_aligned && which < Arrays && loads(); ++which) {
         if (array_of(which).is_given()) section_of(which).finish_loading();
       }
-      if (!Aligned || job_.layout.buffers_weights) hw::sync_block();
+      if (!is_aligned || job_.layout.buffers_weights) hw::sync_block();
     }
   }
 
@@ -57,13 +59,13 @@ class row_weights {
 
  private:
   static constexpr int chunks_a_chunk = chunk_items * int{sizeof(Weight)} / hw::chunk_bytes;
-  static constexpr int unrolled = Aligned ? 2 : 1;
+  static constexpr int unrolled = is_aligned ? 2 : 1;
 
   WF_INLINE const row_array& array_of(int which) const {
     return which == 0 ? job_.operands.arrays[first_weight] : job_.operands.arrays[first_weight + 1];
   }
   WF_INLINE bool is_buffered() const {
-    return job_.layout.buffers_weights || (!Aligned && unsigned(items_) % chunk_items != 0);
+    return job_.layout.buffers_weights || (!is_aligned && unsigned(items_) % chunk_items != 0);
   }
   /// Of the teams that share the weights, those in the first warp of each section load them.
   WF_INLINE bool loads() const {
@@ -72,11 +74,11 @@ class row_weights {
 
   WF_INLINE hw::chunk* buffer(int which) const {
     const row_layout& layout = job_.layout;
-    const int section = Aligned || layout.buffers_weights ? row_team::section() : 0;
+    const int section = is_aligned || layout.buffers_weights ? row_team::section() : 0;
     return hw::dynamic_shared() + (layout.weights_at + which * layout.weight_pitch +
                                    section * layout.section_pitch * chunks_a_chunk);
   }
-  WF_INLINE row_section<sizeof(Weight), Aligned> section_of(int which) const {
+  WF_INLINE row_section<sizeof(Weight), Kind> section_of(int which) const {
     const row_array& of = array_of(which);
     return {of, of.origin, first_, items_, buffer(which), {hw::lane_index(), hw::warp_size}};
   }

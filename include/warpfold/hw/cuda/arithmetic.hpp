@@ -65,6 +65,15 @@ __device__ __forceinline__ bool is_equal(float a, float b) {
   return answer != 0;
 }
 
+__device__ __forceinline__ float larger_or_nan(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
+  return a;
+#else
+  return is_less(a, b) || !is_equal(b, b) ? b : a;
+#endif
+}
+
 __device__ __forceinline__ double add(double a, double b) { return __dadd_rn(a, b); }
 __device__ __forceinline__ double subtract(double a, double b) { return __dsub_rn(a, b); }
 __device__ __forceinline__ double multiply(double a, double b) { return __dmul_rn(a, b); }
@@ -78,6 +87,9 @@ __device__ __forceinline__ double absolute(double x) { return ::fabs(x); }
 __device__ __forceinline__ bool is_less(double a, double b) { return a < b; }
 __device__ __forceinline__ bool is_equal(double a, double b) { return a == b; }
 __device__ __forceinline__ double larger(double a, double b) { return ::fmax(a, b); }
+__device__ __forceinline__ double larger_or_nan(double a, double b) {
+  return a < b || ::isnan(b) ? b : a;
+}
 
 __device__ __forceinline__ double to_double(float x) {
   double wide;

@@ -24,6 +24,8 @@ __device__ __forceinline__ int lane_index() {
 }
 
 __device__ __forceinline__ void sync_block() { __syncthreads(); }
+/// sync_block, which also tells whether any thread voted true.
+__device__ __forceinline__ bool any_in_block(bool vote) { return __syncthreads_or(int{vote}) != 0; }
 __device__ __forceinline__ void sync_warp(unsigned lanes = all_lanes) { __syncwarp(lanes); }
 
 /// Waits for `Threads` threads, in whole warps, at a barrier numbered from 1 to 15. Barrier 0 is

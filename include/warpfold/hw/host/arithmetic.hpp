@@ -111,6 +111,10 @@ template <class Real>
 WF_INLINE Real larger(Real a, Real b) {
   return a < b || __builtin_isnan(a) ? b : a;
 }
+template <class Real>
+WF_INLINE Real larger_or_nan(Real a, Real b) {
+  return a < b || __builtin_isnan(b) ? b : a;
+}
 
 }  // namespace host_target
 }  // namespace warpfold::detail::hw

@@ -30,6 +30,11 @@ void pick_lanes(const Vector& a, const Vector& b, Vector& to) {
 #endif
 }
 
+/// Asks the CPU's cache for what lies there. Any address will do.
+inline void prefetch_on_host(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 #if defined(WF_DETAIL_CHOOSES_VECTORS) && defined(__x86_64__)
 
 inline bool has_wide_vectors() {
@@ -63,6 +68,23 @@ void with_vector_size(Loops loops) {
   }
 }
 
+inline const bool has_widest_vectors = has_wide_vectors() && __builtin_cpu_supports("avx512vl") &&
+                                       __builtin_cpu_supports("avx512bw") &&
+                                       __builtin_cpu_supports("avx512dq");
+
+template <class Loops>
+[[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,fma"), gnu::flatten]] void with_avx512(
+    Loops loops) {
+  loops();
+}
+
+/// with_vectors, and a third copy for AVX-512. It is for loops that are bound by their arithmetic.
+template <class Loops>
+void with_widest_vectors(Loops loops) {
+  if (uses_wide_vectors && has_widest_vectors) return with_avx512(loops);
+  with_vectors(loops);
+}
+
 #else
 
 inline bool has_wide_vectors() { return false; }
@@ -84,6 +106,11 @@ WF_DETAIL_VECTORIZE [[gnu::flatten]] void with_vectors(Loops loops) {
 template <class Loops>
 void with_vector_size(Loops loops) {
   with_vectors([&] { loops(stl::integral_constant<int, 16>{}); });
+}
+
+template <class Loops>
+void with_widest_vectors(Loops loops) {
+  with_vectors(loops);
 }
 
 #endif

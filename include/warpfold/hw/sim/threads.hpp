@@ -67,6 +67,9 @@ WF_INLINE index3 grid_extent() { return simulator::current_position().grid_exten
 WF_INLINE int lane_index() { return simulator::current_lane(); }
 
 WF_INLINE void sync_block(call_site site = call_site::here()) { simulator::block_barrier(site); }
+WF_INLINE bool any_in_block(bool vote, call_site site = call_site::here()) {
+  return simulator::count_at_block_barrier(vote, site) != 0;
+}
 WF_INLINE void sync_warp(unsigned lanes = all_lanes, call_site site = call_site::here()) {
   simulator::meet_lanes(simulator::sync_warp_operation, lanes, 0, simulator::current_lane(), site);
 }

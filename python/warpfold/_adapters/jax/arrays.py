@@ -85,9 +85,6 @@ class JaxAdapter(Differentiator):
     def where(self, condition: Array, if_true: Any, if_false: Any) -> Array:
         return jnp.where(condition, if_true, if_false)
 
-    def exp(self, x: Array) -> Array:
-        return jnp.exp(x)
-
     def roll(self, x: Array, shift: int, axis: int) -> Array:
         return jnp.roll(x, shift, axis)
 

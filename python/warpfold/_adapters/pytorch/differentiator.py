@@ -28,9 +28,6 @@ class _TorchDifferentiator(TorchAdapter, Differentiator):
     def where(self, condition: Array, if_true: Any, if_false: Any) -> Array:
         return torch.where(condition, if_true, if_false)
 
-    def exp(self, x: Array) -> Array:
-        return x.exp()
-
     def roll(self, x: Array, shift: int, axis: int) -> Array:
         if type(x.numel()) is int:
             return x.roll(shift, axis)
