@@ -77,6 +77,23 @@ TEST_F(LogAddExp, ReductionsHaveTheBitsOfTheOracle) {
   }
 }
 
+/// A GPU first totals parts of the line in the order of memory, and then folds those totals.
+TEST_F(LogAddExp, AxesThatArePermutedInMemory) {
+  using stated = oracle::exponentials<float>;
+  constexpr std::int64_t channels = 16;
+  constexpr std::int64_t pixels = 1000;
+  const std::vector<float> items = items_around<float>(0, 3, channels * pixels);
+  std::vector<stated::sum> terms(items.size());
+  for (std::size_t i = 0; i < terms.size(); ++i)
+    terms[i] = stated::term(items[i % pixels * channels + i / pixels]);
+  const stated::sum total = oracle::tree(stated::join, terms, 0, terms.size());
+  const buffer<float> given(items);
+  const buffer<float> result(1);
+  wf::reduce(on, wf::view(given.data(), {1, channels, pixels}, {0, 1, channels}),
+             wf::view(result.data(), {1}), wf::axes{1, 2}, wf::log_add_exp{});
+  EXPECT_TRUE(result.holds({total.top + stated::excess(total)}));
+}
+
 #if defined(WF_TEST_TOOLKIT)
 /// Enough rows for the streaming kernel, which are all the same one.
 TEST_F(LogAddExp, ManyAlignedRowsOf16BitItems) {

@@ -20,8 +20,7 @@ struct fold_formula : fold_operands {
   using math = Math;
   using accumulator = typename Math::accumulator;
   static constexpr bool takes_any_order = order_is_hidden<Math>;
-  /// Such a Math totals a run without making its items into values.
-  static constexpr int reduced_run_scale = has_tree_of_items<Math> ? 4 : 1;
+  static constexpr bool takes_tree_of_items = has_tree_of_items<Math>;
 
   template <class At>
   static WF_INLINE auto lift(const At& at) {

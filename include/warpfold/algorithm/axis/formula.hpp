@@ -41,7 +41,9 @@ struct line_formula {
   static constexpr int run_bytes = short_run_bytes;
   /// A run is unrolled, and this limits the bytes of its values, for the sake of compile time.
   static constexpr int run_value_bytes = 256;
-  static constexpr int reduced_run_scale = 1;  ///< of that limit, in a reduction
+  /// Whether the Math's tree_of_items totals its runs. That makes no values, so a reduction's runs
+  /// can be longer.
+  static constexpr bool takes_tree_of_items = false;
 };
 
 // What wf::cpu may assume of a formula. These are not members, since a map of it would inherit
@@ -55,7 +57,8 @@ inline constexpr bool ignores_sequences = false;
 
 template <class Formula>
 WF_HOST_DEVICE constexpr int run_value_bytes_of(line_kind kind) {
-  return Formula::run_value_bytes * (kind == line_kind::reduce ? Formula::reduced_run_scale : 1);
+  return Formula::run_value_bytes *
+         (kind == line_kind::reduce && Formula::takes_tree_of_items ? 4 : 1);
 }
 
 template <int K, class At>

@@ -169,7 +169,12 @@ struct line_run {
   template <class Valid = all_valid>
   WF_INLINE value total(const math& op, Valid valid = {}) const {
     run_items_of<Form, Valid> items(line, slot, first);
-    return total_of_lifted<stl::is_same_v<Valid, all_valid> ? Count : Count / 2>(op, valid, items);
+    constexpr int count = stl::is_same_v<Valid, all_valid> ? Count : Count / 2;
+    if constexpr (Form::formula::takes_tree_of_items) {
+      return total_of_lifted<count>(op, valid, items);
+    } else {
+      return tree_total<count>(op, valid, items);
+    }
   }
 
   /// What came of taking a run whole.

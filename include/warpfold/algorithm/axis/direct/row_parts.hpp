@@ -60,7 +60,8 @@ template <class Inner>
 struct part_totals_formula : Inner {
   static constexpr declaration declared = with_totals_as_input(Inner::declared);
   using shortcut = none;
-  static constexpr int run_value_bytes = 64, reduced_run_scale = 1;
+  static constexpr int run_value_bytes = 64;
+  static constexpr bool takes_tree_of_items = false;  // totals are not items
 
   int64_t line_items;
 
