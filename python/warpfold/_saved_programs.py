@@ -5,12 +5,13 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+_ADAPTER = "warpfold._adapters.pytorch"
 _READER = "torch._export.serde.serialize"
 
 
 def _register() -> None:
     with suppress(ImportError):  # too old a PyTorch is refused at a call, not at another's import
-        importlib.import_module("warpfold._adapters.pytorch")
+        importlib.import_module(_ADAPTER)
 
 
 class _Watcher:
@@ -18,7 +19,7 @@ class _Watcher:
 
     @staticmethod
     def find_spec(name: str, *_: Any) -> None:
-        if name == _READER:
+        if name == _READER and _ADAPTER not in sys.modules:
             _register()
 
 

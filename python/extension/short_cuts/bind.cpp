@@ -20,7 +20,7 @@ constexpr size_t max_keys = 4096;
 struct entry {
   std::unique_ptr<const std::string> key;  ///< which the table views
   nb::object function;                     ///< so that no other takes its address
-  int calls = 0;
+  int64_t calls = 0;
   std::shared_ptr<const short_cut> way;
 };
 
@@ -89,10 +89,9 @@ nb::object call_quickly(nb::handle function, const nb::tuple& arguments, const n
     nb::object returned = way->follow(key, known.library);
     return returned.is_valid() ? returned : long_way();
   }
-  if (found.calls == calls_before_learning || ++found.calls != calls_before_learning) {
-    return long_way();
-  }
+  const int64_t calls = ++found.calls;
   nb::object returned = long_way();
+  if (calls != calls_before_learning) return returned;
   if (const nb::object way = known.learn(function, arguments, options); !way.is_none()) {
     auto kept = std::make_shared<const short_cut>(nb::cast<short_cut>(way));
     known.entry_for(key, function).way = std::move(kept);

@@ -31,9 +31,9 @@ void run_on_gpu(const short_cut& way, const buffer_addresses& buffers,
                 const tensor_library& library) {
   auto* const stream = pointer_at<CUstream>(nb::cast<uintptr_t>(library.current_stream(way.gpu)));
   const stream_place place(nb::cast<int>(way.gpu), stream);
-  if (const auto pattern = way.pattern.value_or(nullptr);
-      pattern && pattern->suits(buffers, place)) {
-    return pattern->launch(buffers, place);
+  if (way.pattern != nullptr && way.pattern->suits(buffers, place)) {
+    way.pattern->launch(buffers, place);
+    return;
   }
   const auto tables = tables_in_use();
   const allocator scratch(library.allocator);
@@ -45,7 +45,7 @@ void run_on_gpu(const short_cut& way, const buffer_addresses& buffers,
     on.finish();
     may_keep = may_keep && !on.depends_on_stream();
   }
-  if (may_keep && !way.pattern) {
+  if (may_keep && !std::exchange(way.has_sought_pattern, true)) {
     way.pattern = launch_pattern::of(*way.recorded.calls.front(), buffers, place, scratch);
   }
 }

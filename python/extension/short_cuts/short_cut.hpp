@@ -23,8 +23,9 @@ struct short_cut {
   std::vector<size_t> spans;
   nanobind::object finish;
 
-  /// Made by the first call that could use one.
-  mutable std::optional<std::shared_ptr<const launch_pattern>> pattern{};
+  // The first call that could use a pattern looks for one.
+  mutable bool has_sought_pattern = false;
+  mutable std::shared_ptr<const launch_pattern> pattern = nullptr;
 
   /// What the call returns, or null if it must go the long way this time.
   nanobind::object follow(const call_key& key, const tensor_library& library) const;
