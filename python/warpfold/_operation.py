@@ -143,7 +143,7 @@ class Operation(ABC, Generic[Arguments]):
         changes = {}
         for name, x in fields_of(given).items():
             if name == "axis":
-                changes[name] = _behind_batch(x)
+                changes[name] = x if x < 0 else x + 1
             elif name not in self.shared and isinstance(x, adapter.array_type):
                 changes[name] = x if name in mapped else adapter.broadcast(x, (size, *x.shape))
                 if changes[name].ndim > _core.max_rank:
@@ -174,12 +174,6 @@ def fields_of(given: Any) -> dict[str, Any]:
 
 def changed(given: Any, changes: dict[str, Any]) -> Any:
     return type(given)(**(fields_of(given) | changes))
-
-
-def _behind_batch(axis: Any) -> Any:
-    if isinstance(axis, (tuple, list)):
-        return tuple([_behind_batch(each) for each in axis])
-    return axis if axis < 0 else axis + 1
 
 
 def _of_arrays(

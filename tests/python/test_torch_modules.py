@@ -1,5 +1,7 @@
 """The norm modules take the tensors and the tracers that torch.nn's do."""
 
+from functools import partial
+
 import pytest
 import torch
 from libraries import on_both_devices
@@ -95,10 +97,14 @@ def check_sharded(device):
                 (of_x,) = torch.autograd.grad(y := module(sharded), sharded, y.detach().sin())
             assert torch.equal(of_x.full_tensor(), expected[1])
             checked += 1
-    for placement in (Replicate(), Shard(0), Shard(2)):
-        sharded = distribute_tensor(x.detach(), mesh, [placement])
-        for call in (wf.rms_norm, wf.softmax, lambda y: wf.cumsum(y, 2), lambda y: wf.var(y, 2)):
-            assert torch.equal(call(sharded).full_tensor(), call(x))
+    calls = [wf.rms_norm, wf.softmax, wf.cumsum, wf.sum]
+    calls += [partial(call, axis=axis) for call in (wf.softmax, wf.cumsum) for axis in (0, 1)]
+    calls += [partial(wf.var, axis=axes) for axes in (2, (0, 1), (1, 2), (0, 2))]
+    for placement in (Replicate(), Shard(0), Shard(1), Shard(2)):
+        whole = x.detach()[:, :4]
+        sharded = distribute_tensor(whole, mesh, [placement])
+        for call in calls:
+            assert torch.equal(call(sharded).full_tensor(), call(whole))
     return checked
 
 

@@ -24,23 +24,26 @@ def _placements(operation: Operation[Any], *inputs: Any) -> list[tuple[list[Any]
     ]
     results = getattr(torch.ops.warpfold, operation.name)(*stand_ins)
     results = results if type(results) is tuple else (results,)
-    along = getattr(schema.from_torch(inputs), "axis", -1)
-    taken = [axis % rank for axis in (along if isinstance(along, (tuple, list)) else [along])]
+    given = schema.from_torch(inputs)
+    first, span = getattr(given, "axis", -1) % rank, getattr(given, "span", 1)
 
-    def choice(placement: Any) -> tuple[list[Any], list[Any]]:
+    def choice(axis: int | None) -> tuple[list[Any], list[Any]]:
+        placement = Replicate() if axis is None else Shard(axis)
         of_results = []
         for name, result in zip(operation.result_names, results, strict=True):
-            if placement.is_replicate() or (result.ndim == 1 and result.numel() == 0):
+            if axis is None or (result.ndim == 1 and result.numel() == 0):
                 of_results.append(Replicate())
-            else:
-                of_results.append(Partial() if name in operation.summed else placement)
+            elif name in operation.summed:
+                of_results.append(Partial())
+            else:  # where a span of axes has become one
+                of_results.append(Shard(axis if axis < first else axis - span + 1))
         of_arrays = {
             at: Replicate() if name in operation.shared else placement
             for at, name in arrays.items()
         }
         return of_results, [of_arrays.get(at) for at in range(len(inputs))]
 
-    return [choice(Replicate()), *[choice(Shard(it)) for it in range(rank) if it not in taken]]
+    return [choice(axis) for axis in (None, *range(first), *range(first + span, rank))]
 
 
 for _operation in OPERATIONS:
