@@ -217,8 +217,7 @@ def _inner_softmax(call: Route, x: Tensor, dim: int, half_to_float: bool) -> Any
 def _softmax_backward(call: Route, gradient: Tensor, y: Tensor, dim: int, dtype: Any) -> Any:
     if not _has_axis(y, dim) or gradient.shape != y.shape or gradient.dtype != y.dtype:
         return _BAD_INPUT
-    of_x = call(y.transpose(dim, -1), gradient.transpose(dim, -1))
-    return of_x.transpose(dim, -1).to(dtype).contiguous()
+    return call(y, gradient, dim).to(dtype)
 
 
 for _name, _forward in (("softmax", wf.softmax), ("log_softmax", wf.log_softmax)):
