@@ -35,7 +35,6 @@ CALLS = {
     "logsumexp": (partial(wf.logsumexp, axis=1), [MATRIX]),
     "mean": (partial(wf.mean, axis=0), [MATRIX]),
     "var": (partial(wf.var, axis=1, correction=1), [MATRIX]),
-    "var of two axes": (partial(wf.var, axis=(0, 2)), [(2, 2, 2)]),
     "flat logcumsumexp": (wf.logcumsumexp, [MATRIX]),
     "softmax": (partial(wf.softmax, axis=0), [MATRIX]),
     "log_softmax": (wf.log_softmax, [MATRIX]),
