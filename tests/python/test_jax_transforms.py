@@ -222,8 +222,12 @@ def test_a_gradient_keeps_only_what_its_rules_read():
 
 @pytest.mark.parametrize(
     "call",
-    [partial(wf.linear_recurrence, 0.5), lambda x: wf.linear_recurrence(x[0, 0], x, 1)],
-    ids=["one gate", "a gate for each channel"],
+    [
+        partial(wf.linear_recurrence, 0.5),
+        lambda x: wf.linear_recurrence(x[0, 0], x, 1),
+        partial(wf.sum, axis=(0, 2)),
+    ],
+    ids=["one gate", "a gate for each channel", "axes that lie apart"],
 )
 def test_xla_does_not_write_out_a_view(call):
     (x,) = Case(call, ((8, 64, 32),)).inputs()

@@ -94,6 +94,11 @@ class LinearRecurrence(Operation[RecurrenceArguments]):
             final = final.reshape(per_sequence(shape, axis, given.offsets))
         return states.reshape(shape), final
 
+    def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
+        """A gate that is a number has the state's dtype. Integers never get this far."""
+        dtypes = {x.dtype, state_dtype(adapter, x, x)} if x.dtype in _dtypes.INEXACT else ()
+        return {"a": [adapter.empty_like(x, dtype) for dtype in sorted(dtypes)]}
+
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("a", "initial", "offsets", "states") if "a" in wanted else ("a", "offsets")
 
