@@ -73,7 +73,7 @@ CALLS = {
 def test_no_shape_needs_another_kernel(name, dtype):
     known = _precompile.sources_for(name, dtype)
     for x in random_arrays(dtype, 150):
-        for axis in range(x.ndim):
+        for axis in [*range(x.ndim), *[None] * (name != "linear_recurrence")]:
             assert set(_core.rehearse(partial(CALLS[name], x, axis))) <= known, (x.shape, axis)
 
 
