@@ -175,7 +175,8 @@ def cases(nvcc: str | None, architecture: str, build_dir: Path) -> list[Case]:
         peer: _Peers = {"cpp": ("C++", partial(_by_cpp, load))}
         table = "Python: beside the C++ call"
         found += [_case(table, f"{job.name} and C++", job, peer, load) for job in _AGAINST_CPP]
-        found += [under_jit.case(job, partial(_by_cpp, load)) for job in _AGAINST_CPP]
+        for job in _AGAINST_CPP:
+            found += under_jit.cases(job, partial(_by_cpp, load))
     for table, listed in (("Python: cumsum", _SCANS), ("Python: row kernels", _ROWS)):
         found += [
             _case(table, job.name, job, _PEERS, partial(jobs.compiled_by_jax, job))

@@ -1,7 +1,9 @@
 """JAX's calls under `jit`, beside the C++ calls.
 
 XLA has a stream of its own, which no event of ours can time. So both run a long chain of calls, in
-which each reads the result of the last, and the host times it from end to end.
+which each reads the result of the last, and the host times it from end to end. That includes what
+JAX takes to start any program and to hear of its end, which a second table cancels by subtracting a
+short chain from a long one.
 """
 
 import math
@@ -31,11 +33,18 @@ class _Chain:
     job: Job
     inputs: tuple[Any, Any]
     steps: Steps
+    subtracts: bool
+
+    def _seconds(self, count: int) -> float:
+        start = perf_counter()
+        self.steps(count)
+        return perf_counter() - start
 
     def launch(self) -> float:
-        count, start = _CHAIN_ITEMS // math.prod(self.job.shape), perf_counter()
-        self.steps(count)
-        return (perf_counter() - start) / count
+        count = _CHAIN_ITEMS // math.prod(self.job.shape)
+        if not self.subtracts:
+            return self._seconds(count) / count
+        return (self._seconds(4 * count) - self._seconds(count)) / (3 * count)
 
     def check(self) -> None:
         if not self.job.error(torch.from_dlpack(self.steps(1)), *self.inputs) < 0.02:
@@ -70,22 +79,26 @@ def _by_cpp(bind: Callable[..., Callable[[], Any]], job: Job, x: Any, weight: An
 
 
 @contextmanager
-def _open(job: Job, make: Callable[..., Steps], _items: int, _stream: int) -> Iterator[Trial]:
+def _open(
+    job: Job, make: Callable[..., Steps], subtracts: bool, _items: int, _stream: int
+) -> Iterator[Trial]:
     release_and_settle()
     try:
         inputs = job.inputs()
         torch.cuda.synchronize()
-        yield _Chain(job, inputs, make(job, *inputs))
+        yield _Chain(job, inputs, make(job, *inputs), subtracts)
     except (RuntimeError, TypeError, ValueError) as error:
         raise TrialError(f"{type(error).__name__}: {error}") from error
 
 
-def case(job: Job, bind_cpp: Callable[..., Callable[[], Any]]) -> Case:
+def cases(job: Job, bind_cpp: Callable[..., Callable[[], Any]]) -> Iterator[Case]:
     """`bind_cpp(job, x, weight, y)` gives the C++ call on those tensors."""
-    contenders = (
-        Contender("warpfold", "warpfold", Role.OURS, partial(_open, job, _by_jax)),
-        Contender("cpp", "C++", Role.PEER, partial(_open, job, partial(_by_cpp, bind_cpp))),
-    )
-    table, kind = "Python: under JAX's jit", "f32" if job.dtype == "float32" else "bf16"
-    sizes = (math.prod(job.shape),)
-    return Counted(table, f"{job.name} under jit", kind, sizes, Clock.WALL, contenders, samples=11)
+    kind, sizes = "f32" if job.dtype == "float32" else "bf16", (math.prod(job.shape),)
+    by_cpp = partial(_by_cpp, bind_cpp)
+    for subtracts, what in ((False, "with the program's start"), (True, "each further call")):
+        contenders = (
+            Contender("warpfold", "warpfold", Role.OURS, partial(_open, job, _by_jax, subtracts)),
+            Contender("cpp", "C++", Role.PEER, partial(_open, job, by_cpp, subtracts)),
+        )
+        table, name = f"Python: under JAX's jit, {what}", f"{job.name} under jit, {what}"
+        yield Counted(table, name, kind, sizes, Clock.WALL, contenders, samples=11)
