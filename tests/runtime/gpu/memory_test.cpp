@@ -40,14 +40,22 @@ TEST_F(GpuScratch, IsNotKeptForThreadsThatHaveEnded) {
   const cuda_pool pool;
   const float_scan scan(n);
   wf::gpu gpu{cudaStreamPerThread, pool.get()};
-  const auto run = [&] {
-    scan.run(gpu);
-    gpu.synchronize();  // CUDA's driver can hang if a thread ends with work on its own stream
-  };
+  const auto run = [&] { scan.run(gpu); };
   run();
   const auto held_by_one = pool.used_bytes();
   for (int thread = 0; thread < 20; ++thread) std::thread(run).join();
   EXPECT_EQ(pool.used_bytes(), held_by_one);
+  EXPECT_TRUE(scan.is_right());
+}
+
+TEST_F(GpuScratch, OfATemporaryLetsItsThreadEnd) {
+  const cuda_pool pool;
+  const float_scan scan(n);
+  const auto run = [&] {
+    inclusive_sum(wf::gpu{cudaStreamPerThread, pool.get()}, scan.in.data(), scan.out.data(), n);
+  };
+  for (int thread = 0; thread < 60; ++thread) std::thread(run).join();
+  EXPECT_EQ(pool.used_bytes(), 0U);
   EXPECT_TRUE(scan.is_right());
 }
 

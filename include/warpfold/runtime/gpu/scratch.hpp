@@ -4,6 +4,7 @@
 #include <utility>
 #include <warpfold/runtime/gpu/graph_scratch.hpp>
 #include <warpfold/runtime/gpu/resource.hpp>
+#include <warpfold/runtime/gpu/thread_stream.hpp>
 
 #pragma GCC visibility push(hidden)
 namespace warpfold::detail {
@@ -30,6 +31,7 @@ class stream_scratch {
 
   /// The stream is not capturing.
   status get(int device, scratch_use use, size_t bytes, void*& at) {
+    if (is_threads_own(stream_)) finish_own_stream_at_exit();
     if (this->bytes() != 0 && !is_on_same_stream()) WF_DETAIL_TRY(follow_stream());
     if (bytes > owned_.blocks[use].bytes) {
       WF_DETAIL_TRY(grow(device, use, with_room_to_grow(bytes)));
