@@ -78,12 +78,15 @@ template <class Job>
 struct reduce_sink {
   using math = math_of<Job>;
   static constexpr bool writes_in_every_tile = false;
-  /// Its blocks do not wait, so four keep memory busy. Wide values may take more registers than
-  /// that allows, except from a wf::map, whose run the compiler would otherwise widen all at once.
+  static constexpr size_t value_bytes = sizeof(typename math::value);
+  /// Its blocks do not wait, so four keep memory busy, or five where a double word's long additions
+  /// hold them up. Wide values may take more registers than that allows, except from a wf::map,
+  /// whose run the compiler would otherwise widen all at once.
   static constexpr int resident_blocks =
-      !flat_layout<Job>::keeps_items && sizeof(typename math::value) <= 32
-          ? 4
-          : lesser(resident_blocks_for(sizeof(typename math::value), math::is_plain), 4);
+      !flat_layout<Job>::keeps_items && value_bytes <= 32 ? 4
+      : is_double_word<typename math::value>
+          ? 5
+          : lesser(resident_blocks_for(value_bytes, math::is_plain), 4);
 
   const flat_source<Job>& tile;
 
