@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/hw/host/vectors.hpp>
+#include <warpfold/op/located.hpp>
 #include <warpfold/order/cpu.hpp>
 #include <warpfold/order/value_grid.hpp>
 #include <warpfold/order/vector_trees.hpp>
@@ -27,6 +28,11 @@ inline constexpr bool stays_scalar = !Math::is_plain || is_double_word<typename 
 template <class Math>
 inline constexpr bool is_cheap =
     vector_math<Math>::exists || (order_is_hidden<Math> && !stays_scalar<Math>);
+
+template <class Math>
+inline constexpr bool is_located = false;
+template <class Extreme, class Index>
+inline constexpr bool is_located<located_math<Extreme, Index>> = true;
 
 /// Calls `visit(row, that row of each grid)` for each row in turn. It does so on copies, which the
 /// compiler knows that no store changes.
@@ -220,8 +226,35 @@ struct grid_loops {
     for (int row = 0; row < shape.rows; ++row) {
       const row_of values(to, row);
       value reached = values[0];
-      for (int i = 1; i < shape.columns; ++i)
-        values.set(i, reached = own.combine(reached, values[i]));
+      int i = 1;
+      // Only one step in four waits for the one before.
+      for (; is_cheap<Math> && i + 4 <= shape.columns; i += 4) {
+        value so_far = values[i];
+        unrolled<4>([&](int j) {
+          if (j != 0) so_far = own.combine(so_far, values[i + j]);
+          values.set(i + j, own.combine(reached, so_far));
+        });
+        reached = own.combine(reached, so_far);
+      }
+      for (; i < shape.columns; ++i) values.set(i, reached = own.combine(reached, values[i]));
+    }
+  }
+
+  /// Along a row the indices only rise or only fall, so it need not compare them.
+  static void scan_located(const void* /*math*/, grid to, grid_shape shape) {
+    const auto scan_row = [count = shape.columns](auto indices_fall, row_of values) {
+      value best = values[0];
+      for (int i = 1; i < count; ++i) {
+        const value next = values[i];
+        if (Math::op::template replaces<decltype(indices_fall)::value>(next.value, best.value))
+          best = next;
+        values.set(i, best);
+      }
+    };
+    for (int row = 0; row < shape.rows && shape.columns > 1; ++row) {
+      const row_of values(to, row);
+      values[1].index < values[0].index ? scan_row(stl::true_type{}, values)
+                                        : scan_row(stl::false_type{}, values);
     }
   }
 
@@ -366,7 +399,9 @@ grid_math grid_math_of(const Math& math) {
   if constexpr (order_is_hidden<Math> && is_one_of<typename Math::accumulator, float, double>) {
     made.of_items = {loops::template join_eight_rows<true>, loops::template total_in_turn<true>};
   }
-  if constexpr (Scans && grouping_is_hidden<Math>) {
+  if constexpr (Scans && is_located<Math>) {
+    made.scan_rows = loops::scan_located;
+  } else if constexpr (Scans && grouping_is_hidden<Math>) {
     made.scan_rows = loops::scan_in_turn;
   } else if constexpr (Scans && is_monotone<Math>) {
     made.scan_rows = loops::scan_sums;

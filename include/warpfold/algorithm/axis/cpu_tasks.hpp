@@ -95,8 +95,9 @@ class line_tasks {
     const bool reads_across = lies_across(main_input);
     const bool writes_across = scans ? lies_across(main_output) : reads_across;
     // Most scans pass over each row of a patch several times, so narrow rows cost them more.
-    const int least_lines =
-        scans && math.order != scan_order::any ? 2 * vector_lines : vector_lines;
+    const int least_lines = !scans                          ? vector_lines
+                            : math.order == scan_order::any ? 3
+                                                            : 2 * vector_lines;
     is_across = is_too_short_along(math, scans, usual_length)
                     ? lines >= vector_lines
                     : reads_across && lines >= least_lines;
@@ -107,6 +108,8 @@ class line_tasks {
       least_positions = reads_across && writes_across ? 8 : 32;
     } else if (reads_across || writes_across) {
       least_positions = greater(patch_values / 16, 1);
+    } else if (set_.joined.count != 0 && set_.joined.periods[0] < patch_values / 4) {
+      least_positions = patch_values / 8;  // the next line may fill the gaps in this one
     }
     const auto length = int(clamped<int64_t>(set_.length, 2, patch_values));
     const int totals =
