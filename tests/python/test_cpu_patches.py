@@ -35,6 +35,15 @@ def test_lines_of_every_proportion(name, dtype, layout):
 
 
 @every_fold
+@pytest.mark.parametrize("shape", [(70, 5000), (300, 40, 9), (50, 3, 1100)])
+def test_axes_that_are_permuted_in_memory(name, dtype, shape):
+    x = items_for(name, shape, dtype)
+    found = getattr(wf, name)(NUMPY.lay_out(x, "transposed"), (0, -1))
+    lines = np.moveaxis(x, 0, -2).reshape(*shape[1:-1], -1)
+    assert_same_bits(np.asarray(found), oracle.reduce(JOINS[name], lines, -1))
+
+
+@every_fold
 @pytest.mark.parametrize(("shape", "axis"), [((2500, 2), 0), ((2500, 20), 0), ((9, 2500), 1)])
 def test_many_short_segments_among_long_ones(name, dtype, shape, axis):
     x, join = items_for(name, shape, dtype), JOINS[name]

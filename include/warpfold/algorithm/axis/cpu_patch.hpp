@@ -44,9 +44,9 @@ void copy_sides(const char* from, char* to, copied_side inner, copied_side outer
 
 /// Copies items of any size between any strides.
 inline void copy_items(const char* from, char* to, array<copied_side, 3> sides, int bytes) {
-  // The inner loop should be long, and then should stay in few cache lines.
+  // The inner loop should be long, and then should stay in few cache lines, above all as it reads.
   const auto cost = [](const copied_side& side) {
-    return side.count < 8 ? INT64_MAX - side.count : magnitude(side.from) + magnitude(side.to);
+    return side.count < 8 ? INT64_MAX - side.count : 2 * magnitude(side.from) + magnitude(side.to);
   };
   for (const int i : {1, 0, 1}) {
     if (cost(sides[i + 1]) < cost(sides[i])) std::swap(sides[i], sides[i + 1]);

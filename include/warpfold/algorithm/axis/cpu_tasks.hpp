@@ -9,7 +9,7 @@ namespace warpfold::detail::on_cpu {
 
 class line_tasks {
  public:
-  int patch_values;  ///< the most that a patch has, which leaves it in the first cache
+  int patch_values;  ///< the most that a patch has, which as a rule fits the first cache
   int total_values;  ///< the room for a bundle's totals
   bool is_across = false;
   int bundle_lines = 1, patch_positions = 1;
@@ -19,7 +19,7 @@ class line_tasks {
 
   line_tasks(const line_set& set, const line_access& access, const grid_math& math, bool scans,
              int threads)
-      : patch_values(values_in_patch(access, math)),
+      : patch_values(values_in_patch(set, access, math)),
         total_values(
             greater(2 * patch_values, 160)),  // a total and a prefix for each bit, at least
         set_(set) {
@@ -58,11 +58,25 @@ class line_tasks {
  private:
   static constexpr int vector_lines = 8;
 
-  static int values_in_patch(const line_access& access, const grid_math& math) {
+  /// Whether a line's second axis lies closer together in memory than its innermost.
+  static bool is_permuted(const line_set& set) {
+    if (set.joined.count == 0) return false;
+    const int64_t along = set.arrays[main_input].along;
+    const int64_t outer =
+        magnitude(set.joined.periods[0] * along + set.joined.jumps[main_input][0]);
+    return outer != 0 && outer <= 16 && outer < magnitude(along);
+  }
+
+  static int values_in_patch(const line_set& set, const line_access& access,
+                             const grid_math& math) {
     int widest = 0;
     for (const item_format& format : access.formats) widest = greater(widest, format.bytes);
-    return 1 << hw::highest_bit(
-               uint32_t(clamped((32 << 10) / (math.value_bytes + widest), 16, 4096)));
+    const int fitting = (32 << 10) / (math.value_bytes + widest);
+    int values = 1 << hw::highest_bit(uint32_t(clamped(fitting, 16, 4096)));
+    // To use each cache line that it touches, such a patch may fill the second cache.
+    while (is_permuted(set) && values < 16 * fitting && values / 16 < set.joined.periods[0])
+      values *= 2;
+    return values;
   }
 
   int64_t bundles_on_side() const { return (set_.extents[side_] - 1) / bundle_lines + 1; }
@@ -108,7 +122,8 @@ class line_tasks {
       least_positions = reads_across && writes_across ? 8 : 32;
     } else if (reads_across || writes_across) {
       least_positions = greater(patch_values / 16, 1);
-    } else if (set_.joined.count != 0 && set_.joined.periods[0] < patch_values / 4) {
+    } else if (set_.joined.count != 0 && !is_permuted(set_) &&
+               set_.joined.periods[0] < patch_values / 4) {
       least_positions = patch_values / 8;  // the next line may fill the gaps in this one
     }
     const auto length = int(clamped<int64_t>(set_.length, 2, patch_values));
