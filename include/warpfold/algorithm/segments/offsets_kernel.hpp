@@ -84,8 +84,8 @@ struct offset_scan_kernel {
     hw::sync_block();
 
     const segment_run run = whole_run(buffer, tile);
-    build_nodes(totals, buffer, run);
-    exchange_parts(totals, tile);
+    build_nodes(buffer, run);
+    exchange_parts(totals, buffer, tile);
 
     if constexpr (reduces) {
       if (tile.goes_on) return;
@@ -160,27 +160,28 @@ struct offset_scan_kernel {
 
   /// Gives each whole run its node: the tree of the largest aligned block of its segment's runs
   /// that ends with it. If the tile is one full part, the last node is its total.
-  WF_INLINE void build_nodes(tile_totals<value>& totals, const buffer_type& buffer,
-                             const segment_run& run) const {
+  WF_INLINE void build_nodes(const buffer_type& buffer, const segment_run& run) const {
     auto node = blank<value>();
     if (run.items != 0) node = total_of_run(buffer, run, all_valid{});
     buffer.set_own_node(node);
+    const int block_runs = (run.rank + 1) & ~run.rank;
+    // A tile of short segments has only small blocks, and so needs few barriers.
     WF_NO_UNROLL
-    for (int half = 1; half < threads(); half *= 2) {
-      hw::sync_block();
-      if (((run.rank + 1) & (2 * half - 1)) != 0) continue;
+    for (int half = 1; hw::any_in_block(half < block_runs); half *= 2) {
+      if (half >= block_runs) continue;
       node = job.items.math.combine(buffer.node(thread() - half), node);
       buffer.set_own_node(node);
     }
-    if (thread() == threads() - 1) totals.piece[0] = node;
-    hw::sync_block();
   }
 
-  WF_INLINE void exchange_parts(tile_totals<value>& totals, const offset_tile& tile) const {
+  WF_INLINE void exchange_parts(tile_totals<value>& totals, const buffer_type& buffer,
+                                const offset_tile& tile) const {
     const bool needs_prefix_after = !reduces && !is_monotone<math>;
     const bool has_total =
         tile.goes_on || (needs_prefix_after && tile.items == threads() * run_length);
     if (tile.part == 0 && !has_total) return;
+    if (thread() == 0) totals.piece[0] = buffer.node(threads() - 1);
+    hw::sync_warp();
     const board_walker at{
         tile.part, schedule.blocks.warps, warp_in_block(), thread() % hw::warp_size, !tile.goes_on,
         has_total, schedule.slots,        tile.first_slot};
