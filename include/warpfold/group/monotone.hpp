@@ -31,9 +31,25 @@ WF_INLINE Value add_earlier_members(const lanes<Width>& scope, const Math& math,
 
 template <class Value, int Warps>
 struct warp_nodes_scratch {
-  Value total_of[Warps];
+  alignas(hw::chunk_bytes) Value total_of[Warps];
   Value node_of[Warps];  ///< the largest aligned block of warps that ends with each
 };
+
+/// For the first warp.
+template <class Scope, class Math, class Value, int Warps>
+WF_INLINE void leave_warp_nodes(const Scope& scope, const Math& math,
+                                warp_nodes_scratch<Value, Warps>& scratch) {
+  const auto warp = scope.own_warp();
+  const bool has_warp = warp.rank < scope.warp_count();
+  Value node = neutral<Math>();
+  if (has_warp) node = scratch.total_of[warp.rank];
+  WF_UNROLL
+  for (int half = 1; half < Warps; half *= 2) {
+    const Value block = warp.from_lower_half(node, half);
+    node = combine_if((warp.rank + 1) % (2 * half) == 0, math, block, node, node);
+  }
+  if (has_warp) scratch.node_of[warp.rank] = node;
+}
 
 template <bool WantsTree, class Scope, class Math, class Value, int K>
 WF_INLINE Value add_earlier_warps(const Scope& scope, const Math& math, const Value& x,
@@ -43,22 +59,26 @@ WF_INLINE Value add_earlier_warps(const Scope& scope, const Math& math, const Va
   const Value through_own = add_earlier_lanes(warp, math, x, trees);
   if (warp.rank + 1 == warp.count) scratch.total_of[scope.warp()] = through_own;
   scope.sync();
-  constexpr int width = power_of_two_from(Scope::max_warps);
-  if (scope.warp() == 0) {
-    const bool has_warp = warp.rank < scope.warp_count();
-    Value node = neutral<Math>();
-    if (has_warp) node = scratch.total_of[warp.rank];
+  if constexpr (Scope::max_warps <= few_warps) {
+    // Each thread adds up so few totals itself, sooner than it could be told them.
+    constexpr int width = power_of_two_from(Scope::max_warps);
+    add_earlier_units<width>(math, scratch.total_of, scope.warp(), trees);
+    const auto total_of = [&](int index) { return scratch.total_of[index]; };
+    const Value tree = WantsTree ? tree_total<width>(math, scope.warp_count(), total_of) : x;
+    scope.sync();
+    return tree;
+  } else {
+    if (scope.warp() == 0) leave_warp_nodes(scope, math, scratch);
+    scope.sync();
+    constexpr int levels = log2_of(power_of_two_from(Scope::max_warps));
     WF_UNROLL
-    for (int half = 1; half < width; half *= 2) {
-      const Value block = warp.from_lower_half(node, half);
-      node = combine_if((warp.rank + 1) % (2 * half) == 0, math, block, node, node);
+    for (int level = 0; level < levels; ++level) {
+      if ((scope.warp() >> level & 1) == 0) continue;
+      add_to_each(math, blocks_among(scratch.node_of, scope.warp())(level), trees);
     }
-    if (has_warp) scratch.node_of[warp.rank] = node;
+    const int all = WantsTree ? scope.warp_count() : 0;
+    return fold_tree(math, blocks_among(scratch.node_of, all), all, neutral<Math>());
   }
-  scope.sync();
-  add_blocks(math, blocks_among(scratch.node_of, scope.warp()), scope.warp(), trees);
-  const int all = WantsTree ? scope.warp_count() : 0;
-  return fold_tree(math, blocks_among(scratch.node_of, all), all, neutral<Math>());
 }
 
 /// Gives each member its tree, if it has one item. Only the rakers add and shuffle.

@@ -33,6 +33,26 @@ WF_INLINE void add_blocks(const Math& math, Blocks blocks, Count count, array<Va
   }
 }
 
+/// add_blocks from each unit's `node(index)`: the largest block that ends with it.
+template <class Math, class Node, class Value, int N>
+WF_INLINE void add_nodes(const Math& math, const Node& node, int count, array<Value, N>& trees) {
+  WF_NO_UNROLL
+  for (; count != 0; count &= count - 1) add_to_each(math, Value(block_at(node, count - 1)), trees);
+}
+
+/// add_blocks from the totals of the units themselves, of which there are fewer than Units.
+template <int Units, int Size = 1, class Math, class Value, int N>
+WF_INLINE void add_earlier_units(const Math& math, const Value* units, int count,
+                                 array<Value, N>& trees) {
+  if constexpr (Size < Units) {
+    if ((count & Size) != 0) {
+      const auto unit = [&](int index) { return units[(count & -(2 * Size)) + index]; };
+      add_to_each(math, tree_total<Size>(math, all_valid{}, unit), trees);
+    }
+    add_earlier_units<Units, 2 * Size>(math, units, count, trees);
+  }
+}
+
 /// Each value becomes the tree of the values up to and including it.
 template <class Math, class Value, int N>
 WF_INLINE void grow_trees(const Math& math, array<Value, N>& values) {
@@ -96,6 +116,11 @@ struct nothing_earlier {
 /// each total costs too much beside its additions.
 template <class Math>
 inline constexpr int trees_at_once = 64 / int{greater(sizeof(typename Math::value), size_t{4})};
+
+/// A kernel with 64 registers a thread has room for twice as many, which pays in a long run.
+template <class Math, int RunItems>
+inline constexpr int more_trees_at_once =
+    clamped(RunItems / 2, trees_at_once<Math>, 2 * trees_at_once<Math>);
 
 /// Calls `write(i, result)` for each valid item of a run, after it has read the whole step that
 /// has item i. If all are valid, it returns their tree. Unless it Unrolls, the steps are a loop,

@@ -73,7 +73,7 @@ WF_INLINE void scan_piece(const Job& job, const In& in, const Out& out, const Pl
 
 /// The same for float sums, given all that is `earlier` than the lane's run. write_bare_start
 /// follows it.
-template <class Job, class In, class Out, class Place, class Earlier>
+template <int Step, class Job, class In, class Out, class Place, class Earlier>
 WF_INLINE void scan_monotone_piece(const Job& job, const In& in, const Out& out, const Place& at,
                                    const Earlier& earlier) {
   using math = math_of<Job>;
@@ -92,9 +92,8 @@ WF_INLINE void scan_monotone_piece(const Job& job, const In& in, const Out& out,
   const auto write = [&](int index, const value& folded) {
     results.write(index, math::template result<typename Out::item>(folded));
   };
-  constexpr int step = trees_at_once<math>;
-  constexpr bool unrolls = step < pack_items_of<In>() || step < pack_items_of<Out>();
-  scan_monotone<In::run_items, Job::is_inclusive, step, unrolls>(op, all_valid{}, false, items,
+  constexpr bool unrolls = Step < pack_items_of<In>() || Step < pack_items_of<Out>();
+  scan_monotone<In::run_items, Job::is_inclusive, Step, unrolls>(op, all_valid{}, false, items,
                                                                  write, earlier);
 }
 
@@ -107,7 +106,7 @@ WF_INLINE void write_bare_start(const Out& out, const prefix<Value>& start) {
 }
 
 /// scan_monotone_piece for a flat array, after exchange_totals. `room` is for the warp's list.
-template <class Job, class In, class Out, class Place, class Value>
+template <int Step, class Job, class In, class Out, class Place, class Value>
 WF_INLINE void scan_flat_sums(const Job& job, const In& in, const Out& out, const Place& at,
                               const tile_totals<Value>& totals, const Value& node, Value* room) {
   using listed = earlier_totals<math_of<Job>>;
@@ -115,7 +114,7 @@ WF_INLINE void scan_flat_sums(const Job& job, const In& in, const Out& out, cons
   before.append_tile(job.items.math, totals, at);
   before.close(totals.start);
   const with_further_inits<listed, typename Job::sequence_type> earlier{before, job.items};
-  scan_monotone_piece(job, in, out, at, earlier);
+  scan_monotone_piece<Step>(job, in, out, at, earlier);
   if (at.tile == 0 && at.leads()) write_bare_start<Job>(out, totals.start);
 }
 

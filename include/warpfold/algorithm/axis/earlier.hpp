@@ -59,7 +59,7 @@ struct earlier_in_line {
   template <class Trees>
   WF_INLINE void operator()(Trees& trees) const {
     lanes(trees);
-    add_blocks(math{}, blocks_among(warp_nodes, warps_before), warps_before, trees);
+    add_nodes(math{}, warp_nodes, warps_before, trees);
     WF_NO_UNROLL
     for (int i = 0; i < listed_count; ++i) add_to_each(math{}, value(listed[i]), trees);
     start(trees);

@@ -79,7 +79,8 @@ struct carried_sink {
     if constexpr (is_monotone<math_of<Job>>) {
       const auto earlier = carried_earlier(tile.totals, tile.job, at, node);
       if (at.has_whole_piece()) {
-        scan_monotone_piece(tile.job, tile.input(), tile.output(), at, earlier);
+        scan_monotone_piece<trees_at_once<math_of<Job>>>(tile.job, tile.input(), tile.output(), at,
+                                                         earlier);
       } else {
         scan_monotone_edge(tile.totals, tile.job, tile.input(), tile.output(), at, earlier);
       }

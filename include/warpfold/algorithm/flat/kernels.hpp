@@ -62,8 +62,8 @@ struct scan_sink {
     const auto& at = tile.at;
     if (at.items_in_piece() == 0) return;
     if constexpr (is_monotone<math>) {
-      scan_flat_sums(tile.job, tile.input(), tile.output(), at, tile.totals, node,
-                     room_for_totals<value>(at.warp));
+      scan_flat_sums<trees_at_once<math>>(tile.job, tile.input(), tile.output(), at, tile.totals,
+                                          node, room_for_totals<value>(at.warp));
     } else {
       const auto base = prefix_before_piece(tile.totals, tile.job.items.math, at, base_piece(at));
       scan_piece(tile.job, tile.input(), tile.output(), at, base, node);

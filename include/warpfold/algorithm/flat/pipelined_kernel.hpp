@@ -167,7 +167,8 @@ struct pipelined_scan_kernel {
           // The list takes the nodes' place. No array has the 2^32 pieces that would overfill it.
           const value node = stage.node(at);
           hw::sync_warp();
-          scan_flat_sums(job, in, out, at, state.totals, node, &stage.node(at) - at.lane);
+          scan_flat_sums<more_trees_at_once<math, layout::run_items>>(
+              job, in, out, at, state.totals, node, &stage.node(at) - at.lane);
         } else {
           const prefix<value> base = state.base[base_piece(at)];
           const value node = stage.node(at);

@@ -58,6 +58,10 @@ struct offset_scan_kernel {
     WF_INLINE int first_thread() const { return int(unsigned(start) / run_length) - rank; }
   };
 
+  /// A whole run of float sums needs every register, so the tile waits in shared memory meanwhile.
+  static constexpr bool reloads_tile = !reduces && is_monotone<math>;
+  static WF_INLINE offset_tile& kept_tile() { return hw::static_shared<offset_tile, void>(); }
+
   static WF_INLINE int thread() { return int(hw::thread_index().x); }
   WF_INLINE int threads() const { return schedule.blocks.warps * hw::warp_size; }
 
@@ -74,17 +78,17 @@ struct offset_scan_kernel {
   }
 
   /// Sets `is_suspect` if this thread meets an offset out of place.
-  WF_INLINE void work_on(tile_totals<value>& totals, const offset_tile& tile,
-                         bool& is_suspect) const {
+  WF_INLINE void work_on(tile_totals<value>& totals, offset_tile& tile, bool& is_suspect) const {
     const buffer_type buffer(tile, schedule.offsets.length, threads());
     buffer.start_loading_offsets(schedule.offsets);
     buffer.template start_loading_items<input>(job.items.in);
     is_suspect |= buffer.has_far_offset(schedule.offsets);
+    if (reloads_tile && thread() == 0) kept_tile() = tile;
     hw::wait_for_copies();
     hw::sync_block();
 
     const segment_run run = whole_run(buffer, tile);
-    build_nodes(buffer, run);
+    build_nodes(buffer, tile, run);
     exchange_parts(totals, buffer, tile);
 
     if constexpr (reduces) {
@@ -98,15 +102,25 @@ struct offset_scan_kernel {
       }
     } else {
       if (run.items != 0) scan_run(totals, buffer, tile, run, all_valid{});
-      WF_NO_UNROLL
-      for (int segment = thread(); segment < tile.segments; segment += threads()) {
-        is_suspect |= buffer.ends_before_it_starts(segment);
-        const segment_run remainder = remainder_of(buffer, segment);
-        if (remainder.items != 0) scan_run(totals, buffer, tile, remainder, remainder.items);
+      if constexpr (reloads_tile) {
+        hw::sync_warp();
+        tile = kept_tile();
       }
-      hw::sync_block();
-      buffer.template store_results<output>(job.out);
+      finish_scan(totals, tile, is_suspect);
     }
+  }
+
+  WF_INLINE void finish_scan(const tile_totals<value>& totals, const offset_tile& tile,
+                             bool& is_suspect) const {
+    const buffer_type buffer(tile, schedule.offsets.length, threads());
+    WF_NO_UNROLL
+    for (int segment = thread(); segment < tile.segments; segment += threads()) {
+      is_suspect |= buffer.ends_before_it_starts(segment);
+      const segment_run remainder = remainder_of(buffer, segment);
+      if (remainder.items != 0) scan_run(totals, buffer, tile, remainder, remainder.items);
+    }
+    hw::sync_block();
+    buffer.template store_results<output>(job.out);
   }
 
   WF_INLINE void prefetch(size_t window) const {
@@ -160,14 +174,21 @@ struct offset_scan_kernel {
 
   /// Gives each whole run its node: the tree of the largest aligned block of its segment's runs
   /// that ends with it. If the tile is one full part, the last node is its total.
-  WF_INLINE void build_nodes(const buffer_type& buffer, const segment_run& run) const {
+  WF_INLINE void build_nodes(const buffer_type& buffer, const offset_tile& tile,
+                             const segment_run& run) const {
     auto node = blank<value>();
     if (run.items != 0) node = total_of_run(buffer, run, all_valid{});
     buffer.set_own_node(node);
     const int block_runs = (run.rank + 1) & ~run.rank;
-    // A tile of short segments has only small blocks, and so needs few barriers.
+    // A tile of short segments has only small blocks, and so needs few barriers. In any other tile,
+    // a vote would only make each of them slower.
+    const auto meets_for = [&](int half) {
+      if (tile.segments > 8) return hw::any_in_block(half < block_runs);
+      hw::sync_block();
+      return half < threads();
+    };
     WF_NO_UNROLL
-    for (int half = 1; hw::any_in_block(half < block_runs); half *= 2) {
+    for (int half = 1; meets_for(half); half *= 2) {
       if (half >= block_runs) continue;
       node = job.items.math.combine(buffer.node(thread() - half), node);
       buffer.set_own_node(node);
@@ -215,7 +236,8 @@ struct offset_scan_kernel {
 
     template <class Trees>
     WF_INLINE void operator()(Trees& trees) const {
-      add_blocks(math{}, blocks_of(buffer, of, of.rank), of.rank, trees);
+      const auto node = [&](int run) { return buffer.node(of.first_thread() + run); };
+      add_nodes(math{}, node, of.rank, trees);
       add_blocks(math{}, totals.part, parts, trees);
       if (!totals.start.is_empty) add_to_each(math{}, value(totals.start.folded), trees);
     }
@@ -227,15 +249,19 @@ struct offset_scan_kernel {
     if constexpr (is_monotone<math>) {
       const auto slots = buffer.run_from(of.start);
       auto item = [&](int index) { return math::lift(load_shared<input>(slots[index])); };
+      // There are no stages, but the compiler cannot know that. If it saw that these are the same
+      // slots, it would keep each one's address in a register, and spill.
+      const auto results = buffer.run_from(of.start + schedule.blocks.stages);
       const auto write = [&](int index, const value& folded) {
-        store_shared(slots[index], math::template result<output>(folded));
+        store_shared(results[index], math::template result<output>(folded));
       };
       const earlier_in_segment earlier{totals, buffer, of, of.segment == 0 ? tile.part : 0};
       const bool is_bare_start = totals.start.is_empty && of.rank == 0 && earlier.parts == 0;
       // Most remainders are short, and a step costs the same however few items it has.
-      constexpr int step = trees_at_once<math> / (stl::is_same_v<Valid, all_valid> ? 1 : 2);
-      scan_monotone<run_length, Job::is_inclusive, step, false>(
-          job.items.math, valid, is_bare_start, item, write, earlier);
+      constexpr bool is_whole = stl::is_same_v<Valid, all_valid>;
+      constexpr int step = trees_at_once<math> / (is_whole ? 1 : 2);
+      scan_monotone<run_length, Job::is_inclusive, step, true>(job.items.math, valid, is_bare_start,
+                                                               item, write, earlier);
     } else {
       scan_by_prefixes(totals, buffer, tile, of, valid);
     }
