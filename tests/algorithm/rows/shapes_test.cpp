@@ -184,6 +184,9 @@ TEST_F(Rows, ExtremeRowsInEveryKernel) {
     for (const std::int64_t width : {std::int64_t{7}, 40 * items, 40 * items + 1})
       check_at(width, {});
     check_at(200 * items, forced_plan{{1, 512, 256, 2}});
+    forced_plan one_row{{1, 512, 32, 1}};
+    one_row.wish.band_rows = 1;
+    check_at(200 * items + 1, one_row);
     check_at(300 * items + 1, small_slices(4));
     check_at(300 * items, small_slices(1));
     check_at(300 * items + 1, in_pieces());

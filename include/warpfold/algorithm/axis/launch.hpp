@@ -103,7 +103,7 @@ bool plan_streaming(const formula_call& call, const line_set& lines, const devic
   const bool is_aligned = in.along == 2 &&
                           (in.origin | uint64_t(in.across[0])) % hw::chunk_bytes == 0 &&
                           2 * lines.length % (job.run_chunks * hw::chunk_bytes) == 0;
-  if (!is_plain || !is_aligned || lines.length < 1024 || lines.length > 1 << 30 ||
+  if (!is_plain || !is_aligned || lines.length < 768 || lines.length > 1 << 30 ||
       lines.extents[0] > 1 << 30)
     return false;
 
@@ -113,14 +113,10 @@ bool plan_streaming(const formula_call& call, const line_set& lines, const devic
          out.across[0],
          lines.extents[0],
          int(2 * lines.length / hw::chunk_bytes),
-         hw::warp_size * job.run_chunks * job.step_runs,
+         2 * job.step_runs * hw::warp_size * job.run_chunks,
          job.init};
   const auto warps = [&] { return covering(job.row_chunks, job.warp_chunks); };
-  // Longer shares have less overhead, as long as there are many more than fit at once.
-  while (warps() > job.max_warps ||
-         (warps() > 1 && job.rows * warps() >= 256 * device.multiprocessors)) {
-    job.warp_chunks *= 2;
-  }
+  while (warps() > job.max_warps) job.warp_chunks *= 2;
   const int rows = warps() == 1 ? 4 : 1;
   shape = {unsigned((job.rows + rows - 1) / rows),
            {hw::warp_size, unsigned(warps()), unsigned(rows)}};

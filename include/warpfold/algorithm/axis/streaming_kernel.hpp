@@ -11,7 +11,7 @@ namespace warpfold::detail {
 /// The block is (lanes, warps of a row, rows). If a row has several warps, the block has one row.
 template <class Value>
 struct streaming_job {
-  static constexpr int run_chunks = 4, step_runs = 4, max_warps = 8;
+  static constexpr int run_chunks = 4, step_runs = 2, max_warps = 16;
 
   uintptr_t in, out;
   int64_t in_stride, out_stride, rows;
@@ -26,7 +26,7 @@ struct streaming_kernel {
   using value = typename Form::value;
   using job_type = streaming_job<value>;
   static constexpr int max_threads = job_type::max_warps * hw::warp_size;
-  static constexpr int resident_blocks = 3;
+  static constexpr int resident_blocks = 2;
   static constexpr bool has_scratch = false;
 
   job_type job;
@@ -35,9 +35,9 @@ struct streaming_kernel {
     if constexpr (takes_form) {
       const int64_t row =
           int64_t{hw::block_index().x} * hw::block_extent().z + hw::thread_index().z;
-      if (row >= job.rows) return;
+      if (hw::same_in_warp(int{row >= job.rows}) != 0) return;
       const lanes<> warp{int(hw::thread_index().x)};
-      const int in_row = int(hw::thread_index().y);
+      const int in_row = hw::same_in_warp(int(hw::thread_index().y));
       const int warps = int(hw::block_extent().y);
       const int first = in_row * job.warp_chunks;
       value total = total_of_chunks(

@@ -50,6 +50,7 @@ struct row_kernel {
   using buffers_type = row_buffers<Formula, Item, Result, Weight, Kind>;
   static constexpr int column_results = needs_of<Formula>.column_results;
   static constexpr bool writes_items = needs_of<Formula>.writes_items;
+  static constexpr bool needs_weights_early = needs_of<Formula>.is_backward;
   static constexpr int chunk_items = buffers_type::chunk_items;
 
   static constexpr int write_turn = needs_of<Formula>.passes;  ///< each pass is a turn before it
@@ -133,9 +134,11 @@ struct row_kernel {
   WF_INLINE void load(const row_team& team, buffers_type& buffers, const step& at) const {
     const row_layout& layout = job.layout;
     if (is_long()) buffers.go_to_column(team.first_column(at.round));
-    buffers.start_loading(at.tile == 0);
+    const bool with_weights =
+        at.tile == 0 && (!is_long() || needs_weights_early || at.turn == write_turn);
+    buffers.start_loading(with_weights);
     if (at.tile + at.turn + at.round == 0) team.open();
-    buffers.finish_loading(at.tile == 0);
+    buffers.finish_loading(with_weights);
     // A band of several tiles prefetches only the rows that it will take itself.
     const int64_t ahead = at.first_row + team.rank_in_band() + layout.prefetch_rows;
     if (layout.prefetch_rows != 0 && ahead < job.operands.rows &&
@@ -261,7 +264,8 @@ struct row_kernel {
       // write_by_columns uses only the statistics that the team's first section posts.
       const bool waits = column_results != 0 && row_team::section() != 0;
       if (!waits) take_and_judge();
-      row.block_is_rescued = team.any(row.is_rescued, is_long());
+      row.block_is_rescued =
+          team.any(row.is_rescued, is_long() || (column_results != 0 && job.layout.sections > 1));
       if (waits && row.block_is_rescued) take_and_judge();
     }
   }

@@ -41,8 +41,10 @@ inline size_t lay_out_shared(const row_problem& problem, row_layout& layout) {
   return size_t(layout.totals_at + 2 * layout.totals_pitch) * hw::chunk_bytes;
 }
 
-/// A last slice that is nearly empty would take the room of a full one.
-inline void even_out_slices(int64_t chunks, int section_chunks, int slices, row_layout& layout) {
+/// A last slice that is nearly empty would take the room of a full one, and clusters fill a GPU
+/// best when their size is a power of two.
+inline void even_out_slices(int64_t chunks, int section_chunks, row_layout& layout) {
+  const int slices = power_of_two_from(layout.slices);
   const auto in_row = int(groups_of(chunks, section_chunks));
   const int sections = covering(in_row, slices);
   if (sections == layout.sections || sections * slices > max_gathered_totals) return;
@@ -75,9 +77,8 @@ inline row_layout layout_for(const row_problem& problem, const row_tuning& wish)
   layout.slices = int(lesser<int64_t>(slices, wish.most_slices));
   layout.rounds = int(groups_of(slices, layout.slices));
   layout.pieces = 1;
-  if (layout.slices > 1 && layout.rounds == 1 && wish.evens != 0) {
-    even_out_slices(problem.chunks(), lanes * lane_chunks,
-                    wish.evens == 1 ? layout.slices : power_of_two_from(layout.slices), layout);
+  if (layout.slices > 1 && layout.rounds == 1 && !goes_by_columns) {
+    even_out_slices(problem.chunks(), lanes * lane_chunks, layout);
   }
   layout.teams = greater(band_rows, hw::warp_size / lanes);
   while (layout.teams < max_teams && 2 * layout.teams * layout.sections * lanes <= wish.threads &&

@@ -40,6 +40,11 @@ struct rms_scale {
     scale = inverse_root(variance, prescaled(prescaled(row.scalar(norm_formula::epsilon))));
   }
 
+  /// If so, the row needs no prescale. Nearly every row stops at this test.
+  WF_INLINE bool is_moderate() const {
+    return hw::is_less(Acc(0x1p-48), scale) && hw::is_less(scale, Acc(0x1p48));
+  }
+
   /// Returns whether it is other than 1. `products` is the backward pass's sum of h * d.
   WF_INLINE bool choose_prescale(Acc variance, Acc products, const whole_row<Acc>& row) {
     constexpr int bias = real_format<Acc>::bias;
@@ -90,9 +95,13 @@ struct layer_scale : rms_scale<Acc> {
     shift = -Acc{0};
   }
 
-  WF_INLINE bool starts_rescue(Acc variance, Acc products, const whole_row<Acc>& row) {
+  WF_INLINE bool starts_rescue(Acc squares, Acc products, const whole_row<Acc>& row) {
     // A deviation below this has lost half of a float's digits to the rounding of the mean.
     const Acc least = hw::multiply(minus_center, Acc(0x1p-12));
+    const Acc ample =
+        hw::multiply(hw::multiply(least, least), hw::multiply(Acc(row.width), Acc{2}));
+    if (this->is_moderate() && !hw::is_less(squares, ample)) return false;
+    const Acc variance = row.mean(squares);
     const bool is_lost =
         !words::is_zero(variance) && hw::is_less(variance, hw::multiply(least, least));
     // Beside such a mean, a variance can be too small only by being exactly 0.
@@ -161,7 +170,7 @@ struct rms_norm_formula : norm_formula, rms_weight<Acc, HasOffset> {
   }
 
   WF_INLINE bool needs_rescue(array<Acc, 1> totals, const whole_row<Acc>& row) {
-    return its.choose_prescale(row.mean(totals[0]), 0, row);
+    return !its.is_moderate() && its.choose_prescale(row.mean(totals[0]), 0, row);
   }
   WF_INLINE array<Acc, 1> terms(rescue_pass /*pass*/, const row_item<Acc>& item) const {
     const Acc d = its.prescaled(item[x]);
@@ -205,7 +214,7 @@ struct rms_norm_backward_formula : norm_formula, rms_weight<Acc, HasOffset> {
   }
 
   WF_INLINE bool needs_rescue(array<Acc, 2> totals, const whole_row<Acc>& row) {
-    return its.choose_prescale(row.mean(totals[0]), totals[1], row);
+    return !its.is_moderate() && its.choose_prescale(row.mean(totals[0]), totals[1], row);
   }
   WF_INLINE void take(rescue_pass /*pass*/, array<Acc, 2> totals, const whole_row<Acc>& row) {
     its.take_prescaled_variance(row.mean(totals[0]), row);
@@ -248,7 +257,7 @@ struct layer_norm_formula : norm_formula {
   }
 
   WF_INLINE bool needs_rescue(array<Acc, 1> totals, const whole_row<Acc>& row) {
-    return its.starts_rescue(row.mean(totals[0]), 0, row);
+    return its.starts_rescue(totals[0], 0, row);
   }
   WF_INLINE array<Acc, 2> terms(rescue_pass pass, const row_item<Acc>& item) const {
     const Acc d = its.centered(pass, item[x]);
@@ -295,7 +304,7 @@ struct layer_norm_backward_formula : norm_formula {
   }
 
   WF_INLINE bool needs_rescue(array<Acc, 3> totals, const whole_row<Acc>& row) {
-    return its.starts_rescue(row.mean(totals[0]), totals[1], row);
+    return its.starts_rescue(totals[0], totals[1], row);
   }
   WF_INLINE void take(rescue_pass pass, array<Acc, 3> totals, const whole_row<Acc>& row) {
     its.take_rescue(pass, row.mean(totals[2]), row.mean(totals[0]), row);

@@ -26,7 +26,7 @@ struct short_row_kernel<Formula, Item, Result, Weight, operand_list<In...>> {
     const int lane = int(hw::thread_index().x);
     const int64_t warp = int64_t{hw::block_index().x} * hw::block_extent().y + hw::thread_index().y;
     const int64_t row = warp * hw::warp_size + lane;
-    if (row - lane >= job.operands.rows) return;
+    if (hw::same_in_warp(int{row - lane >= job.operands.rows}) != 0) return;
     // A lane past the last row reads that one, and writes nothing.
     const bool has_row = row < job.operands.rows;
     const auto starts =

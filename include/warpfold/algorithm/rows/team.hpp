@@ -123,8 +123,11 @@ class row_team {
   }
 
   /// For every thread of the block. It is true for all that share a barrier with one that votes so.
-  WF_INLINE bool any(bool vote, bool has_other_barriers) const {
-    if (has_other_barriers || layout_.sections * layout_.slices > 1) return hw::any_in_block(vote);
+  /// The last ballot shows the compiler that a warp's lanes stay together after a branch on it.
+  WF_INLINE bool any(bool vote, bool needs_barrier) const {
+    if (needs_barrier || (layout_.teams > 1 && layout_.sections * layout_.slices > 1)) {
+      vote = hw::any_in_block(vote);
+    }
     return hw::ballot(hw::all_lanes, vote) != 0;
   }
 

@@ -20,7 +20,6 @@ struct row_tuning {
   bool goes_direct = false;  ///< if it can
   int short_width = 0;       ///< up to which a row goes to one thread, if it can
   int busy_blocks = 6;       ///< on each multiprocessor; with fewer, long rows are spread
-  int evens = 1;
 };
 
 /// Slices so small that several blocks share a multiprocessor, as far as a cluster allows.
@@ -55,10 +54,26 @@ inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
   }
 }
 
+/// A softmax of 16-bit items is bound by instructions, so it spreads a lane's set-up over many
+/// chunks, unless its kept terms leave no room for that. Wide rows gain from that in any type.
+inline void tune_exponentials(const row_problem& problem, row_tuning& wish) {
+  const int64_t chunks = problem.chunks();
+  const bool is_short = problem.item_bytes == 2;
+  wish.threads = 128;
+  if (chunks <= (is_short ? 16 : 64)) {
+    wish.batches = 1;
+  } else if (problem.buffers() == 1 && (is_short ? !problem.widens() : chunks > 16384)) {
+    wish.batches = 4;
+    if (is_short) wish.slice_chunks = 4096;
+  }
+}
+
 /// Weights in shared memory crowd out rows, unless several rows share them.
 inline void tune_aligned(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
   wish.prefetch_bytes = problem.needs.is_backward ? 0 : 4 << 20;
+  if (problem.needs.weights == 0 && !problem.needs.is_backward)
+    return tune_exponentials(problem, wish);
   if (problem.needs.weights < 2 || chunks <= 1024) return;
   wish.stages_weights = false;
   wish.slice_chunks = slice_for(chunks, 2048, lesser(wish.most_slices, 8));
@@ -73,6 +88,7 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   wish.tiles = problem.needs.weights == 0 && chunks > 64 ? 1 : 2;
   if (problem.needs.weights == 0) {
     if (chunks > (is_short ? 256 : 512) && !problem.needs.is_backward) wish.batches = 4;
+    if (chunks > 2048 && problem.buffers() > problem.inputs) wish.batches = 2;
     if (chunks > 2048 && chunks <= 8192) wish.slice_chunks = 1024;
   } else if (chunks > 2048) {
     wish.slice_chunks = slice_for(chunks, 512 * problem.needs.weights, wish.most_slices);
@@ -82,19 +98,21 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   }
 }
 
-/// A block takes enough rows to fill two sectors of memory with each column.
+/// A block takes enough rows to fill a sector of memory with each column.
 inline void tune_across(const row_problem& problem, row_tuning& wish) {
-  const auto rows = int(clamped<int64_t>(problem.operands.rows, 1, 16));
-  wish.threads = problem.chunks() > 128 ? 512 : 256;
-  wish.slice_chunks = 16 / power_of_two_from(rows) * 256;
+  const bool is_short = problem.item_bytes == 2;
+  const int64_t chunks = problem.chunks();
+  wish.batches = is_short ? 2 : 4;
+  wish.threads = is_short && chunks > 128 ? 512 : 256;
+  wish.slice_chunks = problem.buffers() > problem.inputs && chunks <= 1024 ? 128 : 256;
 }
 
 /// A thread's own row is quicker than a few lanes' until its buffer crowds out other threads. With
 /// few rows, lanes shorten the wait.
 inline int short_width_for(const row_problem& problem, const device_traits& device) {
-  if (problem.operands.rows < 32 * device.multiprocessors) return 16;
-  if (!problem.is_aligned) return 128;
-  return problem.item_bytes == 2 ? 63 : 47;
+  if (problem.operands.rows < 128 * device.multiprocessors) return 16;
+  if (!problem.is_aligned) return 80;
+  return problem.item_bytes == 2 ? 56 : 28;
 }
 
 /// The table may be another GPU's, so it cannot ask for larger clusters than this one has.
