@@ -44,10 +44,11 @@ struct scan_sink {
   using value = typename math::value;
   static constexpr bool writes_in_every_tile = true;
   /// In this kernel, cheap arithmetic on up to eight bytes leaves registers for the most blocks.
-  static constexpr int resident_blocks =
-      is_worth_helpers<math> && sizeof(value) <= 8 && !is_complex_sum<math>
-          ? max_resident_blocks
-          : resident_blocks_for(sizeof(value), math::is_plain);
+  /// A complex sum needs more, for the totals of its earlier lanes.
+  static constexpr int resident_blocks = is_complex_sum<math> ? (sizeof(value) <= 8 ? 5 : 4)
+                                         : is_worth_helpers<math> && sizeof(value) <= 8
+                                             ? max_resident_blocks
+                                             : resident_blocks_for(sizeof(value), math::is_plain);
 
   const flat_source<Job>& tile;
   value node = blank<value>();
