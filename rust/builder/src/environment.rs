@@ -72,7 +72,7 @@ impl Environment {
 }
 
 /// Only a build script's output goes to Cargo, and only a build script has both these variables.
-pub fn tell_cargo(instruction: std::fmt::Arguments) {
+fn tell_cargo(instruction: std::fmt::Arguments) {
     if ["OUT_DIR", "OPT_LEVEL"].iter().all(|name| std::env::var_os(name).is_some()) {
         println!("cargo::{instruction}");
     }

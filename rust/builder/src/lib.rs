@@ -16,8 +16,11 @@ mod elf;
 mod environment;
 mod error;
 mod files;
+mod inline;
 mod kernel_crate;
 mod object;
+mod passed;
+mod prologue;
 mod rustc;
 mod sysroot;
 mod toolkit;
@@ -27,7 +30,7 @@ pub use architecture::native_architecture;
 pub use error::Error;
 
 use architecture::Architecture;
-use environment::{Environment, run, tell_cargo};
+use environment::{Environment, run};
 use error::{Result, fail};
 use files::TemporaryFolder;
 use kernel_crate::KernelCrate;
@@ -100,28 +103,32 @@ impl Builder {
             self.environment.watch(file);
             objects.push(Object::new(&toolkit, file, &files::read(file)?, folder, objects.len())?);
         }
-        let mut ptx = String::new();
+        let mut crates = Vec::new();
         for kernels in &self.crates {
-            ptx = self.compile_to_ptx(kernels)?;
+            let ptx = self.compile_to_ptx(kernels)?;
             objects.push(Object::new(&toolkit, kernels, ptx.as_bytes(), folder, objects.len())?);
+            crates.push(ptx);
         }
 
         let missing = missing_from(&objects);
         let bridge = bridge::compile(&self.environment, &toolkit, &missing, &work)?;
+        if let Some(bridge) = &bridge {
+            crates.iter_mut().for_each(|ptx| *ptx = whole_program::join(bridge, ptx));
+        }
         let is_whole = self.files.is_empty()
-            && self.crates.len() == 1
+            && crates.len() == 1
             && missing.keys().all(|symbol| whole_program::can_resolve(symbol));
-        let cubin = match bridge {
-            Some(bridge) if is_whole => whole_program::compile(&toolkit, &bridge, &ptx, folder)
-                .or_else(|refusal| {
-                    let linked = link(&toolkit, objects, Some(bridge), folder)?;
-                    let refusal = refusal.0.replace('\n', " ");
-                    tell_cargo(format_args!(
-                        "warning=linking, which makes calls slower: {refusal}"
-                    ));
-                    Ok(linked)
-                })?,
-            bridge => link(&toolkit, objects, bridge, folder)?,
+        let cubin = if is_whole {
+            whole_program::compile(&toolkit, &crates[0], folder)?
+        } else {
+            if bridge.is_some() {
+                objects.truncate(self.files.len());
+                for (kernels, ptx) in self.crates.iter().zip(&crates) {
+                    let number = objects.len();
+                    objects.push(Object::new(&toolkit, kernels, ptx.as_bytes(), folder, number)?);
+                }
+            }
+            link(&toolkit, objects, bridge, folder)?
         };
         if !elf::Symbols::of(&cubin)?.has_kernel {
             fail!("none of the inputs has a kernel");

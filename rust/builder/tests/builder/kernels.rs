@@ -50,6 +50,12 @@ fn crate_with(name: &str, code: &str) -> PathBuf {
     folder.0
 }
 
+/// Within one program, ptxas gives a kernel its own copy of each function that it still calls.
+fn calls_the_bridge(cubin: &[u8], kernel: &str) -> bool {
+    let copy = format!("${kernel}$wf_");
+    cubin.windows(copy.len()).any(|at| at == copy.as_bytes())
+}
+
 fn compile(name: &str, code: &str) -> Result<String, Error> {
     builder("sm_90").compile_to_ptx(crate_with(name, code))
 }
@@ -159,9 +165,8 @@ fn a_crate_links_with_core_the_bridge_and_a_file() {
         .visible .func (.param .b64 y) elsewhere(.param .b64 x) { st.param.b64 [y], 1; ret; }";
     let file = Folder::new("elsewhere").write("elsewhere.ptx", ptx);
     let cubin = builder("sm_90").kernel_crate(&kernels).file(file).build().unwrap();
-    assert!(
-        ["mixed", "elsewhere", "wf_warp32_reduce_plus_u64"].iter().all(|f| has_code(&cubin, f))
-    );
+    assert!(has_code(&cubin, "mixed") && has_code(&cubin, "elsewhere"));
+    assert!(!has_code(&cubin, "wf_warp32_reduce_plus_u64"), "the collective was not inlined");
 }
 
 #[test]
@@ -174,6 +179,7 @@ fn a_lone_crate_is_compiled_with_the_bridge_as_one_program() {
         });"#;
     let cubin = builder("sm_90").kernel_crate(crate_with("lone", code)).build().unwrap();
     assert!(has_code(&cubin, "lone") && !has_code(&cubin, "wf_warp32_broadcast_u32"));
+    assert!(!calls_the_bridge(&cubin, "lone"));
 
     let code = r#"
         unsafe extern "C" { safe static ABSENT: u32; }
@@ -191,7 +197,16 @@ fn a_grid_is_the_handle_of_a_function_declared_by_hand() {
             x[2].set(unsafe { wf_grid_each_plus_f32x2(this_grid(scratch), values) }.0[1]);
         });"#;
     let cubin = builder("sm_90").kernel_crate(crate_with("handle", code)).build().unwrap();
-    assert!(has_code(&cubin, "both"));
+    assert!(has_code(&cubin, "both") && !calls_the_bridge(&cubin, "both"));
+}
+
+#[test]
+fn a_function_declared_with_other_parameters_is_refused() {
+    let code = r#"
+        unsafe extern "C" { safe fn wf_warp32_reduce_plus_u64(x: u32) -> u64; }
+        kernel!(fn wrong(x: View<u64>) { x[0].set(wf_warp32_reduce_plus_u64(x.len() as u32)) });"#;
+    let outcome = builder("sm_90").kernel_crate(crate_with("wrong", code)).build();
+    assert_refused(outcome, &["does not match formal parameter", "wf_warp32_reduce_plus_u64"]);
 }
 
 #[test]

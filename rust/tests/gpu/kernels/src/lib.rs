@@ -107,6 +107,23 @@ wf::kernel!(
         let item = &items[wf::this_grid(scratch).rank()];
         item.set(wf_row64_inclusive_userlatest_u32(item.get()));
     }
+
+    /// Structs, which rustc and nvcc pass in pieces of different sizes.
+    fn batches(scratch: GridScratch, items: View<[i64; 7]>) {
+        #[repr(C)]
+        struct Batch<T, const N: usize>([T; N]);
+        unsafe extern "C" {
+            safe fn wf_warp32_each_plus_i8x3(x: Batch<i8, 3>) -> Batch<i8, 3>;
+            safe fn wf_warp32_each_max_u16x2(x: Batch<u16, 2>) -> Batch<u16, 2>;
+            safe fn wf_warp32_each_plus_f64x2(x: Batch<f64, 2>) -> Batch<f64, 2>;
+        }
+        let item = &items[wf::this_grid(scratch).rank()];
+        let [a, b, c, d, e, f, g] = item.get();
+        let [a, b, c] = wf_warp32_each_plus_i8x3(Batch([a as i8, b as i8, c as i8])).0;
+        let [d, e] = wf_warp32_each_max_u16x2(Batch([d as u16, e as u16])).0;
+        let [f, g] = wf_warp32_each_plus_f64x2(Batch([f as f64, g as f64])).0;
+        item.set([a.into(), b.into(), c.into(), d.into(), e.into(), f as i64, g as i64]);
+    }
 );
 
 #[unsafe(no_mangle)]

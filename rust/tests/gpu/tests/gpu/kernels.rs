@@ -71,6 +71,13 @@ fn the_bridge_calls_an_operator_written_in_rust() {
 }
 
 #[test]
+fn batches_of_any_width_reach_an_inlined_collective() {
+    let items: Vec<_> = (0..32_i64).map(|i| [-3, i, 5, 2000 * i, 7 + i, i << 40, -i]).collect();
+    let wanted = [-96, -16, -96, 62000, 38, 496 << 40, -496];
+    assert_eq!(run_on("batches", Shape::new(1, 32), &items), [wanted; 32]);
+}
+
+#[test]
 fn hand_written_ptx_gets_the_same_bits() {
     let x = random::<f32>(32);
     assert_eq!(run_on("warp_sum", Shape::new(1, 32), &x), [order::tree(&x, |a, b| a + b); 32]);
