@@ -144,6 +144,23 @@ WF_INLINE uint32_t select(bool first, uint32_t a, uint32_t b) {
 #endif
 }
 
+/// Swaps the words if `bits` has Bit, with no branch. Tests of several bits of one word share its
+/// register, where each condition given to `select` would hold one of its own.
+template <int Bit>
+WF_INLINE void swap_if_bit(int bits, uint32_t& a, uint32_t& b) {
+  const uint32_t first = a;
+  const uint32_t second = b;
+#if defined(__CUDA_ARCH__)
+  asm("{.reg .pred p; .reg .b32 bit; and.b32 bit, %4, %5; setp.ne.u32 p, bit, 0;"
+      " selp.b32 %1, %2, %3, p; selp.b32 %0, %3, %2, p;}"
+      : "=&r"(a), "=&r"(b)
+      : "r"(first), "r"(second), "r"(bits), "n"(Bit));
+#else
+  a = (bits & Bit) != 0 ? second : first;
+  b = (bits & Bit) != 0 ? first : second;
+#endif
+}
+
 /// One predicated add, where the compiler would select and then add.
 WF_INLINE uint32_t add_if(bool wanted, uint32_t sum, uint32_t addend) {
 #if defined(__CUDA_ARCH__)

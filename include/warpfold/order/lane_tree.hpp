@@ -49,15 +49,18 @@ WF_INLINE auto scatter_lanes(const lanes<Width>& scope, const Math& math,
   if constexpr (Half == Width) {
     return values;
   } else {
-    const bool is_right = (scope.rank & Half) != 0;
     auto kept = blank<array<Value, covering(N, 2)>>();
     WF_UNROLL
     for (int i = 0; i < kept.size(); ++i) {
-      const Value even = values[2 * i];
-      const Value odd = values[lesser(2 * i + 1, N - 1)];
-      const Value other = scope.from_across(select_words(is_right, even, odd), Half);
+      auto own = detail::bit_cast<words_of<Value>>(values[2 * i]);
+      auto sent = detail::bit_cast<words_of<Value>>(values[lesser(2 * i + 1, N - 1)]);
+      WF_UNROLL
+      for (int word = 0; word < own.size() && 2 * i + 1 < N; ++word) {
+        hw::swap_if_bit<Half>(scope.rank, own[word], sent[word]);
+      }
       const int entry = (2 * Half * i + scope.rank % (2 * Half)) % entries;
-      kept[i] = join_halves(scope, math, select_words(is_right, odd, even), other, Half, valid,
+      kept[i] = join_halves(scope, math, detail::bit_cast<Value>(own),
+                            scope.from_across(detail::bit_cast<Value>(sent), Half), Half, valid,
                             entry * Width);
     }
     return scatter_lanes<2 * Half, entries>(scope, math, kept, valid);
