@@ -1,6 +1,7 @@
 // Blocks, clusters and grids.
 #include "group/paths.hpp"
 #include "support/float_sums.hpp"
+#include "support/words.hpp"
 
 namespace wf_test {
 namespace {
@@ -21,6 +22,20 @@ TEST_F(Block, OfEverySizeUpToThreeWarps) {
     ASSERT_TRUE(matches_oracle_at(float_sums<scope::block<>>(), {1, threads}, threads));
     ASSERT_TRUE(matches_oracle_at(integer_sums<scope::block<>>(), {1, threads}, threads));
     ASSERT_TRUE(matches_oracle_at(stretches<scope::block<>>(), {1, threads}, threads));
+  }
+}
+
+// One warp rakes 256 values of four bytes, and each kind of operator has its own way on from there.
+TEST_F(Block, OfAboutAWholeNumberOfRakingWarps) {
+  using four_bytes = words<std::uint8_t, 4>;
+  const group_subject subjects[] = {
+      calls<scope::block<>, under<wf::plus, float>, reduce, inclusive, exclusive | total>(),
+      integer_sums<scope::block<>>(),
+      calls<scope::block<>, under<mix, four_bytes>, reduce, inclusive | init | total>()};
+  for (const unsigned threads : {5, 249, 256, 257, 512, 519, 768, 769, 1024}) {
+    for (const group_subject& subject : subjects) {
+      ASSERT_TRUE(matches_oracle_at(subject, {1, threads}, threads));
+    }
   }
 }
 
@@ -64,11 +79,13 @@ WF_KERNEL void sum_an_item_a_block(wf::grid_scratch scratch, const float* items,
 
 // Totals for several warps, for several steps, and for a step and a little more.
 TEST_F(Grid, OfHundredsOfBlocks) {
-#if !defined(WF_TEST_GPU)
+  std::vector<wf::launch_shape> shapes{{300, 64}, {270, 33}, {530, 5}, {520, 96}};
+#if defined(WF_TEST_GPU)
+  shapes.insert(shapes.end(), {{1025, 160}, {1500, 165}, {2000, 128}});
+#else
   on = backend{{1, 600}};
 #endif
-  for (const wf::launch_shape& shape :
-       {wf::launch_shape{300, 64}, {270, 33}, {530, 5}, {520, 96}}) {
+  for (const wf::launch_shape& shape : shapes) {
     int capacity = 0;
     on.cooperative_capacity(shape, sum_an_item_a_block, capacity);
     const unsigned blocks = std::min(shape.grid.x, unsigned(capacity));

@@ -21,7 +21,7 @@ WF_HOST_DEVICE inline unsigned rank_in(wf::index3 at, wf::index3 extent) {
 /// clean.
 WF_DEVICE inline void meet(uint64_t* counter, unsigned block, unsigned blocks) {
   constexpr uint64_t phase = uint64_t{1} << 63;
-  const uint64_t before = hw::add_in_order(counter, block == 0 ? phase - (blocks - 1) : 1);
+  const uint64_t before = hw::add_release(counter, block == 0 ? phase - (blocks - 1) : 1);
   while (((hw::load_acquire(counter) ^ before) & phase) == 0) hw::keep_waiting_eagerly();
 }
 

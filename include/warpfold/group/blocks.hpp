@@ -82,7 +82,10 @@ class grid_link {
     own.sync();
     if (own.rank == 0) {
       require_launch();
-      arrive_and_wait();
+      const uint64_t before = arrive();
+      const uint32_t old_phase = phase();
+      wait(before, old_phase);
+      phase() = old_phase ^ 1;
     }
     own.sync();
   }
@@ -91,16 +94,16 @@ class grid_link {
   WF_INLINE auto share(const whole_block& own, const T& x, Use use) const {
     static_assert(sizeof(T) <= grid_memory::slot_bytes);
     using slot = hw::storage_of<T>;
-    const auto slots = [&](uint32_t set) {
-      return reinterpret_cast<slot*>(memory_.slots(set, blocks()));
-    };
+    // Every thread finds the slots before it waits, so the phase must not change until after.
+    const uint32_t set = phase();
+    auto* const offered = reinterpret_cast<slot*>(memory_.slots(set, blocks()));
     if (own.rank == 0) {
       require_launch();
-      slots(phase())[block()] = detail::bit_cast<slot>(x);
-      arrive_and_wait();
+      offered[block()] = detail::bit_cast<slot>(x);
+      wait(arrive(), set);
     }
     own.sync();
-    const slot* const offered = slots(phase() ^ 1);
+    if (own.rank == 0) phase() = set ^ 1;
     return use(reader<T>{offered});
   }
 
@@ -118,21 +121,30 @@ class grid_link {
     }
   }
 
-  WF_INLINE void arrive_and_wait() const {
-    const int64_t unit = (int64_t{1} << 32) + (hw::launch_number() & 0xffff);
-    const uint64_t weight = block() == 0 ? (uint64_t{1} << 63) - (blocks() - 1) * unit : unit;
-    uint64_t seen = hw::add_in_order(memory_.counter(), weight);
-    const auto old_phase = uint32_t(seen >> 63);
-    // Instances of one graph share the counter. Each counts in a unit of its own, and so sees when
-    // the earlier arrivals are not all its own.
-    const int64_t earlier = int64_t(seen << 1) >> 1;
-    if (earlier != ((earlier + (int64_t{1} << 31)) >> 32) * unit || old_phase != phase()) {
+  /// Even, so that the phase drops out of its product with the counter's upper word.
+  static WF_INLINE int32_t launch_tag() { return int32_t(hw::launch_number() & 0xffff) * 2; }
+
+  /// Returns the counter as it was. Its upper word counts arrivals. Instances of one graph share
+  /// it, so each arrival also adds its launch's tag to the lower word.
+  WF_INLINE uint64_t arrive() const {
+    const index3 index = hw::block_index();
+    const bool is_first = (index.x | index.y | index.z) == 0;
+    const int32_t arrivals = is_first ? 1 - blocks() : 1;
+    const uint32_t upper = uint32_t(arrivals) ^ uint32_t { is_first } << 31;
+    return hw::add_release(memory_.counter(),
+                           uint64_t(int64_t{arrivals} * launch_tag()) + (uint64_t{upper} << 32));
+  }
+
+  /// The last to arrive polls too, so that no arrival need acquire.
+  WF_INLINE void wait(uint64_t before, uint32_t old_phase) const {
+    const auto tags = uint32_t(before);
+    const uint32_t arrivals = uint32_t(before >> 32) + (tags >> 31);  // negative tags have borrowed
+    if (tags != arrivals * uint32_t(launch_tag()) || uint32_t(before >> 63) != old_phase) {
       hw::stop("warpfold: two instances of one CUDA graph ran at once; capture a graph for each");
     }
-    for (seen += weight; seen >> 63 == old_phase; seen = hw::load_acquire(memory_.counter())) {
+    while (uint32_t(hw::load_acquire(memory_.counter()) >> 63) == old_phase) {
       hw::keep_waiting_eagerly();
     }
-    phase() = old_phase ^ 1;
   }
 
   grid_memory memory_;

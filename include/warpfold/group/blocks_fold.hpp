@@ -32,24 +32,35 @@ constexpr int few_warps = 8;
 
 template <class Value>
 struct few_totals_scratch {
-  array<Value, few_warps> of_warp;
+  alignas(hw::chunk_bytes) array<Value, few_warps> of_warp;
 };
 
-/// The tree of a block's first `valid` threads, which lie in a few whole warps. The whole grid
+/// The tree of `count` blocks' totals, which a few whole warps can read at once. The whole grid
 /// waits for this, so every thread adds the warps' totals itself, which is quicker than raking but
 /// more work. It needs no second barrier, since the next call comes after another `share`.
-template <class Math, class Value>
-WF_INLINE Value reduce_first_threads(const whole_block& own, const Math& math, Value x, int valid) {
-  auto& scratch = own.shared<few_totals_scratch<Value>>();
-  const int in_warp = valid_within(valid, own.warp() * hw::warp_size, hw::warp_size);
-  if (in_warp != 0) {
-    x = reduce_members(lanes<>{own.lane()}, math, x, in_warp);
-    if (own.lane() == 0) scratch.of_warp[own.warp()] = x;
+template <int Run, class Math, class Read>
+WF_INLINE auto tree_of_few_blocks(const whole_block& own, const Math& math, int count,
+                                  const Read& read) {
+  using value = typename Math::value;
+  auto& scratch = own.shared<few_totals_scratch<value>>();
+  const int warps = covering(count, hw::warp_size * Run);
+  const int first = own.rank * Run;
+  const int in_warp = count - own.warp() * hw::warp_size * Run;
+  constexpr bool is_padded = has_neutral<Math> && is_rakeable<value>;
+  value total = padded<Math>(blank<value>(), false);
+  if (is_padded && own.rank >= warps && own.rank < few_warps) scratch.of_warp[own.rank] = total;
+  if (hw::holds_in_warp(in_warp > 0)) {
+    if (first < count) total = total_of_slots<Run>(math, read(first), count - first);
+    total = reduce_members(lanes<>{own.lane()}, math, total, covering(in_warp, Run));
+    if (own.lane() == 0) scratch.of_warp[own.warp()] = total;
   }
   own.sync();
-  const auto of_warp = [&](int warp) { return scratch.of_warp[warp]; };
-  if (valid != 0) x = tree_total<few_warps>(math, covering(valid, hw::warp_size), of_warp);
-  return x;
+  if constexpr (is_padded) {
+    return tree_of_array(math, load_whole(scratch.of_warp), all_valid{});
+  } else {
+    const auto of_warp = [&](int warp) { return scratch.of_warp[warp]; };
+    return count == 0 ? total : tree_total<few_warps>(math, warps, of_warp);
+  }
 }
 
 /// A whole block makes the tree of the first `count` blocks' totals. Each thread takes a run of
@@ -60,6 +71,9 @@ WF_INLINE auto tree_of_blocks(const whole_block& own, const Math& math, int coun
                               const Read& read) {
   using value = typename Math::value;
   constexpr int run = Link::slots_are_adjacent ? items_a_step<value>(hw::warp_size) : 1;
+  const int readers = lesser(whole_block::size() & -hw::warp_size, few_warps * hw::warp_size);
+  if (readers != 0 && count <= run * readers)
+    return tree_of_few_blocks<run>(own, math, count, read);
   const int step_items = run << hw::highest_bit(whole_block::size());
   levels_in_memory<value> levels{own.shared<levels_scratch<value>>().of_level};
   WF_NO_UNROLL
@@ -69,10 +83,6 @@ WF_INLINE auto tree_of_blocks(const whole_block& own, const Math& math, int coun
     value total = padded<Math>(blank<value>(), false);
     if (mine != 0)
       total = total_of_slots<run>(math, read(step * step_items + own.rank * run), mine);
-    if (whole_block::size() >= hw::warp_size &&
-        count <= lesser(step_items, run * few_warps * hw::warp_size)) {
-      return reduce_first_threads(own, math, total, covering(count, run));
-    }
     total = reduce_members(own, math, total, covering(items, run));
     if (count <= step_items) return total;
     const bool is_last = count <= (step + 1) * step_items;
@@ -107,14 +117,19 @@ template <class Math, class Value, class Valid>
 WF_INLINE Value total_to_share(const whole_block& own, const Math& math, const Value& x,
                                Valid valid) {
   if constexpr (is_rakeable<Value>) {
+    const int count = valid_members(own, valid);
     const rakers<whole_block> rake(own);
-    if (whole_block::size() >= hw::warp_size && rake.warps() == 1) {
-      rake.template deposit<Math>(x);
-      own.sync();
-      return rake.is_raking() ? rake.total_of_warp(math, valid_members(own, valid)) : x;
-    }
+    rake.deposit_unpadded(x);
+    own.sync();
+    const Value total = rake.is_raking() ? rake.total_of_warp(math, count) : x;
+    if (rakers<whole_block>::is_one_warp()) return total;
+    auto& parts = own.shared<raked_total_scratch<Value>>().parts;
+    if (rake.is_raking() && own.lane() == 0) parts[own.warp()] = total;
+    own.sync();
+    return tree_of_array(math, load_whole(parts), covering(count, members_a_raking_warp));
+  } else {
+    return reduce_members<true>(own, math, x, valid);
   }
-  return reduce_members<true>(own, math, x, valid);
 }
 
 template <bool LeaderOnly = false, class Link, class Math, class Value, class Valid>

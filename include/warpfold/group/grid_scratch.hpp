@@ -35,10 +35,10 @@ struct grid_memory {
 
   WF_INLINE bool exists() const { return scratch.bytes_ != nullptr; }
   WF_INLINE uint64_t* counter() const { return reinterpret_cast<uint64_t*>(scratch.bytes_); }
-  WF_INLINE unsigned char* slots(size_t set, size_t blocks) const {
-    return scratch.bytes_ + hw::cache_line_bytes + set * blocks * slot_bytes;
+  WF_INLINE unsigned char* slots(uint32_t set, uint32_t blocks) const {
+    return scratch.bytes_ + hw::cache_line_bytes + size_t{set * blocks * uint32_t{slot_bytes}};
   }
-  WF_INLINE uint32_t* thread_words(size_t blocks) const {
+  WF_INLINE uint32_t* thread_words(uint32_t blocks) const {
     return reinterpret_cast<uint32_t*>(slots(2, blocks));
   }
 };

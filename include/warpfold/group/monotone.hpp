@@ -84,36 +84,15 @@ WF_INLINE Value add_earlier_warps(const Scope& scope, const Math& math, const Va
 /// Gives each member its tree, if it has one item. Only the rakers add and shuffle.
 template <bool Inclusive, bool WantsTree, class Scope, class Math, class Value>
 WF_INLINE Value rake_trees(const Scope& scope, const Math& math, const Value& x, Value& tree) {
-  auto& scratch = scope.template shared<raked_edges_scratch<Value>>();
-  const rakers<Scope> rake(scope);
-  rake.template deposit<Math>(x);
-  scope.sync();
-  auto trees = blank<array<Value, rake_items>>();
-  if (rake.is_raking()) {
-    trees = rake.template own_run<Value>();
-    grow_trees(math, trees);
-    const Value of_run = trees[rake_items - 1];
-    const Value through_own = add_earlier_lanes(scope.own_warp(), math, of_run, trees);
-    if (rake.warps() > 1 && scope.lane() == hw::warp_size - 1) {
-      scratch.of_warp[rake.warp()] = through_own;
-    }
-  }
-  if (rake.warps() > 1) scope.sync();
-  if (rake.run() < rake.runs()) {
-    if (rake.warps() > 1) {
-      const auto totals = load_whole(scratch.of_warp);
-      const bool is_late = rake.warp() >= 2;
-      add_to_each_if(rake.warp() % 2 != 0, math, detail::choose(is_late, totals[2], totals[0]),
-                     trees);
-      add_to_each_if(is_late, math, math.combine(totals[0], totals[1]), trees);
-    }
-    edges_of_members(scope).store(rake.run(), trees);
-  }
-  scope.sync();
-  auto& through = edges_of_members(scope);
-  if (Inclusive || scope.rank != 0)
-    tree = through.template get<Value>(scope.rank - int{!Inclusive});
-  return WantsTree ? through.template get<Value>(scope.size() - 1) : x;
+  const auto scan_runs = [&](array<Value, rake_items>& run) {
+    grow_trees(math, run);
+    return add_earlier_lanes(scope.own_warp(), math, Value(run[rake_items - 1]), run);
+  };
+  // Exclusive runs would be one more tree for each raker, and too many registers.
+  const raked_folds<true, WantsTree, Scope, Math> trees(scope, math, x, scan_runs);
+  const int last = scope.rank - int{!Inclusive};
+  tree = select_words(!Inclusive && last < 0, tree, trees.of(Inclusive ? last : greater(last, 0)));
+  return WantsTree ? trees.total() : x;
 }
 
 template <bool Inclusive, bool WantsTree, int Threads, int BlockThreads, class Math, class Value,

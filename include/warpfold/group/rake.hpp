@@ -7,17 +7,21 @@
 namespace warpfold::detail {
 
 constexpr int rake_items = 8;
+constexpr int members_a_raking_warp = rake_items * hw::warp_size;
 
 /// Wider values would take too much shared memory.
 template <class Value>
 inline constexpr bool is_rakeable = sizeof(Value) == 4;
 
-/// Reads a chunk of shared memory in one instruction, whatever it holds.
+/// Reads chunks of shared memory in one instruction each, whatever they hold.
 template <class T>
 WF_INLINE T load_whole(const T& in_shared) {
-  hw::chunk bytes;
-  hw::load(bytes, &in_shared);
-  return detail::bit_cast<T>(bytes);
+  auto chunks = blank<array<hw::chunk, int{sizeof(T) / hw::chunk_bytes}>>();
+  WF_UNROLL
+  for (int i = 0; i < chunks.size(); ++i) {
+    hw::load(chunks[i], reinterpret_cast<const hw::chunk*>(&in_shared) + i);
+  }
+  return detail::bit_cast<T>(chunks);
 }
 
 /// A word for each of Size members, rounded up to a power of two of runs, and one run more. The two
@@ -64,22 +68,30 @@ template <class Scope>
 class rakers {
  public:
   WF_INLINE explicit rakers(const Scope& scope)
-      : scope_(scope),
-        runs_(greater(1 << hw::highest_bit(uint32_t(2 * scope.size() - 1)), 32) / rake_items) {}
+      : scope_(scope), is_raking_(hw::holds_in_warp(warp() * members_a_raking_warp < span())) {}
 
-  WF_INLINE int runs() const { return runs_; }
-  WF_INLINE int warps() const { return covering(runs_, hw::warp_size); }
+  static WF_INLINE int runs() { return covering(span(), rake_items); }
+  static WF_INLINE int warps() { return covering(span(), members_a_raking_warp); }
+  static WF_INLINE bool is_one_warp() { return span() <= members_a_raking_warp; }
   WF_INLINE int warp() const { return scope_.warp(); }
-  WF_INLINE bool is_raking() const { return scope_.rank < warps() * hw::warp_size; }
+  WF_INLINE bool is_raking() const { return is_raking_; }
   WF_INLINE int run() const { return scope_.rank; }
 
-  /// Stores this member's value, and pads the runs if the Math can.
+  /// Whether a rake_grid has a place for this lane's run.
+  WF_INLINE bool has_room() const { return !is_sized || fills_warps || run() <= runs(); }
+
+  template <class Value>
+  WF_INLINE void deposit_unpadded(const Value& x) const {
+    deposits().set(scope_.rank, x);
+  }
+
+  /// Stores this member's value, and pads the runs if the Math can and the size is known.
   template <class Math, class Value>
   WF_INLINE void deposit(const Value& x) const {
-    deposits().set(scope_.rank, x);
-    if constexpr (has_neutral<Math> && !is_power_of_two(Scope::static_size)) {
+    deposit_unpadded(x);
+    if constexpr (has_neutral<Math> && is_sized && !is_power_of_two(Scope::static_size)) {
       WF_NO_UNROLL
-      for (int i = scope_.rank + scope_.size(); i < runs_ * rake_items; i += scope_.size()) {
+      for (int i = scope_.rank + scope_.size(); i < span(); i += scope_.size()) {
         deposits().set(i, neutral<Math>());
       }
     }
@@ -90,18 +102,39 @@ class rakers {
     return deposits().template load<Value>(run());
   }
 
+  /// A lane past the last run gets padding, unless it `is_unread`.
   template <class Math, class Valid>
-  WF_INLINE auto total_of_run(const Math& math, Valid valid) const {
-    const auto total = tree_of_array(math, own_run<typename Math::value>(),
-                                     guard_for<Math>(valid_in_run<Math>(valid)));
-    return padded<Math>(total, fills_warps || run() < runs_);
+  WF_INLINE auto total_of_run(const Math& math, Valid valid, bool is_unread = false) const {
+    const auto values = own_run<typename Math::value>();
+    const auto in_run = valid_in_run<Math>(valid);
+    if constexpr (is_sized) {
+      return padded<Math>(tree_of_array(math, values, guard_for<Math>(in_run)),
+                          fills_warps || is_unread || run() < runs());
+    } else {
+      return padded<Math>(tree_of_array(math, values, in_run), has_item(in_run, 0));
+    }
   }
 
-  /// Every lane of a raking warp calls this.
+  /// Every lane of a raking warp calls this. The first of each `width` lanes gets their runs'
+  /// total.
   template <class Math, class Valid>
-  WF_INLINE auto total_of_warp(const Math& math, Valid valid) const {
-    return reduce_members(lanes<>{scope_.lane()}, math, total_of_run(math, valid),
-                          valid_runs_in_warp(valid));
+  WF_INLINE auto total_of_warp(const Math& math, Valid valid, int width = hw::warp_size) const {
+    const lanes<> whole{scope_.lane()};
+    auto total = total_of_run(math, valid, width <= runs() && is_sized);
+    if constexpr (is_sized || folds_in_hardware<lanes<>, Math>()) {
+      return reduce_members(whole, math, total, valid_runs_in_warp(valid), width);
+    } else {
+      // The warp may be short. But a step that reaches a run finds the lanes that it needs, and to
+      // test that takes no register, as a test of each lane's partner would.
+      WF_UNROLL
+      for (int half = 1; half < hw::warp_size; half *= 2) {
+        const auto other = scope_.own_warp().from_across(total, half);
+        const auto joined = join_halves(whole, math, total, other, half,
+                                        guard_for<Math>(valid_runs_in_warp(valid)));
+        total = detail::choose(half * rake_items < span(), joined, total);
+      }
+      return total;
+    }
   }
 
   /// How many values of this lane's run are valid. A lane past the last run reads another's, which
@@ -126,12 +159,18 @@ class rakers {
   }
 
  private:
-  static constexpr bool fills_warps = Scope::static_size >= rake_items * hw::warp_size;
+  static constexpr bool is_sized = Scope::static_size != 0;
+  static constexpr bool fills_warps = Scope::static_size >= members_a_raking_warp;
+
+  /// The members, and any padding after them.
+  static WF_INLINE int span() {
+    return is_sized ? greater(power_of_two_from(Scope::max_size), +hw::warp_size) : Scope::size();
+  }
 
   WF_INLINE auto& deposits() const { return scope_.template shared<rake_grid<Scope::max_size>>(); }
 
   const Scope& scope_;
-  int runs_;
+  bool is_raking_;
 };
 
 }  // namespace warpfold::detail

@@ -90,7 +90,7 @@ struct warps {
   WF_INLINE void sync_row() const {
     if constexpr (max_rows > 4) {
       hw::sync_part_of_block<Threads>(First + row);
-    } else if (Row + 1 == max_rows || row == Row) {
+    } else if (Row + 1 == max_rows || hw::holds_in_warp(row == Row)) {
       hw::sync_part_of_block<Threads>(First + Row);
     } else if constexpr (Row + 1 < max_rows) {
       sync_row<First, Row + 1>();

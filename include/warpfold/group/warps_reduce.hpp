@@ -61,25 +61,20 @@ WF_INLINE Value reduce_by_raking(const Scope& scope, const Math& math, const Val
   const rakers<Scope> rake(scope);
   rake.template deposit<Math>(x);
   scope.sync();
-  const bool is_short = Scope::static_size == 0 && scope.size() < hw::warp_size;
   if (rake.is_raking()) {
-    Value part = rake.total_of_run(math, valid);
-    if (!is_short) {
-      part = reduce_members(lanes<>{scope.lane()}, math, part, rake.valid_runs_in_warp(valid),
-                            part_lanes);
-    }
-    const auto run = unsigned(rake.run());
+    const Value part = rake.total_of_warp(math, valid, part_lanes);
     // The first lane of each part stores it. Link-time optimisation would turn two tests into
     // branches.
-    const unsigned part_bits = (rake_parts - 1) * (is_short ? 1 : part_lanes);
-    if ((run & ~part_bits) == 0) scratch.parts[is_short ? run : run / part_lanes] = part;
+    const auto run = unsigned(rake.run());
+    if ((run & ~unsigned{(rake_parts - 1) * part_lanes}) == 0)
+      scratch.parts[run / part_lanes] = part;
   }
   scope.sync();
   // A part that has no raker is not padded, so then the tree needs a count.
   const auto parts = load_whole(scratch.parts);
   if constexpr (by_warps || Scope::static_size < rake_parts) {
-    const int runs = covering(valid_or(valid, scope.size()), rake_items);
-    return tree_of_array(math, parts, is_short ? runs : covering(runs, part_lanes));
+    return tree_of_array(math, parts,
+                         covering(valid_or(valid, scope.size()), part_lanes * rake_items));
   } else {
     return tree_of_array(math, parts, guard_for<Math>(valid_runs(valid, part_lanes * rake_items)));
   }

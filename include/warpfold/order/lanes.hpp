@@ -64,21 +64,21 @@ struct lanes {
         x, [&](uint32_t word) { return hw::shuffle_up(mask, word, distance, Width); });
   }
 
-  /// From the last lane of the lower half of this lane's block of 2 * `half`. In a short warp, a
-  /// lane below that one gets its own.
+  /// From the last lane of the lower half of this lane's block of 2 * `half`. A short warp may
+  /// lack that one, and then the lanes below it get garbage.
   template <class T>
   WF_INLINE T from_lower_half(const T& x, int half) const {
-    const int source = MayBeShort ? lesser(half - 1, rank % (2 * half)) : half - 1;
+    const int source = hw::unless_absent(has_lane((rank & -2 * half) + half - 1), half - 1, rank);
     return exchange_words(x,
                           [&](uint32_t word) { return hw::shuffle(mask, word, source, 2 * half); });
   }
 
-  /// From the lane whose rank differs in that bit, or from any other if there is no such lane.
+  /// From the lane whose rank differs in that bit, or garbage if there is no such lane.
   template <class T>
   WF_INLINE T from_across(const T& x, int bit) const {
-    if (MayBeShort) return from(x, lesser(rank ^ bit, count - 1));
-    return exchange_words(x,
-                          [&](uint32_t word) { return hw::shuffle_xor(mask, word, bit, Width); });
+    const int flipped = hw::unless_absent(has_lane(rank ^ bit), bit, 0);
+    return exchange_words(
+        x, [&](uint32_t word) { return hw::shuffle_xor(mask, word, flipped, Width); });
   }
 };
 

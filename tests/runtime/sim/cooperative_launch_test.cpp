@@ -28,7 +28,7 @@ TEST(SimCooperative, OnlyTheCounterSurvivesALaunch) {
   for (std::uint32_t launch = 0; launch < 3; ++launch) {
     on.launch_cooperative({1, 1}, [launch](wf::grid_scratch scratch) {
       const grid_memory memory{scratch};
-      EXPECT_EQ(hw::add_in_order(memory.counter(), 1), launch);
+      EXPECT_EQ(hw::add_release(memory.counter(), 1), launch);
       const auto bytes = grid_memory::bytes_for(1, 1) - hw::cache_line_bytes;
       unsigned char* const rest = memory.slots(0, 1);
       EXPECT_TRUE(std::all_of(rest, rest + bytes, [](int byte) { return byte == 0xff; }));
@@ -42,7 +42,7 @@ TEST(SimCooperative, ABlockThatSkipsAMeetingIsADeadlockAndTheCounterIsReset) {
   const auto meet = [](wf::grid_scratch scratch, unsigned absent) {
     if (block() == absent) return;
     std::uint64_t* const counter = grid_memory{scratch}.counter();
-    EXPECT_LT(hw::add_in_order(counter, 1), 3U);
+    EXPECT_LT(hw::add_release(counter, 1), 3U);
     while (hw::load_acquire(counter) < 3) hw::keep_waiting_eagerly();
   };
   EXPECT_TRUE(wf_test::fails_with(wf::errc::kernel_fault, "Every block has started",

@@ -41,12 +41,11 @@ __device__ __forceinline__ T* in_cluster_block(T* shared, [[maybe_unused]] int b
   return shared;
 }
 
-/// Adds after all that this thread has done and before all that it goes on to do, and returns the
-/// value before.
+/// Adds after all that this thread has done, and returns the value before.
 // NOLINTNEXTLINE(readability-non-const-parameter): the PTX writes through it
-__device__ __forceinline__ uint64_t add_in_order(uint64_t* counter, uint64_t amount) {
+__device__ __forceinline__ uint64_t add_release(uint64_t* counter, uint64_t amount) {
   uint64_t before;
-  asm volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], %2;"
+  asm volatile("atom.release.gpu.global.add.u64 %0, [%1], %2;"
                : "=l"(before)
                : "l"(counter), "l"(amount)
                : "memory");

@@ -55,6 +55,12 @@ __device__ __forceinline__ unsigned ballot(unsigned lanes, bool vote) {
   return __ballot_sync(lanes, int{vote});
 }
 
+/// A shuffle's operand, for a source that a short warp may lack. A GPU then gives garbage, which
+/// saves a register for each source. The simulator would report the read, and so takes `instead`.
+__device__ __forceinline__ int unless_absent(bool /*source_exists*/, int operand, int /*instead*/) {
+  return operand;
+}
+
 /// Folds a word from each lane that the warp has, for every lane. Word is int32_t or uint32_t. It
 /// exists only where has_warp_fold. Where a result becomes the upper half of a 64-bit value, the
 /// ptxas of CUDA 12.3 and 12.4 writes it to the lower. That of 12.6 does not.
@@ -79,6 +85,11 @@ __device__ __forceinline__ Word warp_fold(Word word) {
 /// Returns `x`, which every lane of a full warp has. The compiler then knows that, keeps it in a
 /// uniform register, and takes branches on it as never diverging.
 __device__ __forceinline__ int same_in_warp(int x) { return __shfl_sync(all_lanes, x, 0); }
+
+/// The same for a condition, and cheaper. The warp may be a block's short last one.
+__device__ __forceinline__ bool holds_in_warp(bool condition) {
+  return __any_sync(all_lanes, int{condition}) != 0;
+}
 
 /// Returns the address, which then stays in a register: ptxas would work it out again at each use
 /// in a loop, but cannot see through a shuffle. All 32 lanes must call these two.

@@ -21,7 +21,7 @@ WF_INLINE T* in_cluster_block(T* shared, int block, call_site site = call_site::
 }
 
 /// Returns the value before.
-WF_INLINE uint64_t add_in_order(uint64_t* counter, uint64_t amount) {
+WF_INLINE uint64_t add_release(uint64_t* counter, uint64_t amount) {
   return simulator::update_atomically(counter, amount,
                                       [amount](uint64_t count) { return count + amount; });
 }

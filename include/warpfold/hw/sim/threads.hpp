@@ -114,6 +114,10 @@ WF_INLINE unsigned ballot(unsigned lanes, bool vote, call_site site = call_site:
                                simulator::current_lane(), site);
 }
 
+WF_INLINE int unless_absent(bool source_exists, int operand, int instead) {
+  return source_exists ? operand : instead;
+}
+
 constexpr bool has_warp_fold = true;
 
 /// Folds a word from each lane that the warp has, for every lane. Word is int32_t or uint32_t.
@@ -124,6 +128,7 @@ WF_INLINE Word warp_fold(Word word, call_site site = call_site::here()) {
 }
 
 WF_INLINE int same_in_warp(int x) { return x; }
+WF_INLINE bool holds_in_warp(bool condition) { return condition; }
 template <class T>
 WF_INLINE T* keep_in_register(T* at) {
   return at;
