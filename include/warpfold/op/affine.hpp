@@ -20,7 +20,8 @@ namespace detail {
 template <class T>
 struct chained_steps {
   T gate, state;
-  int exponent;
+  /// It fits an int. Padding after that would make nvcc move the struct byte by byte.
+  stl::conditional_t<alignof(T) <= sizeof(int), int, int64_t> exponent;
 };
 
 /// The bits of |x|, or of the larger part of a complex x. They compare as magnitudes do.
@@ -70,11 +71,11 @@ struct affine_math {
     const T product = detail::choose(resets, blank<T>(), detail::multiply(left.gate, right.gate));
     const T state = applied(right, left.state);
     if constexpr (is_complex<T>) {
-      return normalized(product, state, limited(left.exponent + right.exponent));
+      return normalized(product, state, limited(int(left.exponent) + int(right.exponent)));
     } else {
       const auto split = scaled<real>::of_product(product, 0);
       return {split.significand, state,
-              limited(left.exponent + right.exponent + int(split.exponent))};
+              limited(int(left.exponent) + int(right.exponent) + int(split.exponent))};
     }
   }
 
@@ -82,12 +83,13 @@ struct affine_math {
   static WF_INLINE T applied(const value& steps, const T& before) {
     // The gate takes as much of the exponent as it can. The state takes the rest, which is exact
     // unless the product is out of range anyway. So a real product is rounded once.
-    const int near = clamped(steps.exponent, 1 - real_format<real>::bias, +real_format<real>::bias);
+    const int near =
+        clamped(int(steps.exponent), 1 - real_format<real>::bias, +real_format<real>::bias);
     const real factor = words::power_of_two<real>(near);
     const T gate = detail::each_part(steps.gate, [&](real x) { return hw::multiply(x, factor); });
-    const bool is_near = !hw::device_pass && near == steps.exponent;  // a GPU does not branch
+    const bool is_near = !hw::device_pass && near == int(steps.exponent);  // a GPU does not branch
     const T product =
-        detail::multiply(gate, is_near ? before : shifted(before, steps.exponent - near));
+        detail::multiply(gate, is_near ? before : shifted(before, int(steps.exponent) - near));
     // Nothing crosses a zero gate. A zero state gives +0, or NaN if the gate is not finite.
     const T of_zero = detail::add(detail::multiply(gate, blank<T>()), blank<T>());
     const bool has_zero = detail::is_zero(steps.gate) || detail::is_zero(before);
@@ -97,7 +99,8 @@ struct affine_math {
   template <class Out>
   static WF_INLINE Out result(const value& x) {
     using part = decltype(Out::state);
-    return {detail::convert<part>(shifted(x.gate, x.exponent)), detail::convert<part>(x.state)};
+    return {detail::convert<part>(shifted(x.gate, int(x.exponent))),
+            detail::convert<part>(x.state)};
   }
 
   /// Carries of version 1 have no exponents. An infinite gate there is one that has overflowed, and
@@ -204,7 +207,7 @@ class in_range_affine : public finite_affine_math<Real> {
   }
 
   WF_INLINE explicit in_range_affine(const chained_steps<Real>& before)
-      : start{before.gate, before.state}, exponent_(before.exponent) {}
+      : start{before.gate, before.state}, exponent_(int(before.exponent)) {}
 
   static WF_INLINE value lift(const value& item) { return item; }
   static WF_INLINE chained_steps<Real> widened(const value& total) {

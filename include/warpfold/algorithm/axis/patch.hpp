@@ -49,6 +49,20 @@ class patches {
     }
   }
 
+  /// For Wide ones.
+  WF_INLINE void prefetch() const {
+    walker next = global_;
+    WF_UNROLL
+    for (int turn = 0; turn < turns; ++turn) {
+      uintptr_t address = next.address;
+      WF_UNROLL
+      for (int i = 0; i < positions; ++i, address += along_) {
+        if (next.is_valid(i)) hw::prefetch_cache_line(hw::global_pointer<const hw::chunk>(address));
+      }
+      next.go_to(turn + 1);
+    }
+  }
+
   WF_INLINE void start_loading(int first = 0) {
     WF_UNROLL
     for (int turn = 0; turn < batch; ++turn) {

@@ -231,7 +231,8 @@ WF_INLINE stl::enable_if_t<sizeof...(AtMostOne) < 2> load_boxes([[maybe_unused]]
 }
 
 /// Patches pass through registers, so the loads of two arrays are started before either is
-/// stored, if they fit.
+/// stored. Those of long runs do not fit there together, so the second array's only come as far as
+/// L2.
 template <class First, class Second, class... Later, class Job>
 WF_INLINE void load_boxes(const Job& job, const box& at) {
   bool are_patches = false;
@@ -246,6 +247,11 @@ WF_INLINE void load_boxes(const Job& job, const box& at) {
       second.start_loading();
       first.finish_loading();
       second.finish_loading();
+    }
+  }
+  if constexpr (First::chunk_items > 1 && Second::chunk_items > 1 && bytes > short_run_bytes) {
+    if (First::walk(job).unit == box_unit::patch && Second::walk(job).unit == box_unit::patch) {
+      patches<Second, true>(job.schedule, first_unit<Second>(job, at)).prefetch();
     }
   }
   if (!are_patches) {
