@@ -88,6 +88,7 @@ TEST_F(AxisOperators, HalvesSummedInFloat) {
 
 TEST_F(AxisOperators, Products) {
   EXPECT_TRUE(matches_oracle(inclusive_along<wf::multiplies, float>(on)));
+  EXPECT_TRUE(matches_oracle(reduction_along<wf::multiplies, float>(on)));
 }
 
 TEST_F(AxisOperators, ProductStaysZeroThoughLaterBlocksOverflow) {

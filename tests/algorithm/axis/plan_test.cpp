@@ -1,6 +1,7 @@
 // The planner of the calls along an axis, at sizes that no test could allocate.
 #include <gtest/gtest.h>
 
+#include <optional>
 #include <set>
 #include <warpfold/axis.hpp>
 
@@ -60,6 +61,59 @@ TEST(LinePlan, ScratchIsUnder7PercentOfTheInput) {
     }
     EXPECT_GT(worst, 0);
     EXPECT_LT(worst, 0.07) << "items of " << of.item << " bytes, and values of " << of.value;
+  }
+}
+
+/// A scan along one axis of a dense matrix, in memory that is never touched.
+struct planned_scan {
+  int64_t offsets = 0;
+  detail::formula_call call{detail::fold_operands::declared};
+  detail::direct_plan<detail::direct_schedule> plan;
+  std::optional<detail::thread_work> work;  ///< none for boxes
+
+  planned_scan(int64_t rows, int64_t width, int axis, const detail::line_sizes& sizes,
+               int64_t segments = 0) {
+    call.axis = axis;
+    for (const int k : {detail::main_input, detail::main_output}) {
+      call.arrays[k] = detail::untyped(
+          "an array", wf::view{detail::hw::global_pointer<char>(4096), {rows, width}});
+      call.arrays[k].item_bytes = size_t(sizes.item_bytes[k]);
+    }
+    if (segments != 0)
+      call.offsets = detail::untyped("the offsets", wf::view{&offsets, {segments + 1}});
+    const detail::line_set lines = detail::lines_of(call);
+    const detail::device_traits device;
+    detail::direct_planner planner(call, lines, sizes, device, plan);
+    if (planner.run(segments != 0)) work = planner.work();
+  }
+};
+
+TEST(LinePlan, ThreadsTakeShortAxesAndShortSegments) {
+  using work = detail::thread_work;
+  const detail::line_sizes sizes = sizes_of_a_scan(4, 4);
+  const planned_scan columns(8, 1 << 21, 0, sizes);
+  EXPECT_EQ(columns.work, work::whole_lines);
+  EXPECT_NE(columns.plan.schedule.packed, 0U);
+  const planned_scan rows(1 << 21, 9, 1, sizes);
+  EXPECT_EQ(rows.work, work::whole_lines);
+  EXPECT_NE(rows.plan.schedule.buffers.arrays, 0U);
+  EXPECT_EQ(planned_scan(1 << 20, 64, 0, sizes, 1 << 17).work, work::bundled_part);
+  EXPECT_EQ(planned_scan(1 << 20, 1, 0, sizes, 1 << 15).work, work::single_part);
+  EXPECT_EQ(planned_scan(8192, 8192, 0, sizes).work, std::nullopt);
+  EXPECT_EQ(planned_scan(1 << 20, 64, 0, sizes, 100).work, std::nullopt);
+}
+
+TEST(LinePlan, ThreadsNeedUnder7PercentOfTheInput) {
+  for (const auto& [item, value] : {std::pair{1, 4}, {1, 8}, {2, 4}, {4, 4}, {4, 16}, {8, 32}}) {
+    for (int64_t width = 1; width <= 1024; width += width / 4 + 1) {
+      for (const int64_t mean : {2, 20, 60}) {
+        const int64_t rows = (1 << 24) / width;
+        const planned_scan scan(rows, width, 0, sizes_of_a_scan(item, value), rows / mean);
+        EXPECT_GT(scan.plan.scratch_bytes, 0U);
+        EXPECT_LT(double(scan.plan.scratch_bytes), 0.07 * double(rows * width * item)) << width;
+        EXPECT_LE(scan.plan.shape.shared_bytes, detail::max_unasked_shared_bytes);
+      }
+    }
   }
 }
 

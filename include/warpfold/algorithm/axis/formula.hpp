@@ -22,6 +22,8 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/schedule.hpp>
+#include <warpfold/op/in_range.hpp>
+#include <warpfold/order/array_tree.hpp>
 #include <warpfold/tile/map.hpp>
 
 namespace warpfold::detail {
@@ -55,15 +57,42 @@ inline constexpr bool only_lifts_input = false;
 template <class Formula>
 inline constexpr bool ignores_sequences = false;
 
+/// Whether it is a product of the input that most runs can take with no separate exponent.
+template <class Formula, class Math = typename Formula::math>
+inline constexpr bool tries_plain_product =
+    only_lifts_input<Formula> && is_operation<Math, operation::product> &&
+    is_one_of<typename Math::accumulator, float, double>;
+
 template <class Formula>
 WF_HOST_DEVICE constexpr int run_value_bytes_of(line_kind kind) {
-  return Formula::run_value_bytes *
-         (kind == line_kind::reduce && Formula::takes_tree_of_items ? 4 : 1);
+  const int longer = Formula::takes_tree_of_items ? 4 : tries_plain_product<Formula> ? 2 : 1;
+  return Formula::run_value_bytes * (kind == line_kind::reduce ? longer : 1);
 }
 
 template <int K, class At>
 WF_INLINE auto value_at(const At& at) {
   return at.template get<K>();
+}
+
+/// The tree of Count items, where tries_plain_product. `item(i)` is as it is stored.
+template <int Count, class Math, class Item>
+WF_INLINE typename Math::value product_of_run(const Math& math, Item& item, int first = 0) {
+  // The product of more would often be in doubt.
+  if constexpr (Count > 16) {
+    const auto left = product_of_run<Count / 2>(math, item, first);
+    return math.combine(left, product_of_run<Count / 2>(math, item, first + Count / 2));
+  } else {
+    using plain = in_range_product<typename Math::accumulator>;
+    array<typename plain::value, Count> x;
+    typename plain::gauge gauge;
+    WF_UNROLL
+    for (int i = 0; i < Count; ++i) gauge.see(x[i] = plain::lift(item(first + i)));
+    if (gauge.is_in_range()) {
+      return plain::widened(tree_of_array(plain(math.identity()), x, all_valid{}));
+    }
+    auto lifted = [&](int i) { return Math::lift(x[i]); };
+    return tree_total<Count>(math, all_valid{}, lifted);
+  }
 }
 
 /// A formula in one kind of call, with a type for each array. That of an output per line is none if

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/direct/kernel.hpp>
-#include <warpfold/algorithm/axis/direct/plan.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts.hpp>
+#include <warpfold/algorithm/axis/direct/row_parts_plan.hpp>
 #include <warpfold/algorithm/axis/plan.hpp>
 #include <warpfold/algorithm/axis/streaming_kernel.hpp>
 #include <warpfold/algorithm/axis/tuning.hpp>
@@ -144,7 +144,7 @@ status launch_threads(Backend& on, direct_plan<direct_schedule>& plan, thread_wo
       return launch(by_threads<thread_work::single_part>{}, plan.shape, job);
   }
   if constexpr (Calls != along_one_axis) {
-    if (Calls % 2 == 0 || work == thread_work::bundled_part)
+    if ((Calls & along_one_axis) == 0 || work == thread_work::bundled_part)
       return launch(by_threads<thread_work::bundled_part>{}, plan.shape, job);
   }
   if constexpr ((Calls & along_one_axis) != 0)

@@ -16,25 +16,33 @@ inline bool has_nothing_to_write(const formula_call& call) {
   return true;
 }
 
+/// Lists the axes that a line runs over, the innermost first. If `by_stride`, that is the one whose
+/// items lie closest, and broadcast ones go outermost. Returns their number.
+inline int list_axes(const formula_call& call, bool by_stride, int* axes) {
+  const auto distance = [&](int axis) {
+    return uint64_t(magnitude(call.input().byte_stride(axis))) - 1;
+  };
+  int count = 0;
+  for (auto axis = int(call.axis); axis >= 0; --axis) {
+    if (!call.runs_over(axis)) continue;
+    int rank = count++;
+    for (; by_stride && rank > 0 && distance(axis) < distance(axes[rank - 1]); --rank) {
+      axes[rank] = axes[rank - 1];
+    }
+    axes[rank] = axis;
+  }
+  return count;
+}
+
 /// Merges the axes that a checked call's lines run over, wherever they step as one. What is left of
 /// them takes the last of their places, and the other places get one item.
 inline void merge_axes(formula_call& call) {
   const int64_t length = call.length();
   const formula_call given = call;
-  const auto distance = [&](int axis) {  // broadcast axes go outermost
-    return uint64_t(magnitude(given.input().byte_stride(axis))) - 1;
-  };
   int places[max_rank] = {};
   int order[max_rank] = {};
-  int count = 0;
-  for (auto axis = int(call.axis); axis >= 0; --axis) {
-    if (!call.runs_over(axis)) continue;
-    int rank = count;
-    for (; call.takes_any_order && rank > 0 && distance(axis) < distance(order[rank - 1]); --rank) {
-      order[rank] = order[rank - 1];
-    }
-    order[rank] = places[count++] = axis;
-  }
+  const int count = list_axes(call, false, places);
+  list_axes(call, call.takes_any_order, order);
 
   const auto for_each_array = [&](auto visit) {
     for (int k = 0; k < max_operands; ++k) {

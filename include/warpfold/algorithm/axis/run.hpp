@@ -172,6 +172,9 @@ struct line_run {
     constexpr int count = stl::is_same_v<Valid, all_valid> ? Count : Count / 2;
     if constexpr (Form::formula::takes_tree_of_items) {
       return total_of_lifted<count>(op, valid, items);
+    } else if constexpr (tries_plain_product<typename Form::formula> && count == Count) {
+      auto stored = [&](int i) { return value_at<main_input>(items.advance(i)); };
+      return product_of_run<Count>(op, stored);
     } else {
       return tree_total<count>(op, valid, items);
     }

@@ -173,8 +173,8 @@ struct direct_line_kernel {
     const auto length = uint32_t(offsets.length);
     const auto low = uint64_t(offsets.stored_at(segment));
     const auto high = uint64_t(offsets.stored_at(int64_t{segment} + 1));
-    const bool is_inner = segment != 0 && segment + 1 != schedule.segments.by;
-    if (checks && !(is_inner && low <= high && high <= length)) {
+    const bool is_at_an_end = segment == 0 || segment + 1 == schedule.segments.by;
+    if (checks && (is_at_an_end || low > high || high > length)) {
       const device_fault fault =
           first_offset_fault(offsets, schedule.offsets_must_span, segment, segment + 2, 1);
       if (fault.word != 0) schedule.faults.record(fault);

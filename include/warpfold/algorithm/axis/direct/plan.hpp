@@ -91,7 +91,8 @@ class direct_planner {
     const bool fills_boxes = 4 * length >= int64_t{3} << bits_for(length);
     if (is_abreast_) return length <= (fills_boxes || !is_wide() ? 24 : 48);
     const bool has_chunks = length * item_bytes() % hw::chunk_bytes == 0;
-    return length <= 64 && !(has_chunks && fills_boxes && length * item_bytes() >= 32);
+    const bool suits_boxes = has_chunks && fills_boxes && length * item_bytes() >= 32;
+    return length <= 64 && !suits_boxes;
   }
 
   bool wants_single_lines() const { return width() == 1 || (!is_wide() && mean_length_ > 12); }
@@ -168,9 +169,11 @@ class direct_planner {
     } else {
       set_bundles(lines, lines == 1 ? 1 : lanes);
     }
+    lay_out_buffers(is_abreast_ ? lanes / threads : lanes * lines);
+  }
 
+  void lay_out_buffers(int64_t sequences) {
     warp_buffers& buffers = schedule_.buffers;
-    const int64_t sequences = is_abreast_ ? lanes / threads : lanes * lines;
     for (int k = 0; k < max_operands; ++k) {
       if (!is_walked(k) || sequence_bytes(k) == 0) continue;
       buffers.arrays |= 1U << k;
@@ -208,7 +211,8 @@ class direct_planner {
     }
     if (packs) {
       schedule_.packed = packed;
-      return set_bundles(most_.bundle_lines, 1);
+      set_bundles(most_.bundle_lines, 1);
+      return;
     }
     // Neighbouring lanes keep neighbouring lines, enough of them to fill a sector.
     int64_t lines = is_wide() && mean_length_ > 4 ? width() * item_bytes() / 32 : width();
@@ -229,14 +233,14 @@ class direct_planner {
     // A warp with a long segment has no buffers. And fewer parts save searches, if few are needed.
     const int bits_of_few =
         lines_.has_offsets() && (mean_length_ <= 16 || schedule_.buffers.arrays != 0) ? 8 : 6;
-    int bits = greater(least, bits_of_few);
+    const int bits = greater(least, bits_of_few);
     schedule_.part_bits = bits;
     const int64_t windows = greater<int64_t>(lines_.length - 1, 0) >> bits;
     schedule_.windows = divisor_of(greater<int64_t>(windows, 1));
     schedule_.part_threads = uint32_t(windows * all_bundles());
     if (windows == 0) return;
-    plan_.scratch_bytes =
-        bytes_of_board(schedule_.part_threads, size_t(most_.bundle_lines * sizes_.value_bytes));
+    plan_.scratch_bytes = bytes_of_board(schedule_.part_threads,
+                                         size_t(most_.bundle_lines) * size_t(sizes_.value_bytes));
     schedule_.by_ticket = int{call_.chosen.claim == tile_claim::ticket};
   }
 
@@ -269,66 +273,5 @@ class direct_planner {
   bool is_abreast_ = is_abreast();
   int64_t bundles_ = 0;  ///< along the innermost dimension
 };
-
-/// Returns false unless the call is a reduction whose neighbours in memory are whole rows apart.
-inline bool plan_row_parts(const formula_call& call, const line_set& lines, const line_sizes& sizes,
-                           direct_plan<row_parts_schedule>& plan) {
-  row_parts_schedule& schedule = plan.schedule;
-  const joined_axes& joined = lines.joined;
-  if (joined.count == 0 || call.kind != line_kind::reduce || asks_for_boxes(call.chosen) ||
-      lines.length >= max_direct_length ||
-      !direct_sizes(sizes, thread_work::single_part).exists()) {
-    return false;
-  }
-  const line_array& input = lines.arrays[main_input];
-  int64_t closest = magnitude(lies_across(input) ? input.across[0] : input.along);
-  int64_t stride = input.along;
-  int64_t items = 1;
-  int64_t close_rows = 0;
-  for (int axis = 0; axis < joined.count; ++axis) {
-    stride = stride * joined.periods[axis] + joined.jumps[main_input][axis];
-    items *= joined.periods[axis];
-    if (stride == 0 || magnitude(stride) >= closest) continue;
-    closest = magnitude(stride);
-    schedule.row_items = int(items);
-    close_rows = axis + 1 < joined.count ? joined.periods[axis + 1] : lines.length / items;
-  }
-  // The totals take at most a twentieth of the input, which leaves room for the second board.
-  schedule.part_bits = bits_for(greater(covering(17 * sizes.value_bytes, sizes.input_bytes), 32));
-  const int64_t part_items = int64_t{1} << schedule.part_bits;
-  if (close_rows == 0) return false;
-  if ((schedule.row_items < 12 || magnitude(input.along) <= 8)) return false;
-
-  const int64_t parts_in_row = ceiling_of(schedule.row_items, part_items);
-  const int64_t rows = lines.length / schedule.row_items;
-  const double threads = double(count_lines(lines)) * double(rows) * double(parts_in_row);
-  if (threads > max_direct_threads) return false;
-  schedule.lines = lines;
-  schedule.threads = uint32_t(threads);
-  schedule.parts = int(ceiling_of(lines.length, part_items));
-  schedule.close_rows = divisor_of(close_rows);
-  schedule.parts_in_row = divisor_of(parts_in_row);
-  schedule.far_rows = divisor_of(rows / close_rows);
-  for (int dimension = 0; dimension < lines.dimensions; ++dimension) {
-    schedule.across[dimension] = divisor_of(lines.extents[dimension]);
-  }
-  constexpr int block = 2 * direct_warps * hw::warp_size;
-  plan.shape = {unsigned(ceiling_of(schedule.threads, block)), block};
-  plan.scratch_bytes = size_t(count_lines(lines) * schedule.parts * sizes.value_bytes);
-  return true;
-}
-
-/// The lines of the totals that a row_parts_kernel leaves.
-inline line_set lines_of_totals(const row_parts_schedule& schedule, int value_bytes) {
-  line_set lines = schedule.lines;
-  lines.joined = {};
-  lines.length = lines.offsets.length = schedule.parts;
-  line_array& totals = lines.arrays[main_input] = {schedule.totals, value_bytes, {}};
-  int64_t stride = int64_t{schedule.parts} * value_bytes;
-  for (int dimension = 0; dimension < lines.dimensions; stride *= lines.extents[dimension++]) {
-    if (lines.extents[dimension] > 1) totals.across[dimension] = stride;
-  }
-  return lines;
-}
 
 }  // namespace warpfold::detail

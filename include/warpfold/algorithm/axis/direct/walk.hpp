@@ -19,9 +19,10 @@ struct bundle_math<Form, Lines, operand_list<In...>> {
   static constexpr bool reads_values_of_lines =
       rank_in(Form::formula::declared.inputs(per::line)) > int{Form::formula::init >= 0};
   /// Whether it is harmless to work on the lines that a bundle lacks, and cheaper than a test.
-  static constexpr bool is_blind = has_neutral<typename Form::math> &&
-                                   Form::formula::lifts_any_bits && !reads_values_of_lines &&
-                                   (is_number<typename Form::template type<In>> && ...);
+  static constexpr bool is_blind =
+      (order_is_hidden<typename Form::math> || is_monotone<typename Form::math>) &&
+      Form::formula::lifts_any_bits && !reads_values_of_lines &&
+      (is_number<typename Form::template type<In>> && ...);
 
   const typename Form::math& op;
   int lines;
@@ -116,15 +117,22 @@ struct bundle_walk {
       auto item = [&](int i) { return lift(loaded, i); };
       return tree_total<Run>(op, valid, item);
     } else {
-      return op.of_each_line([&](int line) {
-        auto item = [&](int i) { return formula.lift(loaded.at(line, i)); };
-        // In a whole run, much of a wide value is known at compile time.
-        if constexpr (!is_scan && sizeof(typename Form::value) > 8) {
-          if (valid == Run) return tree_total<Run>(op.op, all_valid{}, item);
-        }
-        return tree_total<Run>(op.op, valid, item);
-      });
+      return op.of_each_line([&](int line) { return total_of_line(loaded, line, valid); });
     }
+  }
+
+  /// A reduction's whole runs have cheaper ways, or much of a wide value is known at compile time.
+  WF_INLINE typename Form::value total_of_line(run& loaded, int line, int valid) const {
+    auto item = [&](int i) { return formula.lift(loaded.at(line, i)); };
+    if constexpr (!is_scan && tries_plain_product<typename Form::formula>) {
+      auto stored = [&](int i) { return value_at<main_input>(loaded.at(line, i)); };
+      if (valid == Run) return product_of_run<Run>(op.op, stored);
+    } else if constexpr (!is_scan && Form::formula::takes_tree_of_items) {
+      if (valid == Run) return total_of_lifted<Run>(op.op, all_valid{}, item);
+    } else if constexpr (!is_scan && sizeof(typename Form::value) > 8) {
+      if (valid == Run) return tree_total<Run>(op.op, all_valid{}, item);
+    }
+    return tree_total<Run>(op.op, valid, item);
   }
 
   WF_INLINE void write(run& loaded, int i, const values& folded) const {
