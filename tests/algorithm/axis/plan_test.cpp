@@ -106,7 +106,7 @@ TEST(LinePlan, ThreadsTakeShortAxesAndShortSegments) {
 TEST(LinePlan, ThreadsNeedUnder7PercentOfTheInput) {
   for (const auto& [item, value] : {std::pair{1, 4}, {1, 8}, {2, 4}, {4, 4}, {4, 16}, {8, 32}}) {
     for (int64_t width = 1; width <= 1024; width += width / 4 + 1) {
-      for (const int64_t mean : {2, 20, 60}) {
+      for (const int64_t mean : {2, 20, 45}) {
         const int64_t rows = (1 << 24) / width;
         const planned_scan scan(rows, width, 0, sizes_of_a_scan(item, value), rows / mean);
         EXPECT_GT(scan.plan.scratch_bytes, 0U);

@@ -100,7 +100,7 @@ testing::AssertionResult matches_briefly(const axis_subject& call);
 /// Rows and columns that end around a run, a warp's runs and a tile, under several policies.
 testing::AssertionResult matches_at_every_boundary(const axis_subject& call);
 
-/// Short axes, many columns and short segments, which go to single threads. `matches_oracle` has
+/// Short axes and short segments, which go to single threads. `matches_oracle` has
 /// it.
 testing::AssertionResult matches_in_single_threads(const axis_subject& call);
 

@@ -60,7 +60,7 @@ wf::policy random_policy(random_source& random) {
 index_vector skewed_offsets(int64_t length, int64_t usual, random_source& random) {
   index_vector offsets{0};
   while (offsets.back() < length) {
-    const bool is_long = offsets.size() % 97 == 40;
+    const bool is_long = offsets.size() % 97 == 20;
     const int64_t items =
         is_long ? 256 * random.below(7) + random.below(3) : random.below(2 * usual);
     offsets.push_back(std::min(offsets.back() + items, length));
@@ -85,7 +85,8 @@ AssertionResult matches_in_single_threads(const axis_subject& call) {
       const int64_t length = width < 8 ? 3000 : 1500;
       axis_trial& how = trials.add(
           axis == 0 ? index_vector{length, width} : index_vector{width, length}, axis, form);
-      how.offsets = skewed_offsets(length, 2 + random.below(8), random);
+      how.offsets = skewed_offsets(
+          length, width == 19 && form == first_packed_form ? 30 : 2 + random.below(8), random);
       how.in_place = width == 8;
       if (width == 19) how.policy.claim = wf::tile_claim::ticket;
     }

@@ -92,7 +92,9 @@ inline status plan_lines(const line_sizes& sizes, const device_traits& device, c
                                         size_t(sizes.buffered_bytes), size_t(sizes.value_bytes)},
                                        device);
   const size_t thread_bytes = size_t(sizes.run_items) * size_t(sizes.buffered_bytes);
-  int warps = given_or(chosen.warps, tuned.warps);
+  // Each segment ends in a partial box, which a reduction cannot hide behind stores.
+  const int usual_warps = lines.has_offsets() && !is_scan ? lesser(tuned.warps, 4) : tuned.warps;
+  int warps = given_or(chosen.warps, usual_warps);
   if (sizes.has_long_runs()) warps = lesser(warps, long_run_warps);
   while (thread_bytes * hw::warp_size * warps > max_unasked_shared_bytes) warps /= 2;
 

@@ -16,12 +16,11 @@ struct direct_line_kernel {
   using math = typename Form::math;
   // Blocks are half of this, but an entry can ask for no more than six of them.
   static constexpr int max_threads = 2 * direct_warps * hw::warp_size;
-  static constexpr int resident_blocks =
-      sizeof(typename Form::value) <= 4 &&
-              Work == (Form::kind == line_kind::reduce ? thread_work::single_part
-                                                       : thread_work::whole_lines)
-          ? 4
-          : 3;
+  static constexpr int resident_blocks = Work == thread_work::single_part &&
+                                                 Form::kind == line_kind::reduce &&
+                                                 sizeof(typename Form::value) <= 4
+                                             ? 4
+                                             : 3;
 
   direct_job<typename Form::formula> job;
 
@@ -43,6 +42,8 @@ struct direct_line_kernel {
   static constexpr int run_items = direct_sizes(Form::sizes, Work).run_items;
   using walk = bundle_walk<Form, lines, run_items>;
   using values = typename walk::values;
+  using staged_arrays =
+      operands_in<is_scan && !Form::is_joined ? Form::sizes.inputs | Form::sizes.outputs : 0>;
 
   struct shared_state {
     shared_epoch epoch;
@@ -66,7 +67,7 @@ struct direct_line_kernel {
       enter_bundle(own, 0, number);
     }
     const int items = own.lines != 0 ? own.last : 0;
-    warp_staging<Form> staging;
+    warp_staging<Form, staged_arrays> staging;
     staging.begin(schedule.buffers, own, 0, items);
     if (own.lines != 0) {
       typename walk::counter counter;
@@ -91,7 +92,7 @@ struct direct_line_kernel {
       if (keeps_epoch) arrivals = count_in(schedule.board);
     }
 
-    warp_staging<Form> staging;
+    warp_staging<Form, staged_arrays> staging;
     if (mine.is_tail) staging.begin(schedule.buffers, own, int(mine.first), mine.items);
     fold_part(own, mine, shared.epoch);
     if (mine.is_tail) staging.finish(schedule.buffers);

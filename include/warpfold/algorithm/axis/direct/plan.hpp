@@ -37,14 +37,15 @@ class direct_planner {
         sequences * (1 + double(mean_length_) / 16) > max_direct_threads) {
       return false;
     }
-    if (!(lines_.has_offsets() ? suits_segments() : suits_lines(needs_parts))) return false;
-    work_ = !needs_parts ? thread_work::whole_lines : thread_work::bundled_part;
-    if (lines_.has_offsets() && wants_single_lines()) work_ = thread_work::single_part;
+    if (!(lines_.has_offsets() ? suits_segments() : suits_lines())) return false;
+    if (!needs_parts) work_ = thread_work::whole_lines;
+    if (lines_.has_offsets() && !suits_bundles()) work_ = thread_work::single_part;
     most_ = {sizes_, work_};
     schedule_.tail_lanes = hw::warp_size;
-    if (wants_buffers()) choose_buffers();
+    const bool is_joined = needs_parts && !lines_.has_offsets();  // those kernels have no buffers
+    if (!is_joined && wants_buffers()) choose_buffers();
     if (schedule_.buffers.arrays == 0) choose_bundles();
-    if (!lines_.has_offsets() && !moves_well()) return false;
+    if (!lines_.has_offsets() && is_scan() && !writes_well()) return false;
     if (needs_parts) choose_parts();
     number_threads();
     schedule_.lines = lines_;
@@ -70,47 +71,80 @@ class direct_planner {
   }
   /// Whether neighbouring lanes fill a sector between them.
   bool is_wide() const { return is_abreast_ && width() * item_bytes() >= 32; }
-  /// Whether a thread's items are so few that its neighbour's lie in the same cache line.
-  bool is_tiny() const {
-    return mean_length_ * (is_abreast_ ? width() : 1) <= (is_scan() ? 4 : 12);
+  bool fills_sectors() const { return width() * item_bytes() % 32 == 0; }
+  bool has_cheap_values() const { return sizes_.value_bytes <= 4; }
+  int64_t mean_bytes() const { return mean_length_ * item_bytes(); }
+  /// In items, from a line of that array to the next.
+  int64_t apart(int k) const {
+    return magnitude(lines_.arrays[k].across[0]) / sizes_.item_bytes[k];
   }
 
-  // These limits were measured on an H200.
+  // The limits in these rules were measured on an H200.
 
+  /// Boxes need longer segments to be full, the fewer lines there are.
   bool suits_segments() const {
-    if (is_wide()) return mean_length_ <= (is_scan() ? 96 : 256);
-    return mean_length_ <= (is_scan() ? 96 : 192);
+    const bool has_many_rows = !is_abreast_ && width() >= 16;
+    if (is_scan()) return has_many_rows ? mean_length_ <= 64 : mean_bytes() <= 400;
+    if (has_many_rows) return mean_length_ <= 128;
+    return mean_length_ <= (is_abreast_ && width() * item_bytes() >= 128 ? 256 : 900);
   }
 
-  bool suits_lines(bool has_parts) const {
+  /// A bundle shares the cost of finding a segment. Single lines make more threads, and the warp
+  /// waits less for its longest.
+  bool suits_bundles() const {
+    if (width() == 1) return false;
+    if (mean_bytes() <= 46) return true;
+    if (!is_wide() || !has_cheap_values()) return false;
+    return mean_length_ <= 24 || (item_bytes() <= 2 && packs());
+  }
+
+  bool suits_lines() const { return is_abreast_ ? suits_columns() : suits_rows(); }
+  bool fills_boxes() const { return 4 * lines_.length >= int64_t{3} << bits_for(lines_.length); }
+
+  bool suits_rows() const {
     const int64_t length = lines_.length;
-    // Boxes load joined axes item by item, and then a thread that walks on is quicker.
-    if (has_parts && is_abreast_ && !is_scan() && lines_.joined.count != 0 && item_bytes() <= 2) {
-      return width() % most_.bundle_lines == 0 || length <= 64;
-    }
-    const bool fills_boxes = 4 * length >= int64_t{3} << bits_for(length);
-    if (is_abreast_) return length <= (fills_boxes || !is_wide() ? 24 : 48);
-    const bool has_chunks = length * item_bytes() % hw::chunk_bytes == 0;
-    const bool suits_boxes = has_chunks && fills_boxes && length * item_bytes() >= 32;
-    return length <= 64 && !suits_boxes;
+    if (!is_scan()) return length <= 64 && apart(main_input) <= (item_bytes() <= 4 ? 15 : 3);
+    const bool suits_boxes = fills_boxes() && has_cheap_values() && mean_bytes() % 16 == 0;
+    // Lanes that are a multiple of 32 bytes apart in a buffer would share few banks.
+    return length <= 10 || (length <= 64 && mean_bytes() % 32 != 0 && !suits_boxes);
   }
 
-  bool wants_single_lines() const { return width() == 1 || (!is_wide() && mean_length_ > 12); }
+  bool suits_columns() const {
+    const int64_t length = lines_.length;
+    if (length <= 8) return true;
+    // A box scans columns of four bytes well, even if they are not aligned.
+    const bool are_words = is_wide() && has_cheap_values() && item_bytes() == 4;
+    const bool are_aligned = packs() && fills_sectors();
+    if (is_scan() && are_words && !are_aligned) return length <= 12;
+    const bool has_threads_enough = count_lines(lines_) >= 2 * full_gpu();
+    if (length <= (has_threads_enough ? 80 : 32)) return mean_bytes() <= 160 || !has_cheap_values();
+    if (is_scan()) return has_threads_enough && length <= 200 && sizes_.value_bytes > 8;
+    // A box would load these one by one.
+    const bool are_joined_halves = lines_.joined.count != 0 && item_bytes() <= 2;
+    if (are_joined_halves && packs() && has_cheap_values()) return true;
+    return has_threads_enough && length <= 200 && !fills_boxes();
+  }
 
-  bool wants_buffers() const { return !is_wide() && !is_tiny(); }
+  /// Whether a warp's stores would leave sectors half written. Scattered loads mostly find theirs
+  /// in the cache, so a reduction has no buffers.
+  bool wants_buffers() const {
+    if (!is_scan()) return false;
+    if (!lines_.has_offsets()) {
+      return is_abreast_ ? !fills_sectors() : lines_.length > 3 && apart(main_output) != 1;
+    }
+    return !is_wide() && mean_length_ > 3 && (is_abreast_ || work_ == thread_work::single_part);
+  }
 
-  /// Whether each array has a buffer, or its items in the order of the lanes.
-  bool moves_well() const {
+  /// Whether each output has a buffer, or neighbouring lanes' results close together.
+  bool writes_well() const {
+    const int64_t own_items = lines_.length * (is_abreast_ ? width() : 1);
     for (int k = 0; k < max_operands; ++k) {
-      if (!is_walked(k) || is_in(schedule_.buffers.arrays, k)) continue;
-      const int64_t to_next_line = magnitude(lines_.arrays[k].across[0]);
-      const bool is_read = is_in(sizes_.inputs, k);
-      const int64_t close = sizes_.item_bytes[k] * (is_read ? 2 : 1);
-      if (is_read && is_abreast_ && lines_.joined.count != 0) continue;
-      if (is_wide() ? to_next_line > close
-                    : !is_tiny() || to_next_line > close * (is_abreast_ ? 1 : lines_.length)) {
+      if (!is_in(sizes_.outputs, k) || is_in(schedule_.buffers.arrays, k)) continue;
+      const bool has_rows =
+          is_abreast_ && magnitude(lines_.arrays[k].along) == sizes_.item_bytes[k];
+      const bool is_close = apart(k) <= (has_rows ? 5 : 3);
+      if (is_abreast_ ? !is_close && own_items > 21 : !is_close || width() < hw::warp_size)
         return false;
-      }
     }
     return true;
   }
@@ -146,7 +180,7 @@ class direct_planner {
 
   void choose_buffers() {
     constexpr int64_t room = max_unasked_shared_bytes / direct_warps - 2 * 16 * max_operands;
-    if (lines_.joined.count != 0 || mean_length_ > room || (is_abreast_ && width() > 32)) return;
+    if (mean_length_ > room || (is_abreast_ && width() > 32)) return;
     int64_t bytes = 0;
     for (int k = 0; k < max_operands; ++k) {
       if (is_walked(k) && buffer_owner(k) == k) bytes += sequence_bytes(k);
@@ -156,7 +190,7 @@ class direct_planner {
     // A warp takes that many sequences, or if lines are abreast that many of each line.
     const int64_t fitting = room / bytes;
     const int64_t abreast = is_abreast_ ? width() : 1;
-    const bool may_bundle = is_abreast_ || (!lines_.has_offsets() && width() >= 1024);
+    const bool may_bundle = is_abreast_ || width() >= 1024;
     int64_t lines = may_bundle ? clamped<int64_t>(fitting * abreast / (is_abreast_ ? 32 : 64), 1,
                                                   most_.bundle_lines)
                                : 1;
@@ -202,15 +236,18 @@ class direct_planner {
     return array.is_given() && array.across[0] == bytes && steps % (word & -word) == 0;
   }
 
-  void choose_bundles() {
-    unsigned packed = 0;
-    bool packs = width() % most_.bundle_lines == 0 && can_pack(main_input);
+  /// Whether each array per item has a whole bundle side by side, or the same item for all of it.
+  bool packs() const {
+    bool all = width() % most_.bundle_lines == 0 && can_pack(main_input);
     for (int k = 0; k < max_operands; ++k) {
-      packed |= unsigned{can_pack(k)} << k;
-      packs = packs && (!is_walked(k) || can_pack(k) || lines_.arrays[k].across[0] == 0);
+      all = all && (!is_walked(k) || can_pack(k) || lines_.arrays[k].across[0] == 0);
     }
-    if (packs) {
-      schedule_.packed = packed;
+    return all;
+  }
+
+  void choose_bundles() {
+    if (packs()) {
+      for (int k = 0; k < max_operands; ++k) schedule_.packed |= unsigned{can_pack(k)} << k;
       set_bundles(most_.bundle_lines, 1);
       return;
     }

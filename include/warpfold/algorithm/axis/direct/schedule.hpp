@@ -43,7 +43,7 @@ struct direct_sizes {
     if (work == thread_work::whole_lines && sizes.input_bytes <= 2) bundle_lines = 8;
     if (work == thread_work::single_part) {
       bundle_lines = 1;
-      if (sizes.value_bytes * share <= 16 && item_bytes <= 8) run_items = 16;
+      if (written == 0 && sizes.value_bytes <= 16 && item_bytes <= 8) run_items = 16;
     }
     while (bundle_lines > 1 && bundle_lines * sizes.value_bytes * share > max_bundle_bytes) {
       bundle_lines /= 2;

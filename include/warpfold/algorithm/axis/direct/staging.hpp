@@ -85,22 +85,23 @@ class staged_span {
   uint32_t bytes_ = 0, place_ = 0;
 };
 
-template <class Form, class Arrays = operands_in<Form::sizes.inputs | Form::sizes.outputs>>
+template <class Form, class Arrays>
 class warp_staging;
 
 template <class Form, int... K>
 // NOLINTNEXTLINE(misc-multiple-inheritance): a span for each array
 class warp_staging<Form, operand_list<K...>> : staged_span<Form, K>... {
  public:
-  WF_INLINE void begin(const warp_buffers& buffers, bundle<Form>& own, int first, int items) {
-    if (Form::is_joined || buffers.arrays == 0) return;
+  WF_INLINE void begin(const warp_buffers& buffers, [[maybe_unused]] bundle<Form>& own,
+                       [[maybe_unused]] int first, [[maybe_unused]] int items) {
+    if (sizeof...(K) == 0 || buffers.arrays == 0) return;
     (staged_span<Form, K>::begin(buffers, own, first, items), ...);
     hw::wait_for_copies();
     hw::sync_warp();
   }
 
   WF_INLINE void finish(const warp_buffers& buffers) const {
-    if (Form::is_joined || (buffers.arrays & Form::sizes.outputs) == 0) return;
+    if (sizeof...(K) == 0 || (buffers.arrays & Form::sizes.outputs) == 0) return;
     hw::sync_warp();
     (staged_span<Form, K>::finish(), ...);
   }
