@@ -22,8 +22,7 @@ WF_HOST_DEVICE wf::array<Real, 4> functions_of(Real x, Real y) {
 
 template <class Real>
 WF_KERNEL void evaluate(const Real* x, const Real* y, wf::array<Real, 4>* out, int count) {
-  for (int i = int(wf::this_block().rank()); i < count; i += threads)
-    out[i] = functions_of(x[i], y[i]);
+  for (int i = wf::this_block().rank(); i < count; i += threads) out[i] = functions_of(x[i], y[i]);
 }
 
 template <class Real>

@@ -20,11 +20,11 @@ struct row_kernels {
   template <class Backend>
   static status fits_cluster(Backend& on, const row_plan& plan, bool& fits) {
     using its = driver<Backend>;
-    return plan.kernel == row_kernel_kind::aligned
-               ? its::template fits_cluster<aligned>(on, plan.shape, fits)
-           : plan.kernel == row_kernel_kind::dense
-               ? its::template fits_cluster<dense>(on, plan.shape, fits)
-               : its::template fits_cluster<general>(on, plan.shape, fits);
+    if (plan.kernel == row_kernel_kind::aligned)
+      return its::template fits_cluster<aligned>(on, plan.shape, fits);
+    if (plan.kernel == row_kernel_kind::dense)
+      return its::template fits_cluster<dense>(on, plan.shape, fits);
+    return its::template fits_cluster<general>(on, plan.shape, fits);
   }
 
   template <class Backend>

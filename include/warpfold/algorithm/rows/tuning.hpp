@@ -72,8 +72,7 @@ inline void tune_exponentials(const row_problem& problem, row_tuning& wish) {
 inline void tune_aligned(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
   wish.prefetch_bytes = problem.needs.is_backward ? 0 : 4 << 20;
-  if (problem.needs.weights == 0 && !problem.needs.is_backward)
-    return tune_exponentials(problem, wish);
+  if (problem.needs.weights == 0 && !problem.needs.is_backward) tune_exponentials(problem, wish);
   if (problem.needs.weights < 2 || chunks <= 1024) return;
   wish.stages_weights = false;
   wish.slice_chunks = slice_for(chunks, 2048, lesser(wish.most_slices, 8));
