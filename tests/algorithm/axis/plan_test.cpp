@@ -144,6 +144,25 @@ std::multiset<int64_t> addresses_in(const detail::strided& array) {
   return addresses;
 }
 
+TEST(LinePlan, JoinedAxesFindEveryItemPast32Bits) {
+  random_source random(3);
+  for (const int64_t rows : {7, 3'000'001}) {
+    const index_vector extents{rows, 1001, 5};
+    const index_vector strides{-7, 9 * rows, 1};
+    detail::formula_call call(detail::fold_operands::declared);
+    call.arrays[detail::main_input] = array_at(0, 2, extents, strides);
+    call.axis = 2;
+    call.outer_axes = 3;
+    const detail::line_set lines = detail::lines_of(call);
+    for (int trial = 0; trial < 1000; ++trial) {
+      const int64_t at = random.below(lines.length);
+      const int64_t item = at / 5005 * strides[0] + at / 5 % 1001 * strides[1] + at % 5;
+      ASSERT_EQ(at * lines.arrays[0].along + lines.joined.jumped(0, at), 2 * item);
+      ASSERT_EQ(lines.joined.until_jump(at), 5 - at % 5);
+    }
+  }
+}
+
 TEST(Overlap, AgreesWithListsOfEveryByte) {
   random_source random(1);
   const auto some_array = [&] {
