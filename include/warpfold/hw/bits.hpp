@@ -49,10 +49,7 @@ WF_INLINE To bit_cast(const From& from) {
     return detail::bit_cast<uint8_t>(from) != 0;  // a byte past the end need not be 0 or 1
   } else {
     uninitialized<To> to;
-    if constexpr (sizeof(To) > sizeof(From)) {
-      const unsigned char zeros[sizeof(To)] = {};
-      hw::copy_bytes(&to.object, zeros, sizeof(To));
-    }
+    if constexpr (sizeof(To) > sizeof(From)) hw::zero_bytes<sizeof(To)>(&to.object);
     // nvcc reads what it only copies as bytes one at a time, if that is in global memory.
     const stl::conditional_t<hw::device_pass, From, const From&> source = from;
     hw::copy_bytes(&to.object, &source, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));

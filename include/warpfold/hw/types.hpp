@@ -78,6 +78,16 @@ WF_INLINE void copy_bytes(void* to, const void* from, size_t count) {
 #endif
 }
 
+template <size_t Count>
+WF_INLINE void zero_bytes(void* to) {
+#if defined(__CUDA_ARCH__)
+  const unsigned char zeros[Count] = {};
+  memcpy(to, zeros, Count);
+#else
+  __builtin_memset(to, 0, Count);
+#endif
+}
+
 }  // namespace hw
 }  // namespace detail
 }  // namespace warpfold

@@ -182,10 +182,10 @@ struct offset_scan_kernel {
     const int block_runs = (run.rank + 1) & ~run.rank;
     // A tile of short segments has only small blocks, and so needs few barriers. In any other tile,
     // a vote would only make each of them slower.
-    const auto meets_for = [&](int half) {
-      if (tile.segments > 8) return hw::any_in_block(half < block_runs);
+    const auto meets_for = [&](int runs) {
+      if (tile.segments > 8) return hw::any_in_block(runs < block_runs);
       hw::sync_block();
-      return half < threads();
+      return runs < threads();
     };
     WF_NO_UNROLL
     for (int half = 1; meets_for(half); half *= 2) {
