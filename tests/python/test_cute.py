@@ -12,13 +12,12 @@ import numpy as np
 import pytest
 from cute_cases import CASES
 
-from warpfold._languages.cute import linking
-
 cutlass = pytest.importorskip("cutlass")
 
 from cute_kernels import EXAMPLE, compile_call, compile_case  # noqa: E402
 
 import warpfold.cute as coop  # noqa: E402
+from warpfold._languages.cute import linking  # noqa: E402
 
 ROOT = Path(__file__).parents[2]
 

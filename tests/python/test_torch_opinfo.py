@@ -93,12 +93,14 @@ def check(info, sample, dtype):
 @pytest.mark.parametrize("name", NAMES)
 def test_samples_forward_and_backward(device, name):
     info, routed = infos()[name], 0
+    # As in PyTorch's own tests. For a bare "cuda", it makes a sample that it refuses itself.
+    place = "cuda:0" if device == "cuda" else device
     for dtype in DTYPES[device]:
         if dtype not in info.supported_dtypes(device):
             continue
         torch.manual_seed(0)
         has_gradient = dtype in info.supported_backward_dtypes(device) and info.supports_autograd
-        for sample in info.sample_inputs(device, dtype, requires_grad=has_gradient):
+        for sample in info.sample_inputs(place, dtype, requires_grad=has_gradient):
             routed += check(info, sample, dtype)
     assert routed > 0
 

@@ -141,7 +141,8 @@ def check(work: Work, result: Any) -> None:
         # Infinity, or an empty segment's extreme, stands for the end of the type's range.
         limits = (torch.finfo if result.is_floating_point() else torch.iinfo)(result.dtype)
         found, exact = (each.double().clamp(limits.min, limits.max) for each in (found, exact))
-    usual = torch.where(exact.abs() < torch.finfo(torch.float16).max, exact, 0)
+    end = torch.finfo(result.dtype).max if result.dtype in _TOLERANCES else math.inf
+    usual = torch.where(exact.abs() < end, exact, 0)
     error = float((found - exact).abs().max())
     if not error <= _allowed_error(work, result.dtype, usual):
         raise TrialError(f"the result is wrong, by up to {error:.3g}")

@@ -59,6 +59,12 @@ inline void expect_sound_plan(const wf::detail::row_problem& problem,
     ASSERT_GE(int64_t(plan.shape.grid.x * volume(plan.shape.block)), problem.operands.rows);
     return;
   }
+  if (plan.kernel == row_kernel_kind::direct) {
+    ASSERT_EQ(int64_t{plan.shape.grid.x}, problem.operands.rows);
+    ASSERT_GE(int64_t(volume(plan.shape.block)), problem.chunks());
+    ASSERT_EQ(plan.workspace_bytes, 0U);
+    return;
+  }
   const row_layout& layout = plan.job.layout;
   const int64_t blocks_a_row = layout.slices * layout.pieces;
   ASSERT_GE(blocks_a_row * layout.section_items * layout.sections * layout.rounds,

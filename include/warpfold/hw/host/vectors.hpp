@@ -21,7 +21,8 @@ namespace warpfold::detail::hw {
 /// Picks each lane of `to` from a compiler's vectors `a` and `b`, whose lanes are numbered in turn.
 template <int... Lanes, class Vector>
 void pick_lanes(const Vector& a, const Vector& b, Vector& to) {
-#if defined(__CUDA_ARCH__)  // never called there
+// Device code never calls this, and nvcc cannot pass a pack on to Clang's built-in.
+#if defined(__CUDA_ARCH__) || (defined(__NVCC__) && defined(__clang__))
   to = Vector{(Lanes < int{sizeof...(Lanes)} ? a : b)[Lanes % sizeof...(Lanes)]...};
 #elif defined(__clang__)
   to = __builtin_shufflevector(a, b, Lanes...);

@@ -57,13 +57,14 @@ fn a_warp_folds_every_type_under_every_operator() {
 #[test]
 fn a_sum_of_weights_never_steps_down_and_never_moves_at_a_zero() {
     let (shape, size) = (Shape::new(1, 1000), 1000);
+    let function = kernel("block_and_grid_f32");
     for (lowest, highest) in [(-140, 110), (-125, -125), (0, 0), (110, 110)] {
         let scale = |i: i32| 2f64.powi(lowest + (highest - lowest) * i / 1000);
         let weigh = |(x, i): (f32, i32)| (f64::from(x.max(0.0)) * scale(i)) as f32;
         let x: Vec<f32> = random::<f32>(size).into_iter().zip(0..).map(weigh).collect();
         let calls = expected(&x, size, size, &["plus", "max"]);
         let out = Buffer::new(&x.repeat(2 * calls.len())).unwrap();
-        let (function, items) = (kernel("block_and_grid_f32"), Buffer::new(&x).unwrap());
+        let items = Buffer::new(&x).unwrap();
         unsafe { launch_cooperative!(function, shape, DEFAULT_STREAM, (items.view(), out.view())) }
             .unwrap();
         let place = calls.iter().position(|(name, _)| name.starts_with("inclusive plus")).unwrap();
