@@ -14,6 +14,7 @@ constexpr int carried_tiles = 11, items_of_member = 3;
 /// in tiles.
 template <class Scope>
 WF_KERNEL void WF_TEST_ANY_BLOCK running_sums(wf::grid_scratch scratch, const float* in,
+                                              // NOLINTNEXTLINE(readability-non-const-parameter)
                                               float* of_members, float* of_tiles) {
   const auto group = Scope::group(scratch);
   of_members[group.rank()] = wf::inclusive_scan(group, in[group.rank()]);

@@ -69,7 +69,7 @@ using words_of = array<Word, (sizeof(T) + sizeof(Word) - 1) / sizeof(Word)>;
 
 /// `first ? a : b` on references chooses between addresses, which forces both into local memory.
 template <class T>
-WF_INLINE T choose(bool first, T a, T b) {
+WF_INLINE T choose(bool first, T a, T b) {  // NOLINT(performance-unnecessary-value-param)
   if (first) return a;
   return b;
 }

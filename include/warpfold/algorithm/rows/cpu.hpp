@@ -202,7 +202,7 @@ class row_runner {
     for (int lane = 0; lane < group_items; ++lane) any |= words::bits_of(is_rescued[lane]);
     if (any == 0) return;
     const statistics before = of_lane;
-    for (rescue_pass pass{0}; pass.index < Formula::rescue_passes; ++pass.index) {
+    for (rescue_pass pass{0}; Formula::rescue_passes > pass.index; ++pass.index) {
       make_pass(pass, at, of_lane);
     }
     for (int lane = 0; lane < at.rows(); ++lane) {

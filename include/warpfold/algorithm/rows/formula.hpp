@@ -182,7 +182,7 @@ WF_INLINE void make_passes(Formula& statistics, const Row& row,
     if constexpr (Formula::rescue_passes != 0) {
       if (!statistics.needs_rescue(totals, row)) return;
       WF_NO_UNROLL
-      for (rescue_pass pass{0}; pass.index < Formula::rescue_passes; ++pass.index) {
+      for (rescue_pass pass{0}; Formula::rescue_passes > pass.index; ++pass.index) {
         statistics.take(pass, of_row.total(pass, statistics), row);
       }
     }
