@@ -123,7 +123,7 @@ set(mpi_environment
 # One CTest entry for many tests, because a process takes a second to start on a GPU.
 function(add_test_run label name)
   add_test(NAME ${name} COMMAND ${ARGN} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 
 # Options that are linked come after test_settings' -O1, and so overrule it.

@@ -37,8 +37,8 @@ TEST(Oracle, QuickPrefixesAreTheLiteralOnes) {
 
 TEST(Oracle, SumsOfFloatsAreTheReductionsSoFar) {
   constexpr size_t n = 70;
-  std::vector<text> x;
-  for (size_t i = 0; i < n; ++i) x.push_back(std::to_string(i));
+  std::vector<text> x(n);
+  for (size_t i = 0; i < n; ++i) x[i] = std::to_string(i);
   const oracle::nested_order<text, decltype(&bracket)> group(bracket, {30, 15, 3, 1}, x);
   for (const std::optional<text>& init : {std::optional<text>{}, std::optional<text>{"i"}}) {
     const std::vector<text> quick = oracle::reductions(bracket, x, init);
