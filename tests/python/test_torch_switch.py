@@ -291,3 +291,42 @@ def test_the_compilers_cache_key_follows_the_switch():
         with enabled(on):
             keys.append(FxGraphCachePickler(graph).get_hash(FxGraphHashDetails(graph, [], {}, [])))
     assert keys[0] == keys[2] != keys[1]
+
+
+def test_a_batch_of_gradients_goes_to_pytorch():
+    bias = torch.zeros(2, requires_grad=True)
+    with enabled():
+        y = torch.ones(3, 2) + bias
+        (gradients,) = torch.autograd.grad(y, bias, torch.ones(4, 3, 2), is_grads_batched=True)
+    assert torch.equal(gradients, torch.full((4, 2), 3.0))
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_no_result_is_a_view_before_or_after_the_call_is_learned(name):
+    x = torch.ones(2, 3, 5, requires_grad=True)
+    with enabled():
+        assert not any(CALLS[name][0](x)._is_view() for _ in range(12))
+
+
+def test_out_comes_back_even_if_it_is_a_view():
+    x, out = torch.ones(2, 3), torch.zeros(2, 3)[0]
+    with enabled() as calls:
+        assert torch.sum(x, 0, out=out) is out
+        assert not any(each._is_view() for each in torch.var_mean(x, 0))
+    assert calls.routed["sum"] == 1
+
+
+def test_a_mean_rounds_only_its_result():
+    with enabled() as calls:
+        assert torch.tensor([1e5, -1e5, 3]).mean(dtype=torch.half) == 1
+    assert calls.routed["mean"] == 1
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_trace_has_pytorchs_operators_and_so_takes_any_rank():
+    x = torch.ones(2, 4)
+    with enabled():
+        for _ in range(12):
+            x.sum()
+        traced = torch.jit.trace(lambda x: x.sum(), x)
+        assert traced(torch.ones(3, 2, 2)) == 12

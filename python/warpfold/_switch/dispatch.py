@@ -31,9 +31,19 @@ def _is_inside_a_traced_operator(x: Tensor) -> bool:
     return is_below_autograd and isinstance(x, torch._subclasses.FakeTensor)
 
 
+def _not_a_view(result: Any) -> Any:
+    """PyTorch's results are no views, and autograd forbids some changes to one that is."""
+    if type(result) is tuple:
+        return tuple(map(_not_a_view, result))
+    if type(result) is Tensor and result._is_view():
+        return torch.ops.aten._unsafe_view(result, result.shape)
+    return result
+
+
 def _kernel(name: str, route: Callable[..., Any]) -> Callable[..., Any]:
     label, _, overload = name.partition(".")
     operator = getattr(getattr(torch.ops.aten, label), overload or "default")
+    returns_an_argument = operator._schema.is_mutable
     ROUTED[label] = 0
 
     @never_compiled
@@ -47,7 +57,7 @@ def _kernel(name: str, route: Callable[..., Any]) -> Callable[..., Any]:
         result = call_quickly(route, arguments, options, bits)
         if type(result) is not str:
             ROUTED[label] += 1
-            return result
+            return result if returns_an_argument else _not_a_view(result)
         count_passed(label, result)
         if keys.has(DispatchKey.Python):  # a subclass's calls on its own tensors can be routed
             return operator.redispatch(keys & _BELOW, *arguments, **options)

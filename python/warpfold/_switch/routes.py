@@ -42,6 +42,8 @@ def _fault_of(x: Tensor, dtypes: Sequence[torch.dtype] | None) -> str | None:
         return f"it has a {type(x).__name__}"
     if x.layout is not torch.strided or x.is_nested or x.has_names():
         return "a tensor is sparse, nested or named"
+    if torch._C._functorch.is_legacy_batchedtensor(x):
+        return "it is in a batch of gradients, as `is_grads_batched` makes"
     if x.device.type not in ("cpu", "cuda"):
         return f"it is on {x.device.type}"
     if dtypes is not None and x.dtype not in dtypes:
@@ -62,6 +64,8 @@ def _route(
     def add(function: Route) -> Route:
         @wraps(function)
         def checked(x: Tensor, *arguments: Any, **options: Any) -> Any:
+            if torch.jit.is_tracing():
+                return "torch.jit.trace is recording it"
             if type(x).__name__ in also and x.dtype in dtypes:
                 return function(x, *arguments, **options)
             if fault := _fault_of(x, dtypes):
@@ -151,7 +155,9 @@ _route("logcumsumexp", dtypes=_REAL, out="logcumsumexp.out")(partial(_scan, wf.l
 def _mean(x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None) -> Any:
     if dtype is not None and dtype not in _REAL:
         return f"its result's dtype is {dtype}"
-    return _reduction(wf.mean, x, dim, keepdim, dtype)
+    axes = _axes_of(x, dim)
+    # Unlike PyTorch's sum, its mean does not first round the items to `dtype`.
+    return _BAD_INPUT if axes is None else wf.mean(x, axes, keepdim=keepdim, dtype=dtype or x.dtype)
 
 
 @_route("logsumexp", dtypes=_REAL, out="logsumexp.out")
