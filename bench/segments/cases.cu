@@ -45,11 +45,11 @@ void compare_scan(const operands& with, mismatches* found) {
   });
 }
 
-void compare_reduction(const operands& with, cut_by cut, mismatches* found) {
+void compare_reduction(const operands& with, marked_by marking, mismatches* found) {
   for_each_index(with.stream, with.segments, [=] __device__(std::int64_t i) {
     if (with.out[i] != level(with.offsets[i + 1]) - level(with.offsets[i]) ||
-        (cut != cut_by::offsets && *with.count != with.segments) ||
-        (cut == cut_by::keys && with.first_keys[i] != i)) {
+        (marking != marked_by::offsets && *with.count != with.segments) ||
+        (marking == marked_by::keys && with.first_keys[i] != i)) {
       found->record(i);
     }
   });
@@ -57,10 +57,10 @@ void compare_reduction(const operands& with, cut_by cut, mismatches* found) {
 
 class segments_trial final : public trial {
  public:
-  segments_trial(job what, cut_by cut, const std::vector<int>& offsets, const call_factory& prepare,
-                 cudaStream_t stream)
+  segments_trial(job what, marked_by marking, const std::vector<int>& offsets,
+                 const call_factory& prepare, cudaStream_t stream)
       : job_(what),
-        cut_(cut),
+        marking_(marking),
         array_bytes_(std::size_t{4} * offsets.back() + 256),
         buffers_(4 * array_bytes_, 3 * array_bytes_, 0),
         with_{array<float>(buffers_.in, 0),
@@ -86,7 +86,7 @@ class segments_trial final : public trial {
     buffers_.poison(2 * array_bytes_ + sizeof(int), with_.stream);
     launch();
     job_ == job::scan ? compare_scan(with_, buffers_.found)
-                      : compare_reduction(with_, cut_, buffers_.found);
+                      : compare_reduction(with_, marking_, buffers_.found);
     buffers_.require_no_mismatch(with_.stream);
   }
 
@@ -97,7 +97,7 @@ class segments_trial final : public trial {
   }
 
   job job_;
-  cut_by cut_;
+  marked_by marking_;
   std::size_t array_bytes_;
   buffers buffers_;
   operands with_;
@@ -108,30 +108,32 @@ class segments_trial final : public trial {
 struct traffic {
   int read_an_item, written_an_item, moved_a_segment;
 
-  traffic(job what, cut_by cut)
-      : read_an_item(cut == cut_by::offsets ? 4
-                     : cut == cut_by::flags ? 5
-                                            : 8),
+  traffic(job what, marked_by marking)
+      : read_an_item(marking == marked_by::offsets ? 4
+                     : marking == marked_by::flags ? 5
+                                                   : 8),
         written_an_item(what == job::scan ? 4 : 0),
-        moved_a_segment((cut == cut_by::offsets ? 4 : 0) + (what == job::scan     ? 0
-                                                            : cut == cut_by::keys ? 8
-                                                                                  : 4)) {}
+        moved_a_segment((marking == marked_by::offsets ? 4 : 0) + (what == job::scan ? 0
+                                                                   : marking == marked_by::keys
+                                                                       ? 8
+                                                                       : 4)) {}
 };
 
-std::string name_of(cut_by cut) {
-  return cut == cut_by::offsets ? "offsets" : cut == cut_by::flags ? "flags" : "keys";
+std::string name_of(marked_by marking) {
+  return marking == marked_by::offsets ? "offsets" : marking == marked_by::flags ? "flags" : "keys";
 }
 
-std::string name_of(job what, cut_by cut, const mix& lengths) {
-  return (what == job::scan ? "segment_scan_" : "segment_sums_") + name_of(cut) + "_" +
+std::string name_of(job what, marked_by marking, const mix& lengths) {
+  return (what == job::scan ? "segment_scan_" : "segment_sums_") + name_of(marking) + "_" +
          lengths.name;
 }
 
-void declare(job what, cut_by cut, const mix& lengths) {
-  const std::string name = name_of(what, cut, lengths);
+void declare(job what, marked_by marking, const mix& lengths) {
+  const std::string name = name_of(what, marking, lengths);
   const std::string table =
-      (what == job::scan ? "Sum scan of segments, by " : "Sums of segments, by ") + name_of(cut);
-  const traffic bytes(what, cut);
+      (what == job::scan ? "Sum scan of segments, by " : "Sums of segments, by ") +
+      name_of(marking);
+  const traffic bytes(what, marking);
   declare_case(
       {table, name, "f32", {items}, clock::gpu, bytes.read_an_item, bytes.written_an_item});
   add_contender(name, "f32", {"copy", "Copy", role::copy}, [=](std::int64_t n, void* stream) {
@@ -143,18 +145,18 @@ void declare(job what, cut_by cut, const mix& lengths) {
 
 const at_load declared{[] {
   for (const job what : {job::scan, job::reduce}) {
-    for (const cut_by cut : {cut_by::offsets, cut_by::flags, cut_by::keys}) {
-      for (const mix& lengths : mixes) declare(what, cut, lengths);
+    for (const marked_by marking : {marked_by::offsets, marked_by::flags, marked_by::keys}) {
+      for (const mix& lengths : mixes) declare(what, marking, lengths);
     }
   }
 }};
 
 }  // namespace
 
-void add(job what, cut_by cut, const contender& who, const call_factory& prepare) {
+void add(job what, marked_by marking, const contender& who, const call_factory& prepare) {
   for (const mix& lengths : mixes) {
-    add_contender(name_of(what, cut, lengths), "f32", who, [=](std::int64_t n, void* stream) {
-      return std::make_unique<segments_trial>(what, cut, cached_offsets(lengths, n), prepare,
+    add_contender(name_of(what, marking, lengths), "f32", who, [=](std::int64_t n, void* stream) {
+      return std::make_unique<segments_trial>(what, marking, cached_offsets(lengths, n), prepare,
                                               static_cast<cudaStream_t>(stream));
     });
   }

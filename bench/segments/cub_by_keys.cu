@@ -9,15 +9,16 @@ namespace bench::segments {
 namespace {
 
 const at_load added{[] {
-  add_cub(job::scan, cut_by::keys, [](void* storage, std::size_t& bytes, const operands& with) {
+  add_cub(job::scan, marked_by::keys, [](void* storage, std::size_t& bytes, const operands& with) {
     return cub::DeviceScan::InclusiveSumByKey(storage, bytes, with.keys, with.in, with.out, with.n,
                                               cuda::std::equal_to<>{}, with.stream);
   });
-  add_cub(job::reduce, cut_by::keys, [](void* storage, std::size_t& bytes, const operands& with) {
-    return cub::DeviceReduce::ReduceByKey(storage, bytes, with.keys, with.first_keys, with.in,
-                                          with.out, with.count, cuda::std::plus<>{}, with.n,
-                                          with.stream);
-  });
+  add_cub(job::reduce, marked_by::keys,
+          [](void* storage, std::size_t& bytes, const operands& with) {
+            return cub::DeviceReduce::ReduceByKey(storage, bytes, with.keys, with.first_keys,
+                                                  with.in, with.out, with.count,
+                                                  cuda::std::plus<>{}, with.n, with.stream);
+          });
 }};
 
 }  // namespace

@@ -12,13 +12,14 @@ namespace {
 
 const at_load added{[] {
 #if defined(BENCH_HAS_SEGMENTED_SCAN)
-  add_cub(job::scan, cut_by::offsets, [](void* storage, std::size_t& bytes, const operands& with) {
-    return cub::DeviceSegmentedScan::InclusiveSegmentedSum(storage, bytes, with.in, with.out,
-                                                           with.offsets, with.offsets + 1,
-                                                           with.segments, with.stream);
-  });
+  add_cub(
+      job::scan, marked_by::offsets, [](void* storage, std::size_t& bytes, const operands& with) {
+        return cub::DeviceSegmentedScan::InclusiveSegmentedSum(storage, bytes, with.in, with.out,
+                                                               with.offsets, with.offsets + 1,
+                                                               with.segments, with.stream);
+      });
 #endif
-  add_cub(job::reduce, cut_by::offsets,
+  add_cub(job::reduce, marked_by::offsets,
           [](void* storage, std::size_t& bytes, const operands& with) {
             return cub::DeviceSegmentedReduce::Sum(storage, bytes, with.in, with.out, with.segments,
                                                    with.offsets, with.offsets + 1, with.stream);

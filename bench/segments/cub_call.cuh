@@ -10,8 +10,8 @@ namespace bench::segments {
 
 /// `algorithm` takes (storage, bytes, operands).
 template <class Algorithm>
-void add_cub(job what, cut_by cut, Algorithm algorithm) {
-  add(what, cut, groups::this_cub(), [algorithm](const operands& with) -> call {
+void add_cub(job what, marked_by marking, Algorithm algorithm) {
+  add(what, marking, groups::this_cub(), [algorithm](const operands& with) -> call {
     std::size_t bytes = 0;
     require(algorithm(nullptr, bytes, with), "sizing CUB's storage");
     void* allocated = nullptr;

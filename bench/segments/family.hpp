@@ -11,7 +11,7 @@
 namespace bench::segments {
 
 enum class job { scan, reduce };
-enum class cut_by { offsets, flags, keys };
+enum class marked_by { offsets, flags, keys };
 
 /// The same segments in each of their spellings. A reduction by flags or keys also writes `count`,
 /// and one by keys `first_keys`.
@@ -30,6 +30,7 @@ using call = std::function<void()>;
 using call_factory = std::function<call(const operands&)>;
 
 /// Adds the contender at every mix of lengths. A scan is inclusive.
-BENCH_EXPORT void add(job what, cut_by cut, const contender& who, const call_factory& prepare);
+BENCH_EXPORT void add(job what, marked_by marking, const contender& who,
+                      const call_factory& prepare);
 
 }  // namespace bench::segments

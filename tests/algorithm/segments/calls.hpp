@@ -11,20 +11,20 @@
 namespace wf_test {
 
 /// `Which` is what the oracle takes Op for. It works in Out.
-template <algorithm Kind, cut_by Cut, bool Reverse, class In, class Out = In, class Op = wf::plus,
-          operation Which = operation::sum>
+template <algorithm Kind, marked_by Marking, bool Reverse, class In, class Out = In,
+          class Op = wf::plus, operation Which = operation::sum>
 class segment_call final : public segment_subject {
  public:
   explicit segment_call(backend& on)
-      : segment_subject({Kind, Cut, Reverse, has_identity, oracle::is_float_sum<arithmetic>,
+      : segment_subject({Kind, Marking, Reverse, has_identity, oracle::is_float_sum<arithmetic>,
                          sizeof(In), sizeof(value), sizeof(Out)}),
         on_(on) {}
 
   void call_library(const arguments& with) const override {
     if (with.init != nullptr) {
-      cut(with, Op{}, Out(*static_cast<const In*>(with.init)));
+      call_marked(with, Op{}, Out(*static_cast<const In*>(with.init)));
     } else if constexpr (has_identity || Kind == algorithm::inclusive) {
-      cut(with, Op{});
+      call_marked(with, Op{});
     }
   }
 
@@ -53,14 +53,14 @@ class segment_call final : public segment_subject {
   using value = typename arithmetic::value;
 
   template <class... Rest>
-  void cut(const arguments& with, Rest... rest) const {
-    if constexpr (Cut == cut_by::offsets) {
+  void call_marked(const arguments& with, Rest... rest) const {
+    if constexpr (Marking == marked_by::offsets) {
       if (with.has_wide_offsets) {
         call(with, rest..., wf::by_offsets(static_cast<const int64_t*>(with.marks), with.segments));
       } else {
         call(with, rest..., wf::by_offsets(static_cast<const int*>(with.marks), with.segments));
       }
-    } else if constexpr (Cut == cut_by::flags) {
+    } else if constexpr (Marking == marked_by::flags) {
       call(with, rest..., wf::by_flags(static_cast<const uint8_t*>(with.marks)));
     } else {
       call(with, rest..., wf::by_keys(static_cast<const int*>(with.marks), same_high_bits{}));
@@ -77,9 +77,9 @@ class segment_call final : public segment_subject {
       wf::inclusive_scan(on_, in, out, with.length, rest..., with.policy);
     } else if constexpr (Kind == algorithm::exclusive) {
       wf::exclusive_scan(on_, in, out, with.length, rest..., with.policy);
-    } else if constexpr (Cut == cut_by::offsets) {
+    } else if constexpr (Marking == marked_by::offsets) {
       wf::reduce(on_, in, out, with.length, rest..., with.policy);
-    } else if constexpr (Cut == cut_by::flags) {
+    } else if constexpr (Marking == marked_by::flags) {
       wf::reduce(on_, in, out, with.length, rest..., with.policy, wf::segment_count(with.count));
     } else {
       wf::reduce(on_, in, out, with.length, rest..., with.policy, wf::segment_count(with.count),

@@ -15,12 +15,12 @@ using Flags = backend_test;
 using Keys = backend_test;
 using Brief = backend_test;
 
-template <algorithm Kind, cut_by Cut, bool Reverse, class Item>
-using cut_mixing = segment_call<Kind, Cut, Reverse, Item, Item, mix, operation::callers>;
+template <algorithm Kind, marked_by Marking, bool Reverse, class Item>
+using marked_mixing = segment_call<Kind, Marking, Reverse, Item, Item, mix, operation::callers>;
 
-using flag_scan = segment_call<algorithm::inclusive, cut_by::flags, forward, float>;
-using key_reduction = segment_call<algorithm::reduce, cut_by::keys, forward, float>;
-using short_scan = segment_call<algorithm::exclusive, cut_by::keys, backward, int16_t>;
+using flag_scan = segment_call<algorithm::inclusive, marked_by::flags, forward, float>;
+using key_reduction = segment_call<algorithm::reduce, marked_by::keys, forward, float>;
+using short_scan = segment_call<algorithm::exclusive, marked_by::keys, backward, int16_t>;
 
 TEST_F(Flags, ScanFloats) {
   EXPECT_TRUE(matches_oracle(flag_scan(on)));
@@ -64,7 +64,8 @@ TEST_F(Keys, ScanShortsBackward) { EXPECT_TRUE(matches_oracle(short_scan(on))); 
 
 TEST_F(Keys, ReduceBackwardInTheExactOrder) {
   using item = words<uint16_t, 9>;
-  EXPECT_TRUE(matches_oracle(cut_mixing<algorithm::reduce, cut_by::keys, backward, item>(on)));
+  EXPECT_TRUE(
+      matches_oracle(marked_mixing<algorithm::reduce, marked_by::keys, backward, item>(on)));
 }
 
 TEST_F(Brief, FlagsAndKeys) {

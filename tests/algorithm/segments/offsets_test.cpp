@@ -20,9 +20,9 @@ using BadOffsets = backend_test;
 using Brief = backend_test;
 
 template <algorithm Kind, bool Reverse, class... Types>
-using sum = segment_call<Kind, cut_by::offsets, Reverse, Types...>;
+using sum = segment_call<Kind, marked_by::offsets, Reverse, Types...>;
 template <algorithm Kind, bool Reverse, class Item>
-using mixing = segment_call<Kind, cut_by::offsets, Reverse, Item, Item, mix, operation::callers>;
+using mixing = segment_call<Kind, marked_by::offsets, Reverse, Item, Item, mix, operation::callers>;
 
 using float_scan = sum<algorithm::inclusive, forward, float>;
 using float_reduction = sum<algorithm::reduce, forward, float>;
@@ -105,12 +105,13 @@ TEST_F(Offsets, AGraphFollowsNewOffsetsAndRefusesTheCheck) {
   const buffer<float> in(std::vector<float>(n, 1));
   const buffer<float> sums(2);
   const buffer<int> offsets{0, 1, n};
-  const auto cut = wf::by_offsets(offsets.data(), 2);
+  const auto marking = wf::by_offsets(offsets.data(), 2);
   const cuda_stream stream;
   wf::gpu capturing{stream.get()};
   const cuda_graph graph(stream, [&] {
-    EXPECT_TRUE(is_refused("no graph can capture", [&] { wf::check_offsets(capturing, cut, n); }));
-    wf::reduce(capturing, in.data(), sums.data(), n, cut);
+    EXPECT_TRUE(
+        is_refused("no graph can capture", [&] { wf::check_offsets(capturing, marking, n); }));
+    wf::reduce(capturing, in.data(), sums.data(), n, marking);
   });
   for (const int middle : {1, 70'000, n}) {
     offsets.write({0, middle, n});
@@ -154,13 +155,15 @@ TEST_F(BadOffsets, StayInBoundsAndFailTheCall) {
     const buffer<float> totals(segments);
     const buffer<uint8_t> narrow(n);
     const buffer<uint64_t> wide(n);
-    const auto cut = wf::by_offsets(offsets.data(), segments);
+    const auto marking = wf::by_offsets(offsets.data(), segments);
     const std::function<void()> calls[] = {
-        [&] { wf::inclusive_scan(on, in.data(), out.data(), n, cut, wf::policy{1, 2, {}, 4096}); },
-        [&] { wf::reduce(on, in.data(), totals.data(), n, cut, small_tiles); },
-        [&] { wf::inclusive_scan(on, out.data(), out.data(), n, cut, small_tiles); },
         [&] {
-          wf::exclusive_scan(on, narrow.data(), wide.data(), n, cut, small_tiles, wf::reverse);
+          wf::inclusive_scan(on, in.data(), out.data(), n, marking, wf::policy{1, 2, {}, 4096});
+        },
+        [&] { wf::reduce(on, in.data(), totals.data(), n, marking, small_tiles); },
+        [&] { wf::inclusive_scan(on, out.data(), out.data(), n, marking, small_tiles); },
+        [&] {
+          wf::exclusive_scan(on, narrow.data(), wide.data(), n, marking, small_tiles, wf::reverse);
         }};
     const size_t wrong = first_wrong_offset(values, n);
     for (const auto& call : calls) {

@@ -136,8 +136,8 @@ struct spellings {
     if (!flags.empty() && random.one_in(2)) flags[0] = 0;
   }
 
-  bytes marks(cut_by cut, bool has_wide_offsets) const {
-    if (cut != cut_by::offsets) return cut == cut_by::flags ? flags : bytes_of(keys);
+  bytes marks(marked_by marking, bool has_wide_offsets) const {
+    if (marking != marked_by::offsets) return marking == marked_by::flags ? flags : bytes_of(keys);
     if (has_wide_offsets) return bytes_of(offsets);
     return bytes_of(std::vector<int>(offsets.begin(), offsets.end()));
   }
@@ -154,15 +154,15 @@ bytes random_items(const segment_subject& call, random_source& random, int64_t c
 testing::AssertionResult matches_oracle_in(const segment_subject& call, segment_trial how) {
   const segment_subject::description& is = call.is;
   const bool reduces = is.kind == algorithm::reduce;
-  const bool by_offsets = is.cut == cut_by::offsets;
+  const bool by_offsets = is.marking == marked_by::offsets;
   if (!by_offsets) how.before = how.after = 0;
   how.in_place = how.in_place && !reduces && is.in_bytes == is.out_bytes;
   how.with_init = how.with_init || (!is.has_identity && is.kind != algorithm::inclusive);
 
   random_source random(how.seed);
-  spellings cuts(how, random);
-  const int64_t length = cuts.offsets.back() + how.after;
-  const auto segments = int64_t(by_offsets ? how.segments.size() : cuts.first_keys.size());
+  spellings spelt(how, random);
+  const int64_t length = spelt.offsets.back() + how.after;
+  const auto segments = int64_t(by_offsets ? how.segments.size() : spelt.first_keys.size());
   const bytes items = random_items(call, random, length);
   const bytes init = random_items(call, random, 1);
   const void* const given_init = how.with_init ? init.data() : nullptr;
@@ -171,12 +171,12 @@ testing::AssertionResult matches_oracle_in(const segment_subject& call, segment_
       how.in_place ? items : bytes(size_t(reduces ? segments : length) * is.out_bytes, poison);
   bytes expected = blank;
   segment_oracle oracle(call, items, given_init, expected);
-  by_offsets ? oracle.by_offsets(cuts.offsets) : oracle.by_labels(cuts.labels);
+  by_offsets ? oracle.by_offsets(spelt.offsets) : oracle.by_labels(spelt.labels);
 
   const raw_buffer in(items, how.in_offset * is.in_bytes % 128);
   const raw_buffer apart(blank, how.out_offset * is.out_bytes % 128);
   const raw_buffer& out = how.in_place ? in : apart;
-  const raw_buffer marks(cuts.marks(is.cut, how.has_wide_offsets), how.in_offset % 2 * 8);
+  const raw_buffer marks(spelt.marks(is.marking, how.has_wide_offsets), how.in_offset % 2 * 8);
   const buffer<int64_t> count(1);
   const buffer<int> keys(segments);
   call.call_library({in.data(), out.data(), length, marks.data(), segments, how.has_wide_offsets,
@@ -184,9 +184,9 @@ testing::AssertionResult matches_oracle_in(const segment_subject& call, segment_
 
   auto same = same_bits(out.read(), expected, is.out_bytes) << " in the output";
   if (same && reduces && !by_offsets) same = count.holds({segments}) << " in the count";
-  if (same && reduces && is.cut == cut_by::keys) {
-    if (is.is_reverse) std::reverse(cuts.first_keys.begin(), cuts.first_keys.end());
-    same = keys.holds(cuts.first_keys) << " in the keys";
+  if (same && reduces && is.marking == marked_by::keys) {
+    if (is.is_reverse) std::reverse(spelt.first_keys.begin(), spelt.first_keys.end());
+    same = keys.holds(spelt.first_keys) << " in the keys";
   }
   return same << " (" << segments << " segments, length " << length << ", warps "
               << how.policy.warps << ", seed " << how.seed << ")";

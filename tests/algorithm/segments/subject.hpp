@@ -7,7 +7,7 @@
 
 namespace wf_test {
 
-enum class cut_by { offsets, flags, keys };
+enum class marked_by { offsets, flags, keys };
 
 using lengths = std::vector<std::int64_t>;
 
@@ -29,7 +29,7 @@ class segment_subject {
  public:
   struct description {
     algorithm kind;
-    cut_by cut;
+    marked_by marking;
     bool is_reverse, has_identity, is_float_sum;
     std::size_t in_bytes, value_bytes, out_bytes;
   };
