@@ -55,11 +55,14 @@ def main() -> None:
         gpus = torch.cuda.device_count()
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
         has_own_gpu = int(os.environ["LOCAL_WORLD_SIZE"]) <= gpus
-    distributed.init_process_group("nccl" if has_own_gpu else "gloo")
 
     torch.manual_seed(0)
     model = Model().to(device)
     optimiser = torch.optim.Adam(model.parameters(), lr=0.05)
+    # After the optimiser, which imports parts of PyTorch that would keep the group for ever. Gloo's
+    # threads would then outlive the program, and can abort it as it exits.
+    distributed.init_process_group("nccl" if has_own_gpu else "gloo")
+
     for step in range(61):
         tokens, answers = own_stretch_of_a_batch(device)
         losses = nn.functional.cross_entropy(model(tokens).mT, answers, reduction="none")
