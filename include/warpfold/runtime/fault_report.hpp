@@ -13,6 +13,10 @@ __attribute__((cold)) inline status describe(device_fault fault, const char* whe
     return failure(errc::invalid_argument, "%soffsets[%" PRId64 "] %s", when, fault.position(),
                    what);
   };
+  const auto of_row = [&](const char* argument, const char* what) {
+    return failure(errc::invalid_argument, "%s%s: row %" PRId64 " %s", when, argument,
+                   fault.position(), what);
+  };
   switch (fault.kind()) {
     case fault_kind::none:
       return {};
@@ -28,6 +32,16 @@ __attribute__((cold)) inline status describe(device_fault fault, const char* whe
       return of_offset("is not 0");
     case fault_kind::last_offset_not_length:
       return of_offset("is the last, and is not the length");
+    case fault_kind::target_outside:
+      return of_row("targets", "is outside the vocabulary, and is not ignore_index");
+    case fault_kind::bad_temperature:
+      return of_row("temperature", "is negative or not finite");
+    case fault_kind::logits_not_finite:
+      return of_row("logits", "has a NaN or +inf");
+    case fault_kind::logits_all_masked:
+      return of_row("logits", "has no token, since all are -inf");
+    case fault_kind::ranks_disagree:
+      return of_row("targets or temperature", "is not the same on all ranks");
   }
   return {};
 }

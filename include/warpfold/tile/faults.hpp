@@ -12,6 +12,12 @@ enum class fault_kind : uint8_t {
   offset_decreases,
   first_offset_not_zero,
   last_offset_not_length,
+  // The position of each of these is a row of logits.
+  target_outside,
+  bad_temperature,
+  logits_not_finite,
+  logits_all_masked,
+  ranks_disagree,
 };
 
 /// One word, so that an atomic can keep the fault of the lowest position. 0 is no fault.
