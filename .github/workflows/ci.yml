@@ -32,3 +32,7 @@ jobs:
           init-shell: none
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
       - run: PATH=$PATH:$RUNNER_TEMP/bin .ci/run
+      - uses: actions/upload-artifact@v4
+        with:
+          name: docs
+          path: build/docs/html

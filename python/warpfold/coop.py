@@ -1,5 +1,7 @@
 """Collectives inside Numba kernels, with the speed and the bits of C++.
 
+For example::
+
     @cuda.jit
     def center(rows):
         x = rows[cuda.blockIdx.x, cuda.threadIdx.x]

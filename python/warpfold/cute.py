@@ -1,10 +1,12 @@
 """The collectives inside a `@cute.kernel` function of CuTe DSL, with the bits of C++.
 
-import warpfold.cute as coop
+For example::
 
-total = coop.warp.sum(x)
-totals = coop.warp(4).reduce_each((x, y))
-squares = coop.row(128).sum(x * x)
+    import warpfold.cute as coop
+
+    total = coop.warp.sum(x)
+    totals = coop.warp(4).reduce_each((x, y))
+    squares = coop.row(128).sum(x * x)
 """
 
 from importlib.util import find_spec

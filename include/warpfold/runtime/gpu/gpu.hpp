@@ -87,10 +87,13 @@ class __attribute__((visibility("default"))) WF_VERSIONED gpu {
   detail::gpu_backend backend_;
 };
 
+namespace detail {
+
 template <>
-struct WF_LOCAL detail::public_backend<gpu> {
+struct WF_LOCAL public_backend<gpu> {
   using inner = gpu_backend;
   static inner& inner_of(gpu& on) { return on.backend_; }
 };
 
+}  // namespace detail
 }  // namespace warpfold
