@@ -44,7 +44,10 @@ class Role(Enum):
 
 
 class Trial(Protocol):
-    """One contender on one case at one size, with its data ready."""
+    """One contender on one case at one size, with its data ready.
+
+    It may have `extra_memory`: the most that a launch holds beside its result, over its input.
+    """
 
     def launch(self) -> float | None:
         """The work that is timed. On the host, it may return the seconds that count."""

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING
 
 from runner.cases import Case, Clock, by_name
 from runner.errors import BenchError, DoesNotFitError, TrialError
-from runner.results import CONTENDER_AXIS, ERROR_SUMMARY, ITEMS_AXIS, NOT_RUN, TYPE_AXIS, Json
+from runner.results import (
+    CONTENDER_AXIS,
+    ERROR_SUMMARY,
+    ITEMS_AXIS,
+    MEMORY_SUMMARY,
+    NOT_RUN,
+    TYPE_AXIS,
+    Json,
+)
 
 if TYPE_CHECKING:
     from cuda.bench import State
@@ -43,6 +51,8 @@ def _measure(cases: Sequence[Case], samples: int | None, state: "State") -> None
             error_found = trial.check()
             if error_found is not None:
                 state.add_summary(ERROR_SUMMARY, error_found)
+            if (extra := getattr(trial, "extra_memory", None)) is not None:
+                state.add_summary(MEMORY_SUMMARY, extra)
     except DoesNotFitError as error:
         state.skip(f"{NOT_RUN}{error}")
     except TrialError as error:

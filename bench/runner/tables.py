@@ -84,6 +84,12 @@ def _table(rows: Sequence[Row]) -> str:
         figures["Of copy"] = [_over_ours(row, Role.COPY, ".1%") for row in rows]
     if Role.PEER in roles:
         figures["Speed-up"] = [_over_ours(row, Role.PEER, ".3f") for row in rows]
+    for column in columns:
+        shares = [row.cells.get(column, Cell()).extra_memory for row in rows]
+        if any(shares):
+            figures[f"Extra memory: {column.label}"] = [
+                GAP if share is None else f"{share:.1%}" for share in shares
+            ]
     figures["Noise"] = [_noise(row) for row in rows]
 
     unit = "CPU seconds, best run" if clock is Clock.CHILD_CPU else "median, us"

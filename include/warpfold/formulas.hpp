@@ -2,6 +2,7 @@
 // extension binds it by the names in its declaration. This header also compiles under NVRTC.
 #pragma once
 
+#include <warpfold/algorithm/axis/softmax.hpp>
 #include <warpfold/algorithm/rows/norms.hpp>
 #include <warpfold/algorithm/rows/softmax.hpp>
 #include <warpfold/mean.hpp>
@@ -18,6 +19,7 @@ template <class Acc>
 using named_formulas = formula_list<
     mean_formula<Acc>,
     var_formula<Acc>,
+    softmax_scale_formula<Acc>, log_sum_excess_formula<Acc>, normalize_formula<Acc>,
     rms_norm_formula<Acc>, rms_norm_backward_formula<Acc>,
     rms_norm_formula<Acc, true>, rms_norm_backward_formula<Acc, true>,
     layer_norm_formula<Acc>, layer_norm_backward_formula<Acc>,

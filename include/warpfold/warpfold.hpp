@@ -4,6 +4,7 @@
 #include <warpfold/axis.hpp>
 #include <warpfold/formulas.hpp>
 #include <warpfold/group.hpp>
+#include <warpfold/index.hpp>
 #include <warpfold/number.hpp>
 #include <warpfold/recurrence.hpp>
 #include <warpfold/reduce.hpp>

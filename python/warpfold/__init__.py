@@ -12,6 +12,7 @@ from warpfold._carry import Carry
 from warpfold._errors import CompileError
 from warpfold._ops.argmax import argmax
 from warpfold._ops.argmin import argmin
+from warpfold._ops.bucket import bucket
 from warpfold._ops.cumargmax import cumargmax
 from warpfold._ops.cumargmin import cumargmin
 from warpfold._ops.cummax import cummax
@@ -47,6 +48,7 @@ __all__ = [
     "CompileError",
     "argmax",
     "argmin",
+    "bucket",
     "cumargmax",
     "cumargmin",
     "cummax",

@@ -186,6 +186,24 @@ def fold(
     expression: str = "",
     initial: object = None,
     span: int = 1,
+    order: tuple[object, DType] | None = None,
+    /,
+) -> None: ...
+def bucket(
+    queue: Queue,
+    index: object,
+    index_dtype: DType,
+    items: object,
+    sorted: object,
+    sorted_dtype: DType,
+    offsets: tuple[object, DType],
+    /,
+) -> None: ...
+def check_order(
+    queue: Queue,
+    order: tuple[object, DType] | None,
+    offsets: tuple[object, DType] | None,
+    length: int,
     /,
 ) -> None: ...
 def recurrence(
@@ -209,6 +227,8 @@ def apply(
     operands: dict[str, tuple[object, DType] | float | None],
     axis: int = -1,
     span: int = 1,
+    offsets: tuple[object, DType] | None = None,
+    order: tuple[object, DType] | None = None,
     /,
 ) -> None:
     """Runs a formula of warpfold/formulas.hpp, with its operands by their declared names.

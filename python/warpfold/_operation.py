@@ -196,10 +196,25 @@ def _with_gaps(arrays: list[Array], outlines: tuple[Outline | None, ...]) -> Res
 OPERATIONS: list[Operation[Any]] = []
 
 
+def exported(adapter: Adapter, places: Array, name: str) -> tuple[object, DType] | None:
+    """Offsets or an order, as the extension takes them."""
+    if places is None:
+        return None
+    return adapter.export(adapter.dense(places)), adapter.dtype_of(places, name)
+
+
 def apply(
-    adapter: Adapter, formula: str, axis: int = -1, span: int = 1, /, **operands: Array | float
+    adapter: Adapter,
+    formula: str,
+    axis: int = -1,
+    span: int = 1,
+    offsets: Array = None,
+    order: Array = None,
+    /,
+    **operands: Array | float,
 ) -> None:
     """Queues a formula of the extension. The operands have its declared names, and may be None."""
     queue = adapter.queue(operands["x"])
     adapter.export_operands(operands)
-    _core.apply(formula, queue, operands, axis, span)
+    places = exported(adapter, offsets, "offsets"), exported(adapter, order, "order")
+    _core.apply(formula, queue, operands, axis, span, *places)

@@ -59,6 +59,9 @@ SMOOTH = {
     "layer_norm": Case(wf.layer_norm, ((3, 7), (7,), (7,))),
     "recurrence": Case(with_state, ((3, 1), (3, 7), (3, 3))),
     "complex recurrence": Case(wf.linear_recurrence, ((3, 7), (3, 7)), np.complex64),
+    "softmax by offsets": Case(partial(wf.softmax, offsets=OFFSETS)),
+    "mean by index": Case(partial(wf.mean, axis=0, index=[1, 0, 1], bins=2)),
+    "max by index": Case(partial(wf.max, axis=0, index=[1, 0, 1], bins=2)),
 }
 EVERY = SMOOTH | {
     "argmax": Case(partial(wf.argmax, axis=1)),

@@ -87,7 +87,8 @@ def test_it_covers_the_backward_pass():
 
 def test_every_operation_with_fixed_kernels_has_common_calls():
     without = {it.name for it in OPERATIONS if not kernel_families(it, _core.DType.float32)}
-    assert without == {"scan", "reduce"}, "see Operation.common_values"
+    by_index = {"bucket", "sum_by_index", "reduce_by_index", "softmax_by_offsets"}
+    assert without == {"scan", "reduce", *by_index}, "see Operation.common_values"
 
 
 def test_precompile_fills_the_cache_for_each_architecture(compilations):

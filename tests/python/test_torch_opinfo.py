@@ -21,6 +21,7 @@ NAMES = (
     *("softmax", "softmax.with_dtype", "log_softmax", "log_softmax.with_dtype"),
     *("_softmax_backward_data", "nn.functional.softmin", "nn.functional.cross_entropy"),
     *("nn.functional.layer_norm", "nn.functional.rms_norm"),
+    *("index_add", "index_select", "nn.functional.embedding"),
 )
 DTYPES = {
     "cpu": (torch.float32, torch.float64, torch.bfloat16, torch.complex64, torch.uint8, torch.bool),

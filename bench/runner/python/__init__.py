@@ -19,9 +19,9 @@ def cases(has_gpu: bool, nvcc: str | None, architecture: str, build_dir: Path) -
     if not has_gpu:
         return host.cases_without_gpu()
     _require("torch", "cupy", "jax", "ml_dtypes")
-    from runner.python import gpu, shards, torch_host
+    from runner.python import by_index, gpu, shards, torch_host
 
-    on_gpu = gpu.cases(nvcc, architecture, build_dir) + shards.cases()
+    on_gpu = gpu.cases(nvcc, architecture, build_dir) + shards.cases() + by_index.cases()
     return on_gpu + host.cases_without_gpu() + host.cases_of_gpu() + torch_host.cases()
 
 

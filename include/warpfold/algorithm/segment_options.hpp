@@ -32,6 +32,12 @@ struct segment_keys_option {
   Out at;
 };
 
+/// Those of index.hpp, whose segments gather their items from anywhere.
+struct index_option;
+struct buckets_option;
+template <class Option>
+inline constexpr bool gathers = is_one_of<Option, index_option, buckets_option>;
+
 template <class Flags>
 inline constexpr option_name name_of<flags_option<Flags>> = option_name::segments;
 template <class Keys, class Equal>

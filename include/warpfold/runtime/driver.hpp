@@ -19,6 +19,7 @@ namespace warpfold::detail {
 ///   const device_traits& traits(on)       after open()
 ///   status board(on, bytes, board_memory&)
 ///   status workspace(on, bytes, void*& at)  16-byte aligned, with any contents
+///   status buckets(on, bytes, void*& at)  the same, for what outlasts a step's workspace
 ///   status faults(on, fault_sink&)        where the call's kernels record bad input
 ///   status fits_cluster<Kernel>(on, shape, bool& fits)
 ///   status launch(on, shape, kernel)      calls kernel() on every thread

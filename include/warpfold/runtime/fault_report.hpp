@@ -32,6 +32,14 @@ __attribute__((cold)) inline status describe(device_fault fault, const char* whe
       return of_offset("is not 0");
     case fault_kind::last_offset_not_length:
       return of_offset("is the last, and is not the length");
+    case fault_kind::index_outside:
+      return failure(errc::invalid_argument,
+                     "%sindex[%" PRId64 "] is negative, or not less than the number of bins", when,
+                     fault.position());
+    case fault_kind::order_outside:
+      return failure(errc::invalid_argument,
+                     "%sorder[%" PRId64 "] is negative, or not less than the length", when,
+                     fault.position());
     case fault_kind::target_outside:
       return of_row("targets", "is outside the vocabulary, and is not ignore_index");
     case fault_kind::bad_temperature:

@@ -12,6 +12,8 @@ enum class fault_kind : uint8_t {
   offset_decreases,
   first_offset_not_zero,
   last_offset_not_length,
+  index_outside,
+  order_outside,
   // The position of each of these is a row of logits.
   target_outside,
   bad_temperature,

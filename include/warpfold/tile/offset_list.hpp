@@ -15,6 +15,26 @@ struct segment_steps {
   int64_t segment, begin, end;
 };
 
+/// The one of `count` segments that has this item, if any has. The probes of a round load together.
+template <class Index, class OffsetOf>
+WF_INLINE uint32_t segment_at(Index index, uint32_t count, const OffsetOf& offset_of) {
+  constexpr uint32_t ways = 8;
+  uint32_t found = 0;
+  WF_NO_UNROLL
+  while (count > 1) {
+    const uint32_t step = (count + ways - 1) / ways;
+    uint32_t skipped = 0;
+    WF_UNROLL
+    for (uint32_t way = 1; way < ways; ++way) {
+      const uint32_t probe = lesser(way * step, count - 1);
+      if (offset_of(found + probe) <= index) skipped = probe;
+    }
+    found += skipped;
+    count = lesser(step, count - skipped);
+  }
+  return found;
+}
+
 struct offset_list {
   const void* at;
   int64_t segments;

@@ -4,6 +4,7 @@
 #include <warpfold/algorithm/axis/lines.hpp>
 #include <warpfold/runtime/fault_report.hpp>
 
+#include "arrays/segments.hpp"
 #include "arrays/span.hpp"
 #include "dispatch.hpp"
 #include "folds/call.hpp"
@@ -15,19 +16,6 @@ namespace nb = nanobind;
 
 enum class segments_by { offsets, flags, keys };
 
-bool is_dense_vector(const strided& array) {
-  return array.rank == 1 && (array.extents[0] <= 1 || array.strides[0] == 1);
-}
-
-strided read_offsets(call_arrays& arrays, nb::handle exported, dtype type) {
-  const strided offsets = arrays.read("offsets", exported, type);
-  const bool is_integer = type >= dtype::int8 && type <= dtype::uint64;
-  if (!offsets.is_given() || (is_dense_vector(offsets) && is_integer && bytes_of(type) >= 4)) {
-    return offsets;
-  }
-  throw std::invalid_argument("offsets must be a dense 1-D array of 32-bit or 64-bit integers");
-}
-
 /// `segments` is None, or a tuple of a segments_by, that array and its dtype.
 void read_segments(call_arrays& arrays, nb::handle segments, fold_call& call) {
   if (segments.is_none()) return;
@@ -35,7 +23,7 @@ void read_segments(call_arrays& arrays, nb::handle segments, fold_call& call) {
   const auto by = nb::cast<segments_by>(parts[0]);
   const auto type = nb::cast<dtype>(parts[2]);
   if (by == segments_by::offsets) {
-    call.lines.offsets = read_offsets(arrays, parts[1], type);
+    call.lines.offsets = read_places(arrays, "offsets", parts[1], type);
     call.lines.offsets_must_span = true;  // or a new result would have items that are not set
     return;
   }
@@ -56,7 +44,7 @@ status check_offset_values(const formula_call& lines) {
   if (fault.ok()) return {};
   return failure(errc::invalid_argument,
                  "offsets must go from 0 to the length, %" PRId64 ", and never decrease; %s",
-                 lines.length(), cause_of(fault).c_str());
+                 lines.positions(), cause_of(fault).c_str());
 }
 
 status check_marks(const fold_call& call) {
@@ -84,7 +72,8 @@ void check_and_run(const call_arrays& arrays, nb::handle queue, fold_call& call)
 
 void fold(line_kind kind, fold_operation operation, dtype item, dtype accumulator, dtype result,
           nb::handle x, nb::handle out, int axis, bool reverse, nb::handle queue,
-          nb::handle segments, std::string_view expression, nb::handle initial, int span) {
+          nb::handle segments, std::string_view expression, nb::handle initial, int span,
+          nb::handle order) {
   fold_call call;
   call.operation = operation;
   call.item = item;
@@ -104,6 +93,7 @@ void fold(line_kind kind, fold_operation operation, dtype item, dtype accumulato
     lines.has_start = !initial.is_none();
   }
   read_segments(arrays, segments, call);
+  lines.order = read_places(arrays, "order", order);
   lines.takes_any_order = kind == line_kind::reduce && call.hides_order();
   require(spread_over_axes(lines, span));
   check_and_run(arrays, queue, call);
@@ -156,7 +146,8 @@ void bind_folds(nb::module_& module) {
   const auto value = nb::arg();
   const auto maybe = nb::arg().none();
   module.def("fold", fold, value, value, value, value, value, value, value, value, value, maybe,
-             nb::arg() = nb::none(), nb::arg() = "", nb::arg() = nb::none(), nb::arg() = 1);
+             nb::arg() = nb::none(), nb::arg() = "", nb::arg() = nb::none(), nb::arg() = 1,
+             nb::arg() = nb::none());
   module.def("recurrence", recurrence, value, value, value, value, value, value, maybe, maybe,
              value, value, maybe, maybe);
 }

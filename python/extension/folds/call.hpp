@@ -49,7 +49,7 @@ struct fold_call {
     const auto is_dense = [&](const strided& array) {
       return array.extents[lines.axis] <= 1 || array.strides[lines.axis] == 1;
     };
-    return lines.length() != 0 && lines.outer_axes == 0 &&
+    return lines.length() != 0 && lines.outer_axes == 0 && !lines.order.is_given() &&
            lines.input().items() == lines.length() && is_dense(lines.input()) &&
            is_dense(lines.output());
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/cpu.hpp>
+#include <warpfold/runtime/fault_report.hpp>
 
 #include "arrays/typed_call.hpp"
 #include "cpu/items.hpp"
@@ -39,6 +40,7 @@ status apply_along_axis(Backend& on, typed_call& call) {
   } else {
     using form = decltype(wide_form<Formula>(all_operands<Formula>{}));
     const line_set lines = lines_of(call);
+    if (lines.has_offsets()) WF_DETAIL_TRY(check_offsets_now(lines.offsets, true));
     return on_cpu::fold_lines < form::kind !=
            line_kind::reduce > (driver<Backend>::team(on), lines, call.kind,
                                 converting_access<form>(lines, call.types, all_operands<Formula>{}),

@@ -3,6 +3,7 @@
 
 #include <warpfold/formulas.hpp>
 
+#include "arrays/segments.hpp"
 #include "arrays/span.hpp"
 #include "dispatch.hpp"
 #include "formulas/axis.hpp"
@@ -75,7 +76,8 @@ const binding& binding_for(text formula, const nb::dict& operands) {
 /// Whether a float does not hold every value of the type.
 bool needs_double(dtype type) { return bytes_of(type) >= 4 && type != dtype::float32; }
 
-void apply(text formula, nb::handle queue, const nb::dict& operands, int axis, int span) {
+void apply(text formula, nb::handle queue, const nb::dict& operands, int axis, int span,
+           nb::handle offsets, nb::handle order) {
   const binding& bound = binding_for(formula, operands);
   const declaration& declared = *bound.declared;
   call_arrays arrays;
@@ -99,8 +101,11 @@ void apply(text formula, nb::handle queue, const nb::dict& operands, int axis, i
     if (call.arrays[k].is_given() || declared.arrays[k].is_optional) continue;
     throw std::invalid_argument(std::string(formula) + " needs " + declared.arrays[k].name);
   }
-  if (span != 1 && !bound.takes_span) {
-    throw std::invalid_argument(std::string(formula) + " runs along one axis");
+  call.offsets = read_places(arrays, "offsets", offsets);
+  call.offsets_must_span = true;
+  call.order = read_places(arrays, "order", order);
+  if ((span != 1 || call.offsets.is_given()) && !bound.takes_span) {
+    throw std::invalid_argument(std::string(formula) + " runs along one whole axis");
   }
   require(spread_over_axes(call, span));
   const runner& run = is_in_double ? bound.in_double : bound.in_float;
@@ -110,7 +115,8 @@ void apply(text formula, nb::handle queue, const nb::dict& operands, int axis, i
 }  // namespace
 
 void bind_formulas(nb::module_& module) {
-  module.def("apply", apply, nb::arg(), nb::arg().none(), nb::arg(), nb::arg() = -1, nb::arg() = 1);
+  module.def("apply", apply, nb::arg(), nb::arg().none(), nb::arg(), nb::arg() = -1, nb::arg() = 1,
+             nb::arg() = nb::none(), nb::arg() = nb::none());
 }
 
 }  // namespace warpfold::python

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <kernels/items.hpp>
-#include <warpfold/algorithm/axis/launch.hpp>
+#include <warpfold/algorithm/axis/gathered/launch.hpp>
 
 #include "gpu/turn.hpp"
 
@@ -12,6 +12,12 @@ namespace warpfold::python {
 template <class Formula>
 status launch_named_lines(gpu_turn& on, const formula_call& call, const line_fold<Formula>& fold,
                           call_class calls, kernel_name form) {
+  if (call.order.is_given()) {
+    return launch_gathered(on, call, fold, [&](bool is_packed, const auto& shape, const auto& job) {
+      const std::string kernel = instance("gathered_kernel", form.type, spelling_of(is_packed));
+      return on.launch(shape, {"gathered.hpp", kernel, form.expression}, job);
+    });
+  }
   if (call.outer_axes != 0) form.type = instance("joined_form", form.type);
   const auto launch = [&](auto by, const launch_shape& shape, const auto& job) {
     return on.launch(shape, {form.header, instance(by.name, form.type), form.expression}, job);

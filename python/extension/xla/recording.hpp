@@ -30,6 +30,7 @@ inline void place(detail::strided& array, const buffer_addresses& buffers) {
 inline void place(detail::formula_call& call, const buffer_addresses& buffers) {
   for (detail::strided& array : call.arrays) place(array, buffers);
   place(call.offsets, buffers);
+  place(call.order, buffers);
 }
 
 /// A checked call on placeholders. Any threads may run it at once, and need no GIL.

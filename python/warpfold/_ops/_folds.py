@@ -95,8 +95,9 @@ def fold(
     expression: str = "",
     initial: Array = None,
     span: int = 1,
+    order: Array = None,
 ) -> Array:
-    """A reduction keeps its axis."""
+    """A reduction keeps its axis. An `order` is dense and checked, and needs an `out`."""
     item, accumulator, dtype = types
     rank, result = x.ndim, out
     axis = axis if 0 <= axis < rank else axis_index(axis, rank)
@@ -132,6 +133,7 @@ def fold(
         expression,
         None if initial is None else adapter.export(initial),
         span,
+        None if order is None else (adapter.export(order), adapter.dtype_of(order, "order")),
     )
     if out is None:
         return adapter.finish(result)

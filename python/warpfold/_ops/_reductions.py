@@ -17,6 +17,7 @@ from warpfold._arguments import (
 from warpfold._core import DType, Operator
 from warpfold._dtypes import Accumulate
 from warpfold._operation import Operation, Outline
+from warpfold._ops._by_index import BY_OFFSETS, Bins, reduce_bins
 from warpfold._ops._folds import ARITHMETIC, REDUCE, by_offsets, fold, read_items, types_of
 from warpfold._ops._spans import joined, joined_shape, spanned
 from warpfold._short_cuts import with_short_cuts
@@ -30,6 +31,11 @@ Args:
     accumulate: The dtype to compute in, or "accurate" for one wider than the result.
     offsets: Reduce each segment `offsets[i]:offsets[i + 1]` of one axis to item i of that axis.
         An empty segment gives the identity.
+    index: With `bins`, reduce the items of one axis whose index is k, in their order, to item k of
+        that axis. It is 1-D, with integers from 0 to `bins - 1`.
+    bins: How many there are. An empty one gives the identity.
+    order: The positions that `offsets` divide, as from `bucket`. The result is that for
+        `take(x, order, axis)`, but nothing is copied.
     out: Where the result goes, with its shape and dtype.
 """
 
@@ -52,6 +58,7 @@ class Reduction(Operation[ReductionArguments]):
     def __init__(self, name: str, operator: Operator) -> None:
         super().__init__(name)
         self.operator = operator
+        BY_OFFSETS[name] = self
 
     def outlines(self, adapter: Adapter, given: ReductionArguments) -> tuple[Outline]:
         return (reduced_outline(given, types_of(adapter, self.operator, given)[2]),)
@@ -133,15 +140,17 @@ def reduce_axes(
 
 
 def read_and_locate(
-    reduction: Reduction, x: Array, axis: Any, keepdims: bool, offsets: Any, out: Array
+    reduction: Reduction, x: Array, axis: Any, keepdims: bool, by: Bins, out: Array
 ) -> Array:
     """For the reductions that give indices, which have fewer options and take one axis."""
     adapter = adapter_of(x)
     x, (_, accumulator, result) = read_items(adapter, reduction.operator, x, None, None, out)
     axes = reduced_axes(axis, x.ndim, False)
-    if offsets is None:
+    if by.gather():
+        return reduce_bins(adapter, reduction.name, x, axes, result, accumulator, by, out)
+    if by.offsets is None:
         require_items(reduction.name, x, axes)
-    return reduce_axes(reduction, adapter, x, axes, keepdims, result, accumulator, offsets, out)
+    return reduce_axes(reduction, adapter, x, axes, keepdims, result, accumulator, by.offsets, out)
 
 
 class PublicReduction(Protocol):
@@ -154,6 +163,9 @@ class PublicReduction(Protocol):
         dtype: Any = None,
         accumulate: Any = None,
         offsets: Array = None,
+        index: Array = None,
+        bins: int | None = None,
+        order: Array = None,
         out: Array = None,
         dim: Axes = None,
         keepdim: bool | None = None,
@@ -171,6 +183,9 @@ def public_reduction(reduction: Reduction, summary: str) -> PublicReduction:
         dtype: Any = None,
         accumulate: Any = None,
         offsets: Array = None,
+        index: Array = None,
+        bins: int | None = None,
+        order: Array = None,
         out: Array = None,
         dim: Axes = None,
         keepdim: bool | None = None,
@@ -180,6 +195,9 @@ def public_reduction(reduction: Reduction, summary: str) -> PublicReduction:
         if operator is Operator.prod and dtype is None and out is None:
             dtype = adapter.autocast_product(x)
         x, (_, accumulator, result) = read_items(adapter, operator, x, dtype, accumulate, out)
+        if (by := Bins(index, bins, order, offsets)).gather():
+            axes = reduced_axes(axis, x.ndim, False)
+            return reduce_bins(adapter, reduction.name, x, axes, result, accumulator, by, out)
         axes = reduced_axes(axis, x.ndim, offsets is None)
         if offsets is None and not has_identity:
             require_items(reduction.name, x, axes)

@@ -6,12 +6,20 @@ from typing import Any, NamedTuple
 
 from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator
-from warpfold._arguments import MAX_RANK, axis_index, axis_or_dim, check_output, deliver
+from warpfold._arguments import (
+    MAX_RANK,
+    axis_index,
+    axis_or_dim,
+    check_output,
+    deliver,
+    read_offsets,
+)
 from warpfold._core import DType
 from warpfold._operation import Gradients, Operation, Outline, Record, Results, Tangents, apply
 from warpfold._ops._exp import exp
 from warpfold._ops._row_steps import cast_like, row_sums, widened
 from warpfold._ops._rows import outline_of, read_rows
+from warpfold._ops._segment_softmax import SEGMENT_SOFTMAX, SegmentArguments
 
 
 class BackwardArguments(NamedTuple):
@@ -62,6 +70,14 @@ class Softmax(Operation[Arguments]):
         self._is_log = function == "log_softmax"
         self.backward = SoftmaxBackward(f"{function}_backward", self._is_log)
 
+    def along(self, adapter: Adapter, given: Arguments, offsets: Any, out: Array = None) -> Array:
+        if offsets is None:
+            return self.call(adapter, given, out)
+        x, dtype, axis = given.x, self.outlines(adapter, given)[0].dtype, given.axis
+        offsets = read_offsets(adapter, offsets, x, x.shape[axis])
+        given_segments = SegmentArguments(x, dtype, axis, offsets, self._is_log)
+        return SEGMENT_SOFTMAX.call(adapter, given_segments, out)
+
     def outlines(self, adapter: Adapter, given: Arguments) -> tuple[Outline]:
         dtype = adapter.dtype_of(given.x, "x") if given.dtype is None else given.dtype
         return (Outline(given.x.shape, dtype),)
@@ -94,7 +110,9 @@ class Softmax(Operation[Arguments]):
         return (cast_like(adapter, of_x - row_sums(adapter, shares * of_x, axis), result),)
 
 
-def read_and_run(softmax: Softmax, x: Array, axis: Any, dim: Any, dtype: Any, out: Array) -> Array:
+def read_and_run(
+    softmax: Softmax, x: Array, axis: Any, dim: Any, dtype: Any, offsets: Any, out: Array
+) -> Array:
     if dim is not None:
         axis = axis_or_dim(axis, dim, default=-1)
     adapter, x, item = read_rows(x, is_autocast=False)
@@ -111,7 +129,9 @@ def read_and_run(softmax: Softmax, x: Array, axis: Any, dim: Any, dtype: Any, ou
     if out is not None:
         check_output(adapter, out, x.shape, item if dtype is None else dtype, x)
     if x.ndim <= MAX_RANK:
-        return softmax.call(adapter, Arguments(x, dtype, axis), out)
+        return softmax.along(adapter, Arguments(x, dtype, axis), offsets, out)
     before, (length, *after) = x.shape[:axis], x.shape[axis:]
     flat = adapter.reshape(x, (math.prod(before), length, math.prod(after)))
-    return deliver(adapter, softmax.call(adapter, Arguments(flat, dtype, 1)), x.shape, out)
+    return deliver(
+        adapter, softmax.along(adapter, Arguments(flat, dtype, 1), offsets), x.shape, out
+    )

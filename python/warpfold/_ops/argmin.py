@@ -3,6 +3,7 @@
 from warpfold._adapters import Array
 from warpfold._arguments import axis_or_dim, keeps_axes
 from warpfold._core import Operator
+from warpfold._ops._by_index import Bins
 from warpfold._ops._reductions import Reduction, read_and_locate
 from warpfold._short_cuts import with_short_cuts
 
@@ -16,6 +17,9 @@ def argmin(
     *,
     keepdims: bool = False,
     offsets: Array = None,
+    index: Array = None,
+    bins: int | None = None,
+    order: Array = None,
     out: Array = None,
     dim: int | None = None,
     keepdim: bool | None = None,
@@ -26,4 +30,4 @@ def argmin(
     array([ 1, -1,  3])
     """
     axis, keepdims = axis_or_dim(axis, dim), keeps_axes(keepdims, keepdim)
-    return read_and_locate(ARGMIN, x, axis, keepdims, offsets, out)
+    return read_and_locate(ARGMIN, x, axis, keepdims, Bins(index, bins, order, offsets), out)

@@ -11,11 +11,17 @@ LOG_SOFTMAX = Softmax("log_softmax")
 
 @with_short_cuts
 def log_softmax(
-    x: Array, axis: int = -1, dtype: Any = None, *, out: Array = None, dim: int | None = None
+    x: Array,
+    axis: int = -1,
+    dtype: Any = None,
+    offsets: Array = None,
+    *,
+    out: Array = None,
+    dim: int | None = None,
 ) -> Array:
     """`x - logsumexp(x)`. The arguments are those of `softmax`.
 
     >>> wf.log_softmax([0.0, -1000.0])
     array([    0., -1000.])
     """
-    return read_and_run(LOG_SOFTMAX, x, axis, dim, dtype, out)
+    return read_and_run(LOG_SOFTMAX, x, axis, dim, dtype, offsets, out)

@@ -18,6 +18,7 @@ from warpfold._arguments import (
 )
 from warpfold._core import DType
 from warpfold._operation import Gradients, Operation, Outline, Record, Results, Tangents, apply
+from warpfold._ops._by_index import Bins, reduce_bins
 from warpfold._ops._reductions import reduced_axes, reduced_shape
 from warpfold._ops._rows import real_dtype
 from warpfold._ops._spans import along_one_axis, joined_shape, spanned
@@ -35,21 +36,29 @@ class Statistic(Operation[Any]):
     def run(self, adapter: Adapter, given: Any, out: Array) -> Array:
         x, axis, dtype, *scalars, span = given
         real_dtype(adapter, x, "x")
-        if dtype not in _dtypes.REALS:
-            raise TypeError(f"dtype is {dtype.name}, which {self.name} cannot give")
+        self.check_result(dtype)
         (out,) = self.allocate(adapter, given) if out is None else (out,)
         named = dict(zip(given._fields[3:-1], scalars, strict=True))
         apply(adapter, self.name, axis, span, x=x, out=out, **named)
         return adapter.finish(out)
 
-    def of_axes(
-        self, x: Array, axis: Axes, keepdims: bool, dtype: Any, out: Array, *scalars: float
-    ) -> Array:
+    def check_result(self, dtype: DType) -> None:
+        if dtype not in _dtypes.REALS:
+            raise TypeError(f"dtype is {dtype.name}, which {self.name} cannot give")
+
+    def read(self, x: Array, dtype: Any) -> tuple[Adapter, Array, DType]:
         adapter = adapter_of(x)
         x = adapter.adopt(x, "x")
         result_dtype = real_dtype(adapter, x, "x")
         if dtype is not None:
             result_dtype = adapter.narrowed(adapter.read_dtype(dtype, "dtype"))
+        self.check_result(result_dtype)
+        return adapter, x, result_dtype
+
+    def of_axes(
+        self, x: Array, axis: Axes, keepdims: bool, dtype: Any, out: Array, *scalars: float
+    ) -> Array:
+        adapter, x, result_dtype = self.read(x, dtype)
         axes = reduced_axes(axis, x.ndim, takes_several=True)
         shape = reduced_shape(x.shape, axes, keepdims)
         if out is not None:
@@ -99,6 +108,10 @@ def mean(
     *,
     keepdims: bool = False,
     dtype: Any = None,
+    offsets: Array = None,
+    index: Array = None,
+    bins: int | None = None,
+    order: Array = None,
     out: Array = None,
     dim: Axes = None,
     keepdim: bool | None = None,
@@ -110,4 +123,9 @@ def mean(
     >>> wf.mean([[1, 2], [3, 5]], axis=1)
     array([1.5, 4. ])
     """
-    return MEAN.of_axes(x, axis_or_dim(axis, dim), keeps_axes(keepdims, keepdim), dtype, out)
+    axis, keepdims = axis_or_dim(axis, dim), keeps_axes(keepdims, keepdim)
+    by = Bins(index, bins, order, offsets)
+    if offsets is None and not by.gather():
+        return MEAN.of_axes(x, axis, keepdims, dtype, out)
+    adapter, x, dtype = MEAN.read(x, dtype)
+    return reduce_bins(adapter, "mean", x, reduced_axes(axis, x.ndim, False), dtype, None, by, out)

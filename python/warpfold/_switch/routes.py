@@ -17,6 +17,7 @@ from torch._subclasses.functional_tensor import FunctionalTensor
 import warpfold as wf
 from warpfold._adapters.pytorch.norms import layer_norm, rms_norm
 from warpfold._adapters.pytorch.tensors import PLAIN
+from warpfold._switch import scatter
 
 Route = Callable[..., Any]
 
@@ -30,6 +31,7 @@ _SHORT = (torch.float16, torch.bfloat16)
 _REAL = (*_SHORT, torch.float32, torch.float64)
 _INEXACT = (*_REAL, torch.complex64, torch.complex128)
 _INTEGER = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+_INDEX = (torch.int32, torch.int64)
 _ORDERED = (*_REAL, *_INTEGER, torch.bool)
 _NUMBER = (*_INEXACT, *_INTEGER, torch.bool)
 _CLASSES = (*PLAIN, FakeTensor, FunctionalTensor)
@@ -270,3 +272,93 @@ def _rms_norm(
     if not _fits_norm(x, shape, eps, weight):
         return _BAD_INPUT
     return rms_norm(x, tuple(shape), weight, eps, 0.0)
+
+
+def _by_index(route: Route) -> Route:
+    """On the CPU an index that is out of range is found at once, and PyTorch then names it."""
+
+    @wraps(route)
+    def checked(x: Tensor, *arguments: Any, **options: Any) -> Any:
+        try:
+            return route(x, *arguments, **options)
+        except ValueError:
+            if x.is_cpu:
+                return _BAD_INPUT
+            raise
+
+    return checked
+
+
+def _fits_bins(shape: Sequence[int], dim: int, index: Tensor, source: Tensor) -> bool:
+    if not -len(shape) <= dim < len(shape) or index.ndim != 1 or index.dtype not in _INDEX:
+        return False
+    wanted = list(shape)
+    wanted[dim] = index.shape[0]
+    return list(source.shape) == wanted and max(index.shape[0], shape[dim]) < 1 << 31
+
+
+def _index_add(
+    in_place: bool, x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Any = 1
+) -> Any:
+    if index.ndim == 0 or not isinstance(alpha, (int, float)) or not math.isfinite(alpha):
+        return "its index has no axis, or alpha is no finite real"
+    if source.dtype != x.dtype or not _fits_bins(x.shape, dim, index, source):
+        return _BAD_INPUT
+    if in_place and torch._C._is_alias_of(x, source):
+        return "its source may overlap its result"
+    return scatter.index_add(x, dim, index, source, alpha, in_place)
+
+
+def _scatter_add(in_place: bool, x: Tensor, dim: int, index: Tensor, source: Tensor) -> Any:
+    if not _has_axis(x, dim) or index.ndim != x.ndim or index.numel() == 0:
+        return "its index has no items, or its arguments are wrong"
+    vector = scatter.index_along(index, dim % x.ndim)
+    if (
+        vector is None
+        or index.shape != source.shape
+        or not _fits_bins(x.shape, dim, vector, source)
+    ):
+        return "its index is not one vector, broadcast over the other axes"
+    return _index_add(in_place, x, dim, vector, source)
+
+
+for _name, _adding in (("index_add", _index_add), ("scatter_add", _scatter_add)):
+    _route(_name, dtypes=_INEXACT)(_by_index(partial(_adding, False)))
+    _route(f"{_name}_", dtypes=_INEXACT)(_by_index(partial(_adding, True)))
+
+
+@_route("bincount", dtypes=_INTEGER)
+@_by_index
+def _bincount(index: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Any:
+    if weights is None or weights.dtype not in _REAL or weights.requires_grad:
+        return "it has no real weights, or they need a gradient"
+    if type(index) not in PLAIN or torch._C._are_functorch_transforms_active():
+        return "it is being traced, and its size depends on its items"
+    least, greatest = torch.stack(index.aminmax()).tolist()
+    bins = max(greatest + 1, minlength)
+    if index.ndim != 1 or weights.shape != index.shape or min(least, minlength) < 0:
+        return _BAD_INPUT
+    if max(bins, index.shape[0]) >= 1 << 31:
+        return "it has 2^31 bins or items"
+    dtype = torch.float32 if weights.dtype is torch.float32 else torch.float64
+    return wf.sum(weights, dtype=dtype, index=index, bins=bins)
+
+
+@_route("index_select_backward", dtypes=_INEXACT)
+@_by_index
+def _index_select_backward(gradient: Tensor, shape: Sequence[int], dim: int, index: Tensor) -> Any:
+    if not _fits_bins(shape, dim, index, gradient):
+        return "its index has no axis, or its arguments are wrong"
+    return scatter.sums_of(gradient, dim, index, shape[dim])
+
+
+@_route("embedding_dense_backward", dtypes=_REAL)
+@_by_index
+def _embedding_backward(
+    gradient: Tensor, index: Tensor, rows: int, padding: int, takes_mean: bool
+) -> Any:
+    if index.dtype not in _INDEX or gradient.shape[:-1] != index.shape:
+        return _BAD_INPUT
+    if max(rows, index.numel()) >= 1 << 31:
+        return "it has 2^31 bins or items"
+    return scatter.embedding_gradient(gradient, index, rows, padding, takes_mean)

@@ -70,6 +70,16 @@ inline status give_axes(formula_call& call, const axes& along) {
 
 struct segmented_axis : axis {};
 
+/// index.hpp has the run_form of these.
+template <class Option>
+struct gathered_axis : axis {
+  Option by{};
+};
+template <class Along>
+inline constexpr bool is_gathered_axis = false;
+template <class Option>
+inline constexpr bool is_gathered_axis<gathered_axis<Option>> = true;
+
 /// Until it runs, a call keeps its axes as they were written, since their type chooses the kernels.
 template <class Along>
 struct line_call : formula_call {
@@ -116,11 +126,17 @@ auto begin_line_call(const Along& along, const Rest&... rest) {
                     0,
                 "warpfold: along an axis, segments are given by offsets only");
   constexpr bool has_segments = count_of<option_name::segments, Rest...> != 0;
-  line_call<stl::conditional_t<has_segments && stl::is_same_v<Along, axis>, segmented_axis, Along>>
-      call{formula_call(Formula::declared), {along}};
+  using option = decltype(detail::pick<option_name::segments>(rest...));
+  using segmented = stl::conditional_t<gathers<option>, gathered_axis<option>, segmented_axis>;
+  line_call<stl::conditional_t<has_segments && stl::is_same_v<Along, axis>, segmented, Along>> call{
+      formula_call(Formula::declared), {along}};
   call.is_reverse = count_of<option_name::reverse, Rest...> != 0;
   call.chosen = pick_policy(rest...);
-  if constexpr (has_segments) {
+  if constexpr (gathers<option>) {
+    static_assert(count_of<option_name::reverse, Rest...> == 0,
+                  "warpfold: a reduction by index does not take that option");
+    call.along.by = detail::pick<option_name::segments>(rest...);
+  } else if constexpr (has_segments) {
     const auto segments = detail::pick<option_name::segments>(rest...);
     static_assert(gives_offsets<stl::remove_const_t<decltype(segments)>>,
                   "warpfold: along an axis, segments are given by offsets only");
@@ -152,7 +168,22 @@ auto give_init([[maybe_unused]] formula_call& call, [[maybe_unused]] const Init&
   return start{make_init<typename Formula::math>(none{})};
 }
 
-template <class Form, class Backend, class Along>
+template <class Form, class Backend>
+status fold_on_cpu([[maybe_unused]] Backend& on, [[maybe_unused]] const formula_call& call,
+                   [[maybe_unused]] const line_fold<typename Form::formula>& fold) {
+  if constexpr (hw::device_pass) {
+    return {};  // that pass would refuse a host-only operator
+  } else {
+    constexpr bool scans = Form::kind != line_kind::reduce;
+    const line_set lines = lines_of(call);
+    return on_cpu::fold_lines<scans>(driver<Backend>::team(on), lines, Form::kind,
+                                     on_cpu::access_for<Form>(lines, fold.formula), fold.init,
+                                     fold.op);
+  }
+}
+
+template <class Form, class Backend, class Along,
+          stl::enable_if_t<!is_gathered_axis<Along>, int> = 0>
 status run_form(Backend& on, line_call<Along>& call,
                 [[maybe_unused]] const line_fold<typename Form::formula>& fold,
                 [[maybe_unused]] call_class calls) {
@@ -175,14 +206,9 @@ status run_form(Backend& on, line_call<Along>& call,
                                                           : joined_scans;
     constexpr bool fits_threads = direct_sizes(Form::sizes, thread_work::single_part).exists();
     return launch_lines<(fits_threads ? kind : 0)>(on, call, fold, calls, launch);
-  } else if constexpr (hw::device_pass) {
-    return {};  // that pass would refuse a host-only operator
   } else {
-    const line_set lines = lines_of(call);
-    if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(lines.offsets, false));
-    return on_cpu::fold_lines < Form::kind !=
-           line_kind::reduce > (driver<Backend>::team(on), lines, Form::kind,
-                                on_cpu::access_for<Form>(lines, fold.formula), fold.init, fold.op);
+    if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(offsets_of(call), false));
+    return fold_on_cpu<Form>(on, call, fold);
   }
 }
 

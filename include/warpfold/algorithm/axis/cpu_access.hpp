@@ -17,6 +17,7 @@ struct line_access {
   bool lifts_accumulators;  ///< whether its lift is the Math's, of items that need no conversion
   bool items_are_values;    ///< and that lift does nothing
   bool sees_sequences;      ///< where they start or end, which keeps segments from sharing a patch
+  bool may_see_index;
   item_format formats[max_operands];
 };
 
@@ -82,7 +83,11 @@ void for_each_place(const void* given, const staged_patch& patch, const value_gr
   const auto each = [formula = *static_cast<const typename Form::formula*>(given), &patch, shape,
                      visit](int row, typed_grid<math> own_values) {
     const staged_patch own = patch;
-    const int64_t first_index = own.set->index_of(own.first + (own.is_across ? row : 0));
+    int64_t first_index = own.set->index_of(own.first + (own.is_across ? row : 0));
+    // A patch of totals counts segments, of which there may be more than positions.
+    if (own.set->order.is_given() && first_index < own.set->length) {
+      first_index = own.set->order[uint32_t(first_index)];
+    }
     const int64_t step = own.is_across ? 0 : own.set->offsets.is_reverse ? -1 : 1;
     for_each_column<math>(shape.columns, [&](int64_t column) {
       visit(formula, place_in_patch<Form>{own, row, column, first_index, step}, own_values);
@@ -163,6 +168,7 @@ line_access access_for(const line_set& set, const typename Form::formula& given)
                               stl::is_same_v<item, typename Form::math::accumulator>;
   access.items_are_values = access.lifts_accumulators && stl::is_same_v<item, typename Form::value>;
   access.sees_sequences = !ignores_sequences<formula>;
+  access.may_see_index = !only_lifts_input<formula>;
   return access;
 }
 

@@ -42,6 +42,15 @@ void copy_sides(const char* from, char* to, copied_side inner, copied_side outer
   }
 }
 
+inline auto copier_of(int64_t bytes) {
+  return bytes == 1    ? copy_sides<1>
+         : bytes == 2  ? copy_sides<2>
+         : bytes == 4  ? copy_sides<4>
+         : bytes == 8  ? copy_sides<8>
+         : bytes == 16 ? copy_sides<16>
+                       : copy_sides<0>;
+}
+
 /// Copies items of any size between any strides.
 inline void copy_items(const char* from, char* to, array<copied_side, 3> sides, int bytes) {
   // The inner loop should be long, and then should stay in few cache lines, above all as it reads.
@@ -56,12 +65,7 @@ inline void copy_items(const char* from, char* to, array<copied_side, 3> sides, 
     size *= sides[0].count;
     sides = {{sides[1], sides[2], {1, 0, 0}}};
   }
-  const auto copy = size == 1    ? copy_sides<1>
-                    : size == 2  ? copy_sides<2>
-                    : size == 4  ? copy_sides<4>
-                    : size == 8  ? copy_sides<8>
-                    : size == 16 ? copy_sides<16>
-                                 : copy_sides<0>;
+  const auto copy = copier_of(size);
   for (int64_t i = 0; i < sides[2].count; ++i) {
     copy(from + i * sides[2].from, to + i * sides[2].to, sides[0], sides[1], size_t(size));
   }
@@ -172,6 +176,8 @@ class patch_stager {
 
   bool has_jumps(int k) const { return patch.set->joined.count != 0 && is_in(per_item_, k); }
 
+  bool is_gathered(int k) const { return patch.set->order.is_given() && is_in(per_item_, k); }
+
   char* address(int k, int64_t position) const {
     int64_t offset = position * patch.set->arrays[k].along;
     if (has_jumps(k)) offset += patch.set->joined.jumped(k, position);
@@ -180,6 +186,7 @@ class patch_stager {
 
   /// Whether the array's own memory has such rows.
   bool find_in_place(int k, const window& part, item_rows& rows) const {
+    if (is_gathered(k)) return false;
     if (has_jumps(k) && patch.set->joined.until_jump(part.first) < part.positions) return false;
     const item_format& format = formats_[k];
     int64_t step = patch.set->arrays[k].along;
@@ -190,8 +197,21 @@ class patch_stager {
            (format.convert != nullptr || (offsets & uintptr_t(format.alignment - 1)) == 0);
   }
 
+  void gather(int k, const window& part, const item_rows& rows) const {
+    int64_t bytes = formats_[k].stored_bytes;
+    const int64_t step = part.is_across ? rows.pitch : bytes;
+    copied_side lines{patch.lines, places[k].across, part.is_across ? bytes : rows.pitch};
+    if (lines.from == bytes && lines.to == bytes) bytes *= std::exchange(lines.count, 1);
+    const auto copy = copier_of(bytes);
+    for (int i = 0; i < part.positions; ++i) {
+      copy(address(k, patch.set->order[uint32_t(part.first + i)]), rows.at + i * step, lines,
+           {1, 0, 0}, size_t(bytes));
+    }
+  }
+
   /// Between the array and rows of its items as they are stored.
   void transfer(int k, const window& part, const item_rows& rows, bool is_read) const {
+    if (is_gathered(k)) return gather(k, part, rows);
     const int bytes = formats_[k].stored_bytes;
     const int64_t along = patch.set->arrays[k].along;
     const int64_t step = part.is_across ? rows.pitch : bytes;

@@ -23,7 +23,8 @@ class line_tasks {
         total_values(
             greater(2 * patch_values, 160)),  // a total and a prefix for each bit, at least
         set_(set) {
-    choose_patch(math, scans);
+    // A formula can see the index of a gathered item only if the rows of a patch are positions.
+    choose_patch(math, scans, set.order.is_given() && access.may_see_index);
     bundles = count_lines(set) / set.extents[side_] * bundles_on_side();
 
     const double tiles = double(count_lines(set)) * double(set.length + set.offsets.segments) *
@@ -102,7 +103,7 @@ class line_tasks {
     return math.of_values.total_rows == nullptr && length <= 64;
   }
 
-  void choose_patch(const grid_math& math, bool scans) {
+  void choose_patch(const grid_math& math, bool scans, bool must_be_across) {
     const auto usual_length = greater<int64_t>(set_.length / set_.offsets.segments, 1);
     choose_side(greater<int64_t>(set_.length, 1));
     const int64_t lines = set_.extents[side_];
@@ -115,6 +116,7 @@ class line_tasks {
     is_across = is_too_short_along(math, scans, usual_length)
                     ? lines >= vector_lines
                     : reads_across && lines >= least_lines;
+    is_across = is_across || must_be_across;
 
     // An array that is transposed on its way needs whole cache lines on both sides.
     int least_positions = patch_values;

@@ -84,9 +84,13 @@ inline status check_lines(formula_call& call) {
 
 /// Those of 32 bits count as unsigned, so a negative one is past the length.
 inline offset_list offsets_of(const formula_call& call) {
-  return {call.offsets.data, call.segments(), call.length(),
+  return {call.offsets.data, call.segments(), call.positions(),
           call.offsets.item_bytes == 4 ? offset_format::uint32 : offset_format::int64,
           call.is_reverse};
+}
+
+inline gather_order order_of(const formula_call& call) {
+  return {{call.order.data, int(call.order.item_bytes)}, uint32_t(call.length() - 1)};
 }
 
 /// Sets which way each array per item steps along a line, and where it jumps.
@@ -119,6 +123,8 @@ inline line_set lines_of(const formula_call& call) {
   line_set lines{};
   describe_line(call, lines);
   lines.offsets = offsets_of(call);
+  lines.order = order_of(call);
+  lines.length = call.positions();
   lines.further_inits = call.further_inits;
   if (call.is_reverse || call.outer_axes != 0) lay_out_positions(call, lines);
 
@@ -151,6 +157,19 @@ inline int64_t count_lines(const line_set& lines) {
     count *= lines.extents[dimension];
   }
   return count;
+}
+
+/// Whether that many neighbouring lines of array k are always one aligned access.
+inline bool can_pack(const formula_call& call, const line_set& lines, int k, int bundle_lines) {
+  const line_array& array = lines.arrays[k];
+  const auto bytes = int64_t(call.arrays[k].item_bytes);
+  int64_t steps = int64_t(array.origin) | array.along;
+  for (int dimension = 1; dimension < lines.dimensions; ++dimension) {
+    steps |= array.across[dimension];
+  }
+  for (int axis = 0; axis < lines.joined.count; ++axis) steps |= lines.joined.jumps[k][axis];
+  const int64_t word = bytes * bundle_lines | hw::chunk_bytes;
+  return array.is_given() && array.across[0] == bytes && steps % (word & -word) == 0;
 }
 
 /// Whether neighbouring lines lie closer together in memory than neighbouring positions.

@@ -7,6 +7,7 @@
 
 #include <warpfold/algorithm/axis/joined.hpp>
 #include <warpfold/order/tree.hpp>
+#include <warpfold/tile/integer_list.hpp>
 #include <warpfold/tile/offset_check.hpp>
 #include <warpfold/tile/operands.hpp>
 #include <warpfold/tile/tiling.hpp>
@@ -29,6 +30,7 @@ struct line_set : line_operands<line_array> {
   offset_list offsets;
   init_rows further_inits;
   joined_axes joined;
+  gather_order order;  ///< if it is given, it says where on the axis each position lies
 
   template <int... K>
   WF_INLINE bool has_any(operand_list<K...> /*which*/) const {

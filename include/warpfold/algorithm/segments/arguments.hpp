@@ -104,7 +104,7 @@ status call_by_marks(Backend& on, const Job& job, const Option& given, const seg
 }
 
 template <class Option>
-struct segment_calls<Option, stl::enable_if_t<is_given<Option>>> {
+struct segment_calls<Option, stl::enable_if_t<is_given<Option> && !gathers<Option>>> {
   template <bool Inclusive, class Backend, class Sequence, class Out, class... Rest>
   static status scan(Backend& on, const Sequence& items, const Out& out, const Rest&... rest) {
     static_assert(count_of<option_name::total, Rest...> == 0,

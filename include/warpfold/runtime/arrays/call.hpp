@@ -25,6 +25,10 @@ struct formula_call {
   line_kind kind = line_kind::inclusive;
   strided offsets;                 ///< one more than the segments
   bool offsets_must_span = false;  ///< from 0 to the length
+  /// In a reduction by offsets, where on the axis each of their positions lies. If there are `bins`
+  /// it has each item's bin instead, and the order and the offsets are yet to be found.
+  strided order;
+  int64_t bins = -1;
   bool is_reverse = false;
   bool has_start = true;  ///< whether an empty sequence has a result: an init, or an identity
   init_rows further_inits{};
@@ -44,7 +48,12 @@ struct formula_call {
     }
     return items;
   }
-  int64_t segments() const { return offsets.is_given() ? add(offsets.extents[0], int64_t{-1}) : 1; }
+  bool has_segments() const { return offsets.is_given() || bins >= 0; }
+  int64_t segments() const {
+    return offsets.is_given() ? add(offsets.extents[0], int64_t{-1}) : bins >= 0 ? bins : 1;
+  }
+  /// How many the segments have between them.
+  int64_t positions() const { return order.is_given() ? order.extents[0] : length(); }
 
   per scope_of(int k) const {
     const operand& it = declared->arrays[k];
@@ -58,7 +67,7 @@ inline status fit_to_lines(strided& array, const formula_call& call, bool is_wri
   fitted.rank = fitted.stride_count = call.input().rank;
   const bool is_shared = !is_written && array.rank == 0;
   const int axes = 1 + hw::set_bits(call.outer_axes);
-  const bool lacks_axis = !call.offsets.is_given() && array.rank == fitted.rank - axes;
+  const bool lacks_axis = !call.has_segments() && array.rank == fitted.rank - axes;
   bool fits = lacks_axis || array.rank == fitted.rank;
   for (int to = 0, from = 0; to < fitted.rank; ++to) {
     fitted.extents[to] = call.runs_over(to) ? call.segments() : call.input().extents[to];
@@ -70,9 +79,9 @@ inline status fit_to_lines(strided& array, const formula_call& call, bool is_wri
   if (!fits && !is_shared) {
     return failure(errc::invalid_argument, "%s has shape %s, but needs shape %s%s", array.name,
                    shape_text(array).c_str(), shape_text(fitted).c_str(),
-                   call.offsets.is_given() ? ", with the segments along the axis"
-                   : axes > 1              ? ", or that without the axes"
-                                           : ", or that without the axis");
+                   call.has_segments() ? ", with the segments along the axis"
+                   : axes > 1          ? ", or that without the axes"
+                                       : ", or that without the axis");
   }
   array = fitted;
   return {};
@@ -113,6 +122,7 @@ inline status check_shapes(formula_call& call) {
     return failure(wrong, "the number of segments is negative: %" PRId64, call.segments());
   }
   WF_DETAIL_TRY(check_view(call.offsets));
+  WF_DETAIL_TRY(check_view(call.order));
   for (int k = main_output; k < max_operands; ++k) {
     strided& array = call.arrays[k];
     const operand& declared = call.declared->arrays[k];
@@ -141,6 +151,7 @@ inline status check_overlaps(const formula_call& call) {
                      written.name);
     }
     WF_DETAIL_TRY(check_views_apart(written, call.offsets));
+    WF_DETAIL_TRY(check_views_apart(written, call.order));
     for (int j = 0; j < count; ++j) {
       const operand& other = call.declared->arrays[j];
       if (!call.arrays[j].is_given() || (other.is_written && j >= k)) continue;
@@ -170,8 +181,10 @@ inline status check_call(formula_call& call) {
 template <class Backend>
 status check_reachable(Backend& on, const formula_call& call) {
   WF_DETAIL_TRY(driver<Backend>::open(on));
-  for (int k = 0; k <= max_operands; ++k) {
-    const strided& array = k < max_operands ? call.arrays[k] : call.offsets;
+  for (int k = 0; k < max_operands + 2; ++k) {
+    const strided& array = k < max_operands    ? call.arrays[k]
+                           : k == max_operands ? call.offsets
+                                               : call.order;
     if (!array.is_given() || array.is_empty()) continue;
     WF_DETAIL_TRY(driver<Backend>::check_reachable(on, array.data, array.name));
   }

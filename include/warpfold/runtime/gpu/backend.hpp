@@ -184,6 +184,10 @@ struct driver<gpu_backend> {
     return on.get_scratch(for_workspace, bytes, at);
   }
 
+  static status buckets(gpu_backend& on, size_t bytes, void*& at) {
+    return on.get_scratch(for_buckets, bytes, at);
+  }
+
   static status faults(gpu_backend& on, fault_sink& sink) {
     WF_DETAIL_TRY(on.faults_.open(sink.log));
     return gpu_faults::key_of(on.stream(), sink.stream);

@@ -12,7 +12,7 @@
 namespace warpfold::detail {
 
 /// Each use has memory of its own, since a kernel relies on what the last of its kind left there.
-enum scratch_use { for_board, for_grid, for_workspace, scratch_uses };
+enum scratch_use { for_board, for_grid, for_workspace, for_buckets, scratch_uses };
 
 /// The spare quarter keeps a slowly growing length from allocating at every call.
 constexpr size_t with_room_to_grow(size_t bytes) { return bytes + bytes / 4; }

@@ -131,7 +131,7 @@ class WF_VERSIONED device {
   friend struct detail::driver<device>;
 
   config settings_;
-  detail::simulator::scratch_memory scratch_, grid_scratch_, workspace_;
+  detail::simulator::scratch_memory scratch_, grid_scratch_, workspace_, buckets_;
   detail::fault_log faults_{};
 };
 
@@ -176,6 +176,12 @@ struct driver<sim::device> {
   static status workspace(sim::device& on, size_t bytes, void*& at) {
     WF_DETAIL_TRY(on.workspace_.reserve(bytes, hw::chunk_bytes, at));
     on.workspace_.poison(bytes);
+    return {};
+  }
+
+  static status buckets(sim::device& on, size_t bytes, void*& at) {
+    WF_DETAIL_TRY(on.buckets_.reserve(bytes, hw::chunk_bytes, at));
+    on.buckets_.poison(bytes);
     return {};
   }
 

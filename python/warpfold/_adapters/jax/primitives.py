@@ -67,7 +67,7 @@ def _foreign_call(*operands: Array, call: Call) -> Arrays:
 
 
 def _foreign_call_on_cpu(*operands: Array, call: Call) -> Arrays:
-    if "op" in dict(call.settings):
+    if dict(call.settings).get("op"):
         raise ValueError("x is on the CPU, and an operator written in C++ runs only on a GPU")
     return _foreign_call(*operands, call=call)
 

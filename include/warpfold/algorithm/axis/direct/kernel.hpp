@@ -186,25 +186,10 @@ struct direct_line_kernel {
     end = offsets.is_reverse ? length - lowest : highest;
   }
 
-  /// The segment that has this position, if any has. The probes of a round load together.
   WF_INLINE uint32_t segment_at(uint32_t position) const {
-    constexpr uint32_t ways = 8;
     const line_set& set = job.schedule.lines;
-    const int64_t index = set.index_of(position);
-    uint32_t found = 0;
-    WF_NO_UNROLL
-    for (auto count = uint32_t(set.offsets.segments); count > 1;) {
-      const uint32_t step = (count + ways - 1) / ways;
-      uint32_t skipped = 0;
-      WF_UNROLL
-      for (uint32_t way = 1; way < ways; ++way) {
-        const uint32_t probe = lesser(way * step, count - 1);
-        if (set.offset(found + probe) <= index) skipped = probe;
-      }
-      found += skipped;
-      count = lesser(step, count - skipped);
-    }
-    return found;
+    return detail::segment_at(set.index_of(position), uint32_t(set.offsets.segments),
+                              [&](uint32_t segment) { return set.offset(segment); });
   }
 
   /// A part before a tail is totalled first, and in a scan then read again.

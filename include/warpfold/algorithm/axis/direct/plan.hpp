@@ -224,17 +224,7 @@ class direct_planner {
     bundles_ = ceiling_of(width(), lines * interleaved) * interleaved;
   }
 
-  bool can_pack(int k) const {
-    const line_array& array = lines_.arrays[k];
-    const auto bytes = int64_t(call_.arrays[k].item_bytes);
-    int64_t steps = int64_t(array.origin) | array.along;
-    for (int dimension = 1; dimension < lines_.dimensions; ++dimension) {
-      steps |= array.across[dimension];
-    }
-    for (int axis = 0; axis < lines_.joined.count; ++axis) steps |= lines_.joined.jumps[k][axis];
-    const int64_t word = bytes * most_.bundle_lines | hw::chunk_bytes;
-    return array.is_given() && array.across[0] == bytes && steps % (word & -word) == 0;
-  }
+  bool can_pack(int k) const { return detail::can_pack(call_, lines_, k, most_.bundle_lines); }
 
   /// Whether each array per item has a whole bundle side by side, or the same item for all of it.
   bool packs() const {

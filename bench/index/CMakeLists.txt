@@ -1,0 +1,5 @@
+if(NOT WARPFOLD_BENCH_TYPES OR "i32" IN_LIST WARPFOLD_BENCH_TYPES)
+  add_bench_library(bench_index SOURCES cases.cu LINK bench_device warpfold::warpfold)
+  target_compile_options(bench_index PRIVATE --extended-lambda)
+  add_cub_libraries(bench_index SOURCES cub.cu LINK bench_index)
+endif()

@@ -1,0 +1,5 @@
+// What bucket and the check of an order need.
+#pragma once
+
+#include <kernels/items.hpp>
+#include <warpfold/algorithm/index/kernels.hpp>
