@@ -36,6 +36,14 @@ inline void prefetch_on_host(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
+/// g++ 12 may address a loop's arrays from a null base, then take the function for one that stores
+/// nothing, and drop the call of it. This first shows it a store.
+template <class Loops>
+void run_loops(Loops& loops) {
+  asm volatile("" ::: "memory");
+  loops();
+}
+
 #if defined(WF_DETAIL_CHOOSES_VECTORS) && defined(__x86_64__)
 
 inline bool has_wide_vectors() {
@@ -50,13 +58,13 @@ inline bool uses_wide_vectors = has_wide_vectors();
 /// inline function that the linker may share stays fit for every processor.
 template <class Loops>
 [[gnu::target("avx2,fma"), gnu::flatten]] void with_wide_vectors(Loops loops) {
-  loops();
+  run_loops(loops);
 }
 
 /// Calls `loops()`, which is compiled twice. So it should hold little but the loops.
 template <class Loops>
 void with_vectors(Loops loops) {
-  uses_wide_vectors ? with_wide_vectors(loops) : loops();
+  uses_wide_vectors ? with_wide_vectors(loops) : run_loops(loops);
 }
 
 /// The same for `loops(bytes)`, where that constant is the size of a vector.
@@ -76,7 +84,7 @@ inline const bool has_widest_vectors = has_wide_vectors() && __builtin_cpu_suppo
 template <class Loops>
 [[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,fma"), gnu::flatten]] void with_avx512(
     Loops loops) {
-  loops();
+  run_loops(loops);
 }
 
 /// with_vectors, and a third copy for AVX-512. It is for loops that are bound by their arithmetic.
@@ -101,7 +109,7 @@ inline bool uses_wide_vectors = false;
 
 template <class Loops>
 WF_DETAIL_VECTORIZE [[gnu::flatten]] void with_vectors(Loops loops) {
-  loops();
+  run_loops(loops);
 }
 
 template <class Loops>
