@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/axis.hpp>
+#include <warpfold/backward.hpp>
 #include <warpfold/formulas.hpp>
 #include <warpfold/group.hpp>
 #include <warpfold/index.hpp>

@@ -1,4 +1,5 @@
 set(on_every_backend
+  backward_test.cpp
   float_sums_test.cpp
   log_add_exp_test.cpp
   operands_test.cpp

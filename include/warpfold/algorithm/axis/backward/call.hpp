@@ -1,0 +1,100 @@
+// A backward call with its types taken away, and its checks.
+#pragma once
+
+#include <warpfold/algorithm/axis/backward/segment_finder.hpp>
+#include <warpfold/algorithm/axis/direct/plan.hpp>
+
+namespace warpfold::detail {
+
+/// Its arrays have the places of backward_operands. `is_reverse` is that of the forward call.
+struct backward_call : formula_call {
+  using formula_call::formula_call;
+
+  strided marks;  ///< a scan's flags or keys, or the bin of each item of a reduction
+  item_marks::meaning marks_are = item_marks::flags;
+  bool is_exclusive = false;
+
+  const strided& gradient() const { return arrays[backward_operands::gradient]; }
+  bool has_bins() const { return marks.is_given() && marks_are == item_marks::bins; }
+  bool has_segments() const { return offsets.is_given() || marks.is_given(); }
+
+  item_marks marks_to_read() const {
+    return {marks.address(), marks.byte_stride(0), int(marks.item_bytes), marks_are};
+  }
+  /// With no table. A call by bins has as many segments, but no offsets.
+  segment_finder finder() const {
+    offset_list list = offsets_of(*this);
+    if (has_bins()) list.segments = gradient().extents[axis];
+    return {list, nullptr, 0};
+  }
+};
+
+inline status check_marks(const backward_call& call) {
+  const strided& marks = call.marks;
+  if (marks.rank != 1 || marks.extents[0] != call.length()) {
+    return failure(errc::invalid_argument, "%s have shape %s, but the axis has %" PRId64 " items",
+                   marks.name, shape_text(marks).c_str(), call.length());
+  }
+  WF_DETAIL_TRY(check_view(marks));
+  return check_views_apart(call.output(), marks);
+}
+
+/// The shapes of a call by bins are those of one by as many segments.
+inline status check_lines_by_bins(backward_call& call) {
+  WF_DETAIL_TRY(check_view(call.input()));
+  WF_DETAIL_TRY(check_axis(call.input(), call.axis));
+  int32_t never_read = 0;
+  call.offsets = {"the bins", &never_read, 1, 1, 1, 1, {call.gradient().extents[call.axis] + 1}};
+  const status outcome = check_lines(call);
+  call.offsets = {};
+  return outcome;
+}
+
+/// All the checks that need no device.
+inline status check_backward(backward_call& call) {
+  call.offsets_must_span = true;  // or some items would get no gradient
+  WF_DETAIL_TRY(call.has_bins() ? check_lines_by_bins(call) : check_lines(call));
+  // An item reads the gradient of the next result.
+  if (call.is_exclusive) WF_DETAIL_TRY(check_views_apart(call.output(), call.gradient()));
+  if (call.segments() == 0 && !call.output().is_empty()) {
+    return failure(errc::invalid_argument,
+                   "there are no segments, but the axis has %" PRId64 " items", call.length());
+  }
+  return call.marks.is_given() ? check_marks(call) : status{};
+}
+
+inline status check_count(double count) {
+  if (count < 0x1p31) return {};
+  return invalid_argument("the input is more than one launch covers");
+}
+
+/// Rounded up, so that what follows in the workspace is aligned.
+inline size_t in_whole_chunks(int64_t bytes) {
+  return size_t(ceiling_of(bytes, hw::chunk_bytes) * hw::chunk_bytes);
+}
+
+/// `memory` is null in a call that is only rehearsed.
+inline void* past(void* memory, int64_t bytes) {
+  return hw::pointer_to<void, true>(reinterpret_cast<uintptr_t>(memory) + uintptr_t(bytes));
+}
+
+inline size_t table_bytes(const segment_finder& finder) {
+  return finder.offsets.at == nullptr ? 0 : in_whole_chunks(4 * finder.table_size());
+}
+
+/// Gives the finder a table in that memory, if it has offsets.
+template <class Backend>
+status launch_table(Backend& on, segment_finder& finder, void* memory) {
+  using kernel = segment_table_kernel;
+  if (finder.offsets.at == nullptr) return {};
+  WF_DETAIL_TRY(check_count(double(finder.offsets.segments)));
+  finder.table = static_cast<uint32_t*>(memory);
+  const int64_t blocks =
+      ceiling_of(greater(finder.table_size(), finder.offsets.segments / 4), kernel::max_threads);
+  offset_check check{{}, offset_check::share_of(finder.offsets.segments, blocks), true};
+  WF_DETAIL_TRY(driver<Backend>::faults(on, check.faults));
+  return driver<Backend>::launch(on, {unsigned(blocks), kernel::max_threads},
+                                 kernel{finder, check});
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,190 @@
+// The gradients of running products, log-sums and extremes.
+//
+// An item's gradient follows from a fold of the items before it, and one of the gradients after it.
+// So a sequence is gone through both ways. Beside its declaration, such a formula has
+//   accumulator
+//   of(scalar, is_reverse)          makes one
+//   there, back                     the Maths of the two folds. That of the way back gets the later
+//                                   block on the left, where its identity must change no result
+//   advance(reached, item)          steps forward, and returns what the step back will need
+//   retreat(behind, that, gradient) steps back, and returns the item's gradient
+//   padding()                       an item that may follow the last, with a gradient of 0
+#pragma once
+
+#include <warpfold/algorithm/axis/backward/reductions.hpp>
+#include <warpfold/op/segmented.hpp>
+
+namespace warpfold::detail {
+
+/// An item that sets a new extreme gets the gradients from its own up to the next such item's.
+template <class Acc>
+struct running_extreme_backward_formula : backward_operands {
+  using accumulator = Acc;
+  using key = typename ordered_key<Acc, true>::type;
+  using there = plain_math<operation::maximum, key>;
+  using back = segmented_math<plain_math<operation::sum, Acc>, uint32_t>;
+  static constexpr declaration declared{
+      "running_extreme_backward", {input, input_gradient, item_gradient}, {sign}};
+
+  Acc item_sign;
+  key wins_ties;  ///< 1 in reverse, since of equal items the lower index wins
+
+  static WF_INLINE running_extreme_backward_formula of(double item_sign, bool is_reverse) {
+    return {{}, Acc(item_sign), key{is_reverse}};
+  }
+  static WF_INLINE Acc padding() { return 0; }
+
+  WF_INLINE bool advance(key& best, Acc item) const {
+    // Adding 0 makes the two zeros equal, and the limit does so for all NaNs. Adding 1 lets even
+    // -inf beat the identity.
+    const key own = 1 + lesser<key>(ordered_key<Acc, true>::of(hw::fma(item, item_sign, Acc{0})),
+                                    ordered_key<Acc, true>::of(words::infinity<Acc>()) + 1);
+    const bool is_new = own + wins_ties > best;
+    best = greater(best, own);
+    return is_new;
+  }
+
+  static WF_INLINE Acc retreat(typename back::value& behind, bool is_new, Acc of_result) {
+    const Acc sum = hw::add(behind.folded, of_result);
+    behind = {is_new ? back::identity().folded : sum, behind.heads | uint32_t{is_new}};
+    return is_new ? sum : 0;
+  }
+};
+
+/// Item i gets the sum of gradient[j] * exp(item[i] - result[j]) over all j from i on. Every
+/// exponential is taken from the largest item so far, so no result's rounding can show.
+template <class Acc>
+struct running_log_sum_backward_formula : backward_operands {
+  using accumulator = Acc;
+  static constexpr declaration declared{"running_log_sum_backward",
+                                        {input, input_gradient, item_gradient}};
+
+  struct sum_beside_top {
+    Acc top, sum;
+  };
+
+  /// The sum of exp(item - top).
+  struct there {
+    using accumulator = Acc;
+    using value = sum_beside_top;
+    static constexpr bool is_plain = true;
+
+    static WF_INLINE value identity() { return {padding(), 0}; }
+    static WF_INLINE value combine(const value& left, const value& right) {
+      const bool rises = hw::is_less(left.top, right.top);
+      const value high = detail::choose(rises, right, left);
+      const value low = detail::choose(rises, left, right);
+      return {high.top, hw::fma(low.sum, ratio_of_exponentials(low.top, high.top), high.sum)};
+    }
+  };
+
+  /// The sum of gradient * exp(top - result), where `top` is that of the items before the block.
+  struct back {
+    using accumulator = Acc;
+    using value = sum_beside_top;
+    static constexpr bool is_plain = true;
+
+    static WF_INLINE value identity() { return {words::infinity<Acc>(), 0}; }
+    static WF_INLINE value combine(const value& later, const value& earlier) {
+      const Acc decay = ratio_of_exponentials(earlier.top, later.top);
+      return {earlier.top, hw::add(scaled_by(decay, later.sum), earlier.sum)};
+    }
+  };
+
+  struct step {
+    Acc top_before, sum;
+    Acc ratio;  ///< between the item and that top, and negative if the item is the larger
+  };
+
+  static WF_INLINE running_log_sum_backward_formula of(double /*scalar*/, bool /*is_reverse*/) {
+    return {};
+  }
+  static WF_INLINE Acc padding() { return identity_of<operation::maximum, Acc>(); }
+
+  static WF_INLINE step advance(sum_beside_top& reached, Acc item) {
+    const Acc top = reached.top;
+    const bool rises = hw::is_less(top, item);
+    const Acc ratio = ratio_of_exponentials(rises ? top : item, rises ? item : top);
+    reached = {rises ? item : top,
+               hw::fma(reached.sum, rises ? ratio : Acc{1}, rises ? Acc{1} : ratio)};
+    const Acc size = is_masked(item) ? 0 : hw::absolute(ratio);
+    return {top, reached.sum, words::or_sign_of(size, rises ? Acc{-1} : Acc{1})};
+  }
+
+  static WF_INLINE Acc retreat(sum_beside_top& behind, const step& taken, Acc of_result) {
+    const bool rises = words::has_sign(taken.ratio);
+    const Acc whole = hw::fma(of_result, hw::reciprocal(taken.sum), behind.sum);
+    const Acc part = scaled_by(hw::absolute(taken.ratio), whole);
+    behind = {taken.top_before, rises ? part : whole};
+    return rises ? whole : part;
+  }
+
+ private:
+  /// Nothing reaches a masked item, not even a NaN.
+  static WF_INLINE Acc scaled_by(Acc ratio, Acc sum) {
+    return words::is_zero(ratio) ? 0 : hw::multiply(ratio, sum);
+  }
+};
+
+/// Item i gets the product of the items before it, times t[i] = gradient[i] + item[i + 1] * t[i +
+/// 1]. Nothing is divided, so items may be 0. Complex items are conjugated, as in PyTorch.
+template <class T>
+struct running_product_backward_formula : backward_operands {
+  using accumulator = T;
+  using number = unbounded<T>;
+  static constexpr declaration declared{"running_product_backward",
+                                        {input, input_gradient, item_gradient}};
+
+  struct there {
+    using accumulator = T;
+    using value = number;
+    static constexpr bool is_plain = true;
+
+    static WF_INLINE value identity() { return number::one(); }
+    static WF_INLINE value combine(const value& left, const value& right) {
+      return left.times(right).normalized();
+    }
+  };
+
+  struct back {
+    using accumulator = T;
+    /// What comes back out of a block is `sum`, and `gate` times what comes into it.
+    struct value {
+      number gate, sum;
+    };
+    static constexpr bool is_plain = true;
+
+    static WF_INLINE value identity() { return {number::one(), blank<number>()}; }
+    static WF_INLINE value combine(const value& later, const value& earlier) {
+      const number sum = earlier.sum.plus(earlier.gate.times(later.sum));
+      return {there::combine(later.gate, earlier.gate),
+              detail::choose(later.sum.is_zero(), earlier.sum, sum)};
+    }
+  };
+
+  struct step {
+    number before;
+    T item;
+  };
+
+  static WF_INLINE running_product_backward_formula of(double /*scalar*/, bool /*is_reverse*/) {
+    return {};
+  }
+  static WF_INLINE T padding() { return detail::convert<T>(1); }
+
+  static WF_INLINE step advance(number& reached, const T& item) {
+    const step taken{reached, detail::conjugate(item)};
+    reached = reached.times(number::of(taken.item));
+    return taken;
+  }
+
+  /// Results that have no gradient pass none on, even through an infinite item.
+  static WF_INLINE T retreat(typename back::value& behind, const step& taken, const T& of_result) {
+    const number item = number::of(taken.item);
+    const number sum = number::of(of_result).plus(behind.sum);
+    behind = {behind.gate.times(item), detail::choose(sum.is_zero(), sum, sum.times(item))};
+    return detail::choose(sum.is_zero(), blank<T>(), taken.before.times(sum).rounded());
+  }
+};
+
+}  // namespace warpfold::detail

@@ -1,0 +1,250 @@
+// The kernel that spreads each sequence's gradient over its items, in the order of their memory.
+//
+// A thread takes a few turns along one dimension, which the planner picks so that they stay in one
+// sequence if they can. At each it has a pack of neighbouring items, or a single one.
+#pragma once
+
+#include <warpfold/algorithm/axis/backward/segment_finder.hpp>
+#include <warpfold/algorithm/axis/divisor.hpp>
+
+namespace warpfold::detail {
+
+/// Where an item is, or the step to another.
+struct spread_place {
+  int64_t bytes[backward_operands::arrays];
+  int64_t position;  ///< on the axis
+  int64_t walked;    ///< along the dimension of the turns
+
+  WF_INLINE spread_place after(int64_t count, const spread_place& step) const {
+    spread_place moved{{}, position + count * step.position, walked + count * step.walked};
+    WF_UNROLL
+    for (int k = 0; k < backward_operands::arrays; ++k) {
+      moved.bytes[k] = bytes[k] + count * step.bytes[k];
+    }
+    return moved;
+  }
+  WF_INLINE uintptr_t address(int k) const { return uintptr_t(bytes[k]); }
+  /// For a step.
+  WF_INLINE bool changes_line() const {
+    return (bytes[backward_operands::gradient] | bytes[backward_operands::summary]) != 0;
+  }
+};
+
+constexpr int spread_threads = 256;
+constexpr int turns_with_packs = 4;
+constexpr int turns_with_items = 8;
+
+WF_HOST_DEVICE constexpr int pack_items_for(size_t item_bytes, size_t out_bytes) {
+  return hw::chunk_bytes / int(greater(item_bytes, out_bytes));
+}
+
+struct spread_job {
+  /// One dimension is split round its turns.
+  static constexpr int max_dimensions = max_line_dimensions + 2;
+
+  uint32_t threads;
+  int dimensions;
+  divisor extents[max_dimensions];
+  spread_place origin, steps[max_dimensions], to_next_item, to_next_turn, to_next_segment;
+  int64_t walk_extent;
+  bool has_packed_input;
+  double scalar;
+  segment_finder finder;
+  item_marks bins;
+  int64_t first_segment, last_segment;  ///< the items of any others are left to another launch
+};
+
+template <class Form, bool HasPacks, bool HasSegments>
+struct spread_kernel {
+  using math = no_math;
+  static constexpr int max_threads = spread_threads;
+  static constexpr int resident_blocks = 4;
+
+  spread_job job;
+
+  WF_INLINE void operator()() const {
+    uint32_t number = hw::block_index().x * spread_threads + hw::thread_index().x;
+    if (number >= job.threads) return;
+    spread_place at = job.origin;
+    WF_NO_UNROLL
+    for (int dimension = 0; dimension < job.dimensions; ++dimension) {
+      at = at.after(job.extents[dimension].split(number), job.steps[dimension]);
+    }
+    const uint32_t turns = turns_from(at);
+    if (turns == 0) return;
+    if constexpr (HasPacks) {
+      take_packs(at, turns);
+    } else {
+      take_items(at, turns);
+    }
+  }
+
+ private:
+  using formula = typename Form::formula;
+  using acc = typename formula::accumulator;
+  using item = typename Form::item;
+  using out = typename Form::out;
+  using summary = typename formula::summary_type;
+  using prepared = decltype(formula::prepare(acc{}, summary{}, 0, 0));
+  static constexpr int turn_count = HasPacks ? turns_with_packs : turns_with_items;
+  /// The items that are worked on together.
+  static constexpr int batch = HasPacks ? pack_items_for(sizeof(item), sizeof(out)) : turn_count;
+  using items = array<hw::storage_of<item>, batch>;
+  using pack = hw::storage_of<items>;
+
+  /// What an item reads of its sequence.
+  struct sequence {
+    hw::storage_of<typename Form::gradient> gradient;
+    summary summed_up;
+    int64_t length;
+  };
+
+  /// The set of the turns that have work.
+  WF_INLINE uint32_t turns_from(const spread_place& at) const {
+    found_segment range{0, 0, job.finder.offsets.length};
+    if (HasSegments && job.last_segment - job.first_segment + 1 < job.finder.offsets.segments) {
+      range = {0, job.finder.offset(job.first_segment), job.finder.offset(job.last_segment + 1)};
+    }
+    uint32_t turns = 0;
+    WF_UNROLL
+    for (int turn = 0; turn < turn_count; ++turn) {
+      const spread_place here = at.after(turn, job.to_next_turn);
+      const bool has_work =
+          here.walked < job.walk_extent && (!HasSegments || range.has(here.position));
+      turns |= uint32_t{has_work} << turn;
+    }
+    return turns;
+  }
+
+  WF_INLINE void take_items(const spread_place& at, uint32_t turns) const {
+    const items x = load_items(at, job.to_next_turn, turns);
+    found_segment segment{};
+    array<prepared, batch> shared;
+    prepare(shared, at, job.to_next_turn, turns, segment);
+    WF_UNROLL
+    for (int turn = 0; turn < batch; ++turn) {
+      const spread_place here = at.after(turn, job.to_next_turn);
+      const out found = result(shared[turn], x[turn], here.position);
+      if (is_in(turns, turn)) detail::store_item<out>(here.address(formula::out), found);
+    }
+  }
+
+  WF_INLINE void take_packs(spread_place at, uint32_t turns) const {
+    array<pack, turn_count> packs;
+    WF_UNROLL
+    for (int turn = 0; turn < turn_count; ++turn) {
+      packs[turn] = is_in(turns, turn) ? load_pack(at.after(turn, job.to_next_turn)) : pack{};
+    }
+    found_segment segment{};
+    auto shared = blank<array<prepared, batch>>();
+    bool is_prepared = false;
+    WF_NO_UNROLL
+    for (; turns != 0; turns /= 2, at = at.after(1, job.to_next_turn)) {
+      if (turns % 2 != 0) {
+        const bool stays = !HasSegments || is_within(segment, at, job.to_next_item);
+        if (!is_prepared || !stays) {
+          const bool is_whole = prepare(shared, at, job.to_next_item, ~0U, segment);
+          is_prepared = is_whole && !job.to_next_turn.changes_line();
+        }
+        store_pack(at, shared, detail::bit_cast<items>(packs[0]));
+      }
+      // They move up, since registers cannot be indexed in a loop.
+      WF_UNROLL
+      for (int turn = 1; turn < turn_count; ++turn) packs[turn - 1] = packs[turn];
+    }
+  }
+
+  static WF_INLINE items load_items([[maybe_unused]] const spread_place& first,
+                                    [[maybe_unused]] const spread_place& step,
+                                    [[maybe_unused]] uint32_t wanted) {
+    items x{};
+    if constexpr (formula::reads_items) {
+      WF_UNROLL
+      for (int i = 0; i < batch; ++i) {
+        if (!is_in(wanted, i)) continue;
+        x[i] = load_item<item, hw::storage_of<item>>(first.after(i, step).address(formula::x));
+      }
+    }
+    return x;
+  }
+
+  WF_INLINE pack load_pack(const spread_place& at) const {
+    if (formula::reads_items && job.has_packed_input)
+      return load_item<pack>(at.address(formula::x));
+    return detail::bit_cast<pack>(load_items(at, job.to_next_item, ~0U));
+  }
+
+  WF_INLINE void store_pack(const spread_place& at, const array<prepared, batch>& shared,
+                            const items& x) const {
+    array<hw::storage_of<out>, batch> results;
+    WF_UNROLL
+    for (int i = 0; i < batch; ++i) {
+      const int64_t position = at.after(i, job.to_next_item).position;
+      results[i] = detail::bit_cast<hw::storage_of<out>>(result(shared[i], x[i], position));
+    }
+    detail::store_item<hw::storage_of<decltype(results)>>(at.address(formula::out), results);
+  }
+
+  static WF_INLINE out result(const prepared& shared, const hw::storage_of<item>& x,
+                              int64_t position) {
+    const acc own = detail::convert<acc>(detail::bit_cast<item>(x));
+    return detail::convert<out>(formula::result(shared, own, position));
+  }
+
+  static WF_INLINE bool is_within(const found_segment& segment, const spread_place& first,
+                                  const spread_place& step) {
+    return segment.has(first.position) && segment.has(first.after(batch - 1, step).position);
+  }
+
+  /// Returns whether the batch lies in one segment. All loads start before any is waited for.
+  WF_INLINE bool prepare(array<prepared, batch>& shared, const spread_place& first,
+                         const spread_place& step, uint32_t wanted, found_segment& segment) const {
+    auto sequences = blank<array<sequence, batch>>();
+    if (is_in(wanted, 0)) sequences[0] = read_sequence(first, segment);
+    const bool is_whole = !HasSegments || (is_in(wanted, 0) && is_within(segment, first, step));
+    if (is_whole && !step.changes_line()) {
+      const prepared same = prepared_from(sequences[0]);
+      WF_UNROLL
+      for (prepared& each : shared) each = same;
+      return true;
+    }
+    WF_UNROLL
+    for (int i = 1; i < batch; ++i) {
+      if (is_in(wanted, i)) sequences[i] = read_sequence(first.after(i, step), segment);
+    }
+    WF_UNROLL
+    for (int i = 0; i < batch; ++i) shared[i] = prepared_from(sequences[i]);
+    return is_whole;
+  }
+
+  WF_INLINE prepared prepared_from(const sequence& read) const {
+    const auto gradient = detail::bit_cast<typename Form::gradient>(read.gradient);
+    return formula::prepare(detail::convert<acc>(gradient), read.summed_up, double(read.length),
+                            job.scalar);
+  }
+
+  /// An item that is in no bin has a gradient of 0.
+  WF_INLINE sequence read_sequence(spread_place at, [[maybe_unused]] found_segment& segment) const {
+    auto read = blank<sequence>();
+    read.length = job.finder.offsets.length;
+    if constexpr (HasSegments) {
+      if (!segment.has(at.position)) segment = segment_at(at.position);
+      if (uint64_t(segment.number) >= uint64_t(job.finder.offsets.segments)) return read;
+      read.length = segment.end - segment.begin;
+      at = at.after(clamped(segment.number, job.first_segment, job.last_segment),
+                    job.to_next_segment);
+    }
+    read.gradient =
+        load_item<typename Form::gradient, decltype(read.gradient)>(at.address(formula::gradient));
+    if constexpr (is_given<summary>)
+      read.summed_up = load_item<summary>(at.address(formula::summary));
+    return read;
+  }
+
+  WF_INLINE found_segment segment_at(int64_t position) const {
+    if (job.bins.origin == 0) return job.finder.find(position);
+    return {int64_t(job.bins.at(position)), position, position + 1};
+  }
+};
+
+}  // namespace warpfold::detail

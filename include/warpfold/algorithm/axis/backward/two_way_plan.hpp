@@ -1,0 +1,150 @@
+// Plans a scan's backward call, and takes it through its passes on any backend.
+#pragma once
+
+#include <warpfold/algorithm/axis/backward/call.hpp>
+#include <warpfold/algorithm/axis/backward/two_way_kernel.hpp>
+
+namespace warpfold::detail {
+
+/// Of the values of the two ways.
+struct way_bytes {
+  int64_t there, back;
+};
+
+template <class Formula, bool HasMarks>
+constexpr way_bytes way_bytes_of() {
+  using run = two_way_run<Formula, HasMarks>;
+  return {sizeof(typename run::there::value), sizeof(typename run::back::value)};
+}
+
+class two_way_plan {
+ public:
+  /// A group has at most `most_runs`.
+  two_way_plan(const backward_call& call, way_bytes bytes, int most_runs) : bytes_(bytes) {
+    schedule_.lines = lines_of(call);
+    schedule_.is_exclusive = call.is_exclusive;
+    schedule_.marks = call.marks_to_read();
+    const line_set& lines = schedule_.lines;
+    lines_ = count_lines(lines);
+    abreast_ = lies_across(lines.arrays[main_output]) ? lines.extents[0] : 1;
+    choose_groups(int64_t(call.input().item_bytes), most_runs);
+    finder = call.finder();
+    finder.window_bits = group_bits(0);
+    while (windows(levels_) != 0) slots_ += windows(levels_++);
+  }
+
+  segment_finder finder;
+
+  status check() const {
+    return check_count(double(lines_) * double(windows(0) + finder.offsets.segments) +
+                       two_way_threads);
+  }
+
+  size_t memory_bytes() const {
+    return there_bytes() + in_whole_chunks(slots_ * lines_ * bytes_.back);
+  }
+
+  /// Calls `pass(schedule)` and `level(job, is_back)`, which return a status.
+  template <class Pass, class Level>
+  status run(void* memory, const Pass& pass, const Level& level) {
+    memory_ = reinterpret_cast<uintptr_t>(memory);
+    for (int i = 0; i < schedule_.lines.dimensions; ++i) {
+      schedule_.across[i] = divisor_of(schedule_.lines.extents[i]);
+    }
+    schedule_.there = slots_at(0, false);
+    schedule_.back = slots_at(0, true);
+    for (const bool is_back : {false, true}) {
+      if (levels_ == 0) break;
+      schedule_.pass = is_back ? two_way_pass::totals_back : two_way_pass::totals_there;
+      schedule_.numbering = numbering_at(0, 0);
+      WF_DETAIL_TRY(pass(schedule_));
+      for (int turn = 1 - levels_; turn < levels_; ++turn) {  // up to the top level, and down again
+        const int at = levels_ - 1 - int(magnitude(turn));
+        WF_DETAIL_TRY(level(level_job{numbering_at(at, 0), slots_at(at, is_back),
+                                      slots_at(at + 1, is_back), turn < 0},
+                            is_back));
+      }
+    }
+    schedule_.pass = two_way_pass::gradients;
+    schedule_.numbering = numbering_at(0, finder.offsets.segments);
+    return pass(schedule_);
+  }
+
+ private:
+  int group_bits(int level) const {
+    return two_way_run_bits + schedule_.run_bits + level * two_way_fan_in_bits;
+  }
+  /// A segment that starts inside a window may reach into one more.
+  int64_t windows(int level) const {
+    const int64_t boundaries = (schedule_.lines.length - 1) >> lesser(group_bits(level), 62);
+    return boundaries + int{boundaries != 0 && schedule_.lines.has_offsets()};
+  }
+  size_t there_bytes() const { return in_whole_chunks(slots_ * lines_ * bytes_.there); }
+
+  void choose_groups(int64_t item_bytes, int most_runs) {
+    const line_set& lines = schedule_.lines;
+    // The last group of a segment is partly empty, so a segment should have several.
+    const int64_t length =
+        lines.has_offsets() ? lines.length / lines.offsets.segments / 4 : lines.length;
+    // A block has enough lines abreast to fill a few sectors.
+    const int64_t abreast = lesser<int64_t>(abreast_, 64 / lesser<int64_t>(item_bytes, 8));
+    const int most = log2_of(lesser(most_runs, two_way_threads >> bits_for(abreast)));
+    int& bits = schedule_.run_bits = lesser(bits_for(ceiling_of(length, two_way_run_items)), most);
+    // The slots take less than half the input.
+    while (windows(0) != 0 && 12 * (bytes_.there + bytes_.back) > 5 * item_bytes << group_bits(0))
+      ++bits;
+    schedule_.has_runs_abreast = abreast_ == 1 && length > two_way_run_items;
+  }
+
+  boundary_slots slots_at(int level, bool is_back) const {
+    const int64_t bytes = is_back ? bytes_.back : bytes_.there;
+    boundary_slots slots{memory_ + (is_back ? there_bytes() : 0),
+                         abreast_ > 1 ? bytes : bytes * slots_,
+                         abreast_ > 1 ? bytes * lines_ : bytes, lesser(group_bits(level), 62)};
+    for (int below = 0; below < level; ++below)
+      slots.origin += uintptr_t(windows(below) * slots.window_bytes);
+    return slots;
+  }
+
+  group_numbering numbering_at(int level, int64_t segments) const {
+    const int64_t in_line = windows(level) + segments;
+    return {uint32_t(in_line * lines_), divisor_of(abreast_), divisor_of(in_line),
+            uint32_t(windows(level)),   group_bits(level),    finder};
+  }
+
+  two_way_schedule schedule_{};
+  way_bytes bytes_;
+  int64_t lines_, abreast_;
+  int levels_ = 0;
+  int64_t slots_ = 0;  ///< of a line, at all levels
+  uintptr_t memory_ = 0;
+};
+
+/// Launches a checked call that has something to write. `launch(shape, job)` launches a
+/// two_way_kernel.
+template <class Formula, bool HasMarks, class Backend, class Launch>
+status launch_two_way(Backend& on, const backward_call& call, const Launch& launch) {
+  constexpr way_bytes bytes = way_bytes_of<Formula, HasMarks>();
+  two_way_plan plan(call, bytes, two_way_threads);
+  WF_DETAIL_TRY(plan.check());
+  const size_t all_bytes = plan.memory_bytes() + table_bytes(plan.finder);
+  void* memory = nullptr;
+  if (all_bytes != 0) WF_DETAIL_TRY(driver<Backend>::workspace(on, all_bytes, memory));
+  WF_DETAIL_TRY(launch_table(on, plan.finder, past(memory, int64_t(plan.memory_bytes()))));
+
+  const auto pass = [&](const two_way_schedule& schedule) {
+    const int64_t threads = int64_t{schedule.numbering.count} << schedule.run_bits;
+    const launch_shape shape{unsigned(ceiling_of(threads, two_way_threads)), two_way_threads,
+                             size_t(2 * two_way_threads * greater(bytes.there, bytes.back))};
+    return launch(shape,
+                  two_way_job<Formula>{schedule, Formula::of(call.scalars[0], call.is_reverse)});
+  };
+  const auto level = [&](const level_job& job, bool is_back) {
+    using kernel = two_way_level_kernel<Formula, HasMarks>;
+    const auto blocks = unsigned(ceiling_of(job.numbering.count, kernel::max_threads));
+    return driver<Backend>::launch(on, {blocks, kernel::max_threads}, kernel{job, is_back});
+  };
+  return plan.run(memory, pass, level);
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,245 @@
+// The backward calls, against plain formulas in long double and against the bits of wf::cpu.
+#include <cmath>
+#include <limits>
+#include <warpfold/backward.hpp>
+
+#include "algorithm/axis/laid_out.hpp"
+#include "support/errors.hpp"
+
+namespace wf_test::backward {
+namespace {
+
+using Backward = backend_test;
+using line = std::vector<float>;
+using exact_line = std::vector<long double>;
+using floats = wf::view<float>;
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+
+/// The calls, each compiled once for each backend. With `offsets`, it goes by that many segments.
+enum class call { sum, mean, var, product, minimum, running_log_sum, running_product };
+
+struct request {
+  call which;
+  int axis = 0;
+  const int* offsets = nullptr;
+  std::int64_t segments = 0;
+};
+
+bool is_scan(call which) { return which >= call::running_log_sum; }
+
+template <class Backend>
+void run(Backend& on, const request& asked, const floats& gradient, const floats& x,
+         const floats& out) {
+  const wf::axis along(asked.axis);
+  const auto by_offsets = wf::by_offsets(asked.offsets, asked.segments);
+  switch (asked.which) {
+    case call::sum:
+      return void(wf::sum_backward(on, gradient, out, along, by_offsets));
+    case call::mean:
+      return void(wf::mean_backward(on, gradient, out, along, by_offsets));
+    case call::var:
+      return void(wf::var_backward(on, gradient, x, out, along, wf::correction(0.5)));
+    case call::product:
+      return void(wf::reduce_backward(on, gradient, x, out, along, wf::multiplies{}));
+    case call::minimum:
+      return void(wf::reduce_backward(on, gradient, x, out, along, wf::minimum{}, by_offsets));
+    case call::running_log_sum:
+      return void(
+          wf::inclusive_scan_backward(on, gradient, x, out, along, wf::log_add_exp{}, by_offsets));
+    case call::running_product:
+      return void(
+          wf::exclusive_scan_backward(on, gradient, x, out, along, wf::multiplies{}, wf::reverse));
+  }
+}
+
+bool takes_offsets(call which) {
+  return which != call::var && which != call::product && which != call::running_product;
+}
+
+/// For one sequence, whose items are moderate and not 0. A reduction has one gradient.
+exact_line exact(call which, const line& x, const float* gradient) {
+  const std::size_t n = x.size();
+  exact_line found(n);
+  long double sum = 0;
+  long double product = 1;
+  std::size_t lowest = 0;
+  exact_line sums_of_exp(n);
+  for (std::size_t i = 0; i < n; ++i) {
+    sum += x[i];
+    product *= x[i];
+    if (x[i] < x[lowest]) lowest = i;
+    sums_of_exp[i] = (i == 0 ? 0 : sums_of_exp[i - 1]) + std::exp(static_cast<long double>(x[i]));
+  }
+  long double later = 0;
+  for (std::size_t step = 0; step < n; ++step) {
+    const std::size_t i = which == call::running_product ? step : n - 1 - step;
+    if (which == call::running_log_sum) {
+      later += gradient[i] / sums_of_exp[i];
+      found[i] = later * std::exp(static_cast<long double>(x[i]));
+    } else if (which == call::running_product) {  // result i is the product of the items after i
+      found[i] = later / x[i];
+      product /= x[i];
+      later += gradient[i] * product;
+    } else {
+      found[i] = *gradient * (which == call::sum       ? 1
+                              : which == call::mean    ? 1.0L / n
+                              : which == call::var     ? 2 * (x[i] - sum / n) / (n - 0.5L)
+                              : which == call::product ? product / x[i]
+                                                       : static_cast<long double>(i == lowest));
+    }
+  }
+  return found;
+}
+
+floats view_of(line& items) { return {items.data(), {std::int64_t(items.size())}}; }
+
+/// The gradient of one sequence by itself on one CPU thread, which must be near the exact one.
+line alone(call which, line x, line gradient) {
+  line found(x.size());
+  const int offsets[] = {0, int(x.size())};
+  wf::cpu one{1};
+  run(one, {which, 0, offsets, 1}, view_of(gradient), view_of(x), view_of(found));
+  const exact_line expected = exact(which, x, gradient.data());
+  long double largest = 0;
+  long double error = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    largest = std::max(largest, std::abs(expected[i]));
+    error = std::max(error, std::abs(found[i] - expected[i]));
+  }
+  EXPECT_LE(error, largest * 2e-5L);
+  return found;
+}
+
+void check(backend& on, call which, const line_shape& shape, std::vector<int> offsets = {}) {
+  SCOPED_TRACE(testing::Message() << "call " << int(which) << " of " << text_of(shape.extents));
+  if (offsets.empty() || !takes_offsets(which)) offsets = {0, int(shape.length())};
+  const auto segments = std::int64_t(offsets.size()) - 1;
+  random_source random(1);
+  const auto item = [&] {
+    return (random.one_in(2) ? 1 : -1) * (1 + double(random.below(9) - 4) / 300);
+  };
+  const laid_out<float> x(shape, random, item);
+  const laid_out<float> gradient(is_scan(which) ? shape : shape.with_length(segments), random,
+                                 [&] { return random.between(-1, 1); });
+  const laid_out<float> out(shape, random);
+  const buffer<int> stored_offsets(offsets);
+  run(on, {which, shape.axis, stored_offsets.data(), segments}, gradient.view(), x.view(),
+      out.view());
+
+  const auto items = x.read();
+  const auto gradients = gradient.read();
+  const auto found = out.read();
+  for (std::size_t k = 0; k < items.size(); ++k) {
+    line expected;
+    for (std::int64_t segment = 0; segment < segments; ++segment) {
+      const auto part = [&](const line& all) {
+        return line(all.begin() + offsets[segment], all.begin() + offsets[segment + 1]);
+      };
+      const line of_part = alone(which, part(items[k]),
+                                 is_scan(which) ? part(gradients[k]) : line{gradients[k][segment]});
+      expected.insert(expected.end(), of_part.begin(), of_part.end());
+    }
+    ASSERT_TRUE(same_bits(bytes_of(found[k]), bytes_of(expected), sizeof(float)));
+  }
+}
+
+constexpr call all_calls[] = {call::sum,
+                              call::mean,
+                              call::var,
+                              call::product,
+                              call::minimum,
+                              call::running_log_sum,
+                              call::running_product};
+
+TEST_F(Backward, ALineHasTheSameBitsInAnyLayout) {
+  for (const call which : all_calls) {
+    for (const arrangement how :
+         {arrangement::along, arrangement::across, arrangement::scattered}) {
+      for (const std::int64_t length : {1, 3, 76}) check(on, which, {{length, 2, 20}, 0, how});
+    }
+    check(on, which, {{2, 4500}, 1, arrangement::backwards});
+    check(on, which, {{600, 16}, 0, arrangement::dense});
+  }
+}
+
+TEST_F(Backward, ASegmentHasTheBitsOfItsOwnCall) {
+  std::vector<int> offsets{0, 0, 1, 18, 18, 51};
+  while (offsets.back() < 300) offsets.push_back(offsets.back() + int(offsets.size() % 5));
+  offsets.insert(offsets.end(), {1499, 1500, 1500});
+  for (const call which : all_calls) {
+    if (!takes_offsets(which)) continue;
+    check(on, which, {{2, 1500}, 1, arrangement::along}, offsets);
+    check(on, which, {{1500, 4}, 0, arrangement::dense}, offsets);
+  }
+}
+
+TEST_F(Backward, ManyShortSequencesGoInSlices) {
+  check(on, call::var, {{2, 8400}, 0, arrangement::dense});
+  std::vector<int> offsets(8400);
+  for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] = int(i + i / 2);
+  check(on, call::minimum, {{offsets.back()}, 0, arrangement::dense}, offsets);
+}
+
+TEST_F(Backward, ALogSumsGradientsAddUpToOneOverSeveralAxesInPlace) {
+  line items(1026, -1e9F);
+  items[998] = items[1025] = -infinity;  // the last two, in C order
+  const buffer<float> x(items);
+  const buffer<float> one{1};
+  const floats transposed(x.data(), {27, 38}, {1, 27});
+  wf::reduce_backward(on, floats(one.data(), {}), transposed, transposed, wf::all_axes,
+                      wf::log_add_exp{});
+  for (float& each : items) each = each == -infinity ? 0 : 0x1p-10F;
+  EXPECT_TRUE(x.holds(items));
+}
+
+TEST_F(Backward, AProductHasTheRangeOfItsGradient) {
+  const buffer<float> x{0x1p100F, 0x1p100F, 0, 0x1p-100F, 1e13F, 1e13F, 0, 0};
+  const buffer<float> ones{1, 1};
+  const buffer<float> out(8);
+  run(on, {call::product, 1}, {ones.data(), {2}}, {x.data(), {2, 4}}, {out.data(), {2, 4}});
+  EXPECT_TRUE(out.holds({0, 0, 0x1p100F, 0, 0, 0, 0, 0}));
+}
+
+TEST_F(Backward, RunningMaximaByFlagsAndKeys) {
+  const buffer<float> x{1, 3, 3, 2, 0, 5};
+  const buffer<float> gradient{1, 2, 4, 8, 16, 32};
+  const buffer<char> flags{0, 0, 0, 1, 0, 0};
+  const buffer<std::int64_t> keys{7, 7, 7, -1, -1, -1};
+  const buffer<float> out(6);
+  const auto scan = [&](auto... options) {
+    wf::inclusive_scan_backward(on, floats(gradient.data(), {6}), floats(x.data(), {6}),
+                                floats(out.data(), {6}), wf::axis(0), wf::maximum{}, options...);
+  };
+  scan(wf::by_flags(flags.data()));
+  EXPECT_TRUE(out.holds({1, 6, 0, 24, 0, 32}));
+  scan(wf::by_keys(keys.data()), wf::reverse);
+  EXPECT_TRUE(out.holds({0, 3, 4, 0, 0, 56}));
+}
+
+TEST_F(Backward, BadInputIsRefused) {
+  const buffer<float> x{1, 2, 3, 4};
+  const buffer<float> out(4);
+  const floats items(x.data(), {4});
+  const floats results(out.data(), {4});
+  EXPECT_TRUE(is_refused("the output's gradient has shape (4)",
+                         [&] { run(on, {call::var}, items, items, results); }));
+  EXPECT_TRUE(is_refused("the input's gradient overlaps the output's gradient",
+                         [&] { run(on, {call::running_product}, results, items, results); }));
+  EXPECT_TRUE(out.is_untouched());
+  const buffer<int> short_of_the_end{0, 1, 3};
+  EXPECT_TRUE(is_refused("offset", [&] {
+    run(on, {call::sum, 0, short_of_the_end.data(), 2}, {x.data(), {2}}, items, results);
+    finish(on);
+  }));
+}
+
+using Brief = backend_test;
+
+TEST_F(Brief, BackwardCalls) {
+  for (const call which : all_calls)
+    check(on, which, {{700, 8}, 0, arrangement::dense}, {0, 3, 3, 690, 700});
+}
+
+}  // namespace
+}  // namespace wf_test::backward
