@@ -34,6 +34,8 @@ target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow)
 target_compile_definitions(_core PRIVATE WF_DETAIL_CHOOSES_VECTORS)
 target_compile_options(_core PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
                        -ftree-vectorize $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>)
+# It only plans, for many formulas, and so compiles in half the time.
+set_source_files_properties(extension/backward/gpu.cpp PROPERTIES COMPILE_OPTIONS -Os)
 target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 install(TARGETS _core LIBRARY DESTINATION warpfold)

@@ -236,6 +236,20 @@ def apply(
     An array is a pair of what was exported and its dtype. None is an operand that is not given.
     """
 
+def backward(
+    formula: str,
+    queue: Queue,
+    arrays: dict[str, tuple[object, DType] | None],
+    accumulator: DType,
+    scalar: float,
+    axis: int,
+    span: int,
+    reverse: bool,
+    exclusive: bool,
+    /,
+) -> None:
+    """The same for one of algorithm/axis/backward/, with offsets, flags, keys or bins."""
+
 def add_exponents(summary: bytes, accumulator: DType, /) -> bytes: ...
 
 class Shard:

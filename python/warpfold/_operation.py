@@ -3,13 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from warpfold import _core
 from warpfold._adapters.base import Adapter, Array, Differentiator, Shape
 from warpfold._core import DType
 
 Arguments = TypeVar("Arguments", bound=tuple[Any, ...])
+
+Extent = Annotated[int, "extent"]
+"""An argument that is the length of an axis, which a tracer may keep as a symbol."""
 
 Gradients = dict[str, Array]
 """By the name of the argument. One that is not wanted may be left out."""
@@ -49,7 +52,7 @@ class Operation(ABC, Generic[Arguments]):
 
     arguments: type[Arguments]
     """A NamedTuple that starts with an array. A field is an `Array`, a `DType`, an `Accumulate`
-    or one of those or None, or else an int, a bool, a float or a str."""
+    or one of those or None, or else an `Extent`, an int, a bool, a float or a str."""
 
     result_names: tuple[str, ...] = ("result",)
 

@@ -10,7 +10,10 @@ from libraries import bfloat16
 import warpfold as wf
 from warpfold import _compiler, _core
 from warpfold._adapters import adapter_of
+from warpfold._ops._backward import BackwardArguments
 from warpfold._ops._exp import exp
+from warpfold._ops.cummax import CUMMAX
+from warpfold._ops.prod import PROD
 
 
 def ones(dtype, *shape: int) -> np.ndarray:
@@ -22,6 +25,10 @@ def backward_of_a_norm() -> None:
     arrays = {"x": x, "gradient": x, "out": x.copy(), "weight_gradient": weight}
     operands = {name: (array, _core.DType[array.dtype.name]) for name, array in arrays.items()}
     _core.apply("layer_norm_backward", None, dict(operands))
+
+
+def backward_of(operation, x: np.ndarray, gradient: np.ndarray, **options) -> None:
+    operation.backward.run(adapter_of(x), BackwardArguments(x, gradient, 0, **options), None)
 
 
 # A call, and what the name of its last kernel has in it.
@@ -60,6 +67,11 @@ SAMPLES = [
     (lambda: wf.mean(ones("float32", 8, 3), 0, index=[0] * 8, bins=2), "gathered_kernel"),
     (lambda: wf.log_softmax(ones(bfloat16, 8, 4), 0, offsets=[0, 3, 8]), "normalize_formula"),
     (backward_of_a_norm, "partials"),
+    (lambda: backward_of(PROD, ones("complex64", 4, 4), ones("complex64", 1, 4)), "spread_kernel"),
+    (
+        lambda: backward_of(CUMMAX, *[ones(bfloat16, 9000)] * 2, keys=ones("int8", 9000)),
+        "two_way_kernel",
+    ),
 ]
 
 

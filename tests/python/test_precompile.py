@@ -1,5 +1,6 @@
 """Kernels that are compiled before a call needs them. None of it needs a GPU."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -85,10 +86,20 @@ def test_it_covers_the_backward_pass():
     assert set(needed) <= _precompile.sources_for(["cumsum", "softmax", "layer_norm"], "float32")
 
 
+@pytest.mark.parametrize("call", [wf.cumprod, wf.max, wf.logsumexp, wf.mean, wf.var])
+def test_it_covers_the_gradients_along_an_axis(call):
+    known = _precompile.sources_for(call, "float32")
+    for shape, axis in itertools.product(((5, 24), (3, 9001), (9001, 8)), (0, 1)):
+        y = call(torch.ones(shape, requires_grad=True), axis)
+        needed = _core.rehearse(partial(y.backward, torch.ones_like(y)))
+        assert needed
+        assert set(needed) <= known
+
+
 def test_every_operation_with_fixed_kernels_has_common_calls():
     without = {it.name for it in OPERATIONS if not kernel_families(it, _core.DType.float32)}
     by_index = {"bucket", "sum_by_index", "reduce_by_index", "softmax_by_offsets"}
-    assert without == {"scan", "reduce", *by_index}, "see Operation.common_values"
+    assert without == {"scan", "reduce", "sum_backward", *by_index}, "see Operation.common_values"
 
 
 def test_precompile_fills_the_cache_for_each_architecture(compilations):

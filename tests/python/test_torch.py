@@ -186,6 +186,8 @@ def operator_arguments(device: str) -> dict[str, tuple[object, ...]]:
         "softmax": (x,),
         "log_softmax": (other, None, 0),
         "softmax_backward": (plain, plain, 0),
+        "cumprod_backward": (other, plain, 0, False, offsets),
+        "sum_backward": (state, 0, 5, torch.float32, offsets),
         "exp": (other,),
         "rms_norm_backward": (plain, plain, plain, plain[0], 1e-6, True),
         "layer_norm_backward": (plain, plain, None, plain[0], 1e-5, False, True),

@@ -96,6 +96,10 @@ class Adapter(ABC):
         """In C order, and by default with the dtype of `x`."""
         return self.empty(x.shape, self.dtype_of(x, "x") if dtype is None else dtype, x)
 
+    def empty_in_order_of(self, x: Array) -> Array:
+        """For the gradient of `x`. Its axes may have the order in memory that those of `x` have."""
+        return self.empty_like(x)
+
     def dtype_of(self, x: Array, argument: str) -> DType:
         dtype = _OUR_DTYPES.get(x.dtype)
         return self.read_dtype(x.dtype, argument) if dtype is None else dtype
@@ -229,6 +233,11 @@ class Differentiator(Adapter):
     def full(self, shape: Shape, value: float, dtype: DType, like: Array) -> Array:
         return self.broadcast(self.convert(value, dtype, like), shape)
 
+    def part_for(self, dtype: DType, gradient: Array) -> Array:
+        """What an argument of that dtype takes of a gradient, which may be complex."""
+        is_complex = self.dtype_of(gradient, "gradient") in _dtypes.COMPLEX
+        return gradient.real if is_complex and dtype not in _dtypes.COMPLEX else gradient
+
     def as_gradient_of(self, dtype: DType, gradient: Array) -> Array:
         """For an argument of that dtype."""
-        return self.cast(gradient if dtype in _dtypes.COMPLEX else gradient.real, dtype)
+        return self.cast(self.part_for(dtype, gradient), dtype)

@@ -9,12 +9,14 @@ from warpfold._ops._sequences import Sequences
 
 
 class RunningExtreme(NonlinearScan):
+    formula = "running_extreme_backward"
+
     def __init__(self, name: str, operator: Operator, locator: Scan) -> None:
         """`locator` gives the index of each result."""
         super().__init__(name, operator)
         self._locator = locator
 
-    def gradient(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
+    def gradient_by_steps(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
         """An item gets the gradients of the results from its own up to the next new extreme."""
         adapter, backward = sequences.adapter, sequences.backward
         places = sequences.by_offsets().scan(self._locator, adapter.constant(x))
@@ -31,12 +33,14 @@ class RunningExtreme(NonlinearScan):
 
 
 class Extreme(NonlinearReduction):
+    formula = "extreme_backward"
+
     def __init__(self, name: str, operator: Operator, locator: Reduction) -> None:
         """`locator` gives the index of each result."""
         super().__init__(name, operator)
         self._locator = locator
 
-    def gradient(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
+    def gradient_by_steps(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
         adapter = sequences.adapter
         places = sequences.spread(sequences.reduce(self._locator, adapter.constant(x)))
         return adapter.where(places == sequences.positions(x), sequences.spread(incoming), 0)

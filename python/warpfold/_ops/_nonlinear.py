@@ -3,18 +3,21 @@
 import math
 from abc import abstractmethod
 
-from warpfold import _dtypes
-from warpfold._adapters import Adapter, Array, Differentiator
+from warpfold._adapters import Array, Differentiator
 from warpfold._arguments import axis_index
+from warpfold._core import Operator
 from warpfold._operation import Gradients, Record, Results, Tangents
+from warpfold._ops._backward import Backward, BackwardArguments, widened
 from warpfold._ops._exp import exp
 from warpfold._ops._reductions import Reduction, ReductionArguments
 from warpfold._ops._scans import Scan, ScanArguments
 from warpfold._ops._sequences import Sequences
-from warpfold._ops._spans import along_one_axis, with_one_axis
+from warpfold._ops._spans import with_one_axis
 from warpfold._ops.cumsum import CUMSUM
 from warpfold._ops.linear_recurrence import LINEAR_RECURRENCE, RecurrenceArguments
 from warpfold._ops.sum import SUM
+
+_SIGNS = {Operator.max: 1.0, Operator.min: -1.0}
 
 
 def recur(sequences: Sequences, gates: Array, inputs: Array) -> Array:
@@ -27,73 +30,91 @@ def recur(sequences: Sequences, gates: Array, inputs: Array) -> Array:
 
 def share_of(adapter: Differentiator, part: Array, whole: Array) -> Array:
     """exp(part - whole), and 0 for a masked item, where that could be NaN."""
-    return exp(adapter, adapter.where(part == -math.inf, -math.inf, part - whole))
+    gap = adapter.where((part == whole) & (whole == math.inf), 0, part - whole)
+    return exp(adapter, adapter.where(part == -math.inf, -math.inf, gap))
 
 
-def _widened(adapter: Adapter, x: Array, incoming: Array) -> tuple[Array, Array]:
-    wide = _dtypes.inexact_holder(adapter.dtype_of(x, "x"), adapter.dtype_of(incoming, "gradient"))
-    return adapter.cast(x, wide), adapter.cast(incoming, wide)
-
-
-def _sequences_of(adapter: Differentiator, given: ScanArguments) -> Sequences:
-    x, axis, _, reverse, _, _, offsets, flags, keys, _ = given
-    if flags is not None:
-        keys = CUMSUM.call(adapter, ScanArguments(flags != 0, 0))
-    return Sequences(adapter, x.shape, axis_index(axis, x.ndim), reverse, offsets, keys)
+def _sequences_of(adapter: Differentiator, given: ScanArguments | BackwardArguments) -> Sequences:
+    x, keys = given.x, given.keys
+    if given.flags is not None:
+        keys = CUMSUM.call(adapter, ScanArguments(given.flags != 0, 0))
+    axis = axis_index(given.axis, x.ndim)
+    return Sequences(adapter, x.shape, axis, given.reverse, given.offsets, keys)
 
 
 class NonlinearScan(Scan):
+    formula: str
+    """Of the extension, for the gradient."""
+
+    def __init__(self, name: str, operator: Operator) -> None:
+        super().__init__(name, operator)
+        self.backward = Backward(name, self.formula, self._steps, _SIGNS.get(operator, 0.0))
+
     @abstractmethod
-    def gradient(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
-        """Of the inclusive scan. `x` and `incoming` have one dtype, of 32-bit parts or more."""
+    def gradient_by_steps(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
+        """Of the inclusive scan, for second derivatives. Both arrays have one wide dtype."""
 
     @abstractmethod
     def tangent(self, sequences: Sequences, x: Array, of_x: Array) -> Array:
-        """Of the inclusive scan, with dtypes as in `gradient`."""
+        """Of the inclusive scan. Both arrays have one wide dtype."""
 
-    @along_one_axis
+    def _steps(self, adapter: Differentiator, given: BackwardArguments) -> Array:
+        sequences, incoming = _sequences_of(adapter, given), given.gradient
+        if given.exclusive:  # its results are the inclusive ones, one place later
+            incoming = sequences.backward.previous(incoming, 0)
+        return self.gradient_by_steps(sequences, given.x, incoming)
+
     def gradients(
         self, adapter: Differentiator, record: Record[ScanArguments], *incoming: Array
     ) -> Gradients:
-        x, sequences = record.given.x, _sequences_of(adapter, record.given)
-        wide, of_result = _widened(adapter, x, incoming[0])
-        if record.given.exclusive:  # its results are the inclusive ones, one place later
-            of_result = sequences.backward.previous(of_result, 0)
-        gradient = self.gradient(sequences, wide, of_result)
-        return {"x": adapter.as_gradient_of(adapter.dtype_of(x, "x"), gradient)}
+        return {"x": self.backward.of_call(adapter, record.given, incoming[0])}
 
     def tangents(
         self, adapter: Differentiator, record: Record[ScanArguments], tangents: Tangents
     ) -> Results:
         given, result = with_one_axis(adapter, record.given), record.results["result"]
-        sequences, (x, _) = _sequences_of(adapter, given), _widened(adapter, given.x, result)
-        tangent = self.tangent(sequences, *_widened(adapter, x, tangents["x"].reshape(x.shape)))
+        sequences, (x, _) = _sequences_of(adapter, given), widened(adapter, given.x, result)
+        tangent = self.tangent(sequences, *widened(adapter, x, tangents["x"].reshape(x.shape)))
         if given.exclusive:
             tangent = sequences.previous(tangent, 0)
         return (adapter.cast(tangent, adapter.dtype_of(result, "result")),)
 
 
-class NonlinearReduction(Reduction):
-    @abstractmethod
-    def gradient(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
-        """`x` and `incoming` have one dtype, of 32-bit parts or more."""
+def slopes_times(
+    adapter: Differentiator, backward: Backward, record: Record[ReductionArguments], of_x: Array
+) -> Array:
+    """A reduction's tangent. An item reaches one result, so the gradient of ones has all slopes."""
+    given, result = record.given, record.results["result"]
+    x, _ = widened(adapter, given.x, result)
+    ones = adapter.full(result.shape, 1, adapter.dtype_of(x, "x"), x)
+    terms = backward.of_call(adapter, given._replace(x=x), ones).conj() * of_x
+    dtype, offsets = adapter.dtype_of(result, "result"), getattr(given, "offsets", None)
+    return SUM.call(
+        adapter, ReductionArguments(terms, given.axis, dtype, None, offsets, given.span)
+    )
 
-    @along_one_axis
+
+class NonlinearReduction(Reduction):
+    formula: str
+    """Of the extension, for the gradient."""
+
+    def __init__(self, name: str, operator: Operator) -> None:
+        super().__init__(name, operator)
+        self.backward = Backward(name, self.formula, self._steps, _SIGNS.get(operator, 0.0))
+
+    @abstractmethod
+    def gradient_by_steps(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
+        """For second derivatives. Both arrays have one wide dtype."""
+
+    def _steps(self, adapter: Differentiator, given: BackwardArguments) -> Array:
+        return self.gradient_by_steps(_sequences_of(adapter, given), given.x, given.gradient)
+
     def gradients(
         self, adapter: Differentiator, record: Record[ReductionArguments], *incoming: Array
     ) -> Gradients:
-        x, axis, _, _, offsets, _ = record.given
-        sequences = Sequences(adapter, x.shape, axis_index(axis, x.ndim), offsets=offsets)
-        gradient = self.gradient(sequences, *_widened(adapter, x, incoming[0]))
-        return {"x": adapter.as_gradient_of(adapter.dtype_of(x, "x"), gradient)}
+        return {"x": self.backward.of_call(adapter, record.given, incoming[0])}
 
     def tangents(
         self, adapter: Differentiator, record: Record[ReductionArguments], tangents: Tangents
     ) -> Results:
-        """An item reaches one result, so the gradient of ones has all the derivatives."""
-        given, result = record.given, record.results["result"]
-        x, _ = _widened(adapter, given.x, result)
-        ones = adapter.full(result.shape, 1, adapter.dtype_of(x, "x"), x)
-        slopes = self.gradients(adapter, Record(given._replace(x=x), {}, ["x"]), ones)["x"]
-        terms, dtype = slopes.conj() * tangents["x"], adapter.dtype_of(result, "result")
-        return SUM.results(adapter, given._replace(x=terms, dtype=dtype, accumulate=None))
+        return (slopes_times(adapter, self.backward, record, tangents["x"]),)

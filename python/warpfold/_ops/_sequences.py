@@ -20,6 +20,8 @@ class Sequences:
     reverse: bool = False
     offsets: Array = None
     keys: Array = None
+    bins: Array = None
+    """The bin of each item. Only `spread` takes it into account."""
 
     @property
     def backward(self) -> "Sequences":
@@ -53,6 +55,10 @@ class Sequences:
 
     def spread(self, each: Array) -> Array:
         """Gives each item its sequence's item of `each`, once broadcast."""
+        if self.bins is not None:
+            inside = self.bins.clip(0, each.shape[self.axis] - 1)
+            taken = self.adapter.take(each, inside, self.axis)
+            return self.adapter.where(self.along(inside == self.bins), taken, 0)
         if self.offsets is None:
             return each
         return self.adapter.take(each, self._segment_numbers(), self.axis)

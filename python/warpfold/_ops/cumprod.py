@@ -8,7 +8,9 @@ from warpfold._ops._sequences import Sequences
 
 
 class Cumprod(NonlinearScan):
-    def gradient(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
+    formula = "running_product_backward"
+
+    def gradient_by_steps(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
         """With no division, so an item may be 0."""
         x, backward = x.conj(), sequences.backward
         later = recur(backward, backward.previous(x, 0), incoming)

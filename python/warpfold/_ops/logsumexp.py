@@ -5,12 +5,18 @@ from warpfold._core import Operator
 from warpfold._ops._nonlinear import NonlinearReduction, share_of
 from warpfold._ops._reductions import public_reduction
 from warpfold._ops._sequences import Sequences
+from warpfold._ops.max import MAX
+from warpfold._ops.sum import SUM
 
 
 class Logsumexp(NonlinearReduction):
-    def gradient(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
-        totals = sequences.spread(sequences.reduce(self, x))
-        return sequences.spread(incoming) * share_of(sequences.adapter, x, totals)
+    formula = "log_sum_backward"
+
+    def gradient_by_steps(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
+        adapter = sequences.adapter
+        terms = share_of(adapter, x, sequences.spread(sequences.reduce(MAX, adapter.constant(x))))
+        sums = sequences.reduce(SUM, terms)
+        return terms * sequences.spread(incoming / adapter.where(sums == 0, 1, sums))
 
 
 LOGSUMEXP = Logsumexp("logsumexp", Operator.logsumexp)

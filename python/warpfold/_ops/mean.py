@@ -22,6 +22,7 @@ from warpfold._ops._by_index import Bins, reduce_bins
 from warpfold._ops._reductions import reduced_axes, reduced_shape
 from warpfold._ops._rows import real_dtype
 from warpfold._ops._spans import along_one_axis, joined_shape, spanned
+from warpfold._ops._spread import SHARE, ShareArguments
 from warpfold._short_cuts import with_short_cuts
 
 
@@ -88,9 +89,9 @@ class Mean(Statistic):
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
-        x, axis, dtype, _ = record.given
-        share = adapter.cast(incoming[0], _dtypes.inexact_holder(x.dtype, dtype)) / x.shape[axis]
-        return {"x": adapter.broadcast(adapter.cast(share, x.dtype), x.shape)}
+        x, axis, _, _ = record.given
+        share = SHARE.call(adapter, ShareArguments(incoming[0], axis, x.shape[axis], x.dtype))
+        return {"x": adapter.broadcast(share, x.shape)}
 
     def tangents(
         self, adapter: Differentiator, record: Record[Arguments], tangents: Tangents

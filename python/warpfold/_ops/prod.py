@@ -9,7 +9,9 @@ from warpfold._ops.cumprod import CUMPROD
 
 
 class Prod(NonlinearReduction):
-    def gradient(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
+    formula = "product_backward"
+
+    def gradient_by_steps(self, sequences: Sequences, x: Array, incoming: Array) -> Array:
         """With no division, so an item may be 0."""
         before = sequences.scan(CUMPROD, x, exclusive=True)
         others = before * sequences.backward.scan(CUMPROD, x, exclusive=True)

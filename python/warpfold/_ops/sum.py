@@ -3,12 +3,11 @@
 from collections.abc import Collection
 
 from warpfold._adapters import Array, Differentiator
-from warpfold._arguments import axis_index
 from warpfold._core import Operator
 from warpfold._operation import Gradients, Record, Results, Tangents
 from warpfold._ops._reductions import Reduction, ReductionArguments, public_reduction
-from warpfold._ops._sequences import Sequences
 from warpfold._ops._spans import along_one_axis
+from warpfold._ops._spread import SPREAD, SpreadArguments
 
 
 class Sum(Reduction):
@@ -20,9 +19,11 @@ class Sum(Reduction):
         self, adapter: Differentiator, record: Record[ReductionArguments], *incoming: Array
     ) -> Gradients:
         x, axis, _, _, offsets, _ = record.given
-        sequences = Sequences(adapter, x.shape, axis_index(axis, len(x.shape)), offsets=offsets)
-        spread = sequences.spread(adapter.as_gradient_of(x.dtype, incoming[0]))
-        return {"x": adapter.broadcast(spread, x.shape)}
+        if offsets is None:
+            return {"x": adapter.broadcast(adapter.as_gradient_of(x.dtype, incoming[0]), x.shape)}
+        gradient = adapter.part_for(x.dtype, incoming[0])
+        given = SpreadArguments(gradient, axis, x.shape[axis], x.dtype, offsets)
+        return {"x": SPREAD.call(adapter, given)}
 
     def tangents(
         self, adapter: Differentiator, record: Record[ReductionArguments], tangents: Tangents

@@ -4,14 +4,13 @@ import numbers
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from warpfold import _dtypes
 from warpfold._adapters import Array, Differentiator
 from warpfold._arguments import Axes, axis_or_dim, keeps_axes
 from warpfold._core import DType
 from warpfold._operation import Gradients, Record, Results, Tangents
-from warpfold._ops._spans import along_one_axis, with_one_axis
+from warpfold._ops._backward import Backward, BackwardArguments
+from warpfold._ops._nonlinear import slopes_times
 from warpfold._ops.mean import MEAN, Statistic
-from warpfold._ops.sum import SUM
 from warpfold._short_cuts import with_short_cuts
 
 
@@ -23,15 +22,16 @@ class Arguments(NamedTuple):
     span: int = 1
 
 
-def _slopes(adapter: Differentiator, given: Arguments) -> Array:
-    """Each result's derivatives by its items, in at least float32."""
-    x, axis, dtype, correction, _ = given
-    wide = _dtypes.inexact_holder(adapter.dtype_of(x, "x"), dtype)
-    deviations = adapter.cast(x, wide)
+def _gradient_by_steps(adapter: Differentiator, given: BackwardArguments) -> Array:
+    deviations, wide = given.x, adapter.dtype_of(given.x, "x")
     for _ in range(2):  # the second removes the first mean's rounding error
-        deviations = deviations - MEAN.call(adapter, MEAN.arguments(deviations, axis, wide))
-    freedom = x.shape[axis] - correction
-    return 2 * deviations / ((freedom + abs(freedom)) / 2)  # a comparison would fix a traced size
+        deviations = deviations - MEAN.call(adapter, MEAN.arguments(deviations, given.axis, wide))
+    freedom = given.x.shape[given.axis] - given.correction
+    # A comparison would fix a traced size.
+    return 2 * deviations * (given.gradient / ((freedom + abs(freedom)) / 2))
+
+
+_BACKWARD = Backward("var", "var_backward", _gradient_by_steps)
 
 
 class Var(Statistic):
@@ -40,20 +40,13 @@ class Var(Statistic):
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("x",)
 
-    @along_one_axis
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
-        slopes = _slopes(adapter, record.given)
-        of_x = slopes * adapter.cast(incoming[0], adapter.dtype_of(slopes, "x"))
-        return {"x": adapter.cast(of_x, adapter.dtype_of(record.given.x, "x"))}
+        return {"x": _BACKWARD.of_call(adapter, record.given, incoming[0])}
 
-    def tangents(
-        self, adapter: Differentiator, record: Record[Arguments], tangents: Tangents
-    ) -> Results:
-        given = with_one_axis(adapter, record.given)
-        terms = _slopes(adapter, given) * tangents["x"].reshape(given.x.shape)
-        return SUM.results(adapter, SUM.arguments(terms, given.axis, given.dtype))
+    def tangents(self, adapter: Differentiator, record: Record[Any], tangents: Tangents) -> Results:
+        return (slopes_times(adapter, _BACKWARD, record, tangents["x"]),)
 
 
 VAR = Var("var")

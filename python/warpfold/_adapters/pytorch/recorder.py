@@ -61,6 +61,10 @@ class Recorder(TorchAdapter):
         self._made.append(super().empty_like(x, dtype))
         return self._made[-1]
 
+    def empty_in_order_of(self, x: Array) -> Array:
+        self._made.append(super().empty_in_order_of(x))
+        return self._made[-1]
+
     def export(self, x: Array) -> object:
         buffers = self._given + self._made
         start = buffers[source_of(x, buffers)].data_ptr()

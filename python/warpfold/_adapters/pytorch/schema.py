@@ -9,6 +9,7 @@ from warpfold import _dtypes
 from warpfold._adapters.base import Array, unsupported
 from warpfold._core import DType
 from warpfold._dtypes import Accumulate
+from warpfold._operation import Extent
 
 TORCH_DTYPES = {dtype: getattr(torch, dtype.name) for dtype in _dtypes.ALL}
 OUR_DTYPES = {theirs: ours for ours, theirs in TORCH_DTYPES.items()}
@@ -29,6 +30,7 @@ _TYPES: dict[object, _Type] = {
     Array | None: _Type("Tensor?"),
     bool: _Type("bool"),
     int: _Type("int"),
+    Extent: _Type("SymInt"),
     float: _Type("float"),
     str: _Type("str"),
     DType: _Type("ScalarType", TORCH_DTYPES, OUR_DTYPES),

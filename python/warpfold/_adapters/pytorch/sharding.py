@@ -35,8 +35,8 @@ def _placements(operation: Operation[Any], *inputs: Any) -> list[tuple[list[Any]
                 of_results.append(Replicate())
             elif name in operation.summed:
                 of_results.append(Partial())
-            else:  # where a span of axes has become one
-                of_results.append(Shard(axis if axis < first else axis - span + 1))
+            else:  # a span of axes may have become one
+                of_results.append(Shard(axis if axis < first else axis + result.ndim - rank))
         of_arrays = {
             at: Replicate() if name in operation.shared else placement
             for at, name in arrays.items()

@@ -115,6 +115,9 @@ class TorchAdapter(Adapter):
             return empty_like(x, dtype=TORCH_DTYPES[dtype])
         return x.new_empty(x.shape, dtype=TORCH_DTYPES[dtype])
 
+    def empty_in_order_of(self, x: Array) -> Array:
+        return empty_like(x)
+
     def broadcast(self, x: Array, shape: Shape) -> Array:
         return x.expand(shape)
 

@@ -1,0 +1,27 @@
+// Runs a backward call on wf::cpu. Each formula is compiled once for each accumulator.
+#include <warpfold/algorithm/axis/backward/spread_cpu.hpp>
+#include <warpfold/algorithm/axis/backward/two_way_cpu.hpp>
+
+#include "backward/call.hpp"
+#include "cpu/items.hpp"
+
+namespace warpfold::python {
+
+status run(cpu& on, const typed_backward_call& call) {
+  status outcome;
+  with_backward_formula(call.declared->name, call.accumulator, [&](auto tag) {
+    using formula = typename decltype(tag)::type;
+    on_cpu::backward_formats formats;
+    for (int k = 0; k < formats.size(); ++k) {
+      convert_array<typename formula::accumulator>(formats[k], call.types[k], k == formula::out);
+    }
+    if constexpr (std::is_base_of_v<spread_formula, formula>) {
+      outcome = on_cpu::spread<formula>(driver<cpu>::team(on), call, formats);
+    } else {
+      outcome = on_cpu::go_both_ways<formula>(driver<cpu>::team(on), call, formats);
+    }
+  });
+  return outcome;
+}
+
+}  // namespace warpfold::python

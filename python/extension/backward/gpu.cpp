@@ -1,0 +1,78 @@
+// Names the kernels of a backward call, and launches them as the library's planners say.
+#include <warpfold/algorithm/axis/backward/spread_launch.hpp>
+#include <warpfold/algorithm/axis/backward/two_way_plan.hpp>
+
+#include "backward/call.hpp"
+
+namespace warpfold::python {
+
+template <>
+inline constexpr const char* header_of<segment_table_kernel> = "backward.hpp";
+template <class Formula, bool HasMarks>
+inline constexpr const char* header_of<two_way_level_kernel<Formula, HasMarks>> = "backward.hpp";
+
+namespace {
+
+template <class Formula>
+kernel_name name_of(std::string_view kernel, const typed_backward_call& call, bool first,
+                    bool second) {
+  const std::string form =
+      instance("backward_form", spelling_of<Formula>(), spelling_of(call.types[Formula::x]),
+               spelling_of(call.types[Formula::out]), spelling_of(call.types[Formula::gradient]));
+  return {"backward.hpp", instance(kernel, form, spelling_of(first), spelling_of(second)), {}};
+}
+
+template <class Formula>
+status spread(gpu_turn& on, const typed_backward_call& call) {
+  const auto summarize = [&](auto by, const launch_shape& shape, const auto& job) {
+    std::string form = instance("line_form", spelling_of<typename Formula::summarizer>(),
+                                spelling_of(line_kind::reduce), spelling_of(call.types[Formula::x]),
+                                spelling_of<Formula>() + "::summary_type");
+    if (call.outer_axes != 0) form = instance("joined_form", form);
+    return on.launch(shape, {"summaries.hpp", instance(by.name, form), {}}, job);
+  };
+  return launch_spread < along_one_axis | by_segments | joined_reductions,
+         Formula > (on, call, summarize,
+                    [&](const launch_shape& shape, const spread_job& job, bool has_packs) {
+                      return on.launch(
+                          shape,
+                          name_of<Formula>("spread_kernel", call, has_packs, call.has_segments()),
+                          job);
+                    });
+}
+
+template <class Formula, bool HasMarks>
+status go_both_ways(gpu_turn& on, const typed_backward_call& call) {
+  const kernel_name name = name_of<Formula>("two_way_kernel", call, HasMarks, call.outer_axes != 0);
+  return launch_two_way<Formula, HasMarks>(
+      on, call,
+      [&](const launch_shape& shape, const auto& job) { return on.launch(shape, name, job); });
+}
+
+template <class Formula>
+status launch(gpu_turn& on, const typed_backward_call& call) {
+  using acc = typename Formula::accumulator;
+  if constexpr (stl::is_same_v<Formula, extreme_backward_formula<acc>>) {
+    if (call.length() <= highest_integer<int32_t>() && !call.arrays[Formula::summary].is_given()) {
+      return spread<extreme_backward_formula<acc, int32_t>>(on, call);
+    }
+  }
+  if constexpr (std::is_base_of_v<spread_formula, Formula>) {
+    return spread<Formula>(on, call);
+  } else {
+    return call.marks.is_given() ? go_both_ways<Formula, true>(on, call)
+                                 : go_both_ways<Formula, false>(on, call);
+  }
+}
+
+}  // namespace
+
+status run(gpu_turn& on, const typed_backward_call& call) {
+  status outcome;
+  with_backward_formula(call.declared->name, call.accumulator, [&](auto tag) {
+    outcome = launch<typename decltype(tag)::type>(on, call);
+  });
+  return outcome;
+}
+
+}  // namespace warpfold::python

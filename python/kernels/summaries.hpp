@@ -1,0 +1,5 @@
+// What the reduction in a backward call needs.
+#pragma once
+
+#include <kernels/lines.hpp>
+#include <warpfold/algorithm/axis/backward/reductions.hpp>
