@@ -61,6 +61,14 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument_group("the random suite; a filter takes several values").add_argument
     add("--seed", type=_positive, default=1, help="default: 1")
     add("--calls", type=_positive, default=400, help="for each device, before the filters; 400")
+    add(
+        "--pass",
+        dest="passes",
+        nargs="+",
+        default=["forward"],
+        choices=["forward", "backward"],
+        help="calls with no backward pass, or half as many with one; default: both",
+    )
     add("--seconds", type=_positive, help="start no call after this long")
     for option, choices in _WORD_FILTERS.items():
         add(

@@ -86,7 +86,7 @@ def _prepare_cases(arguments: Namespace) -> list[Case]:
         )
     if "random" in suites:
         has_gpu = gpu is not None or "gpu" in arguments.device
-        cases += random_sweep.cases(has_gpu, arguments.seed, arguments.calls)
+        cases += random_sweep.cases(has_gpu, arguments.seed, arguments.calls, arguments.passes)
     if nvcc and "compile" in suites:
         cases += compile_time.cases(nvcc, architecture, cccl)
     return Selection(suites=suites).apply(cases)

@@ -18,8 +18,8 @@ from runner.random_sweep.work import Work
 from warpfold._commands.compare.runs import read_runs
 
 
-def small_works(count: int):
-    for call in draw(5, count, "cpu"):
+def small_works(count: int, backward: bool = False):
+    for call in draw(5, count, "cpu", backward):
         most = int(5000 ** (1 / len(call.shape)))
         shape = tuple(min(extent, most) for extent in call.shape)
         yield Work(replace(call, shape=shape, mean_length=min(call.mean_length, 7)))
@@ -34,6 +34,16 @@ def test_the_check_passes_our_results_and_fails_a_wrong_one():
         wrong[last] = 0 if abs(wrong[last]) > 50 else 100
         with pytest.raises(TrialError, match="wrong"):
             check(work, wrong)
+
+
+def test_the_check_passes_our_gradients_and_fails_a_wrong_one():
+    for work in small_works(150, backward=True):
+        result, (gradient, *_) = work.with_backward(work.by_warpfold())()
+        check(work, (result, [gradient]))
+        wrong, last = gradient.clone(), (-1,) * gradient.ndim
+        wrong[last] += 1 + 2 * gradient.abs().max()
+        with pytest.raises(TrialError, match="gradient is wrong"):
+            check(work, (result, [wrong]))
 
 
 def test_pytorch_is_given_the_same_work():

@@ -33,13 +33,19 @@ _CONTENDERS = (
 
 def case_of(call: Call) -> Case:
     place, clock = ("the GPU", Clock.GPU) if call.device == "gpu" else ("the CPU", Clock.WALL)
-    table = f"Random sweep on {place}"
+    table = f"Random sweep on {place}" + ", forward and backward" * call.backward
     return _Drawn(table, call.name, call.type, (call.items,), clock, _CONTENDERS, call=call)
 
 
-def cases(has_gpu: bool, seed: int, count: int) -> list[Case]:
-    devices = ["gpu", "cpu"] if has_gpu else ["cpu"]
-    return [case_of(call) for device in devices for call in draw(seed, count, device)]
+def cases(has_gpu: bool, seed: int, count: int, passes: Sequence[str]) -> list[Case]:
+    """There are half as many calls with a backward pass."""
+    counts = {False: count * ("forward" in passes), True: count // 2 * ("backward" in passes)}
+    return [
+        case_of(call)
+        for device in (["gpu", "cpu"] if has_gpu else ["cpu"])
+        for backward, drawn in counts.items()
+        for call in draw(seed, drawn, device, backward)
+    ]
 
 
 def _calls_among(chosen: Sequence[Case]) -> list[_Drawn]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 # Each with how often it is drawn.
@@ -47,6 +47,7 @@ _INTEGERS = {"i32": 4, "i64": 3, "i8": 1, "u8": 1, "i16": 1}
 _SUMS = ("sum", "cumsum")
 _EXTREMES = ("max", "min", "argmax", "argmin", "cummax", "cummin", "cumargmax", "cumargmin")
 _OWN_OPERATOR = ("scan", "reduce")
+DIFFERENTIABLE = {k: n for k, n in OPERATIONS.items() if "arg" not in k and k not in _OWN_OPERATOR}
 
 _REAL_EXTENTS = (
     *(3, 7, 12, 14, 21, 28, 56, 77, 80, 96, 112, 197, 224, 384, 768, 1000, 1280, 1536),
@@ -78,6 +79,8 @@ class Call:
     mean_length: int = 0
     option: str = ""
     """reverse, exclusive, skewed (segments), or the gates of a recurrence."""
+    backward: bool = False
+    """Whether the backward pass follows, and is timed too."""
 
     @property
     def items(self) -> int:
@@ -123,7 +126,7 @@ class Call:
         words += ["x".join(map(str, self.shape)), "axis", ",".join(map(str, self.axes))]
         if self.marks:
             words += [self.marks, f"mean {self.mean_length}"]
-        return " ".join([*words, self.option]).strip()
+        return " ".join(filter(None, [*words, self.option, "backward" * self.backward]))
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,10 @@ class Label:
     operation: str
     layout: str
     rest: str
+
+    @property
+    def backward(self) -> bool:
+        return self.rest.endswith("backward")
 
     @staticmethod
     def of(name: str) -> "Label | None":
@@ -150,8 +157,10 @@ def _log_uniform(random: Random, low: float, high: float) -> int:
     return round(low * math.pow(high / low, random.random()))
 
 
-def _type(random: Random, operation: str) -> str:
+def _type(random: Random, operation: str, backward: bool) -> str:
     types = dict(REALS)
+    if backward:
+        return _pick(random, types | {"cf32": operation in _SUMS})
     if operation in _SUMS + _EXTREMES:
         types |= _INTEGERS
     if operation in _SUMS:
@@ -240,10 +249,10 @@ def _segmented(random: Random, device: str, operation: str, type_name: str, item
     )
 
 
-def _call(random: Random, device: str) -> Call:
+def _call(random: Random, device: str, backward: bool) -> Call:
     possible = {k: n for k, n in OPERATIONS.items() if device == "gpu" or k not in _OWN_OPERATOR}
-    operation = _pick(random, possible)
-    type_name = _type(random, operation)
+    operation = _pick(random, DIFFERENTIABLE if backward else possible)
+    type_name = _type(random, operation, backward)
     items = _items(random, device, type_name)
     if operation not in (*ROWS, "mean", "var") and random.random() < 0.18:
         return _segmented(random, device, operation, type_name, items)
@@ -253,11 +262,11 @@ def _call(random: Random, device: str) -> Call:
     return Call(device, operation, type_name, shape, axes, *layout, option=option)
 
 
-def draw(seed: int, count: int, device: str) -> list[Call]:
+def draw(seed: int, count: int, device: str, backward: bool = False) -> list[Call]:
     """A larger count gives the same calls, and then more. No two have the same name."""
     calls: dict[str, Call] = {}
-    random = Random(f"{device} {seed}")
+    random = Random(f"{device} {seed}" + " backward" * backward)
     while len(calls) < count:
-        call = _call(random, device)
+        call = replace(_call(random, device, backward), backward=backward)
         calls.setdefault(call.name, call)
     return list(calls.values())

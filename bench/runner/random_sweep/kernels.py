@@ -13,6 +13,11 @@ from runner.random_sweep.work import Work
 from warpfold import _compiler, _core
 
 
+def _kernels_of(work: Work) -> list[str]:
+    with torch.autograd.set_multithreading_enabled(False):  # only this thread rehearses
+        return list(_core.rehearse(work.with_backward(work.by_warpfold())))
+
+
 def compile_for(calls: Sequence[Call], jobs: int) -> None:
     """A call that fails here is passed over, since its trial will say why."""
     major, minor = torch.cuda.get_device_capability()
@@ -20,7 +25,7 @@ def compile_for(calls: Sequence[Call], jobs: int) -> None:
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as processes:
         for call in calls:
             with suppress(RuntimeError, TypeError, ValueError, MemoryError):
-                for source in _core.rehearse(Work(call).by_warpfold()):
+                for source in _kernels_of(Work(call)):
                     if source not in started:
                         started[source] = processes.submit(
                             _compiler.cubin_for, source, 10 * major + minor
@@ -31,4 +36,4 @@ def compile_for(calls: Sequence[Call], jobs: int) -> None:
             with suppress(RuntimeError, MemoryError):
                 work = Work(call) if call.operation == "prod" else None
                 if work and (twin := work.by_pytorch(work.x)):
-                    twin()
+                    work.with_backward(twin)()

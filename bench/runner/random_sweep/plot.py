@@ -21,7 +21,7 @@ def _ranked(panel: "Axes", values: list[float], name: str) -> None:
 def render(results: Results) -> str:
     from matplotlib.figure import Figure
 
-    calls = timed_among(results.rows)
+    calls = [call for call in timed_among(results.rows) if not call.label.backward]
     if not calls:
         raise BenchError("nothing to plot: these results have no timed call of the random sweep")
 

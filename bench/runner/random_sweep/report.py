@@ -15,9 +15,9 @@ LARGE_COPY_SECONDS = 15e-6
 _WORST = 15
 _LEGEND = (
     "Of copy: the speed as a share of a copy that moves as many bytes. Speed-up: PyTorch's time "
-    "over ours.\nMemory: the most that a call holds beside its result, as a share of its input. "
-    "Shares of a copy are summed up only\nwhere the copy takes 15 us or more. PyTorch has a dash "
-    "where it has no such call, or takes 4 times as long for a part of it."
+    "over ours.\nMemory: the most that a call holds beside its result and gradients, as a share of "
+    "its input. Shares of a copy are summed up only\nwhere the copy takes 15 us or more. "
+    "PyTorch has a dash where it has no such call, or takes 4 times as long for a part of it."
 )
 
 
@@ -86,7 +86,14 @@ def _goals(calls: Sequence[Timed]) -> str:
     behind = sum(call.is_behind for call in calls)
     of_twins = f"{behind} of {sum(call.pytorch is not None for call in calls)}"
     goals = [("Over 1.5 times PyTorch's time", "None", of_twins, behind == 0)]
-    if calls[0].label.device == "gpu":
+    if calls[0].label.device == "gpu" and calls[0].label.backward:
+        median, heavy = _share(calls, 0.5), sum((call.memory or 0) > 0.5 for call in calls)
+        goals = [
+            ("Behind PyTorch by over 10%", "None", of_twins, behind == 0),
+            ("Median share of a copy", "60%", _shown(median, ".1%"), (median or 0) >= 0.6),
+            ("Extra memory of over half an input", "None", f"{heavy} of {len(calls)}", heavy == 0),
+        ]
+    elif calls[0].label.device == "gpu":
         median, tenth = _share(calls, 0.5), _share(calls, 0.1)
         heavy = sum((call.memory or 0) >= 0.07 for call in calls)
         goals = [
@@ -147,7 +154,7 @@ def _listing(calls: Sequence[Timed]) -> str:
 
 
 def render(rows: Sequence[Row]) -> str:
-    """For the calls of one device."""
+    """For the calls of one device, all with a backward pass or all without."""
     parts = [f"## {_markdown.escaped(rows[0].table)} (median, us)"]
     calls = sorted(timed_among(rows), key=lambda call: call.share)
     if not calls:

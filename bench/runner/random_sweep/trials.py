@@ -52,7 +52,7 @@ def _copy(work: Work, moved: int) -> Launch:
 
 def _states(watch: Stopwatch, case: Case, call: Call, samples: int | None) -> list[Json]:
     work = Work(call)
-    ours, enough = work.by_warpfold(), 0.004 if call.device == "gpu" else 0.04
+    ours, enough = work.with_backward(work.by_warpfold()), 0.004 if call.device == "gpu" else 0.04
     ours()  # which loads its kernels, and makes what a stream needs once
     result, extra = watch.with_extra_bytes(ours)
     check(work, result)
@@ -68,7 +68,7 @@ def _states(watch: Stopwatch, case: Case, call: Call, samples: int | None) -> li
         cause = "it has no such call" if twin is None else "a part of the line takes it far longer"
         found.append(states.skipped(case, "torch", call.items, NOT_RUN + cause))
         twin = None
-    for key, launch in (("torch", twin), ("copy", _copy(work, moved))):
+    for key, launch in (("torch", twin and work.with_backward(twin)), ("copy", _copy(work, moved))):
         if launch is not None:
             seconds = _sample(watch, launch, samples, enough)
             found.append(states.timed(case, key, call.items, seconds, moved))

@@ -74,7 +74,7 @@ class Work:
         torch.manual_seed(call.items)
         device = "cuda" if call.device == "gpu" else "cpu"
         options = {"dtype": getattr(torch, TYPES[call.type][0]), "device": device}
-        self.call, self.x = call, _laid_out(call, **options)
+        self.call, self.x = call, _laid_out(call, **options).detach()
         self.offsets: Any = _offsets(call, device) if call.marks else None
         self.gates: Any = None
         self.weights: list[Any] = []
@@ -90,6 +90,22 @@ class Work:
         elif call.operation.endswith("norm"):
             count = 2 if call.operation == "layer_norm" else 1
             self.weights = [torch.randn(call.length, **options) for _ in range(count)]
+        self.incoming: Any = torch.randn(self.result_shape(), **options) if call.backward else None
+        for x in self.inputs() if call.backward else ():
+            x.requires_grad_()
+
+    def inputs(self) -> list[Any]:
+        return [array for array in (self.x, self.gates, *self.weights) if array is not None]
+
+    def with_backward(self, forward: Launch) -> Launch:
+        """For a call that has one, the launch gives the result and each input's gradient."""
+
+        def both() -> Any:
+            result = forward()
+            result = result[0] if isinstance(result, tuple) else result
+            return result.detach(), torch.autograd.grad(result, self.inputs(), self.incoming)
+
+        return both if self.call.backward else forward
 
     def segment_numbers(self) -> Any:
         positions = torch.arange(self.call.length, device=self.x.device)
@@ -103,8 +119,12 @@ class Work:
 
     def bytes_moved(self, result: Any) -> int:
         """The least: a broadcast item counts once, and what lies between items not at all."""
-        arrays = [self.x, self.gates, *self.weights, *self._marks.values(), result]
-        return sum(_distinct_bytes(array) for array in arrays if array is not None)
+        result, gradients = result if self.call.backward else (result, ())
+        arrays = [*self.inputs(), *self._marks.values(), result]
+        if gradients and gradients[0].data_ptr() != self.incoming.data_ptr():  # a sum's is a view
+            is_linear = self.call.operation in ("sum", "mean", "cumsum")
+            arrays += [*self.inputs()[is_linear:], *self._marks.values(), self.incoming, *gradients]
+        return sum(map(_distinct_bytes, arrays))
 
     def _axis(self) -> Any:
         axes = self.call.axes
