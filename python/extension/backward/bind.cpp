@@ -64,7 +64,7 @@ void read_segments(operand_reader& reader, typed_backward_call& call, bool summa
     const bool are_bins = are == item_marks::bins;
     const strided marks = reader.read_integers(names[are], are_bins ? 4 : 1);
     if (!marks.is_given()) continue;
-    if (call.has_segments() || are_bins == is_scan || summarizes) {
+    if (call.is_divided() || are_bins == is_scan || summarizes) {
       throw std::invalid_argument(std::string(names[are]) + " does not apply to this call");
     }
     call.marks = marks;
@@ -97,12 +97,13 @@ void backward(std::string_view formula, nb::handle queue, const nb::dict& given,
   read_segments(reader, call, has_summaries && !call.arrays[operands::summary].is_given());
   require(check_view(call.input()));
   require(check_axis(call.input(), call.axis));
-  if (span < 1 || span > call.input().rank - call.axis || (span > 1 && call.has_segments())) {
+  if (span < 1 || span > call.input().rank - call.axis || (span > 1 && call.is_divided())) {
     throw std::invalid_argument("a span of " + std::to_string(span) +
                                 " axes does not fit this call");
   }
   call.outer_axes = ((1U << (span - 1)) - 1) << call.axis;
   call.axis += span - 1;
+  if (call.marks_are == item_marks::bins) call.bins = call.gradient().extents[call.axis];
   require(check_backward(call));
   if (call.output().is_empty()) return;
   if (call.offsets.is_given() && reader.arrays.device() == host_device) {

@@ -36,7 +36,7 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
                     [&](const launch_shape& shape, const spread_job& job, bool has_packs) {
                       return on.launch(
                           shape,
-                          name_of<Formula>("spread_kernel", call, has_packs, call.has_segments()),
+                          name_of<Formula>("spread_kernel", call, has_packs, call.is_divided()),
                           job);
                     });
 }

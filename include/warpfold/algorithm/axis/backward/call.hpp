@@ -15,18 +15,14 @@ struct backward_call : formula_call {
   bool is_exclusive = false;
 
   const strided& gradient() const { return arrays[backward_operands::gradient]; }
-  bool has_bins() const { return marks.is_given() && marks_are == item_marks::bins; }
-  bool has_segments() const { return offsets.is_given() || marks.is_given(); }
+  bool has_bins() const { return bins >= 0; }
+  bool is_divided() const { return offsets.is_given() || marks.is_given(); }
 
   item_marks marks_to_read() const {
     return {marks.address(), marks.byte_stride(0), int(marks.item_bytes), marks_are};
   }
-  /// With no table. A call by bins has as many segments, but no offsets.
-  segment_finder finder() const {
-    offset_list list = offsets_of(*this);
-    if (has_bins()) list.segments = gradient().extents[axis];
-    return {list, nullptr, 0};
-  }
+  /// With no table yet.
+  segment_finder finder() const { return {offsets_of(*this), nullptr, 0}; }
 };
 
 inline status check_marks(const backward_call& call) {
@@ -39,21 +35,10 @@ inline status check_marks(const backward_call& call) {
   return check_views_apart(call.output(), marks);
 }
 
-/// The shapes of a call by bins are those of one by as many segments.
-inline status check_lines_by_bins(backward_call& call) {
-  WF_DETAIL_TRY(check_view(call.input()));
-  WF_DETAIL_TRY(check_axis(call.input(), call.axis));
-  int32_t never_read = 0;
-  call.offsets = {"the bins", &never_read, 1, 1, 1, 1, {call.gradient().extents[call.axis] + 1}};
-  const status outcome = check_lines(call);
-  call.offsets = {};
-  return outcome;
-}
-
 /// All the checks that need no device.
 inline status check_backward(backward_call& call) {
   call.offsets_must_span = true;  // or some items would get no gradient
-  WF_DETAIL_TRY(call.has_bins() ? check_lines_by_bins(call) : check_lines(call));
+  WF_DETAIL_TRY(check_lines(call));
   // An item reads the gradient of the next result.
   if (call.is_exclusive) WF_DETAIL_TRY(check_views_apart(call.output(), call.gradient()));
   if (call.segments() == 0 && !call.output().is_empty()) {

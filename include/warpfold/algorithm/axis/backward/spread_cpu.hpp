@@ -123,7 +123,7 @@ class spreader {
   }
 
   void read_sequences(backward_patch& patch, const region& all, char* gradients) const {
-    if (!call_.has_segments()) return read_sequence(patch, all, finder_.numbered(0), gradients);
+    if (!call_.is_divided()) return read_sequence(patch, all, finder_.numbered(0), gradients);
     int side = 0;
     while (side < patch_sides && layout_.steps[side].position == 0) ++side;
     found_segment segment = segment_at(all.corner.position, {-1, 0, 0});

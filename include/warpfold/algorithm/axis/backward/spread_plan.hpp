@@ -100,7 +100,7 @@ class spread_slices {
   /// `visit(slice)` returns a status.
   template <class Visit>
   status for_each(void* memory, const Visit& visit) const {
-    const int64_t segments = call_.finder().offsets.segments;
+    const int64_t segments = call_.segments();
     if (summaries_.item_bytes == 0) return visit(spread_slice{call_, 0, segments - 1});
     for (int64_t first = 0; first < extent_; first += summaries_.extents[axis_]) {
       const int64_t count = lesser(summaries_.extents[axis_], extent_ - first);
@@ -161,7 +161,7 @@ struct spread_layout {
         call.runs_over(axis) ? backward_operands::gradient : backward_operands::arrays;
     for (int k = int{!facts.reads_items}; k < arrays; ++k)
       step.bytes[k] = call.arrays[k].byte_stride(axis);
-    if (!call.runs_over(axis) || !(facts.sees_positions || call.has_segments())) return step;
+    if (!call.runs_over(axis) || !(facts.sees_positions || call.is_divided())) return step;
     step.position = 1;
     for (int inner = axis + 1; inner <= call.axis; ++inner) {
       if (call.runs_over(inner)) step.position *= call.input().extents[inner];
@@ -273,7 +273,7 @@ class spread_planner {
     const spread_place& step = layout_.steps[dimension];
     double worth = double(extent) / double(stretches * lanes * turns());
     if (step.changes_line()) worth *= 0.7;
-    if (call_.has_segments() && step.position != 0) {
+    if (call_.is_divided() && step.position != 0) {
       const int64_t mean = call_.has_bins() ? 1 : call_.length() / call_.segments();
       if (mean < 4 * lanes) worth *= lanes <= mean ? 0.75 : 0.5;
     }
