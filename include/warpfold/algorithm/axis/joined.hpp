@@ -1,7 +1,7 @@
 // Where the items of a line lie that runs over several axes, in C order.
 #pragma once
 
-#include <warpfold/algorithm/axis/divisor.hpp>
+#include <warpfold/tile/divisor.hpp>
 #include <warpfold/tile/operands.hpp>
 
 namespace warpfold::detail {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/backward/segment_finder.hpp>
-#include <warpfold/algorithm/axis/divisor.hpp>
+#include <warpfold/tile/divisor.hpp>
 
 namespace warpfold::detail {
 
