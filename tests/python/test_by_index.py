@@ -47,6 +47,11 @@ def bin_by_bin(call, x: np.ndarray, axis: int, index: np.ndarray, bins: int) -> 
     return np.concatenate(results, axis)
 
 
+def gradient_of(call, table, incoming):
+    table = table.detach().requires_grad_()
+    return torch.autograd.grad(call(table), table, incoming)[0]
+
+
 def check_bits(library, call, x, axis, random, layout="dense"):
     bins = int(random.choice([1, 3, 40, 300]))
     index = random_index(random, x.shape[axis], bins)
@@ -134,13 +139,17 @@ def test_bad_input_is_named(options, error, phrase):
 
 
 @pytest.mark.gpu
-def test_a_gpu_names_a_bad_index_at_the_next_call():
+def test_a_gpu_names_a_bad_index_by_the_next_call():
     x, index = torch.ones(20000, 4, device="cuda"), torch.zeros(20000, device="cuda").long()
     index[[12345, 19000]] = 1 << 32
-    wf.sum(x, 0, index=index, bins=300)
-    torch.cuda.synchronize()
-    with pytest.raises(ValueError, match=r"in an earlier call, index\[12345\]"):
+
+    def sum_and_go_on():
+        wf.sum(x, 0, index=index, bins=300)
+        torch.cuda.synchronize()
         wf.sum(x)
+
+    with pytest.raises(ValueError, match=r"index\[12345\] is negative"):
+        sum_and_go_on()
 
 
 @on_both_devices
@@ -155,6 +164,35 @@ def test_derivatives(device, call):
         assert torch.autograd.gradgradcheck(reduce, x, fast_mode=True)
     (gradient,) = torch.autograd.grad(call(x, 1, index=INDEX, bins=5), x, x.new_ones(2, 5))
     assert gradient.isfinite().all()
+
+
+@on_both_devices
+@pytest.mark.parametrize("call", [wf.sum, wf.mean, wf.max])
+def test_a_bin_has_the_gradient_of_the_plain_call(device, call):
+    random = torch.Generator().manual_seed(0)
+    x = torch.randint(4, (300, 8), generator=random).float().to(device)  # with many ties
+    index = torch.randint(5, (300,), generator=random, dtype=torch.uint8).to(device)
+    incoming = torch.randn(6, 8, generator=random).to(device)
+    order, offsets = wf.bucket(index, 6)
+    for by in ({"index": index, "bins": 6}, {"order": order, "offsets": offsets}):
+        found = gradient_of(partial(call, axis=0, **by), x, incoming)
+        for k in range(5):
+            plain = gradient_of(partial(call, axis=0), x[index == k].cpu(), incoming[k].cpu())
+            assert torch.equal(found[index == k].cpu(), plain)
+
+
+@pytest.mark.gpu
+def test_the_gradient_of_a_bad_index_leaves_the_gpu_usable():
+    x, index = torch.ones(3, 4, device="cuda"), torch.tensor([0, 1 << 40, 1], device="cuda")
+
+    def differentiate_and_go_on():
+        gradient_of(partial(wf.sum, axis=0, index=index, bins=2), x, x[:2])
+        torch.cuda.synchronize()
+        wf.sum(x)
+
+    with pytest.raises(ValueError, match=r"index\[1\] is negative"):
+        differentiate_and_go_on()
+    assert x.sum().item() == 12
 
 
 @in_every_library
@@ -181,11 +219,6 @@ def test_derivatives_of_a_softmax_by_offsets(device, call):
     x, call = x.to(device).requires_grad_(), partial(call, axis=0, offsets=[0, 2, 2, 6])
     assert torch.autograd.gradcheck(call, x, check_forward_ad=True, fast_mode=True)
     assert torch.autograd.gradgradcheck(call, x, fast_mode=True)
-
-
-def gradient_of(call, table, incoming):
-    table = table.detach().requires_grad_()
-    return torch.autograd.grad(call(table), table, incoming)[0]
 
 
 # By the name in the report. Each adds the rows of x into a table of zeros.

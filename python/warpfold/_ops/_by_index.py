@@ -27,7 +27,9 @@ from warpfold._operation import (
     exported,
 )
 from warpfold._ops._folds import REDUCE, by_offsets, fold, types_of
+from warpfold._ops._reductions import REDUCTIONS
 from warpfold._ops._spans import joined
+from warpfold._ops._spread import SPREAD, SpreadArguments
 from warpfold._ops.bucket import (
     BUCKET,
     BucketArguments,
@@ -78,9 +80,14 @@ def _find_bins(adapter: Adapter, given: BinArguments) -> tuple[Array, Array, Arr
     return x, order, offsets
 
 
-def _segment_numbers(adapter: Differentiator, offsets: Array, length: int) -> Array:
-    inner = adapter.cast(offsets[1:-1], _dtypes.INT64)
-    return adapter.count_up_to(inner, adapter.arange(length, inner))
+def _spread_of(adapter: Differentiator, given: BinArguments, gradient: Array) -> SpreadArguments:
+    """Hands each item its bin's gradient, for a call with no order."""
+    x, index = given.x, given.index
+    if index is not None and adapter.dtype_of(index, "index") is not _dtypes.INT32:
+        index = adapter.cast(index, _dtypes.INT64)
+    dtype = x.dtype if isinstance(x, Outline) else adapter.dtype_of(x, "x")
+    gradient = adapter.part_for(dtype, gradient)
+    return SpreadArguments(gradient, given.axis, x.shape[given.axis], dtype, given.offsets, index)
 
 
 class BinReduction(Operation[BinArguments]):
@@ -101,16 +108,9 @@ class BinReduction(Operation[BinArguments]):
             apply(adapter, "mean", given.axis, 1, offsets, order, x=x, out=result)
         else:
             operator = Operator[given.reduction]
+            types = types_of(adapter, operator, given)
             options = (False, by_offsets(offsets), result, given.op, given.initial, 1, order)
-            fold(
-                adapter,
-                REDUCE,
-                operator,
-                types_of(adapter, operator, given),
-                x,
-                given.axis,
-                *options,
-            )
+            fold(adapter, REDUCE, operator, types, x, given.axis, *options)
         return adapter.finish(result) if out is None else out
 
 
@@ -129,17 +129,12 @@ class BinSum(BinReduction):
         if given.reduction == "mean":
             gradient = _shares_of(adapter, given, gradient, axis, dtype)
         if given.order is None:
-            index = given.index
-            index = (
-                _segment_numbers(adapter, given.offsets, shape[axis]) if index is None else index
-            )
-            index = adapter.cast(index, _dtypes.INT64)
-            return {"x": adapter.take(adapter.as_gradient_of(dtype, gradient), index, axis)}
+            return {"x": SPREAD.call(adapter, _spread_of(adapter, given, gradient))}
         # An order may name an item any number of times, and the item gets each bin's gradient.
-        bins = _segment_numbers(adapter, given.offsets, given.order.shape[0])
+        starts = adapter.cast(given.offsets[1:-1], _dtypes.INT64)
+        bins = adapter.count_up_to(starts, adapter.arange(given.order.shape[0], starts))
         uses, offsets = BUCKET.call(adapter, BucketArguments(given.order, shape[axis]))
-        gradient = gradient if dtype in _dtypes.COMPLEX else gradient.real
-        order = adapter.take(bins, uses, 0)
+        gradient, order = adapter.part_for(dtype, gradient), adapter.take(bins, uses, 0)
         back = BinArguments(gradient, axis, "sum", dtype, order=order, offsets=offsets)
         return {"x": self.call(adapter, back)}
 
@@ -161,24 +156,22 @@ def _shares_of(
     return adapter.cast(gradient, wide) / counts.reshape(-1, *[1] * (gradient.ndim - axis - 1))
 
 
-BY_OFFSETS: dict[str, Operation[Any]] = {}
-"""The reductions of neighbouring items, by name. They add themselves."""
-
-
 class NonlinearBinReduction(BinReduction):
-    """Its derivatives are those of the reduction by offsets, on a copy of the items in order."""
+    """Most of its derivatives are those of the reduction by offsets, on the items in order."""
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("x", "index", "order", "offsets")
 
     def _in_order(self, adapter: Differentiator, given: BinArguments) -> tuple[Array, Any, Any]:
         """The order, the reduction by offsets, and its arguments."""
-        if given.reduction not in BY_OFFSETS:
+        if given.reduction not in REDUCTIONS:
             raise NotImplementedError("warpfold::reduce has no derivative")
-        order, offsets, reduction = given.order, given.offsets, BY_OFFSETS[given.reduction]
+        order, offsets, reduction = given.order, given.offsets, REDUCTIONS[given.reduction]
         if order is None:
             order, offsets = BUCKET.call(adapter, BucketArguments(given.index, given.bins))
-        items = adapter.take(given.x, adapter.cast(order, _dtypes.INT64), given.axis)
+        # The call itself reports a bad order. A framework's gather would end the GPU's context.
+        inside = adapter.cast(order, _dtypes.INT64).clip(0, given.x.shape[given.axis] - 1)
+        items = adapter.take(given.x, inside, given.axis)
         options = (given.axis, given.dtype, given.accumulate, offsets)
         return order, reduction, reduction.arguments(items, *options)
 
@@ -190,11 +183,23 @@ class NonlinearBinReduction(BinReduction):
         self, adapter: Differentiator, record: Record[BinArguments], *incoming: Array
     ) -> Gradients:
         given = record.given
+        if given.index is not None and given.reduction in _LOCATORS:
+            return {"x": self._of_extremes(adapter, given, incoming[0])}
         order, reduction, in_order = self._in_order(adapter, given)
         of_items = reduction.gradients(adapter, Record(in_order, {}, ["x"]), *incoming)["x"]
         dtype, length = adapter.dtype_of(given.x, "x"), given.x.shape[given.axis]
         back = BinArguments(of_items, given.axis, "sum", dtype, bins=length, index=order)
         return {"x": SUM_BY_INDEX.call(adapter, back)}
+
+    def _of_extremes(self, adapter: Differentiator, given: BinArguments, gradient: Array) -> Array:
+        """Only a bin's first extreme gets its gradient, so no item need be copied."""
+        dtype, locator = adapter.narrowed(_dtypes.INT64), _LOCATORS[given.reduction]
+        search = BinArguments(adapter.constant(given.x), given.axis, locator, dtype)
+        places = self.call(adapter, search._replace(bins=given.bins, index=given.index))
+        spread = _spread_of(adapter, given, gradient)._replace(places=places)
+        if dtype is _dtypes.INT64:
+            return SPREAD.call(adapter, spread)
+        return SPREAD.composed(adapter, spread)[0]  # JAX has no int64 by default
 
 
 SUM_BY_INDEX = BinSum("sum_by_index")

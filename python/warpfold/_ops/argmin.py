@@ -4,7 +4,8 @@ from warpfold._adapters import Array
 from warpfold._arguments import axis_or_dim, keeps_axes
 from warpfold._core import Operator
 from warpfold._ops._by_index import Bins
-from warpfold._ops._reductions import Reduction, read_and_locate
+from warpfold._ops._reduction_calls import read_and_locate
+from warpfold._ops._reductions import Reduction
 from warpfold._short_cuts import with_short_cuts
 
 ARGMIN = Reduction("argmin", Operator.argmin)

@@ -3,7 +3,7 @@
 from warpfold._adapters import Array
 from warpfold._core import Operator
 from warpfold._ops._nonlinear import NonlinearReduction, share_of
-from warpfold._ops._reductions import public_reduction
+from warpfold._ops._reduction_calls import public_reduction
 from warpfold._ops._sequences import Sequences
 from warpfold._ops.max import MAX
 from warpfold._ops.sum import SUM

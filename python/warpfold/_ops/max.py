@@ -2,7 +2,7 @@
 
 from warpfold._core import Operator
 from warpfold._ops._extremes import Extreme
-from warpfold._ops._reductions import public_reduction
+from warpfold._ops._reduction_calls import public_reduction
 from warpfold._ops.argmax import ARGMAX
 
 MAX = Extreme("max", Operator.max, ARGMAX)

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from warpfold._adapters import Array, Differentiator
 from warpfold._core import Operator
 from warpfold._operation import Gradients, Record, Results, Tangents
-from warpfold._ops._reductions import Reduction, ReductionArguments, public_reduction
+from warpfold._ops._reduction_calls import public_reduction
+from warpfold._ops._reductions import Reduction, ReductionArguments
 from warpfold._ops._spans import along_one_axis
 from warpfold._ops._spread import SPREAD, SpreadArguments
 

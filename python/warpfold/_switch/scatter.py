@@ -32,7 +32,7 @@ def index_add(
     offsets = torch.cat([starts.where(is_first, ends), offsets[-1:]])
     sums = wf.sum(source, dim, dtype=x.dtype, order=order, offsets=offsets)
     with chosen_for_thread(False):
-        return x.index_add_(dim, keys, sums * alpha)
+        return x.index_add_(dim, keys, sums if alpha == 1 else sums * alpha)
 
 
 def index_along(index: Tensor, dim: int) -> Tensor | None:
