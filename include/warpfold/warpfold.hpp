@@ -6,6 +6,7 @@
 #include <warpfold/formulas.hpp>
 #include <warpfold/group.hpp>
 #include <warpfold/index.hpp>
+#include <warpfold/logprobs.hpp>
 #include <warpfold/number.hpp>
 #include <warpfold/recurrence.hpp>
 #include <warpfold/reduce.hpp>

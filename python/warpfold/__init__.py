@@ -13,6 +13,7 @@ from warpfold._errors import CompileError
 from warpfold._ops.argmax import argmax
 from warpfold._ops.argmin import argmin
 from warpfold._ops.bucket import bucket
+from warpfold._ops.cross_entropy import cross_entropy
 from warpfold._ops.cumargmax import cumargmax
 from warpfold._ops.cumargmin import cumargmin
 from warpfold._ops.cummax import cummax
@@ -33,6 +34,7 @@ from warpfold._ops.rms_norm import rms_norm
 from warpfold._ops.scan import scan
 from warpfold._ops.softmax import softmax
 from warpfold._ops.sum import sum
+from warpfold._ops.token_logprobs import token_logprobs
 from warpfold._ops.var import var
 from warpfold._paths import include_dir
 from warpfold._precompile import precompile
@@ -49,6 +51,7 @@ __all__ = [
     "argmax",
     "argmin",
     "bucket",
+    "cross_entropy",
     "cumargmax",
     "cumargmin",
     "cummax",
@@ -74,6 +77,7 @@ __all__ = [
     "set_num_threads",
     "softmax",
     "sum",
+    "token_logprobs",
     "var",
 ]
 

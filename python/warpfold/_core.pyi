@@ -250,6 +250,38 @@ def backward(
 ) -> None:
     """The same for one of algorithm/axis/backward/, with offsets, flags, keys or bins."""
 
+class LogitsStep(Enum):
+    forward = auto()
+    backward = auto()
+    summarize = auto()
+    join = auto()
+
+class LossReduction(Enum):
+    none = auto()
+    sum = auto()
+    mean = auto()
+
+def on_logits(
+    step: LogitsStep,
+    queue: Queue,
+    operands: dict[str, tuple[object, DType] | float | None],
+    is_loss: bool,
+    ignore_index: int,
+    reduction: LossReduction,
+    allows_nan: bool,
+    first: int,
+    vocabulary: int,
+    /,
+) -> None:
+    """The operands are as in `apply`, with the names in algorithm/logprobs/job.hpp.
+
+    Over ranks, the logits are the columns from `first` on of `vocabulary`, which is otherwise -1.
+    Then `summaries` is one more operand: bytes, of the shape (ranks, rows, bytes of a row).
+    """
+
+def logits_summary_bytes(accumulator: DType, first: int, last: int, vocabulary: int, /) -> int:
+    """Of one row of the shard that has those columns."""
+
 def add_exponents(summary: bytes, accumulator: DType, /) -> bytes: ...
 
 class Shard:

@@ -1,4 +1,4 @@
-"""Scans and sums of tensors that are sharded over a `torch.distributed` process group.
+"""Scans, sums and log-probabilities of tensors that are sharded over a `torch.distributed` group.
 
 The whole tensor is the ranks' shards, joined along the axis in the order of the ranks. Shards may
 have any lengths, 0 too. Results have the bits of the single call on the whole, and so do not depend
@@ -10,6 +10,7 @@ If one rank's arguments are wrong, or the ranks disagree, all raise the same err
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -17,11 +18,15 @@ from torch import Tensor
 
 from warpfold import _core
 from warpfold._arguments import Axes, axis_or_dim, keeps_axes
-from warpfold._sharding import gradients
+from warpfold._ops._logit_arguments import read_cross_entropy, read_logprobs
+from warpfold._ops._logits import Arguments, Score
+from warpfold._ops.cross_entropy import CROSS_ENTROPY
+from warpfold._ops.token_logprobs import TOKEN_LOGPROBS
+from warpfold._sharding import gradients, vocabulary
 from warpfold._sharding.ranks import agree
 from warpfold._sharding.requests import Request, read_cumsum, read_recurrence, read_sum
 
-__all__ = ["cumsum", "linear_recurrence", "sum"]
+__all__ = ["cross_entropy", "cumsum", "linear_recurrence", "sum", "token_logprobs"]
 
 
 def _local(x: Any, argument: str) -> Any:
@@ -43,6 +48,16 @@ def _run(read: Callable[[], Request], group: Any, initial: Any = None) -> Any:
         return torch.compiler.disable(_run)(read, group, initial)
     request, ranks = agree(lambda: _after_late_faults(read()), group, initial)
     return request.deliver(*gradients.run(request, ranks))
+
+
+def _score(operation: Score, read: Callable[[], Arguments], group: Any) -> Any:
+    if torch.compiler.is_compiling():
+        return torch.compiler.disable(_score)(operation, read, group)
+    read = cache(read)
+    _, ranks = agree(
+        lambda: _after_late_faults(vocabulary.request_for(operation, read())), group, None
+    )
+    return vocabulary.run(operation, read(), ranks)
 
 
 def cumsum(
@@ -120,3 +135,50 @@ def linear_recurrence(
         group,
         initial,
     )
+
+
+def token_logprobs(
+    logits: Tensor,
+    targets: Any,
+    temperature: Any = 1.0,
+    softcap: float | None = None,
+    ignore_index: int = -100,
+    return_entropy: bool = False,
+    *,
+    inplace_backward: bool = False,
+    group: Any = None,
+) -> Any:
+    """`warpfold.token_logprobs` of the whole, on every rank, from its part of the vocabulary.
+
+    Every rank passes the same targets, which count from the start of the whole vocabulary.
+    Backward, the gradients that the ranks give the results are added up.
+    """
+    options = (temperature, softcap, ignore_index, return_entropy, inplace_backward)
+    logprobs, entropy = _score(
+        TOKEN_LOGPROBS, lambda: read_logprobs(_local(logits, "logits"), targets, *options)[1], group
+    )
+    return logprobs if entropy is None else (logprobs, entropy)
+
+
+def cross_entropy(
+    logits: Tensor,
+    targets: Any,
+    ignore_index: int = -100,
+    label_smoothing: float = 0.0,
+    z_loss: float = 0.0,
+    softcap: float | None = None,
+    reduction: str = "mean",
+    *,
+    inplace_backward: bool = False,
+    group: Any = None,
+) -> Any:
+    """`warpfold.cross_entropy` of the whole, on every rank, as in `token_logprobs`.
+
+    If every rank calls `backward()` on it, first divide it by the number of ranks.
+    """
+    options = (ignore_index, label_smoothing, z_loss, softcap, reduction, inplace_backward)
+    return _score(
+        CROSS_ENTROPY,
+        lambda: read_cross_entropy(_local(logits, "logits"), targets, *options)[1],
+        group,
+    )[0]

@@ -288,5 +288,9 @@ void call_on_rows([[maybe_unused]] wf::cpu& on, [[maybe_unused]] const wf::view<
   wf::rms_norm(on, x, x, wf::weight_offset(1));
 #elif defined(WEIGHT_OF_ANOTHER_TYPE)    // weights must have the items
   wf::rms_norm(on, x, x, wf::weight(wide));
+#elif defined(TARGETS_OF_REALS)          // targets must be signed integers
+  wf::token_logprobs(on, x, x, x);
+#elif defined(LOSS_WITH_A_TEMPERATURE)   // does not take that option
+  wf::cross_entropy(on, x, ints, x, wf::temperature(2));
 #endif
 }

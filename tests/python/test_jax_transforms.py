@@ -54,6 +54,8 @@ SMOOTH = {
     "var": Case(partial(wf.var, axis=1, correction=1)),
     "softmax": Case(wf.softmax),
     "log_softmax": Case(partial(wf.log_softmax, axis=0)),
+    "token_logprobs": Case(partial(wf.token_logprobs, targets=[6, -100, 2], return_entropy=True)),
+    "cross_entropy": Case(partial(wf.cross_entropy, targets=[6, -100, 2], z_loss=0.1, softcap=3)),
     "rms_norm": Case(partial(wf.rms_norm, weight_offset=1.0), ((3, 7), (7,))),
     "add_rms_norm": Case(lambda x, r, w: wf.rms_norm(x, w, residual=r), ((3, 7), (3, 7), (7,))),
     "layer_norm": Case(wf.layer_norm, ((3, 7), (7,), (7,))),

@@ -10,10 +10,12 @@ from libraries import bfloat16
 import warpfold as wf
 from warpfold import _compiler, _core
 from warpfold._adapters import adapter_of
+from warpfold._ops import _logits
 from warpfold._ops._backward import BackwardArguments
 from warpfold._ops._exp import exp
 from warpfold._ops.cummax import CUMMAX
 from warpfold._ops.prod import PROD
+from warpfold._ops.token_logprobs import TOKEN_LOGPROBS
 
 
 def ones(dtype, *shape: int) -> np.ndarray:
@@ -29,6 +31,19 @@ def backward_of_a_norm() -> None:
 
 def backward_of(operation, x: np.ndarray, gradient: np.ndarray, **options) -> None:
     operation.backward.run(adapter_of(x), BackwardArguments(x, gradient, 0, **options), None)
+
+
+def backward_of_logprobs() -> None:
+    x, rows = ones(bfloat16, 2, 9), (ones("int32", 2), ones("float32", 2, 3), ones("float32", 2))
+    TOKEN_LOGPROBS.backward.call(adapter_of(x), _logits.BackwardArguments(x, *rows))
+
+
+def logprobs_of_a_shard() -> None:
+    given = _logits.Arguments(ones("float32", 2, 9), ones("int64", 2))
+    written = {"out": ones("float32", 2), "entropy": ones("float32", 2)}
+    written["summaries"] = ones("uint8", 1, 2, 80)
+    for step in (_core.LogitsStep.summarize, _core.LogitsStep.join):
+        _logits.queue_step(adapter_of(given.logits), step, False, given, 3, 20, **written)
 
 
 # A call, and what the name of its last kernel has in it.
@@ -72,6 +87,9 @@ SAMPLES = [
         lambda: backward_of(CUMMAX, *[ones(bfloat16, 9000)] * 2, keys=ones("int8", 9000)),
         "two_way_kernel",
     ),
+    (lambda: wf.cross_entropy(ones("float16", 2, 9), [0, 1], softcap=9), "loss_total_kernel"),
+    (backward_of_logprobs, "logprobs_backward_kernel"),
+    (logprobs_of_a_shard, "join_logits_kernel"),
 ]
 
 

@@ -38,6 +38,15 @@ CALLS = {
     "flat logcumsumexp": (wf.logcumsumexp, [MATRIX]),
     "softmax": (partial(wf.softmax, axis=0), [MATRIX]),
     "log_softmax": (wf.log_softmax, [MATRIX]),
+    "token_logprobs": (
+        lambda x, t: wf.token_logprobs(x, [2, 0], 1 + t * t, return_entropy=True),
+        [MATRIX, (2,)],
+    ),
+    "capped losses": (
+        partial(wf.cross_entropy, targets=[1, -100], z_loss=0.1, softcap=2.0, reduction="none"),
+        [MATRIX],
+    ),
+    "cross_entropy": (partial(wf.cross_entropy, targets=[1, 0], label_smoothing=0.2), [MATRIX]),
     "rms_norm": (partial(wf.rms_norm, weight_offset=1), [MATRIX, VECTOR]),
     "plain rms_norm": (wf.rms_norm, [VECTOR]),
     "residual": (lambda x, r, w: wf.rms_norm(x, w, residual=r), [MATRIX, MATRIX, VECTOR]),
@@ -49,7 +58,7 @@ CALLS = {
         [VECTOR, VECTOR, VECTOR],
     ),
 }
-ONE_BY_ONE = ("cumprod by keys", "cummin by flags")
+ONE_BY_ONE = ("cumprod by keys", "cummin by flags", "cross_entropy")
 every_call = pytest.mark.parametrize("name", CALLS)
 
 

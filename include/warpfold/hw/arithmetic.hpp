@@ -81,6 +81,23 @@ WF_INLINE uint32_t larger_pair(uint32_t a, uint32_t b) {
 #endif
 }
 
+/// The same for `larger_or_nan`.
+template <bool AreHalves>
+WF_INLINE uint32_t larger_or_nan_pair(uint32_t a, uint32_t b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (AreHalves) {
+    asm("max.NaN.f16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));
+  } else {
+    asm("max.NaN.bf16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));
+  }
+  return a;
+#else
+  const float low = larger_or_nan(item_of_pair<AreHalves>(a, 0), item_of_pair<AreHalves>(b, 0));
+  const float high = larger_or_nan(item_of_pair<AreHalves>(a, 1), item_of_pair<AreHalves>(b, 1));
+  return AreHalves ? to_halves(low, high) : to_bfloats(low, high);
+#endif
+}
+
 /// Whether this is a constant expression, which cannot use the operations above.
 WF_INLINE constexpr bool is_compile_time() { return __builtin_is_constant_evaluated(); }
 

@@ -76,15 +76,36 @@ struct log_sum_math {
         each = is_far ? hw::subtract(folded_top, reach) : folded(each);
       }
     }
-    const doublings_of<Acc> of_top(folded_top, 0);
-    const Acc offset = hw::subtract(Acc{100}, of_top.count);
+    value total = tree_of_raised(x, folded_top);
+    total.sum = hw::is_equal(top, top) ? total.sum : top;
+    total.top = top;
+    return total;
+  }
+
+  /// The rest of tree_of_items, for items that it need not raise or fold.
+  template <int Count>
+  static WF_INLINE value tree_of_raised(const array<Acc, Count>& x, Acc top) {
+    return tree_of_terms(terms_of_raised(x, top), top);
+  }
+
+  /// A term times this is in the unit of a value's sum.
+  static constexpr double term_unit = 0x1p-100;
+
+  template <int Count>
+  static WF_INLINE array<Acc, Count> terms_of_raised(array<Acc, Count> x, Acc top) {
+    const Acc offset = hw::subtract(Acc{100}, doublings_of<Acc>(top, 0).count);
     WF_UNROLL
     for (Acc& each : x) {
       const doublings_of<Acc> parts(each, offset);
       each = bit_cast<Acc>(words::bits_of(exp_near_zero(parts.remainder)) + parts.field);
     }
-    const Acc sum = tree_of(x, [](Acc a, Acc b) { return hw::add(a, b); });
-    return {top, hw::is_equal(top, top) ? hw::multiply(sum, Acc(0x1p-100)) : top, of_top.field};
+    return x;
+  }
+
+  template <int Count>
+  static WF_INLINE value tree_of_terms(const array<Acc, Count>& terms, Acc top) {
+    const Acc sum = tree_of(terms, [](Acc a, Acc b) { return hw::add(a, b); });
+    return {top, hw::multiply(sum, Acc(term_unit)), doublings_of<Acc>(top, 0).field};
   }
 
   /// The log-sum minus its largest item. It is 0 for one item, and never negative.

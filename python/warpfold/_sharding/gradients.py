@@ -27,7 +27,7 @@ _ALIGNMENT = 16
 
 
 @contextmanager
-def _without_late_faults() -> Iterator[None]:
+def without_late_faults() -> Iterator[None]:
     """Once the ranks have agreed, one that raised would leave the others waiting for it."""
     before = _core.defer_faults(True)
     try:
@@ -52,7 +52,7 @@ class _Cumsum(Function):
         return _fold(shard, ranks)
 
     @staticmethod
-    @_without_late_faults()
+    @without_late_faults()
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         types = _types_for(gradient, ctx.accumulator)
         shard = Shard(ADAPTER, ctx.form, types, gradient, ctx.axis, not ctx.reverse)
@@ -71,7 +71,7 @@ class _Sum(Function):
         return _fold(shard, ranks)
 
     @staticmethod
-    @_without_late_faults()
+    @without_late_faults()
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         """Each rank's gradient is one item of a sum across the ranks, which is rounded once."""
         share = gradient.to(TORCH_DTYPES.get(ctx.accumulator, gradient.dtype))
@@ -197,7 +197,7 @@ class _Recurrence(Function):
         return states, final
 
     @staticmethod
-    @_without_late_faults()
+    @without_late_faults()
     def backward(ctx: Any, of_states: Tensor, of_final: Tensor) -> tuple[Tensor | None, ...]:
         sources = (of_states, of_final, *ctx.saved_tensors)
         gradients = _FirstDerivatives.apply(lambda: _Recurrence.gradients(ctx, *sources), *sources)
@@ -222,7 +222,7 @@ class _Recurrence(Function):
         return of_a, of_b, of_initial
 
 
-@_without_late_faults()
+@without_late_faults()
 def run(request: Request, ranks: Ranks) -> tuple[Tensor, Tensor | None]:
     """The result and, if it is wanted, the final state."""
     shard, initial, records = request.shard, request.initial, is_recorded(request)

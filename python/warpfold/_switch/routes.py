@@ -17,6 +17,8 @@ from torch._subclasses.functional_tensor import FunctionalTensor
 import warpfold as wf
 from warpfold._adapters.pytorch.norms import layer_norm, rms_norm
 from warpfold._adapters.pytorch.tensors import PLAIN
+from warpfold._ops._logit_arguments import read_cross_entropy
+from warpfold._ops.cross_entropy import loss_of
 from warpfold._switch import scatter
 
 Route = Callable[..., Any]
@@ -234,6 +236,38 @@ for _name, _forward in (("softmax", wf.softmax), ("log_softmax", wf.log_softmax)
     _route(f"_{_name}", dtypes=_REAL)(partial(_inner_softmax, _forward))
     _backward = getattr(torch.ops.warpfold, f"{_name}_backward")
     _route(f"_{_name}_backward_data", dtypes=_REAL)(partial(_softmax_backward, _backward))
+
+
+@_route("cross_entropy_loss", dtypes=_REAL)
+def _cross_entropy(
+    x: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    reduction: int = 1,
+    ignore_index: int = -100,
+    label_smoothing: float = 0.0,
+) -> Any:
+    if weight is not None or target.is_floating_point():
+        return "it has weights for the classes, or probabilities as targets"
+    logits = x if x.ndim <= 2 else x.movedim(1, -1)
+    fits = target.dtype is torch.int64 and target.shape == logits.shape[:-1] and x.ndim <= 8
+    if not fits or reduction not in range(3) or not 0 <= label_smoothing <= 1:
+        return _BAD_INPUT
+    if logits.shape[-1] > 1 and logits.stride(-1) != 1:
+        return "its classes are not neighbours in memory"
+    name = ("none", "mean", "sum")[reduction]
+    adapter, given = read_cross_entropy(
+        logits, target, ignore_index, label_smoothing, 0.0, None, name, False
+    )
+    is_widened = x.dtype in _SHORT and torch.is_autocast_enabled(x.device.type)
+    try:
+        loss = loss_of(adapter, given._replace(allows_nan=True))
+    except ValueError as error:
+        if x.is_cpu and str(error).startswith("targets: row"):
+            return _BAD_INPUT
+        raise
+    # The copy rules out a short cut, which would go past that handler.
+    return loss.to(loss.dtype if is_widened else x.dtype, copy=x.is_cpu)
 
 
 def _fits_norm(x: Tensor, shape: Sequence[int], eps: Any, *weights: Tensor | None) -> bool:

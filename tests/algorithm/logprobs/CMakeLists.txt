@@ -1,0 +1,6 @@
+add_test_program(cpu cpu_logprobs logprobs_test.cpp)
+add_test_program(sim sim_logprobs logprobs_test.cpp)
+unoptimised_under_sanitizers(logprobs_test.cpp)
+as_cuda(kernels logprobs_test.cpp)
+add_test_program(gpu gpu_logprobs ${kernels})
+add_sanitizer_runs(gpu_logprobs)
