@@ -29,6 +29,10 @@ struct log_sum_math {
   using accumulator = Acc;
   using value = log_sum<Acc>;
   static constexpr bool is_plain = true;
+  /// Items that share a scale are raised to this far below their top.
+  static constexpr Acc reach = sizeof(Acc) == 4 ? 150 : 400;
+  /// Within `reach` of anything smaller than this, `folded` changes nothing.
+  static constexpr auto never_folded = Acc(uint64_t{1} << (digits_of<Acc>() - 11));
 
   template <class Item>
   static WF_INLINE value lift(const Item& item) {
@@ -58,14 +62,13 @@ struct log_sum_math {
   template <int Count, class Item>
   static WF_INLINE value tree_of_items(Item& item, int first) {
     static_assert(Count <= 256);
-    constexpr Acc reach = sizeof(Acc) == 4 ? 150 : 400;
     array<Acc, Count> x;
     WF_UNROLL
     for (int i = 0; i < Count; ++i) x[i] = item(first + i).top;
     const Acc top = tree_of(x, [](Acc a, Acc b) { return hw::larger_or_nan(a, b); });
 
     Acc folded_top = top;
-    if (hw::is_less(hw::absolute(top), Acc(uint64_t{1} << (digits_of<Acc>() - 11)))) {
+    if (hw::is_less(hw::absolute(top), never_folded)) {
       WF_UNROLL
       for (Acc& each : x) each = hw::larger(each, hw::subtract(top, reach));
     } else {
@@ -125,17 +128,6 @@ struct log_sum_math {
     return {saved.top, hw::multiply(of_top.sum, hw::add(Acc{1}, saved.rest)), of_top.field};
   }
 
- private:
-  template <int Count, class Join>
-  static WF_INLINE Acc tree_of(array<Acc, Count> x, const Join& join) {
-    WF_UNROLL
-    for (int width = 1; width < Count; width *= 2) {
-      WF_UNROLL
-      for (int i = 0; i < Count; i += 2 * width) x[i] = join(x[i], x[i + width]);
-    }
-    return x[0];
-  }
-
   /// Takes so many doublings from a large x that `field` does not see them, exactly. Any x that
   /// is too large for that is far from all others but its equals, and counts as 0.
   static WF_INLINE Acc folded(Acc x) {
@@ -145,6 +137,17 @@ struct log_sum_math {
     const Acc y = hw::is_less(too_large, hw::absolute(x)) ? 0 : x;
     return hw::fma(hw::subtract(hw::fma(y, constants::log2_e, rounder), rounder), -constants::ln2,
                    y);
+  }
+
+ private:
+  template <int Count, class Join>
+  static WF_INLINE Acc tree_of(array<Acc, Count> x, const Join& join) {
+    WF_UNROLL
+    for (int width = 1; width < Count; width *= 2) {
+      WF_UNROLL
+      for (int i = 0; i < Count; i += 2 * width) x[i] = join(x[i], x[i + width]);
+    }
+    return x[0];
   }
 };
 
