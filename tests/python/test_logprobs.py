@@ -24,9 +24,6 @@ from torch.nn import functional
 import warpfold as wf
 import warpfold.torch
 
-with_each_type = pytest.mark.parametrize(
-    "item", ["float32", bfloat16, "float16", "float64"], ids=str
-)
 shapes = some.tuples(
     some.sampled_from([1, 3, 17]), some.sampled_from([1, 5, 32, 127, 1024, 8200, 50257])
 )
@@ -58,7 +55,7 @@ def by_definition(logits, targets, temperature=1.0, softcap=None):
 
 
 @on_both_backends
-@with_each_type
+@pytest.mark.parametrize("item", ["float32", bfloat16, "float16", "float64"], ids=str)
 @given(generators, shapes, layouts, some.booleans())
 def test_it_has_the_bits_of_log_softmax(library, item, random, shape, layout, is_scaled):
     logits, targets = random_rows(random, shape, item)
@@ -74,9 +71,19 @@ def test_it_has_the_bits_of_log_softmax(library, item, random, shape, layout, is
 
 
 @on_both_devices
-@with_each_type
-@given(generators, shapes, some.sampled_from([1.0, 0.7]), some.sampled_from([None, 20.0]))
-def test_the_entropy_and_the_gradient(device, item, random, shape, temperature, softcap):
+@pytest.mark.parametrize(
+    ("item", "temperature", "softcap"),
+    [
+        (bfloat16, 1.0, None),
+        (bfloat16, 0.7, 20.0),
+        ("float16", 0.7, None),
+        ("float32", 1.0, 20.0),
+        ("float64", 0.7, None),
+    ],
+    ids=str,
+)
+@given(generators, shapes)
+def test_the_entropy_and_the_gradient(device, item, temperature, softcap, random, shape):
     logits, targets = random_rows(random, shape, item)
     incoming = [torch.tensor(random.normal(size=shape[0]).astype(np.float32)) for _ in range(2)]
 

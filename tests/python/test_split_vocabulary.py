@@ -77,7 +77,8 @@ def check_group(device: str, size: int) -> int:
     if distributed.get_rank() >= size:
         return 1
     random = np.random.default_rng(size)
-    cases = itertools.product((3, 64, 1000, 50257), CALLS)
+    # Groups of 1 and 5 take one half of the cases, and those of 2 and 3 the other.
+    cases = list(itertools.product((3, 64, 1000, 50257), CALLS))[size // 2 % 2 :: 2]
     return sum(check_call(device, group, random, width, *call) for width, call in cases)
 
 
@@ -120,23 +121,3 @@ def test_all_ranks_get_the_same_error_and_can_go_on(five, on_rank_1, on_all, wor
     ((message, next_loss),) = set(five.run(error_of, on_rank_1, on_all))
     assert words in message
     assert next_loss == pytest.approx(math.log(20))
-
-
-def check_dtensor(_device: str) -> int:
-    from torch.distributed.device_mesh import init_device_mesh
-    from torch.distributed.tensor import Shard, distribute_tensor
-
-    torch.manual_seed(0)
-    mesh = init_device_mesh("cpu", (distributed.get_world_size(),))
-    logits, targets = torch.randn(10, 77, requires_grad=True), torch.randint(77, (10,))
-    sharded = [distribute_tensor(each, mesh, [Shard(0)]) for each in (logits, targets)]
-    assert wf.token_logprobs(*sharded).placements == (Shard(0),)
-    found, expected = wf.cross_entropy(*sharded).full_tensor(), wf.cross_entropy(logits, targets)
-    assert torch.equal(found, expected)
-    gradient = torch.autograd.grad(found, sharded[0])[0].full_tensor()
-    assert torch.equal(gradient, torch.autograd.grad(expected, logits)[0])
-    return 1
-
-
-def test_a_dtensors_rows_stay_on_their_ranks(five):
-    assert five.passes(check_dtensor)

@@ -108,9 +108,26 @@ def check_sharded(device):
     return checked
 
 
+def check_sharded_logits(device):
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.tensor import Shard, distribute_tensor
+
+    torch.manual_seed(0)
+    mesh = init_device_mesh(device, (2,))
+    logits, targets = torch.randn(10, 77, requires_grad=True), torch.randint(77, (10,))
+    sharded = [distribute_tensor(each, mesh, [Shard(0)]) for each in (logits, targets)]
+    assert wf.token_logprobs(*sharded).placements == (Shard(0),)
+    found, expected = wf.cross_entropy(*sharded).full_tensor(), wf.cross_entropy(logits, targets)
+    assert torch.equal(found, expected)
+    gradient = torch.autograd.grad(found, sharded[0])[0].full_tensor()
+    assert torch.equal(gradient, torch.autograd.grad(expected, logits)[0])
+    return 1
+
+
 def test_dtensors_under_sequence_parallel(tmp_path):
     world = World(tmp_path, 2)
     try:
         assert world.passes(check_sharded)
+        assert world.passes(check_sharded_logits)
     finally:
         world.stop()

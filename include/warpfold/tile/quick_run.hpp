@@ -40,7 +40,9 @@ struct wide_run {
 /// The same for 16-bit items, which a GPU compares two at a time.
 template <bool AreHalves>
 struct paired_run {
-  array<uint32_t, quick_run_items / 2> pairs;
+  static constexpr int pair_count = quick_run_items / 2;
+
+  array<uint32_t, pair_count> pairs;
 
   WF_INLINE float operator[](int i) const {
     return hw::item_of_pair<AreHalves>(pairs[i / 2], i % 2);
@@ -49,7 +51,7 @@ struct paired_run {
   WF_INLINE float top() const {
     uint32_t tops = pairs[0];
     WF_UNROLL
-    for (int i = 1; i < pairs.size(); ++i) tops = hw::larger_or_nan_pair<AreHalves>(tops, pairs[i]);
+    for (int i = 1; i < pair_count; ++i) tops = hw::larger_or_nan_pair<AreHalves>(tops, pairs[i]);
     return hw::larger_or_nan(hw::item_of_pair<AreHalves>(tops, 0),
                              hw::item_of_pair<AreHalves>(tops, 1));
   }
@@ -58,7 +60,7 @@ struct paired_run {
     const uint32_t floors = AreHalves ? hw::to_halves(floor, floor) : hw::to_bfloats(floor, floor);
     paired_run raised;
     WF_UNROLL
-    for (int i = 0; i < pairs.size(); ++i) {
+    for (int i = 0; i < pair_count; ++i) {
       raised.pairs[i] = hw::larger_pair<AreHalves>(pairs[i], floors);
     }
     return raised;

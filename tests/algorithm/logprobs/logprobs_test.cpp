@@ -22,8 +22,10 @@ constexpr int ignored = -100;
 struct problem {
   int rows, width;
   int gap = 0, shift = 0, step = 1;
+  // NOLINTBEGIN(readability-redundant-member-init): g++ warns of a list that leaves them out
   floats items{};
   std::vector<std::int64_t> targets{};
+  // NOLINTEND(readability-redundant-member-init)
 
   int pitch() const { return width * step + gap; }
   float& at(int row, int column) { return items[row * pitch() + column * step]; }
@@ -177,7 +179,9 @@ class Logprobs : public backend_test {
 
   /// The rows' mean loss has a cap, smoothing and a z-loss. Returns each row's.
   floats check_loss(problem given) {
-    constexpr double cap = 30, smoothing = 0.125, z_loss = 0.01;
+    constexpr double cap = 30;
+    constexpr double smoothing = 0.125;
+    constexpr double z_loss = 0.01;
     given.fill();
     const buffer<float> logits(given.items, given.shift);
     const buffer<int> targets(std::vector<int>(given.targets.begin(), given.targets.end()));

@@ -122,7 +122,7 @@ struct logprobs_backward_kernel : logprobs_backward_arguments {
       if constexpr (is_short_float<Item>) {
         constexpr bool are_halves = stl::is_same_v<Item, __half>;
         WF_UNROLL
-        for (int i = 0; i < words.size(); ++i) {
+        for (int i = 0; i < chunk_words::size(); ++i) {
           const acc low = of_other(hw::item_of_pair<are_halves>(words[i], 0));
           const acc high = of_other(hw::item_of_pair<are_halves>(words[i], 1));
           words[i] = are_halves ? hw::to_halves(low, high) : hw::to_bfloats(low, high);

@@ -47,10 +47,11 @@ struct logits_call : formula_call, logit_operands {
 
 inline status check_logit_scalars(const logits_call& call) {
   constexpr auto wrong = errc::invalid_argument;
-  if (const double smoothing = call.scalars[call.label_smoothing]; smoothing > 1) {
+  if (const double smoothing = call.scalars[logits_call::label_smoothing]; smoothing > 1) {
     return failure(wrong, "label_smoothing is %g, and must be from 0 to 1", smoothing);
   }
-  for (const int k : {int{call.temperature}, int{call.softcap}, int{call.z_loss}}) {
+  for (const int k :
+       {int{logits_call::temperature}, int{logits_call::softcap}, int{logits_call::z_loss}}) {
     const double value = call.scalars[k];
     if (value == 0 || (value >= FLT_MIN && value <= FLT_MAX)) continue;
     return failure(wrong, "%s is %g, which is outside the range of a float",
@@ -74,13 +75,14 @@ inline status check_total(const logits_call& call) {
 /// All the checks that need no device. They leave `job` without its memory on the device.
 inline status check_logits(logits_call& call, logits_job& job) {
   constexpr auto wrong = errc::invalid_argument;
-  if (call.reduces != reduction::none) std::swap(call.total, call.arrays[call.out]);
+  if (call.reduces != reduction::none) std::swap(call.total, call.arrays[logits_call::out]);
   WF_DETAIL_TRY(check_call(call));
   WF_DETAIL_TRY(check_logit_scalars(call));
   if (call.total.is_given()) WF_DETAIL_TRY(check_total(call));
   // Several warps read a row's target and temperature, and one may start after another has ended.
-  for (const int written : {int{call.out}, int{call.statistics}, int{call.entropy}}) {
-    for (const int read : {int{call.targets}, int{call.temperatures}}) {
+  for (const int written :
+       {int{logits_call::out}, int{logits_call::statistics}, int{logits_call::entropy}}) {
+    for (const int read : {int{logits_call::targets}, int{logits_call::temperatures}}) {
       if (call.is_backward() || !call.arrays[written].is_given() || !call.arrays[read].is_given())
         continue;
       WF_DETAIL_TRY(check_views_apart(call.arrays[written], call.arrays[read]));
@@ -90,7 +92,7 @@ inline status check_logits(logits_call& call, logits_job& job) {
   if (call.vocabulary == 0 && call.rows() != 0) {
     return failure(wrong, "the rows of %s have no items", call.input().name);
   }
-  if (call.vocabulary > call.max_count || call.rows() > call.max_count) {
+  if (call.vocabulary > logits_call::max_count || call.rows() > logits_call::max_count) {
     return failure(wrong, "%s has shape %s, and may have at most 2^30 rows and 2^30 columns",
                    call.input().name, shape_text(call.input()).c_str());
   }
@@ -104,7 +106,7 @@ inline status check_logits(logits_call& call, logits_job& job) {
   job.rows = int(call.rows());
   job.first = int(call.first);
   job.vocabulary = int(call.vocabulary);
-  job.has_long_targets = call.arrays[call.targets].item_bytes == 8;
+  job.has_long_targets = call.arrays[logits_call::targets].item_bytes == 8;
   job.is_loss = call.is_loss;
   job.allows_nan = call.allows_nan;
   job.ignore_index = call.ignore_index;

@@ -53,7 +53,8 @@ struct logit_folder {
   /// number of runs on. Every lane of the warp gets it.
   WF_INLINE value total_of(const lanes<>& warp, int first, int last) const {
     constexpr int lane_runs = logit_warps::lane_runs;
-    constexpr int step_items = hw::warp_size * run_logits, piece_items = lane_runs * step_items;
+    constexpr int step_items = hw::warp_size * run_logits;
+    constexpr int piece_items = lane_runs * step_items;
     // Lanes take runs in turn, so that their loads are close. The order needs each to fold
     // neighbouring runs, so the totals change hands in shared memory.
     value* const totals = reinterpret_cast<value*>(hw::dynamic_shared()) +

@@ -92,7 +92,8 @@ status launch_logprobs_backward(Backend& on, const logits_call& call, logits_job
   const int row_threads = covering(job.width(), thread_items);
   const int threads = power_of_two_from(lesser(row_threads, logit_tiles::max_threads));
   const int block_rows = logit_tiles::max_threads / threads;
-  const int row_tiles = covering(row_threads, threads), bands = covering(job.rows, block_rows);
+  const int row_tiles = covering(row_threads, threads);
+  const int bands = covering(job.rows, block_rows);
   // To start on a row costs a third of a tile's work, so where there are many a block takes
   // several.
   const int64_t block_tiles =
