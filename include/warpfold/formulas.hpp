@@ -5,6 +5,7 @@
 #include <warpfold/algorithm/axis/softmax.hpp>
 #include <warpfold/algorithm/rows/norms.hpp>
 #include <warpfold/algorithm/rows/softmax.hpp>
+#include <warpfold/algorithm/sample/rule.hpp>
 #include <warpfold/mean.hpp>
 #include <warpfold/var.hpp>
 
@@ -18,6 +19,7 @@ struct formula_list {};
 template <class Acc>
 using named_formulas = formula_list<
     mean_formula<Acc>,
+    sampling::formula,
     var_formula<Acc>,
     softmax_scale_formula<Acc>, log_sum_excess_formula<Acc>, normalize_formula<Acc>,
     rms_norm_formula<Acc>, rms_norm_backward_formula<Acc>,

@@ -11,6 +11,7 @@
 #include <warpfold/recurrence.hpp>
 #include <warpfold/reduce.hpp>
 #include <warpfold/rows.hpp>
+#include <warpfold/sample.hpp>
 #include <warpfold/scan.hpp>
 #include <warpfold/segments.hpp>
 #include <warpfold/streaming.hpp>

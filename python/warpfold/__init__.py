@@ -31,6 +31,7 @@ from warpfold._ops.min import min
 from warpfold._ops.prod import prod
 from warpfold._ops.reduce import reduce
 from warpfold._ops.rms_norm import rms_norm
+from warpfold._ops.sample import sample
 from warpfold._ops.scan import scan
 from warpfold._ops.softmax import softmax
 from warpfold._ops.sum import sum
@@ -73,6 +74,7 @@ __all__ = [
     "prod",
     "reduce",
     "rms_norm",
+    "sample",
     "scan",
     "set_num_threads",
     "softmax",

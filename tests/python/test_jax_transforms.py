@@ -70,6 +70,7 @@ EVERY = SMOOTH | {
     "argmin": Case(partial(wf.argmin, axis=1, offsets=OFFSETS)),
     "cumargmax": Case(partial(wf.cumargmax, axis=0)),
     "cumargmin": Case(wf.cumargmin),
+    "sample": Case(lambda x, u: wf.sample(x, abs(u) % 1, top_k=[2, 7, 4], top_p=0.9), ((3, 7), ())),
     "integers": Case(partial(wf.cumsum, axis=1), dtype=np.int8),
     "wider softmax": Case(partial(wf.softmax, dtype="float32"), dtype=bfloat16),
     "accurate sum": Case(partial(wf.sum, accumulate="accurate")),

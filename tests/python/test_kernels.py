@@ -81,6 +81,7 @@ SAMPLES = [
     (lambda: wf.argmax(ones(bfloat16, 8, 8), 0, order=[1], offsets=[0, 1]), "gathered_kernel"),
     (lambda: wf.mean(ones("float32", 8, 3), 0, index=[0] * 8, bins=2), "gathered_kernel"),
     (lambda: wf.log_softmax(ones(bfloat16, 8, 4), 0, offsets=[0, 3, 8]), "normalize_formula"),
+    (lambda: wf.sample(ones("float16"), 0.5), "sampling"),
     (backward_of_a_norm, "partials"),
     (lambda: backward_of(PROD, ones("complex64", 4, 4), ones("complex64", 1, 4)), "spread_kernel"),
     (

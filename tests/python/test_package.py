@@ -128,7 +128,7 @@ print(all(has_called.acquire() for _ in range(1000)))
     assert python("-c", script) == "True\n"
 
 
-@pytest.mark.parametrize("name", ["top_p_sampling", "gated_recurrence", "expert_layer"])
+@pytest.mark.parametrize("name", ["gated_recurrence", "expert_layer"])
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_an_example_passes_its_own_checks(name, device, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [name, "--device", device])
@@ -136,14 +136,15 @@ def test_an_example_passes_its_own_checks(name, device, monkeypatch, capsys):
     assert capsys.readouterr().out.endswith("ok\n")
 
 
-def test_a_switched_model_gives_the_same_tokens():
+@pytest.mark.parametrize("name", ["switch_a_model", "sample_and_score"])
+def test_an_example_with_a_real_model_passes_its_own_checks(name):
     pytest.importorskip("transformers")
     hub = pytest.importorskip("huggingface_hub")
     try:
         hub.hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "config.json", etag_timeout=5)
     except OSError as error:
         pytest.skip(f"the model cannot be downloaded: {error}")
-    printed = python(str(ROOT / "examples/python/switch_a_model.py"), "--device", "cpu")
+    printed = python(str(ROOT / f"examples/python/{name}.py"), "--device", "cpu")
     assert printed.endswith("ok\n")
 
 

@@ -19,10 +19,10 @@ def cases(has_gpu: bool, nvcc: str | None, architecture: str, build_dir: Path) -
     if not has_gpu:
         return host.cases_without_gpu()
     _require("torch", "cupy", "jax", "ml_dtypes")
-    from runner.python import by_index, gpu, logprobs, shards, torch_host
+    from runner.python import by_index, gpu, logprobs, sampling, shards, torch_host
 
     on_gpu = gpu.cases(nvcc, architecture, build_dir) + shards.cases() + by_index.cases()
-    on_gpu += logprobs.cases()
+    on_gpu += logprobs.cases() + sampling.cases()
     return on_gpu + host.cases_without_gpu() + host.cases_of_gpu() + torch_host.cases()
 
 

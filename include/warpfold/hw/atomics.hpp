@@ -21,6 +21,11 @@ __device__ __forceinline__ int32_t add_atomically(int32_t* counter, int32_t amou
   return atomicAdd(counter, amount);
 }
 
+/// The same in shared memory.
+__device__ __forceinline__ uint32_t add_in_block(uint32_t* shared, uint32_t amount) {
+  return atomicAdd(shared, amount);
+}
+
 __device__ __forceinline__ uint32_t load_flag(const uint32_t* shared) {
   return *static_cast<const volatile uint32_t*>(shared);
 }
@@ -54,6 +59,10 @@ WF_INLINE uint64_t compare_and_swap(uint64_t* word, uint64_t expected, uint64_t 
 
 WF_INLINE int32_t add_atomically(int32_t* counter, int32_t amount) {
   return (*counter += amount) - amount;
+}
+
+WF_INLINE uint32_t add_in_block(uint32_t* shared, uint32_t amount) {
+  return (*shared += amount) - amount;
 }
 
 WF_INLINE uint32_t load_flag(const uint32_t* shared) { return load_acquire(shared); }

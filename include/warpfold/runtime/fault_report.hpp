@@ -50,6 +50,14 @@ __attribute__((cold)) inline status describe(device_fault fault, const char* whe
       return of_row("logits", "has no token, since all are -inf");
     case fault_kind::ranks_disagree:
       return of_row("targets or temperature", "is not the same on all ranks");
+    case fault_kind::bad_uniform:
+      return of_row("uniform", "must be at least 0 and below 1");
+    case fault_kind::bad_top_k:
+      return of_row("top_k", "must be at least 1");
+    case fault_kind::bad_top_p:
+      return of_row("top_p", "must be above 0 and at most 1");
+    case fault_kind::bad_min_p:
+      return of_row("min_p", "must be from 0 to 1");
   }
   return {};
 }

@@ -20,6 +20,10 @@ enum class fault_kind : uint8_t {
   logits_not_finite,
   logits_all_masked,
   ranks_disagree,
+  bad_uniform,
+  bad_top_k,
+  bad_top_p,
+  bad_min_p,
 };
 
 /// One word, so that an atomic can keep the fault of the lowest position. 0 is no fault.

@@ -8,6 +8,7 @@
 #include "dispatch.hpp"
 #include "formulas/axis.hpp"
 #include "formulas/rows.hpp"
+#include "formulas/sample.hpp"
 
 namespace warpfold::python {
 namespace {
@@ -26,7 +27,9 @@ struct runner {
 
 template <class Formula>
 constexpr runner runner_of() {
-  if constexpr (std::is_base_of_v<row_formula, Formula>) {
+  if constexpr (std::is_same_v<Formula, sampling::formula>) {
+    return {sample_on_gpu, sample_on_cpu};
+  } else if constexpr (std::is_base_of_v<row_formula, Formula>) {
     return {apply_to_rows<Formula, gpu_turn>, apply_to_rows<Formula, cpu>};
   } else {
     return {apply_along_axis<Formula, gpu_turn>, apply_along_axis<Formula, cpu>};
