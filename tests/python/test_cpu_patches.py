@@ -3,7 +3,7 @@
 import numpy as np
 import oracle
 import pytest
-from libraries import NUMPY, assert_same_bits, random_items
+from libraries import NUMPY, assert_same_bits, bfloat16, random_items
 
 import warpfold as wf
 
@@ -41,6 +41,42 @@ def test_axes_that_are_permuted_in_memory(name, dtype, shape):
     found = getattr(wf, name)(NUMPY.lay_out(x, "transposed"), (0, -1))
     lines = np.moveaxis(x, 0, -2).reshape(*shape[1:-1], -1)
     assert_same_bits(np.asarray(found), oracle.reduce(JOINS[name], lines, -1))
+
+
+@every_fold
+@pytest.mark.parametrize("step", [1, 2, 3])
+@pytest.mark.parametrize("shape", [(1, 7001, 40), (3, 37, 1208), (40, 9, 8)])
+def test_all_of_a_batch_of_transposed_matrices(name, dtype, step, shape):
+    x = items_for(name, shape, dtype)
+    stored = np.full((shape[0], shape[2], shape[1] * step), np.nan, dtype)
+    given = stored[..., ::step].swapaxes(1, 2)
+    given[...] = x
+    assert_same_bits(np.asarray(getattr(wf, name)(given)), oracle.reduce(JOINS[name], x.ravel(), 0))
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "max"])
+@pytest.mark.parametrize("dtype", ["float16", bfloat16, "int8", "uint8", "int16"])
+def test_narrow_items_fold_as_their_wide_values(name, dtype):
+    is_real = "int" not in np.dtype(dtype).name
+    wide, fold = "float32" if is_real else "int64", getattr(wf, name)
+    options = {} if name == "max" else {"dtype": wide}
+    for shape in [(3, 9001), (72, 512), (35, 100), (1203, 5)]:
+        x = items_for(name if is_real else "sum", shape, "f4" if is_real else dtype).astype(dtype)
+        for given, axis in [(x, 0), (x, 1), (x, None), (x.T, None), (x[:, 1::2], 1)]:
+            expected = fold(given.astype(wide, order="C"), axis)
+            assert_same_bits(np.asarray(fold(given, axis, **options), wide), np.asarray(expected))
+
+
+@pytest.mark.parametrize("name", ["softmax", "log_softmax", "layer_norm"])
+@pytest.mark.parametrize("shape", [(1000, 3), (300, 12), (45, 97), (3, 2048 + 77)])
+def test_a_row_has_the_same_bits_alone_in_place_and_in_any_layout(name, shape):
+    x = items_for(name, shape, "f4")
+    weights, call = [x[0].copy()] * (name == "layer_norm"), getattr(wf, name)
+    alone = np.stack([call(row, *weights) for row in NUMPY.lay_out(x, "spaced")])
+    for layout in ("transposed", "backwards", "dense"):
+        given = NUMPY.lay_out(x.copy(), layout)
+        assert_same_bits(call(given, *weights), alone)
+        assert_same_bits(call(given, *weights, out=given), alone)
 
 
 @every_fold

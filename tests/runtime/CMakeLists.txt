@@ -2,7 +2,7 @@ add_to_suite(
   APART ../support/common_calls.cpp
   COMMON_CALLS_ONLY reuse_test.cpp
   SIM_AND_GPU cooperative_test.cpp cuda_names_test.cpp launch_test.cpp
-  CPU cpu_test.cpp
+  CPU copy_items_test.cpp cpu_test.cpp
   SIM sim_schedule_test.cpp
   GPU cooperative_gpu_test.cu)
 

@@ -12,7 +12,7 @@ struct line_values {
   value_grid grid;
   int lines, positions;
   bool is_across;
-  bool are_items = false;  ///< which the Math has yet to lift
+  const wide_folds* of_items = nullptr;  ///< if the grid has items, which these lift
 
   value_grid at(int position) const {
     return is_across ? grid.from_row(position) : grid + position;
@@ -86,21 +86,23 @@ class grid_folder {
     }
   }
 
-  bool can_total_items(const line_values& values) const {
-    return math_.of_items.total_rows != nullptr &&
-           (values.is_across ? values.positions % 8 == 0 : values.positions > 1);
-  }
+  /// Whether `scan` can take its values from another grid.
+  bool scans_apart(bool is_across) const { return !is_across && math_.add_to_each != nullptr; }
 
-  /// The inclusive scan of a block, in place. One that is not whole is the last. `before` is the
-  /// result before it, unless is_empty().
-  void scan(const line_values& values, const value_grid& before, int64_t index, bool is_whole) {
+  /// The inclusive scan of a block. One that is not whole is the last. `source` is as a rule the
+  /// block's own grid, and `before` the result before it, unless is_empty().
+  void scan(const value_grid& source, const line_values& values, const value_grid& before,
+            int64_t index, bool is_whole) {
     const value_grid last = values.at(values.positions - 1);
     if (math_.order == scan_order::any) {
-      if (!is_empty()) join(values, before, values.grid);
-      scan_alone(values);
+      // The source is not ours to change, so its first value cannot take `before` in.
+      const bool is_apart = source.base != values.grid.base;
+      if (!is_empty() && !is_apart) join(values, before, values.grid);
+      scan_alone(source, values);
+      if (!is_empty() && is_apart) add_to_each(before, values);
       has_start_ = true;
     } else if (math_.order == scan_order::monotone) {
-      scan_alone(values);
+      scan_alone(source, values);
       if (is_whole) math_.copy(last, next(), values.shape_of(1));
       add_earlier(values);
       if (is_whole) append(index);
@@ -113,11 +115,11 @@ class grid_folder {
   }
 
   /// The inclusive scan of whole lines with no inits.
-  void scan_alone(const line_values& values) const {
+  void scan_alone(const value_grid& source, const line_values& values) const {
     if (math_.order == scan_order::prefixes) {
       scan_prefixes(values, spare_, false);
     } else if (!values.is_across) {
-      math_.scan_rows(math_.math, values.grid, values.shape());
+      math_.scan_rows(math_.math, source, values.grid, values.shape());
     } else if (math_.order == scan_order::monotone) {
       grow_trees_across(values);
     } else {
@@ -135,7 +137,7 @@ class grid_folder {
     if (has_start_) join(start(), to, to);
   }
 
-  /// For a sum of floats.
+  /// For a sum of floats or another cheap Math.
   void add_to_each(const value_grid& total, const line_values& values) const {
     if (values.is_across) {
       math_.join(math_.math, total.pitched(0), values.grid, values.grid, values.shape());
@@ -165,8 +167,8 @@ class grid_folder {
     --blocks_;
   }
 
-  const grid_math::wide_folds& wide_for(const line_values& values) const {
-    return values.are_items ? math_.of_items : math_.of_values;
+  const wide_folds& wide_for(const line_values& values) const {
+    return values.of_items != nullptr ? *values.of_items : math_.of_values;
   }
 
   void total_by_levels(line_values values, const value_grid& to) const {
@@ -174,11 +176,12 @@ class grid_folder {
     value_grid there = spare_ + int64_t{values.lines} * ((values.positions + 1) / 2);
     for (; values.positions > 1; std::swap(here, there)) {
       const auto join_eight_rows = wide_for(values).join_eight_rows;
-      const bool by_eights = join_eight_rows != nullptr && values.positions % 8 == 0;
+      const bool by_eights =
+          join_eight_rows != nullptr && (values.positions > 2 || values.of_items != nullptr);
       const int count = covering(values.positions, by_eights ? 8 : 2);
       const line_values upper = values.packed_in(count == 1 ? to : here, count);
       if (by_eights) {
-        join_eight_rows(values.grid, upper.grid, upper.shape());
+        join_eight_rows(values.grid, upper.grid, values.shape());
       } else {
         halve(values, upper);
       }

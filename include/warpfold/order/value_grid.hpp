@@ -9,8 +9,6 @@ namespace warpfold::detail::on_cpu {
 
 /// Rows of adjacent values, whose type only `typed_grid` knows.
 struct value_grid {
-  static constexpr int slack = 32;  ///< values past the last row that a scan may read
-
   char* base;
   int64_t room;  ///< how many values the memory could hold; a multiple of 16
   int64_t first;
@@ -76,10 +74,10 @@ class typed_grid {
     }
   }
 
-  /// Where the grid has items of that type, and of a value's size, in place of values.
+  /// Where the grid has items of that type in place of values. They need not be aligned.
   template <class Item>
-  Item as(int64_t index) const {
-    return reinterpret_cast<const Item*>(base_)[first_ + index];
+  const char* address_of(int64_t index) const {
+    return base_ + (first_ + index) * int64_t{sizeof(Item)};
   }
 
   void set(int64_t index, value x) const {

@@ -2,7 +2,7 @@
 // more shuffles.
 #pragma once
 
-#include <warpfold/hw/host/vectors.hpp>
+#include <warpfold/hw/host/halves.hpp>
 #include <warpfold/op/math_traits.hpp>
 
 namespace warpfold::detail::on_cpu {
@@ -31,14 +31,18 @@ struct vector_math<plain_math<operation::sum, Acc>,
 };
 
 /// Vectors are passed by reference, which is the same whatever instructions a function has.
-template <class Math, int Bytes>
+/// An Item is a value, or a 16-bit float where that is a float.
+template <class Math, int Bytes, class Item = typename Math::value>
 class vector_trees {
  public:
   using value = typename Math::value;
   static constexpr int width = Bytes / sizeof(value);
+  /// The two bfloats of a word are the two halves of a float, and so join with no shuffle.
+  static constexpr int run = stl::is_same_v<Item, __nv_bfloat16> ? 2 * width : width;
+  static constexpr int run_bytes = is_short_float<Item> ? 2 * run : Bytes;
 
-  /// to[i] = the tree of run i, for `width` runs of `width` values.
-  static void of_runs(const value* from, value* to) {
+  /// to[i] = the tree of run i, for `width` runs.
+  static void of_runs(const char* from, value* to) {
     reals totals;
     join<width>(from, totals);
     hw::copy_bytes(to, &totals, sizeof totals);
@@ -49,8 +53,8 @@ class vector_trees {
   // NOLINTNEXTLINE(modernize-use-using): g++ drops the attribute from an alias of a dependent type
   typedef real reals __attribute__((vector_size(Bytes)));
   static constexpr int value_lanes = is_complex<value> ? 2 : 1;
-  /// Shuffles are quickest within parts of 16 bytes.
-  static constexpr int part = 16 / sizeof(value);
+  /// Before AVX-512, shuffles are quickest within parts of 16 bytes.
+  static constexpr int part = Bytes == 64 ? width : int{16 / sizeof(value)};
 
   /// Where value i of one side of a level lies in two vectors. A level joins neighbours within the
   /// parts, but the last joins the parts.
@@ -66,17 +70,36 @@ class vector_trees {
                     Lane % value_lanes)...>(a, b, to);
   }
 
+  static void load_run(const char* from, reals& to) {
+    if constexpr (stl::is_same_v<Item, __half>) {
+      hw::load_halves(from, to);
+    } else if constexpr (stl::is_same_v<Item, __nv_bfloat16>) {
+      using word = unsigned_like<real>;
+      typedef word words __attribute__((vector_size(Bytes)));  // NOLINT(modernize-use-using)
+      words pairs;
+      hw::copy_bytes(&pairs, from, sizeof pairs);
+      const words firsts = pairs << 16;
+      pairs &= 0xffff0000;
+      reals seconds;
+      hw::copy_bytes(&to, &firsts, sizeof to);
+      hw::copy_bytes(&seconds, &pairs, sizeof seconds);
+      vector_math<Math>::extend(to, seconds);
+    } else {
+      hw::copy_bytes(&to, from, sizeof to);
+    }
+  }
+
   template <int Vectors>
-  static void join(const value* from, reals& totals) {
+  static void join(const char* from, reals& totals) {
     if constexpr (Vectors == 1) {
-      hw::copy_bytes(&totals, from, sizeof totals);
+      load_run(from, totals);
     } else {
       constexpr stl::make_integer_sequence<int, width * value_lanes> lanes{};
       reals a;
       reals b;
       reals right;
       join<Vectors / 2>(from, a);
-      join<Vectors / 2>(from + Vectors / 2 * width, b);
+      join<Vectors / 2>(from + Vectors / 2 * run_bytes, b);
       pick<0, (Vectors > part)>(a, b, totals, lanes);
       pick<1, (Vectors > part)>(a, b, right, lanes);
       vector_math<Math>::extend(totals, right);

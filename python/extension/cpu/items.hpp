@@ -18,6 +18,29 @@ void convert_array(on_cpu::item_format& format, dtype stored, bool is_written) {
             converter_for<Wide>(stored, is_written)};
 }
 
+/// Gives a reduction its loops for items of type Acc, or for a usual narrower dtype its own.
+template <class Math>
+void choose_wide_folds(on_cpu::line_access& access, dtype stored) {
+  using acc = typename Math::accumulator;
+  const auto consider = [&](auto tag) {
+    using item = typename decltype(tag)::type;
+    if constexpr (on_cpu::has_wide_folds<Math, item>) {
+      if (stored != dtype_of<item> && !stl::is_same_v<item, acc>) return;
+      access.of_items = on_cpu::wide_folds_of<Math, item>();
+      access.folds_stored_items = stored == dtype_of<item>;
+    }
+  };
+  consider(type_tag<acc>{});
+  if constexpr (stl::is_same_v<acc, float>) {
+    consider(type_tag<__half>{});
+    consider(type_tag<__nv_bfloat16>{});
+  } else if constexpr (stl::is_same_v<acc, int32_t>) {
+    consider(type_tag<int8_t>{});
+    consider(type_tag<uint8_t>{});
+    consider(type_tag<int16_t>{});
+  }
+}
+
 /// For arrays of these dtypes, where the Form has wide types.
 template <class Form, int... K>
 on_cpu::line_access converting_access(const line_set& lines, const dtype* types,
@@ -29,6 +52,10 @@ on_cpu::line_access converting_access(const line_set& lines, const dtype* types,
                                                          Form::template array<K>.is_written)
         : void()),
    ...);
+  using math = typename Form::math;
+  if constexpr (only_lifts_input<typename Form::formula> && on_cpu::is_cheap<math>) {
+    choose_wide_folds<math>(access, types[main_input]);
+  }
   return access;
 }
 

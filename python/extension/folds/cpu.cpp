@@ -67,7 +67,7 @@ void scan_by_marks(cpu& on, const line_set& lines, const fold_call& call,
   const on_cpu::value_grid values{workers.scratch<char>(), room, 0, room};
   on_cpu::patch_stager stager(lines, access.formats, access.item_inputs | access.item_outputs, room,
                               workers.scratch<char>(room * value_bytes));
-  for (const int k : {main_input, main_output}) stager.places[k] = {lines.arrays[k].origin, 0};
+  for (const int k : {main_input, main_output}) stager.places[k] = {lines.arrays[k].origin, 0, 0};
   on_cpu::staged_patch& patch = stager.patch;
   patch.sequence = {0, lines.length};
   patch.lines = 1;

@@ -16,11 +16,20 @@ struct unscaled_product {
   using value = Real;
   static constexpr bool is_plain = true;
 
+  /// Of numbers or vectors. It compares bits, since g++ 12 compares wide vectors lane by lane.
   template <class Reals>
   static void extend(Reals& left, const Reals& right) {
-    constexpr Real tiny = 2 * std::numeric_limits<Real>::min();
+    using word = unsigned_like<Real>;
+    // g++ drops the attribute from an alias of a dependent type.
+    // NOLINTNEXTLINE(modernize-use-using)
+    typedef word vector __attribute__((vector_size(sizeof(Reals))));
+    constexpr int sign = 8 * sizeof(Real) - 1;
+    constexpr word tiny = word{1} << std::numeric_limits<Real>::digits;  // twice the least normal
     left *= right;
-    left = ((left < tiny) & (left > -tiny)) ? std::numeric_limits<Real>::quiet_NaN() : left;
+    stl::conditional_t<stl::is_same_v<Reals, Real>, word, vector> bits;
+    hw::copy_bytes(&bits, &left, sizeof bits);
+    bits |= -(((bits & ~(word{1} << sign)) - tiny) >> sign);  // all ones are a NaN
+    hw::copy_bytes(&left, &bits, sizeof bits);
   }
 
   static Real lift(Real item) { return item; }

@@ -51,6 +51,7 @@ class line_worker {
                 tasks.patch_values, memory),
         patch_(stager_.patch) {
     patch_.is_across = tasks.is_across;
+    stager_.group_lines = tasks.group_lines;
   }
 
   void go_to(int64_t bundle) {
@@ -90,7 +91,7 @@ class line_worker {
 
  private:
   /// Not a power of two, so that a struct's arrays fall in different sets of the cache.
-  static int64_t room_for(int64_t values) { return (values + value_grid::slack) / 16 * 16 + 16; }
+  static int64_t room_for(int64_t values) { return values / 16 * 16 + 48; }
   /// An exclusive scan has a position before the first.
   static int values_room(const line_tasks& tasks) {
     return tasks.patch_values + tasks.bundle_lines;
@@ -141,10 +142,13 @@ class line_worker {
   }
 
   /// Moves on to the patch of up to that many positions that starts at `first`.
-  void stage(int64_t first, int64_t positions) {
+  void move_to(int64_t first, int64_t positions) {
     pace_.step();
     patch_.first = first;
     patch_.positions = int(lesser<int64_t>(positions, tasks_.patch_positions));
+  }
+  void stage(int64_t first, int64_t positions) {
+    move_to(first, positions);
     stager_.read(access_.item_inputs);
   }
 
@@ -158,17 +162,77 @@ class line_worker {
   }
 
   /// A reduction changes no value, so it may read the items where they are.
-  line_values to_total(bool may_be_items) const {
+  line_values to_total() const {
     const item_rows& items = patch_.arrays[main_input];
     const int bytes = job_.math.value_bytes;
-    if (!access_.lifts_accumulators || items.pitch % bytes != 0) return lifted();
-    const line_values in_place{{items.at, 0, 0, items.pitch / bytes},
-                               patch_.lines,
-                               patch_.positions,
-                               patch_.is_across,
-                               !access_.items_are_values};
-    const bool is_fit = !in_place.are_items || (may_be_items && folder_.can_total_items(in_place));
-    return is_fit ? in_place : lifted();
+    return access_.items_are_values && items.pitch % bytes == 0 ? as_grid(items, bytes) : lifted();
+  }
+
+  /// The same for a patch that is not yet staged, and whose items may be lifted as they are folded.
+  line_values read_to_total() {
+    if (access_.can_fold_items(patch_.is_across) && patch_.positions > 1) {
+      const item_format& format = access_.formats[main_input];
+      const bool is_stored = access_.folds_stored_items;
+      const int bytes = is_stored ? format.stored_bytes : format.bytes;
+      const item_rows items = stager_.read_main_input(is_stored);
+      if (items.pitch % bytes == 0) return as_grid(items, bytes, &access_.of_items);
+    }
+    stager_.read(access_.item_inputs);
+    return to_total();
+  }
+
+  /// For a line over a transposed matrix. Each stretch of evenly spaced positions is a column in
+  /// memory, so vectors can join its positions in eights, and only those totals are transposed.
+  line_values joined_across() const {
+    const joined_axes& joined = job_.set.joined;
+    const int64_t period = joined.periods[0];
+    const int64_t first = patch_.first / period;
+    const int64_t end = (patch_.first + patch_.positions - 1) / period + 1;
+    for (int64_t column = first; column < end;) {
+      int64_t count = end - column;
+      if (joined.count > 1) count = lesser(count, joined.periods[1] - column % joined.periods[1]);
+      join_columns(column, int(count),
+                   values_.base + (column - first) * (period / 8) * job_.math.value_bytes);
+      column += count;
+    }
+    const int totals = patch_.positions / 8;
+    return {(values_ + patch_.first % period / 8).pitched(totals), 1, totals, false};
+  }
+
+  /// Of evenly spaced columns. Any items between them are joined too, and then left behind.
+  void join_columns(int64_t first, int count, char* to) const {
+    const int64_t period = job_.set.joined.periods[0];
+    const int item_bytes = access_.formats[main_input].stored_bytes;
+    const value_grid items{stager_.address(main_input, first * period), 0, 0,
+                           job_.set.arrays[main_input].along / item_bytes};
+    const int width = (count - 1) * tasks_.column_step + 1;
+    const wide_folds& folds = access_.can_fold_items(true) ? access_.of_items : job_.math.of_values;
+    folds.join_eight_rows(items, spare_.pitched(width), {int(period), width});
+
+    const int64_t bytes = job_.math.value_bytes;
+    const int64_t rows = period / 8;
+    const copied_side columns{count, tasks_.column_step * bytes, rows * bytes};
+    copy_items(spare_.base, to, {{columns, {rows, width * bytes, bytes}, {1, 0, 0}}}, int(bytes));
+  }
+
+  line_values as_grid(const item_rows& items, int bytes, const wide_folds* folds = nullptr) const {
+    const value_grid grid{items.at, 0, 0, items.pitch / bytes};
+    return {grid, patch_.lines, patch_.positions, patch_.is_across, folds};
+  }
+
+  /// Whether a scan can go straight from the staged input to the output's own memory.
+  bool find_in_arrays(value_grid& source, line_values& results) const {
+    const int bytes = job_.math.value_bytes;
+    const item_rows& items = patch_.arrays[main_input];
+    item_rows output{};
+    if (!access_.items_are_values || !access_.results_are_values || is_exclusive() ||
+        !folder_.scans_apart(patch_.is_across) || !stager_.find_unconverted(main_output, output) ||
+        items.pitch % bytes != 0 || output.pitch % bytes != 0) {
+      return false;
+    }
+    source = as_grid(items, bytes).grid;
+    results = as_grid(output, bytes);
+    return true;
   }
 
   void write_items(const line_values& results) {
@@ -191,8 +255,8 @@ class line_worker {
 
   void total_patches(position_range positions) {
     for (int64_t index = 0; positions.size() > 0; ++index) {
-      stage(positions.first, positions.size());
-      folder_.total(to_total(true), folder_.next());
+      move_to(positions.first, positions.size());
+      folder_.total(tasks_.column_step != 0 ? joined_across() : read_to_total(), folder_.next());
       folder_.append(index);
       positions.first += patch_.positions;
     }
@@ -220,16 +284,20 @@ class line_worker {
     int64_t index = (positions.first - patch_.sequence.first) / tasks_.patch_positions;
     for (; positions.size() > 0; ++index) {
       stage(positions.first, positions.size());
-      const line_values values = lifted();
+      line_values values{};
+      value_grid source{};
+      const bool is_direct = find_in_arrays(source, values);
+      if (!is_direct) source = (values = lifted()).grid;
       positions.first += values.positions;
       if (is_exclusive()) job_.math.copy(reached_, values.at(-1), values.shape_of(1));
       const bool is_whole = values.positions == tasks_.patch_positions;
-      folder_.scan(values, reached_, index, is_whole && (index != 0 || positions.size() > 0));
+      folder_.scan(source, values, reached_, index,
+                   is_whole && (index != 0 || positions.size() > 0));
       if (positions.size() > 0 || writes_total) {
         job_.math.copy(values.at(values.positions - 1), reached_, values.shape_of(1));
       }
       add_further_inits(is_exclusive() ? values.part(-1, values.positions) : values);
-      write_items(values);
+      if (!is_direct) write_items(values);
     }
     if (writes_total) write_totals(reached_, segment_, 1);
   }
@@ -281,7 +349,7 @@ class line_worker {
   }
 
   void total_parts(const row_part* parts, int count) {
-    const line_values values = to_total(false);
+    const line_values values = to_total();
     const bool does_short_ones = !values.is_across && job_.math.total_short_parts != nullptr;
     if (does_short_ones)
       job_.math.total_short_parts(values.grid, reached_, values.lines, parts, count);
@@ -298,7 +366,8 @@ class line_worker {
   void scan_parts(const row_part* parts, int count) {
     const line_values values = lifted();
     for (int i = 0; i < count; ++i) {
-      if (parts[i].size > 1) folder_.scan_alone(values.part(parts[i].first, parts[i].size));
+      const line_values part = values.part(parts[i].first, parts[i].size);
+      if (part.positions > 1) folder_.scan_alone(part.grid, part);
     }
     if (is_exclusive()) read_start(reached_);
     for (int i = 0; i < count && is_exclusive(); ++i) {

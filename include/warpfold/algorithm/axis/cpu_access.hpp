@@ -2,7 +2,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/cpu_patch.hpp>
-#include <warpfold/algorithm/axis/formula.hpp>
+#include <warpfold/algorithm/axis/fold.hpp>
 
 namespace warpfold::detail::on_cpu {
 
@@ -14,11 +14,17 @@ struct line_access {
   loop lift, lift_inits, write_items, write_totals;
   int init;                                                       ///< the array of inits, or -1
   unsigned item_inputs, line_inputs, item_outputs, line_outputs;  ///< those that are given
-  bool lifts_accumulators;  ///< whether its lift is the Math's, of items that need no conversion
-  bool items_are_values;    ///< and that lift does nothing
+  bool items_are_values;                                          ///< whether its lift does nothing
+  bool results_are_values;  ///< whether a scan writes nothing else, and writes them as they are
+  wide_folds of_items;      ///< of the main input, if its lift is the Math's and does something
+  bool folds_stored_items;  ///< whether those take the items before any conversion
   bool sees_sequences;      ///< where they start or end, which keeps segments from sharing a patch
   bool may_see_index;
   item_format formats[max_operands];
+
+  bool can_fold_items(bool is_across) const {
+    return is_across ? of_items.join_eight_rows != nullptr : of_items.total_rows != nullptr;
+  }
 };
 
 /// The `at` of formula.hpp.
@@ -164,9 +170,16 @@ line_access access_for(const line_set& set, const typename Form::formula& given)
       add_formats<Form>(access, set, operands_in<formula::declared.inputs(per::line)>{});
   access.item_outputs = add_formats<Form>(access, set, typename Form::item_outputs{});
   access.line_outputs = add_formats<Form>(access, set, typename Form::line_outputs{});
-  access.lifts_accumulators = only_lifts_input<formula> && is_number<item> &&
-                              stl::is_same_v<item, typename Form::math::accumulator>;
-  access.items_are_values = access.lifts_accumulators && stl::is_same_v<item, typename Form::value>;
+  if constexpr (only_lifts_input<formula> && is_number<item>) {
+    using math = typename Form::math;
+    access.items_are_values = stl::is_same_v<item, typename math::accumulator> &&
+                              stl::is_same_v<item, typename Form::value>;
+    access.results_are_values = stl::is_same_v<formula, fold_formula<math>> &&
+                                stl::is_same_v<typename Form::template type<main_output>, item>;
+    if constexpr (Form::kind == line_kind::reduce && has_wide_folds<math, item>) {
+      access.of_items = wide_folds_of<math, item>();
+    }
+  }
   access.sees_sequences = !ignores_sequences<formula>;
   access.may_see_index = !only_lifts_input<formula>;
   return access;

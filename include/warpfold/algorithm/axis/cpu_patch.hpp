@@ -5,6 +5,7 @@
 
 #include <warpfold/algorithm/axis/lines.hpp>
 #include <warpfold/order/grid_folds.hpp>
+#include <warpfold/runtime/cpu/copy_items.hpp>
 
 namespace warpfold::detail::on_cpu {
 
@@ -23,53 +24,6 @@ struct item_format {
   int stored_bytes = bytes;
   item_converter convert = nullptr;  ///< in the direction that the items move
 };
-
-/// One side of a block of items that is copied. Strides are in bytes.
-struct copied_side {
-  int64_t count, from, to;
-};
-
-template <size_t Bytes>
-void copy_sides(const char* from, char* to, copied_side inner, copied_side outer, size_t bytes) {
-  const size_t size = Bytes != 0 ? Bytes : bytes;
-  for (; outer.count != 0; --outer.count, from += outer.from, to += outer.to) {
-    int64_t i = 0;
-    const auto move = [&](int64_t j) {
-      std::memcpy(to + (i + j) * inner.to, from + (i + j) * inner.from, size);
-    };
-    for (; i + 4 <= inner.count; i += 4) move(0), move(1), move(2), move(3);
-    for (; i < inner.count; ++i) move(0);
-  }
-}
-
-inline auto copier_of(int64_t bytes) {
-  return bytes == 1    ? copy_sides<1>
-         : bytes == 2  ? copy_sides<2>
-         : bytes == 4  ? copy_sides<4>
-         : bytes == 8  ? copy_sides<8>
-         : bytes == 16 ? copy_sides<16>
-                       : copy_sides<0>;
-}
-
-/// Copies items of any size between any strides.
-inline void copy_items(const char* from, char* to, array<copied_side, 3> sides, int bytes) {
-  // The inner loop should be long, and then should stay in few cache lines, above all as it reads.
-  const auto cost = [](const copied_side& side) {
-    return side.count < 8 ? INT64_MAX - side.count : 2 * magnitude(side.from) + magnitude(side.to);
-  };
-  for (const int i : {1, 0, 1}) {
-    if (cost(sides[i + 1]) < cost(sides[i])) std::swap(sides[i], sides[i + 1]);
-  }
-  int64_t size = bytes;
-  if (sides[0].from == size && sides[0].to == size) {
-    size *= sides[0].count;
-    sides = {{sides[1], sides[2], {1, 0, 0}}};
-  }
-  const auto copy = copier_of(size);
-  for (int64_t i = 0; i < sides[2].count; ++i) {
-    copy(from + i * sides[2].from, to + i * sides[2].to, sides[0], sides[1], size_t(size));
-  }
-}
 
 /// Some consecutive positions of some neighbouring lines, as a formula's loops get them. For the
 /// arrays per line, the positions are segments.
@@ -95,10 +49,13 @@ class patch_stager {
   struct place {
     uintptr_t origin;
     int64_t across;
+    int64_t to_next_group;
   };
 
   place places[max_operands] = {};
   staged_patch patch{};
+  /// If it is not 0, the lines are evenly spaced only in groups of so many.
+  int group_lines = 0;
 
   /// The memory that it needs, for patches of up to that many items.
   static size_t bytes_for(const item_format* formats, int items) {
@@ -131,6 +88,23 @@ class patch_stager {
     }
   }
 
+  char* address(int k, int64_t position) const {
+    int64_t offset = position * patch.set->arrays[k].along;
+    if (has_jumps(k)) offset += patch.set->joined.jumped(k, position);
+    return hw::global_pointer<char>(places[k].origin + uintptr_t(offset));
+  }
+
+  item_rows read_main_input(bool as_stored) const {
+    const window whole{patch.first, patch.positions, patch.is_across};
+    return as_stored ? stored_rows(main_input, whole) : read(main_input, whole);
+  }
+
+  /// Whether the array's own memory has the patch as the formula sees it.
+  bool find_unconverted(int k, item_rows& rows) const {
+    const window whole{patch.first, patch.positions, patch.is_across};
+    return formats_[k].convert == nullptr && find_in_place(k, whole, rows);
+  }
+
   /// Calls `fill()`, which gives these outputs their items in the patch.
   template <class Fill>
   void write(unsigned outputs, const Fill& fill) {
@@ -139,7 +113,7 @@ class patch_stager {
     for (; outputs != 0; outputs &= outputs - 1) {
       const int k = hw::lowest_bit(outputs);
       item_rows rows{};
-      if (formats_[k].convert != nullptr || !find_in_place(k, whole, rows)) {
+      if (!find_unconverted(k, rows)) {
         rows = packed(slots_[k], whole, formats_[k].bytes);
         staged |= 1U << k;
       }
@@ -178,15 +152,9 @@ class patch_stager {
 
   bool is_gathered(int k) const { return patch.set->order.is_given() && is_in(per_item_, k); }
 
-  char* address(int k, int64_t position) const {
-    int64_t offset = position * patch.set->arrays[k].along;
-    if (has_jumps(k)) offset += patch.set->joined.jumped(k, position);
-    return hw::global_pointer<char>(places[k].origin + uintptr_t(offset));
-  }
-
   /// Whether the array's own memory has such rows.
   bool find_in_place(int k, const window& part, item_rows& rows) const {
-    if (is_gathered(k)) return false;
+    if (is_gathered(k) || group_lines != 0) return false;
     if (has_jumps(k) && patch.set->joined.until_jump(part.first) < part.positions) return false;
     const item_format& format = formats_[k];
     int64_t step = patch.set->arrays[k].along;
@@ -202,7 +170,7 @@ class patch_stager {
     const int64_t step = part.is_across ? rows.pitch : bytes;
     copied_side lines{patch.lines, places[k].across, part.is_across ? bytes : rows.pitch};
     if (lines.from == bytes && lines.to == bytes) bytes *= std::exchange(lines.count, 1);
-    const auto copy = copier_of(bytes);
+    const auto copy = single_copier(bytes);
     for (int i = 0; i < part.positions; ++i) {
       copy(address(k, patch.set->order[uint32_t(part.first + i)]), rows.at + i * step, lines,
            {1, 0, 0}, size_t(bytes));
@@ -211,7 +179,10 @@ class patch_stager {
 
   /// Between the array and rows of its items as they are stored.
   void transfer(int k, const window& part, const item_rows& rows, bool is_read) const {
-    if (is_gathered(k)) return gather(k, part, rows);
+    if (is_gathered(k)) {
+      gather(k, part, rows);
+      return;
+    }
     const int bytes = formats_[k].stored_bytes;
     const int64_t along = patch.set->arrays[k].along;
     const int64_t step = part.is_across ? rows.pitch : bytes;
@@ -230,6 +201,10 @@ class patch_stager {
           {patch.lines, places[k].across, part.is_across ? bytes : rows.pitch},
           {stretches, even * along + joined.jumps[k][0], even * step},
       }};
+      if (group_lines != 0) {  // then there are no jumps
+        sides[1].count = group_lines;
+        sides[2] = {patch.lines / group_lines, places[k].to_next_group, group_lines * sides[1].to};
+      }
       for (copied_side& side : sides) {
         if (!is_read) std::swap(side.from, side.to);
       }
@@ -247,14 +222,18 @@ class patch_stager {
     return {1, shape.rows * shape.columns};
   }
 
-  item_rows read(int k, const window& part) const {
+  item_rows stored_rows(int k, const window& part) const {
     item_rows stored{};
     const bool converts = formats_[k].convert != nullptr;
     if (!find_in_place(k, part, stored)) {
       stored = packed(converts ? as_stored_ : slots_[k], part, formats_[k].stored_bytes);
       transfer(k, part, stored, true);
     }
-    return converted(k, part, stored);
+    return stored;
+  }
+
+  item_rows read(int k, const window& part) const {
+    return converted(k, part, stored_rows(k, part));
   }
 
   item_rows converted(int k, const window& part, const item_rows& stored) const {

@@ -38,7 +38,7 @@ class row_runner {
     }
     for_each_strip(workers, members, [&](strip& at, int64_t row) {
       alignas(64) statistics of_lane;
-      of_lane.fill({});
+      for (int i = 0; i < covering(at.rows(), group_items); ++i) of_lane.groups[i].fill({});
       if (needs.column_results != 0 && keeps) {
         for (int lane = 0; lane < at.rows(); ++lane) of_lane.set(lane, kept[row + lane]);
       } else {
@@ -51,7 +51,16 @@ class row_runner {
 
  private:
   using strip = row_strip<acc>;
-  using statistics = value_group<Formula, acc>;  ///< a lane for each row of a strip
+  using group_of_formulas = value_group<Formula, acc>;
+  /// A lane for each row of a strip.
+  struct statistics {
+    group_of_formulas groups[max_strip_groups];
+
+    Formula get(int row) const { return groups[row / group_items].get(row % group_items); }
+    void set(int row, const Formula& formula) {
+      groups[row / group_items].set(row % group_items, formula);
+    }
+  };
   static constexpr row_needs needs = needs_of<Formula>;
   static constexpr int64_t task_items = 1 << 14;
   static constexpr int task_columns = 2 * group_items;
@@ -91,7 +100,12 @@ class row_runner {
     }
   }
 
-  /// Calls `visit(formula, item, line, group, lane)` for each lane of each group of the strip.
+  struct place {
+    int line, group, lane;
+    acc* results;  ///< the main output's group
+  };
+
+  /// Calls `visit(formula, item, place)` for each lane of each group of the strip.
   template <bool Prefetches, class Visit, int... K>
   static void for_each_item(const strip_view<acc>& given, const statistics& of_lane,
                             const Visit& visitor, operand_list<K...> /*inputs*/) {
@@ -101,21 +115,22 @@ class row_runner {
       const int64_t first_column = given.first_column;
       const int groups = given.groups;
       const bool is_across = given.is_across;
-      alignas(64) statistics of_line;
-      const statistics* const formulas = is_across ? &of_lane : &of_line;
+      alignas(64) group_of_formulas of_line;
       for (int line = 0; line < given.lines; ++line) {
         if (!is_across) of_line.fill(of_lane.get(line));
-        const acc* from[max_operands];
-        ((from[K] = given.values[K] + line * given.pitches[K]), ...);
         for (int group = 0; group < groups; ++group) {
+          const acc* from[max_operands];
+          ((from[K] = given.arrays[K].at(line, group)), ...);
+          acc* const results = given.arrays[main_output].at(line, group);
           if (Prefetches) given.prefetch(line, group);
+          const group_of_formulas* const formulas = is_across ? &of_lane.groups[group] : &of_line;
           WF_INDEPENDENT
           for (int lane = 0; lane < group_items; ++lane) {
             const int index = group * group_items + lane;
             acc values[max_operands];
-            ((values[K] = from[K][index]), ...);
+            ((values[K] = from[K][lane]), ...);
             const row_item<acc> item{values, 1, first_column + (is_across ? line : index)};
-            visit(formulas->get(lane), item, line, group, lane);
+            visit(formulas->get(lane), item, {line, group, lane, results});
           }
         }
       }
@@ -124,7 +139,7 @@ class row_runner {
   using item_inputs = operands_in<needs.inputs>;
   using all_inputs = operands_in<needs.inputs | Formula::declared.inputs(per::column)>;
 
-  /// Calls `change(formula, lane, row)` for each row of the strip.
+  /// Calls `change(formula, group, lane, row)` for each row of the strip.
   template <class Change>
   void update(const strip& at, statistics& of_lane, const Change& given) const {
     constexpr bool has_arrays_per_line =
@@ -134,14 +149,17 @@ class row_runner {
       const auto scalars = detail::bit_cast<array<double, max_scalars>>(operands_.scalars);
       const int64_t width = operands_.length;
       const int rows = at.rows();
-      statistics* const formulas = &of_lane;
-      WF_INDEPENDENT
-      for (int lane = 0; lane < rows; ++lane) {
-        array<uintptr_t, max_operands> starts;
-        if (has_arrays_per_line) starts = at.starts_of(lane);
-        Formula formula = formulas->get(lane);
-        change(formula, lane, whole_row<acc>{width, scalars.at, starts.at});
-        formulas->set(lane, formula);
+      for (int group = 0; group * group_items < rows; ++group) {
+        group_of_formulas* const formulas = &of_lane.groups[group];
+        const int lanes = lesser(rows - group * group_items, group_items);
+        WF_INDEPENDENT
+        for (int lane = 0; lane < lanes; ++lane) {
+          array<uintptr_t, max_operands> starts;
+          if (has_arrays_per_line) starts = at.starts_of(group * group_items + lane);
+          Formula formula = formulas->get(lane);
+          change(formula, group, lane, whole_row<acc>{width, scalars.at, starts.at});
+          formulas->set(lane, formula);
+        }
       }
     });
   }
@@ -151,7 +169,15 @@ class row_runner {
   template <class Pass>
   using term_buffers = typename math_of<Pass>::value[2][strip::slots / group_items];
 
-  /// Returns the group of `terms` that has the totals of the strip from that column.
+  /// A term that serves the result too waits in the output's buffer.
+  template <class Pass, class Terms>
+  static void keep_term([[maybe_unused]] const Terms& terms, [[maybe_unused]] acc* buffer,
+                        [[maybe_unused]] int index) {
+    if constexpr (Formula::keeps_terms && stl::is_same_v<Pass, last_pass_of<Formula>>)
+      buffer[index] = terms[0];
+  }
+
+  /// Returns the groups of `terms` that have the totals of the strip from that column.
   template <class Pass>
   [[gnu::noinline]] auto* total_strip(Pass pass, strip& at, int64_t first,
                                       const statistics& of_lane, term_buffers<Pass>& terms) const {
@@ -161,15 +187,17 @@ class row_runner {
     // The last pass has the most arithmetic, behind which memory can work.
     constexpr bool prefetches = stl::is_same_v<Pass, last_pass_of<Formula>>;
     if (prefetches) at.look_ahead();
-    const auto keep = [pass, to = terms[0], groups = view.groups, valid = view.valid](
-                          const Formula& formula, const row_item<acc>& item, int line, int group,
-                          int lane) {
-      const bool is_valid = group * group_items + lane < valid;
-      to[line * groups + group].set(lane, padded<math>(formula.terms(pass, item), is_valid));
+    const auto keep = [pass, to = terms[0], kept = view.arrays[main_output].buffered,
+                       groups = view.groups, valid = view.valid](
+                          const Formula& formula, const row_item<acc>& item, place here) {
+      const int index = here.line * groups + here.group;
+      const auto own = formula.terms(pass, item);
+      to[index].set(here.lane, padded<math>(own, here.group * group_items + here.lane < valid));
+      keep_term<Pass>(own, kept, index * group_items + here.lane);
     };
     for_each_item<prefetches>(view, of_lane, keep,
                               stl::conditional_t<needs.is_backward, all_inputs, item_inputs>{});
-    return view.is_across ? math_of<Pass>::total_across(terms[0], view.lines)
+    return view.is_across ? math_of<Pass>::total_across(terms[0], view.lines, view.groups)
                           : math_of<Pass>::total_along(terms[0], terms[1], view.lines, view.groups);
   }
 
@@ -178,7 +206,7 @@ class row_runner {
   void make_pass(Pass pass, strip& at, statistics& of_lane, acc* is_rescued = nullptr) const {
     alignas(64) term_buffers<Pass> terms;
     auto* const totals = total_strip(pass, at, 0, of_lane, terms);
-    if (operands_.length > at.most_columns()) {
+    if (operands_.length > at.most_columns()) {  // then the strip has one group of rows
       const math_of<Pass> math{at.rows()};
       block_totals<math_of<Pass>> blocks;
       blocks.append(math, *totals, 0);
@@ -188,10 +216,11 @@ class row_runner {
       }
       *totals = blocks.take_tree(math);
     }
-    update(at, of_lane, [=](Formula& formula, int lane, const whole_row<acc>& row) {
-      formula.take(pass, totals->get(lane), row);
+    update(at, of_lane, [=](Formula& formula, int group, int lane, const whole_row<acc>& row) {
+      formula.take(pass, totals[group].get(lane), row);
       if constexpr (Formula::rescue_passes != 0 && stl::is_same_v<Pass, last_pass_of<Formula>>) {
-        is_rescued[lane] = formula.needs_rescue(totals->get(lane), row) ? 1 : 0;
+        is_rescued[group * group_items + lane] =
+            formula.needs_rescue(totals[group].get(lane), row) ? 1 : 0;
       }
     });
   }
@@ -199,7 +228,7 @@ class row_runner {
   /// The rows that need none take part, and are put back afterwards.
   void rescue(strip& at, statistics& of_lane, const acc* is_rescued) const {
     unsigned_like<acc> any = 0;
-    for (int lane = 0; lane < group_items; ++lane) any |= words::bits_of(is_rescued[lane]);
+    for (int lane = 0; lane < at.rows(); ++lane) any |= words::bits_of(is_rescued[lane]);
     if (any == 0) return;
     const statistics before = of_lane;
     for (rescue_pass pass{0}; Formula::rescue_passes > pass.index; ++pass.index) {
@@ -211,30 +240,43 @@ class row_runner {
   }
 
   [[gnu::noinline]] void measure(strip& at, statistics& of_lane) const {
-    update(at, of_lane,
-           [](Formula& formula, int /*lane*/, const auto& row) { formula.start(row); });
+    update(at, of_lane, [](Formula& formula, int /*group*/, int /*lane*/, const auto& row) {
+      formula.start(row);
+    });
     if constexpr (Formula::passes == 2) make_pass(first_pass{}, at, of_lane);
     if constexpr (Formula::passes != 0) {
-      acc is_rescued[group_items] = {};
+      acc is_rescued[max_strip_groups * group_items];
       make_pass(last_pass_of<Formula>{}, at, of_lane, is_rescued);
       if constexpr (Formula::rescue_passes != 0) rescue(at, of_lane, is_rescued);
     }
     if constexpr (Formula::declared.outputs(per::line) != 0) {
-      update(at, of_lane,
-             [](Formula& formula, int /*lane*/, const auto& row) { formula.finish(row); });
+      update(at, of_lane, [](Formula& formula, int /*group*/, int /*lane*/, const auto& row) {
+        formula.finish(row);
+      });
     }
   }
 
-  void write_results(strip& at, const statistics& of_lane) const {
+  void find_results(const strip& at, const statistics& of_lane) const {
     const strip_view<acc>& view = at.view();
+    if constexpr (Formula::keeps_terms) {
+      const auto scale = [kept = view.arrays[main_output].buffered, groups = view.groups](
+                             const Formula& formula, const row_item<acc>& /*item*/, place here) {
+        const acc term = kept[(here.line * groups + here.group) * group_items + here.lane];
+        here.results[here.lane] = formula.result_of_term(term);
+      };
+      if (operands_.length <= at.most_columns())
+        return for_each_item<false>(view, of_lane, scale, item_inputs{});
+    }
+    const auto write = [](const Formula& formula, const row_item<acc>& item, place here) {
+      here.results[here.lane] = formula.result(item);
+    };
+    for_each_item<false>(view, of_lane, write, all_inputs{});
+  }
+
+  void write_results(strip& at, const statistics& of_lane) const {
     for (int64_t first = 0; first < operands_.length; first += at.most_columns()) {
       load(at, first, true);
-      const auto write = [to = view.values[main_output], pitch = view.pitches[main_output]](
-                             const Formula& formula, const row_item<acc>& item, int line, int group,
-                             int lane) {
-        to[line * pitch + group * group_items + lane] = formula.result(item);
-      };
-      for_each_item<false>(view, of_lane, write, all_inputs{});
+      find_results(at, of_lane);
       if (has(Formula::rounded_sum)) {
         at.write(Formula::rounded_sum, main_input);
       } else if (has(Formula::addend)) {
@@ -249,10 +291,10 @@ class row_runner {
     block_totals<math> blocks;
     typename math::value totals{};
     const auto keep = [to = totals.at](const Formula& formula, const row_item<acc>& item,
-                                       int /*line*/, int group, int lane) {
+                                       place here) {
       const auto terms = formula.column_terms(item);
       for (int j = 0; j < terms.size(); ++j)
-        to[j * task_columns + group * group_items + lane] = terms[j];
+        to[j * task_columns + here.group * group_items + here.lane] = terms[j];
     };
     alignas(64) statistics of_lane{};
     for (int64_t row = 0; row < operands_.rows; ++row) {

@@ -68,14 +68,16 @@ struct lanewise_math {
     }
   }
 
-  // These two return a group with the tree of each row in its lane. They overwrite `groups`.
+  // These two return groups with the tree of each row in its lane. They overwrite `groups`.
 
-  /// Each group is a column.
-  [[gnu::noinline]] static value* total_across(value* groups, int columns) {
+  /// Each column has `each` groups.
+  [[gnu::noinline]] static value* total_across(value* groups, int columns, int each) {
     hw::with_widest_vectors([=] {
       for (int width = 1; width < columns; width *= 2) {
         for (int i = 0; i + width < columns; i += 2 * width) {
-          add_to(groups[i], groups[i + width], group_items);
+          for (int j = i * each; j < (i + 1) * each; ++j) {
+            add_to(groups[j], groups[j + width * each], group_items);
+          }
         }
       }
     });

@@ -6,6 +6,7 @@
 #include <warpfold/algorithm/rows/cpu_groups.hpp>
 #include <warpfold/algorithm/rows/problem.hpp>
 #include <warpfold/hw/host/halves.hpp>
+#include <warpfold/runtime/cpu/copy_items.hpp>
 #include <warpfold/runtime/cpu/watcher.hpp>
 
 namespace warpfold::detail::on_cpu {
@@ -16,6 +17,10 @@ struct item_grid {
   int64_t item_stride, line_stride;
   int items, lines, pitch;
 };
+
+constexpr int strip_bytes = 8192;
+/// A strip across short rows has several groups of them, to spread its fixed costs.
+constexpr int max_strip_groups = 8;
 
 /// Reads and writes one type of item.
 template <class Acc>
@@ -31,15 +36,15 @@ struct strip_codec {
 
  private:
   template <class T, bool Reads>
-  static void move_line(char* items, int64_t stride, int count, Acc* wide, int pitch) {
+  static void move_line(char* items, int64_t stride, int count, Acc* wide) {
     WF_INDEPENDENT
     for (int i = 0; i < count; ++i) {
       unsigned_like<T> bits;
       if constexpr (Reads) {
         hw::copy_bytes(&bits, items + i * stride, sizeof bits);
-        wide[i * pitch] = detail::convert<Acc>(detail::bit_cast<T>(bits));
+        wide[i] = detail::convert<Acc>(detail::bit_cast<T>(bits));
       } else {
-        bits = detail::bit_cast<decltype(bits)>(detail::convert<T>(wide[i * pitch]));
+        bits = detail::bit_cast<decltype(bits)>(detail::convert<T>(wide[i]));
         hw::copy_bytes(items + i * stride, &bits, sizeof bits);
       }
     }
@@ -52,30 +57,56 @@ struct strip_codec {
       char* const floats = reinterpret_cast<char*>(wide);
       done = hw::convert_some_halves<Reads>(Reads ? items : floats, Reads ? floats : items, count);
     }
-    move_line<T, Reads>(items + done * sizeof(T), sizeof(T), count - done, wide + done, 1);
+    move_line<T, Reads>(items + done * sizeof(T), sizeof(T), count - done, wide + done);
   }
 
   template <class T, bool Reads>
-  static void move(const item_grid& given, Acc* wide) {
-    const item_grid grid = given;
-    char* const items = hw::global_pointer<char>(grid.first);
-    if (grid.item_stride == sizeof(T)) {
-      hw::with_widest_vectors([&] {
-        for (int line = 0; line < grid.lines; ++line) {
-          move_dense<T, Reads>(items + line * grid.line_stride, grid.items,
-                               wide + line * grid.pitch);
-        }
-      });
-    } else if (grid.line_stride == sizeof(T) && grid.lines >= 16) {  // in the order of memory
-      for (int i = 0; i < grid.items; ++i) {
-        move_line<T, Reads>(items + i * grid.item_stride, sizeof(T), grid.lines, wide + i,
-                            grid.pitch);
+  [[gnu::noinline]] static void move_dense_lines(const item_grid& given, Acc* wide) {
+    hw::with_widest_vectors([grid = given, wide] {
+      char* const items = hw::global_pointer<char>(grid.first);
+      for (int line = 0; line < grid.lines; ++line) {
+        move_dense<T, Reads>(items + line * grid.line_stride, grid.items, wide + line * grid.pitch);
       }
-    } else {
+    });
+  }
+
+  /// Between the grid and dense lines of its items, `pitch` items apart.
+  static void rearrange(const item_grid& grid, char* dense, int pitch, int bytes, bool reads) {
+    char* const items = hw::global_pointer<char>(grid.first);
+    array<copied_side, 3> sides{{{grid.items, grid.item_stride, bytes},
+                                 {grid.lines, grid.line_stride, pitch * bytes},
+                                 {1, 0, 0}}};
+    for (copied_side& side : sides) {
+      if (!reads) std::swap(side.from, side.to);
+    }
+    copy_items(reads ? items : dense, reads ? dense : items, sides, bytes);
+  }
+
+  template <class T, bool Reads>
+  static void move(const item_grid& grid, Acc* wide) {
+    if (grid.item_stride == sizeof(T)) {
+      move_dense_lines<T, Reads>(grid, wide);
+    } else if (grid.items * grid.lines < 64) {
+      char* const items = hw::global_pointer<char>(grid.first);
       for (int line = 0; line < grid.lines; ++line) {
         move_line<T, Reads>(items + line * grid.line_stride, grid.item_stride, grid.items,
-                            wide + line * grid.pitch, 1);
+                            wide + line * grid.pitch);
       }
+    } else if constexpr (std::is_same_v<T, Acc>) {
+      rearrange(grid, reinterpret_cast<char*>(wide), grid.pitch, sizeof(T), Reads);
+    } else {
+      alignas(64) char staged[strip_bytes / sizeof(Acc) * sizeof(T)];
+      item_grid dense{reinterpret_cast<uintptr_t>(staged),
+                      sizeof(T),
+                      grid.items * int{sizeof(T)},
+                      grid.items,
+                      grid.lines,
+                      grid.pitch};
+      if (grid.items == grid.pitch)
+        dense = {dense.first, sizeof(T), 0, grid.items * grid.lines, 1, 0};
+      if (Reads) rearrange(grid, staged, grid.items, sizeof(T), true);
+      move_dense_lines<T, Reads>(dense, wide);
+      if (!Reads) rearrange(grid, staged, grid.items, sizeof(T), false);
     }
   }
 };
@@ -85,11 +116,24 @@ struct row_codecs {
   strip_codec<Acc> item, result, weight;
 };
 
+/// The groups of one array in a strip. The first `in_place` of each line are in the array's own
+/// memory, and the rest in a buffer.
+template <class Acc>
+struct strip_groups {
+  Acc *own, *buffered;
+  int64_t own_pitch, buffered_pitch;
+  int in_place;
+
+  Acc* at(int line, int group) const {
+    return (group < in_place ? own + line * own_pitch : buffered + line * buffered_pitch) +
+           group * group_items;
+  }
+};
+
 /// Where the values of a strip lie: some lines, each of whole groups.
 template <class Acc>
 struct strip_view {
-  Acc* values[max_operands];
-  int64_t pitches[max_operands];
+  strip_groups<Acc> arrays[max_operands];
   int64_t first_column;
   int lines, groups;  ///< the groups of each line
   int valid;          ///< items of each line
@@ -106,12 +150,12 @@ struct strip_view {
   }
 };
 
-/// Some columns of up to a group of rows, of every array. Its lines are rows, or across rows they
+/// Some columns of some rows, of every array. Its lines are rows, or across rows they
 /// are columns, with a lane for each row.
 template <class Acc>
 class row_strip {
  public:
-  static constexpr int slots = 8192 / sizeof(Acc);
+  static constexpr int slots = strip_bytes / sizeof(Acc);
 
   row_strip(const row_problem& problem, const row_codecs<Acc>& codecs, pacer pace, bool is_across)
       : problem_(problem), operands_(problem.operands), codecs_(codecs), pace_(pace) {
@@ -120,7 +164,8 @@ class row_strip {
     const auto rows =
         int(clamped<int64_t>(operands_.rows, 1, most_rows(operands_.length, is_across)));
     const auto columns = int(lesser<int64_t>(operands_.length, most_columns()));
-    const int used = is_across ? columns * group_items : rows * round_up(columns, group_items);
+    const int used =
+        is_across ? columns * round_up(rows, group_items) : rows * round_up(columns, group_items);
     for (int k = 0; k < max_operands; ++k) {
       if (!is_in(problem.needs.inputs | weights(), k)) continue;
       for (int i = 0; i < used; ++i) buffer(k)[i] = operands_.arrays[k].absent;
@@ -128,7 +173,9 @@ class row_strip {
   }
 
   static int most_rows(int64_t width, bool is_across) {
-    if (is_across) return group_items;
+    if (is_across) {
+      return group_items * int(clamped<int64_t>(slots / group_items / width, 1, max_strip_groups));
+    }
     return lesser(slots / round_up(int(lesser<int64_t>(width, slots)), group_items), group_items);
   }
   int most_columns() const { return view_.is_across ? slots / group_items : slots; }
@@ -141,6 +188,7 @@ class row_strip {
 
   void go_to_rows(int64_t first, int count) {
     row_ = first;
+    if (view_.is_across && covering(count, group_items) != view_.groups) weights_at_ = -1;
     rows_ = count;
     items_at_ = -1;
     // Rows are evenly spaced only within the innermost dimension.
@@ -190,8 +238,7 @@ class row_strip {
 
   /// Writes the values of array `from` to array k.
   void write(int k, int from) {
-    if (view_.values[from] != buffer(from)) return;
-    move(k, (k == main_output ? codecs_.result : codecs_.item).write, buffer(from));
+    move(k, (k == main_output ? codecs_.result : codecs_.item).write, view_.arrays[from]);
   }
 
  private:
@@ -213,23 +260,30 @@ class row_strip {
     return {first, of.along, of.across[0], columns_, rows, pitch()};
   }
 
-  void move(int k, void (*mover)(const item_grid&, Acc*), Acc* values) const {
+  /// Between array k and the groups that are buffered.
+  void move(int k, void (*mover)(const item_grid&, Acc*), const strip_groups<Acc>& groups) const {
+    if (groups.in_place == view_.groups) return;
+    const int skipped = groups.in_place * group_items;
+    Acc* values = groups.buffered + skipped;
     for (int index = 0; index < runs_; ++index) {
-      mover(grid_of(k, index, run_[index].rows), values);
+      item_grid grid = grid_of(k, index, run_[index].rows);
+      grid.first += uintptr_t(skipped * grid.item_stride);
+      grid.items -= skipped;
+      mover(grid, values);
       values += run_[index].rows * (view_.is_across ? 1 : pitch());
     }
   }
 
-  /// Whole groups of accumulators are used where they lie. Returns whether these are. Many lines
-  /// that are far apart would evict each other from the cache before the next pass.
-  bool place(int k, const strip_codec<Acc>& codec) {
+  /// Whole groups of accumulators are used where they lie. Many lines that are far apart would
+  /// evict each other from the cache before the next pass.
+  void place(int k, const strip_codec<Acc>& codec) {
     const item_grid grid = grid_of(k, 0, rows_);
     const bool stays = codec.is_accumulator && operands_.arrays[k].is_given() &&
                        !problem_.has_addend && runs_ == 1 && grid.item_stride == sizeof(Acc) &&
-                       grid.items == pitch() && (!view_.is_across || grid.lines <= 8);
-    view_.values[k] = stays ? hw::global_pointer<Acc>(grid.first) : buffer(k);
-    view_.pitches[k] = stays ? grid.line_stride / int64_t{sizeof(Acc)} : pitch();
-    return stays;
+                       (!view_.is_across || grid.lines <= 8);
+    view_.arrays[k] = {hw::global_pointer<Acc>(grid.first), buffer(k),
+                       grid.line_stride / int64_t{sizeof(Acc)}, pitch(),
+                       stays ? grid.items / group_items : 0};
   }
 
   void load_items(int64_t first, int most) {
@@ -237,23 +291,24 @@ class row_strip {
     items_at_ = view_.first_column = first;
     columns_ = int(lesser<int64_t>(operands_.length - first, lesser(most, most_columns())));
     view_.lines = view_.is_across ? columns_ : rows_;
-    view_.valid = view_.is_across ? group_items : columns_;
+    view_.valid = view_.is_across ? round_up(rows_, group_items) : columns_;
     view_.groups = covering(view_.valid, group_items);
     for (unsigned left = problem_.needs.inputs; left != 0; left &= left - 1) {
       const int k = hw::lowest_bit(left);
-      if (!place(k, codecs_.item) && operands_.arrays[k].is_given())
-        move(k, codecs_.item.read, buffer(k));
+      place(k, codecs_.item);
+      if (operands_.arrays[k].is_given()) move(k, codecs_.item.read, view_.arrays[k]);
     }
-    if (problem_.needs.writes_items) place(main_output, codecs_.result);
+    place(main_output, codecs_.result);
   }
 
   void load_weights() {
     weights_at_ = view_.first_column;
     for (int k = first_weight; k < first_weight + problem_.needs.weights; ++k) {
-      const bool stays = place(k, codecs_.weight);
-      if (!view_.is_across) view_.pitches[k] = 0;
-      if (stays || !operands_.arrays[k].is_given()) continue;
-      codecs_.weight.read(grid_of(k, 0, view_.is_across ? group_items : 1), buffer(k));
+      place(k, codecs_.weight);
+      strip_groups<Acc>& weight = view_.arrays[k];
+      if (!view_.is_across) weight.own_pitch = weight.buffered_pitch = 0;
+      if (weight.in_place == view_.groups || !operands_.arrays[k].is_given()) continue;
+      codecs_.weight.read(grid_of(k, 0, view_.is_across ? pitch() : 1), buffer(k));
     }
   }
 
@@ -264,7 +319,7 @@ class row_strip {
   strip_view<Acc> view_{};
   int64_t row_ = 0, items_at_ = -1, weights_at_ = -1;
   int rows_ = 0, columns_ = 0, runs_ = 0;
-  run run_[group_items];
+  run run_[max_strip_groups * group_items];
   alignas(64) Acc buffers_[max_operands * slots];
 };
 

@@ -46,6 +46,7 @@ void run_loops(Loops& loops) {
 
 #if defined(WF_DETAIL_CHOOSES_VECTORS) && defined(__x86_64__)
 
+/// Every processor with AVX2 has F16C too.
 inline bool has_wide_vectors() {
   __builtin_cpu_init();
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
@@ -57,7 +58,7 @@ inline bool uses_wide_vectors = has_wide_vectors();
 /// Only this function has the wide instructions, with all that is inlined into it. Any copy of an
 /// inline function that the linker may share stays fit for every processor.
 template <class Loops>
-[[gnu::target("avx2,fma"), gnu::flatten]] void with_wide_vectors(Loops loops) {
+[[gnu::target("avx2,fma,f16c"), gnu::flatten]] void with_wide_vectors(Loops loops) {
   run_loops(loops);
 }
 
@@ -82,7 +83,7 @@ inline const bool has_widest_vectors = has_wide_vectors() && __builtin_cpu_suppo
                                        __builtin_cpu_supports("avx512dq");
 
 template <class Loops>
-[[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,fma"), gnu::flatten]] void with_avx512(
+[[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,fma,f16c"), gnu::flatten]] void with_avx512(
     Loops loops) {
   run_loops(loops);
 }
@@ -92,6 +93,13 @@ template <class Loops>
 void with_widest_vectors(Loops loops) {
   if (uses_wide_vectors && has_widest_vectors) return with_avx512(loops);
   with_vectors(loops);
+}
+
+/// with_vector_size, and AVX-512 if the loops are `long_enough` for it.
+template <class Loops>
+void with_widest_vector_size(bool long_enough, Loops loops) {
+  if (!long_enough || !uses_wide_vectors || !has_widest_vectors) return with_vector_size(loops);
+  with_avx512([&] { loops(stl::integral_constant<int, 64>{}); });
 }
 
 #else
@@ -120,6 +128,11 @@ void with_vector_size(Loops loops) {
 template <class Loops>
 void with_widest_vectors(Loops loops) {
   with_vectors(loops);
+}
+
+template <class Loops>
+void with_widest_vector_size(bool /*long_enough*/, Loops loops) {
+  with_vector_size(loops);
 }
 
 #endif
