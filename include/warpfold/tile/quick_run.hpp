@@ -8,6 +8,9 @@ namespace warpfold::detail {
 
 constexpr int quick_run_items = 32;
 
+/// A floor is rounded so, for runs of every type to be raised alike.
+WF_INLINE float nearest_bfloat(float x) { return hw::bfloat_to_float(hw::to_bfloat(x)); }
+
 /// A run of floats or doubles. Past the row's end it has -inf.
 template <class Acc>
 struct wide_run {
@@ -30,6 +33,7 @@ struct wide_run {
   }
 
   WF_INLINE wide_run raised_to(Acc floor) const {
+    if constexpr (sizeof(Acc) == 4) floor = nearest_bfloat(floor);
     wide_run raised;
     WF_UNROLL
     for (int i = 0; i < quick_run_items; ++i) raised.items[i] = hw::larger(items[i], floor);
@@ -57,6 +61,7 @@ struct paired_run {
   }
 
   WF_INLINE paired_run raised_to(float floor) const {
+    if constexpr (AreHalves) floor = nearest_bfloat(floor);
     const uint32_t floors = AreHalves ? hw::to_halves(floor, floor) : hw::to_bfloats(floor, floor);
     paired_run raised;
     WF_UNROLL
@@ -71,13 +76,11 @@ struct paired_run {
 constexpr float largest_quick_top = 4096;
 
 /// The items for log_sum_math::tree_of_raised, which may yet be divided by `temperature`. Any floor
-/// from 90 to 150 below the top changes no bit of a float's log-sum. This one is rounded to a
-/// bfloat16, so that runs of every type are raised alike.
+/// from 90 to 150 below the top changes no bit of a float's log-sum.
 template <class Run, class Acc>
 WF_INLINE array<Acc, quick_run_items> raised_items(const Run& run, Acc top, Acc temperature) {
-  Acc floor = hw::fma(Acc(sizeof(Acc) == 4 ? -128 : -256), temperature, top);
-  if constexpr (sizeof(Acc) == 4) floor = hw::bfloat_to_float(hw::to_bfloat(floor));
-  const Run raised = run.raised_to(floor);
+  const Acc depth = Acc(sizeof(Acc) == 4 ? 128 : 256) * temperature;  // exact, so it may be fused
+  const Run raised = run.raised_to(hw::subtract(top, depth));
   array<Acc, quick_run_items> items;
   WF_UNROLL
   for (int i = 0; i < quick_run_items; ++i) items[i] = raised[i];

@@ -96,6 +96,7 @@ struct distribution {
 };
 
 struct scores {
+  floats plain;  ///< with no option
   floats logprobs, entropy;
   std::vector<bfloat> gradient;
 };
@@ -110,10 +111,12 @@ scores score(Backend& on, const problem& given, const floats& temperatures, bool
   const Memory<std::int64_t> targets(given.targets);
   const Memory<float> each(temperatures);
   const Memory<float> out(floats(given.rows, 7));
+  const Memory<float> plain(floats(given.rows, 7));
   const Memory<float> entropy(floats(given.rows, 7));
   const Memory<float> incoming(floats{of_logprob, of_entropy});
   const Memory<wf::logit_statistics<>> kept(std::vector<wf::logit_statistics<>>(given.rows));
   const auto x = given.view_of(logits.data());
+  wf::token_logprobs(on, x, given.per_row(targets.data()), given.per_row(plain.data()));
   const auto temperature = wf::temperature(given.per_row(each.data()));
   wf::token_logprobs(on, x, given.per_row(targets.data()), given.per_row(out.data()), temperature,
                      wf::entropy(given.per_row(entropy.data())),
@@ -123,7 +126,7 @@ scores score(Backend& on, const problem& given, const floats& temperatures, bool
       on, wf::view{incoming.data(), {}}, x, given.per_row(targets.data()),
       given.per_row(kept.data()), given.view_of(gradient.data()), temperature,
       wf::entropy_gradient(given.per_row(entropy.data()), wf::view{incoming.data() + 1, {}}));
-  return {out.read(), entropy.read(), gradient.read()};
+  return {plain.read(), out.read(), entropy.read(), gradient.read()};
 }
 
 /// A buffer that wf::cpu can use, whichever backend is under test.
@@ -173,6 +176,7 @@ class Logprobs : public backend_test {
 
     wf::cpu host{1};
     const scores on_cpu = score<host_buffer>(host, given, temperatures, false);
+    EXPECT_TRUE(same_bits(bytes_of(found.plain), bytes_of(on_cpu.plain), 4));
     EXPECT_TRUE(same_bits(bytes_of(found.entropy), bytes_of(on_cpu.entropy), 4));
     EXPECT_TRUE(same_bits(bytes_of(found.gradient), bytes_of(on_cpu.gradient), 2));
   }
@@ -254,8 +258,8 @@ TEST_F(Logprobs, VocabulariesInFewRowsAndMany) {
   check({1, 151936}, true);
   check({3, 50257}, false);
 #if defined(WF_TEST_GPU)
-  check({600, 50257}, true);
-  check({500, 131073, 7}, false);
+  check({310, 50257}, true);
+  check({4300, 2100, 7}, false);
   check({2, (1 << 22) + 77, 0, 1}, false);
 #endif
 }
@@ -302,7 +306,7 @@ TEST_F(Logprobs, BadValuesAreReportedByNameAndRow) {
   }
   for (const float bad : {NAN, INFINITY}) {
     EXPECT_TRUE(reports("logits: row 3 has a NaN or +inf",
-                        [&](problem& given, floats&) { given.at(3, 35) = bad; }));
+                        [&](problem& given, floats&) { given.at(3, 29) = bad; }));
   }
   EXPECT_TRUE(reports("logits: row 0 has no token", [&](problem& given, floats&) {
     std::fill_n(given.items.begin(), 40, -INFINITY);

@@ -11,7 +11,7 @@ namespace warpfold::detail {
 /// A block is (threads of a row, rows), and the blocks of a row take its tiles in turn. Tiles are
 /// made of the output's aligned chunks. The items outside those go one by one.
 struct logit_tiles {
-  static constexpr int thread_chunks = 4, max_threads = 256;
+  static constexpr int thread_chunks = 4, block_threads = 64;
 
   uint32_t row_blocks;
 };
@@ -25,7 +25,8 @@ template <class Item, logit_change Change>
 struct logprobs_backward_kernel : logprobs_backward_arguments {
   using acc = native_real<Item>;
   using math = plain_math<operation::sum, acc>;
-  static constexpr int max_threads = logit_tiles::max_threads, resident_blocks = 4;
+  /// They leave room for 32 warps on a multiprocessor.
+  static constexpr int max_threads = 256, resident_blocks = 4;
   static constexpr bool has_scratch = false;
 
   WF_INLINE void operator()() const {

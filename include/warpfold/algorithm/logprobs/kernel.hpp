@@ -4,8 +4,7 @@
 
 #include <warpfold/algorithm/logprobs/load.hpp>
 #include <warpfold/algorithm/logprobs/loss_total.hpp>
-#include <warpfold/algorithm/logprobs/run.hpp>
-#include <warpfold/group/range.hpp>
+#include <warpfold/algorithm/logprobs/piece.hpp>
 #include <warpfold/hw/blocks.hpp>
 
 namespace warpfold::detail {
@@ -13,7 +12,7 @@ namespace warpfold::detail {
 /// Each warp folds a power of two of a row's runs, a piece at a time. A row has one block, or if
 /// the rows are few, one cluster.
 struct logit_warps {
-  static constexpr int lane_runs = 8;  ///< in a piece
+  static constexpr int lane_runs = piece_lane_values;
   static constexpr int piece_runs = lane_runs * hw::warp_size;
   static constexpr int max_block_warps = 16, max_blocks = 8;
   /// A warp's shared memory has a piece's totals, with a gap after each lane's against conflicts.
@@ -23,16 +22,15 @@ struct logit_warps {
   int row_warps;  ///< those that have any runs
 };
 
-/// The tree of a warp's pieces. `of_lane(piece)` gives the total of this lane's part of one.
-template <class Math, class OfLane>
+/// The tree of a warp's pieces. `of_piece(piece)` gives every lane the total of one.
+template <class Math, class OfPiece>
 WF_INLINE typename Math::value total_of_pieces(const lanes<>& warp, int pieces,
-                                               const OfLane& of_lane) {
+                                               const OfPiece& of_piece) {
   levels_in_lanes<typename Math::value, hw::warp_size> levels(warp);
   WF_NO_UNROLL
   for (int piece = 0;; ++piece) {
     const bool is_last = piece + 1 == pieces;
-    auto total = butterfly(warp, Math{}, of_lane(piece), all_valid{}, hw::warp_size);
-    total = merge_step(Math{}, levels, uint32_t(piece), is_last, total);
+    const auto total = merge_step(Math{}, levels, uint32_t(piece), is_last, of_piece(piece));
     if (is_last) return total;
   }
 }
@@ -57,40 +55,49 @@ struct logit_folder {
     constexpr int piece_items = lane_runs * step_items;
     // Lanes take runs in turn, so that their loads are close. The order needs each to fold
     // neighbouring runs, so the totals change hands in shared memory.
-    value* const totals = reinterpret_cast<value*>(hw::dynamic_shared()) +
-                          hw::thread_index().y * logit_warps::warp_totals;
+    stored* const totals = reinterpret_cast<stored*>(hw::dynamic_shared()) +
+                           hw::thread_index().y * logit_warps::warp_totals;
     const int skew = hw::same_in_warp(row.skew_at(first));
-    const auto limit = uint32_t(hw::same_in_warp(row.chunk_limit(run_logits, skew)));
+    const int limit = hw::same_in_warp(row.chunk_limit(run_logits, skew));
+    const int prefetch_limit = hw::same_in_warp(lesser(limit, last - skew) - step_items);
     return total_of_pieces<math>(warp, covering(last - first, piece_items), [&](int piece) {
+      constexpr int step_totals = hw::warp_size + hw::warp_size / lane_runs;
       const int piece_first = first + piece * piece_items;
-      const int count = lesser(last - piece_first, piece_items);
-      value* to = totals + warp.rank + warp.rank / lane_runs;
+      const int piece_last = lesser(last, piece_first + piece_items);
+      stored* to = totals + warp.rank + warp.rank / lane_runs;
+      int column = piece_first + warp.rank * run_logits;
       WF_NO_UNROLL
-      for (int done = warp.rank * run_logits; done < count; done += step_items) {
-        const int column = piece_first + done;
-        *to = total_of_run(column, skew, limit);
-        to += hw::warp_size + hw::warp_size / lane_runs;
+      for (; column < piece_last; column += step_items, to += step_totals) {
+        *to = tree::store(total_of_run(column, skew, limit, prefetch_limit));
+      }
+      WF_NO_UNROLL
+      for (; column < piece_first + piece_items; column += step_items, to += step_totals) {
+        *to = tree::store(math::identity());
       }
       warp.sync();
-      const int valid = covering(count, run_logits) - warp.rank * lane_runs;
-      const auto total_at = [&](int i) {
-        return i < valid ? totals[warp.rank * (lane_runs + 1) + i] : math::identity();
-      };
-      const value total = tree_total<lane_runs>(math{}, all_valid{}, total_at);
+      const value total = tree::total_of(warp, totals + warp.rank * (lane_runs + 1));
       warp.sync();
       return total;
     });
   }
 
  private:
+  using tree = piece_tree<math>;
+  using stored = typename tree::stored;
   static constexpr int run_chunks = run_logits / logit_row<Item>::chunk_items;
   using run = stl::conditional_t<is_short_float<Item>, paired_run<stl::is_same_v<Item, __half>>,
                                  wide_run<acc>>;
 
-  WF_INLINE value total_of_run(int first, int skew, uint32_t limit) const {
-    const auto words = uint32_t(first - skew) < limit
-                           ? row.template load_chunks<run_chunks>(first, skew)
-                           : row.template gather_chunks<run_chunks>(first);
+  WF_INLINE value total_of_run(int first, int skew, int limit, int prefetch_limit) const {
+    array<uint32_t, 4 * run_chunks> words;
+    if (uint32_t(first - skew) < uint32_t(limit)) {
+      if (first - skew < prefetch_limit) {
+        hw::prefetch_cache_line(row.chunk_at(first, skew) + hw::warp_size * run_chunks);
+      }
+      words = row.template load_chunks<run_chunks>(first, skew);
+    } else {
+      words = row.template gather_chunks<run_chunks>(first);
+    }
     return runs.total_of(detail::bit_cast<run>(words), row.width - first,
                          [&](int i) { return row[first + i]; });
   }
@@ -166,7 +173,7 @@ struct logprobs_kernel : logprobs_arguments {
 };
 
 struct loss_total_arguments {
-  static constexpr int lane_rows = 8, piece_rows = lane_rows * hw::warp_size;
+  static constexpr int lane_rows = piece_lane_values, piece_rows = lane_rows * hw::warp_size;
 
   loss_total wanted;
   int warp_rows;  ///< a power of two, and whole pieces
@@ -193,7 +200,7 @@ struct loss_total_kernel : loss_total_arguments {
           const auto loss_at = [&](int i) {
             return first + i < count ? losses[first + i] : math::identity();
           };
-          return tree_total<lane_rows>(math{}, all_valid{}, loss_at);
+          return tree_of_piece<math>(warp, loss_at);
         });
 
     auto& of_warp = hw::static_shared<array<value, hw::warp_size>, void>();

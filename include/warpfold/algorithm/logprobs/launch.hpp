@@ -25,6 +25,10 @@ struct logprobs_plan {
     const auto warps_of = [&](int warp_runs) { return covering(runs, warp_runs); };
     int warp_runs = logit_warps::piece_runs;
     while (warps_of(warp_runs) > usual_warps) warp_runs *= 2;
+    // With rows to spare, each warp spreads the cost of its start over two pieces.
+    const bool has_spare_rows =
+        int64_t{job.rows} * warps_of(2 * warp_runs) >= 6 * busy_warps * multiprocessors;
+    if (warp_runs == logit_warps::piece_runs && has_spare_rows) warp_runs *= 2;
     // A few rows get more warps each, until the GPU is busy.
     while (int64_t{job.rows} * warps_of(warp_runs) < busy_warps * multiprocessors &&
            warp_runs > hw::warp_size &&
@@ -90,15 +94,15 @@ status launch_logprobs_backward(Backend& on, const logits_call& call, logits_job
   const int thread_items =
       logit_tiles::thread_chunks * hw::chunk_bytes / int(call.input().item_bytes);
   const int row_threads = covering(job.width(), thread_items);
-  const int threads = power_of_two_from(lesser(row_threads, logit_tiles::max_threads));
-  const int block_rows = logit_tiles::max_threads / threads;
+  const int threads = power_of_two_from(lesser(row_threads, logit_tiles::block_threads));
+  const int block_rows = logit_tiles::block_threads / threads;
   const int row_tiles = covering(row_threads, threads);
   const int bands = covering(job.rows, block_rows);
   // To start on a row costs a third of a tile's work, so where there are many a block takes
   // several.
   const int64_t block_tiles =
       int64_t{row_tiles} * bands / (32 * driver<Backend>::traits(on).multiprocessors);
-  const int row_blocks = covering(row_tiles, int(clamped<int64_t>(block_tiles, 1, 4)));
+  const int row_blocks = covering(row_tiles, int(clamped<int64_t>(block_tiles, 1, 3)));
   // No GPU has the memory for logits that would overflow the grid.
   const auto blocks = unsigned(row_blocks) * unsigned(bands);
   return kernels.launch(on, {blocks, {unsigned(threads), unsigned(block_rows)}},

@@ -37,11 +37,15 @@ struct logit_row {
     return is_dense() ? greater(width - count - (skew == 0 ? 0 : chunk_items) + 1, 0) : 0;
   }
 
+  WF_INLINE const hw::chunk* chunk_at(int column, int skew) const {
+    return hw::global_pointer<const hw::chunk>(start +
+                                               uintptr_t(uint32_t(column - skew)) * item_bytes);
+  }
+
   /// The bytes of Chunks chunks' worth of items from `first` on, within the chunk_limit.
   template <int Chunks>
   WF_INLINE array<uint32_t, 4 * Chunks> load_chunks(int first, int skew) const {
-    const auto* const from =
-        hw::global_pointer<const hw::chunk>(start + uintptr_t(uint32_t(first - skew)) * item_bytes);
+    const hw::chunk* const from = chunk_at(first, skew);
     array<hw::chunk, Chunks + 1> chunks;
     WF_UNROLL
     for (int i = 0; i < Chunks; ++i) hw::load(chunks[i], from + i);
