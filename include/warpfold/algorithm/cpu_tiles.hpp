@@ -5,6 +5,7 @@
 // operator or an iterator.
 #pragma once
 
+#include <warpfold/order/cpu_wide_sums.hpp>
 #include <warpfold/order/grid_math.hpp>
 #include <warpfold/order/summary.hpp>
 #include <warpfold/runtime/cpu/team.hpp>
@@ -91,6 +92,14 @@ template <class Job, class Item>
     write_item(out, range.index_at<Job::sequence_type::is_reverse>(position),
                math_of<Job>::template result<result_of<Job>>(folded));
   };
+  using sequence = typename Job::sequence_type;
+  if constexpr (!sequence::is_reverse &&
+                scans_in_wide_runs<math_of<Job>, typename sequence::input_type,
+                                   typename Job::output_type>) {
+    const int64_t index = first - range.begin;
+    first = scan_wide_runs<Job::is_inclusive>(state, job.items.in + index, job.out + index, first,
+                                              last);
+  }
   scan_items<Job::is_inclusive>(job.items.math, state, item, write, first, last);
   return state.reached().folded;
 }

@@ -33,7 +33,12 @@ template <class T>
   };
   for (int64_t first = 0; first < n; first += batch_items) {
     driver<cpu>::team(on).check_in();
-    on_cpu::scan_items<true>(math{}, state, item, write, first, lesser(first + batch_items, n));
+    const int64_t last = lesser(first + batch_items, n);
+    int64_t reached = first;
+    if constexpr (on_cpu::scans_in_wide_runs<math, const T*, T*>) {
+      reached = on_cpu::scan_wide_runs<true>(state, in + first, out + first, first, last);
+    }
+    on_cpu::scan_items<true>(math{}, state, item, write, reached, last);
   }
 }
 

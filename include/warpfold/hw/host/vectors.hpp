@@ -1,8 +1,9 @@
 // Loops that the host's compiler turns into vector instructions.
 //
-// A program gets the instructions that its flags allow. With WF_DETAIL_CHOOSES_VECTORS, which the
-// Python extension defines, each loop is also compiled for AVX2 and chosen at run time. Such a
-// build must pass -ffp-contract=off, which takes the place of the barriers in arithmetic.hpp.
+// A program's plain loops get the instructions that its flags allow. With
+// WF_DETAIL_CHOOSES_VECTORS, which the Python extension defines, each loop is also compiled for
+// AVX2 and chosen at run time. Such a build must pass -ffp-contract=off, which takes the place of
+// the barriers in arithmetic.hpp.
 #pragma once
 
 #include <warpfold/hw/types.hpp>
@@ -44,7 +45,7 @@ void run_loops(Loops& loops) {
   loops();
 }
 
-#if defined(WF_DETAIL_CHOOSES_VECTORS) && defined(__x86_64__)
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
 
 /// Every processor with AVX2 has F16C too.
 inline bool has_wide_vectors() {
@@ -61,6 +62,25 @@ template <class Loops>
 [[gnu::target("avx2,fma,f16c"), gnu::flatten]] void with_wide_vectors(Loops loops) {
   run_loops(loops);
 }
+
+/// Calls `loops(bytes)` with the size of a wide vector, or nothing on a CPU that has none. Any
+/// program may use it, for loops that name their vectors and have no multiply to fuse.
+template <class Loops>
+void if_has_wide_vectors(Loops loops) {
+  if (uses_wide_vectors) with_wide_vectors([&] { loops(stl::integral_constant<int, 32>{}); });
+}
+
+#else
+
+inline bool has_wide_vectors() { return false; }
+inline bool uses_wide_vectors = false;
+
+template <class Loops>
+void if_has_wide_vectors(Loops /*loops*/) {}
+
+#endif
+
+#if defined(WF_DETAIL_CHOOSES_VECTORS) && defined(__x86_64__)
 
 /// Calls `loops()`, which is compiled twice. So it should hold little but the loops.
 template <class Loops>
@@ -103,9 +123,6 @@ void with_widest_vector_size(bool long_enough, Loops loops) {
 }
 
 #else
-
-inline bool has_wide_vectors() { return false; }
-inline bool uses_wide_vectors = false;
 
 /// At -O2, g++ would leave out any loop whose length it does not know. Before version 12 this
 /// attribute would also reset the program's other flags.
