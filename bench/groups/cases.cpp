@@ -129,6 +129,8 @@ const at_load declared{[] {
   declare_block_sums();
   declare_scans("inclusive", operation::inclusive_sum);
   declare_scans("exclusive", operation::exclusive_sum);
+  declare_both("Warp and block scans", "block_inclusive_4",
+               {operation::inclusive_sum, f32, block_threads, 4});
   declare_other_algorithms();
   declare_grids("grid_sync", {operation::pass_on, i32, whole_grid});
   declare_grids("grid_sum", {operation::sum, f32, whole_grid});

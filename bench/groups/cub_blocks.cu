@@ -41,11 +41,23 @@ struct block_scan {
   }
 };
 
+struct block_scan_of_batch {
+  template <int N>
+  __device__ batch<N> operator()(batch<N> values) const {
+    using primitive = cub::BlockScan<float, block_threads>;
+    __shared__ primitive::TempStorage storage;
+    primitive(storage).InclusiveSum(values.at, values.at);
+    __syncthreads();
+    return values;
+  }
+};
+
 const at_load added{[] {
   const contender who = this_cub();
   add_i32_and_f32<block_sum<>>(who, {"block_sum", "block_sum_runtime"});
   add_i32_and_f32<block_scan<true>>(who, {"block_inclusive", "block_inclusive_runtime"});
   add_i32_and_f32<block_scan<false>>(who, {"block_exclusive", "block_exclusive_runtime"});
+  add<float, block_scan_of_batch, 4>(who, {"block_inclusive_4"});
 
   constexpr auto warp_scans = cub::BLOCK_SCAN_WARP_SCANS;
   add_i32_and_f32<block_sum<cub::BLOCK_REDUCE_RAKING>>(who, {"block_sum_vs_raking"});

@@ -26,8 +26,8 @@ std::int64_t gain_of(const job& work, int thread, int holders) {
   if (is_extreme(work.what)) return (bits & 1) != 0 ? 1 : -1;
   // These add up to one, so that a total grows by the same amount at each step.
   if (is_total(work.what)) return rank < holders / 2 ? 1 : rank < holders - 1 ? -1 : 0;
-  // A scan grows as a polynomial, with a degree for each member that has a gain.
-  return rank % (work.members / 4) == 0 ? 1 : 0;
+  // A scan grows as a polynomial, with a degree for each item that has a gain.
+  return work.items == 1 && rank % (work.members / 4) == 0 ? 1 : 0;
 }
 
 std::int64_t seed_of(const job& work, std::size_t index) {
@@ -92,6 +92,14 @@ void scatter(const job& work, int threads, numbers& values) {
   }
 }
 
+numbers transposed(const numbers& matrix, std::size_t rows) {
+  const std::size_t columns = matrix.size() / rows;
+  numbers turned(matrix.size());
+  for (std::size_t i = 0; i < matrix.size(); ++i)
+    turned[i % columns * rows + i / columns] = matrix[i];
+  return turned;
+}
+
 }  // namespace
 
 chain_data exact_data(const job& work, int threads, int holders) {
@@ -113,11 +121,16 @@ numbers expected_results(const job& work, const chain_data& data, int steps) {
       values[i] = work.type.is_real() ? values[i] * gain + data.seeds[i]
                                       : (values[i] & gain) ^ data.seeds[i];
     }
-    for (std::size_t start = 0; start < values.size(); start += work.members) {
+    // A scan takes all of a thread's items before the next thread's. Others take each item apart.
+    const int joined = work.what == operation::inclusive_sum ? work.items : 1;
+    values = transposed(values, joined);
+    const int group_items = work.members * joined;
+    for (std::size_t start = 0; start < values.size(); start += group_items) {
       std::int64_t* first = &values[start];
-      if (work.type.is_real()) require_exact(work.type, first, first + work.members);
-      apply_to_group(work.what, first, first + work.members);
+      if (work.type.is_real()) require_exact(work.type, first, first + group_items);
+      apply_to_group(work.what, first, first + group_items);
     }
+    values = transposed(values, values.size() / joined);
     if (work.what == operation::scatter) scatter(work, threads, values);
   }
   values.resize(threads * work.results_a_thread());

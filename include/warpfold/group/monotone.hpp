@@ -29,56 +29,68 @@ WF_INLINE Value add_earlier_members(const lanes<Width>& scope, const Math& math,
   return WantsTree ? scope.from(through_own, Width - 1) : x;
 }
 
-template <class Value, int Warps>
-struct warp_nodes_scratch {
-  alignas(hw::chunk_bytes) Value total_of[Warps];
-  Value node_of[Warps];  ///< the largest aligned block of warps that ends with each
+template <class Value, int MaxWarps>
+struct warp_blocks_scratch {
+  static constexpr int warps = greater(power_of_two_from(MaxWarps), 2);
+  static constexpr int levels = log2_of(warps);
+  /// The totals of the blocks of 1, 2, 4 and so on warps before a warp, or else neutral.
+  struct alignas(hw::chunk_bytes) blocks {
+    array<Value, levels> of_level;
+  };
+
+  alignas(hw::chunk_bytes) Value total_of[warps];
+  blocks before[warps];
+  Value tree;
 };
 
-/// For the first warp.
-template <class Scope, class Math, class Value, int Warps>
-WF_INLINE void leave_warp_nodes(const Scope& scope, const Math& math,
-                                warp_nodes_scratch<Value, Warps>& scratch) {
-  const auto warp = scope.own_warp();
-  const bool has_warp = warp.rank < scope.warp_count();
-  Value node = neutral<Math>();
-  if (has_warp) node = scratch.total_of[warp.rank];
-  WF_UNROLL
-  for (int half = 1; half < Warps; half *= 2) {
-    const Value block = warp.from_lower_half(node, half);
-    node = combine_if((warp.rank + 1) % (2 * half) == 0, math, block, node, node);
-  }
-  if (has_warp) scratch.node_of[warp.rank] = node;
+/// Fills in the blocks before a warp, from that Level on, as far as `warp_count` needs them.
+template <int Level = 0, class Math, class Value, int Levels>
+WF_INLINE void list_blocks(const Math& math, const Value* total_of, int warp, int warp_count,
+                           array<Value, Levels>& blocks) {
+  constexpr int size = 1 << Level;
+  if (size >= few_warps && size >= warp_count) return;
+  const auto total = [&](int index) { return total_of[index]; };
+  const int first = Level + 1 == Levels ? 0 : warp & -2 * size;
+  blocks[Level] = detail::choose((warp & size) != 0,
+                                 tree_total<size>(math, all_valid{}, total, first), blocks[Level]);
+  if constexpr (Level + 1 < Levels)
+    list_blocks<Level + 1>(math, total_of, warp, warp_count, blocks);
 }
 
+/// A lane of the first warp lists the blocks before each warp, so that members work out no address.
 template <bool WantsTree, class Scope, class Math, class Value, int K>
 WF_INLINE Value add_earlier_warps(const Scope& scope, const Math& math, const Value& x,
                                   array<Value, K>& trees) {
-  auto& scratch = scope.template shared<warp_nodes_scratch<Value, Scope::max_warps>>();
-  const auto warp = scope.own_warp();
-  const Value through_own = add_earlier_lanes(warp, math, x, trees);
-  if (warp.rank + 1 == warp.count) scratch.total_of[scope.warp()] = through_own;
+  using scratch_type = warp_blocks_scratch<Value, Scope::max_warps>;
+  constexpr int levels = scratch_type::levels;
+  auto& scratch = scope.template shared<scratch_type>();
+  const auto lanes_of_warp = scope.own_warp();
+  const Value through_own = add_earlier_lanes(lanes_of_warp, math, x, trees);
+  if (lanes_of_warp.rank + 1 == lanes_of_warp.count) scratch.total_of[scope.warp()] = through_own;
   scope.sync();
-  if constexpr (Scope::max_warps <= few_warps) {
-    // Each thread adds up so few totals itself, sooner than it could be told them.
-    constexpr int width = power_of_two_from(Scope::max_warps);
-    add_earlier_units<width>(math, scratch.total_of, scope.warp(), trees);
-    const auto total_of = [&](int index) { return scratch.total_of[index]; };
-    const Value tree = WantsTree ? tree_total<width>(math, scope.warp_count(), total_of) : x;
-    scope.sync();
-    return tree;
-  } else {
-    if (scope.warp() == 0) leave_warp_nodes(scope, math, scratch);
-    scope.sync();
-    constexpr int levels = log2_of(power_of_two_from(Scope::max_warps));
+  if (const int warp = scope.rank; warp < scope.warp_count()) {
+    auto blocks = blank<typename scratch_type::blocks>();
     WF_UNROLL
-    for (int level = 0; level < levels; ++level) {
-      if ((scope.warp() >> level & 1) == 0) continue;
-      add_to_each(math, blocks_among(scratch.node_of, scope.warp())(level), trees);
+    for (Value& block : blocks.of_level) block = neutral<Math>();
+    list_blocks(math, scratch.total_of, warp, scope.warp_count(), blocks.of_level);
+    store_whole(scratch.before[warp], blocks);
+    if (WantsTree && warp + 1 == scope.warp_count()) {
+      Value tree = scratch.total_of[warp];
+      WF_UNROLL
+      for (const Value& block : blocks.of_level) tree = math.combine(block, tree);
+      scratch.tree = tree;
     }
-    const int all = WantsTree ? scope.warp_count() : 0;
-    return fold_tree(math, blocks_among(scratch.node_of, all), all, neutral<Math>());
   }
+  scope.sync();
+  const auto blocks = load_whole(scratch.before[scope.warp()]);
+  WF_UNROLL
+  for (int level = 0; level < levels; ++level) {
+    if (1 << level >= few_warps && 1 << level >= scope.warp_count()) break;
+    // A branch costs more than adding the neutral value to a few trees.
+    if (K >= 8 && (scope.warp() >> level & 1) == 0) continue;
+    add_to_each(math, blocks.of_level[level], trees);
+  }
+  return WantsTree ? scratch.tree : x;
 }
 
 /// Gives each member its tree, if it has one item. Only the rakers add and shuffle.

@@ -24,6 +24,15 @@ WF_INLINE T load_whole(const T& in_shared) {
   return detail::bit_cast<T>(chunks);
 }
 
+template <class T>
+WF_INLINE void store_whole(T& in_shared, const T& x) {
+  const auto chunks = detail::bit_cast<array<hw::chunk, int{sizeof(T) / hw::chunk_bytes}>>(x);
+  WF_UNROLL
+  for (int i = 0; i < chunks.size(); ++i) {
+    hw::store(reinterpret_cast<hw::chunk*>(&in_shared) + i, chunks[i]);
+  }
+}
+
 /// A word for each of Size members, rounded up to a power of two of runs, and one run more. The two
 /// halves of the runs lie half a cache line out of step, which spares both members and rakers any
 /// bank conflict. It has no type, so that all the calls of a kernel share it.
