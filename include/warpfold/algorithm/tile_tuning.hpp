@@ -40,11 +40,19 @@ inline constexpr tile_tuning whole_scan_tunings[] = {
 constexpr int h100_bus_bits = 5120;
 inline constexpr tile_tuning wide_bus_scan_tunings[] = {
     {24, 4, 0}, {64, 8, 0}, {any_size, 8, 5 << 20}};
+// Sums of 16-bit floats have registers for only 32 warps, which overlap better in more blocks.
+// Measured on an H200.
+inline constexpr tile_tuning short_sum_tunings[] = {{64, 4, 0}, {any_size, 4, 4 << 20}};
 inline constexpr tile_tuning reduce_tunings[] = {{any_size, 8, 0}};
 
 inline const tile_tuning* tunings_for(const tile_problem& problem, const device_traits& device) {
   if (!problem.is_scan) return reduce_tunings;
   if (!problem.is_whole_array) return scan_tunings;
+  const call_class& calls = problem.calls;
+  if (calls.operation == tuned_operation::cumsum && problem.item_bytes == 2 &&
+      (calls.type == tuned_type::float16 || calls.type == tuned_type::bfloat16)) {
+    return short_sum_tunings;
+  }
   return device.memory_bus_bits > h100_bus_bits ? wide_bus_scan_tunings : whole_scan_tunings;
 }
 

@@ -17,19 +17,15 @@ WF_INLINE Sum* room_for_totals(int warp) {
   return hw::static_shared<array<room, max_tile_warps>, void>()[warp].at;
 }
 
-/// Every lane of the warp makes each call that is not const.
-///
-/// The lanes' totals are in registers. The rest are the same for the whole warp, and are listed in
-/// shared memory with no gaps, since testing bits would cost a third as much as the additions.
-/// Under the segmented operator the list ends at the first total that has a head.
+/// The totals that are the same for a whole warp, whose every lane makes each call that is not
+/// const. They are listed in shared memory with no gaps, since testing bits would cost a third as
+/// much as the additions. Under the segmented operator the list ends at the first that has a head.
 template <class Math>
-class earlier_totals {
+class listed_totals {
  public:
   using sum = typename Math::value;
 
-  template <class Node>
-  WF_INLINE earlier_totals(int lane, const Node& node, sum* room)
-      : lanes_(lane, node), list_(room), end_(room), lane_(lane) {}
+  WF_INLINE listed_totals(int lane, sum* room) : list_(room), end_(room), lane_(lane) {}
 
   template <class Value>
   WF_INLINE void append(const Value& total) {
@@ -63,15 +59,14 @@ class earlier_totals {
     append_blocks(totals.part, at.tile);
   }
 
-  WF_INLINE void close(const prefix<sum>& start) {
+  WF_INLINE void close(const prefix<sum>& start, bool lane_takes_none = false) {
     if (!start.is_empty) append(start.folded);
-    if (lanes_.has_head()) end_ = list_;
+    if (lane_takes_none) end_ = list_;
     hw::sync_warp();
   }
 
   template <int N>
   WF_INLINE void operator()(array<sum, N>& trees) const {
-    lanes_(trees);
     const sum* next = list_;
     constexpr int batch = clamped(int{hw::chunk_bytes / sizeof(sum)}, 1, 4);
     if constexpr (N > 1 && batch > 1) {
@@ -103,10 +98,33 @@ class earlier_totals {
     return detail::bit_cast<array<sum, Count>>(words);
   }
 
-  earlier_lanes<Math> lanes_;
   sum *list_, *end_;
   int lane_;
   bool has_ended_ = false;
+};
+
+/// The lanes' totals, which are in registers, and then the list.
+template <class Math>
+class earlier_totals : public listed_totals<Math> {
+ public:
+  using sum = typename Math::value;
+
+  template <class Node>
+  WF_INLINE earlier_totals(int lane, const Node& node, sum* room)
+      : listed_totals<Math>(lane, room), lanes_(lane, node) {}
+
+  WF_INLINE void close(const prefix<sum>& start) {
+    listed_totals<Math>::close(start, lanes_.has_head());
+  }
+
+  template <int N>
+  WF_INLINE void operator()(array<sum, N>& trees) const {
+    lanes_(trees);
+    listed_totals<Math>::operator()(trees);
+  }
+
+ private:
+  earlier_lanes<Math> lanes_;
 };
 
 /// An `earlier` of scan_monotone, followed by a sequence's further inits if it has any.

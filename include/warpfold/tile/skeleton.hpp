@@ -7,6 +7,8 @@
 //
 // A sink says what becomes of the items. It is made from the source while that loads, and has
 //   total_piece()             leaves the warp's total in totals.piece
+//   work_ahead()              if it has one: what needs no earlier tile, done while those publish.
+//                             It then names the `board_math` too
 //   wants_parts()             whether the tile needs the totals before it
 //   write()                   in every tile if `writes_in_every_tile`, and else in the last
 //   resident_blocks
@@ -30,6 +32,7 @@ struct tile_source {
   const Job& job;
   Totals& totals;
   Place at;
+  bool is_published = false;  ///< the tile's total, before the walk of the board
 
   static WF_INLINE Place place_of(const Job& call, uint32_t tile, int warps) {
     return {call.items.length(), tile, warps};
@@ -41,16 +44,56 @@ struct tile_source {
     Layout::template load<load_step::finish>(job.items.in, at);
   }
 
-  /// For one thread, while the tile loads. Every block reads init before it publishes, so the total
-  /// or the result may overwrite it.
+  /// Whether this is the thread that asks L2 for a later tile. It does so before it loads, or the
+  /// request would queue behind the loads. Warp 0 has the epoch to read.
+  WF_INLINE bool prefetches() const { return at.warp == int{at.warps > 1} && at.lane == 0; }
+
+  /// For one thread, while the tile loads.
+  WF_INLINE void read_own_epoch(uint32_t lowest_level_slots) const {
+    if (at.is_only_tile()) return;
+    prefetch_own_slots<Value>(at.tile, schedule, lowest_level_slots);
+    totals.epoch = read_epoch(schedule.board);
+  }
+  /// Every block reads init before it publishes, so the total or the result may overwrite it.
   WF_INLINE void read_epoch_and_init(uint32_t lowest_level_slots) const {
-    if (!at.is_only_tile()) {
-      prefetch_own_slots<Value>(at.tile, schedule, lowest_level_slots);
-      totals.epoch = read_epoch(schedule.board);
-    }
+    read_own_epoch(lowest_level_slots);
     totals.start = job.items.start();
   }
+
+  /// Publishes the tile's total, which the walk of the board would do only after work_ahead.
+  template <class Math>
+  WF_INLINE void publish_early() {
+    is_published = true;
+    if (!at.leads() || at.is_last_tile()) return;
+    const auto piece = [&](int index) { return totals.piece[index]; };
+    board_slot<Value>(schedule.board, at.tile)
+        .publish(tree_total<max_tile_warps>(Math{}, at.warps, piece), totals.epoch);
+  }
+
+  WF_INLINE board_walker walker() const {
+    board_walker own = walker_at(at);
+    own.is_published = is_published;
+    return own;
+  }
+
+  /// For the whole block, while the tile loads.
+  template <class Math>
+  WF_INLINE void open_helpers([[maybe_unused]] bool wants_parts) const {
+    if constexpr (has_helpers<Math>()) {
+      if (!wants_parts || at.warp != at.warps - 1 || at.lane != 0) return;
+      recent_groups<Value>(at.tile, schedule, helpers_among(at.warps)).open();
+    }
+  }
 };
+
+/// For a whole warp. With the `at.lane` that it knows, the compiler would keep the addresses of a
+/// run from one pass over it to the next, and spill.
+WF_INLINE int lane_anew() { return lanes<>::from_lane(hw::lane_index(), hw::lane_index()); }
+
+template <class Sink, class = void>
+inline constexpr bool works_ahead = false;
+template <class Sink>
+inline constexpr bool works_ahead<Sink, decltype(void(&Sink::work_ahead))> = true;
 
 template <class Source, class Sink>
 struct tile_kernel {
@@ -82,6 +125,10 @@ struct tile_kernel {
 
     sink.total_piece();
     hw::sync_block();
+    if constexpr (works_ahead<Sink>) {
+      tile.template publish_early<typename Sink::board_math>();
+      sink.work_ahead();
+    }
     tile.exchange(sink.wants_parts());
     if (!writes) return;
 

@@ -49,6 +49,8 @@ struct board_walker {
   /// slots that each level then has.
   int64_t earlier_tiles = 0;
   uint32_t spare_slots = 0;
+  /// The tile's total is on the board already. To store it again would hold up the loads after it.
+  bool is_published = false;
 };
 
 template <class Place>
@@ -81,7 +83,9 @@ WF_INLINE void walk_board(board_walker at, const tile_schedule& schedule, const 
   auto own = blank<Value>();
   if (at.warp == 0) {
     own = total_of_tile();
-    if (publishes) board_slot<Value>(schedule.board, at.first_slot + at.tile).publish(own, epoch);
+    if (publishes && !at.is_published) {
+      board_slot<Value>(schedule.board, at.first_slot + at.tile).publish(own, epoch);
+    }
   }
   uint32_t level_slot = 0;
   uint32_t index = at.tile;

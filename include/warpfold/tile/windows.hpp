@@ -7,6 +7,21 @@
 
 namespace warpfold::detail {
 
+template <class T>
+WF_INLINE T load_shared(const uint8_t* at) {
+  hw::storage_of<T> words;
+  WF_UNROLL
+  for (int i = 0; i < words.size(); ++i) hw::load(words[i], at + i * sizeof(words[0]));
+  return detail::bit_cast<T>(words);
+}
+
+template <class T>
+WF_INLINE void store_shared(uint8_t* at, const T& x) {
+  const auto words = detail::bit_cast<hw::storage_of<T>>(x);
+  WF_UNROLL
+  for (int i = 0; i < words.size(); ++i) hw::store(at + i * sizeof(words[0]), words[i]);
+}
+
 /// A piece of Ts, in the order they have in global memory, with a window for each run. A reverse
 /// scan counts lanes and items from the far end.
 ///
@@ -52,10 +67,10 @@ class windows {
   template <class Pack>
   WF_INLINE Pack load(unsigned lane, unsigned first) const {
     hw::storage_of<Pack> words;
-    unsigned at = start_of<Pack>(lane, first);
+    unsigned at = start_of<Pack>(first);
     WF_UNROLL
     for (auto& word : words.at) {
-      hw::load(word, swizzled(at));
+      hw::load(word, in_window(lane, at));
       at += sizeof(word);
     }
     return detail::bit_cast<Pack>(words);
@@ -64,10 +79,10 @@ class windows {
   template <class Pack>
   WF_INLINE void store(unsigned lane, unsigned first, const Pack& pack) const {
     const auto words = detail::bit_cast<hw::storage_of<Pack>>(pack);
-    unsigned at = start_of<Pack>(lane, first);
+    unsigned at = start_of<Pack>(first);
     WF_UNROLL
     for (const auto& word : words.at) {
-      hw::store(swizzled(at), word);
+      hw::store(in_window(lane, at), word);
       at += sizeof(word);
     }
   }
@@ -77,18 +92,25 @@ class windows {
   static constexpr int offset = AtFarEnd != Reverse ? window_bytes - run_bytes : 0;
 
   template <class Pack>
-  static WF_INLINE unsigned start_of(unsigned lane, unsigned first) {
+  static WF_INLINE unsigned start_of(unsigned first) {
     const unsigned skipped = first * unsigned{sizeof(T)};
-    return (Reverse ? hw::warp_size - 1 - lane : lane) * window_bytes + offset +
-           (Reverse ? run_bytes - skipped - unsigned{sizeof(Pack)} : skipped);
+    return offset + (Reverse ? run_bytes - skipped - unsigned{sizeof(Pack)} : skipped);
+  }
+
+  /// Where a window is a cache line, each of its bytes is one instruction away from its first.
+  WF_INLINE uint8_t* in_window(unsigned lane, unsigned byte) const {
+    const unsigned start = (Reverse ? hw::warp_size - 1 - lane : lane) * window_bytes;
+    if constexpr (window_bytes == hw::cache_line_bytes) return buffer_ + (swizzle(start) ^ byte);
+    return swizzled(start + byte);
   }
 
   /// Each cache line has its chunks in another order, so that the lanes' runs use different banks.
   /// Padding would do that too, but a copy to unaligned cache lines loses 4% of its speed.
-  WF_INLINE uint8_t* swizzled(unsigned byte) const {
+  static WF_INLINE unsigned swizzle(unsigned byte) {
     constexpr unsigned line_chunks = hw::cache_line_bytes / hw::chunk_bytes;
-    return buffer_ + (byte ^ (byte / hw::cache_line_bytes % line_chunks * hw::chunk_bytes));
+    return byte ^ (byte / hw::cache_line_bytes % line_chunks * hw::chunk_bytes);
   }
+  WF_INLINE uint8_t* swizzled(unsigned byte) const { return buffer_ + swizzle(byte); }
 
   uint8_t* buffer_;
 };
@@ -121,8 +143,15 @@ class run_cursor {
   WF_INLINE run_cursor(const Windows& piece, int lane) : piece_(piece), lane_(lane) {}
 
   WF_INLINE item read(int index) {
-    if (index % Pack == (Falling ? Pack - 1 : 0))
-      pack_ = piece_.template load<pack>(lane_, index - index % Pack);
+    if (index % Pack == (Falling ? Pack - 1 : 0)) fetch(index);
+    return fetched(index);
+  }
+
+  /// The two halves of `read`, for a caller that needs the item's pack loaded early.
+  WF_INLINE void fetch(int index) {
+    pack_ = piece_.template load<pack>(lane_, index - index % Pack);
+  }
+  WF_INLINE item fetched(int index) const {
     if constexpr (is_integer<item> && sizeof(item) == 1 && Pack == hw::chunk_bytes) {
       const uint32_t word = detail::bit_cast<hw::chunk>(pack_).word[slot(index) / 4];
       return item(hw::byte_of(word, slot(index) % 4));

@@ -73,26 +73,22 @@ TEST(PipelinePlan, IsChosenOnlyWhereItCanRun) {
   EXPECT_EQ(stages_of({{true, 1 << 20, 16, 16}, asked, 1}), 0);
 }
 
-TEST(PipelinePlan, IsChosenForLongSumsOfFloatsOnAWideBusIfItIsCompiled) {
+TEST(PipelinePlan, IsNotChosenUnaskedForLongSumsOfFloats) {
   using wf::detail::tuned_type;
-  const auto pipelines = [](tuned_type type, int length_bits, int bus_bits, size_t input_bytes = 4,
-                            wf::scan_schedule schedule = wf::scan_schedule::automatic) {
-    wf::detail::flat_problem problem{{true, int64_t{1} << length_bits, 4, 4}, {}, input_bytes};
+  const auto schedule_for = [](tuned_type type, size_t bytes) {
+    wf::detail::flat_problem problem{{true, int64_t{1} << 28, bytes, 4}, {}, bytes};
     problem.tiles.calls = {wf::detail::tuned_kernel::scan, wf::detail::tuned_operation::cumsum,
                            type, wf::detail::tuned_layout::aligned};
-    problem.asked.schedule = schedule;
     wf::detail::device_traits device{90};
-    device.memory_bus_bits = bus_bits;
+    device.memory_bus_bits = 6016;
     wf::detail::tile_plan plan;
     EXPECT_TRUE(wf::detail::plan_flat(problem, device, plan).ok());
-    return plan.schedule.stages != 0;
+    return plan.schedule;
   };
-  EXPECT_TRUE(pipelines(tuned_type::float32, 28, 6016));
-  EXPECT_FALSE(pipelines(tuned_type::int32, 28, 6016));
-  EXPECT_FALSE(pipelines(tuned_type::float32, 24, 6016));
-  EXPECT_FALSE(pipelines(tuned_type::float32, 28, 5120));
-  EXPECT_FALSE(pipelines(tuned_type::float32, 28, 6016, 0));
-  EXPECT_FALSE(pipelines(tuned_type::float32, 28, 6016, 4, wf::scan_schedule::tile_per_block));
+  EXPECT_EQ(schedule_for(tuned_type::float32, 4).stages, 0);
+  EXPECT_EQ(schedule_for(tuned_type::float32, 4).warps, 8);
+  EXPECT_EQ(schedule_for(tuned_type::bfloat16, 2).stages, 0);
+  EXPECT_EQ(schedule_for(tuned_type::bfloat16, 2).warps, 4);
 }
 
 TEST(PipelinePlan, BadFieldsAreNamed) {

@@ -26,7 +26,7 @@ TEST_F(RealSums, InReverseAtEveryBoundary) {
 }
 
 TEST_F(RealSums, OfComplex) {
-  EXPECT_TRUE(matches_oracle(inclusive<sum, std::complex<float>>(on)));
+  EXPECT_TRUE(matches_oracle(inclusive_with<sum, std::complex<float>, with_total>(on)));
   EXPECT_TRUE(matches_oracle(reduction<sum, std::complex<double>>(on)));
 }
 

@@ -23,6 +23,7 @@ std::vector<Short> rounded(const std::vector<float>& items) {
 
 TEST_F(ToolkitTypes, HalfIsSummedInFloat) {
   EXPECT_TRUE(matches_oracle(inclusive<sum, __half, float>(on)));
+  EXPECT_TRUE(matches_oracle(inclusive < sum, __half, float, __half, reversed | with_total > (on)));
 }
 
 TEST_F(ToolkitTypes, Bfloat16IsSummedInFloat) {

@@ -1,6 +1,7 @@
 // The scan and the reduction of a whole array, as instances of the skeleton.
 #pragma once
 
+#include <warpfold/algorithm/flat/float_sums.hpp>
 #include <warpfold/tile/skeleton.hpp>
 #include <warpfold/tile/steps.hpp>
 
@@ -17,23 +18,16 @@ struct flat_source : tile_source<Job, flat_layout<Job>> {
   using layout = flat_layout<Job>;
   using math = math_of<Job>;
 
-  WF_INLINE void start_loading([[maybe_unused]] bool wants_parts) const {
+  WF_INLINE void start_loading(bool wants_parts) const {
     const auto& in = job.items.in;
-    // The prefetch goes first, or it would queue behind the loads. Warp 0 has the epoch to read.
-    const int prefetching_warp = at.warps > 1 ? 1 : 0;
-    if (at.warp == prefetching_warp && at.lane == 0) {
-      prefetch_tile<layout::is_reverse>(in, at, schedule.prefetch_tiles);
-    }
+    if (this->prefetches()) prefetch_tile<layout::is_reverse>(in, at, schedule.prefetch_tiles);
     layout::template load<load_step::start>(in, at);
     if (at.leads()) this->read_epoch_and_init(hw::grid_extent().x);
-    if constexpr (has_helpers<math>()) {
-      if (!wants_parts || at.warp != at.warps - 1 || at.lane != 0) return;
-      recent_groups<typename math::value>(at.tile, schedule, helpers_among(at.warps)).open();
-    }
+    this->template open_helpers<math>(wants_parts);
   }
 
   WF_INLINE void exchange(bool wants_parts) const {
-    exchange_totals<has_helpers<math>()>(totals, job.items.math, walker_at(at), at.pieces(),
+    exchange_totals<has_helpers<math>()>(totals, job.items.math, this->walker(), at.pieces(),
                                          schedule, wants_parts);
   }
 };
@@ -44,8 +38,12 @@ struct scan_sink {
   using value = typename math::value;
   static constexpr bool writes_in_every_tile = true;
   /// In this kernel, cheap arithmetic on up to eight bytes leaves registers for the most blocks.
-  /// A complex sum needs more, for the totals of its earlier lanes.
+  /// A complex sum needs more, for the totals of its earlier lanes, and so does a long run of
+  /// doubles.
   static constexpr int resident_blocks = is_complex_sum<math> ? (sizeof(value) <= 8 ? 5 : 4)
+                                         : is_monotone<math> && sizeof(value) == 8 &&
+                                                 flat_layout<Job>::run_items > 16
+                                             ? 5
                                          : is_worth_helpers<math> && sizeof(value) <= 8
                                              ? max_resident_blocks
                                              : resident_blocks_for(sizeof(value), math::is_plain);
@@ -105,9 +103,17 @@ struct reduce_sink {
   }
 };
 
+template <class Job>
+using sink_for_scan =
+    stl::conditional_t<keeps_trees_in_place<Job, flat_layout<Job>>,
+                       float_sum_sink<flat_source<Job>>,
+                       stl::conditional_t<keeps_half_in_registers<Job, flat_layout<Job>>,
+                                          short_float_sum_sink<flat_source<Job>>, scan_sink<Job>>>;
+
 /// Job is a scan_job or a reduce_job.
 template <class Job>
-using flat_kernel = tile_kernel<flat_source<Job>,
-                                stl::conditional_t<Job::is_scan, scan_sink<Job>, reduce_sink<Job>>>;
+using flat_kernel =
+    tile_kernel<flat_source<Job>,
+                stl::conditional_t<Job::is_scan, sink_for_scan<Job>, reduce_sink<Job>>>;
 
 }  // namespace warpfold::detail

@@ -46,36 +46,12 @@ inline status plan_pipeline(const tile_problem& problem, const device_traits& de
   return {};
 }
 
-/// The additions of a long sum of floats hold up a block's loads, unless other warps make them.
-/// That shows on memory as quick as an H200's, where this was measured. It is not in that GPU's
-/// table, which would make every such C++ call compile a second kernel.
-inline policy favouring_pipeline(const flat_problem& problem, const device_traits& device) {
-  constexpr int64_t least_items = int64_t{1} << 26;
-  const tile_problem& tiles = problem.tiles;
-  const call_class& calls = tiles.calls;
-  const bool is_aligned = calls.layout == tuned_layout::aligned;
-  const bool is_float = calls.type == tuned_type::float32;
-  const bool is_short = calls.type == tuned_type::float16 || calls.type == tuned_type::bfloat16;
-  const bool gains = calls.operation == tuned_operation::cumsum &&
-                     (is_float || (is_short && is_aligned)) && tiles.length >= least_items &&
-                     device.architecture == first_pipelining_architecture &&
-                     device.memory_bus_bits > h100_bus_bits;
-  if (!gains || entry_for(device, calls, tiles.length, 1) != nullptr) {
-    return resolved(problem.asked, tiles, device);
-  }
-  table_entry measured{};
-  measured.tiles.schedule = scan_schedule::pipelined;
-  measured.tiles.warps = is_float && is_aligned ? 8 : 4;
-  measured.tiles.prefetch_bytes = 5 << 20;
-  return over_entry(problem.asked, &measured);
-}
-
 /// Chooses the schedule, and plans it.
 inline status plan_flat(flat_problem problem, const device_traits& device, tile_plan& plan) {
   tile_problem& tiles = problem.tiles;
   if (tiles.is_scan && problem.pipelined_input_bytes != 0 &&
       suits_pipeline(problem.pipelined_input_bytes, tiles.item_bytes, tiles.value_bytes)) {
-    const policy chosen = favouring_pipeline(problem, device);
+    const policy chosen = resolved(problem.asked, tiles, device);
     int architecture = chosen.schedule == scan_schedule::pipelined ? device.architecture : 0;
     if (architecture != 0 && problem.pipelined_architecture != nullptr) {
       WF_DETAIL_TRY(problem.pipelined_architecture(architecture));

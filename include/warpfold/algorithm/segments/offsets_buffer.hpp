@@ -32,21 +32,6 @@ WF_HOST_DEVICE constexpr int offset_buffer_bytes(int threads, int slot_bytes, si
   return threads * int(value_bytes) + (slot_of(threads * run_items, run_items) + 2) * slot_bytes;
 }
 
-template <class T>
-WF_INLINE T load_shared(const uint8_t* at) {
-  hw::storage_of<T> words;
-  WF_UNROLL
-  for (int i = 0; i < words.size(); ++i) hw::load(words[i], at + i * sizeof(words[0]));
-  return detail::bit_cast<T>(words);
-}
-
-template <class T>
-WF_INLINE void store_shared(uint8_t* at, const T& x) {
-  const auto words = detail::bit_cast<hw::storage_of<T>>(x);
-  WF_UNROLL
-  for (int i = 0; i < words.size(); ++i) hw::store(at + i * sizeof(words[0]), words[i]);
-}
-
 template <class In, class Item>
 inline constexpr bool copies_async =
     stl::is_pointer_v<In> && stl::is_same_v<value_of<In>, Item> && alignof(Item) >= 4;
