@@ -40,7 +40,7 @@ add_bench_library(bench_registry SOURCES harness/registry.cpp)
 
 if(WARPFOLD_CUDA)
   add_bench_library(bench_device SOURCES harness/device.cu LINK bench_registry)
-  foreach(family arrays axes groups index numbers rows segments shards)
+  foreach(family arrays axes groups index numbers rows segments select shards)
     if(NOT WARPFOLD_BENCH_FAMILIES OR family IN_LIST WARPFOLD_BENCH_FAMILIES)
       add_subdirectory(${family})
     endif()

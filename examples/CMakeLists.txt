@@ -14,11 +14,13 @@ endif()
 
 add_subdirectory(groups)
 
-if(TARGET warpfold::sim)
-  add_group_example(sim accurate_dot accurate_dot.cpp examples warpfold::sim)
-endif()
-if(WARPFOLD_CUDA)
-  file(CONFIGURE OUTPUT accurate_dot.cpp.cu
-       CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/accurate_dot.cpp\"\n")
-  add_group_example(gpu accurate_dot ${CMAKE_CURRENT_BINARY_DIR}/accurate_dot.cpp.cu gpu)
-endif()
+foreach(name accurate_dot filter_and_group)
+  if(TARGET warpfold::sim)
+    add_group_example(sim ${name} ${name}.cpp examples warpfold::sim)
+  endif()
+  if(WARPFOLD_CUDA)
+    file(CONFIGURE OUTPUT ${name}.cpp.cu
+         CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp\"\n")
+    add_group_example(gpu ${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp.cu gpu)
+  endif()
+endforeach()

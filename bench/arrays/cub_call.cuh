@@ -3,10 +3,10 @@
 
 #include <cub/version.cuh>
 #include <limits>
-#include <memory>
 #include <string>
 
 #include "arrays/family.hpp"
+#include "harness/cub_storage.cuh"
 
 namespace bench::arrays {
 
@@ -26,14 +26,9 @@ call prepare_cub(Algorithm algorithm, const operands& with) {
   const auto n = static_cast<Count>(with.n);
   if (n != with.n) throw std::logic_error("the count does not fit the type compiled for it");
 
-  std::size_t bytes = 0;
-  require(algorithm(nullptr, bytes, in, out, n, with.stream), "sizing CUB's storage");
-  void* allocated = nullptr;
-  require(cudaMalloc(&allocated, bytes), "allocating CUB's storage");
-  const std::shared_ptr<void> storage{allocated, cudaFree};
-  return [=, stream = with.stream]() mutable {
-    require(algorithm(storage.get(), bytes, in, out, n, stream), "calling CUB");
-  };
+  return with_cub_storage([=, stream = with.stream](void* storage, std::size_t& bytes) {
+    return algorithm(storage, bytes, in, out, n, stream);
+  });
 }
 
 /// For a case with no size past 2^31, which saves compiling the 64-bit kernels.

@@ -14,5 +14,6 @@
 #include <warpfold/sample.hpp>
 #include <warpfold/scan.hpp>
 #include <warpfold/segments.hpp>
+#include <warpfold/select.hpp>
 #include <warpfold/streaming.hpp>
 #include <warpfold/thread.hpp>

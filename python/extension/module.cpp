@@ -123,6 +123,7 @@ NB_MODULE(_core, module) {
   python::bind_index(module);
   python::bind_backward(module);
   python::bind_logprobs(module);
+  python::bind_select(module);
   python::bind_shards(module);
   python::bind_xla(module);
   python::bind_short_cuts(module);

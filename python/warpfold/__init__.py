@@ -28,14 +28,17 @@ from warpfold._ops.logsumexp import logsumexp
 from warpfold._ops.max import max
 from warpfold._ops.mean import mean
 from warpfold._ops.min import min
+from warpfold._ops.partition import partition
 from warpfold._ops.prod import prod
 from warpfold._ops.reduce import reduce
 from warpfold._ops.rms_norm import rms_norm
 from warpfold._ops.sample import sample
 from warpfold._ops.scan import scan
+from warpfold._ops.select import select
 from warpfold._ops.softmax import softmax
 from warpfold._ops.sum import sum
 from warpfold._ops.token_logprobs import token_logprobs
+from warpfold._ops.unique import unique
 from warpfold._ops.var import var
 from warpfold._paths import include_dir
 from warpfold._precompile import precompile
@@ -70,16 +73,19 @@ __all__ = [
     "max",
     "mean",
     "min",
+    "partition",
     "precompile",
     "prod",
     "reduce",
     "rms_norm",
     "sample",
     "scan",
+    "select",
     "set_num_threads",
     "softmax",
     "sum",
     "token_logprobs",
+    "unique",
     "var",
 ]
 

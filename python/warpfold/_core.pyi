@@ -111,6 +111,11 @@ class SegmentsBy(Enum):
     flags = auto()
     keys = auto()
 
+class Selection(Enum):
+    select = auto()
+    partition = auto()
+    unique = auto()
+
 def spelling_of(dtype: DType, /) -> str:
     """In a kernel's source."""
 
@@ -281,6 +286,19 @@ def on_logits(
 
 def logits_summary_bytes(accumulator: DType, first: int, last: int, vocabulary: int, /) -> int:
     """Of one row of the shard that has those columns."""
+
+def select(
+    which: Selection,
+    item: DType,
+    counter: DType,
+    x: object,
+    mask: object,
+    out: object,
+    count: object,
+    queue: Queue,
+    /,
+) -> None:
+    """`out` is newly allocated. What does not fit it is dropped, and what is left of it zeroed."""
 
 def add_exponents(summary: bytes, accumulator: DType, /) -> bytes: ...
 

@@ -82,6 +82,9 @@ SAMPLES = [
     (lambda: wf.mean(ones("float32", 8, 3), 0, index=[0] * 8, bins=2), "gathered_kernel"),
     (lambda: wf.log_softmax(ones(bfloat16, 8, 4), 0, offsets=[0, 3, 8]), "normalize_formula"),
     (lambda: wf.sample(ones("float16"), 0.5), "sampling"),
+    (lambda: wf.select(ones("complex128"), ones("bool"), capacity=3), "clear_unused_kernel"),
+    (lambda: wf.partition(ones("int8"), ones("bool")), "selection::partition"),
+    (lambda: wf.unique(ones("float16"), capacity=0), "selection::unique"),
     (backward_of_a_norm, "partials"),
     (lambda: backward_of(PROD, ones("complex64", 4, 4), ones("complex64", 1, 4)), "spread_kernel"),
     (

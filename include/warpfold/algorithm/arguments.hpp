@@ -125,14 +125,8 @@ auto input_for(const In& in, const Rest&... /*rest*/) {
   }
 }
 
-template <class Named, class Out, class In, class... Rest>
-auto make_sequence(const In& given, int64_t n, const Rest&... rest) {
-  static_assert(
-      is_given<value_of<In>>,
-      "warpfold: the input must be a pointer to items, or a random-access iterator with a "
-      "value_type; a view or an mdspan takes a wf::axis in place of the length");
-  static_assert(!is_given<value_of<In>> || is_indexable<In>,
-                "warpfold: the input must be a pointer or a random-access iterator");
+template <class Out>
+void require_output() {
   static_assert(stl::is_pointer_v<Out> || is_indexable<Out>,
                 "warpfold: the output must be a pointer or a random-access iterator");
   static_assert(!owns_its_items<Out>,
@@ -141,6 +135,19 @@ auto make_sequence(const In& given, int64_t n, const Rest&... rest) {
     static_assert(is_given<value_of<Out>> && !stl::is_const_v<stl::remove_pointer_t<Out>>,
                   "warpfold: the output must point to items that can be written");
   }
+}
+
+template <class Named, class Out, class In, class... Rest>
+auto make_sequence(const In& given, int64_t n, const Rest&... rest) {
+  static_assert(
+      is_given<value_of<In>>,
+      "warpfold: the input must be a pointer to items, or a random-access iterator with a "
+      "value_type; a view or an mdspan takes a wf::axis in place of the length");
+  static_assert(!is_given<value_of<In>> || is_indexable<In>,
+                "warpfold: the input must be a pointer or a random-access iterator");
+  require_output<Out>();
+  static_assert(count_of<option_name::count, Rest...> == 0,
+                "warpfold: wf::count is for wf::select, wf::partition and wf::unique");
   static_assert(
       count_of<option_name::carry, Rest...> + count_of<option_name::leader_only, Rest...> == 0,
       "warpfold: wf::carry and wf::leader_only are for groups, not for whole arrays; those take a "

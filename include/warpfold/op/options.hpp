@@ -11,6 +11,7 @@ enum class option_name {
   reverse,
   total,
   valid,
+  count,
   policy,
   carry,
   leader_only,

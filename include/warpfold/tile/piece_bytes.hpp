@@ -47,6 +47,15 @@ struct piece_bytes {
                at.length - at.piece_first() >= at.piece_items + hw::chunk_bytes;
   }
 
+  /// Of `count` items, which may be fewer than a piece has.
+  WF_INLINE piece_bytes(const void* first, int count)
+      : boundary(reinterpret_cast<uintptr_t>(first) & ~uintptr_t{hw::chunk_bytes - 1}),
+        shift(int(reinterpret_cast<uintptr_t>(first) - boundary) &
+              -int{alignof(typename Windows::item)}),
+        begin(shift),
+        end(begin + count * item_bytes),
+        is_inner(false) {}
+
   WF_INLINE bool is_whole_and_aligned() const {
     return begin == 0 && end == Windows::piece_items * item_bytes;
   }

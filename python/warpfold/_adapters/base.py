@@ -136,6 +136,18 @@ class Adapter(ABC):
         """Likewise, but such a comparison counts as true now, and is checked once it can be."""
         return bool(condition)
 
+    def is_size(self, value: Any) -> bool:
+        """Whether it is an int, or a tracer's symbol for one."""
+        return type(value) is int
+
+    def is_capturing(self, x: Array) -> bool:
+        """Whether work on `x` now goes into a CUDA graph, where nothing can wait for it."""
+        return False
+
+    def wait_for_size(self, count: Array) -> int | None:
+        """The integer in an array with no axes, or None if a tracer cannot know it."""
+        return int(count)
+
     def cast(self, x: Array, dtype: DType) -> Array:
         return x.astype(numpy_dtype(dtype), copy=False)
 

@@ -77,6 +77,9 @@ class CupyAdapter(Adapter):
     def queue(self, x: Array) -> Queue:
         return cupy.cuda.get_current_stream(x.data.device_id).ptr, _ALLOCATOR
 
+    def is_capturing(self, x: Array) -> bool:
+        return bool(cupy.cuda.get_current_stream(x.data.device_id).is_capturing())
+
     def claim_output(self, out: Array) -> None:
         self.adopt(out, "out")
 

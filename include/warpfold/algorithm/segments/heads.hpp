@@ -4,6 +4,7 @@
 
 #include <warpfold/algorithm/segments/marks.hpp>
 #include <warpfold/group/lanes.hpp>
+#include <warpfold/tile/byte_flags.hpp>
 #include <warpfold/tile/tiling.hpp>
 
 namespace warpfold::detail {
@@ -31,23 +32,6 @@ inline constexpr bool has_byte_flags = false;
 template <class Flag>
 inline constexpr bool has_byte_flags<flag_marks<const Flag*>> =
     sizeof(Flag) == 1 && is_number<Flag>;
-
-/// Bit i is set if byte i of the two chunks is not zero.
-WF_INLINE uint32_t nonzero_bytes(const void* chunks) {
-  constexpr uint32_t low_sevens = 0x7f7f7f7f;
-  constexpr uint32_t gathers_top_bits = 0x00204081;
-  hw::chunk bytes[2];
-  hw::load(bytes[0], chunks);
-  hw::load(bytes[1], static_cast<const hw::chunk*>(chunks) + 1);
-  uint32_t bits = 0;
-  WF_UNROLL
-  for (int i = 7; i >= 0; --i) {
-    const uint32_t word = bytes[i / 4].word[i % 4];
-    const uint32_t top_bits = (((word & low_sevens) + low_sevens) | word) & ~low_sevens;
-    bits = bits << 4 | top_bits * gathers_top_bits >> 28;
-  }
-  return bits;
-}
 
 template <class Marks>
 inline constexpr bool has_word_keys = false;
@@ -116,8 +100,11 @@ WF_INLINE run_heads heads_of_run(const Marks& marks, const place<RunItems>& at) 
   const bool is_inside = at.piece_first() != 0 && end < at.length;
   if constexpr (has_byte_flags<Marks> && RunItems == 32 && !Reverse) {
     if (is_inside && reinterpret_cast<uintptr_t>(marks.at) % hw::chunk_bytes == 0) {
-      return {nonzero_bytes(marks.at + at.piece_first() + at.lane * RunItems),
-              LooksAhead && marks(end)};
+      const auto* const mine = marks.at + at.piece_first() + at.lane * RunItems;
+      array<hw::chunk, 2> flags;
+      hw::load(flags[0], mine);
+      hw::load(flags[1], mine + hw::chunk_bytes);
+      return {nonzero_bytes(flags), LooksAhead && marks(end)};
     }
   }
   const int64_t first = at.piece_first() + at.lane;

@@ -57,6 +57,10 @@ class JaxAdapter(Differentiator):
     def narrowed(self, dtype: DType) -> DType:
         return self.read_dtype(jax.dtypes.canonicalize_dtype(numpy_dtype(dtype)), "dtype")
 
+    def wait_for_size(self, count: Array) -> int | None:
+        known = count.to_concrete_value() if isinstance(count, Tracer) else count
+        return None if known is None else int(known)
+
     def known_items(self, x: Array) -> "np.ndarray[Any, Any] | None":
         return np.asarray(x) if getattr(_device_of(x), "platform", None) == "cpu" else None
 

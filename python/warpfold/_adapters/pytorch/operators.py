@@ -99,6 +99,10 @@ def _backward(
     return None, None, *[gradients[name] if name in ctx.wanted else None for name in given._fields]
 
 
+def _is_inexact(x: Tensor) -> bool:
+    return bool(x.is_floating_point() or x.is_complex())
+
+
 def _jvp(operation: Operation[Any], schema: Schema, ctx: Any, *of_inputs: Tensor | None) -> Any:
     inputs, tangents, saved = ctx.inputs.copy(), {}, list(ctx.saved_tensors)
     # PyTorch has turned forward mode off, which would lose the tangents of outer transforms.
@@ -110,11 +114,11 @@ def _jvp(operation: Operation[Any], schema: Schema, ctx: Any, *of_inputs: Tensor
                 tangents[name] = of_inputs[index + 2]
         results = dict(zip(operation.result_names, saved, strict=True))
         record = Record(schema.from_torch(inputs), results, ctx.duals)
-        if not (saved[0].is_floating_point() or saved[0].is_complex()):
+        if not _is_inexact(saved[0]):
             return (None,) * len(saved)
         found = operation.tangents(DIFFERENTIATOR, record, tangents)
     pairs = zip(saved, found, strict=True)
-    return tuple([torch.zeros_like(result) if it is None else it for result, it in pairs])
+    return tuple([torch.zeros_like(x) if it is None and _is_inexact(x) else it for x, it in pairs])
 
 
 def _duals_among(schema: Schema, inputs: Sequence[Any]) -> list[str]:

@@ -180,6 +180,20 @@ class TorchAdapter(Adapter):
         torch._check(condition)
         return True
 
+    def is_size(self, value: Any) -> bool:
+        return type(value) is int or isinstance(value, torch.SymInt)
+
+    def is_capturing(self, x: Array) -> bool:
+        if is_dynamo_compiling() or not x.is_cuda:
+            return False
+        with torch.cuda.device(x.device):
+            return bool(torch.cuda.is_current_stream_capturing())
+
+    def wait_for_size(self, count: Array) -> int | None:
+        size: int = count.item()
+        torch._check(size >= 0)
+        return size
+
     def cast(self, x: Array, dtype: DType) -> Array:
         if x.dtype is TORCH_DTYPES[dtype]:
             return x
