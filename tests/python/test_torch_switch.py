@@ -21,7 +21,7 @@ from warpfold.torch import disable, enable, enabled, is_enabled
 CALLS = {
     "sum": (lambda x: x.sum(1), lambda x: wf.sum(x, 1)),
     "mean": (lambda x: torch.mean(x, (0, 1), True), lambda x: wf.mean(x, keepdim=True)),
-    "var": (lambda x: x.var(1), lambda x: wf.var(x, 1, correction=1)),
+    "var": (lambda x: x.var(1), lambda x: wf.var(x, 1, 1, dtype=torch.float64).float()),
     "cumsum": (lambda x: torch.cumsum(x, 1), lambda x: wf.cumsum(x, 1)),
     "logsumexp": (lambda x: x.logsumexp(-1), lambda x: wf.logsumexp(x, -1)),
     "softmax": (torch.nn.Softmax(-1), wf.softmax),
@@ -73,6 +73,23 @@ def test_a_call_and_its_gradient_have_our_bits(device, name):
         with torch.inference_mode():
             assert_same(theirs(x.detach()), expected[0].detach())
     assert (calls.routed, calls.passed) == ({name: 11}, {})
+
+
+@on_both_devices
+@pytest.mark.parametrize(
+    ("call", "size"), [("var", 1e19), ("std", 1e19), ("std", 3e38), ("std", 1e-30)]
+)
+def test_a_float32_spread_has_the_range_of_pytorchs_on_the_cpu(device, call, size):
+    x = torch.tensor([size, size, -size, 0] * 64, dtype=torch.float32)
+    exact, both = x.double().requires_grad_(), getattr(torch, f"{call}_mean")
+    expected = both(exact)
+    expected += torch.autograd.grad(expected[0], exact)
+    with enabled() as calls:
+        found = both(x := x.to(device).requires_grad_())
+        found += torch.autograd.grad(found[0], x)
+    assert calls.routed == {f"{call}_mean": 1}
+    for ours, theirs in zip(found, expected, strict=True):
+        torch.testing.assert_close(ours.cpu(), theirs.float(), rtol=1e-6, atol=0)
 
 
 @on_both_devices

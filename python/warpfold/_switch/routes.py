@@ -183,14 +183,16 @@ def _spread(
     items = math.prod([x.shape[axis] for axis in axes])
     if not 0 <= correction < (items if type(items) is int else torch.inf):
         return "it has no degrees of freedom, or a negative correction"
-    if not is_root:
-        spread = wf.var(x, axes, correction, keepdims=keepdim, dtype=x.dtype)
-    else:
-        wide = torch.float32 if x.dtype in _SHORT else x.dtype
-        variance = wf.var(x, axes, correction, keepdims=keepdim, dtype=wide)
-        is_zero = variance == 0  # where PyTorch's gradient is 0
-        spread = variance.masked_fill(is_zero, 1).sqrt().masked_fill(is_zero, 0).to(x.dtype)
-    return (spread, wf.mean(x, axes, keepdims=keepdim, dtype=x.dtype)) if has_mean else spread
+    # PyTorch's CPU code sums a float32's squares in float64, so only a result can be out of range.
+    wide = torch.float32 if x.dtype in _SHORT else torch.float64
+    is_final = x.dtype in _SHORT and not is_root
+    spread = wf.var(x, axes, correction, keepdims=keepdim, dtype=x.dtype if is_final else wide)
+    if is_root:
+        is_zero = spread == 0  # where PyTorch's gradient is 0
+        spread = spread.masked_fill(is_zero, 1).sqrt().masked_fill(is_zero, 0)
+    if not has_mean:
+        return spread.to(x.dtype)
+    return spread.to(x.dtype), wf.mean(x, axes, keepdims=keepdim, dtype=torch.float64).to(x.dtype)
 
 
 for _name, _is_root in (("var", False), ("std", True)):
