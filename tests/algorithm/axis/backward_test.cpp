@@ -163,6 +163,39 @@ TEST_F(Backward, ALineHasTheSameBitsInAnyLayout) {
   }
 }
 
+TEST_F(Backward, ALongLinePassesItsTotalsThroughTeams) {
+  check(on, call::running_product, {{4700, 16}, 0, arrangement::dense});
+}
+
+TEST(RunningProduct, TheShortcutChangesNoBit) {
+  using quick = wf::detail::running_product_backward_formula<float>;
+  struct general : quick {
+    using shortcut = wf::detail::none;
+  };
+  const auto gradients_by = [](auto formula) {
+    random_source random(2);
+    const auto number = [&](int reach) {
+      return float(std::ldexp(random.between(-2, 2), int(random.below(2 * reach + 1)) - reach));
+    };
+    line found;
+    for (int trial = 0; trial < 3000; ++trial) {
+      wf::detail::two_way_run<decltype(formula), false> run{};
+      run.count = 16;
+      const float scale = number(70);
+      for (float& item : run.items) item = random.one_in(100) ? 0 : number(trial % 20);
+      for (float& each : run.gradients) each = random.one_in(3) ? 0 : scale * number(3);
+      const auto there = run.total_there(formula).normalized();
+      run.start_from(formula, quick::number::of(number(0), random.below(600) - 300));
+      const auto back = run.total_back(formula);
+      run.finish(formula, {there, quick::number::of(number(0), random.below(300) - 200)});
+      found.insert(found.end(), run.gradients.begin(), run.gradients.end());
+      for (const auto& total : {there, back.gate, back.sum}) found.push_back(total.rounded() + 0);
+    }
+    return bytes_of(found);
+  };
+  EXPECT_TRUE(same_bits(gradients_by(quick{}), gradients_by(general{}), sizeof(float)));
+}
+
 TEST_F(Backward, ASegmentHasTheBitsOfItsOwnCall) {
   std::vector<int> offsets{0, 0, 1, 18, 18, 51};
   while (offsets.back() < 300) offsets.push_back(offsets.back() + int(offsets.size() % 5));

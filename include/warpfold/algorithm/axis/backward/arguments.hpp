@@ -105,6 +105,30 @@ status launch_spread_form(Backend& on, const backward_call& call) {
   }
 }
 
+template <two_way_pass Pass>
+using pass_constant = stl::integral_constant<two_way_pass, Pass>;
+
+template <class Form, bool HasMarks, bool IsJoined, class Backend>
+status launch_two_way_form(Backend& on, const backward_call& call) {
+  const auto launch = [&](const launch_shape& shape, const auto& job) {
+    const auto by = [&](auto pass) {
+      using kernel = two_way_kernel<Form, HasMarks, IsJoined, decltype(pass)::value>;
+      return driver<Backend>::launch(on, shape, kernel{job});
+    };
+    switch (job.schedule.pass) {
+      case two_way_pass::totals_there:
+        return by(pass_constant<two_way_pass::totals_there>{});
+      case two_way_pass::totals_back:
+        return by(pass_constant<two_way_pass::totals_back>{});
+      case two_way_pass::gradients:
+        return by(pass_constant<two_way_pass::gradients>{});
+      default:
+        return by(pass_constant<two_way_pass::short_lines>{});
+    }
+  };
+  return launch_two_way<typename Form::formula, HasMarks>(on, call, launch);
+}
+
 template <class Formula, line_kind Kind, class Backend, class Gradient, class In, class Out,
           class Along, class... Rest>
 status run_backward(Backend& on, const Gradient& gradient, const In& in, const Out& out,
@@ -146,11 +170,7 @@ status run_backward(Backend& on, const Gradient& gradient, const In& in, const O
 
   using form = backward_form<Formula, item_of<In>, item_of<Out>, item_of<Gradient>>;
   if constexpr (driver<Backend>::runs_kernels && is_scan) {
-    using kernel = two_way_kernel<form, has_marks, !stl::is_same_v<Along, axis>>;
-    return launch_two_way<Formula, has_marks>(
-        on, call, [&](const launch_shape& shape, const auto& job) {
-          return driver<Backend>::launch(on, shape, kernel{job});
-        });
+    return launch_two_way_form<form, has_marks, !stl::is_same_v<Along, axis>>(on, call);
   } else if constexpr (driver<Backend>::runs_kernels) {
     return launch_spread_form<form, Along, is_given<segments>>(on, call);
   } else {

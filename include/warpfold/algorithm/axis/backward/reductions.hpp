@@ -324,6 +324,9 @@ struct product_backward_formula : spread_formula {
   using summary_type = typename math::summary;
   static constexpr declaration declared{"product_backward", {input, input_gradient, line_gradient}};
 
+  /// The `specials` of a real product that needs no exponent.
+  static constexpr uint32_t plain = ~0U;
+
   struct prepared {
     T significand;
     int exponent;
@@ -334,11 +337,15 @@ struct product_backward_formula : spread_formula {
                                     double /*scalar*/) {
     const auto scaled_all =
         unbounded<T>::of(of_product).times({detail::conjugate(all.significand), all.exponent});
-    return {scaled_all.significand, int(scaled_all.exponent), all.specials};
+    const int exponent = scaled_all.short_exponent();
+    const bool is_normal = greater(exponent, -exponent) < real_format<part_of<T>>::bias - 2;
+    if (!is_complex<T> && all.specials == 0 && is_normal) return {scaled_all.rounded(), 0, plain};
+    return {scaled_all.significand, exponent, all.specials};
   }
 
   static WF_INLINE T result(const prepared& line, const T& item, int64_t /*position*/) {
     using real = part_of<T>;
+    if (!is_complex<T> && line.specials == plain) return over_conjugate(line.significand, item);
     const auto own = math::lift(item);
     const T others = over_conjugate(line.significand, own.significand);
     const uint32_t specials =

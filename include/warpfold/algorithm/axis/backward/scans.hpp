@@ -9,6 +9,10 @@
 //   advance(reached, item)          steps forward, and returns what the step back will need
 //   retreat(behind, that, gradient) steps back, and returns the item's gradient
 //   padding()                       an item that may follow the last, with a gradient of 0
+//   shortcut                        none, or quicker steps with the same bits for most whole runs
+//   back_depends_on_start           whether a run's total back depends on what reaches its start
+//   resident_blocks                 how many blocks' runs of floats fit a multiprocessor's
+//   registers
 #pragma once
 
 #include <warpfold/algorithm/axis/backward/reductions.hpp>
@@ -23,6 +27,9 @@ struct running_extreme_backward_formula : backward_operands {
   using key = typename ordered_key<Acc, true>::type;
   using there = plain_math<operation::maximum, key>;
   using back = segmented_math<plain_math<operation::sum, Acc>, uint32_t>;
+  using shortcut = none;
+  static constexpr bool back_depends_on_start = true;
+  static constexpr int resident_blocks = 4;
   static constexpr declaration declared{
       "running_extreme_backward", {input, input_gradient, item_gradient}, {sign}};
 
@@ -56,6 +63,9 @@ struct running_extreme_backward_formula : backward_operands {
 template <class Acc>
 struct running_log_sum_backward_formula : backward_operands {
   using accumulator = Acc;
+  using shortcut = none;
+  static constexpr bool back_depends_on_start = true;
+  static constexpr int resident_blocks = 3;
   static constexpr declaration declared{"running_log_sum_backward",
                                         {input, input_gradient, item_gradient}};
 
@@ -126,12 +136,101 @@ struct running_log_sum_backward_formula : backward_operands {
   }
 };
 
-/// Item i gets the product of the items before it, times t[i] = gradient[i] + item[i + 1] * t[i +
-/// 1]. Nothing is divided, so items may be 0. Complex items are conjugated, as in PyTorch.
+/// The steps of a real running product with no exponents. Each call returns whether all its values
+/// were so moderate that none overflowed or underflowed, and otherwise changes no array.
+template <class Real>
+struct running_product_in_range {
+  using number = unbounded<Real>;
+
+  template <class Items>
+  static WF_INLINE bool total_there(const Items& items, number& total) {
+    gauge seen;
+    Real product = 1;
+    WF_UNROLL
+    for (const Real item : items) product = seen.product(product, item);
+    total = number::of(product);
+    return seen.is_in_range();
+  }
+
+  template <class Items, class Back>
+  static WF_INLINE bool total_back(const Items& items, const Items& gradients, Back& total) {
+    gauge seen;
+    Real gate = 1;
+    Real passed = 0;
+    WF_UNROLL
+    for (int i = items.size() - 1; i >= 0; --i) {
+      gate = seen.product(gate, items[i]);
+      passed = hw::multiply(seen.sum(gradients[i], passed), items[i]);
+    }
+    total = {number::of(gate), number::of(passed)};
+    return seen.is_in_range();
+  }
+
+  template <class Items, class Back>
+  static WF_INLINE bool finish(const Items& items, Items& gradients, const number& start,
+                               const Back& behind) {
+    gauge seen;
+    Items found;
+    Real before = seen.product(start.significand, 1);
+    WF_UNROLL
+    for (int i = 0; i < items.size(); ++i) {
+      found[i] = before;
+      before = seen.product(before, items[i]);
+    }
+    Real passed = behind.sum.rounded();
+    WF_UNROLL
+    for (int i = items.size() - 1; i >= 0; --i) {
+      const Real sum = seen.sum(gradients[i], passed);
+      passed = hw::multiply(sum, items[i]);
+      found[i] = hw::multiply(found[i], sum);
+    }
+    const bool came_exactly = behind.sum.is_zero() || behind.sum.exponent > -100;
+    if (!came_exactly || !seen.is_in_range()) return false;
+    WF_UNROLL
+    for (int i = 0; i < items.size(); ++i) {
+      gradients[i] = hw::add(number::shifted(found[i], start.short_exponent()), Real{0});
+    }
+    return true;
+  }
+
+ private:
+  /// Products lie between 2^-50 and 2^20, and so items between 2^-70 and 2^70. Sums lie between
+  /// 2^-50 and 2^50, or are 0.
+  class gauge {
+   public:
+    WF_INLINE Real product(Real a, Real b) {
+      const Real found = hw::multiply(a, b);
+      bound_ = hw::add(bound_, hw::absolute(found));
+      is_tiny_ |= int{hw::is_less(hw::absolute(found), Real(0x1p-50))};
+      return found;
+    }
+    WF_INLINE Real sum(Real a, Real b) {
+      const Real found = hw::add(a, b);
+      bound_ = hw::fma(hw::absolute(found), Real(0x1p-30), bound_);
+      is_tiny_ |= int{hw::is_less(hw::absolute(found), Real(0x1p-50))} &
+                  int{hw::is_less(Real{0}, hw::absolute(found))};
+      return found;
+    }
+    WF_INLINE bool is_in_range() const {
+      return is_tiny_ == 0 && hw::is_less(bound_, Real(0x1p20));
+    }
+
+   private:
+    Real bound_ = 0;
+    int is_tiny_ = 0;
+  };
+};
+
+/// Item i gets the product of the items before it, times
+/// t[i] = gradient[i] + item[i + 1] * t[i + 1].
+/// Nothing is divided, so items may be 0. Complex items are conjugated, as in PyTorch.
 template <class T>
 struct running_product_backward_formula : backward_operands {
   using accumulator = T;
   using number = unbounded<T>;
+  using shortcut = stl::conditional_t<is_complex<T>, none, running_product_in_range<T>>;
+  static constexpr bool back_depends_on_start = false;
+  static constexpr int resident_blocks = 3;
   static constexpr declaration declared{"running_product_backward",
                                         {input, input_gradient, item_gradient}};
 

@@ -63,7 +63,9 @@ struct spread_kernel {
   spread_job job;
 
   WF_INLINE void operator()() const {
-    uint32_t number = hw::block_index().x * spread_threads + hw::thread_index().x;
+    // From the end, which the reduction has left in L2.
+    uint32_t number =
+        (hw::grid_extent().x - 1 - hw::block_index().x) * spread_threads + hw::thread_index().x;
     if (number >= job.threads) return;
     spread_place at = job.origin;
     WF_NO_UNROLL

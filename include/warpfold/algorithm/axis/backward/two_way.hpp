@@ -7,7 +7,7 @@
 // Runs are taken in groups of a power of two, which so never changes a result. Where a sequence has
 // several groups, the boundary between two has a slot for each way. That first gets the total of
 // the group which the way leaves there, and then all that reaches the next. A level above has a
-// boundary for every 16 of those below.
+// boundary for every 16 of those below, or for every 16 times a power of two.
 #pragma once
 
 #include <warpfold/algorithm/axis/backward/segment_finder.hpp>
@@ -25,27 +25,72 @@ constexpr int two_way_threads = 256;
 template <class Math, bool HasMarks>
 using way_math = stl::conditional_t<HasMarks, segmented_math<Math, uint32_t>, Math>;
 
-template <class Formula, bool HasMarks>
+/// The steps on one run, in the order of their declaration. Those past `count` may be left out,
+/// since padding changes no result.
+template <class Formula, bool HasMarks, int Items = two_way_run_items>
 struct two_way_run {
   using acc = typename Formula::accumulator;
   using there = way_math<typename Formula::there, HasMarks>;
   using back = way_math<typename Formula::back, HasMarks>;
-  using step = decltype(stl::declval<Formula>().advance(
-      stl::declval<typename Formula::there::value&>(), acc{}));
-  /// Runs are padded to a multiple of this, so that few branches come between their steps.
-  static constexpr int stride = 4;
 
   int count;
   uint32_t heads;  ///< the set of the items that start a segment
-  array<acc, two_way_run_items> items, gradients;
-  array<step, two_way_run_items> steps;
+  array<acc, Items> items, gradients;
 
-  /// Returns what reaches the run's end.
-  WF_INLINE typename there::value advance(const Formula& formula,
-                                          const typename there::value& start) {
-    auto reached = within(start);
+  /// An exclusive scan's results are the inclusive ones, one place later. So an item takes the
+  /// gradient of the next result, and the last of a segment has none.
+  WF_INLINE void set_heads(uint32_t with_next, bool is_exclusive) {
+    heads = with_next & ((1U << Items) - 1);
     WF_UNROLL
-    for (int first = 0; first < two_way_run_items; first += stride) {
+    for (int i = 0; i < Items; ++i) {
+      if (is_exclusive && is_in(with_next, i + 1)) gradients[i] = blank<acc>();
+    }
+  }
+
+  WF_INLINE typename there::value total_there(const Formula& formula) {
+    auto total = Formula::there::identity();
+    if constexpr (is_given<shortcut>) {
+      if (heads == 0 && shortcut::total_there(items, total)) return with_heads(total);
+    }
+    return with_heads(advance(formula, Formula::there::identity()));
+  }
+
+  /// A shortcut needs no steps, so they are then put off.
+  WF_INLINE void start_from(const Formula& formula, const typename there::value& reaching) {
+    start = within(reaching);
+    if (!is_given<shortcut>) advance(formula, start);
+  }
+
+  WF_INLINE typename back::value total_back([[maybe_unused]] const Formula& formula) {
+    if constexpr (is_given<shortcut>) {
+      auto total = Formula::back::identity();
+      if (heads == 0 && shortcut::total_back(items, gradients, total)) return with_heads(total);
+      advance(formula, start);
+    }
+    return with_heads(retreat<false>(Formula::back::identity()));
+  }
+
+  /// Replaces the gradients by those of the items.
+  WF_INLINE void finish([[maybe_unused]] const Formula& formula,
+                        const typename back::value& behind) {
+    if constexpr (is_given<shortcut>) {
+      if (heads == 0 && shortcut::finish(items, gradients, start, within(behind))) return;
+      advance(formula, start);
+    }
+    retreat<true>(within(behind));
+  }
+
+  typename Formula::there::value start;
+  array<decltype(stl::declval<Formula>().advance(start, acc{})), Items> steps;
+
+ private:
+  using shortcut = typename Formula::shortcut;
+  /// So many steps have no branch between them.
+  static constexpr int stride = 4;
+
+  WF_INLINE auto advance(const Formula& formula, typename Formula::there::value reached) {
+    WF_UNROLL
+    for (int first = 0; first < Items; first += stride) {
       if (first >= count) break;
       WF_UNROLL
       for (int i = first; i < first + stride; ++i) {
@@ -53,28 +98,25 @@ struct two_way_run {
         steps[i] = formula.advance(reached, items[i]);
       }
     }
-    return with_heads(reached);
+    return reached;
   }
 
-  /// After `advance`. Returns what reaches the run's start, and if it is `Final` replaces the
-  /// gradients by those of the items.
   template <bool Final>
-  WF_INLINE typename back::value retreat(const typename back::value& start) {
-    auto behind = within(start);
+  WF_INLINE auto retreat(typename Formula::back::value behind) {
     WF_UNROLL
-    for (int last = two_way_run_items; last > 0; last -= stride) {
+    for (int last = Items; last > 0; last -= stride) {
       if (last - stride >= count) continue;
       WF_UNROLL
       for (int i = last - 1; i >= last - stride; --i) {
         const acc of_item = Formula::retreat(behind, steps[i], gradients[i]);
-        if (Final) gradients[i] = of_item;
+        // Adding 0 hides the sign of a zero, which padding may have changed.
+        if (Final) gradients[i] = detail::add(of_item, blank<acc>());
         if (HasMarks && is_in(heads, i)) behind = Formula::back::identity();
       }
     }
-    return with_heads(behind);
+    return behind;
   }
 
- private:
   template <class Value>
   static WF_INLINE auto within(const Value& x) {
     if constexpr (HasMarks) {
@@ -190,38 +232,52 @@ struct group_numbering {
   }
 };
 
-/// The work of one thread on 16 neighbouring groups of a level, for one of the ways. Going up it
-/// totals them, and going down it tells each what reaches it.
+/// The work on one level, for one of the ways. Going up, a team totals some neighbouring groups,
+/// and going down it tells each what reaches it. A thread has 16 of them.
 struct level_job {
   group_numbering numbering;
   boundary_slots own, above;
+  int team_bits;
   bool goes_up;
 
-  template <class Math, bool IsBack>
-  WF_INLINE void take(uint32_t number) const {
+  /// `team` has the total(value) and reaching(value, start) of a tree over its threads, which are
+  /// in the order of the way.
+  template <class Math, bool IsBack, class Team>
+  WF_INLINE void take(uint32_t number, int place, const Team& team) const {
     constexpr int count = 1 << two_way_fan_in_bits;
-    const line_group taken = numbering.find(number, 0);
-    const int64_t first = taken.number * count;
-    if (taken.segment.begin + (first << own.group_bits) >= taken.segment.end) return;
+    line_group taken = numbering.find(number, 0);
+    if (taken.number > (taken.segment.end - taken.segment.begin - 1) >> above.group_bits)
+      taken = {};
     const sequence_slots<Math, IsBack> slots(own, taken.line, taken.segment);
     const sequence_slots<Math, IsBack> parents(above, taken.line, taken.segment);
-    const auto group = [&](int i) { return first + (IsBack ? count - 1 - i : i); };
-    if (goes_up) {
-      auto total = [&](int i) { return slots.total_of(group(i)); };
-      return parents.set_total(taken.number, tree_total<count>(Math{}, all_valid{}, total));
-    }
-    // The slot of the last total is another thread's now, and nothing here depends on that total.
+    const int last = (count << team_bits) - 1;
+    const auto group = [&](int i) {
+      return taken.number * (last + 1) + (IsBack ? last - place * count - i : place * count + i);
+    };
+    // Going down, the slot of the last total is another team's, and nothing depends on that total.
     typename Math::value nodes[count];
     WF_UNROLL
-    for (int i = 0; i < count - 1; ++i) nodes[i] = slots.total_of(group(i));
-    share_prefixes<count, Math>(nodes, parents.reaching(taken.number));
+    for (int i = 0; i < count; ++i) {
+      const bool is_needed = goes_up || place * count + i != last;
+      nodes[i] = is_needed ? slots.total_of(group(i)) : Math::identity();
+    }
+    const auto start = goes_up || place != 0 ? Math::identity() : parents.reaching(taken.number);
+    auto node = [&](int i) { return nodes[i]; };
+    const auto of_thread = tree_total<count>(Math{}, all_valid{}, node);
+    if (goes_up) {
+      const auto total = team.total(of_thread);
+      if (place == 0) parents.set_total(taken.number, total);
+      return;
+    }
+    share_prefixes<count, Math>(nodes, team.reaching(of_thread, start));
     WF_UNROLL
     for (int i = 0; i < count; ++i) slots.set_reaching(group(i), nodes[i]);
   }
 };
 
-/// Long sequences take all three in turn, and short ones only the last.
-enum class two_way_pass { totals_there, totals_back, gradients };
+/// Long sequences take the first three in turn, and those of one group only the third. The last is
+/// that for lines of half a run at most.
+enum class two_way_pass { totals_there, totals_back, gradients, short_lines };
 
 struct two_way_schedule {
   two_way_pass pass;
@@ -229,6 +285,7 @@ struct two_way_schedule {
   boundary_slots there, back;
   int run_bits;           ///< of a group's runs
   bool has_runs_abreast;  ///< whether neighbouring threads share a group
+  bool is_staged;         ///< whether a warp moves its runs through shared memory
   bool is_exclusive;
   item_marks marks;
   divisor across[max_line_dimensions];
@@ -274,16 +331,5 @@ struct two_way_schedule {
     return heads;
   }
 };
-
-/// An exclusive scan's results are the inclusive ones, one place later. So an item takes the
-/// gradient of the next result, and the last of a segment has none.
-template <class Run>
-WF_INLINE void set_heads(Run& run, uint32_t heads, bool is_exclusive) {
-  run.heads = heads & ((1U << two_way_run_items) - 1);
-  WF_UNROLL
-  for (int i = 0; i < two_way_run_items; ++i) {
-    if (is_exclusive && is_in(heads, i + 1)) run.gradients[i] = blank<typename Run::acc>();
-  }
-}
 
 }  // namespace warpfold::detail

@@ -101,7 +101,7 @@ class two_way_worker {
     }
     run.heads = 0;
     if (schedule_.marks.origin != 0) {
-      set_heads(run, schedule_.heads_from(first_of_group + first), schedule_.is_exclusive);
+      run.set_heads(schedule_.heads_from(first_of_group + first), schedule_.is_exclusive);
     }
   }
 
@@ -110,7 +110,7 @@ class two_way_worker {
     const sequence_slots<there, false> slots_there(schedule_.there, group.line, group.segment);
     const sequence_slots<back, true> slots_back(schedule_.back, group.line, group.segment);
     const int leaves = power_of_two_from(covering(count_, two_way_run_items));
-    const bool is_final = schedule_.pass == two_way_pass::gradients;
+    const bool is_final = schedule_.pass >= two_way_pass::gradients;
     const bool needs_totals = leaves > 1 || !is_final;
     tree<there> forward;
     tree<back> backward;
@@ -122,7 +122,7 @@ class two_way_worker {
     for (int place = 0; place < leaves; ++place) {
       own_run& run = runs_[place];
       load(run, place, first);
-      if (needs_totals) forward.nodes[leaves + place] = run.advance(formula_, there::identity());
+      if (needs_totals) forward.nodes[leaves + place] = run.total_there(formula_);
     }
     if (schedule_.pass == two_way_pass::totals_there) {
       slots_there.set_total(group.number, forward.grow());
@@ -132,8 +132,8 @@ class two_way_worker {
     forward.share_out(slots_there.reaching(group.number));
 
     for (int place = 0; place < leaves; ++place) {
-      runs_[place].advance(formula_, forward.nodes[leaves + place]);
-      if (needs_totals) leaf_back(place) = runs_[place].template retreat<false>(back::identity());
+      runs_[place].start_from(formula_, forward.nodes[leaves + place]);
+      if (needs_totals) leaf_back(place) = runs_[place].total_back(formula_);
     }
     if (!is_final) {
       slots_back.set_total(group.number, backward.grow());
@@ -143,7 +143,7 @@ class two_way_worker {
     backward.share_out(slots_back.reaching(group.number));
 
     for (int place = 0; place < leaves; ++place) {
-      runs_[place].template retreat<true>(leaf_back(place));
+      runs_[place].finish(formula_, leaf_back(place));
       patch_.set(Formula::out, place, runs_[place].gradients);
     }
     return true;
@@ -158,10 +158,22 @@ class two_way_worker {
   array<own_run, most_runs>& runs_ = room_.object;
 };
 
+/// A level's team on the CPU.
+struct lone_thread {
+  template <class Value>
+  static Value total(const Value& own) {
+    return own;
+  }
+  template <class Value>
+  static Value reaching(const Value& /*own*/, const Value& start) {
+    return start;
+  }
+};
+
 /// Runs a checked call that has something to write.
 template <class Formula>
 status go_both_ways(team& workers, const backward_call& call, const backward_formats& formats) {
-  two_way_plan plan(call, way_bytes_of<Formula, true>(), two_way_worker<Formula>::most_runs);
+  two_way_plan plan(call, way_bytes_of<Formula, true>(), two_way_worker<Formula>::most_runs, 1);
   WF_DETAIL_TRY(plan.check());
   call_memory slots;
   WF_DETAIL_TRY(slots.reserve(plan.memory_bytes()));
@@ -176,11 +188,12 @@ status go_both_ways(team& workers, const backward_call& call, const backward_for
   };
   const auto level = [&](const level_job& job, bool is_back) {
     using run = two_way_run<Formula, true>;
-    return share_tasks(workers, job.numbering.count, job.numbering.count,
-                       [&](backward_patch& /*patch*/, int64_t number) {
-                         is_back ? job.take<typename run::back, true>(uint32_t(number))
-                                 : job.take<typename run::there, false>(uint32_t(number));
-                       });
+    return share_tasks(
+        workers, job.numbering.count, job.numbering.count,
+        [&](backward_patch& /*patch*/, int64_t number) {
+          is_back ? job.take<typename run::back, true>(uint32_t(number), 0, lone_thread{})
+                  : job.take<typename run::there, false>(uint32_t(number), 0, lone_thread{});
+        });
   };
   return plan.run(slots.data(), pass, level);
 }

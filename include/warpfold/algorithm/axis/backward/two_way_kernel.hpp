@@ -1,8 +1,8 @@
 // The kernels of a scan's backward call. A thread has a run in registers, and a block whole groups.
 #pragma once
 
-#include <warpfold/algorithm/axis/backward/two_way.hpp>
-#include <warpfold/hw/memory.hpp>
+#include <warpfold/algorithm/axis/backward/run_trees.hpp>
+#include <warpfold/algorithm/axis/backward/staged_runs.hpp>
 
 namespace warpfold::detail {
 
@@ -12,223 +12,216 @@ struct two_way_job {
   Formula formula;
 };
 
-/// A binary tree over the runs of each of a block's groups, in shared memory. Node h has the
-/// children 2h and 2h + 1, and the groups' nodes are interleaved.
-template <class Math>
-class run_trees {
- public:
-  using value = typename Math::value;
-
-  WF_INLINE run_trees(int group_bits, int group, int run)
-      : groups_(1 << group_bits),
-        group_(group),
-        leaf_(two_way_threads + (run << group_bits) + group) {}
-
-  /// Returns the group's total.
-  WF_INLINE value grow(const value& of_run) const {
-    nodes()[leaf_] = of_run;
-    hw::sync_block();
-    WF_NO_UNROLL
-    for (int parents = two_way_threads / 2; parents >= groups_; parents /= 2) {
-      if (thread() < parents) {
-        const int left = left_child(parents + thread());
-        nodes()[parents + thread()] = Math{}.combine(nodes()[left], nodes()[left + groups_]);
-      }
-      hw::sync_block();
-    }
-    return nodes()[groups_ + group_];
-  }
-
-  /// Returns what reaches the thread's run. One thread of each group, which `leads`, has the start.
-  WF_INLINE value share_out(bool leads, const value& start) const {
-    hw::sync_block();
-    if (leads) nodes()[groups_ + group_] = start;
-    hw::sync_block();
-    WF_NO_UNROLL
-    for (int parents = groups_; parents < two_way_threads; parents *= 2) {
-      if (thread() < parents) {
-        const int left = left_child(parents + thread());
-        const value reaching = nodes()[parents + thread()];
-        nodes()[left + groups_] = Math{}.combine(reaching, nodes()[left]);
-        nodes()[left] = reaching;
-      }
-      hw::sync_block();
-    }
-    const value own = nodes()[leaf_];
-    hw::sync_block();  // before the other way's tree takes the memory
-    return own;
-  }
-
- private:
-  static WF_INLINE value* nodes() { return reinterpret_cast<value*>(hw::dynamic_shared()); }
-  static WF_INLINE int thread() { return int(hw::thread_index().x); }
-  WF_INLINE int left_child(int node) const { return 2 * node - (node & (groups_ - 1)); }
-
-  int groups_, group_, leaf_;
-};
-
-template <class Form, bool HasMarks, bool IsJoined>
+/// Each pass has its own kernel, since the lighter ones need more threads to keep memory busy.
+template <class Form, bool HasMarks, bool IsJoined, two_way_pass Pass>
 struct two_way_kernel {
   using math = no_math;
   using formula = typename Form::formula;
-  using own_run = two_way_run<formula, HasMarks>;
+  using acc = typename formula::accumulator;
+  static constexpr bool is_short = Pass == two_way_pass::short_lines;
+  static constexpr bool reads_gradients = Pass != two_way_pass::totals_there;
   static constexpr int max_threads = two_way_threads;
-  static constexpr int resident_blocks = sizeof(own_run) <= 256   ? 3
-                                         : sizeof(own_run) <= 560 ? 2
-                                                                  : 1;
+  static constexpr int resident_floats =
+      is_short || !reads_gradients ? 5 : formula::resident_blocks;
+  static constexpr int resident_blocks = is_complex<acc>    ? 1
+                                         : sizeof(acc) == 4 ? resident_floats
+                                                            : (resident_floats + 1) / 2;
 
   two_way_job<formula> job;
 
   WF_INLINE void operator()() const {
     const two_way_schedule& schedule = job.schedule;
-    const int runs = 1 << schedule.run_bits;
-    const int group_bits = log2_of(two_way_threads) - schedule.run_bits;
-    const auto thread = int(hw::thread_index().x);
-    const int own_group =
-        schedule.has_runs_abreast ? thread >> schedule.run_bits : thread & ((1 << group_bits) - 1);
-    const int place = schedule.has_runs_abreast ? thread & (runs - 1) : thread >> group_bits;
-    const line_group group =
-        schedule.group_numbered((hw::block_index().x << group_bits) + own_group);
+    const auto own =
+        team_place::of_thread(is_short ? 0 : schedule.run_bits, schedule.has_runs_abreast);
+    // Each pass starts where the last one ended, which is still in L2.
+    const uint32_t block = Pass == two_way_pass::totals_back
+                               ? hw::grid_extent().x - 1 - hw::block_index().x
+                               : hw::block_index().x;
+    const line_group group = schedule.group_numbered(own.number(block));
     position_range positions = schedule.positions_from(group);
-    positions.first += place * two_way_run_items;
+    positions.first += own.place * two_way_run_items;
+    const sequence_slots<there, false> slots_there(schedule.there, group.line, group.segment);
+    const sequence_slots<back, true> slots_back(schedule.back, group.line, group.segment);
+    auto reaching = there::identity();
+    auto behind = back::identity();
+    if (!is_short && reads_gradients && own.place == 0)
+      reaching = slots_there.reaching(group.number);
+    if (Pass == two_way_pass::gradients && own.place == (1 << own.team_bits) - 1) {
+      behind = slots_back.reaching(group.number);
+    }
 
-    // A block whose sequences are single runs needs no trees, and one with no items nothing at all.
-    const bool is_final = schedule.pass == two_way_pass::gradients;
     const auto origins = schedule.origins_of(group.line);
     own_run run;
     load(run, origins, positions);
+    // A block whose sequences are single runs needs no trees, and has no totals to pass on.
     const bool has_trees =
-        hw::any_in_block(group.segment.end - group.segment.begin > two_way_run_items);
-    if (!has_trees && !is_final) return;
+        !is_short && hw::any_in_block(group.segment.end - group.segment.begin > two_way_run_items);
+    const run_trees<there> trees_there(own);
+    const run_trees<back> trees_back(own.reversed());
 
-    auto reaching = there::identity();
-    if (has_trees) {
-      const sequence_slots<there, false> slots(schedule.there, group.line, group.segment);
-      const run_trees<there> trees(group_bits, own_group, place);
-      const bool is_last_step = schedule.pass == two_way_pass::totals_there;
-      if (place == 0 && !is_last_step) reaching = slots.reaching(group.number);
-      const auto total = trees.grow(run.advance(job.formula, there::identity()));
-      if (is_last_step) return place == 0 ? slots.set_total(group.number, total) : void();
-      reaching = trees.share_out(place == 0, reaching);
+    if constexpr (Pass == two_way_pass::totals_there) {
+      if (!has_trees) return;
+      const auto total = trees_there.total(run.total_there(job.formula));
+      if (own.place == 0) slots_there.set_total(group.number, total);
+    } else if constexpr (Pass == two_way_pass::totals_back) {
+      if (!has_trees) return;
+      if (formula::back_depends_on_start)
+        reaching = trees_there.reaching(run.total_there(job.formula), reaching);
+      run.start_from(job.formula, reaching);
+      const auto total = trees_back.total(run.total_back(job.formula));
+      if (own.place == 0) slots_back.set_total(group.number, total);
+    } else {
+      if (has_trees) reaching = trees_there.reaching(run.total_there(job.formula), reaching);
+      run.start_from(job.formula, reaching);
+      if (has_trees) behind = trees_back.reaching(run.total_back(job.formula), behind);
+      run.finish(job.formula, behind);
+      store(run, origins[formula::out], positions);
     }
-    run.advance(job.formula, reaching);
-
-    auto behind = back::identity();
-    if (has_trees) {
-      const sequence_slots<back, true> slots(schedule.back, group.line, group.segment);
-      const run_trees<back> trees(group_bits, own_group, runs - 1 - place);
-      if (place == 0 && is_final) behind = slots.reaching(group.number);
-      const auto total = trees.grow(run.template retreat<false>(back::identity()));
-      if (!is_final) return place == 0 ? slots.set_total(group.number, total) : void();
-      behind = trees.share_out(place == 0, behind);
-    }
-    run.template retreat<true>(behind);
-    store(run, origins[formula::out], positions.first);
   }
 
  private:
-  using acc = typename formula::accumulator;
+  static constexpr int run_items = is_short ? two_way_run_items / 2 : two_way_run_items;
+  using own_run = two_way_run<formula, HasMarks, run_items>;
   using there = typename own_run::there;
   using back = typename own_run::back;
+  using item = typename Form::item;
+  using gradient = typename Form::gradient;
+  using out = typename Form::out;
   template <class T>
-  using stored_run = array<hw::storage_of<T>, two_way_run_items>;
+  using stored_run = array<hw::storage_of<T>, run_items>;
 
-  WF_INLINE uintptr_t address_of(int k, uintptr_t origin, int64_t position) const {
-    const line_set& lines = job.schedule.lines;
-    int64_t bytes = position * lines.arrays[k].along;
-    if constexpr (IsJoined) bytes += lines.joined.jumped(k, position);
-    return origin + uintptr_t(bytes);
+  static constexpr int warp_bytes =
+      hw::warp_size *
+      staged_run_bytes(greater(sizeof(item), greater(sizeof(out), sizeof(gradient))));
+  static constexpr bool may_stage = !is_short && !IsJoined && warp_bytes != 0;
+
+  WF_INLINE run_span span_of(int k, uintptr_t origin, const position_range& positions) const {
+    const int64_t step = job.schedule.lines.arrays[k].along;
+    return {origin + uintptr_t(positions.first * step), step,
+            int(clamped<int64_t>(positions.size(), 0, run_items))};
   }
 
-  template <class T>
-  WF_INLINE bool is_in_chunks(int k, uintptr_t origin, int64_t first, int count) const {
-    const line_set& lines = job.schedule.lines;
-    return count == two_way_run_items && lines.arrays[k].along == sizeof(T) &&
-           address_of(k, origin, first) % hw::chunk_bytes == 0 &&
-           (!IsJoined || lines.joined.count == 0 || lines.joined.until_jump(first) >= count);
-  }
-
-  template <class T>
-  WF_INLINE stored_run<T> load_run(int k, uintptr_t origin, int64_t first, int count,
-                                   const acc& padding) const {
-    if (is_in_chunks<T>(k, origin, first, count)) {
-      return load_item<hw::storage_of<stored_run<T>>, stored_run<T>>(address_of(k, origin, first));
-    }
-    stored_run<T> stored;
+  /// Calls `visit(i, address)` for each item of a run that starts at that position.
+  template <class Visit>
+  WF_INLINE void for_each_item([[maybe_unused]] int k, run_span span,
+                               [[maybe_unused]] int64_t position, const Visit& visit) const {
     WF_UNROLL
-    for (int i = 0; i < two_way_run_items; ++i) {
-      stored[i] = detail::bit_cast<hw::storage_of<T>>(narrowed<T>(padding));
-      if (i < count) stored[i] = load_item<T, hw::storage_of<T>>(address_of(k, origin, first + i));
+    for (int i = 0; i < run_items; ++i, span.first += uintptr_t(span.step)) {
+      if (i >= span.count) continue;
+      visit(i, span.first +
+                   uintptr_t(IsJoined ? job.schedule.lines.joined.jumped(k, position + i) : 0));
     }
+  }
+
+  template <class T>
+  WF_INLINE stored_run<T> load_items(int k, const run_span& span, int64_t position) const {
+    stored_run<T> stored{};
+    for_each_item(k, span, position, [&](int i, uintptr_t address) {
+      stored[i] = load_item<T, hw::storage_of<T>>(address);
+    });
     return stored;
   }
 
-  /// The padding is real, and so fits any type.
   template <class T>
-  static WF_INLINE T narrowed(const acc& padding) {
-    return detail::convert<T>(detail::bit_cast<part_of<acc>>(padding));
+  static WF_INLINE void widen(array<acc, run_items>& to, const stored_run<T>& stored) {
+    WF_UNROLL
+    for (int i = 0; i < run_items; ++i)
+      to[i] = detail::convert<acc>(detail::bit_cast<T>(stored[i]));
   }
+
+  template <bool InChunks>
+  static WF_INLINE void load_staged(own_run& run, const run_span& of_items,
+                                    const run_span& of_gradients) {
+    staged_runs<item, InChunks, warp_bytes> items;
+    staged_runs<gradient, InChunks, warp_bytes> gradients;
+    items.start_loading(of_items);
+    if (reads_gradients) gradients.start_loading(of_gradients);
+    widen<item>(run.items, items.loaded());
+    if (reads_gradients) widen<gradient>(run.gradients, gradients.loaded());
+  }
+
+  /// Returns whether it did.
+  WF_INLINE bool try_staging([[maybe_unused]] own_run& run, [[maybe_unused]] const run_span& items,
+                             [[maybe_unused]] const run_span& gradients) const {
+    if constexpr (may_stage) {
+      if (!job.schedule.is_staged) return false;
+      const bool in_chunks = items.is_in_chunks(sizeof(item)) &&
+                             (!reads_gradients || gradients.is_in_chunks(sizeof(gradient)));
+      holds_for_all(in_chunks) ? load_staged<true>(run, items, gradients)
+                               : load_staged<false>(run, items, gradients);
+    }
+    return may_stage;
+  }
+
+  static WF_INLINE bool holds_for_all(bool vote) { return hw::ballot(hw::all_lanes, !vote) == 0; }
 
   WF_INLINE void load(own_run& run, const array<uintptr_t, formula::summary>& origins,
-                      position_range positions) const {
+                      const position_range& positions) const {
     const two_way_schedule& schedule = job.schedule;
-    const auto count_from = [&](int64_t first) {
-      return int(clamped<int64_t>(positions.last - first, 0, two_way_run_items));
-    };
-    run.count = count_from(positions.first);
-    const auto items = load_run<typename Form::item>(
-        formula::x, origins[formula::x], positions.first, run.count, formula::padding());
-    const int64_t first = positions.first + int{schedule.is_exclusive};
-    const auto gradients = load_run<typename Form::gradient>(
-        formula::gradient, origins[formula::gradient], first,
-        schedule.pass == two_way_pass::totals_there ? 0 : count_from(first), blank<acc>());
-    WF_UNROLL
-    for (int i = 0; i < two_way_run_items; ++i) {
-      run.items[i] = detail::convert<acc>(detail::bit_cast<typename Form::item>(items[i]));
-      run.gradients[i] =
-          detail::convert<acc>(detail::bit_cast<typename Form::gradient>(gradients[i]));
+    const position_range of_results{positions.first + int{schedule.is_exclusive}, positions.last};
+    const run_span items = span_of(formula::x, origins[formula::x], positions);
+    const run_span gradients = span_of(formula::gradient, origins[formula::gradient], of_results);
+    run.gradients = blank<array<acc, run_items>>();
+    if (!try_staging(run, items, gradients)) {
+      const auto stored = load_items<item>(formula::x, items, positions.first);
+      if (reads_gradients) {
+        widen<gradient>(run.gradients,
+                        load_items<gradient>(formula::gradient, gradients, of_results.first));
+      }
+      widen<item>(run.items, stored);
     }
+    if (items.count < run_items) {
+      WF_UNROLL
+      for (int i = 0; i < run_items; ++i) {
+        if (i >= items.count) run.items[i] = formula::padding();
+      }
+    }
+    run.count = is_short ? items.count : run_items;
     run.heads = 0;
-    if (HasMarks && run.count != 0) {
-      set_heads(run, schedule.heads_from(positions.first), schedule.is_exclusive);
+    if (HasMarks && items.count != 0) {
+      run.set_heads(schedule.heads_from(positions.first), schedule.is_exclusive);
     }
   }
 
-  WF_INLINE void store(const own_run& run, uintptr_t origin, int64_t first) const {
-    using out = typename Form::out;
+  WF_INLINE void store(const own_run& run, uintptr_t origin,
+                       const position_range& positions) const {
     stored_run<out> stored;
     WF_UNROLL
-    for (int i = 0; i < two_way_run_items; ++i) {
+    for (int i = 0; i < run_items; ++i) {
       stored[i] = detail::bit_cast<hw::storage_of<out>>(detail::convert<out>(run.gradients[i]));
     }
-    if (is_in_chunks<out>(formula::out, origin, first, run.count)) {
-      return detail::store_item<hw::storage_of<stored_run<out>>>(
-          address_of(formula::out, origin, first), stored);
+    const run_span span = span_of(formula::out, origin, positions);
+    if constexpr (may_stage) {
+      if (job.schedule.is_staged) {
+        return holds_for_all(span.is_in_chunks(sizeof(out)))
+                   ? staged_runs<out, true, warp_bytes>::store(span, stored)
+                   : staged_runs<out, false, warp_bytes>::store(span, stored);
+      }
     }
-    WF_UNROLL
-    for (int i = 0; i < two_way_run_items; ++i) {
-      if (i < run.count)
-        detail::store_item<out>(address_of(formula::out, origin, first + i), stored[i]);
-    }
+    for_each_item(formula::out, span, positions.first,
+                  [&](int i, uintptr_t address) { detail::store_item<out>(address, stored[i]); });
   }
 };
 
 template <class Formula, bool HasMarks>
 struct two_way_level_kernel {
   using math = no_math;
-  static constexpr int max_threads = 128;
+  static constexpr int max_threads = two_way_threads;
   static constexpr int resident_blocks = 1;
 
   level_job job;
   bool is_back;
 
   WF_INLINE void operator()() const {
-    const uint32_t number = hw::block_index().x * max_threads + hw::thread_index().x;
-    if (is_back) {
-      job.take<way_math<typename Formula::back, HasMarks>, true>(number);
-    } else {
-      job.take<way_math<typename Formula::there, HasMarks>, false>(number);
-    }
+    is_back ? take<typename Formula::back, true>() : take<typename Formula::there, false>();
+  }
+
+ private:
+  template <class Math, bool IsBack>
+  WF_INLINE void take() const {
+    using way = way_math<Math, HasMarks>;
+    const auto own = team_place::of_thread(job.team_bits, false);
+    job.take<way, IsBack>(own.number(hw::block_index().x), own.place, run_trees<way>(own));
   }
 };
 

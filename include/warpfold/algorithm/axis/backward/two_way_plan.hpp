@@ -19,8 +19,9 @@ constexpr way_bytes way_bytes_of() {
 
 class two_way_plan {
  public:
-  /// A group has at most `most_runs`.
-  two_way_plan(const backward_call& call, way_bytes bytes, int most_runs) : bytes_(bytes) {
+  /// A group has at most `most_runs`, and a level's team `most_threads`.
+  two_way_plan(const backward_call& call, way_bytes bytes, int most_runs, int most_threads)
+      : bytes_(bytes) {
     schedule_.lines = lines_of(call);
     schedule_.is_exclusive = call.is_exclusive;
     schedule_.marks = call.marks_to_read();
@@ -28,6 +29,10 @@ class two_way_plan {
     lines_ = count_lines(lines);
     abreast_ = lies_across(lines.arrays[main_output]) ? lines.extents[0] : 1;
     choose_groups(int64_t(call.input().item_bytes), most_runs);
+    // Most teams would find no work among segments, whose lengths the planner cannot see.
+    if (!lines.has_offsets()) {
+      team_bits_ = lesser(bits_for((windows(0) >> two_way_fan_in_bits) + 1), log2_of(most_threads));
+    }
     finder = call.finder();
     finder.window_bits = group_bits(0);
     while (windows(levels_) != 0) slots_ += windows(levels_++);
@@ -56,23 +61,24 @@ class two_way_plan {
     for (const bool is_back : {false, true}) {
       if (levels_ == 0) break;
       schedule_.pass = is_back ? two_way_pass::totals_back : two_way_pass::totals_there;
-      schedule_.numbering = numbering_at(0, 0);
+      schedule_.numbering = numbering_at(0, windows(0), 0);
       WF_DETAIL_TRY(pass(schedule_));
       for (int turn = 1 - levels_; turn < levels_; ++turn) {  // up to the top level, and down again
         const int at = levels_ - 1 - int(magnitude(turn));
-        WF_DETAIL_TRY(level(level_job{numbering_at(at, 0), slots_at(at, is_back),
-                                      slots_at(at + 1, is_back), turn < 0},
+        WF_DETAIL_TRY(level(level_job{teams_at(at), slots_at(at, is_back),
+                                      slots_at(at + 1, is_back), team_bits_, turn < 0},
                             is_back));
       }
     }
-    schedule_.pass = two_way_pass::gradients;
-    schedule_.numbering = numbering_at(0, finder.offsets.segments);
+    const bool is_short = schedule_.lines.length <= two_way_run_items / 2;
+    schedule_.pass = is_short ? two_way_pass::short_lines : two_way_pass::gradients;
+    schedule_.numbering = numbering_at(0, windows(0), finder.offsets.segments);
     return pass(schedule_);
   }
 
  private:
   int group_bits(int level) const {
-    return two_way_run_bits + schedule_.run_bits + level * two_way_fan_in_bits;
+    return two_way_run_bits + schedule_.run_bits + level * (two_way_fan_in_bits + team_bits_);
   }
   /// A segment that starts inside a window may reach into one more.
   int64_t windows(int level) const {
@@ -94,6 +100,7 @@ class two_way_plan {
     while (windows(0) != 0 && 12 * (bytes_.there + bytes_.back) > 5 * item_bytes << group_bits(0))
       ++bits;
     schedule_.has_runs_abreast = abreast_ == 1 && length > two_way_run_items;
+    schedule_.is_staged = abreast_ == 1 && length > two_way_run_items / 2;
   }
 
   boundary_slots slots_at(int level, bool is_back) const {
@@ -106,43 +113,56 @@ class two_way_plan {
     return slots;
   }
 
-  group_numbering numbering_at(int level, int64_t segments) const {
-    const int64_t in_line = windows(level) + segments;
+  group_numbering numbering_at(int level, int64_t first_windows, int64_t segments) const {
+    const int64_t in_line = first_windows + segments;
     return {uint32_t(in_line * lines_), divisor_of(abreast_), divisor_of(in_line),
-            uint32_t(windows(level)),   group_bits(level),    finder};
+            uint32_t(first_windows),    group_bits(level),    finder};
+  }
+
+  /// The window of a sequence's group k names its team k.
+  group_numbering teams_at(int level) const {
+    return numbering_at(level,
+                        schedule_.lines.has_offsets() ? windows(level) : windows(level + 1) + 1, 0);
   }
 
   two_way_schedule schedule_{};
   way_bytes bytes_;
   int64_t lines_, abreast_;
+  int team_bits_ = 0;
   int levels_ = 0;
   int64_t slots_ = 0;  ///< of a line, at all levels
   uintptr_t memory_ = 0;
 };
 
-/// Launches a checked call that has something to write. `launch(shape, job)` launches a
-/// two_way_kernel.
+/// Launches a checked call that has something to write. `launch(shape, job)` launches the
+/// two_way_kernel of the job's pass.
 template <class Formula, bool HasMarks, class Backend, class Launch>
 status launch_two_way(Backend& on, const backward_call& call, const Launch& launch) {
   constexpr way_bytes bytes = way_bytes_of<Formula, HasMarks>();
-  two_way_plan plan(call, bytes, two_way_threads);
+  two_way_plan plan(call, bytes, two_way_threads, two_way_threads);
   WF_DETAIL_TRY(plan.check());
   const size_t all_bytes = plan.memory_bytes() + table_bytes(plan.finder);
   void* memory = nullptr;
   if (all_bytes != 0) WF_DETAIL_TRY(driver<Backend>::workspace(on, all_bytes, memory));
   WF_DETAIL_TRY(launch_table(on, plan.finder, past(memory, int64_t(plan.memory_bytes()))));
 
+  const int64_t tree_bytes = 2 * two_way_threads * greater(bytes.there, bytes.back);
+  const int64_t run_bytes =
+      two_way_threads *
+      staged_run_bytes(greater(call.input().item_bytes,
+                               greater(call.output().item_bytes, call.gradient().item_bytes)));
+  const auto shape_for = [&](uint32_t teams, int team_bits, int64_t shared_bytes) {
+    return launch_shape{unsigned(ceiling_of(int64_t{teams} << team_bits, two_way_threads)),
+                        two_way_threads, size_t(shared_bytes)};
+  };
   const auto pass = [&](const two_way_schedule& schedule) {
-    const int64_t threads = int64_t{schedule.numbering.count} << schedule.run_bits;
-    const launch_shape shape{unsigned(ceiling_of(threads, two_way_threads)), two_way_threads,
-                             size_t(2 * two_way_threads * greater(bytes.there, bytes.back))};
-    return launch(shape,
+    return launch(shape_for(schedule.numbering.count, schedule.run_bits,
+                            greater(tree_bytes, schedule.is_staged ? run_bytes : 0)),
                   two_way_job<Formula>{schedule, Formula::of(call.scalars[0], call.is_reverse)});
   };
   const auto level = [&](const level_job& job, bool is_back) {
-    using kernel = two_way_level_kernel<Formula, HasMarks>;
-    const auto blocks = unsigned(ceiling_of(job.numbering.count, kernel::max_threads));
-    return driver<Backend>::launch(on, {blocks, kernel::max_threads}, kernel{job, is_back});
+    return driver<Backend>::launch(on, shape_for(job.numbering.count, job.team_bits, tree_bytes),
+                                   two_way_level_kernel<Formula, HasMarks>{job, is_back});
   };
   return plan.run(memory, pass, level);
 }

@@ -1,0 +1,96 @@
+// Binary trees over the threads of a block, which is divided into teams of a power of two.
+#pragma once
+
+#include <warpfold/algorithm/axis/backward/two_way.hpp>
+#include <warpfold/hw/memory.hpp>
+
+namespace warpfold::detail {
+
+/// A thread's team in its block, and its place in that team.
+struct team_place {
+  int team_bits, team, place;
+
+  /// If they are not `abreast`, neighbouring threads have the same place in neighbouring teams.
+  static WF_INLINE team_place of_thread(int team_bits, bool abreast) {
+    const int teams_bits = log2_of(two_way_threads) - team_bits;
+    const auto thread = int(hw::thread_index().x);
+    if (abreast) return {team_bits, thread >> team_bits, thread & ((1 << team_bits) - 1)};
+    return {team_bits, thread & ((1 << teams_bits) - 1), thread >> teams_bits};
+  }
+
+  WF_INLINE int teams() const { return two_way_threads >> team_bits; }
+  WF_INLINE uint32_t number(uint32_t block) const { return block * teams() + team; }
+  WF_INLINE team_place reversed() const { return {team_bits, team, (1 << team_bits) - 1 - place}; }
+};
+
+/// Each team's tree lies in shared memory. Node h has the children 2h and 2h + 1, and the teams'
+/// nodes are interleaved. All threads of the block must make the same calls.
+template <class Math>
+class run_trees {
+ public:
+  using value = typename Math::value;
+
+  WF_INLINE explicit run_trees(const team_place& own)
+      : teams_(own.teams()),
+        root_(teams_ + own.team),
+        leaf_(two_way_threads + own.place * teams_ + own.team),
+        leads_(own.place == 0) {}
+
+  WF_INLINE value total(const value& of_thread) const {
+    nodes()[leaf_] = of_thread;
+    grow(teams_);
+    hw::sync_block();
+    return nodes()[root_];
+  }
+
+  /// Returns what reaches the thread. Only the team's first thread needs the `start`.
+  WF_INLINE value reaching(const value& of_thread, const value& start) const {
+    nodes()[leaf_] = of_thread;
+    if (leads_) nodes()[root_] = start;
+    grow(2 * teams_);
+    WF_NO_UNROLL
+    for (int parents = teams_; parents < two_way_threads; parents *= 2) {
+      if (thread() < parents) {
+        const int left = left_child(parents + thread());
+        const value reached = nodes()[parents + thread()];
+        nodes()[left + teams_] = Math{}.combine(reached, nodes()[left]);
+        nodes()[left] = reached;
+      }
+      sync_first(2 * parents);
+    }
+    const value own = nodes()[leaf_];
+    hw::sync_block();  // before the memory is used again
+    return own;
+  }
+
+ private:
+  static WF_INLINE value* nodes() { return reinterpret_cast<value*>(hw::dynamic_shared()); }
+  static WF_INLINE int thread() { return int(hw::thread_index().x); }
+  WF_INLINE int left_child(int node) const { return 2 * node - (node & (teams_ - 1)); }
+
+  static WF_INLINE void sync_first(int threads) {
+    if (threads > hw::warp_size) {
+      hw::sync_block();
+    } else if (thread() < hw::warp_size) {
+      hw::sync_warp();
+    }
+  }
+
+  /// Totals the leaves, up to the level that has so many nodes.
+  WF_INLINE void grow(int fewest) const {
+    hw::sync_block();
+    WF_NO_UNROLL
+    for (int parents = two_way_threads / 2; parents >= fewest; parents /= 2) {
+      if (thread() < parents) {
+        const int left = left_child(parents + thread());
+        nodes()[parents + thread()] = Math{}.combine(nodes()[left], nodes()[left + teams_]);
+      }
+      sync_first(parents);
+    }
+  }
+
+  int teams_, root_, leaf_;
+  bool leads_;
+};
+
+}  // namespace warpfold::detail
