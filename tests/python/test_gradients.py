@@ -11,6 +11,7 @@ from libraries import on_both_devices
 from torch import Tensor
 
 import warpfold as wf
+from warpfold import _core
 
 SCANS = {
     wf.cumprod: lambda x: x.cumprod(-1),
@@ -49,7 +50,10 @@ def items_for(call, shape, dtype=torch.float32) -> Tensor:
 
 def gradient(call: Callable[[Tensor], Tensor], x: Tensor, incoming=None) -> Tensor:
     """On the CPU. By default the incoming gradient is all ones."""
-    result = call(x := x.detach().requires_grad_())
+    x, results = x.detach().requires_grad_(), []
+    if x.is_cuda:  # no gradient reads the result, so its kernels need not be compiled
+        _core.rehearse(lambda: results.append(call(x)))
+    result = results[0] if results else call(x)
     incoming = torch.ones_like(result) if incoming is None else incoming.to(result)
     return torch.autograd.grad(result, x, incoming.reshape(result.shape))[0].cpu()
 
