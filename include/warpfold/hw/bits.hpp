@@ -226,7 +226,17 @@ WF_INLINE T* global_pointer(uintptr_t address) {
 #endif
 }
 
-/// The same, unless it MayBeShared: then the address is that of a pointer into either memory.
+/// For an address that several branches turn into a global_pointer. If nvcc 13 or NVRTC 13 merges
+/// those conversions, its search for their memory space may never end.
+WF_INLINE uintptr_t kept_apart(uintptr_t address) {
+#if defined(__CUDA_ARCH__)
+  asm volatile("" : "+l"(address));
+#endif
+  return address;
+}
+
+/// A global_pointer, unless it MayBeShared: then the address is that of a pointer into either
+/// memory.
 template <class T, bool MayBeShared>
 WF_INLINE T* pointer_to(uintptr_t address) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)

@@ -56,6 +56,14 @@
 #define WF_DETAIL_END_CALLERS_CODE
 #endif
 
+// Before a template that kernels share with host-only code, and that takes none of the caller's.
+// Without it, nvcc warns of each use on the host.
+#if defined(__NVCC__)
+#define WF_DETAIL_WHERE_ARGUMENTS_RUN _Pragma("nv_exec_check_disable")
+#else
+#define WF_DETAIL_WHERE_ARGUMENTS_RUN
+#endif
+
 namespace warpfold::detail::hw {
 
 #if defined(__CUDA_ARCH__)

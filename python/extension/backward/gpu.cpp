@@ -13,14 +13,12 @@ inline constexpr const char* header_of<two_way_level_kernel<Formula, HasMarks>> 
 
 namespace {
 
-template <class Formula, class... More>
-kernel_name name_of(std::string_view kernel, const typed_backward_call& call, bool first,
-                    bool second, const More&... more) {
+template <class Formula, class... Rest>
+kernel_name name_of(std::string_view kernel, const typed_backward_call& call, const Rest&... rest) {
   const std::string form =
       instance("backward_form", spelling_of<Formula>(), spelling_of(call.types[Formula::x]),
                spelling_of(call.types[Formula::out]), spelling_of(call.types[Formula::gradient]));
-  return {
-      "backward.hpp", instance(kernel, form, spelling_of(first), spelling_of(second), more...), {}};
+  return {"backward.hpp", instance(kernel, form, rest...), {}};
 }
 
 template <class Formula>
@@ -32,9 +30,11 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
     if (call.outer_axes != 0) form = instance("joined_form", form);
     return on.launch(shape, {"summaries.hpp", instance(by.name, form), {}}, job);
   };
-  const auto launch = [&](const launch_shape& shape, const spread_job& job, bool has_packs) {
-    return on.launch(shape, name_of<Formula>("spread_kernel", call, has_packs, call.is_divided()),
-                     job);
+  const auto launch = [&](const spread_planner& plan) {
+    const std::string by = "detail::spread_by(" + std::to_string(int(plan.by)) + ")";
+    return on.launch(plan.shape,
+                     name_of<Formula>("spread_kernel", call, spelling_of(plan.has_packs), by),
+                     plan.job);
   };
   constexpr unsigned calls = along_one_axis | by_segments | joined_reductions;
   return launch_spread<calls, Formula>(on, call, summarize, launch);
@@ -44,8 +44,10 @@ template <class Formula, bool HasMarks>
 status go_both_ways(gpu_turn& on, const typed_backward_call& call) {
   const auto launch = [&](const launch_shape& shape, const auto& job) {
     const std::string pass = "detail::two_way_pass(" + std::to_string(int(job.schedule.pass)) + ")";
-    return on.launch(
-        shape, name_of<Formula>("two_way_kernel", call, HasMarks, call.outer_axes != 0, pass), job);
+    return on.launch(shape,
+                     name_of<Formula>("two_way_kernel", call, spelling_of(HasMarks),
+                                      spelling_of(call.outer_axes != 0), pass),
+                     job);
   };
   return launch_two_way<Formula, HasMarks>(on, call, launch);
 }

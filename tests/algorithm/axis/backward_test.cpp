@@ -35,21 +35,26 @@ void run(Backend& on, const request& asked, const floats& gradient, const floats
   const auto by_offsets = wf::by_offsets(asked.offsets, asked.segments);
   switch (asked.which) {
     case call::sum:
-      return void(wf::sum_backward(on, gradient, out, along, by_offsets));
+      wf::sum_backward(on, gradient, out, along, by_offsets);
+      break;
     case call::mean:
-      return void(wf::mean_backward(on, gradient, out, along, by_offsets));
+      wf::mean_backward(on, gradient, out, along, by_offsets);
+      break;
     case call::var:
-      return void(wf::var_backward(on, gradient, x, out, along, wf::correction(0.5)));
+      wf::var_backward(on, gradient, x, out, along, wf::correction(0.5));
+      break;
     case call::product:
-      return void(wf::reduce_backward(on, gradient, x, out, along, wf::multiplies{}));
+      wf::reduce_backward(on, gradient, x, out, along, wf::multiplies{});
+      break;
     case call::minimum:
-      return void(wf::reduce_backward(on, gradient, x, out, along, wf::minimum{}, by_offsets));
+      wf::reduce_backward(on, gradient, x, out, along, wf::minimum{}, by_offsets);
+      break;
     case call::running_log_sum:
-      return void(
-          wf::inclusive_scan_backward(on, gradient, x, out, along, wf::log_add_exp{}, by_offsets));
+      wf::inclusive_scan_backward(on, gradient, x, out, along, wf::log_add_exp{}, by_offsets);
+      break;
     case call::running_product:
-      return void(
-          wf::exclusive_scan_backward(on, gradient, x, out, along, wf::multiplies{}, wf::reverse));
+      wf::exclusive_scan_backward(on, gradient, x, out, along, wf::multiplies{}, wf::reverse);
+      break;
   }
 }
 
@@ -82,11 +87,9 @@ exact_line exact(call which, const line& x, const float* gradient) {
       product /= x[i];
       later += gradient[i] * product;
     } else {
-      found[i] = *gradient * (which == call::sum       ? 1
-                              : which == call::mean    ? 1.0L / n
-                              : which == call::var     ? 2 * (x[i] - sum / n) / (n - 0.5L)
-                              : which == call::product ? product / x[i]
-                                                       : static_cast<long double>(i == lowest));
+      const long double slopes[] = {1, 1.0L / n, 2 * (x[i] - sum / n) / (n - 0.5L), product / x[i],
+                                    static_cast<long double>(i == lowest)};
+      found[i] = *gradient * slopes[int(which)];
     }
   }
   return found;
@@ -189,7 +192,9 @@ TEST(RunningProduct, TheShortcutChangesNoBit) {
       const auto back = run.total_back(formula);
       run.finish(formula, {there, quick::number::of(number(0), random.below(300) - 200)});
       found.insert(found.end(), run.gradients.begin(), run.gradients.end());
-      for (const auto& total : {there, back.gate, back.sum}) found.push_back(total.rounded() + 0);
+      found.push_back(there.rounded() + 0);
+      found.push_back(back.gate.rounded() + 0);
+      found.push_back(back.sum.rounded() + 0);
     }
     return bytes_of(found);
   };
@@ -204,6 +209,9 @@ TEST_F(Backward, ASegmentHasTheBitsOfItsOwnCall) {
     if (!takes_offsets(which)) continue;
     check(on, which, {{2, 1500}, 1, arrangement::along}, offsets);
     check(on, which, {{1500, 4}, 0, arrangement::dense}, offsets);
+    if (is_scan(which)) continue;
+    check(on, which, {{1500, 8}, 0, arrangement::dense}, offsets);
+    check(on, which, {{9, 1500}, 1, arrangement::along}, offsets);
   }
 }
 

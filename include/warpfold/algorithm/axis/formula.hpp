@@ -69,6 +69,7 @@ WF_HOST_DEVICE constexpr int run_value_bytes_of(line_kind kind) {
   return Formula::run_value_bytes * (kind == line_kind::reduce ? longer : 1);
 }
 
+WF_DETAIL_WHERE_ARGUMENTS_RUN
 template <int K, class At>
 WF_INLINE auto value_at(const At& at) {
   return at.template get<K>();
@@ -134,6 +135,7 @@ struct joined_form : Form {
   static constexpr bool is_joined = true;
 };
 
+WF_DETAIL_WHERE_ARGUMENTS_RUN
 template <int... K, class At, class... Results>
 WF_INLINE void put_each([[maybe_unused]] const At& at, const Results&... results) {
   (at.template put<K>(results), ...);

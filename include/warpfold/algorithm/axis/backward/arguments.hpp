@@ -81,15 +81,26 @@ constexpr unsigned summary_calls =
     : stl::is_same_v<Along, axis>                                 ? along_one_axis
                                                                   : joined_reductions;
 
+template <class Form, spread_by By, class Backend>
+status launch_spread_by(Backend& on, const spread_planner& plan) {
+  if constexpr (pack_items_for(sizeof(typename Form::item), sizeof(typename Form::out)) > 1) {
+    if (plan.has_packs)
+      return driver<Backend>::launch(on, plan.shape, spread_kernel<Form, true, By>{plan.job});
+  }
+  return driver<Backend>::launch(on, plan.shape, spread_kernel<Form, false, By>{plan.job});
+}
+
 template <class Form, class Along, bool HasSegments, class Backend>
 status launch_spread_form(Backend& on, const backward_call& call) {
   using formula = typename Form::formula;
-  const auto spread = [&](const launch_shape& shape, const spread_job& job, bool has_packs) {
-    if constexpr (pack_items_for(sizeof(typename Form::item), sizeof(typename Form::out)) > 1) {
-      if (has_packs)
-        return driver<Backend>::launch(on, shape, spread_kernel<Form, true, HasSegments>{job});
+  const auto spread = [&](const spread_planner& plan) {
+    if constexpr (HasSegments) {
+      return plan.by == spread_by::search
+                 ? launch_spread_by<Form, spread_by::search>(on, plan)
+                 : launch_spread_by<Form, spread_by::listed_numbers>(on, plan);
+    } else {
+      return launch_spread_by<Form, spread_by::whole_lines>(on, plan);
     }
-    return driver<Backend>::launch(on, shape, spread_kernel<Form, false, HasSegments>{job});
   };
   if constexpr (is_given<typename formula::summarizer>) {
     using plain = line_form<typename formula::summarizer, line_kind::reduce, typename Form::item,

@@ -71,11 +71,12 @@ inline size_t table_bytes(const segment_finder& finder) {
 template <class Backend>
 status launch_table(Backend& on, segment_finder& finder, void* memory) {
   using kernel = segment_table_kernel;
-  if (finder.offsets.at == nullptr) return {};
   WF_DETAIL_TRY(check_count(double(finder.offsets.segments)));
+  if (finder.offsets.at == nullptr) return {};
   finder.table = static_cast<uint32_t*>(memory);
+  const kernel parts{finder, {}};
   const int64_t blocks =
-      ceiling_of(greater(finder.table_size(), finder.offsets.segments / 4), kernel::max_threads);
+      ceiling_of(parts.pages() + parts.bundles(), kernel::max_threads / hw::warp_size);
   offset_check check{{}, offset_check::share_of(finder.offsets.segments, blocks), true};
   WF_DETAIL_TRY(driver<Backend>::faults(on, check.faults));
   return driver<Backend>::launch(on, {unsigned(blocks), kernel::max_threads},

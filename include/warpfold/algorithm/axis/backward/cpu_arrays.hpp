@@ -88,7 +88,7 @@ template <class Work>
 status share_tasks(team& workers, int64_t tasks, int64_t items, const Work& work) {
   const int members = int(clamped<int64_t>(items >> 16, 1, workers.threads()));
   WF_DETAIL_TRY(workers.prepare(members, size_t(members) * sizeof(backward_patch)));
-  const int64_t batch = greater<int64_t>(tasks / 16 / members, 1);
+  const auto batch = greater<int64_t>(tasks / 16 / members, 1);
   tile_queue queue(ceiling_of(tasks, batch));
   workers.share(members, queue, [&](int member) {
     pacer pace(workers.watched_by());

@@ -36,6 +36,8 @@ class run_trees {
         leaf_(two_way_threads + own.place * teams_ + own.team),
         leads_(own.place == 0) {}
 
+  static WF_INLINE bool is_busy(bool has_work) { return hw::any_in_block(has_work); }
+
   WF_INLINE value total(const value& of_thread) const {
     nodes()[leaf_] = of_thread;
     grow(teams_);

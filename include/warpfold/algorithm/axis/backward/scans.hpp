@@ -158,7 +158,7 @@ struct running_product_in_range {
     Real gate = 1;
     Real passed = 0;
     WF_UNROLL
-    for (int i = items.size() - 1; i >= 0; --i) {
+    for (int i = Items::size() - 1; i >= 0; --i) {
       gate = seen.product(gate, items[i]);
       passed = hw::multiply(seen.sum(gradients[i], passed), items[i]);
     }
@@ -173,13 +173,13 @@ struct running_product_in_range {
     Items found;
     Real before = seen.product(start.significand, 1);
     WF_UNROLL
-    for (int i = 0; i < items.size(); ++i) {
+    for (int i = 0; i < Items::size(); ++i) {
       found[i] = before;
       before = seen.product(before, items[i]);
     }
     Real passed = behind.sum.rounded();
     WF_UNROLL
-    for (int i = items.size() - 1; i >= 0; --i) {
+    for (int i = Items::size() - 1; i >= 0; --i) {
       const Real sum = seen.sum(gradients[i], passed);
       passed = hw::multiply(sum, items[i]);
       found[i] = hw::multiply(found[i], sum);
@@ -187,7 +187,7 @@ struct running_product_in_range {
     const bool came_exactly = behind.sum.is_zero() || behind.sum.exponent > -100;
     if (!came_exactly || !seen.is_in_range()) return false;
     WF_UNROLL
-    for (int i = 0; i < items.size(); ++i) {
+    for (int i = 0; i < Items::size(); ++i) {
       gradients[i] = hw::add(number::shifted(found[i], start.short_exponent()), Real{0});
     }
     return true;

@@ -57,9 +57,13 @@ struct segment_finder {
   WF_INLINE found_segment find(int64_t index) const {
     if (table == nullptr) return numbered(search(index, int64_t{0}, offsets.segments - 1));
     const int64_t window = index >> window_bits;
-    const uint32_t lowest = table[window];
+    // Bad offsets may have left an entry unwritten.
+    const auto entry = [&](int64_t at) {
+      return lesser(table[at], uint32_t(offsets.segments - 1));
+    };
+    const uint32_t lowest = entry(window);
     return numbered(window << window_bits == index ? lowest
-                                                   : search(index, lowest, table[window + 1]));
+                                                   : search(index, lowest, entry(window + 1)));
   }
 
   template <class Number>
@@ -77,21 +81,62 @@ struct segment_finder {
   }
 };
 
-/// Fills a finder's table, and checks the offsets.
+/// Fills a finder's table, and checks the offsets. The table is divided into pages, and wherever a
+/// bundle of 32 segments starts. A warp fills one such part, so long segments hold no warp up.
 struct segment_table_kernel {
   using math = no_math;
   static constexpr int max_threads = 256;
   static constexpr int resident_blocks = 6;
+  static constexpr int page_bits = 9;
 
   segment_finder finder;
   offset_check check;
 
+  WF_INLINE int64_t pages() const { return ((finder.table_size() - 1) >> page_bits) + 1; }
+  WF_INLINE int64_t bundles() const { return (finder.offsets.segments - 1) / hw::warp_size + 1; }
+
   WF_INLINE void operator()() const {
+    const int64_t warp =
+        (int64_t{hw::block_index().x} * max_threads + hw::thread_index().x) / hw::warp_size;
+    if (warp < pages()) {
+      const int64_t window = warp << page_bits;
+      fill(finder.search(window << finder.window_bits, 0U, last_segment()) / hw::warp_size, window);
+    } else if (warp - pages() < bundles()) {
+      const auto bundle = uint32_t(warp - pages());
+      const int64_t window = first_window_of(bundle * hw::warp_size);
+      if (window % (1 << page_bits) != 0) fill(bundle, window);
+    }
     check.run(finder.offsets, hw::block_index().x);
-    const int64_t window = int64_t{hw::block_index().x} * max_threads + hw::thread_index().x;
-    if (window >= finder.table_size()) return;
-    finder.table[window] =
-        finder.search(window << finder.window_bits, 0U, uint32_t(finder.offsets.segments - 1));
+  }
+
+ private:
+  WF_INLINE uint32_t last_segment() const { return uint32_t(finder.offsets.segments - 1); }
+
+  /// The first that starts in that segment or after it.
+  WF_INLINE int64_t first_window_of(uint32_t segment) const {
+    if (segment > last_segment()) return finder.table_size();
+    return (finder.offset(segment) + (int64_t{1} << finder.window_bits) - 1) >> finder.window_bits;
+  }
+
+  /// From that window to the end of its page or of the bundle.
+  WF_INLINE void fill(uint32_t bundle, int64_t first) const {
+    const uint32_t lowest = bundle * hw::warp_size;
+    const int64_t page_end = lesser(((first >> page_bits) + 1) << page_bits, finder.table_size());
+    const auto from_first = [&](uint32_t segment) {
+      return uint32_t(clamped(first_window_of(segment), first, page_end) - first);
+    };
+    const uint32_t own_start = from_first(lowest + hw::lane_index());
+    const uint32_t count = from_first(lowest + hw::warp_size);
+    for (uint32_t done = 0; done < count; done += hw::warp_size) {
+      const uint32_t window = done + hw::lane_index();
+      int lane = 0;
+      WF_UNROLL
+      for (int step = hw::warp_size / 2; step > 0; step /= 2) {
+        if (hw::shuffle(hw::all_lanes, own_start, lane + step, hw::warp_size) <= window)
+          lane += step;
+      }
+      if (window < count) finder.table[first + window] = lowest + lane;
+    }
   }
 };
 

@@ -123,16 +123,20 @@ class spreader {
   }
 
   void read_sequences(backward_patch& patch, const region& all, char* gradients) const {
-    if (!call_.is_divided()) return read_sequence(patch, all, finder_.numbered(0), gradients);
     int side = 0;
     while (side < patch_sides && layout_.steps[side].position == 0) ++side;
-    found_segment segment = segment_at(all.corner.position, {-1, 0, 0});
-    if (side == patch_sides) return read_sequence(patch, all, segment, gradients);
+    found_segment segment =
+        call_.is_divided() ? segment_at(all.corner.position, {-1, 0, 0}) : finder_.numbered(0);
+    if (!call_.is_divided() || side == patch_sides) {
+      read_sequence(patch, all, segment, gradients);
+      return;
+    }
     region part = all;
     for (int64_t left = all.counts[side];;) {
       part.counts[side] = lesser(left, segment.end - part.corner.position);
       read_sequence(patch, part, segment, gradients);
-      if ((left -= part.counts[side]) == 0) return;
+      left -= part.counts[side];
+      if (left == 0) return;
       part.corner.position += part.counts[side];
       part.first += part.counts[side] * part.pitches[side];
       segment = segment_at(part.corner.position, segment);
@@ -155,9 +159,10 @@ class spreader {
     });
     if (uint64_t(segment.number) >= uint64_t(finder_.offsets.segments)) {
       const size_t bytes = call_.gradient().item_bytes;
-      return for_each_item(part, [&](int64_t i, const side_counts& /*at*/) {
+      for_each_item(part, [&](int64_t i, const side_counts& /*at*/) {
         std::memset(gradients + size_t(i) * bytes, 0, bytes);
       });
+      return;
     }
     part.corner = part.corner.after(segment.number, layout_.to_next_segment);
     copy(operands::gradient, part, gradients);

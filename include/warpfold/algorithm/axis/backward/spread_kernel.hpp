@@ -23,7 +23,7 @@ struct spread_place {
     }
     return moved;
   }
-  WF_INLINE uintptr_t address(int k) const { return uintptr_t(bytes[k]); }
+  WF_INLINE uintptr_t address(int k) const { return hw::kept_apart(uintptr_t(bytes[k])); }
   /// For a step.
   WF_INLINE bool changes_line() const {
     return (bytes[backward_operands::gradient] | bytes[backward_operands::summary]) != 0;
@@ -47,14 +47,19 @@ struct spread_job {
   divisor extents[max_dimensions];
   spread_place origin, steps[max_dimensions], to_next_item, to_next_turn, to_next_segment;
   int64_t walk_extent;
+  int rounds;  ///< of turns with packs
   bool has_packed_input;
+  bool has_packed_sequences;  ///< whether the gradients and summaries of a pack are in packs too
   double scalar;
   segment_finder finder;
-  item_marks bins;
+  item_marks numbers;                   ///< of each position's segment or bin
   int64_t first_segment, last_segment;  ///< the items of any others are left to another launch
 };
 
-template <class Form, bool HasPacks, bool HasSegments>
+/// How an item finds its sequence in its line. With listed numbers, a pack has one position.
+enum class spread_by { whole_lines, search, listed_numbers };
+
+template <class Form, bool HasPacks, spread_by By>
 struct spread_kernel {
   using math = no_math;
   static constexpr int max_threads = spread_threads;
@@ -72,11 +77,9 @@ struct spread_kernel {
     for (int dimension = 0; dimension < job.dimensions; ++dimension) {
       at = at.after(job.extents[dimension].split(number), job.steps[dimension]);
     }
-    const uint32_t turns = turns_from(at);
-    if (turns == 0) return;
     if constexpr (HasPacks) {
-      take_packs(at, turns);
-    } else {
+      take_packs(at);
+    } else if (const uint32_t turns = turns_from(at); turns != 0) {
       take_items(at, turns);
     }
   }
@@ -88,6 +91,8 @@ struct spread_kernel {
   using out = typename Form::out;
   using summary = typename formula::summary_type;
   using prepared = decltype(formula::prepare(acc{}, summary{}, 0, 0));
+  static constexpr bool has_segments = By != spread_by::whole_lines;
+  static constexpr bool is_listed = By == spread_by::listed_numbers;
   static constexpr int turn_count = HasPacks ? turns_with_packs : turns_with_items;
   /// The items that are worked on together.
   static constexpr int batch = HasPacks ? pack_items_for(sizeof(item), sizeof(out)) : turn_count;
@@ -103,8 +108,12 @@ struct spread_kernel {
 
   /// The set of the turns that have work.
   WF_INLINE uint32_t turns_from(const spread_place& at) const {
+    const bool is_sliced =
+        has_segments && job.last_segment - job.first_segment + 1 < job.finder.offsets.segments;
+    if (!is_sliced && at.after(turn_count - 1, job.to_next_turn).walked < job.walk_extent)
+      return (1U << turn_count) - 1;
     found_segment range{0, 0, job.finder.offsets.length};
-    if (HasSegments && job.last_segment - job.first_segment + 1 < job.finder.offsets.segments) {
+    if (is_sliced) {
       range = {0, job.finder.offset(job.first_segment), job.finder.offset(job.last_segment + 1)};
     }
     uint32_t turns = 0;
@@ -112,17 +121,49 @@ struct spread_kernel {
     for (int turn = 0; turn < turn_count; ++turn) {
       const spread_place here = at.after(turn, job.to_next_turn);
       const bool has_work =
-          here.walked < job.walk_extent && (!HasSegments || range.has(here.position));
+          here.walked < job.walk_extent && (!has_segments || range.has(here.position));
       turns |= uint32_t{has_work} << turn;
     }
     return turns;
   }
 
+  /// Those of the turns that have work. All loads start before any is waited for.
+  WF_INLINE array<uint32_t, turn_count> numbers_of([[maybe_unused]] const spread_place& at,
+                                                   [[maybe_unused]] uint32_t turns) const {
+    array<uint32_t, turn_count> numbers{};
+    if constexpr (is_listed) {
+      const auto load_each = [&](int bytes) {
+        const item_marks list{job.numbers.origin, job.numbers.step, bytes, item_marks::bins};
+        WF_UNROLL
+        for (int turn = 0; turn < turn_count; ++turn) {
+          if (!is_in(turns, turn)) continue;
+          numbers[turn] =
+              uint32_t(lesser<uint64_t>(list.at(at.after(turn, job.to_next_turn).position), ~0U));
+        }
+      };
+      job.numbers.bytes == 4   ? load_each(4)
+      : job.numbers.bytes == 8 ? load_each(8)
+                               : load_each(1 + int{job.numbers.bytes == 2});
+    }
+    return numbers;
+  }
+
   WF_INLINE void take_items(const spread_place& at, uint32_t turns) const {
     const items x = load_items(at, job.to_next_turn, turns);
-    found_segment segment{};
     array<prepared, batch> shared;
-    prepare(shared, at, job.to_next_turn, turns, segment);
+    if constexpr (is_listed) {
+      const auto numbers = numbers_of(at, turns);
+      auto sequences = blank<array<sequence, batch>>();
+      WF_UNROLL
+      for (int turn = 0; turn < batch; ++turn) {
+        if (is_in(turns, turn))
+          sequences[turn] = read_numbered(at.after(turn, job.to_next_turn), numbers[turn]);
+      }
+      prepare_each(shared, sequences);
+    } else {
+      found_segment segment{};
+      prepare(shared, at, job.to_next_turn, turns, segment);
+    }
     WF_UNROLL
     for (int turn = 0; turn < batch; ++turn) {
       const spread_place here = at.after(turn, job.to_next_turn);
@@ -131,29 +172,70 @@ struct spread_kernel {
     }
   }
 
-  WF_INLINE void take_packs(spread_place at, uint32_t turns) const {
+  /// What a thread keeps from one turn to the next.
+  struct pack_state {
+    array<prepared, batch> shared;
+    found_segment segment;
+    bool is_prepared;
+  };
+
+  WF_INLINE void take_packs(spread_place at) const {
+    auto state = blank<pack_state>();
+    WF_NO_UNROLL
+    for (int round = 0; round < job.rounds; ++round, at = at.after(turn_count, job.to_next_turn)) {
+      take_round(state, at, turns_from(at));
+    }
+  }
+
+  WF_INLINE void take_round(pack_state& state, spread_place at, uint32_t turns) const {
     array<pack, turn_count> packs;
     WF_UNROLL
     for (int turn = 0; turn < turn_count; ++turn) {
       packs[turn] = is_in(turns, turn) ? load_pack(at.after(turn, job.to_next_turn)) : pack{};
     }
-    found_segment segment{};
-    auto shared = blank<array<prepared, batch>>();
-    bool is_prepared = false;
+    auto numbers = numbers_of(at, turns);
+    if (is_listed || (!has_segments && job.to_next_turn.changes_line())) {
+      WF_UNROLL
+      for (int turn = 1; turn < turn_count; ++turn) {
+        const bool is_new = numbers[turn] != numbers[turn - 1] || job.to_next_turn.changes_line();
+        if (is_new && is_in(turns, turn)) prefetch(at.after(turn, job.to_next_turn), numbers[turn]);
+      }
+    }
     WF_NO_UNROLL
     for (; turns != 0; turns /= 2, at = at.after(1, job.to_next_turn)) {
       if (turns % 2 != 0) {
-        const bool stays = !HasSegments || is_within(segment, at, job.to_next_item);
-        if (!is_prepared || !stays) {
-          const bool is_whole = prepare(shared, at, job.to_next_item, ~0U, segment);
-          is_prepared = is_whole && !job.to_next_turn.changes_line();
-        }
-        store_pack(at, shared, detail::bit_cast<items>(packs[0]));
+        renew(state, at, numbers[0]);
+        store_pack(at, state.shared, detail::bit_cast<items>(packs[0]));
       }
       // They move up, since registers cannot be indexed in a loop.
       WF_UNROLL
-      for (int turn = 1; turn < turn_count; ++turn) packs[turn - 1] = packs[turn];
+      for (int turn = 1; turn < turn_count; ++turn) {
+        packs[turn - 1] = packs[turn];
+        numbers[turn - 1] = numbers[turn];
+      }
     }
+  }
+
+  /// Prepares for a pack, unless it has the sequences of the last.
+  WF_INLINE void renew(pack_state& state, const spread_place& at,
+                       [[maybe_unused]] uint32_t number) const {
+    bool stays = true;
+    if constexpr (is_listed) {
+      stays = state.segment.number == number;
+      state.segment.number = number;
+    } else if constexpr (has_segments) {
+      stays = is_within(state.segment, at, job.to_next_item);
+    }
+    if (state.is_prepared && stays) return;
+    const bool is_whole = prepare(state.shared, at, job.to_next_item, ~0U, state.segment);
+    state.is_prepared = is_whole && !job.to_next_turn.changes_line();
+  }
+
+  WF_INLINE void prefetch(const spread_place& at, uint32_t number) const {
+    const spread_place of_sequence = has_segments ? in_segment(at, number) : at;
+    hw::prefetch_to_l1(hw::global_pointer<const void>(of_sequence.address(formula::gradient)));
+    if (is_given<summary>)
+      hw::prefetch_to_l1(hw::global_pointer<const void>(of_sequence.address(formula::summary)));
   }
 
   static WF_INLINE items load_items([[maybe_unused]] const spread_place& first,
@@ -201,9 +283,17 @@ struct spread_kernel {
   /// Returns whether the batch lies in one segment. All loads start before any is waited for.
   WF_INLINE bool prepare(array<prepared, batch>& shared, const spread_place& first,
                          const spread_place& step, uint32_t wanted, found_segment& segment) const {
+    constexpr bool searches = By == spread_by::search;
     auto sequences = blank<array<sequence, batch>>();
+    if constexpr (HasPacks && !searches) {
+      if (job.has_packed_sequences) {
+        if (!is_listed || exists(segment.number)) read_packs(sequences, first, segment.number);
+        prepare_each(shared, sequences);
+        return true;
+      }
+    }
     if (is_in(wanted, 0)) sequences[0] = read_sequence(first, segment);
-    const bool is_whole = !HasSegments || (is_in(wanted, 0) && is_within(segment, first, step));
+    const bool is_whole = !searches || (is_in(wanted, 0) && is_within(segment, first, step));
     if (is_whole && !step.changes_line()) {
       const prepared same = prepared_from(sequences[0]);
       WF_UNROLL
@@ -214,9 +304,14 @@ struct spread_kernel {
     for (int i = 1; i < batch; ++i) {
       if (is_in(wanted, i)) sequences[i] = read_sequence(first.after(i, step), segment);
     }
+    prepare_each(shared, sequences);
+    return is_whole;
+  }
+
+  WF_INLINE void prepare_each(array<prepared, batch>& shared,
+                              const array<sequence, batch>& sequences) const {
     WF_UNROLL
     for (int i = 0; i < batch; ++i) shared[i] = prepared_from(sequences[i]);
-    return is_whole;
   }
 
   WF_INLINE prepared prepared_from(const sequence& read) const {
@@ -225,17 +320,22 @@ struct spread_kernel {
                             job.scalar);
   }
 
-  /// An item that is in no bin has a gradient of 0.
-  WF_INLINE sequence read_sequence(spread_place at, [[maybe_unused]] found_segment& segment) const {
+  WF_INLINE bool exists(int64_t number) const { return number < job.finder.offsets.segments; }
+
+  WF_INLINE spread_place in_segment(const spread_place& at, int64_t number) const {
+    return at.after(
+        clamped(uint32_t(number), uint32_t(job.first_segment), uint32_t(job.last_segment)),
+        job.to_next_segment);
+  }
+
+  WF_INLINE int64_t length_of(int64_t number) const {
+    const found_segment segment = job.finder.numbered(number);
+    return segment.end - segment.begin;
+  }
+
+  static WF_INLINE sequence read_at(const spread_place& at, int64_t length) {
     auto read = blank<sequence>();
-    read.length = job.finder.offsets.length;
-    if constexpr (HasSegments) {
-      if (!segment.has(at.position)) segment = segment_at(at.position);
-      if (uint64_t(segment.number) >= uint64_t(job.finder.offsets.segments)) return read;
-      read.length = segment.end - segment.begin;
-      at = at.after(clamped(segment.number, job.first_segment, job.last_segment),
-                    job.to_next_segment);
-    }
+    read.length = length;
     read.gradient =
         load_item<typename Form::gradient, decltype(read.gradient)>(at.address(formula::gradient));
     if constexpr (is_given<summary>)
@@ -243,9 +343,37 @@ struct spread_kernel {
     return read;
   }
 
-  WF_INLINE found_segment segment_at(int64_t position) const {
-    if (job.bins.origin == 0) return job.finder.find(position);
-    return {int64_t(job.bins.at(position)), position, position + 1};
+  /// An item that is in no bin has a gradient of 0.
+  WF_INLINE sequence read_numbered(const spread_place& at, int64_t number) const {
+    return exists(number) ? read_at(in_segment(at, number), length_of(number)) : blank<sequence>();
+  }
+
+  WF_INLINE sequence read_sequence(const spread_place& at,
+                                   [[maybe_unused]] found_segment& segment) const {
+    if constexpr (is_listed) {
+      return read_numbered(at, segment.number);
+    } else if constexpr (has_segments) {
+      if (!segment.has(at.position)) segment = job.finder.find(at.position);
+      return read_at(in_segment(at, segment.number), segment.end - segment.begin);
+    } else {
+      return read_at(at, job.finder.offsets.length);
+    }
+  }
+
+  template <class T>
+  static WF_INLINE array<T, batch> load_batch(uintptr_t address) {
+    return load_item<hw::storage_of<array<T, batch>>, array<T, batch>>(address);
+  }
+
+  WF_INLINE void read_packs(array<sequence, batch>& sequences, const spread_place& first,
+                            int64_t number) const {
+    const spread_place at = is_listed ? in_segment(first, number) : first;
+    const auto gradients = load_batch<decltype(sequence::gradient)>(at.address(formula::gradient));
+    auto summaries = blank<array<summary, batch>>();
+    if constexpr (is_given<summary>) summaries = load_batch<summary>(at.address(formula::summary));
+    const int64_t length = is_listed ? length_of(number) : job.finder.offsets.length;
+    WF_UNROLL
+    for (int i = 0; i < batch; ++i) sequences[i] = {gradients[i], summaries[i], length};
   }
 };
 

@@ -34,14 +34,18 @@ struct driver<lent_workspace<Backend>> {
   }
 };
 
-/// Long enough to keep the table small, and otherwise a little shorter than a segment.
+/// One position, if the table then takes at most an eighth of the input's memory. Otherwise it is
+/// long enough for that, and a little shorter than a segment.
 inline int window_bits_for(const backward_call& call) {
-  const int64_t lines = call.input().items() / call.length();
-  return greater(bits_for(ceiling_of(32, lines)), bits_for(call.length() / call.segments() / 8));
+  const int64_t position_bytes =
+      call.input().items() / call.length() * int64_t(call.input().item_bytes);
+  if (position_bytes >= 32) return 0;
+  return greater(bits_for(ceiling_of(32, position_bytes)),
+                 bits_for(call.length() / call.segments() / 8));
 }
 
 /// Launches a checked call that has something to write. `summarize` is the `launch` of launch_lines
-/// for the formula's summarizer, and `spread(shape, job, has_packs)` launches a spread_kernel.
+/// for the formula's summarizer, and `spread(plan)` launches a spread_planner's kernel.
 template <unsigned Calls, class Formula, class Backend, class Summarize, class Spread>
 status launch_spread(Backend& on, const backward_call& call,
                      [[maybe_unused]] const Summarize& summarize, const Spread& spread) {
@@ -75,7 +79,7 @@ status launch_spread(Backend& on, const backward_call& call,
     spread_planner plan(slice, facts, finder);
     WF_DETAIL_TRY(plan.number_threads());
     WF_DETAIL_TRY(make_summaries(slice));
-    return spread(plan.shape, plan.job, plan.has_packs);
+    return spread(plan);
   });
 }
 

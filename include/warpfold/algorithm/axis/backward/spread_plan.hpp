@@ -70,7 +70,7 @@ class spread_slices {
       : call_(call), summaries_(call.gradient()) {
     summaries_.item_bytes = summary_bytes;
     const double room = greater(
-        0.4 * double(call.input().items()) * double(call.input().item_bytes), double{1 << 16});
+        0.3 * double(call.input().items()) * double(call.input().item_bytes), double{1 << 16});
     const auto wanted = int64_t(lesser(double(memory_bytes()) / room + 1, 32.0));
     const array<int, max_rank> axes = axes_by_stride(call.output());
     int64_t best = 0;
@@ -194,16 +194,24 @@ class spread_planner {
     job.to_next_segment = layout_.to_next_segment;
     job.scalar = call_.scalars[0];
     job.finder = finder;
-    job.bins = call_.marks_to_read();
+    job.numbers = call_.marks_to_read();
+    job.rounds = 1;
     job.first_segment = slice.first_segment;
     job.last_segment = slice.last_segment;
 
     const int pack = pack_items_for(call_.input().item_bytes, call_.output().item_bytes);
+    const bool is_along_axis = job.to_next_item.position != 0;
+    choose_way(is_along_axis);
     const bool may_be_cut =
-        slice.segments() < finder.offsets.segments && job.to_next_item.position != 0;
-    has_packs = pack > 1 && !may_be_cut && lies_in_packs(backward_operands::out, pack);
+        slice.segments() < finder.offsets.segments || by == spread_by::listed_numbers;
+    has_packs =
+        pack > 1 && !(may_be_cut && is_along_axis) && lies_in_packs(backward_operands::out, pack);
     if (!has_packs) return;
     job.has_packed_input = lies_in_packs(backward_operands::x, pack);
+    const bool has_summaries =
+        call_.arrays[backward_operands::summary].is_given() || facts.summary_bytes != 0;
+    job.has_packed_sequences = lies_in_packs(backward_operands::gradient, pack) &&
+                               (!has_summaries || lies_in_packs(backward_operands::summary, pack));
     layout_.extents[0] /= pack;
     layout_.steps[0] = spread_place{}.after(pack, job.to_next_item);
   }
@@ -213,6 +221,7 @@ class spread_planner {
     for (int dimension = 1; dimension < layout_.dimensions; ++dimension) {
       if (const walk other = walk_along(dimension); other.worth > best.worth) best = other;
     }
+    take_rounds(best);
     double threads = 1;
     const auto add = [&](int64_t extent, const spread_place& step) {
       threads *= double(extent);
@@ -230,7 +239,7 @@ class spread_planner {
       job.walk_extent = layout_.extents[dimension];
       job.to_next_turn = spread_place{}.after(best.lanes, step);
       add(best.lanes, step);
-      add(best.stretches, spread_place{}.after(turns(), job.to_next_turn));
+      add(best.stretches, spread_place{}.after(int64_t{turns()} * job.rounds, job.to_next_turn));
     }
     WF_DETAIL_TRY(check_count(threads));
     job.threads = uint32_t(threads);
@@ -241,6 +250,7 @@ class spread_planner {
   spread_job job{};
   launch_shape shape;
   bool has_packs = false;
+  spread_by by = spread_by::whole_lines;
 
  private:
   /// Along one dimension, some `lanes` take turns at each of its `stretches`.
@@ -255,9 +265,37 @@ class spread_planner {
   bool lies_in_packs(int k, int pack) const {
     const auto bytes = int64_t(call_.arrays[k].item_bytes);
     int64_t steps = layout_.origin.bytes[k];
+    if (call_.is_divided()) steps |= layout_.to_next_segment.bytes[k];
     for (int i = 1; i < layout_.dimensions; ++i) steps |= layout_.steps[i].bytes[k];
     return layout_.steps[0].bytes[k] == bytes && layout_.extents[0] % pack == 0 &&
-           steps % (bytes * pack) == 0;
+           steps % lesser<int64_t>(bytes * pack, hw::chunk_bytes) == 0;
+  }
+
+  /// A table with a window for each position lists the segments' numbers. Packs along the axis are
+  /// quicker, where most lie in one segment.
+  void choose_way(bool is_along_axis) {
+    if (!call_.is_divided()) return;
+    by = spread_by::listed_numbers;
+    if (call_.has_bins()) return;
+    if (job.finder.window_bits != 0 ||
+        (is_along_axis && call_.length() / call_.segments() >= 256)) {
+      by = spread_by::search;
+    } else {
+      job.numbers = {reinterpret_cast<uintptr_t>(job.finder.table), 4, 4, item_marks::bins};
+    }
+  }
+
+  /// Where each item of a pack has its own sequence, a thread stays longer with those, as long as
+  /// there are still threads to fill a GPU a few times.
+  void take_rounds(walk& along) {
+    if (!has_packs || !job.to_next_item.changes_line() ||
+        layout_.steps[along.dimension].changes_line())
+      return;
+    const int64_t threads =
+        call_.output().items() * int64_t(call_.output().item_bytes) / hw::chunk_bytes / turns();
+    const int64_t stretches = ceiling_of(along.stretches, clamped<int64_t>(threads >> 19, 1, 4));
+    job.rounds = int(ceiling_of(along.stretches, stretches));
+    along.stretches = stretches;
   }
 
   walk walk_along(int dimension) const {

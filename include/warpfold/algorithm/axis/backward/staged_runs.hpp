@@ -32,24 +32,28 @@ template <class T, bool InChunks, int WarpBytes>
 class staged_runs {
  public:
   using run = array<hw::storage_of<T>, two_way_run_items>;
+  using moved = stl::conditional_t<InChunks, hw::chunk, T>;
+  using unit = hw::storage_of<moved>;
+  static constexpr int per_run = sizeof(run) / sizeof(unit);
+  /// One lane's share of the warp's runs.
+  using units = array<unit, per_run>;
 
   /// The items past a run's count are 0.
-  WF_INLINE void start_loading(const run_span& span) {
+  static WF_INLINE units load(const run_span& span) {
     publish(span);
+    units loaded{};
     WF_UNROLL
     for (int turn = 0; turn < per_run; ++turn) {
-      units_[turn] = unit{};
       visit_unit(turn, span,
-                 [&](uintptr_t address) { units_[turn] = load_item<moved, unit>(address); });
+                 [&](uintptr_t address) { loaded[turn] = load_item<moved, unit>(address); });
     }
     hw::sync_warp();
+    return loaded;
   }
 
-  WF_INLINE run loaded() const {
+  static WF_INLINE run own_run(const units& loaded) {
     WF_UNROLL
-    for (int turn = 0; turn < per_run; ++turn) {
-      hw::store(unit_at(turn), units_[turn]);
-    }
+    for (int turn = 0; turn < per_run; ++turn) hw::store(unit_at(turn), loaded[turn]);
     hw::sync_warp();
     hw::storage_of<run> own;
     hw::load(own, room(hw::lane_index()));
@@ -69,10 +73,6 @@ class staged_runs {
   }
 
  private:
-  using moved = stl::conditional_t<InChunks, hw::chunk, T>;
-  using unit = hw::storage_of<moved>;
-  static constexpr int per_run = sizeof(run) / sizeof(unit);
-
   static constexpr int room_bytes = int(staged_run_bytes(sizeof(T)));
   /// One word has a run's address, and above it its count.
   static constexpr int count_shift = 59;
@@ -103,8 +103,6 @@ class staged_runs {
     const uint64_t address = word % (uint64_t{1} << count_shift) + uint64_t(item * span.step);
     if (item < unsigned(word >> count_shift)) visit(address);
   }
-
-  array<unit, per_run> units_;
 };
 
 }  // namespace warpfold::detail

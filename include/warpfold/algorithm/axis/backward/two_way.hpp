@@ -178,11 +178,18 @@ class sequence_slots {
                                        ((segment.begin - 1) >> all.group_bits) * step_)) {}
 
   /// A total is not kept if the way ends with its group.
-  WF_INLINE value total_of(int64_t group) const { return read(group + int{!IsBack}); }
   WF_INLINE void set_total(int64_t group, const value& x) const { write(group + int{!IsBack}, x); }
   WF_INLINE value reaching(int64_t group) const { return read(group + int{IsBack}); }
-  WF_INLINE void set_reaching(int64_t group, const value& x) const {
-    write(group + int{IsBack}, x);
+
+  /// Calls `visit(i, address)` for those of Count boundaries that exist, in the order of the way.
+  template <int Count, class Visit>
+  WF_INLINE void for_each_from(int64_t lowest, const Visit& visit) const {
+    const auto count = int(clamped<int64_t>(last_ + 1 - lowest, 0, Count));
+    uintptr_t address = origin_ + uintptr_t(lowest * step_);
+    WF_UNROLL
+    for (int i = 0; i < Count; ++i, address += uintptr_t(step_)) {
+      if (i < count && (i != 0 || lowest != 0)) visit(IsBack ? Count - 1 - i : i, address);
+    }
   }
 
  private:
@@ -241,26 +248,26 @@ struct level_job {
   bool goes_up;
 
   /// `team` has the total(value) and reaching(value, start) of a tree over its threads, which are
-  /// in the order of the way.
+  /// in the order of the way, and says whether any thread that waits for this one is_busy(this is).
   template <class Math, bool IsBack, class Team>
   WF_INLINE void take(uint32_t number, int place, const Team& team) const {
     constexpr int count = 1 << two_way_fan_in_bits;
     line_group taken = numbering.find(number, 0);
     if (taken.number > (taken.segment.end - taken.segment.begin - 1) >> above.group_bits)
       taken = {};
+    if (!team.is_busy(taken.segment.end != 0)) return;
     const sequence_slots<Math, IsBack> slots(own, taken.line, taken.segment);
     const sequence_slots<Math, IsBack> parents(above, taken.line, taken.segment);
-    const int last = (count << team_bits) - 1;
-    const auto group = [&](int i) {
-      return taken.number * (last + 1) + (IsBack ? last - place * count - i : place * count + i);
-    };
-    // Going down, the slot of the last total is another team's, and nothing depends on that total.
-    typename Math::value nodes[count];
+    const int last = (1 << team_bits) - 1;
+    const int64_t first = ((taken.number << team_bits) + (IsBack ? last - place : place)) * count;
+    using value = typename Math::value;
+    value nodes[count];
     WF_UNROLL
-    for (int i = 0; i < count; ++i) {
-      const bool is_needed = goes_up || place * count + i != last;
-      nodes[i] = is_needed ? slots.total_of(group(i)) : Math::identity();
-    }
+    for (value& each : nodes) each = Math::identity();
+    // Going down, the slot of the last total is another team's, and nothing depends on that total.
+    slots.template for_each_from<count>(first + int{!IsBack}, [&](int i, uintptr_t address) {
+      if (i != count - 1 || goes_up || place != last) nodes[i] = load_item<value>(address);
+    });
     const auto start = goes_up || place != 0 ? Math::identity() : parents.reaching(taken.number);
     auto node = [&](int i) { return nodes[i]; };
     const auto of_thread = tree_total<count>(Math{}, all_valid{}, node);
@@ -270,8 +277,9 @@ struct level_job {
       return;
     }
     share_prefixes<count, Math>(nodes, team.reaching(of_thread, start));
-    WF_UNROLL
-    for (int i = 0; i < count; ++i) slots.set_reaching(group(i), nodes[i]);
+    slots.template for_each_from<count>(first + int{IsBack}, [&](int i, uintptr_t address) {
+      detail::store_item<value>(address, nodes[i]);
+    });
   }
 };
 
@@ -285,7 +293,7 @@ struct two_way_schedule {
   boundary_slots there, back;
   int run_bits;           ///< of a group's runs
   bool has_runs_abreast;  ///< whether neighbouring threads share a group
-  bool is_staged;         ///< whether a warp moves its runs through shared memory
+  uint32_t staged;        ///< the set of the arrays whose runs a warp moves through shared memory
   bool is_exclusive;
   item_marks marks;
   divisor across[max_line_dimensions];
@@ -305,12 +313,12 @@ struct two_way_schedule {
   WF_INLINE array<uintptr_t, backward_operands::summary> origins_of(uint32_t line) const {
     array<uintptr_t, backward_operands::summary> origins;
     WF_UNROLL
-    for (int k = 0; k < origins.size(); ++k) origins[k] = lines.arrays[k].origin;
+    for (int k = 0; k < backward_operands::summary; ++k) origins[k] = lines.arrays[k].origin;
     WF_NO_UNROLL
     for (int dimension = 0; line != 0; ++dimension) {
       const int64_t steps = across[dimension].split(line);
       WF_UNROLL
-      for (int k = 0; k < origins.size(); ++k) {
+      for (int k = 0; k < backward_operands::summary; ++k) {
         origins[k] += uintptr_t(steps * lines.arrays[k].across[dimension]);
       }
     }

@@ -160,12 +160,13 @@ class two_way_worker {
 
 /// A level's team on the CPU.
 struct lone_thread {
+  static WF_INLINE bool is_busy(bool has_work) { return has_work; }
   template <class Value>
-  static Value total(const Value& own) {
+  static WF_INLINE Value total(const Value& own) {
     return own;
   }
   template <class Value>
-  static Value reaching(const Value& /*own*/, const Value& start) {
+  static WF_INLINE Value reaching(const Value& /*own*/, const Value& start) {
     return start;
   }
 };

@@ -114,43 +114,58 @@ struct two_way_kernel {
   }
 
   template <class T>
-  WF_INLINE stored_run<T> load_items(int k, const run_span& span, int64_t position) const {
-    stored_run<T> stored{};
-    for_each_item(k, span, position, [&](int i, uintptr_t address) {
-      stored[i] = load_item<T, hw::storage_of<T>>(address);
-    });
-    return stored;
-  }
-
-  template <class T>
   static WF_INLINE void widen(array<acc, run_items>& to, const stored_run<T>& stored) {
     WF_UNROLL
     for (int i = 0; i < run_items; ++i)
       to[i] = detail::convert<acc>(detail::bit_cast<T>(stored[i]));
   }
 
-  template <bool InChunks>
-  static WF_INLINE void load_staged(own_run& run, const run_span& of_items,
-                                    const run_span& of_gradients) {
-    staged_runs<item, InChunks, warp_bytes> items;
-    staged_runs<gradient, InChunks, warp_bytes> gradients;
-    items.start_loading(of_items);
-    if (reads_gradients) gradients.start_loading(of_gradients);
-    widen<item>(run.items, items.loaded());
-    if (reads_gradients) widen<gradient>(run.gradients, gradients.loaded());
-  }
+  template <class T, bool InChunks>
+  using staged = staged_runs<T, InChunks, warp_bytes>;
 
-  /// Returns whether it did.
-  WF_INLINE bool try_staging([[maybe_unused]] own_run& run, [[maybe_unused]] const run_span& items,
+  WF_INLINE bool is_staged(int k) const { return is_in(job.schedule.staged, k); }
+
+  /// Returns whether the runs allow that.
+  WF_INLINE bool load_chunks([[maybe_unused]] own_run& run, [[maybe_unused]] const run_span& items,
                              [[maybe_unused]] const run_span& gradients) const {
     if constexpr (may_stage) {
-      if (!job.schedule.is_staged) return false;
-      const bool in_chunks = items.is_in_chunks(sizeof(item)) &&
-                             (!reads_gradients || gradients.is_in_chunks(sizeof(gradient)));
-      holds_for_all(in_chunks) ? load_staged<true>(run, items, gradients)
-                               : load_staged<false>(run, items, gradients);
+      if (!is_staged(formula::x)) return false;
+      if (!holds_for_all(items.is_in_chunks(sizeof(item)) &&
+                         (!reads_gradients || gradients.is_in_chunks(sizeof(gradient)))))
+        return false;
+      const auto of_items = staged<item, true>::load(items);
+      typename staged<gradient, true>::units of_gradients{};
+      if (reads_gradients) of_gradients = staged<gradient, true>::load(gradients);
+      widen<item>(run.items, staged<item, true>::own_run(of_items));
+      if (reads_gradients)
+        widen<gradient>(run.gradients, staged<gradient, true>::own_run(of_gradients));
     }
     return may_stage;
+  }
+
+  /// It does not wait for them, and `own_items` follows.
+  template <class T>
+  WF_INLINE stored_run<T> load_items(int k, const run_span& span, int64_t position) const {
+    if constexpr (may_stage) {
+      if (is_staged(k)) return staged<T, false>::load(span);
+    }
+    stored_run<T> stored{};
+    for_each_item(k, span, position, [&](int i, uintptr_t address) {
+      stored[i] = load_item<T, hw::storage_of<T>>(hw::kept_apart(address));
+    });
+    return stored;
+  }
+
+  template <class T>
+  WF_INLINE void own_items(array<acc, run_items>& to, [[maybe_unused]] int k,
+                           const stored_run<T>& loaded) const {
+    if constexpr (may_stage) {
+      if (is_staged(k)) {
+        widen<T>(to, staged<T, false>::own_run(loaded));
+        return;
+      }
+    }
+    widen<T>(to, loaded);
   }
 
   static WF_INLINE bool holds_for_all(bool vote) { return hw::ballot(hw::all_lanes, !vote) == 0; }
@@ -162,13 +177,13 @@ struct two_way_kernel {
     const run_span items = span_of(formula::x, origins[formula::x], positions);
     const run_span gradients = span_of(formula::gradient, origins[formula::gradient], of_results);
     run.gradients = blank<array<acc, run_items>>();
-    if (!try_staging(run, items, gradients)) {
-      const auto stored = load_items<item>(formula::x, items, positions.first);
-      if (reads_gradients) {
-        widen<gradient>(run.gradients,
-                        load_items<gradient>(formula::gradient, gradients, of_results.first));
-      }
-      widen<item>(run.items, stored);
+    if (!load_chunks(run, items, gradients)) {
+      const auto of_items = load_items<item>(formula::x, items, positions.first);
+      stored_run<gradient> of_gradients{};
+      if (reads_gradients)
+        of_gradients = load_items<gradient>(formula::gradient, gradients, of_results.first);
+      own_items<item>(run.items, formula::x, of_items);
+      if (reads_gradients) own_items<gradient>(run.gradients, formula::gradient, of_gradients);
     }
     if (items.count < run_items) {
       WF_UNROLL
@@ -192,10 +207,10 @@ struct two_way_kernel {
     }
     const run_span span = span_of(formula::out, origin, positions);
     if constexpr (may_stage) {
-      if (job.schedule.is_staged) {
-        return holds_for_all(span.is_in_chunks(sizeof(out)))
-                   ? staged_runs<out, true, warp_bytes>::store(span, stored)
-                   : staged_runs<out, false, warp_bytes>::store(span, stored);
+      if (is_staged(formula::out)) {
+        holds_for_all(span.is_in_chunks(sizeof(out))) ? staged<out, true>::store(span, stored)
+                                                      : staged<out, false>::store(span, stored);
+        return;
       }
     }
     for_each_item(formula::out, span, positions.first,

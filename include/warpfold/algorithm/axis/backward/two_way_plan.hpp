@@ -1,6 +1,7 @@
 // Plans a scan's backward call, and takes it through its passes on any backend.
 #pragma once
 
+#include <utility>
 #include <warpfold/algorithm/axis/backward/call.hpp>
 #include <warpfold/algorithm/axis/backward/two_way_kernel.hpp>
 
@@ -27,7 +28,7 @@ class two_way_plan {
     schedule_.marks = call.marks_to_read();
     const line_set& lines = schedule_.lines;
     lines_ = count_lines(lines);
-    abreast_ = lies_across(lines.arrays[main_output]) ? lines.extents[0] : 1;
+    choose_neighbours();
     choose_groups(int64_t(call.input().item_bytes), most_runs);
     // Most teams would find no work among segments, whose lengths the planner cannot see.
     if (!lines.has_offsets()) {
@@ -87,20 +88,44 @@ class two_way_plan {
   }
   size_t there_bytes() const { return in_whole_chunks(slots_ * lines_ * bytes_.there); }
 
+  /// Neighbouring threads take neighbouring lines if the output or the gradient needs that. Arrays
+  /// that lie along the axis are staged, which serves any arrangement.
+  void choose_neighbours() {
+    line_set& lines = schedule_.lines;
+    const line_array& gradient = lines.arrays[backward_operands::gradient];
+    const bool is_output_across = lies_across(lines.arrays[main_output]);
+    for (int i = 1; i < lines.dimensions && !is_output_across && lines.length > two_way_run_items;
+         ++i) {
+      if (gradient.across[i] == 0 || magnitude(gradient.across[i]) >= magnitude(gradient.across[0]))
+        continue;
+      std::swap(lines.extents[0], lines.extents[i]);
+      for (line_array& array : lines.arrays) std::swap(array.across[0], array.across[i]);
+    }
+    abreast_ = is_output_across || lies_across(gradient) ? lines.extents[0] : 1;
+  }
+
   void choose_groups(int64_t item_bytes, int most_runs) {
     const line_set& lines = schedule_.lines;
     // The last group of a segment is partly empty, so a segment should have several.
     const int64_t length =
         lines.has_offsets() ? lines.length / lines.offsets.segments / 4 : lines.length;
-    // A block has enough lines abreast to fill a few sectors.
-    const int64_t abreast = lesser<int64_t>(abreast_, 64 / lesser<int64_t>(item_bytes, 8));
-    const int most = log2_of(lesser(most_runs, two_way_threads >> bits_for(abreast)));
+    // A block has enough lines abreast to fill two sectors, or one if that saves two passes.
+    const auto most_for = [&](int64_t bytes) {
+      const int64_t abreast = lesser(abreast_, bytes / lesser<int64_t>(item_bytes, 8));
+      return log2_of(lesser(most_runs, two_way_threads >> bits_for(abreast)));
+    };
+    const int most = most_for(lines.length <= two_way_run_items << most_for(32) ? 32 : 64);
     int& bits = schedule_.run_bits = lesser(bits_for(ceiling_of(length, two_way_run_items)), most);
     // The slots take less than half the input.
     while (windows(0) != 0 && 12 * (bytes_.there + bytes_.back) > 5 * item_bytes << group_bits(0))
       ++bits;
     schedule_.has_runs_abreast = abreast_ == 1 && length > two_way_run_items;
-    schedule_.is_staged = abreast_ == 1 && length > two_way_run_items / 2;
+    for (int k = 0; k < backward_operands::summary; ++k) {
+      const line_array& array = lines.arrays[k];
+      const bool is_staged =
+          length > two_way_run_items / 2 && array.along != 0 && !lies_across(array);
+      schedule_.staged |= uint32_t{is_staged} << k;
+    }
   }
 
   boundary_slots slots_at(int level, bool is_back) const {
@@ -157,7 +182,7 @@ status launch_two_way(Backend& on, const backward_call& call, const Launch& laun
   };
   const auto pass = [&](const two_way_schedule& schedule) {
     return launch(shape_for(schedule.numbering.count, schedule.run_bits,
-                            greater(tree_bytes, schedule.is_staged ? run_bytes : 0)),
+                            greater(tree_bytes, schedule.staged != 0 ? run_bytes : 0)),
                   two_way_job<Formula>{schedule, Formula::of(call.scalars[0], call.is_reverse)});
   };
   const auto level = [&](const level_job& job, bool is_back) {
