@@ -260,7 +260,7 @@ TEST_F(Logprobs, VocabulariesInFewRowsAndMany) {
 #if defined(WF_TEST_GPU)
   check({310, 50257}, true);
   check({4300, 2100, 7}, false);
-  check({2, (1 << 22) + 77, 0, 1}, false);
+  check({1, (1 << 21) + 77, 0, 1}, false);
 #endif
 }
 

@@ -14,7 +14,7 @@ namespace warpfold::detail {
 struct logit_warps {
   static constexpr int lane_runs = piece_lane_values;
   static constexpr int piece_runs = lane_runs * hw::warp_size;
-  static constexpr int max_block_warps = 16, max_blocks = 8;
+  static constexpr int max_block_warps = 12, max_blocks = 8;
   /// A warp's shared memory has a piece's totals, with a gap after each lane's against conflicts.
   static constexpr int warp_totals = piece_runs + hw::warp_size;
 
@@ -40,8 +40,9 @@ struct logit_folder {
   using acc = native_real<Item>;
   using math = logit_math<acc, Extra>;
   using value = typename math::value;
-  /// They leave each thread the registers for a run.
-  static constexpr int max_threads = logit_warps::max_block_warps * hw::warp_size;
+  /// They leave each thread 64 registers for a run of floats, or 80 with the entropy.
+  static constexpr int max_threads = Extra == logit_extra::entropy ? 384 : 512;
+  static_assert(max_threads >= logit_warps::max_block_warps * hw::warp_size);
   static constexpr int resident_blocks = sizeof(acc) == 4 ? 2 : 1;
 
   logit_row<Item> row;
@@ -155,7 +156,8 @@ struct logprobs_kernel : logprobs_arguments {
       if (in_row != 0) return total;
       total = warp.rank < warps.row_warps ? of_warp[warp.rank] : math::identity();
     } else {
-      constexpr int each = logit_warps::max_blocks * logit_warps::max_block_warps / hw::warp_size;
+      constexpr int each = 4;
+      static_assert(each * hw::warp_size >= logit_warps::max_blocks * logit_warps::max_block_warps);
       const auto total_at = [&](int i) {
         const uint32_t from = warp.rank * each + i;
         const uint32_t block = from / hw::block_extent().y;
