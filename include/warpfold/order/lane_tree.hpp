@@ -35,6 +35,18 @@ WF_INLINE Value butterfly(const Lanes& scope, const Math& math, Value x, Valid v
   return x;
 }
 
+/// The steps of a butterfly from `First` lanes up to at least `width`, for a Math that commutes.
+/// All 32 lanes must call this.
+template <int First, class Math, class Value>
+WF_INLINE Value across_lanes(const Math& math, Value x, int width) {
+  WF_UNROLL
+  for (int half = First; half < hw::warp_size; half *= 2) {
+    if (half >= width) break;
+    x = math.combine(x, lanes<>{0}.from_across(x, half));
+  }
+  return x;
+}
+
 /// N reductions at once, one for each entry of `values`. Lane r gets reduction `j * Width + r` as
 /// its entry j.
 ///

@@ -114,6 +114,35 @@ TEST_F(LogAddExp, ManyAlignedRowsOf16BitItems) {
     EXPECT_TRUE(results.holds(std::vector(rows, total.top + stated::excess(total)))) << width;
   }
 }
+
+/// Windows that slide by one item, so that they start at every alignment and end inside a run.
+template <class Item, class Backend>
+void expect_log_sums_of_windows(Backend& on, int width) {
+  using stated = oracle::exponentials<float>;
+  constexpr int rows = 16900;
+  std::vector<float> wide = items_around<float>(-20, 200, rows + width - 1);
+  std::fill_n(wide.begin() + 100, 40, -HUGE_VALF);
+  wide[500] = 9000;
+  const std::vector<Item> items(wide.begin(), wide.end());
+  std::vector<stated::sum> terms(items.size());
+  for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = stated::term(float(items[i]));
+  std::vector<float> expected(rows);
+  for (int row = 0; row < rows; ++row) {
+    const std::vector window(terms.begin() + row, terms.begin() + row + width);
+    const stated::sum total = oracle::tree(stated::join, window, 0, width);
+    expected[row] = total.top + stated::excess(total);
+  }
+  const buffer<Item> given(items);
+  const buffer<float> results(rows);
+  wf::reduce(on, wf::view(given.data(), {rows, width}, {1, 1}), wf::view(results.data(), {rows}),
+             wf::axis(1), wf::log_add_exp{});
+  EXPECT_TRUE(results.holds(expected));
+}
+
+TEST_F(LogAddExp, ManyRowsAtAnyAlignment) {
+  expect_log_sums_of_windows<__half>(on, 77);
+  expect_log_sums_of_windows<float>(on, 45);
+}
 #endif
 
 TEST_F(LogAddExp, ScansHaveTheBitsOfTheOracle) {

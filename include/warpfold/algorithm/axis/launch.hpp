@@ -5,7 +5,7 @@
 #include <warpfold/algorithm/axis/direct/row_parts.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts_plan.hpp>
 #include <warpfold/algorithm/axis/plan.hpp>
-#include <warpfold/algorithm/axis/streaming_kernel.hpp>
+#include <warpfold/algorithm/axis/streaming_plan.hpp>
 #include <warpfold/algorithm/axis/tuning.hpp>
 #include <warpfold/algorithm/launch_tiles.hpp>
 
@@ -89,38 +89,6 @@ status launch_row_parts(Backend& on, const formula_call& call, const line_fold<F
   WF_DETAIL_TRY(launch(by_row_parts{}, parts.shape, row_parts_job<Formula>{parts.schedule, fold}));
   return launch(by_part_totals{}, boxes.shape,
                 job_of<of_totals>(boxes, {fold.init, fold.op, {fold.formula, call.length()}}));
-}
-
-/// Returns false unless the call is a plain reduction of enough aligned rows of 16-bit items.
-template <class Value>
-bool plan_streaming(const formula_call& call, const line_set& lines, const device_traits& device,
-                    streaming_job<Value>& job, launch_shape& shape) {
-  const line_array& in = lines.arrays[main_input];
-  const line_array& out = lines.arrays[main_output];
-  const bool is_plain = call.kind == line_kind::reduce && call.input().item_bytes == 2 &&
-                        !lines.has_offsets() && lines.joined.count == 0 && lines.extents[1] == 1 &&
-                        !lines.has_any(operand_list<fold_operands::init, fold_operands::total>{});
-  const bool is_aligned = in.along == 2 &&
-                          (in.origin | uint64_t(in.across[0])) % hw::chunk_bytes == 0 &&
-                          2 * lines.length % (job.run_chunks * hw::chunk_bytes) == 0;
-  if (!is_plain || !is_aligned || lines.length < 768 || lines.length > 1 << 30 ||
-      lines.extents[0] > 1 << 30)
-    return false;
-
-  job = {in.origin,
-         out.origin,
-         in.across[0],
-         out.across[0],
-         lines.extents[0],
-         int(2 * lines.length / hw::chunk_bytes),
-         2 * job.step_runs * hw::warp_size * job.run_chunks,
-         job.init};
-  const auto warps = [&] { return covering(job.row_chunks, job.warp_chunks); };
-  while (warps() > job.max_warps) job.warp_chunks *= 2;
-  const int rows = warps() == 1 ? 4 : 1;
-  shape = {unsigned((job.rows + rows - 1) / rows),
-           {hw::warp_size, unsigned(warps()), unsigned(rows)}};
-  return job.rows * warps() >= 16 * device.multiprocessors;
 }
 
 /// A set of the kinds of call that a caller of launch_lines may make. Only their kernels, and the

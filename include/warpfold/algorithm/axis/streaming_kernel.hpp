@@ -1,22 +1,28 @@
-// The log-sums of aligned rows of 16-bit items. Their arithmetic leaves no time for a box's moves,
-// so runs go straight to registers.
+// The log-sums of many dense rows. Their arithmetic leaves no time for a box's moves, so runs go
+// straight to registers.
 #pragma once
 
 #include <warpfold/algorithm/axis/fold.hpp>
-#include <warpfold/group/range.hpp>
-#include <warpfold/op/log_add_exp.hpp>
+#include <warpfold/group/lanes.hpp>
+#include <warpfold/tile/log_sum_run.hpp>
+#include <warpfold/tile/transfer.hpp>
 
 namespace warpfold::detail {
 
 /// The block is (lanes, warps of a row, rows). If a row has several warps, the block has one row.
+/// In a step each lane totals one run. There are no more steps than lanes.
 template <class Value>
 struct streaming_job {
-  static constexpr int run_chunks = 4, step_runs = 2, max_warps = 16;
+  static constexpr int run_bytes = sizeof(log_sum_run);
+  static constexpr int batch_steps = 4;  ///< which share their shuffles
+  static constexpr int max_warps = 16;
 
   uintptr_t in, out;
+  uintptr_t begin, end;  ///< of the bytes that the input spans
   int64_t in_stride, out_stride, rows;
-  int row_chunks;   ///< a whole number of runs
-  int warp_chunks;  ///< a power of two, and a whole number of steps
+  int row_bytes;
+  int warp_bytes;   ///< a power of two, and a whole number of steps
+  bool is_aligned;  ///< whether every row starts a chunk
   prefix<Value> init;
 };
 
@@ -35,25 +41,23 @@ struct streaming_kernel {
     if constexpr (takes_form) {
       const int64_t row =
           int64_t{hw::block_index().x} * hw::block_extent().z + hw::thread_index().z;
-      if (hw::same_in_warp(int{row >= job.rows}) != 0) return;
-      const lanes<> warp{int(hw::thread_index().x)};
-      const int in_row = hw::same_in_warp(int(hw::thread_index().y));
+      const int in_row = int(hw::thread_index().y);
       const int warps = int(hw::block_extent().y);
-      const int first = in_row * job.warp_chunks;
-      value total = total_of_chunks(
-          warp,
-          hw::global_pointer<const hw::chunk>(job.in + uintptr_t(row * job.in_stride)) + first,
-          lesser(job.warp_chunks, job.row_chunks - first));
+      const int first = in_row * job.warp_bytes;
+      // Lanes past the last row read that one, and write nothing.
+      value total =
+          total_of_bytes(job.in + uintptr_t(lesser(row, job.rows - 1) * job.in_stride + first),
+                         hw::same_in_warp(lesser(job.warp_bytes, job.row_bytes - first)));
       if (warps > 1) {
         auto& of_warp = hw::static_shared<array<value, job_type::max_warps>, void>();
-        if (warp.rank == 0) of_warp[in_row] = total;
+        if (rank() == 0) of_warp[in_row] = total;
         hw::sync_block();
-        if (in_row != 0) return;
-        total = padded<math>(of_warp[lesser(warp.rank, warps - 1)], warp.rank < warps);
-        total = butterfly(warp, math{}, total, all_valid{}, warps);
+        if (hw::same_in_warp(in_row) != 0) return;
+        total = padded<math>(of_warp[lesser(rank(), warps - 1)], rank() < warps);
+        total = across_lanes<1>(math{}, total, warps);
       }
       using result = typename Form::template type<main_output>;
-      if (warp.rank != 0) return;
+      if (rank() != 0 || row >= job.rows) return;
       store_item<result>(job.out + uintptr_t(row * job.out_stride),
                          math::template result<result>(job.init.then(math{}, total).folded));
     }
@@ -62,45 +66,112 @@ struct streaming_kernel {
  private:
   using item = typename Form::template type<main_input>;
   /// It is named for any log-sum, but launched only for these.
-  static constexpr bool takes_form = Form::kind == line_kind::reduce && sizeof(item) == 2;
-  static constexpr int run_chunks = job_type::run_chunks, step_runs = job_type::step_runs;
+  static constexpr bool takes_form =
+      Form::kind == line_kind::reduce && (sizeof(item) == 2 || sizeof(item) == 4);
+  static constexpr int run_bytes = job_type::run_bytes, batch_steps = job_type::batch_steps;
+  static constexpr int item_bytes = sizeof(item), run_items = run_bytes / item_bytes;
 
-  static WF_INLINE value total_of_run(const hw::chunk* from) {
-    constexpr int chunk_items = hw::chunk_bytes / 2;
-    array<hw::chunk, run_chunks> chunks;
-    WF_UNROLL
-    for (int i = 0; i < run_chunks; ++i) hw::load(chunks[i], from + i);
-    const auto lifted = [&](int i) {
-      const uint32_t pair = chunks[i / chunk_items].word[i % chunk_items / 2];
-      if constexpr (is_short_float<item>) {
-        return math::lift(hw::item_of_pair<stl::is_same_v<item, __half>>(pair, i % 2));
-      } else {
-        return math::lift(detail::bit_cast<item>(uint16_t(pair >> i % 2 * 16)));
+  static WF_INLINE int rank() { return int(hw::thread_index().x); }
+
+  /// Lane k keeps the total of step k, and the first lane gets their tree.
+  WF_INLINE value total_of_bytes(uintptr_t start, int bytes) const {
+    const int count = int(hw::block_extent().x);
+    const int step_bytes = count * run_bytes;
+    const lanes<batch_steps> quad{rank() % batch_steps};
+    uintptr_t from = start + unsigned(rank() * run_bytes);
+    value kept = neutral<math>();
+    int step = 0;
+    WF_NO_UNROLL
+    for (int batch = 0; bytes > 0; ++batch) {
+      array<value, batch_steps> totals;
+      WF_UNROLL
+      for (value& each : totals) each = neutral<math>();
+      WF_NO_UNROLL
+      for (int i = 0; i < batch_steps && bytes > 0;
+           ++i, ++step, bytes -= step_bytes, from += unsigned(step_bytes)) {
+        const int left = bytes - rank() * run_bytes;
+        if (left <= 0) continue;
+        const value total = total_of_run(from, left);
+        WF_UNROLL
+        for (int j = 0; j < batch_steps; ++j) totals[j] = detail::choose(i == j, total, totals[j]);
       }
-    };
-    return total_of_lifted<run_chunks * chunk_items>(math{}, all_valid{}, lifted);
+      hw::sync_warp();
+      const value of_step = across_lanes<batch_steps>(
+          math{}, scatter_lanes(quad, math{}, totals, all_valid{})[0], count);
+      kept = detail::choose(rank() / batch_steps == batch, of_step, kept);
+    }
+    return across_lanes<1>(math{}, kept, step);
   }
 
-  /// Several runs a step share their shuffles.
-  static WF_INLINE value total_of_chunks(const lanes<>& warp, const hw::chunk* from, int count) {
-    constexpr int stride = hw::warp_size * run_chunks;
-    levels_in_lanes<value, hw::warp_size> levels(warp);
-    from += warp.rank * run_chunks;
-    WF_NO_UNROLL
-    for (uint32_t step = 0;; ++step, from += step_runs * stride, count -= step_runs * stride) {
-      array<value, step_runs> totals;
+  /// The row has `left` bytes from there on.
+  WF_INLINE value total_of_run(uintptr_t from, int left) const {
+    log_sum_run run;
+    if (job.is_aligned && left >= run_bytes) {
       WF_UNROLL
-      for (int i = 0; i < step_runs; ++i) {
-        totals[i] = neutral<math>();
-        if (i * stride + warp.rank * run_chunks < count)
-          totals[i] = total_of_run(from + i * stride);
+      for (int i = 0; i < run.size(); ++i) {
+        hw::load(run[i], hw::global_pointer<const hw::chunk>(from) + i);
       }
-      value total = scatter_lanes(warp, math{}, totals, all_valid{})[0];
-      total = butterfly(warp, math{}, total, all_valid{}, step_runs);
-      const bool is_last = count <= step_runs * stride;
-      total = merge_step(math{}, levels, step, is_last, total);
-      if (is_last) return total;
+    } else {
+      run = load_anywhere(from, left);
+      if constexpr (is_real<item>) {
+        if (left < run_bytes) run = masked_from(run, left);
+      }
     }
+    if constexpr (is_real<item>) {
+      return log_sum_of_run<item>(run);
+    } else {
+      const auto items = detail::bit_cast<words_of<log_sum_run, item>>(run);
+      const auto lifted = [&](int i) {
+        return padded<math>(math::lift(items[i]), i * item_bytes < left);
+      };
+      return total_of_lifted<run_items>(math{}, all_valid{}, lifted);
+    }
+  }
+
+  /// It may read other rows' bytes, but none from outside the array.
+  WF_INLINE log_sum_run load_anywhere(uintptr_t from, int left) const {
+    const int shift = int(from % hw::chunk_bytes) & -item_bytes;
+    const uintptr_t boundary = from - shift;
+    if (boundary < job.begin || boundary + run_bytes + hw::chunk_bytes > job.end) {
+      return load_items(from, left);
+    }
+    array<hw::chunk, log_sum_run_chunks + 1> around;
+    WF_UNROLL
+    for (int i = 0; i < around.size(); ++i) {
+      hw::load(around[i], hw::global_pointer<const hw::chunk>(boundary) + i);
+    }
+    log_sum_run run;
+    WF_UNROLL
+    for (int i = 0; i < run.size(); ++i) run[i] = shifted(around[i], around[i + 1], shift);
+    return run;
+  }
+
+  /// Each item enters at the top, and pushes the earlier ones down.
+  static WF_INLINE log_sum_run load_items(uintptr_t from, int left) {
+    array<uint32_t, run_bytes / 4 + 1> words{};
+    WF_NO_UNROLL
+    for (int at = 0; at < run_bytes; at += item_bytes) {
+      if (at < left) words[run_bytes / 4] = load_item<unsigned_like<item>>(from + unsigned(at));
+      WF_UNROLL
+      for (int i = 0; i + 1 < words.size(); ++i) {
+        words[i] = item_bytes == 4 ? words[i + 1] : hw::shift_bytes(words[i], words[i + 1], 2);
+      }
+    }
+    log_sum_run run;
+    WF_UNROLL
+    for (int i = 0; i + 1 < words.size(); ++i) run[i / 4].word[i % 4] = words[i];
+    return run;
+  }
+
+  static WF_INLINE log_sum_run masked_from(const log_sum_run& run, int bytes) {
+    const uint32_t masked = masked_chunk<item>().word[0];
+    auto words = detail::bit_cast<words_of<log_sum_run>>(run);
+    WF_UNROLL
+    for (int i = 0; i < words.size(); ++i) {
+      if (item_bytes == 2 && bytes == 4 * i + 2) words[i] = (words[i] & 0xffff) | masked << 16;
+      if (bytes <= 4 * i) words[i] = masked;
+    }
+    return detail::bit_cast<log_sum_run>(words);
   }
 };
 
