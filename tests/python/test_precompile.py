@@ -126,7 +126,9 @@ def test_a_first_call_also_compiles_for_other_shapes(compilations, monkeypatch):
         for x in random_arrays(bfloat16, 30):
             first_use(partial(call, x, -1))
         assert len(compilations) == len(set(compilations)) == count
-    assert count < 10, "no other call's or dtype's"
+    own = _precompile.sources_for(["cumsum", "softmax"], bfloat16)
+    assert {source for source, _ in compilations} < own, "no other call's or dtype's"
+    assert count < 15
 
 
 def test_compiling_ahead_can_be_turned_off(compilations, monkeypatch):

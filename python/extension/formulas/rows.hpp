@@ -12,6 +12,8 @@ namespace warpfold::python {
 /// The Kernels of algorithm/rows/launch.hpp, by name.
 class named_row_kernels {
  public:
+  static constexpr unsigned tiny_widths = tiny_row_job::all_widths;
+
   dtype item, result, weight;
 
   named_row_kernels(const typed_call& call, std::string_view formula, bool may_widen)
@@ -49,16 +51,10 @@ class named_row_kernels {
     return {};
   }
   status launch(gpu_turn& on, const row_plan& plan) const {
-    if (plan.kernel == row_kernel_kind::short_rows) {
-      const std::string type = instance("short_row_kernel", formula_, spelling_of(item),
-                                        spelling_of(result), spelling_of(weight));
-      return on.launch(plan.shape, {"rows.hpp", type, {}}, plan.short_job);
-    }
-    if (plan.kernel != row_kernel_kind::direct)
-      return on.launch(plan.shape, name_for(plan), plan.job);
-    const std::string type =
-        instance("direct_row_kernel", formula_, spelling_of(item), spelling_of(weight));
-    return on.launch(plan.shape, {"rows.hpp", type, {}}, plan.direct_job);
+    const auto run = [&](const auto& job) { return on.launch(plan.shape, name_for(plan), job); };
+    if (plan.kernel == row_kernel_kind::short_rows) return run(plan.short_job);
+    if (plan.kernel == row_kernel_kind::tiny) return run(plan.tiny_job);
+    return plan.kernel == row_kernel_kind::direct ? run(plan.direct_job) : run(plan.job);
   }
   status launch_partials(gpu_turn& on, const launch_shape& shape, const partials_job& job) const {
     return on.launch(shape, {"rows.hpp", instance("partials_kernel", spelling_of(weight)), {}},
@@ -66,13 +62,34 @@ class named_row_kernels {
   }
 
  private:
-  kernel_name name_for(const row_plan& plan) const {
-    constexpr std::string_view kinds[] = {"row_kernel_kind::aligned", "row_kernel_kind::dense",
-                                          "row_kernel_kind::general"};
-    return {"rows.hpp",
-            instance("row_kernel", formula_, spelling_of(item), spelling_of(result),
-                     spelling_of(weight), kinds[int(plan.kernel)]),
-            {}};
+  kernel_name name_for(const row_plan& plan) const { return {"rows.hpp", type_for(plan), {}}; }
+
+  std::string type_for(const row_plan& plan) const {
+    using kind = row_kernel_kind;
+    const auto of = [&](const char* kernel, const auto&... rest) {
+      return instance(kernel, formula_, spelling_of(item), rest...);
+    };
+    const auto results = spelling_of(result);
+    const auto weights = spelling_of(weight);
+    switch (plan.kernel) {
+      case kind::aligned:
+        return of("row_kernel", results, weights, "row_kernel_kind::aligned");
+      case kind::dense:
+        return of("row_kernel", results, weights, "row_kernel_kind::dense");
+      case kind::general:
+        break;
+      case kind::direct:
+        return of("direct_row_kernel", weights);
+      case kind::short_rows:
+        return of("short_row_kernel", results, weights);
+      case kind::tiny:
+        return of("tiny_row_kernel", results, weights, std::to_string(plan.tiny_width));
+      case kind::softmax:
+        return of("softmax_kernel");
+      case kind::bands:
+        return of("band_kernel", weights);
+    }
+    return of("row_kernel", results, weights, "row_kernel_kind::general");
   }
 
   std::string_view formula_;

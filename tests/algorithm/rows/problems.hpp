@@ -53,8 +53,14 @@ inline void expect_sound_plan(const wf::detail::row_problem& problem,
   using namespace wf::detail;  // NOLINT(google-build-using-namespace)
   ASSERT_EQ(check_blocks(plan.shape, device).message(), "");
   ASSERT_EQ(check_grid(plan.shape.grid, plan.shape.cluster).message(), "");
-  ASSERT_LE(int(volume(plan.shape.block)), problem.needs.max_threads());
   ASSERT_EQ(volume(plan.shape.block) % 32, 0U);
+  if (plan.kernel == row_kernel_kind::tiny) {
+    ASSERT_GE(plan.tiny_width, problem.operands.length);
+    ASSERT_GE(int64_t(plan.shape.grid.x * volume(plan.shape.block)) *
+                  tiny_row_job::rows_a_thread(plan.tiny_width),
+              problem.operands.rows);
+    return;
+  }
   if (plan.kernel == row_kernel_kind::short_rows) {
     ASSERT_GE(int64_t(plan.shape.grid.x * volume(plan.shape.block)), problem.operands.rows);
     return;
@@ -69,7 +75,14 @@ inline void expect_sound_plan(const wf::detail::row_problem& problem,
   const int64_t blocks_a_row = layout.slices * layout.pieces;
   ASSERT_GE(blocks_a_row * layout.section_items * layout.sections * layout.rounds,
             problem.operands.length);
-  ASSERT_GE(plan.shape.grid.x / blocks_a_row * layout.teams * layout.tiles, problem.operands.rows);
+  const bool is_in_bands = plan.kernel == row_kernel_kind::bands;
+  const bool is_softmax = plan.kernel == row_kernel_kind::softmax;
+  ASSERT_LE(int(volume(plan.shape.block)), is_in_bands  ? max_band_threads
+                                           : is_softmax ? max_softmax_warps * 32
+                                                        : problem.needs.max_threads());
+  ASSERT_GE(plan.shape.grid.x / blocks_a_row * layout.teams * layout.tiles *
+                (is_in_bands ? max_band_rows : 1),
+            problem.operands.rows);
   ASSERT_TRUE(blocks_a_row * layout.rounds == 1 ||
               is_power_of_two(layout.sections) != layout.mails_sections);
   ASSERT_TRUE(layout.rounds == 1 || (is_power_of_two(layout.slices) && !layout.mails_sections));

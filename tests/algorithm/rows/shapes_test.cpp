@@ -30,6 +30,13 @@ forced_plan in_pieces() {
   return plan;
 }
 
+forced_plan in_bands(int warps, int tiles) {
+  forced_plan plan{{1, 128, 64, tiles}};
+  plan.wish.band_warps = warps;
+  plan.wish.most_slices = 16;
+  return plan;
+}
+
 TEST_F(Rows, EveryShortWidth) {
   for (const subject& tested : subjects) {
     for (std::int64_t width = 1; width <= 4 * tested.chunk_items() + 2; ++width) {
@@ -99,6 +106,20 @@ TEST_F(Rows, GradientsOverManyRows) {
     asked.shape = {4200, 3};  // whose partials take two launches
     asked.plan->wish.tiles = 1;
     check(tested, asked);
+  }
+}
+
+/// In a part of a warp, in a block, and in clusters of a few and of many blocks.
+TEST_F(Rows, GradientsInBandsOfTiles) {
+  for (const subject& tested : subjects) {
+    if (!tested.is_backward || !tested.is_norm()) continue;
+    for (const auto& [rows, chunks] : {std::pair{203, 3}, {91, 40}, {23, 130}, {6, 600}}) {
+      trial asked{{rows, chunks * tested.chunk_items()}};
+      asked.has_residual = chunks % 4 == 0;
+      asked.is_in_place = chunks > 100;
+      asked.plan = in_bands(2, chunks > 100 ? 4 : 16);
+      check(tested, asked);
+    }
   }
 }
 
@@ -187,6 +208,7 @@ TEST_F(Rows, ExtremeRowsInEveryKernel) {
     forced_plan one_row{{1, 512, 32, 1}};
     one_row.wish.band_rows = 1;
     check_at(200 * items + 1, one_row);
+    if (tested.is_backward) check_at(200 * items, in_bands(2, 2));
     check_at(300 * items + 1, small_slices(4));
     check_at(300 * items, small_slices(1));
     check_at(300 * items + 1, in_pieces());
@@ -205,6 +227,35 @@ TEST_F(Rows, AThreadForEachRow) {
       asked.out = {{35 * (width + 4), width + 4, 1}, std::size_t(width % 3)};
       check(tested, asked);
       std::swap(asked.in, asked.out);
+      check(tested, asked);
+    }
+  }
+}
+
+/// Enough rows for a whole warp and a part of the next.
+TEST_F(Rows, SeveralRowsInAThreadsRegisters) {
+  for (const subject& tested : subjects) {
+    if (tested.is_backward && tested.is_norm()) continue;
+    for (const std::int64_t width : {3, 4, 7, 8}) {
+      trial asked{{2, 67, width}};
+      asked.plan = forced_plan{{1, 128, 64, 1}};
+      asked.plan->wish.tiny_widths = 4 + 8;
+      check(tested, asked);
+      asked.in = asked.out = {{67 * width, 1, 67}};
+      check(tested, asked);
+    }
+  }
+}
+
+TEST_F(Rows, SoftmaxTermsInRegisters) {
+  for (const subject& tested : subjects) {
+    if (tested.which != function::softmax || tested.result != format::bfloat16) continue;
+    for (const std::int64_t width : {520, 4096, 20480, 36888}) {
+      trial asked{{3, width}};
+      asked.is_in_place = width % 3 == 0;
+      asked.plan = forced_plan{{1, 128, 64, 1}};
+      asked.plan->wish.softmax_warps = 4;
+      asked.plan->wish.prefetch_bytes = 1 << 10;
       check(tested, asked);
     }
   }
@@ -280,6 +331,8 @@ TEST_F(Rows, RandomLayoutsOptionsAndPlansGiveTheSameBits) {
       asked.plan->wish.stages_weights = source.one_in(2);
       asked.plan->wish.goes_direct = source.one_in(4);
       asked.plan->wish.short_width = source.one_in(2) ? 128 : 0;
+      asked.plan->wish.softmax_warps = int(source.below(3));
+      asked.plan->wish.band_warps = 2 * int(source.below(3));
       asked.plan->wish.busy_blocks = int(source.below(2));
       asked.plan->device.max_shared_bytes = std::size_t(power(24 << 10, 3));
       EXPECT_TRUE(agree(check(tested, asked), by_default)) << "in round " << round;
@@ -301,6 +354,16 @@ TEST_F(Brief, ThreadsSubWarpsBlocksClustersRoundsAndPieces) {
       asked.plan = {};
       asked.shape = {9, 300 * items + odd};
       check(tested, asked);
+      if (tested.is_norm() && tested.is_backward && odd == 0) {
+        asked.plan = in_bands(4, 2);
+        check(tested, asked);
+      }
+      if (tested.which == function::softmax && tested.result == format::bfloat16 && odd == 0) {
+        trial wide{{2, 1100 * items}};
+        wide.plan = small_slices(4);
+        wide.plan->wish.softmax_warps = 2;
+        check(tested, wide);
+      }
       asked.plan = small_slices(4);
       check(tested, asked);
       asked.shape = {2, 1400 * items + odd};

@@ -47,6 +47,7 @@ using formula_of = std::tuple_element_t<
   each(rms_norm, false, __nv_bfloat16, __nv_bfloat16, __nv_bfloat16)  \
   each(layer_norm, true, __nv_bfloat16, __nv_bfloat16, __nv_bfloat16) \
   each(softmax, false, __nv_bfloat16, __nv_bfloat16, __nv_bfloat16)   \
+  each(log_softmax, false, __nv_bfloat16, __nv_bfloat16, __nv_bfloat16) \
   each(softmax, false, __nv_bfloat16, float, __nv_bfloat16)           \
   each(layer_norm, false, __half, __half, float)                      \
   each(rms_norm, true, __half, __half, float)                         \

@@ -1,11 +1,14 @@
 // The way from a C++ call of a row formula to a backend.
 #pragma once
 
+#include <warpfold/algorithm/rows/band_kernel.hpp>
 #include <warpfold/algorithm/rows/cpu.hpp>
 #include <warpfold/algorithm/rows/direct_kernel.hpp>
 #include <warpfold/algorithm/rows/kernel.hpp>
 #include <warpfold/algorithm/rows/launch.hpp>
 #include <warpfold/algorithm/rows/short_kernel.hpp>
+#include <warpfold/algorithm/rows/softmax_kernel.hpp>
+#include <warpfold/algorithm/rows/tiny_kernel.hpp>
 #include <warpfold/runtime/arrays/options.hpp>
 
 namespace warpfold::detail {
@@ -13,38 +16,34 @@ namespace warpfold::detail {
 /// The Kernels of launch.hpp.
 template <class Formula, class Item, class Result, class Weight>
 struct row_kernels {
-  using aligned = row_kernel<Formula, Item, Result, Weight, row_kernel_kind::aligned>;
-  using dense = row_kernel<Formula, Item, Result, Weight, row_kernel_kind::dense>;
-  using general = row_kernel<Formula, Item, Result, Weight, row_kernel_kind::general>;
+  /// Every call compiles them, so it has only those that gain most.
+  static constexpr unsigned tiny_widths = 4 + 8;
 
   template <class Backend>
   static status fits_cluster(Backend& on, const row_plan& plan, bool& fits) {
-    using its = driver<Backend>;
-    if (plan.kernel == row_kernel_kind::aligned)
-      return its::template fits_cluster<aligned>(on, plan.shape, fits);
-    if (plan.kernel == row_kernel_kind::dense)
-      return its::template fits_cluster<dense>(on, plan.shape, fits);
-    return its::template fits_cluster<general>(on, plan.shape, fits);
+    return with_kernel_of_teams(plan, [&](auto kernel) {
+      return driver<Backend>::template fits_cluster<decltype(kernel)>(on, plan.shape, fits);
+    });
   }
 
   template <class Backend>
   static status launch(Backend& on, const row_plan& plan) {
+    const auto run = [&](const auto& kernel) {
+      return driver<Backend>::launch(on, plan.shape, kernel);
+    };
     if constexpr (needs_of<Formula>.has_direct_kernel(sizeof(Result) > sizeof(Item))) {
-      if (plan.kernel == row_kernel_kind::direct) {
-        return driver<Backend>::launch(on, plan.shape,
-                                       direct_row_kernel<Formula, Item, Weight>{plan.direct_job});
+      if (plan.kernel == kind::direct) {
+        return run(direct_row_kernel<Formula, Item, Weight>{plan.direct_job});
       }
     }
     if constexpr (needs_of<Formula>.column_results == 0) {
-      if (plan.kernel == row_kernel_kind::short_rows) {
-        return driver<Backend>::launch(
-            on, plan.shape, short_row_kernel<Formula, Item, Result, Weight>{plan.short_job});
+      if (plan.kernel == kind::short_rows) {
+        return run(short_row_kernel<Formula, Item, Result, Weight>{plan.short_job});
       }
+      if (plan.tiny_width == 4) return run(tiny<4>{plan.tiny_job});
+      if (plan.tiny_width == 8) return run(tiny<8>{plan.tiny_job});
     }
-    using its = driver<Backend>;
-    return plan.kernel == row_kernel_kind::aligned ? its::launch(on, plan.shape, aligned{plan.job})
-           : plan.kernel == row_kernel_kind::dense ? its::launch(on, plan.shape, dense{plan.job})
-                                                   : its::launch(on, plan.shape, general{plan.job});
+    return with_kernel_of_teams(plan, run);
   }
 
   template <class Backend>
@@ -55,6 +54,26 @@ struct row_kernels {
       return driver<Backend>::launch(on, shape, partials_kernel<Weight>{job});
     }
     return {};
+  }
+
+ private:
+  using kind = row_kernel_kind;
+  template <kind Kind>
+  using rows = row_kernel<Formula, Item, Result, Weight, Kind>;
+  template <int Width>
+  using tiny = tiny_row_kernel<Formula, Item, Result, Weight, Width>;
+
+  template <class Use>
+  static status with_kernel_of_teams(const row_plan& plan, const Use& use) {
+    if constexpr (needs_of<Formula>.has_softmax_kernel(sizeof(Result))) {
+      if (plan.kernel == kind::softmax) return use(softmax_kernel<Formula, Item>{plan.job});
+    }
+    if constexpr (needs_of<Formula>.column_results != 0) {
+      if (plan.kernel == kind::bands) return use(band_kernel<Formula, Item, Weight>{plan.job});
+    }
+    if (plan.kernel == kind::aligned) return use(rows<kind::aligned>{plan.job});
+    if (plan.kernel == kind::dense) return use(rows<kind::dense>{plan.job});
+    return use(rows<kind::general>{plan.job});
   }
 };
 

@@ -138,6 +138,27 @@ class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
         tree_of_array(math{}, unpack_items<Item, chunk_items>(&peaks), all_valid{}));
   }
 
+  WF_INLINE void mask_last_chunk() const {
+    section_of<main_input>().template mask_last_chunk<Item>();
+  }
+  /// The main input's chunks from `first`, and past the last -inf. Neighbouring lanes take theirs
+  /// in other orders, and so use other banks.
+  WF_INLINE log_sum_run run_from(int first) const {
+    log_sum_run run;
+    if (first + log_sum_run_chunks <= chunks()) {
+      const int turned = first + hw::lane_index() / 2 % log_sum_run_chunks;
+      WF_UNROLL
+      for (int i = 0; i < run.size(); ++i) hw::load(run[i], shared_ + (turned ^ i));
+      return run;
+    }
+    WF_UNROLL
+    for (int i = 0; i < run.size(); ++i) {
+      run[i] = masked_chunk<Item>();
+      if (first + i < chunks()) hw::load(run[i], shared_ + first + i);
+    }
+    return run;
+  }
+
   WF_INLINE void keep(int index, const array<acc, chunk_items>& terms) const {
     const auto parts = detail::bit_cast<hw::storage_of<values>>(terms);
     WF_UNROLL

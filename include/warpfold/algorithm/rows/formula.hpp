@@ -20,7 +20,8 @@
 // If it `keeps_terms`, its last pass has one summand, and `result_of_term(that)` gives `result`.
 //
 // Up to two inputs per column, the weights, come right after the main output. Up to two outputs per
-// column come last. An array per line holds accumulators, or indices of 64 bits.
+// column come last, and such a formula has no arrays per line. An array per line holds
+// accumulators, or indices of 64 bits.
 #pragma once
 
 #include <warpfold/hw/arithmetic.hpp>
@@ -73,6 +74,8 @@ struct row_formula {
   static constexpr bool may_widen = false;
   static constexpr int rescue_passes = 0;
   static constexpr bool keeps_terms = false;
+  /// Whether it is the softmax or its logarithm, whose totals an item of -inf does not change.
+  static constexpr bool is_softmax = false;
 
   template <class Row>
   static WF_INLINE void start(const Row& /*row*/) {}
@@ -86,17 +89,19 @@ struct row_needs {
   int weights, column_results, first_column_result;
   bool writes_items;
   int passes;  ///< with the rescue's
-  bool keeps_terms;
+  bool keeps_terms, is_softmax;
   bool is_backward = false;  ///< whether it always reads a second array per item
 
-  WF_HOST_DEVICE constexpr row_needs(const declaration& declared, int all_passes, bool keeps)
+  WF_HOST_DEVICE constexpr row_needs(const declaration& declared, int all_passes, bool keeps,
+                                     bool softmax)
       : inputs(declared.inputs(per::item)),
         weights(rank_in(declared.inputs(per::column))),
         column_results(rank_in(declared.outputs(per::column))),
         first_column_result(declared.count() - column_results),
         writes_items(is_in(declared.outputs(per::item), main_output)),
         passes(all_passes),
-        keeps_terms(keeps) {
+        keeps_terms(keeps),
+        is_softmax(softmax) {
     for (int k = main_output; k < max_operands; ++k) {
       is_backward = is_backward || (is_in(inputs, k) && !declared.arrays[k].is_optional);
     }
@@ -109,12 +114,15 @@ struct row_needs {
   WF_HOST_DEVICE constexpr bool has_direct_kernel(bool widens) const {
     return writes_items && !is_backward && !widens;
   }
+  WF_HOST_DEVICE constexpr bool has_softmax_kernel(size_t result_bytes) const {
+    return is_softmax && keeps_terms && result_bytes == 2;
+  }
 };
 
 /// Device code may read a number from this only where a constant is required.
 template <class Formula>
 inline constexpr row_needs needs_of{Formula::declared, Formula::passes + Formula::rescue_passes,
-                                    Formula::keeps_terms};
+                                    Formula::keeps_terms, Formula::is_softmax};
 
 /// The Math of N independent sums.
 template <class Acc, int N>

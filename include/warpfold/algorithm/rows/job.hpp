@@ -3,12 +3,13 @@
 
 #include <warpfold/algorithm/rows/formula.hpp>
 #include <warpfold/hw/threads.hpp>
+#include <warpfold/tile/divisor.hpp>
 
 namespace warpfold::detail {
 
-/// Each of row_kernel's kinds takes more rows than the one before, and is longer and slower.
-/// Aligned rows are whole chunks. Dense ones have any alignment. Both are read once.
-enum class row_kernel_kind { aligned, dense, general, direct, short_rows };
+/// The first three are row_kernel's. Each takes more rows than the one before, and is longer and
+/// slower. Aligned rows are whole chunks. Dense ones have any alignment. Both are read once.
+enum class row_kernel_kind { aligned, dense, general, direct, short_rows, tiny, softmax, bands };
 
 struct row_array : line_array {
   uintptr_t begin, end;  ///< of the bytes that it spans
@@ -20,6 +21,7 @@ struct row_array : line_array {
 
 struct row_operands : line_operands<row_array> {
   int64_t rows;
+  divisor divisors[max_line_dimensions];  ///< of the extents, if there are fewer than 2^31 rows
 
   /// Where that row starts in each array.
   template <int... K>
@@ -28,12 +30,34 @@ struct row_operands : line_operands<row_array> {
     array<uintptr_t, sizeof...(K)> starts{{arrays[K].origin...}};
     WF_NO_UNROLL
     for (int next = 1; next < dimensions; ++next) {
-      const auto outer = int64_t(uint64_t(row) / uint64_t(extents[next - 1]));
+      const auto outer = rows >> 31 == 0 ? int64_t{divisors[next - 1].quotient(uint32_t(row))}
+                                         : int64_t(uint64_t(row) / uint64_t(extents[next - 1]));
       const int64_t index = row - outer * extents[next - 1];
       ((starts[K] += uintptr_t(index * arrays[K].across[next - 1])), ...);
       row = outer;
     }
     return {{starts[K] + uintptr_t(row * arrays[K].across[dimensions - 1])...}};
+  }
+
+  /// The same for several of fewer than 2^31 rows.
+  template <int N, int... K>
+  WF_INLINE auto starts_of(array<uint32_t, N> indices, operand_list<K...> /*all*/) const {
+    array<array<uintptr_t, sizeof...(K)>, N> starts;
+    WF_UNROLL
+    for (auto& of_row : starts) of_row = {{arrays[K].origin...}};
+    WF_NO_UNROLL
+    for (int at = 0; at < dimensions - 1; ++at) {
+      WF_UNROLL
+      for (int i = 0; i < N; ++i) {
+        const uint64_t index = divisors[at].split(indices[i]);
+        ((starts[i][K] += index * uint64_t(arrays[K].across[at])), ...);
+      }
+    }
+    WF_UNROLL
+    for (int i = 0; i < N; ++i) {
+      ((starts[i][K] += indices[i] * uint64_t(arrays[K].across[dimensions - 1])), ...);
+    }
+    return starts;
   }
 };
 
@@ -41,6 +65,8 @@ struct row_operands : line_operands<row_array> {
 constexpr int batch_chunks = 4;
 constexpr int max_section_batches = 4;
 constexpr int max_band_rows = 4;  ///< where a formula has outputs per column
+constexpr int max_band_threads = 512;
+constexpr int softmax_lane_chunks = 16, max_softmax_warps = 20;
 
 /// A row is divided into sections, each for the lanes of a warp or a sub-warp. A team is the lanes
 /// that have one row in one block, and a cluster has a team for each slice of the row. If a cluster
@@ -48,7 +74,8 @@ constexpr int max_band_rows = 4;  ///< where a formula has outputs per column
 /// each block takes a piece of one, and each pass is a launch that leaves the pieces' totals in
 /// global memory.
 ///
-/// A band is some teams on neighbouring rows. It takes `tiles` such sets of rows in turn.
+/// A band is some teams on neighbouring rows. It takes `tiles` such sets of rows in turn. In
+/// band_kernel it is one team, with several rows in each tile.
 struct row_layout {
   int lane_bits;      ///< log2 of the lanes of a section, from 2 to 5
   int section_items;  ///< a power of two
@@ -67,13 +94,14 @@ struct row_layout {
   bool buffers_weights;  ///< if not, only a section that ends inside a chunk buffers them
 
   // The block's shared memory, in chunks.
-  int section_pitch, team_pitch, input_pitch;
-  int kept_at;  ///< the second half of kept terms that are twice as wide as the items
+  int section_pitch, input_pitch;
+  int team_pitch;  ///< in band_kernel, of a warp
+  int kept_at;     ///< the second half of kept terms that are twice as wide as the items
   int weights_at, weight_pitch;
   int mailboxes_at;
   int totals_at, totals_pitch;
   int statistics_at;
-  int levels_at, level_pitch;
+  int levels_at, level_pitch;  ///< in band_kernel, within a warp's part
 };
 
 struct row_job {
@@ -103,6 +131,20 @@ struct short_row_job {
 
   WF_INLINE int width() const { return int(operands.length); }
   WF_INLINE int quads() const { return covering(width(), quad_items); }
+};
+
+/// A thread has several rows in registers.
+struct tiny_row_job {
+  static constexpr int warps = 8, max_width = 16;
+  static constexpr unsigned all_widths = 2 + 4 + 8 + 16;
+  static WF_HOST_DEVICE constexpr int rows_a_thread(int width) {
+    return lesser(max_width / width, 4);
+  }
+
+  row_operands operands;
+  /// The set of arrays whose rows fill the kernel's width, and are aligned to their size.
+  unsigned packed;
+  bool stages_results;  ///< only if the output has no gaps, and starts a chunk
 };
 
 /// It is small, since each cache line of a kernel's parameters is one more wait for memory.

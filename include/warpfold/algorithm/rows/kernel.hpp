@@ -21,7 +21,8 @@ struct row_kernel {
 
   WF_INLINE void operator()() const {
     const row_layout& layout = job.layout;
-    row_team team(layout, is_general);
+    // Each launch starts with what the one before it left in L2.
+    row_team team(layout, is_general, is_general && job.turn % 2 != 0);
     buffers_type buffers(job, team);
     int64_t first_row = team.band() * layout.tiles << layout.band_bits;
 
@@ -189,6 +190,19 @@ struct row_kernel {
   template <class Pass>
   static WF_INLINE auto total_of_section(Pass pass, const Formula& statistics, const row_team& team,
                                          const buffers_type& buffers) {
+    if constexpr (Formula::is_softmax && Formula::passes == 1 && sizeof(acc) == sizeof(float)) {
+      buffers.mask_last_chunk();
+      return row_team::total_of_runs(log_sum_math<float>{}, buffers.chunks(), [&](int first) {
+        return log_sum_of_run<Item>(buffers.run_from(first));
+      });
+    } else {
+      return total_by_chunks(pass, statistics, team, buffers);
+    }
+  }
+
+  template <class Pass>
+  static WF_INLINE auto total_by_chunks(Pass pass, const Formula& statistics, const row_team& team,
+                                        const buffers_type& buffers) {
     using pass_math = pass_math_of<Formula, Pass>;
     const int whole = int(unsigned(buffers.items()) / chunk_items);
     const int rest = buffers.items() - whole * chunk_items;

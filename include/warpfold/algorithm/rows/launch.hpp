@@ -3,6 +3,7 @@
 // Only `kernels` knows their types. It has
 //   fits_cluster(on, plan, fits) and launch(on, plan)    for the kernel that plan.kernel names
 //   launch_partials(on, shape, job)
+//   tiny_widths                                          the sum of those of its tiny kernels
 #pragma once
 
 #include <warpfold/algorithm/rows/plan.hpp>
@@ -31,8 +32,10 @@ template <class Backend, class Kernels>
 status launch_rows(Backend& on, const row_problem& problem, const Kernels& kernels) {
   if (problem.operands.length == 0) return {};
   for (device_traits device = driver<Backend>::traits(on);;) {
+    row_tuning wish = tuning_for(problem, device);
+    wish.tiny_widths &= Kernels::tiny_widths;
     row_plan plan;
-    WF_DETAIL_TRY(plan_rows(problem, device, tuning_for(problem, device), plan));
+    WF_DETAIL_TRY(plan_rows(problem, device, wish, plan));
     const auto blocks = int(volume(plan.shape.cluster));
     bool fits = true;
     if (blocks > 1 && problem.operands.rows != 0) {

@@ -7,6 +7,21 @@ namespace warpfold::detail {
 
 constexpr int64_t groups_of(int64_t count, int64_t each) { return (count + each - 1) / each; }
 
+/// Places the totals that sections and slices exchange, of so many `rows` a team, from chunk `at`
+/// on. Returns the bytes of shared memory up to their end.
+inline size_t lay_out_totals(const row_problem& problem, int rows, int at, row_layout& layout) {
+  layout.mailboxes_at = at;
+  layout.totals_at = layout.mailboxes_at + 1;
+  const int in_row = layout.sections * layout.slices;
+  const int slots = in_row == 1             ? 0
+                    : layout.mails_sections ? in_row
+                                            : layout.sections + layout.slices;
+  layout.totals_pitch =
+      covering(layout.teams * slots * rows * max_row_sums * int(problem.accumulator_bytes()),
+               hw::chunk_bytes);
+  return size_t(layout.totals_at + 2 * layout.totals_pitch) * hw::chunk_bytes;
+}
+
 /// Fills in where things lie in shared memory, and returns the bytes of it all.
 inline size_t lay_out_shared(const row_problem& problem, row_layout& layout) {
   const auto item_bytes = int(problem.item_bytes);
@@ -31,14 +46,8 @@ inline size_t lay_out_shared(const row_problem& problem, row_layout& layout) {
   layout.statistics_at =
       layout.levels_at + log2_of(layout.tiles) * level_parts * layout.level_pitch;
   const bool posts_rows = problem.needs.column_results != 0 || layout.moves_across;
-  layout.mailboxes_at = layout.statistics_at + (posts_rows ? layout.teams * posted_row_chunks : 0);
-  layout.totals_at = layout.mailboxes_at + 1;
-  const int in_row = layout.sections * layout.slices;
-  const int slots = in_row == 1             ? 0
-                    : layout.mails_sections ? in_row
-                                            : layout.sections + layout.slices;
-  layout.totals_pitch = covering(layout.teams * slots * max_row_sums * acc_bytes, hw::chunk_bytes);
-  return size_t(layout.totals_at + 2 * layout.totals_pitch) * hw::chunk_bytes;
+  const int posted = posts_rows ? layout.teams * posted_row_chunks : 0;
+  return lay_out_totals(problem, 1, layout.statistics_at + posted, layout);
 }
 
 /// A last slice that is nearly empty would take the room of a full one, and clusters fill a GPU
@@ -144,6 +153,57 @@ inline void spread_rows(const row_problem& problem, int64_t busy_blocks, row_lay
   layout.slices = layout.rounds = 1;
   while (groups_of(slices, layout.rounds) > most) layout.rounds *= 2;
   layout.pieces = int(groups_of(slices, layout.rounds));
+}
+
+/// For softmax_kernel. Returns false if no cluster holds a row.
+inline bool lay_out_softmax(const row_problem& problem, const device_traits& device,
+                            const row_tuning& wish, row_layout& layout, size_t& shared_bytes) {
+  constexpr int section_chunks = softmax_lane_chunks * hw::warp_size;
+  const int64_t in_row = groups_of(problem.chunks(), section_chunks);
+  int warps = wish.softmax_warps;
+  while (warps * wish.most_slices < in_row && 2 * warps <= max_softmax_warps) warps *= 2;
+  if (warps * wish.most_slices < in_row) return false;
+
+  layout = {};
+  layout.lane_bits = log2_of(hw::warp_size);
+  layout.section_items = section_chunks * hw::chunk_bytes / int(problem.item_bytes);
+  layout.sections = lesser(int(in_row), warps);
+  layout.slices = covering(int(in_row), layout.sections);
+  layout.teams = layout.rounds = layout.pieces = layout.tiles = 1;
+  layout.section_pitch = section_chunks;
+  shared_bytes = lay_out_totals(problem, 1, layout.sections * layout.section_pitch, layout);
+  return shared_bytes <= device.max_shared_bytes;
+}
+
+/// For band_kernel. Returns false if no cluster holds a row. Each warp has two tiles of each input,
+/// and then the totals of its columns that wait to be merged.
+inline bool lay_out_bands(const row_problem& problem, const device_traits& device,
+                          const row_tuning& wish, row_layout& layout, size_t& shared_bytes) {
+  const int lanes =
+      power_of_two_from(int(clamped<int64_t>(problem.chunks(), max_band_rows, hw::warp_size)));
+  const int64_t in_row = groups_of(problem.chunks(), lanes);
+  int warps = wish.band_warps;
+  while (warps * wish.most_slices < in_row && warps * hw::warp_size < max_band_threads) warps *= 2;
+  if (warps * wish.most_slices < in_row) return false;
+
+  layout = {};
+  layout.lane_bits = log2_of(lanes);
+  layout.section_items = lanes * hw::chunk_bytes / int(problem.item_bytes);
+  layout.sections = lesser(int(in_row), warps);
+  layout.slices = covering(int(in_row), layout.sections);
+  layout.teams = in_row == 1 ? 2 * hw::warp_size / lanes : 1;
+  layout.rounds = layout.pieces = 1;
+  layout.tiles = wish.tiles;
+
+  const int level_parts =
+      problem.column_sums * int(problem.accumulator_bytes() / problem.item_bytes);
+  layout.levels_at = 2 * problem.inputs * max_band_rows * hw::warp_size;
+  layout.team_pitch =
+      layout.levels_at + greater(log2_of(layout.tiles) - 1, 0) * level_parts * hw::warp_size;
+  layout.statistics_at = layout.teams * layout.sections * lanes / hw::warp_size * layout.team_pitch;
+  const int posted = layout.teams * max_band_rows * posted_row_chunks;
+  shared_bytes = lay_out_totals(problem, max_band_rows, layout.statistics_at + posted, layout);
+  return shared_bytes <= device.max_shared_bytes;
 }
 
 }  // namespace warpfold::detail

@@ -7,6 +7,13 @@ namespace warpfold::detail {
 
 constexpr int64_t max_row_blocks = 0x7fffffff;
 
+inline launch_shape shape_of(const row_layout& layout, int64_t blocks, size_t shared_bytes) {
+  return {unsigned(blocks),
+          {1U << layout.lane_bits, unsigned(layout.sections), unsigned(layout.teams)},
+          shared_bytes,
+          unsigned(layout.slices)};
+}
+
 struct row_plan {
   static constexpr int max_levels = 5;
 
@@ -16,7 +23,9 @@ struct row_plan {
   // In place of `job`, for those kernels.
   direct_row_job direct_job{};
   short_row_job short_job{};
-  int launches = 1;  ///< one for each turn, if the rows are in pieces
+  tiny_row_job tiny_job{};
+  int tiny_width = 0;  ///< of that kernel, if it is the one
+  int launches = 1;    ///< one for each turn, if the rows are in pieces
 
   /// The launches of partials_kernel that follow.
   int levels = 0;
@@ -77,14 +86,15 @@ inline void plan_direct(const row_problem& problem, row_plan& plan) {
                 {hw::warp_size, unsigned(covering(int(job.chunks), hw::warp_size))}};
 }
 
-/// Where two arrays lie across along different axes, a few rows along the first dimension are
-/// followed by those along the second. A block then uses whole sectors of both.
-inline void interleave_dimensions(row_operands& operands) {
+/// Where two arrays have their nearest rows along different axes, a few rows along the first
+/// dimension are followed by those along the second. A block then uses whole sectors of both. Rows
+/// are near if they are nearer than their items, or than `near_bytes`.
+inline void interleave_dimensions(row_operands& operands, int64_t near_bytes) {
   bool is_wanted = false;
   for (const row_array& array : operands.arrays) {
     const int64_t second = magnitude(array.across[1]);
-    is_wanted = is_wanted || (second != 0 &&
-                              second < lesser(magnitude(array.along), magnitude(array.across[0])));
+    const int64_t near = greater(magnitude(array.along), near_bytes);
+    is_wanted = is_wanted || (second != 0 && second < lesser(near, magnitude(array.across[0])));
   }
   if (!is_wanted || operands.dimensions < 2 || operands.dimensions == max_line_dimensions) return;
   int few = 16;
@@ -100,12 +110,74 @@ inline void interleave_dimensions(row_operands& operands) {
   ++operands.dimensions;
 }
 
+inline void find_divisors(row_operands& operands) {
+  if (operands.rows == 0 || operands.rows >> 31 != 0) return;
+  for (int i = 0; i + 1 < operands.dimensions; ++i) {
+    operands.divisors[i] = divisor_of(operands.extents[i]);
+  }
+}
+
+/// The least of the `widths` of the tiny kernel that takes the problem, or 0.
+inline int tiny_width_for(const row_problem& problem, unsigned widths) {
+  if (problem.needs.column_results != 0 || problem.has_addend || problem.operands.rows >> 31 != 0) {
+    return 0;
+  }
+  for (int width = 2; width <= tiny_row_job::max_width; width *= 2) {
+    if (width >= problem.operands.length && (widths & unsigned(width)) != 0) return width;
+  }
+  return 0;
+}
+
+inline void plan_tiny_rows(const row_problem& problem, row_plan& plan) {
+  const int width = plan.tiny_width;
+  tiny_row_job& job = plan.tiny_job;
+  const row_operands& operands = job.operands = plan.job.operands;
+  for (int k = 0; k < max_operands; ++k) {
+    const row_array& array = operands.arrays[k];
+    const auto bytes = int64_t(k == main_output ? problem.result_bytes : problem.item_bytes);
+    uint64_t offsets = array.origin;
+    bool has_no_gaps = array.along == bytes;
+    int64_t stride = operands.length * bytes;
+    for (int i = 0; i < operands.dimensions; stride *= operands.extents[i++]) {
+      offsets |= uint64_t(array.across[i]);
+      has_no_gaps = has_no_gaps && array.across[i] == stride;
+    }
+    const bool is_packed = array.along == bytes && operands.length == width &&
+                           offsets % lesser<int64_t>(width * bytes, hw::chunk_bytes) == 0;
+    job.packed |= unsigned{is_packed} << k;
+    if (k == main_output) {
+      job.stages_results = (!is_packed || width * bytes > hw::chunk_bytes) && has_no_gaps &&
+                           array.origin % hw::chunk_bytes == 0;
+    }
+  }
+  plan.kernel = row_kernel_kind::tiny;
+  const int block_rows = tiny_row_job::warps * hw::warp_size * tiny_row_job::rows_a_thread(width);
+  plan.shape = {unsigned(groups_of(operands.rows, block_rows)),
+                {hw::warp_size, tiny_row_job::warps}};
+}
+
+/// Returns false if that kernel cannot take the problem.
+inline bool plan_softmax(const row_problem& problem, const device_traits& device,
+                         const row_tuning& wish, row_plan& plan) {
+  const row_operands& operands = problem.operands;
+  row_layout& layout = plan.job.layout;
+  size_t shared_bytes = 0;
+  if (!problem.needs.has_softmax_kernel(problem.result_bytes) || !problem.is_aligned ||
+      operands.dimensions != 1 || !lay_out_softmax(problem, device, wish, layout, shared_bytes) ||
+      operands.rows * layout.slices > max_row_blocks) {
+    return false;
+  }
+  layout.prefetch_rows = groups_of(wish.prefetch_bytes, problem.chunks() * hw::chunk_bytes);
+  plan.kernel = row_kernel_kind::softmax;
+  plan.shape = shape_of(layout, operands.rows * layout.slices, shared_bytes);
+  return true;
+}
+
 /// Returns false if that kernel cannot take the problem.
 inline bool plan_short_rows(const row_problem& problem, row_plan& plan) {
   short_row_job& job = plan.short_job;
   constexpr int quad_items = short_row_job::quad_items;
-  if (problem.needs.column_results != 0 || problem.has_addend ||
-      problem.operands.length > short_row_job::max_quads * quad_items) {
+  if (problem.has_addend || problem.operands.length > short_row_job::max_quads * quad_items) {
     return false;
   }
   for (const row_array& array : problem.operands.arrays) {
@@ -130,14 +202,28 @@ inline bool plan_short_rows(const row_problem& problem, row_plan& plan) {
   return true;
 }
 
-/// The rows have at least one item, though there may be no rows.
-inline status plan_rows(const row_problem& problem, const device_traits& device,
-                        const row_tuning& wish, row_plan& plan) {
-  const row_operands& operands = problem.operands;
-  plan.job.operands = operands;
-  if (problem.needs.column_results == 0) interleave_dimensions(plan.job.operands);
-  if (operands.length <= wish.short_width && plan_short_rows(problem, plan)) return {};
+/// Returns false if that kernel cannot take the problem.
+inline bool plan_bands(const row_problem& problem, const device_traits& device,
+                       const row_tuning& wish, row_plan& plan) {
+  row_layout& layout = plan.job.layout;
+  size_t shared_bytes = 0;
+  if (!problem.is_aligned || problem.operands.dimensions != 1 ||
+      !lay_out_bands(problem, device, wish, layout, shared_bytes)) {
+    return false;
+  }
+  const int64_t bands = groups_of(problem.operands.rows, layout.tiles * max_band_rows);
+  const int64_t blocks = groups_of(bands, layout.teams) * layout.slices;
+  if (blocks > max_row_blocks) return false;
+  plan.kernel = row_kernel_kind::bands;
+  plan.shape = shape_of(layout, blocks, shared_bytes);
+  if (problem.column_sums != 0) plan_partials(problem, bands, plan);
+  return true;
+}
 
+/// For row_kernel, which takes any problem, or the direct kernel.
+inline status plan_teams(const row_problem& problem, const device_traits& device,
+                         const row_tuning& wish, row_plan& plan) {
+  const row_operands& operands = problem.operands;
   row_layout& layout = plan.job.layout;
   layout = fitting_layout(problem, device, wish);
   spread_rows(problem, int64_t{wish.busy_blocks} * device.multiprocessors, layout);
@@ -159,10 +245,7 @@ inline status plan_rows(const row_problem& problem, const device_traits& device,
   if (problem.is_dense && is_read_once) {
     plan.kernel = problem.is_aligned ? row_kernel_kind::aligned : row_kernel_kind::dense;
   }
-  plan.shape = {unsigned(blocks()),
-                {1U << layout.lane_bits, unsigned(layout.sections), unsigned(layout.teams)},
-                lay_out_shared(problem, layout),
-                unsigned(layout.slices)};
+  plan.shape = shape_of(layout, blocks(), lay_out_shared(problem, layout));
 
   if (wish.goes_direct && problem.needs.has_direct_kernel(problem.widens()) &&
       plan.kernel == row_kernel_kind::aligned && operands.dimensions == 1 &&
@@ -179,6 +262,29 @@ inline status plan_rows(const row_problem& problem, const device_traits& device,
                                    max_row_sums * problem.accumulator_bytes());
   }
   return {};
+}
+
+/// The rows have at least one item, though there may be no rows.
+inline status plan_rows(const row_problem& problem, const device_traits& device,
+                        const row_tuning& wish, row_plan& plan) {
+  const row_operands& operands = problem.operands;
+  plan.job.operands = operands;
+  plan.tiny_width = tiny_width_for(problem, wish.tiny_widths);
+  if (problem.needs.column_results == 0) {
+    interleave_dimensions(plan.job.operands, plan.tiny_width != 0 ? hw::cache_line_bytes : 0);
+  }
+  find_divisors(plan.job.operands);
+  if (plan.tiny_width != 0) {
+    plan_tiny_rows(problem, plan);
+    return {};
+  }
+  if (problem.needs.column_results == 0) {
+    if (operands.length <= wish.short_width && plan_short_rows(problem, plan)) return {};
+    if (wish.softmax_warps != 0 && plan_softmax(problem, device, wish, plan)) return {};
+  } else if (wish.band_warps != 0 && plan_bands(problem, device, wish, plan)) {
+    return {};
+  }
+  return plan_teams(problem, device, wish, plan);
 }
 
 }  // namespace warpfold::detail

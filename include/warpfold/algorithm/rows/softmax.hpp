@@ -13,7 +13,7 @@ struct softmax_formula : row_formula {
   static constexpr declaration declared{
       "softmax", {reads(per::item, "x", "the input"), writes(per::item, "out", "the output")}};
   static constexpr int passes = 2;
-  static constexpr bool may_widen = true, keeps_terms = true;
+  static constexpr bool may_widen = true, keeps_terms = true, is_softmax = true;
   Acc peak, reciprocal_of_sum;
 
   WF_INLINE Acc terms(first_pass /*pass*/, const row_item<Acc>& item) const { return item[x]; }
@@ -40,7 +40,7 @@ struct log_softmax_formula : row_formula {
   static constexpr declaration declared{
       "log_softmax", {reads(per::item, "x", "the input"), writes(per::item, "out", "the output")}};
   static constexpr int passes = 1;
-  static constexpr bool may_widen = true;
+  static constexpr bool may_widen = true, is_softmax = true;
   Acc peak, excess;
 
   WF_INLINE log_sum<Acc> terms(first_pass /*pass*/, const row_item<Acc>& item) const {

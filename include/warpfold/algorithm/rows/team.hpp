@@ -12,8 +12,12 @@ namespace warpfold::detail {
 /// The block is (lanes, sections, teams), and the grid's x counts slices or pieces fastest.
 class row_team {
  public:
-  WF_INLINE row_team(const row_layout& layout, bool may_be_spread)
-      : layout_(layout), pieces_(may_be_spread ? layout.pieces : 1) {}
+  /// A grid of clusters does not go backward.
+  WF_INLINE row_team(const row_layout& layout, bool may_be_spread, bool goes_backward = false)
+      : layout_(layout),
+        pieces_(may_be_spread ? layout.pieces : 1),
+        block_(goes_backward ? hw::grid_extent().x - 1 - hw::block_index().x
+                             : hw::block_index().x) {}
 
   static WF_INLINE int section() { return int(hw::thread_index().y); }
   static WF_INLINE int index() { return int(hw::thread_index().z); }
@@ -21,14 +25,14 @@ class row_team {
     return {int(hw::thread_index().x), int(hw::block_extent().x)};
   }
   static WF_INLINE bool leads_team() { return section() + own_lanes().rank == 0; }
-  WF_INLINE int piece() const { return int(hw::block_index().x % unsigned(pieces_)); }
+  WF_INLINE int piece() const { return int(block_ % unsigned(pieces_)); }
   WF_INLINE bool leads_row() const { return leads_team() && hw::block_in_cluster() + piece() == 0; }
   WF_INLINE int section_in_block() const { return index() * layout_.sections + section(); }
   WF_INLINE int rank_in_band() const { return index() & ((1 << layout_.band_bits) - 1); }
 
   /// Which band of the grid this team is in.
   WF_INLINE int64_t band() const {
-    unsigned cluster = hw::block_index().x;
+    unsigned cluster = block_;
     if (layout_.slices * pieces_ > 1) cluster /= unsigned(layout_.slices * pieces_);
     return (int64_t{cluster} * layout_.teams + index()) >> layout_.band_bits;
   }
@@ -83,6 +87,29 @@ class row_team {
     return reduce_members(quad, math, padded<Math>(total, quad.rank < batch), all_valid{});
   }
 
+  /// The same where a lane has `batch_chunks` consecutive chunks of each batch, which
+  /// `total_of(first)` totals. It is asked only where the section has one of them.
+  template <class Math, class Total>
+  static WF_INLINE auto total_of_runs(const Math& math, int chunks, const Total& total_of) {
+    const section_lanes own = own_lanes();
+    const int batch = batch_chunks * own.count;
+    array<typename Math::value, max_section_batches> totals;
+    WF_UNROLL
+    for (auto& each : totals.at) each = neutral<Math>();
+    WF_NO_UNROLL
+    for (int i = 0, first = batch_chunks * own.rank; first < chunks; ++i, first += batch) {
+      const auto total = total_of(first);
+      WF_UNROLL
+      for (int j = 0; j < totals.size(); ++j) totals[j] = detail::choose(i == j, total, totals[j]);
+    }
+    hw::sync_warp();
+    if (chunks <= batch) return total_of_lanes(math, totals[0]);
+    const lanes<max_section_batches> quad{own.rank % max_section_batches};
+    const auto of_batch = across_lanes<max_section_batches>(
+        math, scatter_lanes(quad, math, totals, all_valid{})[0], own.count);
+    return across_lanes<1>(math, of_batch, max_section_batches);
+  }
+
   template <class Math, class Value>
   static WF_INLINE Value total_of_lanes(const Math& math, const Value& x) {
     return across_lanes<1>(math, x, own_lanes().count);
@@ -114,6 +141,33 @@ class row_team {
     return total_of_slots(math, of_slice, layout_.slices);
   }
 
+  /// The same for several Rows of a block's only team, where a lane has the totals of row
+  /// `rank % Rows`. Only the one warp that `leads` gets the trees. A barrier must follow.
+  template <int Rows, class Math, class Value>
+  WF_INLINE Value totals_for_leader(const Math& math, Value total, bool leads) {
+    if (layout_.sections == 1) return total;
+    const int lane = own_lanes().rank;
+    const uint32_t turn = turn_++;
+    auto* const of_section = reinterpret_cast<Value*>(hw::dynamic_shared() + layout_.totals_at +
+                                                      turn % 2 * layout_.totals_pitch);
+    if (lane < Rows) of_section[section() * Rows + lane] = total;
+    hw::sync_block();
+    if (!leads) return total;
+    total = total_of_slots<Rows>(math, of_section, layout_.sections);
+    if (layout_.slices == 1) return total;
+
+    Value* const of_slice = of_section + layout_.sections * Rows;
+    hw::mailbox* const box = mailboxes() + turn % 2;
+    if (lane == 0) hw::announce_delivery(box, layout_.slices * Rows * int{sizeof total});
+    WF_NO_UNROLL
+    for (int block = lane / Rows; block < layout_.slices; block += hw::warp_size / Rows) {
+      send(total, block, of_slice + hw::block_in_cluster() * Rows + lane % Rows, box);
+    }
+    hw::await_words(box, turn / 2);
+    hw::sync_warp();
+    return total_of_slots<Rows>(math, of_slice, layout_.slices);
+  }
+
   /// This section's share of the tree over the totals of a row's pieces.
   template <class Math, class Value>
   WF_INLINE Value share_of_pieces(const Math& math, const Value* of_piece) const {
@@ -142,15 +196,18 @@ class row_team {
     hw::mailbox* const box = mailboxes() + turn % 2;
     if (leads_block()) hw::announce_delivery(box, layout_.teams * count * int{sizeof total});
     const int lane = own_lanes().rank;
-    if (sends && lane < layout_.slices) {
-      const auto words = detail::bit_cast<words_of<Value>>(total);
-      WF_UNROLL
-      for (int i = 0; i < words.size(); ++i) {
-        hw::send_word(lane, reinterpret_cast<uint32_t*>(slot) + i, box, words[i]);
-      }
-    }
+    if (sends && lane < layout_.slices) send(total, lane, slot, box);
     hw::await_words(box, turn / 2);
     hw::sync_warp();
+  }
+
+  template <class Value>
+  static WF_INLINE void send(const Value& total, int block, Value* slot, hw::mailbox* box) {
+    const auto words = detail::bit_cast<words_of<Value>>(total);
+    WF_UNROLL
+    for (int i = 0; i < words.size(); ++i) {
+      hw::send_word(block, reinterpret_cast<uint32_t*>(slot) + i, box, words[i]);
+    }
   }
 
   WF_INLINE bool leads_block() const { return section_in_block() + own_lanes().rank == 0; }
@@ -158,23 +215,20 @@ class row_team {
     return reinterpret_cast<hw::mailbox*>(hw::dynamic_shared() + layout_.mailboxes_at);
   }
 
-  /// The steps of a butterfly from `First` lanes up to at least `width`.
-  template <int First, class Math, class Value>
-  static WF_INLINE Value across_lanes(const Math& math, Value x, int width) {
-    WF_UNROLL
-    for (int half = First; half < hw::warp_size; half *= 2) {
-      if (half >= width) break;
-      x = math.combine(x, lanes<>{0}.from_across(x, half));
-    }
-    return x;
-  }
-
-  template <class Math, class Value>
+  /// Rows take turns in the slots. A lane reads one of its row's, or two if it has too few lanes.
+  template <int Rows = 1, class Math, class Value>
   static WF_INLINE Value total_of_slots(const Math& math, const Value* slots, int count) {
-    const int mine = own_lanes().rank & (power_from(count) - 1);
-    Value total = neutral<Math>();
-    if (mine < count) total = slots[mine];
-    return across_lanes<1>(math, total, count);
+    const auto slot = [&](int i) {
+      Value total = neutral<Math>();
+      if (i < count) total = slots[i * Rows + own_lanes().rank % Rows];
+      return total;
+    };
+    const int mine = own_lanes().rank / Rows;
+    if (Rows > 1 && count > hw::warp_size / Rows) {
+      return across_lanes<Rows>(math, math.combine(slot(2 * mine), slot(2 * mine + 1)),
+                                hw::warp_size);
+    }
+    return across_lanes<Rows>(math, slot(mine & (power_from(count) - 1)), Rows * count);
   }
 
   /// For a whole warp, and up to max_gathered_totals.
@@ -191,6 +245,7 @@ class row_team {
 
   const row_layout& layout_;
   int pieces_;
+  unsigned block_;
   uint32_t turn_ = 0;
 };
 

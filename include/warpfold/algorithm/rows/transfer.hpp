@@ -10,6 +10,7 @@
 
 #include <warpfold/algorithm/rows/job.hpp>
 #include <warpfold/group/lanes.hpp>
+#include <warpfold/tile/log_sum_run.hpp>
 #include <warpfold/tile/transfer.hpp>
 
 namespace warpfold::detail {
@@ -71,6 +72,18 @@ class row_section {
   WF_INLINE void finish_loading() const {
     if (is_aligned || of_.starts_chunks || !is_dense()) return;
     move_chunks<true>(shared_, covering(items_, chunk_items), loaded_shift());
+    hw::sync_warp();
+  }
+
+  /// For the whole warp, after finish_loading. Fills the rest of the last chunk with -inf.
+  template <class Item>
+  WF_INLINE void mask_last_chunk() const {
+    if (is_aligned || items_ % chunk_items == 0) return;
+    WF_NO_UNROLL
+    for (int i = items_ + lanes_.rank; i < covering(items_, chunk_items) * chunk_items;
+         i += lanes_.count) {
+      hw::store(shared_item(i), bits(masked_chunk<Item>().word[0]));
+    }
     hw::sync_warp();
   }
 
@@ -235,6 +248,40 @@ class row_section {
   hw::chunk* shared_;
   section_lanes lanes_;
 };
+
+/// The address is aligned to the pack's size, or to a chunk.
+template <class Pack>
+WF_INLINE Pack load_pack(uintptr_t address) {
+  hw::storage_of<Pack> words;
+  WF_UNROLL
+  for (int i = 0; i < words.size(); ++i) {
+    hw::load(words[i], hw::pointer_to<const void, true>(address + i * sizeof words[i]));
+  }
+  return detail::bit_cast<Pack>(words);
+}
+
+template <class Pack>
+WF_INLINE void store_pack(uintptr_t address, const Pack& items) {
+  const auto words = detail::bit_cast<hw::storage_of<Pack>>(items);
+  WF_UNROLL
+  for (int i = 0; i < words.size(); ++i) {
+    hw::store(hw::pointer_to<void, true>(address + i * sizeof words[i]), words[i]);
+  }
+}
+
+/// Count weights from that column on, one by one. Only the `valid` ones are read.
+template <class Acc, class Weight, int Count>
+WF_INLINE array<Acc, Count> load_weights_of(const row_array& of, int64_t first, int valid) {
+  array<Acc, Count> weights;
+  WF_UNROLL
+  for (int i = 0; i < Count; ++i) {
+    weights[i] = detail::convert<Acc>(of.absent);
+    if (i >= valid || !of.is_given()) continue;
+    weights[i] =
+        detail::convert<Acc>(load_item<Weight>(of.origin + uintptr_t((first + i) * of.along)));
+  }
+  return weights;
+}
 
 /// Count items, as accumulators.
 template <class T, int Count>

@@ -19,7 +19,11 @@ struct row_tuning {
   bool stages_weights = true;
   bool goes_direct = false;  ///< if it can
   int short_width = 0;       ///< up to which a row goes to one thread, if it can
-  int busy_blocks = 6;       ///< on each multiprocessor; with fewer, long rows are spread
+  unsigned tiny_widths = 0;  ///< the sum of those for which tiny_row_kernel may be used
+  int busy_blocks = 12;      ///< on each multiprocessor; with fewer, long rows are spread
+  /// Of a block of softmax_kernel, and at least 2 of band_kernel. With 0, row_kernel takes the
+  /// rows.
+  int softmax_warps = 0, band_warps = 0;
 };
 
 /// Slices so small that several blocks share a multiprocessor, as far as a cluster allows.
@@ -54,13 +58,44 @@ inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
   }
 }
 
+/// Two blocks of this many warps fit a multiprocessor. A row that needs more goes to a cluster of
+/// small blocks, which overlap each other's waits.
+constexpr int most_warps_with_no_cluster = 10;
+
+/// With wide items, row_kernel is quicker for rows of a few warps, and for LayerNorm on the
+/// widest.
+inline void tune_bands(const row_problem& problem, row_tuning& wish) {
+  constexpr int most_warps = max_band_threads / hw::warp_size;
+  const int64_t chunks = problem.chunks();
+  const int64_t warps = (chunks - 1) / hw::warp_size + 1;
+  const bool is_short = problem.item_bytes == 2;
+  const bool is_layer_norm = problem.needs.column_results == 2;
+  if (!problem.is_aligned || problem.operands.dimensions != 1 ||
+      warps > most_warps * wish.most_slices ||
+      (!is_short && ((chunks > 8 && warps <= 3) || (is_layer_norm && warps > 64)))) {
+    return;
+  }
+  const bool fills_block = is_short && warps == most_warps;
+  wish.band_warps = warps <= most_warps_with_no_cluster || fills_block ? most_warps : 4;
+  wish.tiles = fills_block ? 16 : 8;
+}
+
+/// For rows of only a few warps, softmax_kernel needs the last one nearly full.
+inline int softmax_warps_for(const row_problem& problem) {
+  constexpr int64_t warp_chunks = softmax_lane_chunks * hw::warp_size;
+  const int64_t chunks = problem.chunks();
+  const int64_t warps = (chunks - 1) / warp_chunks + 1;
+  if (warps < 4 && 16 * chunks < 15 * warps * warp_chunks) return 0;
+  return warps <= most_warps_with_no_cluster ? 16 : 4;
+}
+
 /// A softmax of 16-bit items is bound by instructions, so it spreads a lane's set-up over many
 /// chunks, unless its kept terms leave no room for that. Wide rows gain from that in any type.
 inline void tune_exponentials(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
   const bool is_short = problem.item_bytes == 2;
   wish.threads = 128;
-  if (chunks <= (is_short ? 16 : 64)) {
+  if (chunks <= (is_short ? 32 : 64)) {
     wish.batches = 1;
   } else if (problem.buffers() == 1 && (is_short ? !problem.widens() : chunks > 16384)) {
     wish.batches = 4;
@@ -87,7 +122,7 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   wish.tiles = problem.needs.weights == 0 && chunks > 64 ? 1 : 2;
   if (problem.needs.weights == 0) {
     if (chunks > (is_short ? 256 : 512) && !problem.needs.is_backward) wish.batches = 4;
-    if (chunks > 2048 && problem.buffers() > problem.inputs) wish.batches = 2;
+    if (problem.buffers() > problem.inputs) wish.batches = 2;
     if (chunks > 2048 && chunks <= 8192) wish.slice_chunks = 1024;
   } else if (chunks > 2048) {
     wish.slice_chunks = slice_for(chunks, 512 * problem.needs.weights, wish.most_slices);
@@ -117,7 +152,10 @@ inline int short_width_for(const row_problem& problem, const device_traits& devi
 /// The table may be another GPU's, so it cannot ask for larger clusters than this one has.
 inline void follow(const row_policy& tuned, row_tuning& wish) {
   wish.batches = given_or(tuned.batches, wish.batches);
-  if (tuned.batches != policy::automatic) wish.short_width = 0;  // only lanes take batches
+  if (tuned.batches != policy::automatic) {  // only row_kernel takes batches
+    wish.short_width = wish.softmax_warps = wish.band_warps = 0;
+    wish.tiny_widths = 0;
+  }
   wish.slice_chunks = given_or(tuned.slice_chunks, wish.slice_chunks);
   wish.threads = given_or(tuned.threads, wish.threads);
   wish.tiles = given_or(tuned.tiles, wish.tiles);
@@ -136,6 +174,7 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
       device.architecture < 90 ? 1 : lesser(has_large_clusters ? 16 : 8, device.max_cluster_blocks);
   if (problem.needs.column_results != 0) {
     tune_norm_backward(problem, wish);
+    tune_bands(problem, wish);
   } else if (problem.lies_across) {
     tune_across(problem, wish);
   } else if (problem.is_aligned) {
@@ -146,7 +185,8 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
 
   // A small problem is spread over all the multiprocessors.
   const int64_t chunks_each = problem.operands.rows * problem.chunks() / device.multiprocessors;
-  while (wish.tiles > 1 && chunks_each < 2048 * wish.tiles) wish.tiles /= 2;
+  const int tile_chunks = wish.band_warps != 0 ? 1024 : 2048;
+  while (wish.tiles > 1 && chunks_each < tile_chunks * wish.tiles) wish.tiles /= 2;
   if (chunks_each < 2048 && !problem.lies_across) {
     wish.batches = 1;
     wish.threads = 64;
@@ -155,6 +195,8 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
   }
 
   wish.short_width = short_width_for(problem, device);
+  wish.tiny_widths = tiny_row_job::all_widths;
+  if (chunks_each >= 2048) wish.softmax_warps = softmax_warps_for(problem);
 
   const int64_t width = problem.operands.length;
   const auto* const entry = entry_for(device, problem.calls, problem.operands.rows * width, width);

@@ -75,5 +75,5 @@ def first_steps(space: Space) -> Iterator[Point]:
 
 def policies_with_own_kernels(space: Space) -> list[Policy]:
     """All other fields are values that a kernel reads at run time."""
-    names = [name for name in ("schedule", "goes_direct") if name in space]
+    names = [name for name in ("schedule", "goes_direct", "batches") if name in space]
     return [{}, *(policy_at({name: value}) for name in names for value in space[name][1:])]
