@@ -109,3 +109,15 @@ def test_a_product_that_leaves_the_range_on_its_way_comes_back(exponent, axis):
     expected = oracle.scan(oracle.multiply, x, axis, None).take(range(203, 300), axis)
     for out in (None, scaled):
         assert_same_bits(wf.cumprod(scaled, axis, out=out).take(range(203, 300), axis), expected)
+
+
+@pytest.mark.parametrize(("dtype", "exponent"), [("f4", 70), ("f8", 520)])
+@pytest.mark.parametrize("length", [256, 4096])
+def test_a_subnormal_product_is_noticed_in_every_lane(dtype, exponent, length):
+    """The next step brings it back into range, so no later one gives the lost digits away."""
+    for place in range(0, 128, 4):
+        x = np.ones(length, dtype)
+        x[place : place + 2] = 1.1, 1.3
+        expected = x[place] * x[place + 1] * 2.0**-exponent
+        x[place : place + 3] *= np.exp2([-exponent, -exponent, exponent])
+        assert wf.prod(x) == expected

@@ -16,20 +16,20 @@ struct unscaled_product {
   using value = Real;
   static constexpr bool is_plain = true;
 
-  /// Of numbers or vectors. It compares bits, since g++ 12 compares wide vectors lane by lane.
+  /// Of numbers or vectors.
   template <class Reals>
   static void extend(Reals& left, const Reals& right) {
-    using word = unsigned_like<Real>;
-    // g++ drops the attribute from an alias of a dependent type.
-    // NOLINTNEXTLINE(modernize-use-using)
-    typedef word vector __attribute__((vector_size(sizeof(Reals))));
-    constexpr int sign = 8 * sizeof(Real) - 1;
-    constexpr word tiny = word{1} << std::numeric_limits<Real>::digits;  // twice the least normal
     left *= right;
-    stl::conditional_t<stl::is_same_v<Reals, Real>, word, vector> bits;
-    hw::copy_bytes(&bits, &left, sizeof bits);
-    bits |= -(((bits & ~(word{1} << sign)) - tiny) >> sign);  // all ones are a NaN
-    hw::copy_bytes(&left, &bits, sizeof bits);
+    if constexpr (stl::is_same_v<Reals, Real>) {
+      word bits;
+      mark_underflow(left, bits);
+    } else {
+      // g++ drops the attribute from an alias, and from a template's argument that is not deduced.
+      // NOLINTNEXTLINE(modernize-use-using)
+      typedef word words __attribute__((vector_size(sizeof(Reals))));
+      words bits;
+      mark_underflow(left, bits);
+    }
   }
 
   static Real lift(Real item) { return item; }
@@ -37,6 +37,20 @@ struct unscaled_product {
   template <class Out>
   static Out result(Real product) {
     return product;
+  }
+
+ private:
+  using word = unsigned_like<Real>;
+
+  /// It compares bits, since g++ 12 compares wide vectors of reals lane by lane.
+  template <class Reals, class Words>
+  static void mark_underflow(Reals& products, Words& bits) {
+    static_assert(sizeof bits == sizeof products);
+    constexpr int sign = 8 * sizeof(Real) - 1;
+    constexpr word tiny = word{1} << std::numeric_limits<Real>::digits;  // twice the least normal
+    hw::copy_bytes(&bits, &products, sizeof bits);
+    bits |= -(((bits & ~(word{1} << sign)) - tiny) >> sign);  // all ones are a NaN
+    hw::copy_bytes(&products, &bits, sizeof bits);
   }
 };
 
