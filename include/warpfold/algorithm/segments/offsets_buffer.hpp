@@ -151,10 +151,19 @@ class offset_buffer {
       skew = int((Reverse ? ~in_memory : in_memory) % hw::warp_size);
     }
     const int first = first_of_lane() - skew;
-    WF_UNROLL
-    for (int row = 0; row < run_items; ++row) {
-      if ((row == 0 && first < 0) || row * hw::warp_size >= tile_.items - first) continue;
-      write_item(to, index_of(first, row), load_shared<Result>(slot(first) + row * row_bytes));
+    const uint8_t* const from = slot(first);
+    const auto store_row = [&](int row) {
+      write_item(to, index_of(first, row), load_shared<Result>(from + row * row_bytes));
+    };
+    // Under a predicate each store would work out its addresses anew.
+    const int rows = covering(greater(tile_.items - first, 0), hw::warp_size);
+    if (first >= 0 && rows > 0) store_row(0);
+    if (rows >= run_items) {
+      WF_UNROLL
+      for (int row = 1; row < run_items; ++row) store_row(row);
+    } else {
+      WF_UNROLL_BY(4)
+      for (int row = 1; row < rows; ++row) store_row(row);
     }
     const int left_over = threads_ * run_items - skew + thread_;
     if (left_over < tile_.items) {

@@ -44,7 +44,9 @@ struct offset_scan_kernel {
     while (tile.segments != 0 || tile.goes_on || tile.has_another) {
       work_on(totals, tile, is_suspect);
       if (!tile.has_another) break;
-      tile = schedule.tiles[window * tiles_per_window + 1];
+      // To keep `window` until now would take two registers.
+      const size_t own = schedule.blocks.by_ticket ? totals.ticket : hw::block_index().x;
+      tile = schedule.tiles[own * tiles_per_window + 1];
       hw::sync_block();
     }
     if (hw::ballot(hw::all_lanes, is_suspect) != 0) report_first_fault();
@@ -201,7 +203,8 @@ struct offset_scan_kernel {
     const bool has_total =
         tile.goes_on || (needs_prefix_after && tile.items == threads() * run_length);
     if (tile.part == 0 && !has_total) return;
-    if (thread() == 0) totals.piece[0] = buffer.node(threads() - 1);
+    // To test thread() again would keep that answer alive, and spill.
+    if (warp_in_block() == 0 && hw::lane_index() == 0) totals.piece[0] = buffer.node(threads() - 1);
     hw::sync_warp();
     const board_walker at{
         tile.part, schedule.blocks.warps, warp_in_block(), thread() % hw::warp_size, !tile.goes_on,
