@@ -6,6 +6,8 @@ import pytest
 import torch
 from hypothesis import given, strategies
 from libraries import (
+    NUMPY,
+    TORCH_GPU,
     assert_same_bits,
     bfloat16,
     generators,
@@ -50,8 +52,13 @@ def in_runs(random: np.random.Generator, mask: np.ndarray, dtype) -> np.ndarray:
     return random_items(random, (mask.size + 1,), dtype)[mask.cumsum()].reshape(mask.shape)
 
 
-@on_both_backends
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+# On a GPU each size has kernels of its own, and the tests below have the other sizes.
+@pytest.mark.parametrize(
+    ("library", "dtype"),
+    [(NUMPY, dtype) for dtype in DTYPES]
+    + [pytest.param(TORCH_GPU, name, marks=pytest.mark.gpu) for name in ("int8", "complex128")],
+    ids=lambda it: str(getattr(it, "name", it)),
+)
 def test_every_dtype(library, dtype):
     random = np.random.default_rng(0)
     mask = random.random(70001) < np.linspace(-0.1, 1.1, 70001)
