@@ -13,7 +13,7 @@ bool plan_streaming(const formula_call& call, const line_set& lines, const devic
   constexpr int run_bytes = streaming_job<Value>::run_bytes;
   constexpr int max_warps = streaming_job<Value>::max_warps;
   constexpr int least_lanes = streaming_job<Value>::batch_steps;
-  constexpr int usual_steps = 8;
+  constexpr int least_steps = streaming_job<Value>::batch_steps, usual_steps = 8;
   const line_array& in = lines.arrays[main_input];
   const line_array& out = lines.arrays[main_output];
   const auto item_bytes = int64_t(call.input().item_bytes);
@@ -28,10 +28,16 @@ bool plan_streaming(const formula_call& call, const line_set& lines, const devic
   }
 
   const int runs = covering(int(row_bytes), run_bytes);
+  const int64_t busy_threads = int64_t{16} * hw::warp_size * device.multiprocessors;
   int lanes = least_lanes;
-  while (lanes < hw::warp_size && lanes * lanes < runs) lanes *= 2;
+  while (lanes < lesser(runs, +hw::warp_size) &&
+         (lanes * lanes < runs || rows * lanes < busy_threads)) {
+    lanes *= 2;
+  }
   // Of two or three warps, a last one that is nearly idle would waste too much room.
   int steps = runs <= 3 * usual_steps * hw::warp_size ? lanes : usual_steps;
+  const auto threads = [&] { return rows * lanes * covering(runs, lanes * steps); };
+  while (lanes == hw::warp_size && steps > least_steps && threads() < busy_threads) steps /= 2;
   while (lanes * steps * max_warps < runs) steps *= 2;
   const int warps = covering(runs, lanes * steps);
   const int block_rows = warps == 1 ? 128 / lanes : 1;
@@ -55,7 +61,7 @@ bool plan_streaming(const formula_call& call, const line_set& lines, const devic
   const bool ends_badly =
       warps > 1 && rows > wave && 4 * rows < 3 * ((rows + wave - 1) / wave * wave);
   if (item_bytes == 4 && ends_badly) return false;
-  return rows * warps * lanes >= 16 * hw::warp_size * device.multiprocessors;
+  return threads() >= busy_threads;
 }
 
 }  // namespace warpfold::detail
