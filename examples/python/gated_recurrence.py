@@ -5,6 +5,7 @@ blanks, and before its first letter a sequence must answer "none", whatever was 
 """
 
 import argparse
+import time
 
 import torch
 from torch import Tensor, nn
@@ -54,6 +55,28 @@ def packed_batch(sequences: int, device: str) -> tuple[Tensor, Tensor, Tensor]:
     return tokens.to(device), offsets.to(device), tokens[last_letter].to(device)
 
 
+def report_speed(device: str) -> None:
+    """Of the recurrence alone, at a real layer's size if there is a GPU."""
+    shape = (32768, 1536) if device == "cuda" else (2048, 256)
+    keep, inputs, incoming = torch.rand(3, *shape, device=device)
+    leaves = keep.requires_grad_(), inputs.requires_grad_()
+    offsets = torch.arange(0, shape[0] + 1, 1024, device=device)
+
+    def seconds_for(repeats: int) -> float:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            states = wf.linear_recurrence(*leaves, dim=0, offsets=offsets)
+            of_keep, _ = torch.autograd.grad(states, leaves, incoming)
+        of_keep[0, 0].item()  # waits for the GPU
+        return (time.perf_counter() - start) / repeats
+
+    seconds_for(2)  # compiles the kernels
+    seconds = seconds_for(10)
+    # The two passes read five arrays and write three.
+    speed = 8 * inputs.nbytes / seconds / 1e9
+    print(f"forward and backward on {shape}: {seconds * 1e3:.2f} ms, {speed:.0f} GB/s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
@@ -76,6 +99,7 @@ def main() -> None:
     print(f"accuracy on new sequences: {accuracy:.2%}")
     if accuracy < 0.99:
         raise SystemExit("the layer has not learned the task")
+    report_speed(device)
     print("ok")
 
 

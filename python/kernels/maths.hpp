@@ -4,7 +4,7 @@
 #include <kernels/items.hpp>
 #include <warpfold/algorithm/axis/extreme.hpp>
 #include <warpfold/algorithm/axis/fold.hpp>
-#include <warpfold/algorithm/axis/recurrence.hpp>
+#include <warpfold/algorithm/axis/recurrence/formula.hpp>
 #include <warpfold/op/log_add_exp.hpp>
 #include <warpfold/order/tree.hpp>
 

@@ -124,15 +124,19 @@ def surely_equal(adapter: Adapter, shape: Shape, other: Shape) -> bool:
     return len(shape) == len(other) and all(adapter.surely(a == b) for a, b in pairs)
 
 
-def broadcast(adapter: Adapter, array: Array, argument: str, shape: Shape) -> Array:
-    if surely_equal(adapter, array.shape, shape):
-        return array
+def check_broadcast(adapter: Adapter, array: Array, argument: str, shape: Shape) -> None:
     pairs = zip(reversed(array.shape), reversed(shape), strict=False)
     fits = all(adapter.surely(own == 1) or adapter.holds(own == wanted) for own, wanted in pairs)
     if array.ndim > len(shape) or not fits:
         raise ValueError(
             f"{argument} has shape {tuple(array.shape)}, which does not broadcast to {tuple(shape)}"
         )
+
+
+def broadcast(adapter: Adapter, array: Array, argument: str, shape: Shape) -> Array:
+    if surely_equal(adapter, array.shape, shape):
+        return array
+    check_broadcast(adapter, array, argument, shape)
     return adapter.broadcast(array, shape)
 
 

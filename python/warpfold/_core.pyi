@@ -226,6 +226,17 @@ def recurrence(
     segments: tuple[SegmentsBy, object, DType] | None,
     /,
 ) -> None: ...
+def recurrence_backward(
+    gate: DType,
+    item: DType,
+    state: DType,
+    arrays: tuple[object, ...],
+    axis: int,
+    reverse: bool,
+    queue: Queue,
+    segments: tuple[SegmentsBy, object, DType] | None,
+    /,
+) -> None: ...
 def apply(
     formula: str,
     queue: Queue,

@@ -166,7 +166,7 @@ TEST(Nvrtc, CompilesTheKernelsAlongAnAxis) {
 #include <warpfold/algorithm/axis/extreme.hpp>
 #include <warpfold/algorithm/axis/fold.hpp>
 #include <warpfold/algorithm/axis/kernel.hpp>
-#include <warpfold/algorithm/axis/recurrence.hpp>
+#include <warpfold/algorithm/axis/recurrence/kernel.hpp>
 #include <warpfold/op/log_add_exp.hpp>
 
 using namespace warpfold::detail;
@@ -176,7 +176,7 @@ using float_math = decltype(make_math<float>(Op{}));
 
 using log_sums = line_kernel<line_form<fold_formula<float_math<wf::log_add_exp>>, line_kind::exclusive, float, float, float, float>>;
 using places = line_kernel<line_form<extreme_formula<float_math<wf::maximum>, int>, line_kind::reduce, float, float, int, none>>;
-using recurrence = line_kernel<line_form<recurrence_formula<float>, line_kind::inclusive, float, float, float, float, float>>;
+using recurrence = recurrence_kernel<float, float, float, float>;
 )";
   expect_kernels(lines, {"log_sums", "places", "recurrence"}, "mul.rn.f32");
 }

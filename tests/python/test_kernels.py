@@ -14,6 +14,7 @@ from warpfold._ops import _logits
 from warpfold._ops._backward import BackwardArguments
 from warpfold._ops._exp import exp
 from warpfold._ops.cummax import CUMMAX
+from warpfold._ops.linear_recurrence import LINEAR_RECURRENCE_BACKWARD, RecurrenceBackwardArguments
 from warpfold._ops.prod import PROD
 from warpfold._ops.token_logprobs import TOKEN_LOGPROBS
 
@@ -46,6 +47,13 @@ def logprobs_of_a_shard() -> None:
         _logits.queue_step(adapter_of(given.logits), step, False, given, 3, 20, **written)
 
 
+def backward_of_the_recurrence() -> None:
+    x = ones(bfloat16)
+    LINEAR_RECURRENCE_BACKWARD.call(
+        adapter_of(x), RecurrenceBackwardArguments(x, ones("float32", 1), 0, x)
+    )
+
+
 # A call, and what the name of its last kernel has in it.
 SAMPLES = [
     (lambda: wf.cumsum(ones("float32")), "whole_array"),
@@ -61,6 +69,8 @@ SAMPLES = [
     (lambda: wf.logsumexp(ones(bfloat16, 4096, 1024), 1), "streaming_kernel"),
     (lambda: wf.cumargmin(ones("int8")), "index_formula"),
     (lambda: wf.linear_recurrence(0.5, ones(bfloat16)), "recurrence_formula"),
+    (lambda: wf.linear_recurrence(0.5, ones("float32", 64, 64), 0), "recurrence_kernel"),
+    (backward_of_the_recurrence, "summands_kernel"),
     (lambda: wf.cumsum(ones("uint8"), offsets=[0, 8]), "segments_by_offsets"),
     (lambda: wf.min(ones("float32"), offsets=[0, 8]), "segments_by_offsets"),
     (lambda: wf.cumsum(ones("float32"), offsets=[0, 8]), "segments_by_offsets"),

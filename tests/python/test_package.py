@@ -128,7 +128,7 @@ print(all(has_called.acquire() for _ in range(1000)))
     assert python("-c", script) == "True\n"
 
 
-@pytest.mark.parametrize("name", ["gated_recurrence", "expert_layer"])
+@pytest.mark.parametrize("name", ["gated_recurrence", "expert_layer", "advantages"])
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_an_example_passes_its_own_checks(name, device, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [name, "--device", device])

@@ -110,6 +110,7 @@ def test_gradients_of_the_recurrence(device, offsets, reverse):
 
     check_gradient(call, leaves(device, (5, 2), (5, 2), (4, 2) if offsets else (2,)))
     check_gradient(call, leaves(device, (2,), (5, 2)))
+    check_gradient(call, leaves(device, (5, 1), (5, 2), ()))
 
 
 ROW_CALLS = {
@@ -180,6 +181,7 @@ def operator_arguments(device: str) -> dict[str, tuple[object, ...]]:
         "mean": (other, 0, torch.float64),
         "var": (x, 1, torch.float32, 1.0),
         "linear_recurrence": (x, other, 0, state, False, offsets),
+        "linear_recurrence_backward": (plain, plain[:1], 0, plain),
         "rms_norm": (other, weight, 1e-6),
         "add_rms_norm": (x, other, weight, 1e-6),
         "layer_norm": (x, weight, weight, 1e-5),

@@ -1,13 +1,13 @@
-// Reads and checks the arguments of _core.fold and _core.recurrence.
+// Reads and checks the arguments of _core.fold, _core.recurrence and _core.recurrence_backward.
 #include <nanobind/stl/string_view.h>
 
-#include <warpfold/algorithm/axis/lines.hpp>
+#include <warpfold/algorithm/axis/recurrence/backward.hpp>
 #include <warpfold/runtime/fault_report.hpp>
 
 #include "arrays/segments.hpp"
 #include "arrays/span.hpp"
 #include "dispatch.hpp"
-#include "folds/call.hpp"
+#include "folds/recurrence.hpp"
 
 namespace warpfold::python {
 namespace {
@@ -99,6 +99,20 @@ void fold(line_kind kind, fold_operation operation, dtype item, dtype accumulato
   check_and_run(arrays, queue, call);
 }
 
+/// Broadcasts the gates, which are array `a`, and the initial states along their axes of one item.
+void stretch(formula_call& call, int initial) {
+  const strided& input = call.input();
+  for (const int k : {int{recurrence_arrays::a}, initial}) {
+    strided& array = call.arrays[k];
+    for (int axis = 0; array.rank == input.rank && axis < lesser(input.rank, max_rank); ++axis) {
+      if (array.extents[axis] != 1) continue;
+      array.extents[axis] =
+          k == initial && axis == call.axis ? call.segments() : input.extents[axis];
+      array.strides[axis] = 0;
+    }
+  }
+}
+
 void recurrence(dtype gate, dtype item, dtype state, nb::handle a, nb::handle b, nb::handle h,
                 nb::handle initial, nb::handle final, int axis, bool reverse, nb::handle queue,
                 nb::handle segments) {
@@ -119,7 +133,31 @@ void recurrence(dtype gate, dtype item, dtype state, nb::handle a, nb::handle b,
   lines.arrays[fold_operands::init] = arrays.read("initial", initial, call.accumulator);
   lines.arrays[fold_operands::total] = arrays.read("the final state", final, call.accumulator);
   read_segments(arrays, segments, call);
+  stretch(lines, recurrence_arrays::init);
   check_and_run(arrays, queue, call);
+}
+
+/// `exported` has the declared arrays in their order, or None.
+void recurrence_backward(dtype gate, dtype item, dtype state, const nb::tuple& exported, int axis,
+                         bool reverse, nb::handle queue, nb::handle segments) {
+  const dtype types[] = {item, item, state, state, gate, item, gate, state};
+  call_arrays arrays;
+  typed_call call(recurrence_backward_operands::declared);
+  for (int k = 0; k < max_operands; ++k) {
+    call.types[k] = types[k];
+    call.arrays[k] = arrays.read(call.declared->arrays[k].name, exported[k], types[k]);
+  }
+  fold_call packed;
+  read_segments(arrays, segments, packed);
+  call.offsets = packed.lines.offsets;
+  call.offsets_must_span = true;
+  call.axis = axis;
+  call.is_reverse = !reverse;
+  stretch(call, recurrence_arrays::initial);
+  require(check_recurrence_backward(call));
+  if (call.offsets.is_given() && arrays.device() == host_device) require(check_offset_values(call));
+  dispatch(arrays, queue, call,
+           [](auto& on, const typed_call& it) { return recur_backward(on, it); });
 }
 
 }  // namespace
@@ -150,6 +188,8 @@ void bind_folds(nb::module_& module) {
              nb::arg() = nb::none());
   module.def("recurrence", recurrence, value, value, value, value, value, value, maybe, maybe,
              value, value, maybe, maybe);
+  module.def("recurrence_backward", recurrence_backward, value, value, value, value, value, value,
+             maybe, maybe);
 }
 
 }  // namespace warpfold::python

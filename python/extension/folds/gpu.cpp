@@ -7,6 +7,7 @@
 #include "arrays/typed.hpp"
 #include "arrays/typed_call.hpp"
 #include "folds/call.hpp"
+#include "folds/recurrence.hpp"
 #include "gpu/lines.hpp"
 
 namespace warpfold::python {
@@ -115,6 +116,9 @@ class launcher {
         math_(operation_.facts(call.accumulator)) {}
 
   status run() const {
+    if (call_.operation == fold_operation::recurrence && is_scan()) {
+      return recur(on_, call_, tuned_class(tuned_kernel::axis));
+    }
     if (operation_.form != "fold_formula" || !call_.is_one_dense_line()) return along_lines();
     if (lines_.offsets.is_given()) return has_start_for_each() ? along_lines() : at_offsets();
     return call_.marks.array.is_given() ? at_marks() : whole_array();
@@ -150,7 +154,7 @@ class launcher {
     std::string result(spelling_of(call_.result));
     std::string form;
     if (call_.operation == fold_operation::recurrence) {
-      if (!is_scan()) result = instance("chained_steps", result);  // it reduces to one step
+      result = instance("chained_steps", result);  // a shard reduces to one step
       form = instance("line_form", instance(operation_.form, state), spelling_of(lines_.kind), item,
                       result, state, total, spelling_of(call_.gate));
     } else {

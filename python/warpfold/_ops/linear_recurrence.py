@@ -1,16 +1,17 @@
-"""The linear recurrence."""
+"""The linear recurrence, and its gradients."""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from warpfold import _core, _dtypes
-from warpfold._adapters import Adapter, Array, Differentiator, adapter_of, is_plain_data
+from warpfold._adapters import Adapter, Array, Differentiator, Shape, adapter_of, is_plain_data
 from warpfold._arguments import (
     MAX_RANK,
     around,
     axis_index,
     axis_or_dim,
     broadcast,
+    check_broadcast,
     companion,
     is_plain_complex,
     per_sequence,
@@ -22,12 +23,15 @@ from warpfold._arguments import (
 from warpfold._core import DType
 from warpfold._operation import Gradients, Operation, Outline, Record, Results, Tangents
 from warpfold._ops._folds import by_offsets, export_segments
+from warpfold._ops._reductions import ReductionArguments
+from warpfold._ops._rows import outline_if, outline_of
 from warpfold._ops._sequences import Sequences
+from warpfold._ops.sum import SUM
 from warpfold._short_cuts import with_short_cuts
 
 
 class RecurrenceArguments(NamedTuple):
-    """`a` and `b` have one shape. The initial and the final states keep the axis."""
+    """The states keep the axis. `a` and `initial` are broadcast along their axes of one item."""
 
     a: Array
     b: Array
@@ -40,6 +44,104 @@ class RecurrenceArguments(NamedTuple):
 
 def state_dtype(adapter: Adapter, a: Array, b: Array) -> DType:
     return _dtypes.inexact_holder(adapter.dtype_of(a, "a"), adapter.dtype_of(b, "b"))
+
+
+def _common_gates(adapter: Adapter, x: Array) -> list[Array]:
+    """A gate that is a number has the state's dtype. Integers never get this far."""
+    dtypes = {x.dtype, state_dtype(adapter, x, x)} if x.dtype in _dtypes.INEXACT else ()
+    return [adapter.empty_like(x, dtype) for dtype in sorted(dtypes)]
+
+
+def _states_before(
+    sequences: Sequences, states: Array, initial: Array | None, state: DType
+) -> Array:
+    """The state that each gate multiplies."""
+    adapter, start = sequences.adapter, 0
+    if initial is not None:
+        shape = per_sequence(sequences.shape, sequences.axis, sequences.offsets)
+        start = sequences.spread(adapter.broadcast(adapter.cast(initial, state), shape))
+    return sequences.previous(adapter.cast(states, state), start)
+
+
+def _summed_like(adapter: Differentiator, gradient: Array, x: Array) -> Array:
+    """The gradient of an `x` that was broadcast."""
+    for axis, extent in enumerate(x.shape):
+        if adapter.surely(extent == 1) and not adapter.surely(gradient.shape[axis] == 1):
+            gradient = SUM.call(adapter, ReductionArguments(gradient, axis))
+    return adapter.cast(gradient, adapter.dtype_of(x, "x"))
+
+
+class RecurrenceBackwardArguments(NamedTuple):
+    """`a` has the dtype of `gradient` or of a state. With no `states`, it gets no gradient."""
+
+    gradient: Array
+    a: Array
+    axis: int
+    states: Array | None = None
+    initial: Array | None = None
+    final_gradient: Array | None = None
+    reverse: bool = False
+    offsets: Array | None = None
+    wants_initial: bool = False
+
+
+class LinearRecurrenceBackward(Operation[RecurrenceBackwardArguments]):
+    arguments = RecurrenceBackwardArguments
+    result_names = ("of_b", "of_a", "of_initial")
+    shared = ("offsets",)
+
+    def outlines(
+        self, adapter: Adapter, given: RecurrenceBackwardArguments
+    ) -> tuple[Outline | None, ...]:
+        return (
+            outline_of(adapter, given.gradient),
+            outline_if(given.states is not None, adapter, given.a, "a"),
+            outline_if(given.wants_initial, adapter, given.initial, "initial"),
+        )
+
+    def run(
+        self, adapter: Adapter, given: RecurrenceBackwardArguments, out: Array
+    ) -> tuple[Array, ...]:
+        gradient, a, axis, states, initial, of_final, reverse, offsets, _ = given
+        gate, item = adapter.dtype_of(a, "a"), adapter.dtype_of(gradient, "gradient")
+        of_b, of_a, of_initial = self.allocate(adapter, given)
+        arrays = (gradient, of_b, of_final, of_initial, a, states, of_a, initial)
+        _core.recurrence_backward(
+            gate,
+            item,
+            _dtypes.inexact_holder(gate, item),
+            tuple(map(adapter.export_if_given, arrays)),
+            axis_index(axis, gradient.ndim),
+            reverse,
+            adapter.queue(gradient),
+            export_segments(adapter, by_offsets(offsets)),
+        )
+        return adapter.finish(of_b), of_a, of_initial
+
+    def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
+        return {"a": _common_gates(adapter, x)}
+
+    def composed(self, adapter: Differentiator, given: RecurrenceBackwardArguments) -> Results:
+        """That of b is a recurrence that runs the other way, with each gate one place on."""
+        gradient, a, axis, states, initial, of_final, reverse, offsets, wants_initial = given
+        axis, state = axis_index(axis, gradient.ndim), state_dtype(adapter, a, gradient)
+        sequences = Sequences(adapter, gradient.shape, axis, reverse, offsets)
+        gates = adapter.broadcast(adapter.cast(a, state), gradient.shape).conj()
+        later_gates, inputs = sequences.backward.previous(gates, 1), adapter.cast(gradient, state)
+        backward = RecurrenceArguments(
+            later_gates, inputs, axis, of_final, not reverse, offsets, wants_initial
+        )
+        of_b, at_first = LINEAR_RECURRENCE.call(adapter, backward)
+        of_a = of_initial = None
+        if states is not None:
+            before = _states_before(sequences, states, initial, state)
+            of_a = _summed_like(adapter, of_b * before.conj(), a)
+        if wants_initial:
+            of_initial = _summed_like(adapter, at_first * sequences.first(gates, 1), initial)
+        return adapter.cast(of_b, adapter.dtype_of(gradient, "gradient")), of_a, of_initial
+
+
+LINEAR_RECURRENCE_BACKWARD = LinearRecurrenceBackward("linear_recurrence_backward")
 
 
 class LinearRecurrence(Operation[RecurrenceArguments]):
@@ -59,8 +161,6 @@ class LinearRecurrence(Operation[RecurrenceArguments]):
         a, b, axis, initial, reverse, offsets, return_final = given
         gate, item = adapter.dtype_of(a, "a"), adapter.dtype_of(b, "b")
         state, axis = _dtypes.inexact_holder(gate, item), axis_index(axis, b.ndim)
-        if b.ndim > MAX_RANK:
-            return self._run_with_three_axes(adapter, given._replace(axis=axis))
         states, final = adapter.empty_like(b, item), None
         if return_final:
             final = adapter.empty(per_sequence(b.shape, axis, offsets), state, b)
@@ -82,50 +182,31 @@ class LinearRecurrence(Operation[RecurrenceArguments]):
         )
         return adapter.finish(states), final
 
-    def _run_with_three_axes(
-        self, adapter: Adapter, given: RecurrenceArguments
-    ) -> tuple[Array, Array]:
-        shape, axis = given.b.shape, given.axis
-        a, b, initial = [
-            x if x is None else around(adapter, x, axis) for x in (given.a, given.b, given.initial)
-        ]
-        states, final = self.run(adapter, given._replace(a=a, b=b, axis=1, initial=initial), None)
-        if final is not None:
-            final = final.reshape(per_sequence(shape, axis, given.offsets))
-        return states.reshape(shape), final
-
     def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
-        """A gate that is a number has the state's dtype. Integers never get this far."""
-        dtypes = {x.dtype, state_dtype(adapter, x, x)} if x.dtype in _dtypes.INEXACT else ()
-        return {"a": [adapter.empty_like(x, dtype) for dtype in sorted(dtypes)]}
+        return {"a": _common_gates(adapter, x)}
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
-        return ("a", "initial", "offsets", "states") if "a" in wanted else ("a", "offsets")
+        return ("a", "initial", "offsets", *(["states"] if "a" in wanted else []))
 
     def gradients(
         self, adapter: Differentiator, record: Record[RecurrenceArguments], *incoming: Array
     ) -> Gradients:
-        """That of b is a recurrence that runs the other way, with each gate one place on."""
-        a, b, axis, initial, reverse, offsets, return_final = record.given
-        axis = axis_index(axis, a.ndim)
-        sequences = Sequences(adapter, a.shape, axis, reverse, offsets)
-        of_states, of_final = incoming
-        if not return_final:
-            state = state_dtype(adapter, a, of_states)
-            of_final = adapter.full(per_sequence(a.shape, axis, offsets), 0, state, a)
-        gates, wants_initial = sequences.backward.previous(a.conj(), 1), "initial" in record.wanted
-        backward = RecurrenceArguments(
-            gates, of_states, axis, of_final, not reverse, offsets, wants_initial
+        a, _, axis, initial, reverse, offsets, return_final = record.given
+        gate, state = adapter.dtype_of(a, "a"), state_dtype(adapter, a, incoming[0])
+        backward = RecurrenceBackwardArguments(
+            incoming[0],
+            a if gate is adapter.dtype_of(incoming[0], "gradient") else adapter.cast(a, state),
+            axis,
+            record.results["states"] if "a" in record.wanted else None,
+            None if initial is None else adapter.cast(initial, state),
+            incoming[1] if return_final else None,
+            reverse,
+            offsets,
+            "initial" in record.wanted,
         )
-        of_b, at_first = self.call(adapter, backward)
-        gradients = {"b": of_b}
-        if "a" in record.wanted:
-            start = 0 if initial is None else adapter.cast(sequences.spread(initial), b.dtype)
-            before = sequences.previous(record.results["states"], start)
-            gradients["a"] = adapter.cast(of_b * before.conj(), adapter.dtype_of(a, "a"))
-        if wants_initial:
-            gradients["initial"] = at_first * sequences.first(a, 1).conj()
-        return gradients
+        of_b, of_a, of_initial = LINEAR_RECURRENCE_BACKWARD.results(adapter, backward)
+        of_a = None if of_a is None else adapter.as_gradient_of(gate, of_a)
+        return {"a": of_a, "b": of_b, "initial": of_initial}
 
     def tangents(
         self, adapter: Differentiator, record: Record[RecurrenceArguments], tangents: Tangents
@@ -137,9 +218,8 @@ class LinearRecurrence(Operation[RecurrenceArguments]):
         if "b" in tangents:
             inputs = adapter.cast(tangents["b"], state)
         if "a" in tangents:
-            sequences = Sequences(adapter, a.shape, axis_index(axis, a.ndim), reverse, offsets)
-            start = 0 if initial is None else adapter.cast(sequences.spread(initial), state)
-            before = sequences.previous(adapter.cast(record.results["states"], state), start)
+            sequences = Sequences(adapter, b.shape, axis_index(axis, b.ndim), reverse, offsets)
+            before = _states_before(sequences, record.results["states"], initial, state)
             inputs = inputs + tangents["a"] * before
         of_states, of_final = self.results(
             adapter,
@@ -192,22 +272,41 @@ def _read_pair(a: Any, b: Any) -> tuple[Adapter, Array, Array]:
     return adapter, adapter.cast(a, gate), adapter.cast(b, result)
 
 
-def read_steps(a: Any, b: Any) -> tuple[Adapter, Array, Array]:
-    """The gates and the inputs, with one shape."""
+def _fitted(adapter: Adapter, x: Array, argument: str, shape: Shape, stretches: bool) -> Array:
+    """With the rank of `shape`. Unless it stretches, it keeps its axes of one item, so that the
+    backward pass sums its gradient."""
+    if stretches or surely_equal(adapter, x.shape, shape):
+        return broadcast(adapter, x, argument, shape)
+    check_broadcast(adapter, x, argument, shape)
+    return adapter.reshape(x, (1,) * (len(shape) - x.ndim) + tuple(x.shape))
+
+
+def read_steps(a: Any, b: Any, stretches: bool = True) -> tuple[Adapter, Array, Array]:
+    """The gates and the inputs. They have one shape if the gates stretch."""
     adapter, a, b = _read_pair(a, b)
     if surely_equal(adapter, a.shape, b.shape):
         return adapter, a, b
     shape = _common_shape(adapter, a, b)
-    return adapter, broadcast(adapter, a, "a", shape), broadcast(adapter, b, "b", shape)
+    return adapter, _fitted(adapter, a, "a", shape, stretches), broadcast(adapter, b, "b", shape)
 
 
 def read_initial(
-    adapter: Adapter, initial: Any, state: DType, b: Array, shape: tuple[int, ...]
+    adapter: Adapter, initial: Any, state: DType, b: Array, shape: Shape, stretches: bool = True
 ) -> Array:
     initial = companion(adapter, initial, "initial", state, b, "b")
     if adapter.dtype_of(initial, "initial") in _dtypes.COMPLEX and state not in _dtypes.COMPLEX:
         raise TypeError("initial is complex, but a and b are real")
-    return broadcast(adapter, adapter.cast(initial, state), "initial", shape)
+    return _fitted(adapter, adapter.cast(initial, state), "initial", shape, stretches)
+
+
+def _with_three_axes(adapter: Adapter, given: RecurrenceArguments) -> RecurrenceArguments:
+    """For more axes than the extension takes."""
+    a, b, axis, initial, _, offsets, _ = given
+    if initial is not None:
+        initial = adapter.broadcast(initial, per_sequence(b.shape, axis, offsets))
+    arrays = adapter.broadcast(a, b.shape), b, initial
+    a, b, initial = [x if x is None else around(adapter, x, axis) for x in arrays]
+    return given._replace(a=a, b=b, axis=1, initial=initial)
 
 
 @with_short_cuts
@@ -244,19 +343,24 @@ def linear_recurrence(
     (array([1. , 1.5, 1. ]), array([1.5, 1. ]))
     """
     reverse, return_final = truth(reverse, "reverse"), truth(return_final, "return_final")
-    adapter, a, b = read_steps(a, b)
+    adapter, a, b = read_steps(a, b, stretches=False)
     shape = tuple(b.shape)
     axis = axis_index(axis_or_dim(axis, dim, default=-1), len(shape))
     if offsets is None:
-        sequences, final_shape = 1, with_extent(shape, axis, None)
+        final_shape = with_extent(shape, axis, None)
     else:
         offsets = read_offsets(adapter, offsets, b, shape[axis], "b")
-        sequences = offsets.shape[0] - 1
-        final_shape = with_extent(shape, axis, sequences)
+        final_shape = with_extent(shape, axis, offsets.shape[0] - 1)
     if initial is not None:
-        initial = read_initial(adapter, initial, state_dtype(adapter, a, b), b, final_shape)
-        initial = adapter.reshape(initial, with_extent(shape, axis, sequences))
+        state = state_dtype(adapter, a, b)
+        initial = read_initial(adapter, initial, state, b, final_shape, stretches=False)
+        if offsets is None:
+            initial = adapter.reshape(initial, (*initial.shape[:axis], 1, *initial.shape[axis:]))
 
     given = RecurrenceArguments(a, b, axis, initial, reverse, offsets, return_final)
-    h, final = LINEAR_RECURRENCE.call(adapter, given)
+    if b.ndim <= MAX_RANK:
+        h, final = LINEAR_RECURRENCE.call(adapter, given)
+    else:
+        h, final = LINEAR_RECURRENCE.call(adapter, _with_three_axes(adapter, given))
+        h = h.reshape(shape)
     return (h, final.reshape(final_shape)) if return_final else h

@@ -149,6 +149,18 @@ def _shifted(x: Tensor, axis: int, towards_start: bool, entering: Tensor) -> Ten
     return torch.cat([rest, entering] if towards_start else [entering, rest], axis)
 
 
+def _chained(gradient: Tensor, factor: Tensor) -> Tensor:
+    """Their product, with the bits that it has in the backward kernel."""
+    if gradient.is_complex():  # PyTorch's own product may fuse its steps
+        x, y = gradient, factor.to(gradient.dtype)
+        product = torch.complex(
+            x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real
+        )
+    else:
+        product = gradient * factor
+    return product.masked_fill_((gradient == 0) | (factor == 0), 0)
+
+
 class _FirstDerivatives(Function):
     """Ties gradients to all that they depend on, so that differentiating them is an error.
 
@@ -186,12 +198,14 @@ class _Recurrence(Function):
         order = ranks.in_order(reverse)
         needs_a, _, needs_initial = ctx.needs_input_grad[:3]
         before = _StateRows(shard).at(shard.scratch, _core.Shard.edges_offset)
+        if needs_a and any(ranks.lengths[rank] for rank in order[: order.index(ranks.own)]):
+            before = before.to(states.dtype)  # as the rank before has stored it
         ctx.ranks, ctx.axis, ctx.reverse = ranks, axis, reverse
         ctx.save_for_backward(
             a,
             conjugate_gate_among(order[order.index(ranks.own) + 1 :]),
             states if needs_a else None,
-            before.to(states.dtype, copy=True) if needs_a else None,
+            before.to(final.dtype, copy=True) if needs_a else None,
             conjugate_gate_among(order) if needs_initial else None,
         )
         return states, final
@@ -210,16 +224,18 @@ class _Recurrence(Function):
         a, gate_after, states, before, first_gate = saved
         axis, reverse = ctx.axis, ctx.reverse
         gates = _shifted(a.conj(), axis, not reverse, gate_after)
-        shard = recurrence_shard(ADAPTER, gates, of_states, axis, not reverse)
+        inputs = of_states if states is None else of_states.to(of_final.dtype)
+        shard = recurrence_shard(ADAPTER, gates, inputs, axis, not reverse)
         wants_first = first_gate is not None
         of_b, at_first, _ = _recur(shard, ctx.ranks, [of_final], _sum_of_states, wants_first)
         of_a = of_initial = None
         if states is not None:
-            of_a = (of_b * _shifted(states, axis, reverse, before).conj()).to(a.dtype)
+            previous = _shifted(states.to(of_b.dtype), axis, reverse, before)
+            of_a = _chained(of_b, previous.conj()).to(a.dtype)
         if wants_first:  # one rank takes it all, so that adding up the ranks' shares is exact
             is_first = ctx.ranks.own == ctx.ranks.in_order(reverse)[0]
-            of_initial = at_first * first_gate if is_first else torch.zeros_like(at_first)
-        return of_a, of_b, of_initial
+            of_initial = _chained(at_first, first_gate) if is_first else torch.zeros_like(at_first)
+        return of_a, of_b.to(of_states.dtype), of_initial
 
 
 @without_late_faults()

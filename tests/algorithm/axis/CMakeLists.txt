@@ -4,6 +4,7 @@ set(on_every_backend
   log_add_exp_test.cpp
   operands_test.cpp
   operators_test.cpp
+  recurrence_backward_test.cpp
   recurrence_test.cpp
   several_axes_test.cpp
   statistics_test.cpp)

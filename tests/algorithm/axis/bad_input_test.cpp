@@ -78,6 +78,22 @@ TEST_F(BadAxisInput, ShapesThatDisagree) {
   expect_no_recurrence("final state has shape (3)", x(), x(), y(), axis, wf::final_state(three));
 }
 
+TEST_F(BadAxisInput, GradientsOfTheRecurrence) {
+  const auto expect_refusal = [&](const std::string& phrase, const auto& option) {
+    EXPECT_TRUE(is_refused(phrase, [&] {
+      wf::linear_recurrence_backward(on, x(), x(), x(), y(), wf::axis(1), option);
+    })) << phrase;
+  };
+  expect_refusal("the gradient of a has shape (2, 3), but needs shape (4, 3), or 1",
+                 wf::gate_gradient(floats{spare(), {2, 3}}));
+  expect_refusal("the gradient of a overlaps a", wf::gate_gradient(x()));
+  expect_refusal("the gradient of a overlaps the gradient of b", wf::gate_gradient(y()));
+  expect_refusal("the strides of the gradient of a",
+                 wf::gate_gradient(floats{spare(), {4, 3}, {0, 1}}));
+  expect_refusal("the gradient of the initial state has shape (3)",
+                 wf::initial_gradient(floats{spare(), {3}}));
+}
+
 TEST_F(BadAxisInput, OutputThatOverlapsItself) {
   const auto axis = wf::axis(1);
   expect_no_scan("strides of the output", x(), floats{out(), {4, 3}, {2, 1}}, axis);

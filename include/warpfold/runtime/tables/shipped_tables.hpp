@@ -22,7 +22,6 @@ inline constexpr table_entry shipped_entries_0[] = {
   {{tuned_kernel::axis, tuned_operation::sum, tuned_type::bfloat16, tuned_layout::aligned}, {33554432}, {4097, 8192}, {4, 16, tile_claim::block_index, 2097152, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::sum, tuned_type::bfloat16, tuned_layout::aligned_columns}, {33554432}, {5, 8}, {-1, -1, tile_claim::block_index, 1048576, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::axis, tuned_operation::sum, tuned_type::float32, tuned_layout::aligned}, {16777216}, {257, 512}, {1, 4, tile_claim::block_index, 4194304, scan_schedule::automatic, -1}, {}},
-  {{tuned_kernel::axis, tuned_operation::recurrence, tuned_type::float32, tuned_layout::aligned_columns}, {16777216}, {4097, 8192}, {-1, -1, tile_claim::block_index, 3145728, scan_schedule::automatic, -1}, {}},
   {{tuned_kernel::rows, tuned_operation::rms_norm, tuned_type::bfloat16, tuned_layout::aligned}, {33554432}, {129, 256}, {}, {1, -1, -1, -1, -1, -1, -1, -1, -1}},
   {{tuned_kernel::rows, tuned_operation::rms_norm, tuned_type::bfloat16, tuned_layout::aligned}, {33554432}, {4097, 8192}, {}, {-1, 256, -1, -1, -1, -1, -1, -1, -1}},
   {{tuned_kernel::rows, tuned_operation::rms_norm, tuned_type::bfloat16, tuned_layout::aligned}, {33554432}, {8193, 16384}, {}, {-1, 256, -1, -1, -1, -1, -1, -1, -1}},
@@ -189,7 +188,7 @@ inline constexpr table_entry shipped_entries_1[] = {
   {{tuned_kernel::rows, tuned_operation::layer_norm_backward, tuned_type::float32, tuned_layout::unaligned}, {16777216}, {8193, 16384}, {}, {-1, -1, -1, -1, -1, -1, 2097152, -1, -1}},
 };
 inline constexpr tuning_table shipped_table_array[] = {
-  {"NVIDIA H100 80GB HBM3", 90, 132, 5120, {shipped_entries_0, 76}},
+  {"NVIDIA H100 80GB HBM3", 90, 132, 5120, {shipped_entries_0, 75}},
   {"NVIDIA H200", 90, 132, 6016, {shipped_entries_1, 102}},
 };
 inline constexpr constant_list<tuning_table> shipped_tables{shipped_table_array, 2};

@@ -29,18 +29,19 @@ def _placements(operation: Operation[Any], *inputs: Any) -> list[tuple[list[Any]
 
     def choice(axis: int | None) -> tuple[list[Any], list[Any]]:
         placement = Replicate() if axis is None else Shard(axis)
+        of_lines = {at for at, name in arrays.items() if name not in operation.shared}
+        # An array with one item on the axis, where another has more, is broadcast along it.
+        is_long = axis is not None and any(inputs[at].shape[axis] != 1 for at in of_lines)
         of_results = []
         for name, result in zip(operation.result_names, results, strict=True):
             if axis is None or (result.ndim == 1 and result.numel() == 0):
                 of_results.append(Replicate())
-            elif name in operation.summed:
+            elif name in operation.summed or (is_long and span == 1 and result.shape[axis] == 1):
                 of_results.append(Partial())
             else:  # a span of axes may have become one
                 of_results.append(Shard(axis if axis < first else axis + result.ndim - rank))
-        of_arrays = {
-            at: Replicate() if name in operation.shared else placement
-            for at, name in arrays.items()
-        }
+        split = {at for at in of_lines if not (is_long and inputs[at].shape[axis] == 1)}
+        of_arrays = {at: placement if at in split else Replicate() for at in arrays}
         return of_results, [of_arrays.get(at) for at in range(len(inputs))]
 
     return [choice(axis) for axis in (None, *range(first), *range(first + span, rank))]

@@ -1,8 +1,8 @@
-// The linear recurrence h[t] = a[t] * h[t - 1] + b[t].
+// The linear recurrence h[t] = a[t] * h[t - 1] + b[t], as a formula of the calls along an axis.
 #pragma once
 
 #include <warpfold/algorithm/axis/formula.hpp>
-#include <warpfold/op/affine.hpp>
+#include <warpfold/algorithm/axis/recurrence/decaying.hpp>
 #include <warpfold/order/register_counter.hpp>
 
 namespace warpfold::detail {
@@ -56,66 +56,26 @@ WF_INLINE next_state_math<State> for_prefixes(const recurrence_math<State>& /*ma
   return {};
 }
 
-/// The total of a run whose gates are at most 1, and so small that their products underflow. Such a
-/// product leaves too little of a moderate state to change a moderate one that it is added to. So
-/// the states need no exponents, and only the product of all the gates does.
+/// The second shortcut of a Formula of real steps, for gates that are small.
 template <class Formula, class Real>
-class decaying_steps {
- public:
+struct decaying_shortcut {
   /// It goes in a loop over parts of the run, which compiles in a fraction of the time.
   template <int Count, class Run>
   static WF_INLINE bool total(const Run& run, chained_steps<Real>& total) {
     constexpr int part = lesser(Count, 16);
-    using format = real_format<Real>;
-    constexpr int shift = digits_of<Real>();  // makes a subnormal gate normal
-    Real states = 0;
-    Real highest_gate = 0;
-    const auto see = [&](const affine<Real>& next) {
-      states = hw::add(states, hw::absolute(next.state));
-      highest_gate = hw::larger(highest_gate, hw::absolute(next.gate));
-      const auto bits = words::bits_of(hw::multiply(next.gate, words::power_of_two<Real>(shift)));
-      const auto field = bits & format::infinity;
-      const auto significand = detail::bit_cast<Real>(bits ^ field ^ words::bits_of(Real{1}));
-      return value{next, field == 0 ? 0 : significand, int(field >> format::fraction_bits)};
-    };
-    const decaying_steps math;
+    const decaying_steps<Real> math;
     auto total_of_part = [&](int index) {
       auto items = run.items_from(index * part);
-      auto step = [&](int i) { return see(Formula::step(items.advance(i))); };
+      auto step = [&](int i) { return math.lift(Formula::step(items.advance(i))); };
       return tree_total<part>(math, all_valid{}, step);
     };
-    const value all = total_by_items<Count / part>(math, Count / part, total_of_part);
-    total = affine_math<Real>::lift(affine<Real>{all.significand, all.steps.state});
-    total.exponent += all.fields - Count * (format::bias + shift);
-    return hw::is_less(math.minus_least_state_, -words::power_of_two<Real>(-reach)) &&
-           !hw::is_less(Real{1}, highest_gate) && is_moderate(states) &&
-           is_moderate(all.steps.gate);
+    return math.template finish<Count>(
+        total_by_items<Count / part>(math, Count / part, total_of_part), total);
   }
 
   static WF_INLINE bool can_follow(const chained_steps<Real>& before) {
-    return is_moderate(before.state);
+    return decaying_steps<Real>::can_follow(before.state);
   }
-
-  struct value {
-    affine<Real> steps;
-    Real significand;
-    int fields;  ///< the sum of the gates' biased exponents
-  };
-  WF_INLINE value combine(const value& left, const value& right) const {
-    const affine<Real> steps = finite_affine_math<Real>::combine(left.steps, right.steps);
-    minus_least_state_ = hw::larger(minus_least_state_, hw::negate(hw::absolute(steps.state)));
-    return {steps, hw::fma(left.significand, right.significand, Real{0}),
-            left.fields + right.fields};
-  }
-
- private:
-  static constexpr int reach = real_format<Real>::bias / 3;
-
-  static WF_INLINE bool is_moderate(Real x) {
-    return hw::is_less(hw::absolute(x), words::power_of_two<Real>(reach));
-  }
-
-  mutable Real minus_least_state_ = -1;  ///< of the blocks that have been combined
 };
 
 /// The shortcut of a Formula of real steps, which has step(at): a run with no exponents. Each half
@@ -181,7 +141,7 @@ struct recurrence_formula : recurrence_operands {
       stl::conditional_t<is_real<State>, steps_in_range<recurrence_formula, State>, none>;
   // Products of doubles in one run hardly ever underflow.
   using second_shortcut = stl::conditional_t<stl::is_same_v<State, float>,
-                                             decaying_steps<recurrence_formula, State>, none>;
+                                             decaying_shortcut<recurrence_formula, State>, none>;
   static constexpr bool keeps_result = is_real<State>;
   static constexpr int run_bytes = is_real<State> ? long_run_bytes : short_run_bytes;
   static constexpr int run_value_bytes = 768;

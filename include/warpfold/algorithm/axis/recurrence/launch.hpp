@@ -1,0 +1,63 @@
+// The launch of the forward recurrence, for C++ and Python alike.
+#pragma once
+
+#include <warpfold/algorithm/axis/launch.hpp>
+#include <warpfold/algorithm/axis/recurrence/formula.hpp>
+#include <warpfold/algorithm/axis/recurrence/plan.hpp>
+
+namespace warpfold::detail {
+
+template <class State>
+prefix<hw::chunk> without_type(const prefix<State>& initial) {
+  return {detail::bit_cast<hw::chunk>(initial.folded), initial.is_empty};
+}
+
+template <class State>
+line_fold<recurrence_formula<State>> recurrence_from(const prefix<State>& initial) {
+  return {{recurrence_formula<State>::lift_init(initial.folded), initial.is_empty}, {}, {}};
+}
+
+/// Whether the recurrence's own kernel is quicker than the boxes, as measured on an H200. Those are
+/// at their best on whole lines that lie along memory, and on very few lines abreast.
+inline bool suits_parts(const line_set& lines, size_t item_bytes) {
+  if (lies_across(lines.arrays[main_input])) return lines.extents[0] * int64_t(item_bytes) >= 32;
+  const int64_t mean_length = lines.length / lines.offsets.segments;
+  return lines.has_offsets() && count_lines(lines) < 16 && mean_length >= 128 && mean_length < 512;
+}
+
+/// Launches a checked call that has something to write, by `launch_own(shape, schedule)` if it
+/// takes the recurrence's own kernel. The other arguments are as in launch_lines.
+template <unsigned Calls, class State, class Backend, class Launch, class LaunchOwn>
+status launch_recurrence(Backend& on, const formula_call& call, const prefix<State>& initial,
+                         call_class calls, [[maybe_unused]] const Launch& launch,
+                         const LaunchOwn& launch_own) {
+  recurrence_problem problem{lines_of(call), sizeof(State), {}, without_type(initial)};
+  const line_set& lines = problem.lines;
+  if constexpr (is_real<State>) {  // the boxes have no shortcut for complex steps
+    if (!suits_parts(lines, call.input().item_bytes)) {
+      return launch_lines<Calls>(on, call, recurrence_from(initial), calls, launch);
+    }
+  }
+  const line_sizes sizes =
+      sizes_of<recurrence_formula<State>>(call, *call.declared, call.input().item_bytes);
+  const device_traits& device = driver<Backend>::traits(on);
+  problem.chosen = over_entry(call.chosen, entry_for(device, calls, lines, sizes));
+  if constexpr (Calls != 0) {
+    direct_plan<direct_schedule> plan;
+    direct_planner planner(call, lines, sizes, device, plan);
+    const bool may_be_short =
+        lines.has_offsets() || lines.length < recurrence_run_items(sizeof(State));
+    if (may_be_short && !asks_for_boxes(problem.chosen) && planner.run(lines.has_offsets())) {
+      return launch_threads<Calls>(on, plan, planner.work(), recurrence_from(initial), launch);
+    }
+  }
+  for (const int k : {recurrence_arrays::b, recurrence_arrays::h, recurrence_arrays::a}) {
+    problem.item_bytes[k] = call.arrays[k].item_bytes;
+  }
+  problem.offsets_must_span = call.offsets_must_span;
+  part_planner plan(problem);
+  WF_DETAIL_TRY(plan.run());
+  return launch_parts(on, plan, launch_own);
+}
+
+}  // namespace warpfold::detail
