@@ -3,3 +3,4 @@
 
 #include <kernels/items.hpp>
 #include <warpfold/algorithm/index/kernels.hpp>
+#include <warpfold/algorithm/index/one_tile.hpp>

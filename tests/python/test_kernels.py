@@ -89,7 +89,7 @@ SAMPLES = [
     (lambda: exp(adapter_of(ones("float32")), ones("float32", 3, 33)), "exp_formula"),
     (lambda: wf.mean(ones("int8", 4, 4), 0), "mean_formula"),
     (lambda: wf.var(ones(bfloat16)), "var_formula"),
-    (lambda: wf.bucket(ones("int32", 99999), 300), "find_offsets_kernel"),
+    (lambda: wf.bucket(ones("int32", 99999), 30000), "find_offsets_kernel"),
     (lambda: wf.argmax(ones(bfloat16, 8, 8), 0, order=[1], offsets=[0, 1]), "gathered_kernel"),
     (lambda: wf.mean(ones("float32", 8, 3), 0, index=[0] * 8, bins=2), "gathered_kernel"),
     (lambda: wf.log_softmax(ones(bfloat16, 8, 4), 0, offsets=[0, 3, 8]), "normalize_formula"),

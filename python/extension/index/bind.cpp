@@ -41,24 +41,25 @@ void bucket(nb::handle queue, nb::handle index, dtype index_type, nb::handle ite
             nb::handle sorted, dtype sorted_type, nb::handle offsets) {
   call_arrays arrays;
   bucket_call call;
-  const strided& keys = call.arrays[call.index] = arrays.read("index", index, index_type);
+  const strided& keys = call.arrays[bucket_call::index] = arrays.read("index", index, index_type);
   if (!is_integer_dtype(index_type) || !is_dense_vector(keys)) {
     throw std::invalid_argument("index must be a dense 1-D array of integers");
   }
   call.is_signed = index_type <= dtype::int64;
-  call.arrays[call.items] = arrays.read("x", items, sorted_type);
-  call.arrays[call.sorted] = arrays.read("order", sorted, sorted_type);
-  call.arrays[call.bin_offsets] = read_places(arrays, "offsets", offsets);
-  for (const int k : {call.items, call.sorted}) {
+  call.arrays[bucket_call::items] = arrays.read("x", items, sorted_type);
+  call.arrays[bucket_call::sorted] = arrays.read("order", sorted, sorted_type);
+  call.arrays[bucket_call::bin_offsets] = read_places(arrays, "offsets", offsets);
+  for (const int k : {bucket_call::items, bucket_call::sorted}) {
     if (call.arrays[k].is_given()) require(check_same_shape(keys, call.arrays[k]));
   }
-  call.bins = call.arrays[call.bin_offsets].extents[0] - 1;
+  call.bins = call.arrays[bucket_call::bin_offsets].extents[0] - 1;
   require(check_bucket_sizes(keys.extents[0], call.bins));
   dispatch(arrays, queue, call, [](auto& on, const bucket_call& it) {
     const strided* const of = it.arrays;
-    return run_bucket(on,
-                      {list_in(of[it.index]), it.is_signed, of[it.index].extents[0], it.bins,
-                       list_in(of[it.items]), list_in(of[it.sorted]), list_in(of[it.bin_offsets])});
+    return run_bucket(
+        on, {list_in(of[bucket_call::index]), it.is_signed, of[bucket_call::index].extents[0],
+             it.bins, list_in(of[bucket_call::items]), list_in(of[bucket_call::sorted]),
+             list_in(of[bucket_call::bin_offsets])});
   });
 }
 

@@ -41,7 +41,7 @@ void expect_sorted(backend& on, int64_t n, int64_t bins, bool skewed, int64_t us
 }
 
 TEST_F(Brief, Bucket) {
-  expect_sorted(on, 700, 300, false);
+  expect_sorted(on, 700, 3000, true);
   expect_sorted(on, 8300, 256, true);
   expect_sorted<int64_t, int64_t>(on, 8193, 257, false);
 }
@@ -52,6 +52,15 @@ TEST_F(Bucket, SortsUpToATile) {
   expect_sorted(on, 1, 1, false);
   expect_sorted<uint64_t, uint32_t>(on, 2049, 127, true);
   expect_sorted<int16_t>(on, 33, 2048, false);
+  expect_sorted(on, 600, 5, false, 1);
+}
+
+// The last pass writes the offsets, and here one of its tiles has nearly all of them.
+TEST_F(Bucket, MostBinsMayBeEmpty) {
+  expect_sorted(on, 8200, 1001, false, 2);
+  if (!is_quick) return;
+  expect_sorted(on, 900001, 100003, false, 1);
+  expect_sorted(on, 4200007, 500009, true, 300);
 }
 
 TEST_F(Bucket, NarrowIndicesMayHaveMoreBinsThanTheyCanName) {
@@ -65,6 +74,8 @@ TEST_F(Bucket, SortsManyIndicesIntoAnyNumberOfBins) {
   expect_sorted<uint16_t>(on, 300001, 65536, false);
   expect_sorted<int64_t, int64_t>(on, 600011, 65537, true);
   expect_sorted(on, 600011, 1, false);
+  expect_sorted(on, 8192, 1 << 24, true);
+  expect_sorted(on, 20011, 1 << 20, true);
 #if defined(WF_TEST_GPU)
   expect_sorted(on, 5000011, 200, true);
   expect_sorted<int64_t, int64_t>(on, 7000003, (1 << 24) + 1, false);
@@ -92,6 +103,8 @@ void expect_sorted_as_on(backend& on, int multiprocessors, size_t shared_bytes, 
 TEST_F(Brief, BucketWithSeveralTilesInAShare) { expect_sorted_as_on(on, 1, 40 << 10, 4500, 70000); }
 
 TEST_F(Brief, BucketWithManyShares) { expect_sorted_as_on(on, 132, 64 << 10, 68000, 9); }
+
+TEST_F(Brief, BucketWhoseLastTileWritesManyOffsets) { expect_sorted(on, 65600, 8195, true, 2); }
 #endif
 
 TEST_F(Bucket, NamesTheFirstIndexOutsideTheBins) {

@@ -29,6 +29,7 @@ struct binned {
   std::vector<Item> random_items() const {
     random_source random(7);
     std::vector<Item> made;
+    made.reserve(size_t(outer * n * inner));
     for (int64_t i = 0; i < outer * n * inner; ++i) {
       made.push_back(random_item<operation::sum, Item>(random, 1, 3));
     }

@@ -1,47 +1,14 @@
 // The kernels of bucket: a radix sort from the lowest digit up, and a search for the offsets.
 //
-// In each pass a block has one share of consecutive tiles. A first kernel counts the digits of each
-// share, and from those counts a second knows where its keys go. So no block waits for another.
+// In each pass a first kernel counts the digits of each tile, and from those counts a second knows
+// where the keys go. So no block waits for another. The second has a block for each tile. Blocks
+// start in order, so the pieces that neighbouring tiles write meet in the L2 cache.
 #pragma once
 
 #include <warpfold/algorithm/index/offsets.hpp>
-#include <warpfold/algorithm/index/tile.hpp>
-#include <warpfold/tile/order_check.hpp>
+#include <warpfold/algorithm/index/pass.hpp>
 
 namespace warpfold::detail {
-
-/// What the kernels of one pass share.
-struct sort_pass {
-  integer_list keys, items;        ///< with no items, the keys' positions stand for them
-  integer_list to_keys, to_items;  ///< a lone pass writes no keys
-  uint32_t length, share;
-  int rows;
-  key_digit digit;
-  bool reads_index;  ///< whether the keys are the caller's, and so may be out of range
-  uint32_t last_bin;
-  fault_sink faults;
-
-  /// A row of digit_values for each share, and one more. If it `is_summed`, each row has the sum of
-  /// those before it.
-  uint32_t* counts;
-  uint32_t shares;
-  bool is_summed;
-
-  WF_INLINE uint32_t tile_items() const { return uint32_t(rows) * sort_threads; }
-  WF_INLINE uint32_t begin() const { return hw::block_index().x * share; }
-  WF_INLINE uint32_t end() const { return lesser(begin() + share, length); }
-
-  /// For a whole block, and its share.
-  WF_INLINE void report_outside() const {
-    report_above(keys, last_bin, begin(), end(), faults, fault_kind::index_outside);
-  }
-};
-
-struct sort_kernel {
-  using math = plain_math<operation::sum, uint32_t>;
-  static constexpr int max_threads = sort_threads;
-  static constexpr int resident_blocks = sort_blocks;
-};
 
 struct count_digits_kernel : sort_kernel {
   sort_pass pass;
@@ -50,7 +17,6 @@ struct count_digits_kernel : sort_kernel {
     auto& counts = hw::static_shared<array<int32_t, digit_values>, void>();
     const auto thread = int(hw::thread_index().x);
     if (thread < digit_values) counts[thread] = 0;
-    hw::sync_block();
     if (hw::any_in_block(pass.keys.hand_to(*this, counts))) pass.report_outside();
     if (thread < digit_values) {
       pass.counts[hw::block_index().x * digit_values + thread] = uint32_t(counts[thread]);
@@ -60,26 +26,47 @@ struct count_digits_kernel : sort_kernel {
   /// Counts the share. Returns whether a key was out of range.
   template <class Key>
   WF_INLINE bool with_items(const Key* keys, array<int32_t, digit_values>& counts) const {
-    constexpr int batch = 16;
+    const uint32_t thread = hw::thread_index().x;
     Key greatest = 0;
-    keys += pass.begin() + hw::thread_index().x;
+    uint32_t tile = hw::block_index().x * pass.share_tiles;
     WF_NO_UNROLL
-    for (int left = int(pass.end() - pass.begin() - hw::thread_index().x); left > 0;
-         left -= batch * sort_threads, keys += batch * sort_threads) {
-      array<Key, batch> loaded;
+    for (uint32_t start = pass.begin(); start < pass.end(); start += pass.tile_items(), ++tile) {
+      const int left = int(lesser(pass.end() - start, pass.tile_items()) - thread);
+      const Key* const own = keys + start + thread;
+      array<Key, max_sort_rows> loaded;
       WF_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        loaded[i] = i * sort_threads < left ? integer_list::read(keys + i * sort_threads) : Key{0};
+      for (int i = 0; i < max_sort_rows; ++i) {
+        loaded[i] = i * sort_threads < left ? integer_list::read(own + i * sort_threads) : Key{0};
       }
+      if (pass.share_tiles > 1) {
+        if (thread == 0) prefetch(keys, start + pass.tile_items());
+        hw::sync_block();
+        if (thread < digit_values) {
+          pass.earlier_in_share[tile * digit_values + thread] = uint32_t(counts[int(thread)]);
+        }
+      }
+      hw::sync_block();
       WF_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        if (i * sort_threads >= left) break;
+      for (int i = 0; i < max_sort_rows; ++i) {
         greatest = greater(greatest, loaded[i]);
         const uint32_t key = lesser(uint32_t(loaded[i]), pass.last_bin);
-        hw::add_atomically(&counts[int(pass.digit.of(key))], 1);
+        if (i * sort_threads < left) hw::add_atomically(&counts[int(pass.digit.of(key))], 1);
       }
     }
     return greatest > pass.last_bin;
+  }
+
+ private:
+  /// The whole chunks of the tile at `start`, if the share has one there.
+  template <class Key>
+  WF_INLINE void prefetch(const Key* keys, uint32_t start) const {
+    const auto chunk_at = [&](uint32_t at) {
+      return reinterpret_cast<uintptr_t>(keys + lesser(at, pass.end())) / hw::chunk_bytes;
+    };
+    const uintptr_t first = chunk_at(start);
+    const auto chunks = int(chunk_at(start + pass.tile_items()) - first);
+    if (chunks != 0)
+      hw::prefetch_to_l2(hw::global_pointer<hw::chunk>(first * hw::chunk_bytes), chunks);
   }
 };
 
@@ -117,38 +104,30 @@ struct sum_counts_kernel : sort_kernel {
 
 struct scatter_kernel : sort_kernel {
   sort_pass pass;
-  offsets_search search;  ///< has offsets only where the digits are the bins
+  integer_list offsets;  ///< if this is the last pass, and it is to write them
+  uint32_t bins;
 
   WF_INLINE void operator()() const {
     tile_sorter& sorter = tile_sorter::of_block();
+    auto& lows = hw::static_shared<array<uint32_t, 2>, void>();
+    const uint32_t thread = hw::thread_index().x;
+    const uint32_t start = hw::block_index().x * pass.tile_items();
+    const uint32_t count = lesser(pass.length - start, pass.tile_items());
     const tile_column column(pass.rows);
     tile_column::words keys;
     tile_column::words items;
-    const auto count_from = [&](uint32_t start) {
-      return lesser(pass.end() - start, pass.tile_items());
-    };
-    // The first turn only loads, so that each tile loads while the one before it is written.
-    uint32_t next_place = 0;
-    uint32_t sorted = 0;
-    WF_NO_UNROLL
-    for (uint32_t start = pass.begin();; start += sorted) {
-      const uint32_t count = count_from(start);
-      column.load(keys, pass.keys, start, count);
-      column.load_items(items, pass.items, start, count);
-      if (sorted == 0) {
-        next_place = first_place(sorter);
-      } else {
-        hw::sync_block();
-        write_tile(sorter, sorted);
-      }
-      if (count == 0) return;
-      if (pass.reads_index) column.clamp(keys, pass.last_bin, count);
-      sorter.sort(column, keys, items, pass.digit, [&](uint32_t first, uint32_t with_digit) {
-        sorter.moves[hw::thread_index().x] = next_place - first;
-        next_place += with_digit;
-      });
-      sorted = count;
+    column.load(keys, pass.keys, start, count);
+    column.load_items(items, pass.items, start, count);
+    if (offsets.at != nullptr && thread >= sort_threads - 2) {
+      lows[int(thread % 2)] = lows_before(start + thread % 2 * count);
     }
+    const uint32_t first_place = place_digits(sorter);
+    if (pass.reads_index) column.clamp(keys, pass.last_bin, count);
+    sorter.sort(column, keys, items, pass.digit);
+    if (thread < digit_values) sorter.moves[thread] = first_place - sorter.starts[thread];
+    hw::sync_block();
+    write_tile(sorter, count);
+    if (offsets.at != nullptr) write_offsets(sorter, lows[0], lows[1]);
   }
 
   using group = array<uint32_t, row_group>;
@@ -160,28 +139,80 @@ struct scatter_kernel : sort_kernel {
   }
 
  private:
-  /// Thread d gets the place of this share's first key with digit d.
-  WF_INLINE uint32_t first_place(tile_sorter& sorter) const {
+  static constexpr uint32_t many_lows = 64;
+
+  /// Thread d gets the place in the output of the tile's first key with digit d.
+  WF_INLINE uint32_t place_digits(tile_sorter& sorter) const {
     const uint32_t value = hw::thread_index().x;
-    const uint32_t own = hw::block_index().x;
+    const uint32_t tile = hw::block_index().x;
     uint32_t earlier = 0;
     uint32_t all = 0;
     if (value < digit_values && pass.is_summed) {
-      earlier = pass.counts[own * digit_values + value];
       all = pass.counts[pass.shares * digit_values + value];
+      earlier = pass.counts[tile / pass.share_tiles * digit_values + value];
+      if (pass.share_tiles > 1) earlier += pass.earlier_in_share[tile * digit_values + value];
     } else if (value < digit_values) {
       WF_UNROLL_BY(16)
       for (uint32_t row = 0; row < pass.shares; ++row) {
-        if (row == own) earlier = all;
+        if (row == tile) earlier = all;
         all += pass.counts[row * digit_values + value];
       }
     }
-    const uint32_t start = sorter.count_lesser(all);
-    if (search.offsets.at != nullptr && own == 0 && value < search.bins) {
-      search.offsets.set(value, start);
-      if (value == 0) search.offsets.set(search.bins, pass.length);
+    return sorter.count_lesser(all) + earlier;
+  }
+
+  /// A key's low part is its bits below the digit. The keys come sorted by it, so all the bins with
+  /// one low part start in one tile. This counts the low parts that start before a position.
+  WF_INLINE uint32_t lows_before(uint32_t position) const {
+    const uint32_t greatest = (1U << pass.digit.shift) - 1;
+    if (position == 0) return 0;
+    return 1 +
+           (position == pass.length ? greatest : uint32_t(pass.keys.get(position - 1)) & greatest);
+  }
+
+  /// Of the bins with any digit and those low parts.
+  WF_INLINE void write_offsets(tile_sorter& sorter, uint32_t first_low, uint32_t end_low) const {
+    if (first_low == end_low) return;
+    if (first_low == 0 && hw::thread_index().x == 0) offsets.set(bins, pass.length);
+    if (end_low - first_low < many_lows) {
+      write_few_offsets(sorter, first_low, end_low);
+    } else {
+      write_many_offsets(sorter, first_low, end_low);
     }
-    return start + earlier;
+  }
+
+  /// A warp takes a digit at a time. A tile has this many only where most bins are empty.
+  WF_INLINE void write_many_offsets(tile_sorter& sorter, uint32_t first_low,
+                                    uint32_t end_low) const {
+    WF_NO_UNROLL
+    for (uint32_t value = hw::thread_index().x / hw::warp_size; value <= pass.digit.mask;
+         value += sort_warps) {
+      const uint32_t high = value << pass.digit.shift;
+      const uint32_t start = sorter.starts[value];
+      const offsets_search search{offsets, offsets_search::most_lane_bins * hw::warp_size,
+                                  lesser(high + end_low, bins), sorter.starts[value + 1] - start,
+                                  sorter.moves[value] + start};
+      WF_NO_UNROLL
+      for (uint32_t bin = high + first_low; bin < search.end_bin; bin += search.group_bins) {
+        search.run([&](uint32_t at) { return sorter.sorted()[start + at].key; }, bin);
+      }
+    }
+  }
+
+  WF_INLINE void write_few_offsets(tile_sorter& sorter, uint32_t first_low,
+                                   uint32_t end_low) const {
+    const int low_bits = hw::highest_bit(2 * (end_low - first_low) - 1);
+    const auto key_at = [&](uint32_t at) { return sorter.sorted()[at].key; };
+    WF_NO_UNROLL
+    for (uint32_t i = hw::thread_index().x; i >> low_bits <= pass.digit.mask; i += sort_threads) {
+      const uint32_t value = i >> low_bits;
+      const uint32_t low = first_low + i - (value << low_bits);
+      const uint32_t bin = (value << pass.digit.shift) + low;
+      if (low >= end_low || bin >= bins) continue;
+      const auto found =
+          find_starts<1>(key_at, bin, sorter.starts[value], sorter.starts[value + 1]);
+      offsets.set(bin, sorter.moves[value] + found[0]);
+    }
   }
 
   /// Past the end a thread writes the last key again, which costs less than a test for each store.
@@ -205,58 +236,25 @@ struct scatter_kernel : sort_kernel {
   }
 };
 
+/// For many bins beside few keys, where one tile of the last pass could have too many to write.
 struct find_offsets_kernel {
   using math = sort_kernel::math;
-  static constexpr int max_threads = 4 * hw::warp_size;
-  static constexpr int resident_blocks = 1;
+  static constexpr int max_threads = 8 * hw::warp_size;
+  static constexpr int resident_blocks = 4;
 
   integer_list keys;  ///< of 2 or 4 bytes
   offsets_search search;
 
   WF_INLINE void operator()() const {
+    const uint32_t warp =
+        (hw::block_index().x * max_threads + hw::thread_index().x) / hw::warp_size;
+    const uint32_t bin = warp * search.group_bins;
+    if (bin >= search.end_bin) return;
     if (keys.bytes == 2) {
-      search.run([&](uint32_t at) -> uint32_t { return static_cast<uint16_t*>(keys.at)[at]; });
+      search.run([&](uint32_t at) -> uint32_t { return static_cast<uint16_t*>(keys.at)[at]; }, bin);
     } else {
-      search.run([&](uint32_t at) { return static_cast<uint32_t*>(keys.at)[at]; });
+      search.run([&](uint32_t at) { return static_cast<uint32_t*>(keys.at)[at]; }, bin);
     }
-  }
-};
-
-/// The whole call, for up to a tile of indices. Every block sorts all of them in its shared memory,
-/// and finds its share of the offsets there.
-struct one_tile_kernel : sort_kernel {
-  static constexpr int resident_blocks = 1;
-
-  sort_pass pass;
-  int digit_bits, key_bits;
-  offsets_search search;
-
-  WF_INLINE void operator()() const {
-    tile_sorter& sorter = tile_sorter::of_block();
-    const keyed_item* const sorted = sorter.sorted();
-    const tile_column column(pass.rows);
-    tile_column::words keys;
-    tile_column::words items;
-    column.load(keys, pass.keys, 0, pass.length);
-    column.load_items(items, pass.items, 0, pass.length);
-    column.clamp(keys, pass.last_bin, pass.length);
-    WF_NO_UNROLL
-    for (key_digit digit = pass.digit;;) {
-      sorter.sort(column, keys, items, digit, [](uint32_t /*first*/, uint32_t /*count*/) {});
-      hw::sync_block();
-      digit.shift += digit_bits;
-      if (int(digit.shift) >= key_bits) break;
-      column.for_each_row([&](int row, uint32_t position) {
-        const keyed_item pair = sorted[position];
-        keys[row] = pair.key;
-        items[row] = pair.item;
-      });
-    }
-    for (uint32_t at = pass.begin() + hw::thread_index().x; at < pass.end(); at += sort_threads) {
-      pass.to_items.set(at, sorted[at].item);
-    }
-    search.run([&](uint32_t at) { return sorted[at].key; });
-    pass.report_outside();
   }
 };
 

@@ -1,5 +1,5 @@
-// Finds where each bin starts among sorted keys. Each bin costs about the same, however the keys
-// are spread.
+// Finds where each bin starts among sorted keys, by binary searches. So each bin costs about the
+// same, however the keys are spread.
 #pragma once
 
 #include <warpfold/hw/threads.hpp>
@@ -7,27 +7,58 @@
 
 namespace warpfold::detail {
 
+/// For Count bins a warp's width apart, the first place from `begin` up to `end` whose key is not
+/// less. The searches go in step, so that their loads overlap.
+template <int Count, class KeyAt>
+WF_INLINE array<uint32_t, Count> find_starts(const KeyAt& key_at, uint32_t bin, uint32_t begin,
+                                             uint32_t end) {
+  array<uint32_t, Count> found;
+  WF_UNROLL
+  for (uint32_t& place : found) place = begin;
+  WF_NO_UNROLL
+  for (uint32_t among = end - begin + 1; among > 1; among -= among / 2) {
+    WF_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      if (key_at(found[i] + among / 2 - 1) < bin + i * hw::warp_size) found[i] += among / 2;
+    }
+  }
+  return found;
+}
+
+/// A warp takes a group of bins. It finds the group's ends, and then searches only between those.
 struct offsets_search {
-  /// The offsets that a warp finds at a time.
-  static constexpr uint32_t each_lane = 4;
-  static constexpr uint32_t each_warp = each_lane * hw::warp_size;
+  static constexpr int most_lane_bins = 16;
 
   integer_list offsets;
-  uint32_t bins, length;
+  uint32_t group_bins;  ///< one for each lane, or most_lane_bins
+  uint32_t end_bin;     ///< after the last to get an offset
+  uint32_t length;      ///< of the keys
+  uint32_t earlier;     ///< is added to each offset
 
-  /// For every thread of a grid. `key_at(position)` reads a key.
+  /// For a whole warp. `key_at(place)` reads a key.
   template <class KeyAt>
-  WF_INLINE void run(const KeyAt& key_at) const {
-    const uint32_t block_warps = hw::block_extent().x / hw::warp_size;
-    const uint32_t groups = bins / each_warp + 1;
-    WF_NO_UNROLL
-    for (uint32_t group = hw::block_index().x * block_warps + hw::thread_index().x / hw::warp_size;
-         group < groups; group += hw::grid_extent().x * block_warps) {
-      const uint32_t first_bin = group * each_warp;
-      const bool finds_end = hw::lane_index() >= half_warp;
-      const uint32_t edge = find_together(key_at, first_bin + (finds_end ? each_warp : 0));
-      find_each(key_at, first_bin + hw::lane_index(), hw::shuffle(hw::all_lanes, edge, 0),
-                hw::shuffle(hw::all_lanes, edge, half_warp));
+  WF_INLINE void run(const KeyAt& key_at, uint32_t first_bin) const {
+    const auto lane = uint32_t(hw::lane_index());
+    const uint32_t edge = find_together(key_at, first_bin + (lane < half_warp ? 0 : group_bins));
+    const uint32_t begin = hw::shuffle(hw::all_lanes, edge, 0);
+    const uint32_t end = hw::shuffle(hw::all_lanes, edge, half_warp);
+    const uint32_t bin = first_bin + lane;
+    if (group_bins == hw::warp_size) {
+      offsets.hand_to(*this, bin, find_starts<1>(key_at, bin, begin, end));
+    } else {
+      offsets.hand_to(*this, bin, find_starts<most_lane_bins>(key_at, bin, begin, end));
+    }
+  }
+
+  template <class Offset, int Count>
+  WF_INLINE void with_items(Offset* to, uint32_t bin, const array<uint32_t, Count>& found) const {
+    if constexpr (sizeof(Offset) >= 4) {
+      to += bin;
+      WF_UNROLL
+      for (int i = 0; i < Count; ++i) {
+        const uint32_t step = i * hw::warp_size;
+        if (bin + step < end_bin) integer_list::write(to + step, earlier + found[i]);
+      }
     }
   }
 
@@ -49,25 +80,6 @@ struct offsets_search {
       if (step == 1) break;
     }
     return found;
-  }
-
-  /// A lane's searches go in step, so that their loads overlap.
-  template <class KeyAt>
-  WF_INLINE void find_each(const KeyAt& key_at, uint32_t bin, uint32_t begin, uint32_t end) const {
-    array<uint32_t, each_lane> found;
-    WF_UNROLL
-    for (uint32_t& place : found) place = begin;
-    WF_NO_UNROLL
-    for (uint32_t among = end - begin + 1; among > 1; among -= among / 2) {
-      WF_UNROLL
-      for (int i = 0; i < found.size(); ++i) {
-        if (key_at(found[i] + among / 2 - 1) < bin + i * hw::warp_size) found[i] += among / 2;
-      }
-    }
-    WF_UNROLL
-    for (int i = 0; i < found.size(); ++i) {
-      if (bin + i * hw::warp_size <= bins) offsets.set(bin + i * hw::warp_size, found[i]);
-    }
   }
 };
 

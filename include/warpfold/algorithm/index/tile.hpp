@@ -71,8 +71,11 @@ class tile_column {
   /// With no array, the items are their positions.
   WF_INLINE void load_items(words& to, const integer_list& from, uint32_t start,
                             uint32_t count) const {
-    if (from.at != nullptr) return load(to, from, start, count);
-    for_each_row([&](int row, uint32_t position) { to[row] = start + position; });
+    if (from.at != nullptr) {
+      load(to, from, start, count);
+    } else {
+      for_each_row([&](int row, uint32_t position) { to[row] = start + position; });
+    }
   }
 
   /// An index outside the bins goes to the last one, so that no access is out of bounds.
@@ -118,11 +121,9 @@ class alignas(hw::chunk_bytes) tile_sorter {
     return before;
   }
 
-  /// For the whole block, which must meet again before it reads sorted(). On the way, thread d
-  /// calls `placed(first, count)` for the keys with digit d.
-  template <class Placed>
+  /// For the whole block, which must meet again before it reads sorted().
   WF_INLINE void sort(const tile_column& column, const tile_column::words& keys,
-                      const tile_column::words& items, key_digit digit, const Placed& placed) {
+                      const tile_column::words& items, key_digit digit) {
     int32_t* const own = places_[hw::thread_index().x / hw::warp_size];
     const int lane = hw::lane_index();
     WF_UNROLL
@@ -132,7 +133,7 @@ class alignas(hw::chunk_bytes) tile_sorter {
     column.for_each_row(
         [&](int row, uint32_t /*position*/) { hw::add_atomically(own + digit.of(keys[row]), 1); });
     hw::sync_block();
-    counts_to_places(placed);
+    counts_to_places();
     hw::sync_block();
 
     const unsigned lower_lanes = (1U << lane) - 1;
@@ -147,15 +148,14 @@ class alignas(hw::chunk_bytes) tile_sorter {
     });
   }
 
-  /// From a place in the sorted tile to one in the output, by digit.
-  uint32_t moves[digit_values];
+  uint32_t starts[digit_values + 1];  ///< of each digit's keys in the sorted tile
+  uint32_t moves[digit_values];       ///< from a place in the sorted tile to one in the output
 
  private:
   using sum = plain_math<operation::sum, uint32_t>;
   static constexpr int digit_warps = digit_values / hw::warp_size;
 
-  template <class Placed>
-  WF_INLINE void counts_to_places(const Placed& placed) {
+  WF_INLINE void counts_to_places() {
     const uint32_t value = hw::thread_index().x;
     uint32_t count = 0;
     if (value < digit_values) {
@@ -164,7 +164,8 @@ class alignas(hw::chunk_bytes) tile_sorter {
     }
     auto place = int32_t(count_lesser(count));
     if (value >= digit_values) return;
-    placed(uint32_t(place), count);
+    starts[value] = uint32_t(place);
+    if (value == digit_values - 1) starts[digit_values] = uint32_t(place) + count;
     WF_UNROLL
     for (auto& of_warp : places_) {
       const int32_t counted = of_warp[value];
@@ -173,7 +174,7 @@ class alignas(hw::chunk_bytes) tile_sorter {
     }
   }
 
-  int32_t places_[sort_warps][digit_values];  ///< counts at first
+  alignas(hw::chunk_bytes) int32_t places_[sort_warps][digit_values];  ///< counts at first
   uint32_t warp_totals_[digit_warps];
 };
 
