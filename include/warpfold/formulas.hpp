@@ -4,6 +4,7 @@
 
 #include <warpfold/algorithm/axis/softmax.hpp>
 #include <warpfold/algorithm/rows/norms.hpp>
+#include <warpfold/algorithm/rows/quotient.hpp>
 #include <warpfold/algorithm/rows/softmax.hpp>
 #include <warpfold/algorithm/sample/rule.hpp>
 #include <warpfold/mean.hpp>
@@ -27,7 +28,7 @@ using named_formulas = formula_list<
     layer_norm_formula<Acc>, layer_norm_backward_formula<Acc>,
     softmax_formula<Acc>, softmax_backward_formula<Acc, false>,
     log_softmax_formula<Acc>, softmax_backward_formula<Acc, true>,
-    exp_formula<Acc>>;
+    exp_formula<Acc>, quotient_formula<Acc>>;
 // clang-format on
 
 }  // namespace warpfold::detail

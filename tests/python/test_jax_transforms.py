@@ -294,3 +294,13 @@ def test_a_result_is_committed_only_if_its_input_is():
     for call in (partial(wf.cumsum, offsets=[0, 4]), wf.Carry().cumsum):
         result = call(jax.device_put(np.ones(4, np.float32), second))
         assert (result.committed, result.devices()) == (True, {second})
+
+
+@on_both_devices
+def test_the_gradient_of_a_mean_by_index_is_correctly_rounded(device):
+    random, library = np.random.default_rng(4), Library("jax", device)
+    index, incoming = random.integers(50, size=999, dtype="int32"), random.random((50, 3), "f4")
+    mean = partial(wf.mean, axis=0, index=library.put(index), bins=50)
+    (found,) = jax.vjp(mean, library.put(np.ones((999, 3), "f4")))[1](library.put(incoming))
+    shares = incoming / np.bincount(index).astype("f4")[:, None]
+    assert_same_bits(library.get(found), shares[index])

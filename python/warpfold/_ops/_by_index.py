@@ -27,6 +27,7 @@ from warpfold._operation import (
     exported,
 )
 from warpfold._ops._folds import REDUCE, by_offsets, fold, types_of
+from warpfold._ops._quotient import divide_by_counts
 from warpfold._ops._reductions import REDUCTIONS
 from warpfold._ops._spans import joined
 from warpfold._ops._spread import SPREAD, SpreadArguments
@@ -131,7 +132,8 @@ class BinSum(BinReduction):
         if given.order is None:
             return {"x": SPREAD.call(adapter, _spread_of(adapter, given, gradient))}
         # An order may name an item any number of times, and the item gets each bin's gradient.
-        starts = adapter.cast(given.offsets[1:-1], _dtypes.INT64)
+        offsets: Array = given.offsets
+        starts = adapter.cast(offsets[1:-1], _dtypes.INT64)
         bins = adapter.count_up_to(starts, adapter.arange(given.order.shape[0], starts))
         uses, offsets = BUCKET.call(adapter, BucketArguments(given.order, shape[axis]))
         gradient, order = adapter.part_for(dtype, gradient), adapter.take(bins, uses, 0)
@@ -152,8 +154,8 @@ def _shares_of(
     if offsets is None:
         _, offsets = BUCKET.call(adapter, BucketArguments(given.index, given.bins))
     wide, offsets = _dtypes.inexact_holder(dtype, given.dtype), adapter.cast(offsets, _dtypes.INT64)
-    counts = adapter.cast((offsets[1:] - offsets[:-1]).clip(1), wide)
-    return adapter.cast(gradient, wide) / counts.reshape(-1, *[1] * (gradient.ndim - axis - 1))
+    counts = (offsets[1:] - offsets[:-1]).clip(1).reshape(-1, *[1] * (gradient.ndim - axis - 1))
+    return divide_by_counts(adapter, adapter.cast(gradient, wide), counts)
 
 
 class NonlinearBinReduction(BinReduction):
