@@ -78,12 +78,21 @@ status run_form(Backend& on, line_call<gathered_axis<Option>>& call,
     call.offsets = vector_of("the offsets", offsets, by.bins + 1);
     if constexpr (driver<Backend>::runs_kernels) {
       return launch_gathered(
-          on, call, fold, [&]([[maybe_unused]] bool is_packed, const auto& shape, const auto& job) {
-            if constexpr (gathered_sizes(Form::sizes, true).bundle_lines > 1) {
-              if (is_packed)
-                return driver<Backend>::launch(on, shape, gathered_kernel<Form, true>{job});
+          on, call, fold,
+          [&]([[maybe_unused]] row_access access, const auto& shape, const auto& job) {
+            using on_gpu = driver<Backend>;
+            if constexpr (has_access(Form::sizes, row_access::whole_pack)) {
+              if (access == row_access::whole_pack) {
+                return on_gpu::launch(on, shape,
+                                      gathered_kernel<Form, row_access::whole_pack>{job});
+              }
             }
-            return driver<Backend>::launch(on, shape, gathered_kernel<Form, false>{job});
+            if constexpr (has_access(Form::sizes, row_access::half_pack)) {
+              if (access == row_access::half_pack) {
+                return on_gpu::launch(on, shape, gathered_kernel<Form, row_access::half_pack>{job});
+              }
+            }
+            return on_gpu::launch(on, shape, gathered_kernel<Form, row_access::by_item>{job});
           });
     } else {
       return fold_on_cpu<Form>(on, call, fold);

@@ -93,7 +93,7 @@ def test_each_reduction(library, call):
 @pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float16", bfloat16, "complex128"])
 def test_each_size_of_item(library, dtype):
     random = np.random.default_rng(2)
-    for shape in ((9000,), (3000, 16), (3000, 5)):
+    for shape in ((9000,), (3000, 16), (3000, 12), (3000, 5)):
         check_bits(library, wf.sum, random_items(random, shape, dtype), 0, random)
 
 

@@ -34,9 +34,11 @@ _ROWS: list[_Work] = [
     ((32768, 4096), 128256, "bfloat16"),  # an embedding's gradient
     ((65536, 4096), 8192, "bfloat16"),  # the outputs of experts
     ((1 << 22, 64), 1 << 18, "float32"),  # a graph's messages
+    ((419430, 64), 26214, "float32"),  # a tenth of that
     ((1 << 20, 100), 50000, "bfloat16"),
 ]
 _SINGLE: list[_Work] = [((1 << 26,), 1 << bits, "float32") for bits in (0, 8, 16, 22)]
+_SINGLE.append(((6710886,), 1 << 16, "float32"))  # a tenth as many
 
 
 @lru_cache(1)

@@ -13,10 +13,13 @@ template <class Formula>
 status launch_named_lines(gpu_turn& on, const formula_call& call, const line_fold<Formula>& fold,
                           call_class calls, kernel_name form) {
   if (call.order.is_given()) {
-    return launch_gathered(on, call, fold, [&](bool is_packed, const auto& shape, const auto& job) {
-      const std::string kernel = instance("gathered_kernel", form.type, spelling_of(is_packed));
-      return on.launch(shape, {"gathered.hpp", kernel, form.expression}, job);
-    });
+    return launch_gathered(
+        on, call, fold, [&](row_access access, const auto& shape, const auto& job) {
+          constexpr const char* names[] = {"row_access::by_item", "row_access::half_pack",
+                                           "row_access::whole_pack"};
+          const std::string kernel = instance("gathered_kernel", form.type, names[int(access)]);
+          return on.launch(shape, {"gathered.hpp", kernel, form.expression}, job);
+        });
   }
   if (call.outer_axes != 0) form.type = instance("joined_form", form.type);
   const auto launch = [&](auto by, const launch_shape& shape, const auto& job) {

@@ -6,16 +6,15 @@
 
 namespace warpfold::detail {
 
-constexpr int min_gathered_part_bits = 5;
 /// The items and segments that a thread of the last launch has, on average.
-constexpr int gathered_thread_steps = 16;
+constexpr int gathered_thread_steps = 32;
 
 class gathered_planner {
  public:
   gathered_planner(const formula_call& call, const line_sizes& sizes, const device_traits& device)
       : call_(call), sizes_(sizes), device_(device) {}
 
-  /// `launch(is_packed, shape, schedule)` launches the kernel.
+  /// `launch(access, shape, schedule)` launches the kernel.
   template <class Backend, class Launch>
   status run(Backend& on, const Launch& launch) {
     schedule_.lines = lines_;
@@ -29,7 +28,20 @@ class gathered_planner {
     }
     const int levels = count_levels();
     void* workspace = nullptr;
-    if (levels != 0) WF_DETAIL_TRY(driver<Backend>::workspace(on, bytes_before(levels), workspace));
+    const auto launch_threads = [&] {
+      const auto blocks = unsigned(ceiling_of(schedule_.threads, gathered_threads));
+      return launch(access_, launch_shape{blocks, gathered_threads}, schedule_);
+    };
+    if (levels != 0) {
+      const size_t bytes = bytes_before(levels) + size_t(windows(0)) * sizeof(gathered_range);
+      WF_DETAIL_TRY(driver<Backend>::workspace(on, bytes, workspace));
+      schedule_.window_segments = hw::global_pointer<gathered_range>(
+          reinterpret_cast<uintptr_t>(workspace) + bytes_before(levels));
+      schedule_.finds_segments = true;
+      schedule_.threads = uint32_t(windows(0));
+      WF_DETAIL_TRY(launch_threads());
+      schedule_.finds_segments = false;
+    }
     for (int level = 0; level <= levels; ++level) {
       schedule_.levels = level;
       schedule_.is_last = level == levels;
@@ -37,8 +49,7 @@ class gathered_planner {
         schedule_.totals[level] = reinterpret_cast<uintptr_t>(workspace) + bytes_before(level);
       }
       number_threads(level < levels ? windows(level) : last_turns());
-      const auto blocks = unsigned(ceiling_of(schedule_.threads, gathered_threads));
-      WF_DETAIL_TRY(launch(is_packed_, launch_shape{blocks, gathered_threads}, schedule_));
+      WF_DETAIL_TRY(launch_threads());
     }
     return {};
   }
@@ -46,12 +57,13 @@ class gathered_planner {
  private:
   int64_t width() const { return lines_.extents[0]; }
   int64_t all_bundles() const { return count_lines(lines_) / width() * bundles_; }
+  int64_t resident_threads() const { return int64_t{device_.multiprocessors} * 1024; }
   int64_t total_bytes() const { return int64_t{bundle_lines_} * sizes_.value_bytes; }
   int64_t windows(int level) const { return lines_.length >> schedule_.bits_of(level); }
 
-  bool packs() const {
-    const int lines = gathered_sizes(sizes_, true).bundle_lines;
-    bool all = lines > 1 && width() % lines == 0;
+  bool divides_into(row_access access) const {
+    const int lines = gathered_sizes(sizes_, access).bundle_lines;
+    bool all = has_access(sizes_, access) && width() % lines == 0;
     for (int k = 0; k < max_operands; ++k) {
       const bool is_moved = is_in(sizes_.inputs, k) || call_.declared->arrays[k].is_written;
       all = all && (!is_moved || !lines_.arrays[k].is_given() || can_pack(call_, lines_, k, lines));
@@ -59,11 +71,18 @@ class gathered_planner {
     return all;
   }
 
-  /// The totals take at most a fifteenth of the input.
+  row_access choose_access() const {
+    if (divides_into(row_access::whole_pack)) return row_access::whole_pack;
+    return divides_into(row_access::half_pack) ? row_access::half_pack : row_access::by_item;
+  }
+
+  /// The totals take at most a fifteenth of the input. Parts have 64 positions if that gives enough
+  /// threads, and otherwise 32.
   void choose_parts() {
     const int least =
         bits_for(ceiling_of(16 * total_bytes() * bundles_, width() * sizes_.input_bytes));
-    schedule_.part_bits = clamped(least, min_gathered_part_bits, max_gathered_part_bits);
+    const bool fills_device = (lines_.length >> 6) * all_bundles() >= 2 * resident_threads();
+    schedule_.part_bits = clamped(least, fills_device ? 6 : 5, max_gathered_part_bits);
   }
 
   /// A launch costs as much as a thread's fold of some dozens of values.
@@ -85,7 +104,7 @@ class gathered_planner {
   int64_t last_turns() const {
     const int64_t segments = lines_.offsets.segments;
     const int64_t steps = lines_.offsets.steps();
-    const int64_t filling = ceiling_of(int64_t{device_.multiprocessors} * 2048, all_bundles());
+    const int64_t filling = ceiling_of(2 * resident_threads(), all_bundles());
     const int64_t turns = greater(steps / gathered_thread_steps, filling);
     return lesser(lesser(turns, segments), int64_t(max_direct_threads) / all_bundles());
   }
@@ -106,8 +125,8 @@ class gathered_planner {
   const line_sizes& sizes_;
   const device_traits& device_;
   line_set lines_ = lines_of(call_);
-  bool is_packed_ = packs();
-  int bundle_lines_ = gathered_sizes(sizes_, is_packed_).bundle_lines;
+  row_access access_ = choose_access();
+  int bundle_lines_ = gathered_sizes(sizes_, access_).bundle_lines;
   int64_t bundles_ = ceiling_of(width(), bundle_lines_);  ///< along the innermost dimension
   gathered_schedule schedule_{};
 };

@@ -31,17 +31,13 @@ class gathered_run<Form, Positions, Lines, Packed, operand_list<K...>> {
     }
   };
 
-  /// Loads the `valid` positions from `first` on. The last one stands in for some of the others,
+  /// Loads the `valid` positions from `first` on. The last one stands in for the others,
   /// since a GPU keeps few loads in flight that are each under a condition.
   WF_INLINE gathered_run(const bundle<Form>& of, uint32_t first, int valid) : of_(of) {
-    if constexpr (!hw::device_pass) hw::zero_bytes<sizeof rows_>(&rows_);
-    if (valid == 1) {
-      load<1>(first, valid);
-    } else if (Positions > 4 && valid <= 4) {
-      load<lesser(Positions, 4)>(first, valid);
-    } else {
-      load<Positions>(first, valid);
-    }
+    WF_UNROLL
+    for (int i = 0; i < Positions; ++i) places_[i] = of.set.order[first + lesser(i, valid - 1)];
+    WF_UNROLL
+    for (int i = 0; i < Positions; ++i) (load_row<K>(i), ...);
   }
 
   WF_INLINE item at(int slot, int i) const { return {{of_, line_of(slot)}, *this, slot, i}; }
@@ -69,14 +65,6 @@ class gathered_run<Form, Positions, Lines, Packed, operand_list<K...>> {
 
   WF_INLINE int line_of(int slot) const { return Packed ? slot : lesser(slot, of_.lines - 1); }
 
-  template <int Count>
-  WF_INLINE void load(uint32_t first, int valid) {
-    WF_UNROLL
-    for (int i = 0; i < Count; ++i) places_[i] = of_.set.order[first + lesser(i, valid - 1)];
-    WF_UNROLL
-    for (int i = 0; i < Count; ++i) (load_row<K>(i), ...);
-  }
-
   template <int J>
   WF_INLINE void load_row(int i) {
     using type = typename Form::template type<J>;
@@ -95,7 +83,7 @@ class gathered_run<Form, Positions, Lines, Packed, operand_list<K...>> {
 
   const bundle<Form>& of_;
   uint32_t places_[Positions] = {};
-  tuple<array<row<typename Form::template type<K>>, Positions>...> rows_;
+  tuple<array<row<typename Form::template type<K>>, Positions>...> rows_{};
 };
 
 }  // namespace warpfold::detail
