@@ -108,7 +108,7 @@ struct streaming_kernel {
     log_sum_run run;
     if (job.is_aligned && left >= run_bytes) {
       WF_UNROLL
-      for (int i = 0; i < run.size(); ++i) {
+      for (int i = 0; i < log_sum_run_chunks; ++i) {
         hw::load(run[i], hw::global_pointer<const hw::chunk>(from) + i);
       }
     } else {
@@ -137,12 +137,12 @@ struct streaming_kernel {
     }
     array<hw::chunk, log_sum_run_chunks + 1> around;
     WF_UNROLL
-    for (int i = 0; i < around.size(); ++i) {
+    for (int i = 0; i <= log_sum_run_chunks; ++i) {
       hw::load(around[i], hw::global_pointer<const hw::chunk>(boundary) + i);
     }
     log_sum_run run;
     WF_UNROLL
-    for (int i = 0; i < run.size(); ++i) run[i] = shifted(around[i], around[i + 1], shift);
+    for (int i = 0; i < log_sum_run_chunks; ++i) run[i] = shifted(around[i], around[i + 1], shift);
     return run;
   }
 
@@ -153,13 +153,13 @@ struct streaming_kernel {
     for (int at = 0; at < run_bytes; at += item_bytes) {
       if (at < left) words[run_bytes / 4] = load_item<unsigned_like<item>>(from + unsigned(at));
       WF_UNROLL
-      for (int i = 0; i + 1 < words.size(); ++i) {
+      for (int i = 0; i < run_bytes / 4; ++i) {
         words[i] = item_bytes == 4 ? words[i + 1] : hw::shift_bytes(words[i], words[i + 1], 2);
       }
     }
     log_sum_run run;
     WF_UNROLL
-    for (int i = 0; i + 1 < words.size(); ++i) run[i / 4].word[i % 4] = words[i];
+    for (int i = 0; i < run_bytes / 4; ++i) run[i / 4].word[i % 4] = words[i];
     return run;
   }
 

@@ -13,7 +13,8 @@ bool plan_streaming(const formula_call& call, const line_set& lines, const devic
   constexpr int run_bytes = streaming_job<Value>::run_bytes;
   constexpr int max_warps = streaming_job<Value>::max_warps;
   constexpr int least_lanes = streaming_job<Value>::batch_steps;
-  constexpr int least_steps = streaming_job<Value>::batch_steps, usual_steps = 8;
+  constexpr int least_steps = streaming_job<Value>::batch_steps;
+  constexpr int usual_steps = 8;
   const line_array& in = lines.arrays[main_input];
   const line_array& out = lines.arrays[main_output];
   const auto item_bytes = int64_t(call.input().item_bytes);

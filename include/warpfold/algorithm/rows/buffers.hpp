@@ -148,11 +148,11 @@ class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
     if (first + log_sum_run_chunks <= chunks()) {
       const int turned = first + hw::lane_index() / 2 % log_sum_run_chunks;
       WF_UNROLL
-      for (int i = 0; i < run.size(); ++i) hw::load(run[i], shared_ + (turned ^ i));
+      for (int i = 0; i < log_sum_run_chunks; ++i) hw::load(run[i], shared_ + (turned ^ i));
       return run;
     }
     WF_UNROLL
-    for (int i = 0; i < run.size(); ++i) {
+    for (int i = 0; i < log_sum_run_chunks; ++i) {
       run[i] = masked_chunk<Item>();
       if (first + i < chunks()) hw::load(run[i], shared_ + first + i);
     }
