@@ -4,8 +4,7 @@
 // operator sees nothing past the end.
 #pragma once
 
-#include <warpfold/op/in_range.hpp>
-#include <warpfold/order/array_tree.hpp>
+#include <warpfold/order/one_scale.hpp>
 #include <warpfold/tile/byte_sums.hpp>
 
 namespace warpfold::detail {
@@ -51,6 +50,17 @@ WF_INLINE void scan_run_in_range(const In& in, const Out& out, int lane,
   scan_between<In::run_items, Inclusive>(math, all_valid{}, within, items, write);
 }
 
+/// For scan_at_one_scale.
+template <class In, class Out>
+struct few_of_run {
+  cursor_for<In> items;
+  cursor_for<Out> results;
+  int first;
+
+  WF_INLINE auto read(int index) { return items.read(first + index); }
+  WF_INLINE void write(int index, const typename Out::item& x) { results.write(first + index, x); }
+};
+
 template <class Math, class Piece, class Valid>
 WF_INLINE typename Math::value total_of_run(const Math& math, const Piece& in, int lane,
                                             Valid valid) {
@@ -80,7 +90,13 @@ WF_INLINE Value scan_run(const Math& math, const In& in, const Out& out, int lan
   using output = typename Out::item;
   using in_range = in_range_math<Math, typename In::item>;
   constexpr bool is_whole = stl::is_same_v<Valid, all_valid>;
-  if constexpr (is_given<in_range> && is_whole) {
+  constexpr int few = lesser(+In::run_items, items_at_one_scale<Math>);
+  // A product whose results are of its own type has a cheaper way yet, for the whole run.
+  constexpr bool takes_few =
+      scans_at_one_scale<Math> && is_whole &&
+      !(is_given<in_range> && stl::is_same_v<output, typename Math::accumulator>) &&
+      few >= greater(pack_items_of<In>(), pack_items_of<Out>());
+  if constexpr (is_given<in_range> && is_whole && !takes_few) {
     if constexpr (in_range::template gives<output>) {
       if (runs_are_in_range<in_range>(in, lane, in_range::can_follow(ends.before.folded))) {
         scan_run_in_range<Inclusive, Math, in_range>(in, out, lane, ends);
@@ -88,7 +104,15 @@ WF_INLINE Value scan_run(const Math& math, const In& in, const Out& out, int lan
       }
     }
   }
-  if constexpr (sums_bytes<Math, In> && sums_bytes<Math, Out> && is_integer<output> && is_whole) {
+  if constexpr (takes_few) {
+    scan_at_one_scale<In::run_items, few, Inclusive, output>(
+        math, In::run_items, ends, [&](int first) {
+          // The mask shows the compiler that each pack starts where it would in the whole run.
+          return few_of_run<In, Out>{{in, lane}, {out, lane}, first & (In::run_items - few)};
+        });
+    return ends.after;
+  } else if constexpr (sums_bytes<Math, In> && sums_bytes<Math, Out> && is_integer<output> &&
+                       is_whole) {
     scan_bytes<Inclusive>(in, lane, uint32_t(ends.before.folded));
     return ends.after;
   } else {

@@ -152,8 +152,12 @@ TEST_F(LogAddExp, ScansHaveTheBitsOfTheOracle) {
     for (const double spread : {3.0, 600.0}) {
       std::vector<float> items = items_around<float>(middle, spread, count);
       const buffer<float> given(items);
+      const buffer<float> along_row(count);
+      wf::exclusive_scan(on, wf::view<const float>(given.data(), {1, count}),
+                         wf::view(along_row.data(), {1, count}), wf::axis(1), wf::log_add_exp{});
       wf::exclusive_scan(on, given.data(), given.data(), count, wf::log_add_exp{});
       const std::vector<float> found = given.read();
+      ASSERT_TRUE(along_row.holds(found)) << middle << ", " << spread;
       std::vector<stated::sum> terms(count);
       std::transform(items.begin(), items.end(), terms.begin(), stated::term);
       terms = oracle::prefixes<stated::sum>(stated::join, terms, {});

@@ -22,8 +22,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/schedule.hpp>
-#include <warpfold/op/in_range.hpp>
-#include <warpfold/order/array_tree.hpp>
+#include <warpfold/order/one_scale.hpp>
 #include <warpfold/tile/map.hpp>
 
 namespace warpfold::detail {
@@ -63,8 +62,14 @@ inline constexpr bool tries_plain_product =
     only_lifts_input<Formula> && is_operation<Math, operation::product> &&
     is_one_of<typename Math::accumulator, float, double>;
 
+/// Whether it is a plain scan of the input that can take order/one_scale.hpp.
+template <class Formula>
+inline constexpr bool tries_one_scale = only_lifts_input<Formula> && ignores_sequences<Formula> &&
+                                        scans_at_one_scale<typename Formula::math>;
+
 template <class Formula>
 WF_HOST_DEVICE constexpr int run_value_bytes_of(line_kind kind) {
+  if (kind != line_kind::reduce && tries_one_scale<Formula>) return 4 * Formula::run_value_bytes;
   const int longer = Formula::takes_tree_of_items ? 4 : tries_plain_product<Formula> ? 2 : 1;
   return Formula::run_value_bytes * (kind == line_kind::reduce ? longer : 1);
 }

@@ -113,6 +113,10 @@ class run_items_of<Form, Valid, operand_list<In...>, operand_list<Out...>>
     write_results<Form>(line_.job.fold.formula, item{line_, *this, i, first_ + i}, folded,
                         operand_list<Out...>{});
   }
+  template <int K, class T>
+  WF_INLINE void put(int i, const T& result) {
+    cursor<K>().write(i, result);
+  }
 
  private:
   template <int K>
@@ -141,7 +145,7 @@ class run_items_of<Form, Valid, operand_list<In...>, operand_list<Out...>>
     }
     template <int K, class T>
     WF_INLINE void put(const T& result) const {
-      run.template cursor<K>().write(i, result);
+      run.template put<K>(i, result);
     }
   };
 
@@ -161,6 +165,19 @@ struct line_run {
   /// A shortcut takes the halves of a longer run in a loop, for the sake of compile time.
   static constexpr bool has_halves = is_given<shortcut> && Count > 32 && !Form::sees_later_items;
   static constexpr int part_items = has_halves ? Count / 2 : Count;
+
+  static constexpr int few_items = lesser(Count, items_at_one_scale<math>);
+
+  /// The input and the output of a plain fold, as they are stored.
+  struct stored_items {
+    run_items_of<Form, all_valid> items;
+
+    WF_INLINE auto read(int i) { return value_at<main_input>(items.advance(i)); }
+    template <class T>
+    WF_INLINE void write(int i, const T& result) {
+      items.template put<main_output>(i, result);
+    }
+  };
 
   line_in_box<Form> line;
   int slot, first;
@@ -259,6 +276,10 @@ struct line_run {
         }
         part = {{part.after, false}, ends.after};
       }
+    } else if constexpr (tries_one_scale<typename Form::formula> &&
+                         few_items >= Form::sizes.most_chunk_items()) {
+      scan_at_one_scale<Count, few_items, is_inclusive, typename Form::template type<main_output>>(
+          op, wanted + 1, ends, [&](int skipped) { return stored_items{items_from(skipped)}; });
     } else {
       run_items_of<Form, all_valid> items(line, slot, first);
       scan_between<Count, is_inclusive>(

@@ -170,15 +170,27 @@ struct bundle_walk {
 
   WF_INLINE values scan(run& loaded, int valid, uint32_t runs_before,
                         const prefix<values>& start) const {
-    auto item = [&](int i) { return lift(loaded, i); };
-    const auto put = [&](int i, const values& folded) { write(loaded, i, folded); };
     const uint32_t merged = merged_levels(runs_before);
     // The block that this run completes follows the larger ones.
     const prefix<values> larger = fold_prefix(op, start, blocks, runs_before ^ merged);
-    return scan_from<Run, is_inclusive>(
-        op, valid, fold_prefix(op, larger, blocks, merged), item, put, [&](const values& tree) {
-          return larger.then(op, count_in(runs_before, false, tree)).folded;
-        });
+    const prefix<values> before = fold_prefix(op, larger, blocks, merged);
+    const auto after = [&](const values& tree) {
+      return larger.then(op, count_in(runs_before, false, tree)).folded;
+    };
+    if constexpr (tries_one_scale<typename Form::formula> && Lines == 1) {
+      using value = typename Form::value;
+      using result = typename Form::template type<main_output>;
+      return {{scan_few_at_one_scale<Run, is_inclusive, result>(
+          op.op, valid, valid, own.set.has_any(typename Form::line_outputs{}),
+          prefix<value>{before.folded[0], before.is_empty},
+          [&](int i) { return value_at<main_input>(loaded.at(0, i)); },
+          [&](int i, const result& x) { loaded.at(0, i).template put<main_output>(x); },
+          [&](const value& tree) { return after({{tree}})[0]; })}};
+    } else {
+      auto item = [&](int i) { return lift(loaded, i); };
+      const auto put = [&](int i, const values& folded) { write(loaded, i, folded); };
+      return scan_from<Run, is_inclusive>(op, valid, before, item, put, after);
+    }
   }
 };
 
