@@ -3,6 +3,7 @@
 
 #include <kernels/maths.hpp>
 #include <warpfold/algorithm/axis/direct/kernel.hpp>
+#include <warpfold/algorithm/axis/direct/reduce_kernel.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts.hpp>
 #include <warpfold/algorithm/axis/kernel.hpp>
 #include <warpfold/algorithm/axis/streaming_kernel.hpp>

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <warpfold/hw/bits.hpp>
+#include <warpfold/hw/memory.hpp>
 
 namespace warpfold::detail {
 
@@ -166,6 +167,18 @@ WF_INLINE As load_item(uintptr_t address) {
   WF_UNROLL
   for (auto& word : words.at) {
     hw::load(word, hw::pointer_to<const void, MayBeShared>(address));
+    address += sizeof(word);
+  }
+  return detail::bit_cast<As>(words);
+}
+
+/// As load_item, for an item that is read once, by a kernel that writes little.
+template <class T, class As = T>
+WF_INLINE As stream_item(uintptr_t address) {
+  stored_words<T> words;
+  WF_UNROLL
+  for (auto& word : words.at) {
+    hw::load_once(word, hw::global_pointer<const void>(address));
     address += sizeof(word);
   }
   return detail::bit_cast<As>(words);

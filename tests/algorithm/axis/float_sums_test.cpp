@@ -26,6 +26,8 @@ TEST_F(AxisSums, EachWayOfMoving) {
   EXPECT_TRUE(matches_oracle(line_sums(on)));
 }
 
+TEST_F(AxisSums, ReductionsInLanes) { EXPECT_TRUE(matches_in_lanes(line_sums(on))); }
+
 TEST_F(AxisSums, EveryBoundary) {
   EXPECT_TRUE(matches_at_every_boundary(inclusive_sums(on)));
   EXPECT_TRUE(matches_at_every_boundary(line_sums(on)));

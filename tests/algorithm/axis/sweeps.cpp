@@ -79,6 +79,12 @@ AssertionResult matches_in_single_threads(const axis_subject& call) {
     trials.add({length == 3 ? 1100 : 70, length}, 1, wf::policy{}).in_place = length > 8;
     trials.add({25, length, 3}, 1, wf::policy{});
   }
+  for (const int64_t length : {2, 3, 4}) {
+    trials.add({1029, length}, 1, length == 3 ? 3 : 0).in_place = length == 4;  // packed rows
+  }
+  trials.add({400, 3, 7}, 1, 2).policy.prefetch_bytes = 1000;
+  trials.add({3001, 2}, 1, 1).policy.prefetch_bytes = 1000;
+  trials.add({3, 8203}, 0, 0);  // a warp has neighbouring lines
   for (const int form : {first_packed_form, form_count - 1}) {
     for (const int64_t width : {1, 3, 8, 19}) {
       const int axis = int{width == 3 && form == first_packed_form};
@@ -94,12 +100,37 @@ AssertionResult matches_in_single_threads(const axis_subject& call) {
   return trials.run(call);
 }
 
+AssertionResult matches_in_lanes(const axis_subject& call) {
+  random_source random(8);
+  trial_list trials;
+  for (const int64_t length : {16, 31, 130, 1024, 4099, 20001}) {
+    for (const arrangement way : ways) {
+      trials.add({length > 2000 ? 3 : 10, length}, 1, length % 2 == 0 ? 0 : 3).in = way;
+    }
+    trials.add({length, length > 2000 ? 2 : 36}, 0, 4).policy.claim = wf::tile_claim::ticket;
+  }
+  for (int i = 0; i < 6; ++i) trials.add({3, 5, 1500}, 2, 0).in = arrangement::any;
+  for (const int64_t width : {1, 3, 20}) {
+    for (const int axis : {0, 1}) {
+      const int64_t length = 30000 / (width + 1);
+      axis_trial& how =
+          trials.add(axis == 0 ? index_vector{length, width} : index_vector{width, length}, axis,
+                     first_packed_form);
+      how.offsets = skewed_offsets(length, 17, random);
+      how.offsets.erase(how.offsets.begin() + 3, how.offsets.begin() + how.offsets.size() / 2);
+    }
+  }
+  return trials.run(call);
+}
+
 AssertionResult matches_briefly(const axis_subject& call) {
   const int64_t run = run_of(call);
   trial_list trials;
   trials.add({2, 32 * run * 3 + 16}, 1, 3, small_tiles).in_place = true;
   trials.add({8 * run + 1, 16}, 0, 2);
   trials.add({50, 3}, 1, 0);
+  trials.add({2, 9001}, 1, 0);
+  trials.add({1500, 3}, 0, 0);
   trials.add({600, 3}, 0, 6).offsets = {0, 1, 1, 4, 9, 11, 20, 25, 26, 30, 590, 600};
   trials.add({33 * run, 17}, 0, 0, wf::policy{8});
   trials.add({3, 40 * run + 1}, 1, 6, small_tiles).in = arrangement::scattered;
@@ -233,6 +264,9 @@ AssertionResult survives_bad_offsets(const axis_subject& call) {
         in_threads.policy = {};
         in_threads.offsets.resize(400, offsets.back());
         trials.add({}, 0, 0) = in_threads;
+        // With fewer, lanes share them in a reduction.
+        in_threads.offsets.resize(60);
+        if (call.is.kind == algorithm::reduce) trials.add({}, 0, 0) = in_threads;
       }
     }
   }

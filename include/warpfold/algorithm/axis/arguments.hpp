@@ -182,6 +182,12 @@ status fold_on_cpu([[maybe_unused]] Backend& on, [[maybe_unused]] const formula_
   }
 }
 
+/// Two more kernels take longer to compile, so a C++ call has them only for the commonest folds.
+template <class Form>
+inline constexpr bool is_worth_lane_kernels =
+    reduces_in_lanes(Form::formula::declared, Form::sizes) && Form::math::is_plain &&
+    sizeof(typename Form::value) <= 4 && is_number<typename Form::template type<main_input>>;
+
 template <class Form, class Backend, class Along,
           stl::enable_if_t<!is_gathered_axis<Along>, int> = 0>
 status run_form(Backend& on, line_call<Along>& call,
@@ -205,7 +211,8 @@ status run_form(Backend& on, line_call<Along>& call,
                               : is_reduction              ? joined_reductions
                                                           : joined_scans;
     constexpr bool fits_threads = direct_sizes(Form::sizes, thread_work::single_part).exists();
-    return launch_lines<(fits_threads ? kind : 0)>(on, call, fold, calls, launch);
+    constexpr unsigned in_threads = kind | (is_worth_lane_kernels<Form> ? +in_lanes : 0U);
+    return launch_lines<(fits_threads ? in_threads : 0)>(on, call, fold, calls, launch);
   } else {
     if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(offsets_of(call), false));
     return fold_on_cpu<Form>(on, call, fold);

@@ -61,10 +61,11 @@ class box {
 
   /// For one thread.
   WF_INLINE void prefetch(const line_prefetch& ahead) const {
-    if (ahead.chunks == 0) return;
+    if (ahead.chunks == 0 || !exists) return;
     const auto offset =
         uint64_t(ahead.first + number * ahead.box_bytes[along_axis] +
-                 inner_ * ahead.box_bytes[inner_lines] + outer_ * ahead.box_bytes[outer_lines]) &
+                 inner_ * ahead.box_bytes[inner_lines] + outer_ * ahead.box_bytes[outer_lines] +
+                 sequence_first_ * ahead.position_bytes) &
         -uint64_t{hw::chunk_bytes};
     if (offset > ahead.last) return;
     hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(ahead.lowest + offset),

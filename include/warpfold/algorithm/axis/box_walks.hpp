@@ -158,6 +158,7 @@ inline line_prefetch plan_prefetch(const line_schedule& schedule, const line_siz
   const int64_t step = bytes / lines.length * positions;
   const int64_t share = (step - 1) / schedule.beside.by + 1;
   line_prefetch ahead{};
+  ahead.position_bytes = array.along;
   for (int side = 0; side < box_sides; ++side) {
     ahead.box_bytes[side] = walk.fields[side].box_bytes;
   }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/direct/kernel.hpp>
+#include <warpfold/algorithm/axis/direct/reduce_kernel.hpp>
+#include <warpfold/algorithm/axis/direct/reduce_plan.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts_plan.hpp>
 #include <warpfold/algorithm/axis/plan.hpp>
@@ -24,6 +26,13 @@ struct by_threads {
                                                                           : "single_part_kernel";
   template <class Form>
   using of = direct_line_kernel<Form, Work>;
+};
+template <lane_unit Unit>
+struct by_lanes {
+  static constexpr const char* name =
+      Unit == lane_unit::chunks ? "reduce_chunks_kernel" : "reduce_words_kernel";
+  template <class Form>
+  using of = reduce_kernel<Form, Unit>;
 };
 struct by_streaming {
   static constexpr const char* name = "streaming_kernel";
@@ -97,15 +106,21 @@ enum line_calls : unsigned {
   along_one_axis = 1,
   by_segments = 2,
   joined_scans = 4,
-  joined_reductions = 8
+  joined_reductions = 8,
+  in_lanes = 16,  ///< with a reduce_kernel, where the formula reduces_in_lanes
 };
+
+template <class Backend>
+status give_board_and_faults(Backend& on, direct_plan<direct_schedule>& plan) {
+  WF_DETAIL_TRY(give_board(on, plan));
+  if (!plan.schedule.lines.has_offsets()) return {};
+  return driver<Backend>::faults(on, plan.schedule.faults);
+}
 
 template <unsigned Calls, class Formula, class Backend, class Launch>
 status launch_threads(Backend& on, direct_plan<direct_schedule>& plan, thread_work work,
                       const line_fold<Formula>& fold, const Launch& launch) {
-  WF_DETAIL_TRY(give_board(on, plan));
-  if (plan.schedule.lines.has_offsets())
-    WF_DETAIL_TRY(driver<Backend>::faults(on, plan.schedule.faults));
+  WF_DETAIL_TRY(give_board_and_faults(on, plan));
   const direct_job<Formula> job{plan.schedule, fold};
   if constexpr ((Calls & by_segments) != 0) {
     if (work == thread_work::single_part)
@@ -145,13 +160,24 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
       return launch(by_streaming{}, shape, job);
     }
   }
+  if constexpr ((Calls & in_lanes) != 0) {
+    direct_plan<direct_schedule> plan;
+    reduce_planner planner(call, lines, sizes, device, plan);
+    if (!asks_for_boxes(chosen) && planner.run()) {
+      WF_DETAIL_TRY(give_board_and_faults(on, plan));
+      const direct_job<Formula> job{plan.schedule, fold};
+      if (planner.unit() == lane_unit::chunks)
+        return launch(by_lanes<lane_unit::chunks>{}, plan.shape, job);
+      return launch(by_lanes<lane_unit::words>{}, plan.shape, job);
+    }
+  }
   if constexpr (Calls != 0) {
     direct_plan<direct_schedule> plan;
     const bool needs_parts =
         lines.has_offsets() || lines.joined.count != 0 || (Calls & along_one_axis) == 0;
     direct_planner planner(call, lines, sizes, device, plan);
     if (!asks_for_boxes(chosen) && planner.run(needs_parts))
-      return launch_threads<Calls>(on, plan, planner.work(), fold, launch);
+      return launch_threads<(Calls & ~in_lanes)>(on, plan, planner.work(), fold, launch);
   }
   WF_DETAIL_TRY(prepare_boxes(on, call, sizes, chosen, boxes));
   if (is_monotone<typename Formula::math> && call.kind != line_kind::reduce) {

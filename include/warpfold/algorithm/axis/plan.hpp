@@ -82,6 +82,27 @@ inline void make_room_for_totals(line_plan& plan, int value_bytes) {
   plan.shape.shared_bytes += lines * size_t(schedule.levels.listed_totals * value_bytes);
 }
 
+/// Smaller blocks wait less at their barriers, but more of them must share a long line.
+inline int most_useful_warps(const line_set& lines, const line_sizes& sizes) {
+  const line_array& input = lines.arrays[main_input];
+  const int item_bytes = sizes.item_bytes[main_input];
+  const bool is_scan = sizes.outputs != 0;
+  // Each segment ends in a partial box, which a reduction cannot hide behind stores.
+  if (lines.has_offsets() && !is_scan) return 4;
+  if (sizes.value_bytes > greater(item_bytes, 4) || rank_in(sizes.inputs) > 1)
+    return max_tile_warps;
+  if (lies_across(input)) {
+    const bool is_narrow = count_lines(lines) * item_bytes <= 32 && lines.length > 1 << 16;
+    return is_scan && is_narrow && item_bytes >= 4 ? 4 : max_tile_warps;
+  }
+  const bool has_aligned_rows = !lines.has_offsets() && input.along == item_bytes &&
+                                lines.length * item_bytes % hw::chunk_bytes == 0 &&
+                                (!is_scan || closest_in_output(lines) < 0);
+  if (!has_aligned_rows) return max_tile_warps;
+  const int64_t pieces = boxes_for(lines.length, log2_of(hw::warp_size * sizes.run_items));
+  return pieces <= 2 ? 2 : pieces <= 4 ? 4 : max_tile_warps;
+}
+
 /// The plan has its lines already, and `chosen` has passed check_policy.
 inline status plan_lines(const line_sizes& sizes, const device_traits& device, const policy& chosen,
                          line_plan& plan) {
@@ -92,9 +113,7 @@ inline status plan_lines(const line_sizes& sizes, const device_traits& device, c
                                         size_t(sizes.buffered_bytes), size_t(sizes.value_bytes)},
                                        device);
   const size_t thread_bytes = size_t(sizes.run_items) * size_t(sizes.buffered_bytes);
-  // Each segment ends in a partial box, which a reduction cannot hide behind stores.
-  const int usual_warps = lines.has_offsets() && !is_scan ? lesser(tuned.warps, 4) : tuned.warps;
-  int warps = given_or(chosen.warps, usual_warps);
+  int warps = given_or(chosen.warps, lesser(tuned.warps, most_useful_warps(lines, sizes)));
   if (sizes.has_long_runs()) warps = lesser(warps, long_run_warps);
   while (thread_bytes * hw::warp_size * warps > max_unasked_shared_bytes) warps /= 2;
 
@@ -117,7 +136,7 @@ inline status plan_lines(const line_sizes& sizes, const device_traits& device, c
   for (int k = 0; k < max_operands; ++k) {
     if (!is_in(plan.walked, k)) continue;
     box_walk& walk = plan.walks[k] = plan_walk(schedule, sizes, k, thread_bits);
-    if (!is_in(sizes.inputs, k) || lines.has_offsets()) continue;
+    if (!is_in(sizes.inputs, k) || (lines.has_offsets() && !lies_across(lines.arrays[k]))) continue;
     walk.ahead = plan_prefetch(schedule, sizes, k, walk, bytes_ahead);
   }
   return {};

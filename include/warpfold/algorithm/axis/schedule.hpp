@@ -157,6 +157,7 @@ struct line_prefetch {
   uint32_t chunks;  ///< 0 for none
   int64_t first;    ///< in bytes from `lowest`, for the first box
   int64_t box_bytes[box_sides];
+  int64_t position_bytes;  ///< for where a segment starts
   uintptr_t lowest;
   uint64_t last;  ///< the last place at which a share is inside the array
 };

@@ -43,6 +43,18 @@ __device__ __forceinline__ uint32_t wrapping_increment(uint32_t* counter, uint32
   return atomicInc(counter, last);
 }
 
+/// Loads a chunk or an unsigned integer that will not be needed again. It leaves the caches first,
+/// and so does not push out other data, which L2 may have to write back.
+template <class Word>
+__device__ __forceinline__ void load_once(Word& word, const void* global) {
+  if constexpr (sizeof(Word) == chunk_bytes) {
+    const uint4 words = __ldcs(static_cast<const uint4*>(global));
+    word = {{words.x, words.y, words.z, words.w}};
+  } else {
+    word = __ldcs(static_cast<const Word*>(global));
+  }
+}
+
 /// Starts a copy whose result this thread may read after wait_for_copies().
 __device__ __forceinline__ void copy_async(chunk* shared, const chunk* global) {
 #if __CUDA_ARCH__ >= 800

@@ -60,6 +60,11 @@ WF_INLINE uint32_t wrapping_increment(uint32_t* counter, uint32_t last) {
       counter, last, [last](uint32_t count) { return count >= last ? 0 : count + 1; });
 }
 
+template <class Word>
+WF_INLINE void load_once(Word& word, const void* global) {
+  load(word, global);
+}
+
 /// Starts a copy whose result this thread may read after wait_for_copies(). Until then the
 /// destination holds poison.
 WF_INLINE void copy_async(chunk* shared, const chunk* global) {

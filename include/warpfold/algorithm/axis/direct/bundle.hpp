@@ -5,6 +5,9 @@
 
 namespace warpfold::detail {
 
+/// Dense rows of up to this many items can move as a whole bundle.
+constexpr int max_packed_row = 4;
+
 /// Some positions of one array, of each line in a bundle. The addresses may be in shared memory.
 template <class Item, int Positions, int Lines>
 class bundle_items {
@@ -13,6 +16,7 @@ class bundle_items {
     uintptr_t addresses[Positions];  ///< in the first line
     int64_t line_bytes;
     int positions, lines;  ///< the valid ones, at least one of each
+    /// Whether the items of a position are one aligned access, or else the lines are such rows.
     bool is_packed;
   };
 
@@ -28,14 +32,27 @@ class bundle_items {
     at_[i][line] = detail::bit_cast<bits>(item);
   }
 
+  template <bool IsScan>
   WF_INLINE void load(const place& from) {
     if (Lines == 1 || !from.is_packed) {
-      return for_each_item(
-          from, [](held& item, uintptr_t address) { item = load_item<Item, bits, true>(address); });
+      return for_each_item(from, [&](held& item, uintptr_t address) {
+        item = load_item<Item, bits, true>(address);
+      });
     }
     pack packs[Positions] = {};  // so that all are on their way before one is taken apart
-    for_each_position(from,
-                      [&](int i) { packs[i] = load_item<pack, pack, true>(from.addresses[i]); });
+    if (has_rows(from)) {
+      return with_row_length(from.positions, [&](int length) {
+        WF_UNROLL
+        for (int i = 0; i < length; ++i) {
+          packs[i] = load_pack<IsScan>(from.addresses[0] + i * sizeof(pack));
+        }
+        WF_UNROLL
+        for (int i = 0; i < length * Lines; ++i) {
+          at_[i % length][i / length] = unpacked(packs[i / Lines], i % Lines);
+        }
+      });
+    }
+    for_each_position(from, [&](int i) { packs[i] = load_pack<IsScan>(from.addresses[i]); });
     WF_UNROLL
     for (int i = 0; i < Positions; ++i) {
       WF_UNROLL
@@ -47,6 +64,19 @@ class bundle_items {
     if (Lines == 1 || !to.is_packed) {
       return for_each_item(to, [](const held& item, uintptr_t address) {
         detail::store_item<Item, true>(address, bits(item));
+      });
+    }
+    if (has_rows(to)) {
+      return with_row_length(to.positions, [&](int length) {
+        WF_UNROLL
+        for (int first = 0; first < length * Lines; first += Lines) {
+          array<bits, Lines> items;
+          WF_UNROLL
+          for (int i = 0; i < Lines; ++i) {
+            items[i] = bits(at_[(first + i) % length][(first + i) / length]);
+          }
+          detail::store_item<pack, true>(to.addresses[0] + first * sizeof(Item), items);
+        }
       });
     }
     for_each_position(to, [&](int i) {
@@ -65,6 +95,30 @@ class bundle_items {
                          hw::storage_of<Item>>;
   using held = stl::conditional_t<is_narrow, uint32_t, bits>;
   using pack = hw::storage_of<array<bits, Lines>>;
+
+  static WF_INLINE bool has_rows(const place& packed) {
+    return Lines > 1 && Positions > 1 && packed.line_bytes != int{sizeof(Item)};
+  }
+  /// Calls `move(length)` with a constant.
+  template <class Move>
+  static WF_INLINE void with_row_length([[maybe_unused]] int length, [[maybe_unused]] Move move) {
+    if constexpr (Lines > 1 && Positions >= max_packed_row) {
+      if (length == 2) return move(2);
+      if (length == 3) return move(3);
+      move(max_packed_row);
+    }
+  }
+
+  /// Only a scan may have moved its items to shared memory. Single items are not streamed, since
+  /// their neighbours often find them in L1.
+  template <bool IsScan>
+  static WF_INLINE pack load_pack(uintptr_t address) {
+    if constexpr (IsScan) {
+      return load_item<pack, pack, true>(address);
+    } else {
+      return stream_item<pack>(address);
+    }
+  }
 
   static WF_INLINE held unpacked(const pack& items, int line) {
     if constexpr (is_narrow) {
@@ -215,7 +269,7 @@ class bundle_run<Form, Positions, Lines, operand_list<K...>> {
 
   template <int... J>
   WF_INLINE void load(operand_list<J...> /*inputs*/) {
-    (items<J>().load(place_of<J>()), ...);
+    (items<J>().template load < Form::kind != line_kind::reduce > (place_of<J>()), ...);
   }
   template <int... J>
   WF_INLINE void store(operand_list<J...> /*outputs*/) {
@@ -267,7 +321,7 @@ class bundle_run<Form, Positions, Lines, operand_list<K...>> {
     constexpr int shift = Form::template array<J>.shift;
     const int64_t along = of_.set.arrays[J].along;
     typename items_of<J>::place place{
-        {}, of_.line_bytes(J), positions_, of_.lines, is_in(of_.packed, J)};
+        {}, of_.line_bytes(J), positions_, of_.lines, is_in(of_.packed, J) && of_.lines == Lines};
     uintptr_t address = of_.address_of(J, first_);
     WF_UNROLL
     for (int i = 0; i < Positions; ++i, address += uintptr_t(along)) {

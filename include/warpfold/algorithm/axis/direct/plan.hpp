@@ -1,8 +1,9 @@
 // Decides whether a call along an axis takes a direct kernel, and plans it.
 #pragma once
 
+#include <warpfold/algorithm/axis/box_walks.hpp>
+#include <warpfold/algorithm/axis/direct/bundle.hpp>
 #include <warpfold/algorithm/axis/direct/schedule.hpp>
-#include <warpfold/algorithm/axis/lines.hpp>
 
 namespace warpfold::detail {
 
@@ -43,13 +44,14 @@ class direct_planner {
     most_ = {sizes_, work_};
     schedule_.tail_lanes = hw::warp_size;
     const bool is_joined = needs_parts && !lines_.has_offsets();  // those kernels have no buffers
-    if (!is_joined && wants_buffers()) choose_buffers();
+    if (!is_joined && !packs_rows() && wants_buffers()) choose_buffers();
     if (schedule_.buffers.arrays == 0) choose_bundles();
-    if (!lines_.has_offsets() && is_scan() && !writes_well()) return false;
+    if (!lines_.has_offsets() && is_scan() && !packs_rows() && !writes_well()) return false;
     if (needs_parts) choose_parts();
     number_threads();
     schedule_.lines = lines_;
     schedule_.offsets_must_span = call_.offsets_must_span;
+    if (!needs_parts) choose_prefetch();
     return true;
   }
 
@@ -95,7 +97,8 @@ class direct_planner {
     if (width() == 1) return false;
     if (mean_bytes() <= 46) return true;
     if (!is_wide() || !has_cheap_values()) return false;
-    return mean_length_ <= 24 || (item_bytes() <= 2 && packs());
+    const bool has_narrow_stores = is_scan() && width() * item_bytes() < 64;
+    return (mean_length_ <= 24 && !has_narrow_stores) || (item_bytes() <= 2 && packs());
   }
 
   bool suits_lines() const { return is_abreast_ ? suits_columns() : suits_rows(); }
@@ -106,7 +109,8 @@ class direct_planner {
     if (!is_scan()) return length <= 64 && apart(main_input) <= (item_bytes() <= 4 ? 15 : 3);
     const bool suits_boxes = fills_boxes() && has_cheap_values() && mean_bytes() % 16 == 0;
     // Lanes that are a multiple of 32 bytes apart in a buffer would share few banks.
-    return length <= 10 || (length <= 64 && mean_bytes() % 32 != 0 && !suits_boxes);
+    return length < 8 ||
+           (!suits_boxes && (length <= 10 || (length <= 64 && mean_bytes() % 32 != 0)));
   }
 
   bool suits_columns() const {
@@ -226,9 +230,32 @@ class direct_planner {
 
   bool can_pack(int k) const { return detail::can_pack(call_, lines_, k, most_.bundle_lines); }
 
+  /// Whether the lines of array k are short dense rows, and a bundle of them whole aligned
+  /// accesses.
+  bool can_pack_rows(int k) const {
+    const line_array& array = lines_.arrays[k];
+    const int64_t bytes = sizes_.item_bytes[k];
+    auto steps = int64_t(array.origin);
+    for (int dimension = 1; dimension < lines_.dimensions; ++dimension) {
+      steps |= array.across[dimension];
+    }
+    return array.is_given() && array.along == bytes && array.across[0] == lines_.length * bytes &&
+           steps % hw::chunk_bytes == 0 && call_.declared->arrays[k].shift == 0;
+  }
+  bool packs_rows() const {
+    bool all = work_ == thread_work::whole_lines && most_.bundle_lines > 1 && lines_.length > 1 &&
+               lines_.length <= max_packed_row && width() >= 1024;
+    for (int k = 0; k < max_operands; ++k) {
+      // A scan's lanes would store larger ones too far apart.
+      const bool is_small = !is_scan() || sizes_.item_bytes[k] <= 2;
+      all = all && (!is_walked(k) || (is_small && can_pack_rows(k)));
+    }
+    return all;
+  }
+
   /// Whether each array per item has a whole bundle side by side, or the same item for all of it.
   bool packs() const {
-    bool all = width() % most_.bundle_lines == 0 && can_pack(main_input);
+    bool all = (width() % most_.bundle_lines == 0 || width() >= 1024) && can_pack(main_input);
     for (int k = 0; k < max_operands; ++k) {
       all = all && (!is_walked(k) || can_pack(k) || lines_.arrays[k].across[0] == 0);
     }
@@ -236,7 +263,8 @@ class direct_planner {
   }
 
   void choose_bundles() {
-    if (packs()) {
+    if (packs() || packs_rows()) {
+      if (packs_rows()) schedule_.packed = sizes_.inputs | sizes_.outputs;
       for (int k = 0; k < max_operands; ++k) schedule_.packed |= unsigned{can_pack(k)} << k;
       set_bundles(most_.bundle_lines, 1);
       return;
@@ -246,7 +274,9 @@ class direct_planner {
     const int64_t parts = lines_.offsets.segments + lines_.length / 128;
     lines = lesser(lines, count_lines(lines_) * parts / full_gpu());
     const int64_t bundles = ceiling_of(width(), clamped<int64_t>(lines, 1, most_.bundle_lines));
-    set_bundles(ceiling_of(width(), bundles), bundles);
+    // A warp's lines then lie together in memory. Only bundles of several lines may be spare.
+    const bool has_many_warps = bundles >= 64 * hw::warp_size && bundles < width();
+    set_bundles(ceiling_of(width(), bundles), has_many_warps ? hw::warp_size : bundles);
   }
 
   int64_t all_bundles() const { return count_lines(lines_) / width() * bundles_; }
@@ -271,12 +301,33 @@ class direct_planner {
     schedule_.by_ticket = int{call_.chosen.claim == tile_claim::ticket};
   }
 
+  /// For a dense input whose threads go through it in order.
+  void choose_prefetch() {
+    const int64_t distance = given_or(call_.chosen.prefetch_bytes, 2 << 20);
+    const int64_t slab_bytes = lines_.length * width() * item_bytes();
+    const int64_t share_bytes = ceiling_of(slab_bytes, bundles_);
+    const int64_t bytes = dense_bytes(lines_, input(), item_bytes());
+    const bool has_slabs = lines_.extents[1] > 1;
+    const bool is_in_order = lies_across(input()) ? slab_bytes <= distance / 4 : !has_slabs;
+    constexpr int request_bytes = direct_prefetch::request_bytes;
+    if (lines_.length > (is_scan() ? 4 : 3) || distance == 0 || !is_in_order ||
+        share_bytes > request_bytes || bytes < 4 * (distance + request_bytes)) {
+      return;
+    }
+    const uintptr_t lowest =
+        input().origin + uintptr_t(lesser<int64_t>(input().along, 0) * (lines_.length - 1));
+    const uintptr_t first =
+        (lowest + uintptr_t(distance) + hw::chunk_bytes - 1) & -uintptr_t{hw::chunk_bytes};
+    schedule_.ahead = {uint32_t(share_bytes), has_slabs ? uint32_t(slab_bytes) : 0, first,
+                       lowest + uintptr_t(bytes - request_bytes) - first};
+  }
+
   void number_threads() {
     constexpr int threads = direct_warps * hw::warp_size;
     const bool bundles_come_first = is_abreast_ && work_ != thread_work::whole_lines;
     schedule_.abreast = divisor_of(bundles_come_first ? bundles_ : 1);
     schedule_.segments = divisor_of(lines_.offsets.segments);
-    schedule_.across[0] = divisor_of(bundles_come_first ? 1 : bundles_);
+    schedule_.across[0] = divisor_of(bundles_);
     for (int dimension = 1; dimension < lines_.dimensions; ++dimension) {
       schedule_.across[dimension] = divisor_of(lines_.extents[dimension]);
     }

@@ -5,6 +5,7 @@
 // last part of a sequence is its tail, and a short sequence has no other.
 #pragma once
 
+#include <warpfold/algorithm/axis/direct/prefetch.hpp>
 #include <warpfold/algorithm/axis/schedule.hpp>
 
 namespace warpfold::detail {
@@ -64,21 +65,69 @@ struct warp_buffers {
   uint32_t first[max_operands], bytes[max_operands];
 };
 
+/// How a reduce_kernel loads its runs.
+enum class lane_unit {
+  chunks,  ///< of one line whose items are adjacent
+  words,   ///< one for each position, with an item of each line in the bundle
+};
+
+struct lane_loads {
+  /// Words: the lanes take turns at the positions, and then trade them in shared memory.
+  bool take_turns;
+  /// Chunks: whether a run may start or end inside one. None is read that leaves these addresses.
+  bool are_unaligned;
+  uintptr_t lowest, end;
+};
+
+/// What a lane of a reduce_kernel holds at a time.
+struct lane_sizes {
+  int bundle_lines = 1, run_items = 16, position_bytes;
+
+  WF_HOST_DEVICE constexpr lane_sizes(const line_sizes& sizes, lane_unit unit)
+      : position_bytes(sizes.item_bytes[main_input]) {
+    if (unit == lane_unit::chunks) {
+      run_items = lesser(64 / position_bytes, sizes.value_bytes > 8 ? 32 : 64);
+      return;
+    }
+    while (2 * bundle_lines * position_bytes <= 4 &&
+           2 * bundle_lines * sizes.value_bytes <= max_bundle_bytes) {
+      bundle_lines *= 2;
+    }
+    position_bytes = greater(position_bytes, 4);
+  }
+};
+/// A part of a reduce_kernel has at most 2^this steps, in each of which every lane loads a run.
+constexpr int max_step_bits = 8;
+/// Of the joined axes outside the innermost.
+constexpr int max_joined_in_lanes = 2;
+
+/// Whether a formula can take a reduce_kernel.
+WF_HOST_DEVICE constexpr bool reduces_in_lanes(const declaration& declared,
+                                               const line_sizes& sizes) {
+  const int bytes = sizes.item_bytes[main_input];
+  return sizes.inputs == 1U << main_input && sizes.outputs == 0 &&
+         declared.arrays[main_input].shift == 0 && is_power_of_two(bytes) && bytes <= 8 &&
+         sizes.value_bytes <= max_bundle_bytes;
+}
+
 /// The first blocks take the parts before the tails, one for each window of that many positions.
-/// The others take a tail for each segment. A thread's number is, from its lowest digit: a bundle
-/// if `abreast`, the window or the segment, a bundle if not, and then the further dimensions.
+/// The others take a tail for each segment. A thread's number is, from its lowest digit: its place
+/// among the bundles that are `abreast`, the window or the segment, and the rest of its bundle's.
 struct direct_schedule {
   board_memory board;  ///< none if no sequence can have several parts
   int by_ticket;
   int part_bits;
   uint32_t part_blocks, part_threads, tail_threads;
   uint32_t tail_lanes;  ///< of each warp, that take a tail
+  int lane_bits;        ///< of the lanes that share a part, and count as one thread
+  lane_loads loads;
   divisor abreast, windows, segments, across[max_line_dimensions];
   /// That many neighbouring bundles take turns at their lines.
   divisor interleaved;
   uint32_t bundle_lines;
   unsigned packed;  ///< the set of arrays in which a bundle is one aligned access
   warp_buffers buffers;
+  direct_prefetch ahead;
   line_set lines;
   fault_sink faults;
   bool offsets_must_span;

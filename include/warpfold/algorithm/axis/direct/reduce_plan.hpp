@@ -1,0 +1,219 @@
+// Decides whether a reduction along an axis takes a reduce_kernel, and plans it.
+#pragma once
+
+#include <warpfold/algorithm/axis/direct/plan.hpp>
+
+namespace warpfold::detail {
+
+class reduce_planner {
+ public:
+  reduce_planner(const formula_call& call, const line_set& lines, const line_sizes& sizes,
+                 const device_traits& device, direct_plan<direct_schedule>& plan)
+      : call_(call), lines_(lines), sizes_(sizes), device_(device), plan_(plan) {}
+
+  /// Returns false if another kernel is better.
+  bool run() {
+    if (!reduces_in_lanes(*call_.declared, sizes_) || call_.is_reverse ||
+        lines_.further_inits.count != 0 || lines_.length >= max_direct_length ||
+        lines_.joined.count > max_joined_in_lanes || !is_aligned_to_items()) {
+      return false;
+    }
+    choose_loads();
+    if (!(lines_.has_offsets() ? suits_segments() : suits_lines())) return false;
+    schedule_.lane_bits = choose_lane_bits();
+    choose_parts();
+    return number_threads();
+  }
+
+  lane_unit unit() const { return unit_; }
+
+ private:
+  const line_array& input() const { return lines_.arrays[main_input]; }
+  int64_t width() const { return lines_.extents[0]; }
+  int item_bytes() const { return sizes_.item_bytes[main_input]; }
+  int64_t bundles() const { return ceiling_of(width(), most_.bundle_lines); }
+  int64_t all_bundles() const { return count_lines(lines_) / width() * bundles(); }
+
+  /// Its bits are those of the origin, and of every step but those along a line and its bundle.
+  int64_t outer_steps() const {
+    auto steps = int64_t(input().origin);
+    for (int dimension = 1; dimension < lines_.dimensions; ++dimension) {
+      steps |= input().across[dimension];
+    }
+    for (int axis = 0; axis < lines_.joined.count; ++axis) {
+      steps |= lines_.joined.jumps[main_input][axis];
+    }
+    return steps;
+  }
+  bool is_aligned_to_items() const {
+    return (outer_steps() | input().across[0] | input().along) % item_bytes() == 0;
+  }
+
+  /// Whether neighbouring lines share more of their sectors than neighbouring runs do.
+  bool is_abreast() const {
+    const joined_axes& joined = lines_.joined;
+    if (joined.count == 0 || lies_across(input())) return lies_across(input());
+    return width() > 1 && magnitude(input().across[0]) <= 32 && input().across[0] != 0;
+  }
+  /// How many slabs of `width` lines lie between one position and the next.
+  int64_t slabs_abreast() const {
+    int64_t slabs = 1;
+    for (int dimension = 1; dimension < lines_.dimensions; ++dimension) {
+      const int64_t step = magnitude(input().across[dimension]);
+      if (step == 0 || step >= magnitude(input().along)) break;
+      slabs *= lines_.extents[dimension];
+    }
+    return slabs;
+  }
+  /// Of the neighbouring lines at one position.
+  int64_t bytes_abreast() const {
+    return is_abreast_ ? slabs_abreast() * width() * item_bytes() : 0;
+  }
+
+  /// A lane loads chunks again after each jump.
+  lane_unit choose_unit() const {
+    const joined_axes& joined = lines_.joined;
+    const bool has_few_jumps = joined.count == 0 || joined.periods[0] * item_bytes() >= 32;
+    return input().along == item_bytes() && has_few_jumps ? lane_unit::chunks : lane_unit::words;
+  }
+
+  // The limits in these rules were measured on an H200.
+
+  bool has_costly_values() const { return sizes_.value_bytes > 8; }
+  /// Then a lane's loads are too small, and too far apart to share many sectors.
+  bool has_sparse_halves() const {
+    return unit_ == lane_unit::words && item_bytes() <= 2 && schedule_.packed == 0 &&
+           (is_abreast_ ? bytes_abreast() < 32 : width() == 1);
+  }
+
+  bool suits_segments() const {
+    if (unit_ == lane_unit::chunks) return mean_length_ >= 9;
+    return !has_sparse_halves() && mean_length_ >= (item_bytes() == 8 ? 4 : 16);
+  }
+
+  bool suits_lines() const {
+    if (mean_length_ < (is_abreast_ ? (item_bytes() <= 2 ? 24 : 12) : 16)) return false;
+    if (unit_ == lane_unit::chunks) {
+      if (schedule_.loads.are_unaligned) return true;
+      // Boxes win on aligned rows that are very short, or long and costly to fold.
+      if (sizes_.value_bytes <= 4) return mean_length_ * item_bytes() >= 48;
+      return !has_costly_values() || item_bytes() <= 2 || mean_length_ < 1 << 16;
+    }
+    // A box loads each broadcast item once.
+    const bool is_broadcast = input().along == 0 || (width() > 1 && input().across[0] == 0);
+    return !has_sparse_halves() && !is_broadcast;
+  }
+
+  int choose_lane_bits() const {
+    const int64_t runs = ceiling_of(mean_length_, most_.run_items);
+    const int run_bits = bits_for(runs);
+    if (unit_ == lane_unit::words && !schedule_.loads.take_turns) {
+      int bits = bytes_abreast() < 64 ? 2 : 0;
+      // Lanes that share a line are cheaper than parts.
+      for (int more = 2; more > 0 && !lines_.has_offsets(); --more) {
+        if (all_bundles() << more >= half_of_gpu() && all_bundles() < half_of_gpu()) bits = more;
+      }
+      return clamped(run_bits - (lines_.has_offsets() ? 3 : 1), 0, bits);
+    }
+    if (unit_ == lane_unit::words) return clamped(run_bits - 2, lesser(run_bits, 2), 4);
+    // Two steps for each lane, or up to four if the second would be half empty.
+    const bool fills_two = !lines_.has_offsets() && 4 * runs >= int64_t{3} << run_bits;
+    int bits = fills_two ? greater(run_bits - 1, int{run_bits > 0})
+                         : greater(run_bits - 2, int{run_bits > 1});
+    const int64_t sequences = all_bundles() * lines_.offsets.segments;
+    while (bits < run_bits && sequences << bits < half_of_gpu()) ++bits;
+    return lesser(bits, has_costly_values() ? 4 : 5);
+  }
+
+  /// Of the threads that it holds at once.
+  int64_t half_of_gpu() const { return int64_t{device_.multiprocessors} * 512; }
+
+  void choose_loads() {
+    if (unit_ == lane_unit::words) {
+      const bool packs = width() % most_.bundle_lines == 0 &&
+                         can_pack(call_, lines_, main_input, most_.bundle_lines);
+      schedule_.packed = unsigned{packs};
+      schedule_.loads.take_turns = bytes_abreast() < 32;
+      return;
+    }
+    lane_loads& loads = schedule_.loads;
+    const int64_t steps = outer_steps() | input().across[0] |
+                          (lines_.length | lines_.joined.periods[0]) * item_bytes();
+    loads.are_unaligned = lines_.has_offsets() || steps % hw::chunk_bytes != 0;
+    const strided& array = call_.input();
+    loads.lowest = array.address();
+    loads.end = loads.lowest + uintptr_t(item_bytes());
+    for (int axis = 0; axis < array.rank; ++axis) {
+      const int64_t reach = greater<int64_t>(array.extents[axis] - 1, 0) * array.byte_stride(axis);
+      (reach < 0 ? loads.lowest : loads.end) += uintptr_t(reach);
+    }
+  }
+
+  void choose_parts() {
+    const int step_bits = log2_of(most_.run_items) + schedule_.lane_bits;
+    // The board's slots take at most a sixteenth of the input.
+    const int64_t slot_bytes =
+        covering(most_.bundle_lines * sizes_.value_bytes, sizeof(uint64_t)) * hw::chunk_bytes;
+    const int least = bits_for(ceiling_of(16 * slot_bytes * bundles(), width() * item_bytes()));
+    int bits = step_bits + 3;
+    if (!lines_.has_offsets()) {
+      // Cheap columns are best with all their threads at work at once. Others need enough to even
+      // out the multiprocessors' shares.
+      const bool is_one_wave = is_abreast_ && !has_costly_values();
+      const double threads = double(half_of_gpu()) * (is_one_wave ? 1 : 3);
+      const double positions = double(all_bundles() << schedule_.lane_bits) * double(lines_.length);
+      for (bits = step_bits; positions / double(int64_t{2} << bits) >= threads;) ++bits;
+      // A board is not worth a few parts.
+      if (lines_.length <= int64_t{2} << bits) ++bits;
+    }
+    bits = clamped(greater(bits, least), step_bits, step_bits + max_step_bits);
+    schedule_.part_bits = bits;
+    windows_ = greater<int64_t>(lines_.length - 1, 0) >> bits;
+  }
+
+  bool number_threads() {
+    constexpr int threads = direct_warps * hw::warp_size;
+    const int bits = schedule_.lane_bits;
+    const auto parts = double(windows_ + lines_.offsets.segments);
+    if (parts * double(all_bundles()) * (1 << bits) > max_direct_threads) return false;
+    schedule_.lines = lines_;
+    schedule_.offsets_must_span = call_.offsets_must_span;
+    schedule_.bundle_lines = uint32_t(most_.bundle_lines);
+    schedule_.interleaved = divisor_of(1);
+    schedule_.tail_lanes = hw::warp_size;
+    schedule_.windows = divisor_of(greater<int64_t>(windows_, 1));
+    schedule_.part_threads = uint32_t(windows_ * all_bundles());
+    if (windows_ != 0) {
+      plan_.scratch_bytes = bytes_of_board(schedule_.part_threads,
+                                           size_t(most_.bundle_lines) * size_t(sizes_.value_bytes));
+      schedule_.by_ticket = int{call_.chosen.claim == tile_claim::ticket};
+    }
+    schedule_.abreast = divisor_of(is_abreast_ ? slabs_abreast() * bundles() : 1);
+    schedule_.segments = divisor_of(lines_.offsets.segments);
+    schedule_.across[0] = divisor_of(bundles());
+    for (int dimension = 1; dimension < lines_.dimensions; ++dimension) {
+      schedule_.across[dimension] = divisor_of(lines_.extents[dimension]);
+    }
+    schedule_.tail_threads = uint32_t(lines_.offsets.segments * all_bundles());
+    schedule_.part_blocks = uint32_t(ceiling_of(int64_t{schedule_.part_threads} << bits, threads));
+    const int64_t tail_blocks = ceiling_of(int64_t{schedule_.tail_threads} << bits, threads);
+    const int traded_bytes = threads * (most_.run_items + 1) * most_.position_bytes;
+    plan_.shape = {schedule_.part_blocks + unsigned(tail_blocks), threads,
+                   size_t(schedule_.loads.take_turns ? traded_bytes : 0)};
+    return true;
+  }
+
+  const formula_call& call_;
+  const line_set& lines_;
+  const line_sizes& sizes_;
+  const device_traits& device_;
+  direct_plan<direct_schedule>& plan_;
+  direct_schedule& schedule_ = plan_.schedule;
+  int64_t mean_length_ = ceiling_of(lines_.length, lines_.offsets.segments);
+  bool is_abreast_ = is_abreast();
+  lane_unit unit_ = choose_unit();
+  lane_sizes most_{sizes_, unit_};
+  int64_t windows_ = 0;
+};
+
+}  // namespace warpfold::detail
