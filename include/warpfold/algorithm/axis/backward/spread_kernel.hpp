@@ -127,25 +127,28 @@ struct spread_kernel {
     return turns;
   }
 
-  /// Those of the turns that have work. All loads start before any is waited for.
-  WF_INLINE array<uint32_t, turn_count> numbers_of([[maybe_unused]] const spread_place& at,
-                                                   [[maybe_unused]] uint32_t turns) const {
-    array<uint32_t, turn_count> numbers{};
-    if constexpr (is_listed) {
-      const auto load_each = [&](int bytes) {
-        const item_marks list{job.numbers.origin, job.numbers.step, bytes, item_marks::bins};
-        WF_UNROLL
-        for (int turn = 0; turn < turn_count; ++turn) {
-          if (!is_in(turns, turn)) continue;
-          numbers[turn] =
-              uint32_t(lesser<uint64_t>(list.at(at.after(turn, job.to_next_turn).position), ~0U));
-        }
-      };
-      job.numbers.bytes == 4   ? load_each(4)
-      : job.numbers.bytes == 8 ? load_each(8)
-                               : load_each(1 + int{job.numbers.bytes == 2});
+  using number_list = array<uint32_t, turn_count>;
+
+  template <class Number>
+  WF_INLINE number_list load_numbers(const spread_place& at, uint32_t turns) const {
+    const auto step = uintptr_t(job.to_next_turn.position * job.numbers.step);
+    uintptr_t address = job.numbers.origin + uintptr_t(at.position * job.numbers.step);
+    number_list numbers;
+    WF_UNROLL
+    for (int turn = 0; turn < turn_count; ++turn, address = hw::kept_apart(address + step)) {
+      const Number found = is_in(turns, turn) ? load_item<Number>(address) : Number{0};
+      numbers[turn] = uint32_t(lesser<uint64_t>(found, ~0U));
     }
     return numbers;
+  }
+
+  /// Those of the turns that have work. All loads start before any is waited for.
+  WF_INLINE number_list numbers_of(const spread_place& at, uint32_t turns) const {
+    if (!is_listed) return {};
+    if (job.numbers.bytes == 4) return load_numbers<uint32_t>(at, turns);
+    if (job.numbers.bytes == 8) return load_numbers<uint64_t>(at, turns);
+    return job.numbers.bytes == 2 ? load_numbers<uint16_t>(at, turns)
+                                  : load_numbers<uint8_t>(at, turns);
   }
 
   WF_INLINE void take_items(const spread_place& at, uint32_t turns) const {
@@ -154,21 +157,22 @@ struct spread_kernel {
     if constexpr (is_listed) {
       const auto numbers = numbers_of(at, turns);
       auto sequences = blank<array<sequence, batch>>();
+      spread_place here = at;
       WF_UNROLL
-      for (int turn = 0; turn < batch; ++turn) {
-        if (is_in(turns, turn))
-          sequences[turn] = read_numbered(at.after(turn, job.to_next_turn), numbers[turn]);
+      for (int turn = 0; turn < batch; ++turn, here = here.after(1, job.to_next_turn)) {
+        sequences[turn] = read_numbered(here, numbers[turn], is_in(turns, turn));
       }
       prepare_each(shared, sequences);
     } else {
       found_segment segment{};
       prepare(shared, at, job.to_next_turn, turns, segment);
     }
+    spread_place here = at;
     WF_UNROLL
-    for (int turn = 0; turn < batch; ++turn) {
-      const spread_place here = at.after(turn, job.to_next_turn);
+    for (int turn = 0; turn < batch; ++turn, here = here.after(1, job.to_next_turn)) {
+      const uintptr_t address = here.address(formula::out);
       const out found = result(shared[turn], x[turn], here.position);
-      if (is_in(turns, turn)) detail::store_item<out>(here.address(formula::out), found);
+      if (is_in(turns, turn)) detail::store_item<out>(address, found);
     }
   }
 
@@ -243,10 +247,11 @@ struct spread_kernel {
                                     [[maybe_unused]] uint32_t wanted) {
     items x{};
     if constexpr (formula::reads_items) {
+      spread_place at = first;
       WF_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        if (!is_in(wanted, i)) continue;
-        x[i] = load_item<item, hw::storage_of<item>>(first.after(i, step).address(formula::x));
+      for (int i = 0; i < batch; ++i, at = at.after(1, step)) {
+        const uintptr_t address = at.address(formula::x);
+        if (is_in(wanted, i)) x[i] = load_item<item, hw::storage_of<item>>(address);
       }
     }
     return x;
@@ -300,9 +305,11 @@ struct spread_kernel {
       for (prepared& each : shared) each = same;
       return true;
     }
+    spread_place at = first;
     WF_UNROLL
     for (int i = 1; i < batch; ++i) {
-      if (is_in(wanted, i)) sequences[i] = read_sequence(first.after(i, step), segment);
+      at = at.after(1, step);
+      if (is_in(wanted, i)) sequences[i] = read_sequence(at, segment);
     }
     prepare_each(shared, sequences);
     return is_whole;
@@ -320,7 +327,9 @@ struct spread_kernel {
                             job.scalar);
   }
 
-  WF_INLINE bool exists(int64_t number) const { return number < job.finder.offsets.segments; }
+  WF_INLINE bool exists(int64_t number) const {
+    return uint32_t(number) < uint32_t(job.finder.offsets.segments);
+  }
 
   WF_INLINE spread_place in_segment(const spread_place& at, int64_t number) const {
     return at.after(
@@ -329,23 +338,26 @@ struct spread_kernel {
   }
 
   WF_INLINE int64_t length_of(int64_t number) const {
-    const found_segment segment = job.finder.numbered(number);
+    const found_segment segment = job.finder.numbered(lesser(number, job.last_segment));
     return segment.end - segment.begin;
   }
 
-  static WF_INLINE sequence read_at(const spread_place& at, int64_t length) {
+  static WF_INLINE sequence read_at(const spread_place& at, int64_t length, bool is_wanted = true) {
+    const uintptr_t of_gradient = at.address(formula::gradient);
+    [[maybe_unused]] const uintptr_t of_summary =
+        is_given<summary> ? at.address(formula::summary) : 0;
     auto read = blank<sequence>();
     read.length = length;
-    read.gradient =
-        load_item<typename Form::gradient, decltype(read.gradient)>(at.address(formula::gradient));
-    if constexpr (is_given<summary>)
-      read.summed_up = load_item<summary>(at.address(formula::summary));
+    if (!is_wanted) return read;
+    read.gradient = load_item<typename Form::gradient, decltype(read.gradient)>(of_gradient);
+    if constexpr (is_given<summary>) read.summed_up = load_item<summary>(of_summary);
     return read;
   }
 
   /// An item that is in no bin has a gradient of 0.
-  WF_INLINE sequence read_numbered(const spread_place& at, int64_t number) const {
-    return exists(number) ? read_at(in_segment(at, number), length_of(number)) : blank<sequence>();
+  WF_INLINE sequence read_numbered(const spread_place& at, int64_t number,
+                                   bool is_wanted = true) const {
+    return read_at(in_segment(at, number), length_of(number), is_wanted && exists(number));
   }
 
   WF_INLINE sequence read_sequence(const spread_place& at,
