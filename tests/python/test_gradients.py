@@ -157,6 +157,14 @@ def test_several_axes_are_as_one(device, call):
         assert_same_bits(found.permute(order).reshape(lines.shape), expected)
 
 
+@on_both_devices
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_scans_gradient_may_lie_otherwise_than_its_input(device, axis):
+    x, incoming = normal((600, 20, 9)), normal((600, 20, 9), 1)
+    call, channels_last = partial(wf.logcumsumexp, axis=axis), x.to(device).mT.contiguous().mT
+    assert_same_bits(gradient(call, channels_last, incoming), gradient(call, x, incoming))
+
+
 @each_of(WIDE)
 def test_the_number_of_threads_changes_no_bit(call):
     x, threads = items_for(call, (2, 140_000)), wf.get_num_threads()

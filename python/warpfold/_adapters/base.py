@@ -100,6 +100,10 @@ class Adapter(ABC):
         """For the gradient of `x`. Its axes may have the order in memory that those of `x` have."""
         return self.empty_like(x)
 
+    def strides_on_gpu(self, x: Array) -> Sequence[int]:
+        """In items, if `empty_in_order_of` follows them and `x` is on a GPU. Otherwise none."""
+        return ()
+
     def dtype_of(self, x: Array, argument: str) -> DType:
         dtype = _OUR_DTYPES.get(x.dtype)
         return self.read_dtype(x.dtype, argument) if dtype is None else dtype

@@ -53,6 +53,23 @@ def widened(adapter: Adapter, x: Array, other: Array) -> tuple[Array, Array]:
     return adapter.cast(x, wide), adapter.cast(other, wide)
 
 
+def _lie_crosswise(adapter: Adapter, out: Array, gradient: Array, axis: int) -> bool:
+    """Whether each has its neighbours in memory along another axis, and neither along `axis`.
+
+    A scan's threads could then follow only one of them.
+    """
+    strides = adapter.strides_on_gpu(out), adapter.strides_on_gpu(gradient)
+    own, other = (
+        min(
+            [(step, at) for at, step in enumerate(each) if step and out.shape[at] > 1], default=None
+        )
+        for each in strides
+    )
+    if own is None or other is None or axis_index(axis, out.ndim) in (own[1], other[1]):
+        return False
+    return strides[1][own[1]] >= 8 * other[0]
+
+
 class Backward(Operation[BackwardArguments]):
     """Gives the gradient of `x`, which lies in memory as `x` does."""
 
@@ -85,6 +102,9 @@ class Backward(Operation[BackwardArguments]):
         other = _dtypes.FLOAT64 if in_double else adapter.dtype_of(gradient, "gradient")
         accumulator = _dtypes.inexact_holder(adapter.dtype_of(x, "x"), other)
         (out,) = self.allocate(adapter, given)
+        may_be_in_place = self._is_scan and not exclusive and gradient.dtype == x.dtype
+        if may_be_in_place and span == 1 and _lie_crosswise(adapter, out, gradient, axis):
+            gradient = adapter.store(gradient.detach(), out)
         arrays = {"x": x, "out": out, "gradient": gradient}
         arrays |= {"offsets": offsets, "flags": flags, "keys": keys}
         options = (self._sign or scalar, span, reverse, exclusive)

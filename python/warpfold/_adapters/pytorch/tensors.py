@@ -118,6 +118,9 @@ class TorchAdapter(Adapter):
     def empty_in_order_of(self, x: Array) -> Array:
         return empty_like(x)
 
+    def strides_on_gpu(self, x: Array) -> Sequence[int]:
+        return x.stride() if x.is_cuda else ()
+
     def broadcast(self, x: Array, shape: Shape) -> Array:
         return x.expand(shape)
 
