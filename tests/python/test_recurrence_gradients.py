@@ -22,6 +22,16 @@ DTYPES = [
     (torch.complex128, torch.complex128, torch.complex128),
 ]
 
+# A GPU would have to compile several kernels for each.
+on_devices_with_dtypes = pytest.mark.parametrize(
+    ("device", "dtypes"),
+    [
+        *(("cpu", dtypes) for dtypes in DTYPES),
+        *(pytest.param("cuda", DTYPES[which], marks=pytest.mark.gpu) for which in (0, 1, 4)),
+    ],
+    ids=str,
+)
+
 
 def by_loop(a, b, initial, offsets, reverse):
     """Along axis 1."""
@@ -56,8 +66,7 @@ def random_arrays(dtypes, gate_shape, offsets=None, shape=SHAPE):
     return [a, b, torch.randn(shape[2], dtype=state), of_states, torch.randn(final, dtype=state)]
 
 
-@on_both_devices
-@pytest.mark.parametrize("dtypes", DTYPES, ids=str)
+@on_devices_with_dtypes
 def test_they_are_those_of_a_wide_loop(device, dtypes):
     wide = torch.complex128 if dtypes[2].is_complex else torch.float64
     for index, gate_shape in enumerate(GATE_SHAPES):
@@ -71,8 +80,7 @@ def test_they_are_those_of_a_wide_loop(device, dtypes):
             assert (ours.cpu() - exact).norm() <= tolerance * exact.norm()
 
 
-@on_both_devices
-@pytest.mark.parametrize("dtypes", DTYPES, ids=str)
+@on_devices_with_dtypes
 def test_their_bits_are_the_same_on_any_device_in_any_layout(device, dtypes):
     shape = (2, 4500, 12) if device == "cuda" else (2, 300, 12)
     for gate_shape in (shape, shape[2:], (*shape[:2], 1)):
