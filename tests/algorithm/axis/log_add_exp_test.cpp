@@ -101,7 +101,10 @@ TEST_F(LogAddExp, ManyAlignedRowsOf16BitItems) {
   for (const auto& [rows, width] : {std::pair{2113, 1056}, {710, 8224}}) {
     std::vector<__half> items;
     std::vector<stated::sum> terms;
-    for (const float item : items_around<float>(-20, 200, width)) {
+    std::vector<float> wide = items_around<float>(-20, 200, width);
+    std::fill_n(wide.begin() + 100, 70, -HUGE_VALF);
+    if (width > 5000) std::fill_n(wide.begin() + 4600, 70, -9000);  // too large for a quick run
+    for (const float item : wide) {
       items.push_back(__float2half(item));
       terms.push_back(stated::term(__half2float(items.back())));
     }

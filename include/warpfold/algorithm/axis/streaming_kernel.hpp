@@ -70,6 +70,7 @@ struct streaming_kernel {
       Form::kind == line_kind::reduce && (sizeof(item) == 2 || sizeof(item) == 4);
   static constexpr int run_bytes = job_type::run_bytes, batch_steps = job_type::batch_steps;
   static constexpr int item_bytes = sizeof(item), run_items = run_bytes / item_bytes;
+  using batch_totals = array<value, batch_steps>;
 
   static WF_INLINE int rank() { return int(hw::thread_index().x); }
 
@@ -80,37 +81,75 @@ struct streaming_kernel {
     const lanes<batch_steps> quad{rank() % batch_steps};
     uintptr_t from = start + unsigned(rank() * run_bytes);
     value kept = neutral<math>();
-    int step = 0;
+    const int steps = ((bytes - 1) >> hw::highest_bit(uint32_t(step_bytes))) + 1;
+    bool is_quick = job.is_aligned;
     WF_NO_UNROLL
     for (int batch = 0; bytes > 0; ++batch) {
-      array<value, batch_steps> totals;
-      WF_UNROLL
-      for (value& each : totals) each = neutral<math>();
-      WF_NO_UNROLL
-      for (int i = 0; i < batch_steps && bytes > 0;
-           ++i, ++step, bytes -= step_bytes, from += unsigned(step_bytes)) {
-        const int left = bytes - rank() * run_bytes;
-        if (left <= 0) continue;
-        const value total = total_of_run(from, left);
-        WF_UNROLL
-        for (int j = 0; j < batch_steps; ++j) totals[j] = detail::choose(i == j, total, totals[j]);
-      }
-      hw::sync_warp();
+      batch_totals totals;
+      is_quick =
+          is_quick && bytes >= batch_steps * step_bytes && try_quickly(from, step_bytes, totals);
+      if (!is_quick) totals = totals_of_steps(from, bytes - rank() * run_bytes, step_bytes);
       const value of_step = across_lanes<batch_steps>(
           math{}, scatter_lanes(quad, math{}, totals, all_valid{})[0], count);
       kept = detail::choose(rank() / batch_steps == batch, of_step, kept);
+      bytes -= batch_steps * step_bytes;
+      from += unsigned(batch_steps * step_bytes);
     }
-    return across_lanes<1>(math{}, kept, step);
+    return across_lanes<1>(math{}, kept, steps);
+  }
+
+  /// For the whole warp: a whole aligned batch of 16-bit floats, with no branch. Returns false if
+  /// any lane meets items that are too large for that.
+  static WF_INLINE bool try_quickly([[maybe_unused]] uintptr_t from,
+                                    [[maybe_unused]] int step_bytes,
+                                    [[maybe_unused]] batch_totals& totals) {
+    if constexpr (is_short_float<item>) {
+      bool is_right = true;
+      WF_UNROLL
+      for (int i = 0; i < batch_steps; ++i) {
+        const auto pairs = detail::bit_cast<paired_run<stl::is_same_v<item, __half>>>(
+            load_aligned(from + unsigned(i * step_bytes)));
+        const float top = pairs.top();
+        const bool is_masked = hw::is_equal(top, math::identity().top);
+        is_right = is_right && hw::is_less(is_masked ? 0 : hw::absolute(top), largest_quick_top);
+        totals[i] =
+            padded<math>(math::tree_of_raised(raised_items(pairs, top, 1.0F), top), !is_masked);
+      }
+      return hw::ballot(hw::all_lanes, !is_right) == 0;
+    }
+    return false;
+  }
+
+  /// For the whole warp. The row has `left` bytes from this lane's first run on.
+  WF_INLINE batch_totals totals_of_steps(uintptr_t from, int left, int step_bytes) const {
+    batch_totals totals;
+    WF_UNROLL
+    for (value& each : totals) each = neutral<math>();
+    WF_NO_UNROLL
+    for (int i = 0; i < batch_steps && left > 0;
+         ++i, left -= step_bytes, from += unsigned(step_bytes)) {
+      const value total = total_of_run(from, left);
+      WF_UNROLL
+      for (int j = 0; j < batch_steps; ++j) totals[j] = detail::choose(i == j, total, totals[j]);
+    }
+    hw::sync_warp();
+    return totals;
+  }
+
+  static WF_INLINE log_sum_run load_aligned(uintptr_t from) {
+    log_sum_run run;
+    WF_UNROLL
+    for (int i = 0; i < log_sum_run_chunks; ++i) {
+      hw::load(run[i], hw::global_pointer<const hw::chunk>(from) + i);
+    }
+    return run;
   }
 
   /// The row has `left` bytes from there on.
   WF_INLINE value total_of_run(uintptr_t from, int left) const {
     log_sum_run run;
     if (job.is_aligned && left >= run_bytes) {
-      WF_UNROLL
-      for (int i = 0; i < log_sum_run_chunks; ++i) {
-        hw::load(run[i], hw::global_pointer<const hw::chunk>(from) + i);
-      }
+      run = load_aligned(from);
     } else {
       run = load_anywhere(from, left);
       if constexpr (is_real<item>) {
