@@ -1,65 +1,15 @@
 """Compiles kernels before a call needs them."""
 
-import os
 import re
-import threading
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
 from typing import Any
 
-from warpfold import _cache, _compiler, _core, _dtypes
+from warpfold import _core, _dtypes
 from warpfold._adapters.base import unsupported
 from warpfold._common_calls import kernel_families
-from warpfold._core import DType
 from warpfold._operation import OPERATIONS
 
 DEFAULT_DTYPES = ("float32", "bfloat16", "float16")
-
-
-@cache
-def _families(dtype: DType) -> list[set[str]]:
-    return [family for operation in OPERATIONS for family in kernel_families(operation, dtype)]
-
-
-def _start(work: Any, *arguments: Any) -> None:
-    """The program waits for the thread at its end, since NVRTC cannot be stopped half way."""
-
-    def quietly() -> None:
-        with suppress(RuntimeError, ValueError):  # a call that needs the kernel will say why
-            work(*arguments)
-
-    with suppress(RuntimeError):  # the program is ending
-        threading.Thread(target=quietly, name="warpfold compiler", daemon=False).start()
-
-
-def _compile_relatives(source: str, architecture: int) -> None:
-    named = [dtype for dtype in _dtypes.ALL if _core.spelling_of(dtype) in source]
-    families = [family for dtype in named for family in _families(dtype) if source in family]
-    for relative in set().union(*families) - {source}:
-        _start(_compiler.cubin_for, relative, architecture)
-
-
-def _compiles_ahead() -> bool:
-    setting = os.environ.get("WARPFOLD_COMPILE_AHEAD") or "1"
-    if setting not in ("0", "1"):
-        raise ValueError(f"WARPFOLD_COMPILE_AHEAD is {setting!a:.40}, and must be 0 or 1")
-    return setting == "1"
-
-
-def cubin_at_first_use(source: str, architecture: int) -> bytes:
-    """The extension calls this for each kernel that the process has not yet loaded.
-
-    If it must be compiled, other threads compile what the same call needs for other shapes.
-    """
-
-    def on_miss() -> None:
-        with suppress(OSError):  # they would have nowhere to go
-            _cache.writable_folder()
-            _start(_compile_relatives, source, architecture)
-
-    return _compiler.cubin_for(source, architecture, on_miss if _compiles_ahead() else None)
 
 
 def _listed(values: Any) -> list[Any]:
@@ -136,6 +86,11 @@ def precompile(
     >>> wf.precompile(wf.softmax, "float32", architectures="sm_90") > 0
     True
     """
+    # Here, since they would add half to the time of `import warpfold`.
+    from concurrent.futures import ThreadPoolExecutor
+
+    from warpfold import _cache, _compiler
+
     if jobs is not None and (type(jobs) is not int or jobs < 1):
         raise ValueError(f"jobs is {jobs!r}, and must be a positive integer")
     sources, targets = sorted(sources_for(calls, dtypes)), _read_architectures(architectures)

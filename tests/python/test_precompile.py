@@ -13,7 +13,7 @@ import torch
 from libraries import bfloat16
 
 import warpfold as wf
-from warpfold import _cache, _compiler, _core, _nvrtc, _precompile
+from warpfold import _cache, _compiler, _core, _first_use, _nvrtc, _precompile
 from warpfold.__main__ import main
 from warpfold._common_calls import kernel_families
 from warpfold._operation import OPERATIONS
@@ -36,7 +36,7 @@ def compilations(tmp_path, monkeypatch) -> list[tuple[str, str]]:
 def first_use(call) -> None:
     """As the extension's, on an H100. It then waits for the other threads."""
     for source in _core.rehearse(call):
-        _precompile.cubin_at_first_use(source, 90)
+        _first_use.cubin_at_first_use(source, 90)
     while others := [it for it in threading.enumerate() if it.name == "warpfold compiler"]:
         others[0].join()
 

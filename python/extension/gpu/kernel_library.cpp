@@ -13,7 +13,7 @@ using detail::volume;
 
 std::string compile(const std::string& source, int architecture) {
   const auto cubin =
-      nb::cast<nb::bytes>(nb::module_::import_("warpfold._precompile")
+      nb::cast<nb::bytes>(nb::module_::import_("warpfold._first_use")
                               .attr("cubin_at_first_use")(source.c_str(), architecture));
   return {cubin.c_str(), cubin.size()};
 }
