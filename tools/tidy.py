@@ -1,8 +1,9 @@
 """Runs clang-tidy once on each C++ and CUDA source, with the flags that a CMake build gives it.
 
 Headers are checked through the sources that include them. Clang reads CUDA in place of nvcc.
-Most of the time goes on headers, so the tests of a folder are first read as one text. Only if that
-has a finding are they read one by one.
+Most of the time goes on headers. So the library's are checked through the tests, and passed over
+elsewhere. And the tests of a folder are first read as one text, and one by one only if that has a
+finding.
 """
 
 import argparse
@@ -32,14 +33,19 @@ REFUSED = ROOT / "tests/compile"
 # Nothing calls these files' functions, which would not be compiled if they were static.
 COMPILED_ALONE = (ROOT / "tools/kernels", ROOT / "bench/compile_time")
 
+LIBRARY = ROOT / "include"
+TESTS = ROOT / "tests"
+
 # Elsewhere, files of one folder use the same names.
-JOINED = {ROOT / "src", ROOT / "tests"}
+JOINED = {ROOT / "src", TESTS}
 
 # Two programs cannot be one text, a macro may configure a header, and whether a using-declaration
 # or an alias of a namespace is unused must be judged in its own file.
 _NEEDS_OWN_TEXT = re.compile(
     r"^int main\(|^#define .*\n(?s:.*)^#include|^using [\w:]+;|^namespace \w+ =", re.MULTILINE
 )
+
+_LIBRARY_INCLUDE = re.compile(r"^#include <(warpfold/.+)>", re.MULTILINE)
 
 _FINDING = re.compile(r"^(?=(?:\S+:\d+:\d+: )?(?:error|warning): )", re.MULTILINE)
 
@@ -113,13 +119,26 @@ def extension_flags(build: Path) -> tuple[str, ...]:
     return (f"-I{EXTENSION.parent}", f"-I{EXTENSION}", *(f"-isystem{folder}" for folder in folders))
 
 
+def flags_that_pass_over_tested_headers() -> tuple[str, ...]:
+    """clang-tidy does not look into system headers, and -isystem overrules an -I of its folder."""
+    untested = {str(path.relative_to(LIBRARY)) for path in LIBRARY.rglob("*.hpp")}
+    waiting = [path for path in TESTS.rglob("*.[ch][pu]*") if REFUSED not in path.parents]
+    while waiting:
+        reached = untested.intersection(_LIBRARY_INCLUDE.findall(waiting.pop().read_text()))
+        untested -= reached
+        waiting += [LIBRARY / name for name in reached]
+    return (f"-isystem{LIBRARY}", *(f"--no-system-header-prefix={it}" for it in sorted(untested)))
+
+
 def units_of(build: Path) -> Iterator[Unit]:
-    include_flags: tuple[str, ...] = (f"-I{ROOT}/include", f"-I{ROOT}/bridge")
+    include_flags: tuple[str, ...] = (f"-I{LIBRARY}", f"-I{ROOT}/bridge")
     sources = dict.fromkeys(repository_sources(), include_flags) | built_sources(build)
-    as_cuda = cuda_flags(build)
-    for source, flags in sources.items():
+    as_cuda, pass_over = cuda_flags(build), flags_that_pass_over_tested_headers()
+    for source, own_flags in sources.items():
         if REFUSED in source.parents:
             continue
+        checks_library = TESTS in source.parents or source == DEVICE_SOURCE
+        flags = own_flags if checks_library else own_flags + pass_over
         if source.suffix != ".cu":
             yield Unit(
                 source, flags + (extension_flags(build) if EXTENSION in source.parents else ())
