@@ -9,14 +9,14 @@ namespace warpfold::detail::on_cpu {
 
 /// Vectors are passed by reference, which is the same whatever instructions a function has.
 template <class Real, int Bytes>
-class wide_run {
+class wide_sum_run {
  public:
   static constexpr int width = Bytes / sizeof(Real);
   static constexpr int vectors = 8;
   static constexpr int items = vectors * width;
 
   /// Each item becomes the tree of the run so far.
-  explicit wide_run(const Real* from) {
+  explicit wide_sum_run(const Real* from) {
     unrolled<vectors>([&](int v) {
       hw::copy_bytes(&trees_[v], from + v * width, Bytes);
       grow<1>(trees_[v], each_lane{});
@@ -99,7 +99,7 @@ template <bool Inclusive, class Math, class Real>
                                          int64_t first, int64_t last) {
   int64_t position = first;
   hw::if_has_wide_vectors([&](auto bytes) {
-    using run_type = wide_run<Real, decltype(bytes)::value>;
+    using run_type = wide_sum_run<Real, decltype(bytes)::value>;
     for (; last - position >= run_type::items; position += run_type::items) {
       run_type::prefetch_after(in + (position - first));
       run_type::prefetch_after(out + (position - first));
