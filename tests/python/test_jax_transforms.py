@@ -118,7 +118,8 @@ def loss_of(case: Case) -> Callable[..., Any]:
 def test_the_cases_reach_every_operation():
     steps = [jax.make_jaxpr(case)(*case.inputs()) for case in EVERY.values()]
     steps += [jax.make_jaxpr(jax.grad(loss_of(case)))(*case.inputs()) for case in SMOOTH.values()]
-    steps.append(jax.make_jaxpr(jax.hessian(wf.logsumexp))(np.ones(2, np.float32)))
+    # In forward mode, as jax.hessian has it, the steps would be hidden in one primitive.
+    steps.append(jax.make_jaxpr(jax.jacrev(jax.grad(wf.logsumexp)))(np.ones(2, np.float32)))
     text = "".join(map(str, steps))
     missing = {each.name for each in OPERATIONS if f"warpfold_{each.name}[" not in text}
     assert missing == {"scan", "reduce"}, "only these, whose operators need a GPU"
