@@ -12,7 +12,7 @@ status run(cpu& on, const typed_backward_call& call) {
   with_backward_formula(call.declared->name, call.accumulator, [&](auto tag) {
     using formula = typename decltype(tag)::type;
     on_cpu::backward_formats formats;
-    for (int k = 0; k < formats.size(); ++k) {
+    for (int k = 0; k < on_cpu::backward_formats::size(); ++k) {
       convert_array<typename formula::accumulator>(formats[k], call.types[k], k == formula::out);
     }
     if constexpr (std::is_base_of_v<spread_formula, formula>) {
