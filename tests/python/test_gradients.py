@@ -252,6 +252,23 @@ def test_a_wider_result_or_accumulator_is_rounded_once(device, call):
         assert_same_bits(accurate, gradient(partial(call, axis=1), x.double(), incoming).float())
 
 
+@each_of(SCANS, (wf.cumsum,))
+def test_a_narrower_result_does_not_round_the_gradient(call):
+    x, incoming = items_for(call, (300,)), normal(300, 1).bfloat16()
+    found = gradient(partial(call, dtype=torch.bfloat16), x, incoming)
+    assert_same_bits(found, gradient(call, x, incoming))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"dtype": torch.complex64}, {"dtype": torch.float64, "accumulate": "accurate"}],
+    ids=str,
+)
+def test_a_running_sum_of_another_kind_than_its_items(options):
+    found = gradient(partial(wf.cumsum, **options), torch.ones(3, dtype=torch.float16))
+    assert_same_bits(found, torch.tensor([3, 2, 1], dtype=torch.float16))
+
+
 @each_of(WIDE)
 def test_second_derivatives(call):
     x = normal((2, 5), dtype=torch.float64).requires_grad_()

@@ -29,6 +29,14 @@ def resolve_types(
     return item, _dtypes.accumulator(operator, item, result, accumulate), result
 
 
+def backward_types(types: Types) -> Types:
+    """For the gradient of a running sum. It has the items' dtype, if a scan can give that."""
+    item, accumulator, result = types
+    if accumulator is DType.dbldbl or (result in _dtypes.COMPLEX and item not in _dtypes.COMPLEX):
+        return result, accumulator, _dtypes.inexact_holder(item, result)
+    return result, accumulator, item
+
+
 _known_types = cache(resolve_types)
 
 # The public functions look here, since torch.compile traces them, and warns of a cache.

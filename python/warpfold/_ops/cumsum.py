@@ -5,7 +5,7 @@ from collections.abc import Collection
 from warpfold._adapters import Array, Differentiator
 from warpfold._core import Operator
 from warpfold._operation import Gradients, Record, Results, Tangents
-from warpfold._ops._folds import resolve_types
+from warpfold._ops._folds import backward_types, resolve_types
 from warpfold._ops._scans import Scan, ScanArguments, public_scan
 from warpfold._ops._spans import along_one_axis
 
@@ -20,9 +20,10 @@ class Cumsum(Scan):
     ) -> Gradients:
         """The same scan in the other direction, with the same accumulator."""
         x, axis, exclusive, reverse, dtype, accumulate, offsets, flags, keys, _ = record.given
-        accumulator = resolve_types(self.operator, x.dtype, dtype, accumulate)[1]
+        types = resolve_types(self.operator, x.dtype, dtype, accumulate)
+        _, accumulator, written = backward_types(types)
         backward = ScanArguments(
-            incoming[0], axis, exclusive, not reverse, None, accumulator, offsets, flags, keys
+            incoming[0], axis, exclusive, not reverse, written, accumulator, offsets, flags, keys
         )
         return {"x": adapter.as_gradient_of(x.dtype, self.call(adapter, backward))}
 

@@ -16,7 +16,7 @@ from warpfold._adapters.pytorch.differentiator import DIFFERENTIATOR
 from warpfold._adapters.pytorch.schema import TORCH_DTYPES
 from warpfold._adapters.pytorch.tensors import ADAPTER
 from warpfold._core import DType, Form, Operator
-from warpfold._ops._folds import Types, resolve_types
+from warpfold._ops._folds import Types, backward_types, resolve_types
 from warpfold._ops._reductions import ReductionArguments
 from warpfold._ops.sum import SUM
 from warpfold._sharding.ranks import Ranks, is_recorded
@@ -47,15 +47,15 @@ def _types_for(gradient: Tensor, accumulator: DType) -> Types:
 class _Cumsum(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, shard: Shard, ranks: Ranks) -> Tensor:
-        ctx.ranks, ctx.dtype, ctx.accumulator = ranks, shard.item, shard.accumulator
+        ctx.ranks, ctx.dtype = ranks, shard.item
+        ctx.types = backward_types((shard.item, shard.accumulator, shard.result))
         ctx.form, ctx.axis, ctx.reverse = shard.form, shard.axis, shard.reverse
         return _fold(shard, ranks)
 
     @staticmethod
     @without_late_faults()
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        types = _types_for(gradient, ctx.accumulator)
-        shard = Shard(ADAPTER, ctx.form, types, gradient, ctx.axis, not ctx.reverse)
+        shard = Shard(ADAPTER, ctx.form, ctx.types, gradient, ctx.axis, not ctx.reverse)
         return (
             DIFFERENTIATOR.as_gradient_of(ctx.dtype, _Cumsum.apply(gradient, shard, ctx.ranks)),
             None,
