@@ -175,10 +175,17 @@ struct lane_loader<Form, lane_unit::words> {
   template <bool Jumps>
   static WF_INLINE array<word, run_items> load_lines(const bundle<Form>& own, uintptr_t start,
                                                      positions taken) {
-    using bits = unsigned_like<item>;
-    if (lines == 1 || own.packed != 0) {
-      return load_each<unsigned_like<array<bits, lines>>, Jumps>(own.set, start, taken);
+    if constexpr (lines > 1) {
+      if (own.packed == 0) return load_apart<Jumps>(own, start, taken);
     }
+    return load_each<unsigned_like<array<unsigned_like<item>, lines>>, Jumps>(own.set, start,
+                                                                              taken);
+  }
+
+  template <bool Jumps>
+  static WF_INLINE array<word, run_items> load_apart(const bundle<Form>& own, uintptr_t start,
+                                                     positions taken) {
+    using bits = unsigned_like<item>;
     array<word, run_items> of_line[lines];
     WF_UNROLL
     for (int line = 0; line < lines; ++line) {
