@@ -93,6 +93,15 @@ def test_unique_compares_numbers_and_not_bits(library, dtype):
     assert_same_bits(library.get(wf.unique(library.put(x))), x[[0, 2, 3, 4]])
 
 
+@on_both_backends
+def test_any_byte_but_zero_in_a_mask_is_true(library):
+    x, flags = np.arange(3000, dtype="int16"), np.arange(3000).astype("uint8")
+    mask = library.put(flags).view(library.put(np.array([True])).dtype)
+    items, count = map(library.get, wf.partition(library.put(x), mask))
+    assert_same_bits(items, np.concatenate([x[flags != 0], x[flags == 0]]))
+    assert_same_bits(library.get(wf.select(library.put(x), mask)), items[:count])
+
+
 def test_lists_and_arrays_with_no_axes():
     assert wf.select([4, 5, 6], [True, False, True]).tolist() == [4, 6]
     assert wf.select(np.array(7), np.array(True), capacity=np.int64(2))[0].tolist() == [7, 0]

@@ -57,7 +57,7 @@ struct select_worker {
       hw::copy_bytes(to + count, &own, sizeof own);
       if constexpr (Job::has_others) hw::copy_bytes(others_to + (i - count), &own, sizeof own);
       if constexpr (is_flags_test<test>) {
-        count += int{read_item<bool>(tests.at, first + i)};
+        count += int{is_flagged(tests.at, first + i)};
       } else {
         const bool is_first = is_change_test<test> && first + i == 0;
         count += int{is_first || tests.keeps(detail::bit_cast<item>(before), own)};
@@ -65,6 +65,16 @@ struct select_worker {
       }
     }
     return count;
+  }
+
+  template <class Flags>
+  static bool is_flagged(const Flags& flags, int64_t index) {
+    if constexpr (stl::is_same_v<Flags, const bool*>) {
+      // A bool's byte may hold anything, and must count as one item at most.
+      return reinterpret_cast<const uint8_t*>(flags)[index] != 0;
+    } else {
+      return read_item<bool>(flags, index);
+    }
   }
 
   /// In place, where everything up to a tile's end is kept. A store would then race with the next
