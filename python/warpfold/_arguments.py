@@ -184,6 +184,9 @@ def read_offsets(adapter: Adapter, offsets: Any, x: Array, length: int, main: st
             f"offsets has shape {tuple(array.shape)}, and must be 1-D, with one item more than "
             "there are segments"
         )
+    # With no segments, no kernel runs that would check them.
+    if adapter.surely(array.shape[0] == 1) and not adapter.holds(length == 0):
+        _refuse_offsets(length)
     known = adapter.known_items(array)
     if known is not None and (
         known[0] != 0 or known[-1] != length or (known[:-1] > known[1:]).any()

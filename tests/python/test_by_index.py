@@ -214,6 +214,13 @@ def test_a_segment_has_the_softmax_that_it_has_as_a_row(library, call):
 
 @on_both_devices
 @pytest.mark.parametrize("call", [wf.softmax, wf.log_softmax])
+def test_a_softmax_with_no_segments_for_its_items_is_refused(device, call):
+    with pytest.raises(ValueError, match="offsets must go from 0 to the length, 3"):
+        call(torch.ones(3, device=device), offsets=torch.tensor([0], device=device))
+
+
+@on_both_devices
+@pytest.mark.parametrize("call", [wf.softmax, wf.log_softmax])
 def test_derivatives_of_a_softmax_by_offsets(device, call):
     x = torch.randn(6, 2, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     x, call = x.to(device).requires_grad_(), partial(call, axis=0, offsets=[0, 2, 2, 6])
@@ -264,6 +271,7 @@ def test_the_switch_keeps_pytorchs_conventions():
             torch.ones(2, 5).scatter_add_(-1, index.expand(2, 6), x),
             torch.ones(2, 5).scatter_add(1, mixed, x),
             index.bincount(x[0].half(), 9),
+            torch.ones(2, 5).index_add(1, index, x, alpha=True),
         ]
 
     with warpfold.torch.enabled() as calls:
@@ -291,3 +299,8 @@ def test_repeated_traced_and_batched_calls(device):
 def test_the_switch_leaves_a_bad_index_to_pytorch():
     with warpfold.torch.enabled(), pytest.raises((IndexError, RuntimeError), match="out of"):
         torch.zeros(2, 2).index_add(0, torch.tensor([2]), torch.ones(1, 2))
+
+
+def test_the_switch_leaves_an_alpha_that_overflows_to_pytorch():
+    with warpfold.torch.enabled(), pytest.raises(RuntimeError, match="overflow"):
+        torch.zeros(99).index_add_(0, torch.tensor([2, 2]), torch.ones(2), alpha=1e300)

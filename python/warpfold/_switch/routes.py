@@ -336,8 +336,10 @@ def _fits_bins(shape: Sequence[int], dim: int, index: Tensor, source: Tensor) ->
 def _index_add(
     in_place: bool, x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Any = 1
 ) -> Any:
-    if index.ndim == 0 or not isinstance(alpha, (int, float)) or not math.isfinite(alpha):
-        return "its index has no axis, or alpha is no finite real"
+    if index.ndim == 0 or type(alpha) not in (int, float):
+        return "its index has no axis, or alpha is no real"
+    if not abs(alpha) <= torch.finfo(x.dtype).max:
+        return "alpha is not finite in its dtype"
     if source.dtype != x.dtype or not _fits_bins(x.shape, dim, index, source):
         return _BAD_INPUT
     if in_place and torch._C._is_alias_of(x, source):
