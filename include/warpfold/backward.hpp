@@ -3,7 +3,8 @@
 // Each call takes the gradient of the forward call's output, and that call's input where it needs
 // it. It writes the input's gradient, which may lie on the input. Arrays are wf::views or mdspans
 // of reals, and for sums and products also of complex numbers. `along` and the options are those of
-// the forward call, but offsets must go from 0 to the length.
+// the forward call, but offsets must go from 0 to the length. With index_backward.hpp, wf::by_index
+// may take the place of a reduction's offsets.
 #pragma once
 
 #include <warpfold/algorithm/axis/backward/arguments.hpp>

@@ -55,48 +55,60 @@ struct segment_calls<Option, stl::enable_if_t<gathers<Option>>> {
   }
 };
 
+/// For a call that has its input.
+template <class Option>
+status give_bins(formula_call& call, axis along, const Option& by) {
+  WF_DETAIL_TRY(give_axes(call, along));
+  WF_DETAIL_TRY(check_view(call.input()));
+  WF_DETAIL_TRY(check_axis(call.input(), call.axis));
+  WF_DETAIL_TRY(check_bucket_sizes(call.length(), by.bins));
+  by.describe(call);
+  return {};
+}
+
+/// Runs a checked call that has an order, offsets and something to write.
+template <class Form, class Backend>
+status fold_gathered(Backend& on, const formula_call& call,
+                     const line_fold<typename Form::formula>& fold) {
+  if constexpr (driver<Backend>::runs_kernels) {
+    return launch_gathered(
+        on, call, fold,
+        [&]([[maybe_unused]] row_access access, const auto& shape, const auto& job) {
+          using on_gpu = driver<Backend>;
+          if constexpr (has_access(Form::sizes, row_access::whole_pack)) {
+            if (access == row_access::whole_pack) {
+              return on_gpu::launch(on, shape, gathered_kernel<Form, row_access::whole_pack>{job});
+            }
+          }
+          if constexpr (has_access(Form::sizes, row_access::half_pack)) {
+            if (access == row_access::half_pack) {
+              return on_gpu::launch(on, shape, gathered_kernel<Form, row_access::half_pack>{job});
+            }
+          }
+          return on_gpu::launch(on, shape, gathered_kernel<Form, row_access::by_item>{job});
+        });
+  } else {
+    return fold_on_cpu<Form>(on, call, fold);
+  }
+}
+
 /// The calls along an axis.
 template <class Form, class Backend, class Option>
 status run_form(Backend& on, line_call<gathered_axis<Option>>& call,
-                [[maybe_unused]] const line_fold<typename Form::formula>& fold,
-                call_class /*calls*/) {
+                const line_fold<typename Form::formula>& fold, call_class /*calls*/) {
   static_assert(Form::kind == line_kind::reduce,
                 "warpfold: wf::by_index and wf::by_buckets are for reductions");
   const Option& by = call.along.by;
   call.kind = line_kind::reduce;
-  WF_DETAIL_TRY(give_axes(call, call.along));
-  WF_DETAIL_TRY(check_view(call.input()));
-  WF_DETAIL_TRY(check_axis(call.input(), call.axis));
+  WF_DETAIL_TRY(give_bins(call, call.along, by));
   const int64_t n = call.length();
-  WF_DETAIL_TRY(check_bucket_sizes(n, by.bins));
-  by.describe(call);
   WF_DETAIL_TRY(check_lines(call));
   WF_DETAIL_TRY(check_reachable(on, call));
   if (has_nothing_to_write(call)) return {};
   return by.find_order(on, n, {}, [&](const integer_list& order, const integer_list& offsets) {
     call.order = vector_of("the order", order, n);
     call.offsets = vector_of("the offsets", offsets, by.bins + 1);
-    if constexpr (driver<Backend>::runs_kernels) {
-      return launch_gathered(
-          on, call, fold,
-          [&]([[maybe_unused]] row_access access, const auto& shape, const auto& job) {
-            using on_gpu = driver<Backend>;
-            if constexpr (has_access(Form::sizes, row_access::whole_pack)) {
-              if (access == row_access::whole_pack) {
-                return on_gpu::launch(on, shape,
-                                      gathered_kernel<Form, row_access::whole_pack>{job});
-              }
-            }
-            if constexpr (has_access(Form::sizes, row_access::half_pack)) {
-              if (access == row_access::half_pack) {
-                return on_gpu::launch(on, shape, gathered_kernel<Form, row_access::half_pack>{job});
-              }
-            }
-            return on_gpu::launch(on, shape, gathered_kernel<Form, row_access::by_item>{job});
-          });
-    } else {
-      return fold_on_cpu<Form>(on, call, fold);
-    }
+    return fold_gathered<Form>(on, call, fold);
   });
 }
 
@@ -110,15 +122,10 @@ status run_form(Backend& on, line_call<gathered_axis<Option>>& call,
 template <class Backend, class Index, class Order, class Offsets, detail::if_backend<Backend> = 0>
 WF_REPORTS status bucket(Backend&& on, Index index, std::int64_t n, std::int64_t bins, Order order,
                          Offsets offsets) {
-  const detail::index_option by = detail::read_index(index, bins);
-  return detail::report(
-      detail::check_and_bucket(detail::inner(on), {by.of_items,
-                                                   by.is_signed,
-                                                   n,
-                                                   bins,
-                                                   {},
-                                                   detail::read_places<true>(order),
-                                                   detail::read_places<true>(offsets)}));
+  detail::bucket_problem problem = detail::read_index(index, bins).problem(n);
+  problem.sorted = detail::read_places<true>(order);
+  problem.offsets = detail::read_places<true>(offsets);
+  return detail::report(detail::check_and_bucket(detail::inner(on), problem));
 }
 
 /// With it a reduction has `bins` results. Result k has the bits of the plain reduction of the

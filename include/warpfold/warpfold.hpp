@@ -6,6 +6,7 @@
 #include <warpfold/formulas.hpp>
 #include <warpfold/group.hpp>
 #include <warpfold/index.hpp>
+#include <warpfold/index_backward.hpp>
 #include <warpfold/logprobs.hpp>
 #include <warpfold/number.hpp>
 #include <warpfold/recurrence.hpp>
@@ -13,6 +14,7 @@
 #include <warpfold/rows.hpp>
 #include <warpfold/sample.hpp>
 #include <warpfold/scan.hpp>
+#include <warpfold/segment_softmax.hpp>
 #include <warpfold/segments.hpp>
 #include <warpfold/select.hpp>
 #include <warpfold/streaming.hpp>

@@ -1,6 +1,7 @@
 set(on_every_backend
   bucket_test.cpp
-  reductions_test.cpp)
+  reductions_test.cpp
+  softmax_test.cpp)
 together(on_every_backend)
 unoptimised_under_sanitizers(${on_every_backend})
 

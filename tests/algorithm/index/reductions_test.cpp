@@ -1,6 +1,7 @@
 // Reductions by index: each bin has the bits of the plain reduction of its items.
 #include <functional>
-#include <warpfold/index.hpp>
+#include <numeric>
+#include <warpfold/index_backward.hpp>
 
 #include "algorithm/index/indices.hpp"
 #include "support/errors.hpp"
@@ -132,6 +133,90 @@ TEST_F(ByIndex, IndicesCountAlongTheAxis) {
       return own.empty() ? -1 : positions[size_t(best - own.begin())];
     })));
   }
+}
+
+/// `backward(on, out_gradient, in, in_gradient, segments)` by index must give each item the bits
+/// that wf::cpu gives it by offsets, among the items in the order of their bins.
+template <class Backward>
+void expect_gradients(backend& on, const binned<float>& x, const Backward& backward) {
+  std::vector<int> order;
+  std::vector<int> offsets{0};
+  for (const std::vector<int>& members : members_of(x.index, x.bins)) {
+    order.insert(order.end(), members.begin(), members.end());
+    offsets.push_back(int(order.size()));
+  }
+  const auto source_of = [&](size_t sorted) {
+    const auto position = int64_t(sorted) / x.inner % x.n;
+    return sorted + size_t((order[size_t(position)] - position) * x.inner);
+  };
+  std::vector<float> sorted(x.items.size());
+  for (size_t i = 0; i < sorted.size(); ++i) sorted[i] = x.items[source_of(i)];
+  std::vector<float> of_bins(size_t(x.outer * x.bins * x.inner));
+  std::iota(of_bins.begin(), of_bins.end(), 0.3F);
+  const wf::view all(sorted.data(), {x.outer, x.n, x.inner});
+  wf::cpu host{1};
+  backward(host, wf::view(of_bins.data(), {x.outer, x.bins, x.inner}), all, all,
+           wf::by_offsets(offsets.data(), x.bins));
+  std::vector<float> expected(sorted.size());
+  for (size_t i = 0; i < sorted.size(); ++i) expected[source_of(i)] = sorted[i];
+
+  const buffer<float> incoming(of_bins);
+  const buffer<float> in_place(x.items);
+  const wf::view items(in_place.data(), {x.outer, x.n, x.inner});
+  backward(on, wf::view(incoming.data(), {x.outer, x.bins, x.inner}), items, items, x.by_index());
+  EXPECT_TRUE(in_place.holds(expected)) << x.n << " items into " << x.bins;
+}
+
+void expect_all_gradients(backend& on, const binned<float>& x) {
+  const wf::axis along(1);
+  expect_gradients(on, x, [&](auto& by, auto of_bins, auto /*in*/, auto out, auto bins) {
+    wf::sum_backward(by, of_bins, out, along, bins);
+  });
+  expect_gradients(on, x, [&](auto& by, auto of_bins, auto /*in*/, auto out, auto bins) {
+    wf::mean_backward(by, of_bins, out, along, bins);
+  });
+  const auto under = [&](auto op) {
+    expect_gradients(on, x, [&](auto& by, auto of_bins, auto in, auto out, auto bins) {
+      wf::reduce_backward(by, of_bins, in, out, along, op, bins);
+    });
+  };
+  under(wf::minimum{});
+  under(wf::maximum{});
+#if defined(WF_TEST_CPU)  // the others differ only in their formulas
+  under(wf::multiplies{});
+  under(wf::log_add_exp{});
+  expect_gradients(on, x, [&](auto& by, auto of_bins, auto in, auto out, auto bins) {
+    wf::var_backward(by, of_bins, in, out, along, wf::correction(0.5), bins);
+  });
+#endif
+}
+
+TEST_F(Brief, GradientsByIndex) {
+  expect_all_gradients(on, {1, 300, 8, 40, true});
+  expect_all_gradients(on, {2, 200, 1, 90, true});
+}
+
+TEST_F(ByIndex, GradientsInEveryLayout) {
+  expect_all_gradients(on, {2, 0, 4, 3, false});
+  expect_all_gradients(on, {3, 100, 3, 1, false});
+  if (is_quick) expect_all_gradients(on, {1, 9000, 4, 300, true});
+}
+
+TEST_F(ByIndex, AGradientNamesABadIndex) {
+  const binned<float> x{1, 3, 1, 300, false};
+  const buffer<int8_t> index{0, 127, -1};
+  const auto by = wf::by_index(index.data(), x.bins);
+  EXPECT_TRUE(is_refused("index[2]", [&] {
+    wf::sum_backward(on, x.output(), x.input(), wf::axis(1), by);
+    finish(on);
+  }));
+  EXPECT_TRUE(is_refused("index[2]", [&] {
+    wf::reduce_backward(on, x.output(), x.input(), x.input(), wf::axis(1), wf::maximum{}, by);
+    finish(on);
+  }));
+  EXPECT_TRUE(is_refused("needs shape (1, 2, 1)", [&] {
+    wf::sum_backward(on, x.output(), x.input(), wf::axis(1), wf::by_index(index.data(), 2));
+  }));
 }
 
 TEST_F(ByIndex, NamesABadIndexOrderOrOffset) {

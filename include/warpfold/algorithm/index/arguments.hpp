@@ -1,8 +1,8 @@
 // The options wf::by_index and wf::by_buckets, and how each comes to an order and offsets.
 #pragma once
 
-#include <memory>
 #include <warpfold/algorithm/index/launch.hpp>
+#include <warpfold/algorithm/lasting_memory.hpp>
 #include <warpfold/algorithm/segment_options.hpp>
 #include <warpfold/runtime/arrays/call.hpp>
 #include <warpfold/runtime/arrays/iterators.hpp>
@@ -44,6 +44,18 @@ struct gathered_input {
 };
 WF_DETAIL_END_CALLERS_CODE
 
+/// Gives the problem its outputs, after the memory's `first_bytes`, and fills them.
+template <class Backend>
+status sort_in_scratch(Backend& on, bucket_problem& problem, lasting_memory& memory,
+                       size_t first_bytes = 0) {
+  const int item_bytes = problem.items.at != nullptr ? problem.items.bytes : 4;
+  const size_t before_offsets = first_bytes + 4 * size_t(problem.length * item_bytes / 4 + 1);
+  WF_DETAIL_TRY(memory.reserve(on, before_offsets + 4 * size_t(problem.bins + 1)));
+  problem.sorted = {memory.at(first_bytes), item_bytes};
+  problem.offsets = {memory.at(before_offsets), 4};
+  return run_bucket(on, problem);
+}
+
 struct index_option {
   static constexpr const char* name = "the index";
 
@@ -56,26 +68,18 @@ struct index_option {
     call.bins = bins;
   }
 
-  /// Sorts `items`, or with none their positions, into the backend's scratch. Then it returns
-  /// `use(sorted, offsets)`.
+  /// With no outputs yet. With no `items`, their positions are sorted.
+  bucket_problem problem(int64_t length, const integer_list& items = {}) const {
+    return {of_items, is_signed, length, bins, items, {}, {}};
+  }
+
+  /// Returns `use(sorted, offsets)`.
   template <class Backend, class Use>
   status sort(Backend& on, int64_t length, const integer_list& items, const Use& use) const {
-    const int item_bytes = items.at != nullptr ? items.bytes : 4;
-    const auto item_words = size_t(length * item_bytes / 4 + 1);
-    const size_t words = item_words + size_t(bins) + 1;
-    std::unique_ptr<uint32_t[]> on_host;
-    void* memory = nullptr;
-    if constexpr (driver<Backend>::runs_kernels) {
-      WF_DETAIL_TRY(driver<Backend>::buckets(on, 4 * words, memory));
-    } else {
-      on_host.reset(new (std::nothrow) uint32_t[words]);
-      memory = on_host.get();
-      if (!on_host) return failure(errc::out_of_memory, "could not allocate %zu bytes", 4 * words);
-    }
-    const integer_list sorted{memory, item_bytes};
-    const integer_list offsets = list_at(static_cast<uint32_t*>(memory) + item_words);
-    WF_DETAIL_TRY(run_bucket(on, {of_items, is_signed, length, bins, items, sorted, offsets}));
-    return use(sorted, offsets);
+    lasting_memory memory;
+    bucket_problem sorting = problem(length, items);
+    WF_DETAIL_TRY(sort_in_scratch(on, sorting, memory));
+    return use(sorting.sorted, sorting.offsets);
   }
 
   template <class Backend, class Use>

@@ -140,33 +140,17 @@ status launch_two_way_form(Backend& on, const backward_call& call) {
   return launch_two_way<typename Form::formula, HasMarks>(on, call, launch);
 }
 
-template <class Formula, line_kind Kind, class Backend, class Gradient, class In, class Out,
-          class Along, class... Rest>
-status run_backward(Backend& on, const Gradient& gradient, const In& in, const Out& out,
-                    const Along& along, const Rest&... rest) {
+/// For a call that has its arrays and options. index_backward.hpp has the same for wf::by_index.
+template <class Form, line_kind Kind, class Backend, class Along, class Segments>
+status run_backward_form(Backend& on, backward_call& call, const Along& along,
+                         const Segments& segments) {
+  using formula = typename Form::formula;
   constexpr bool is_scan = Kind != line_kind::reduce;
-  using segments = decltype(detail::pick<option_name::segments>(rest...));
-  constexpr bool has_marks = is_given<segments> && !gives_offsets<segments>;
-  static_assert(((takes<Formula, Rest> || name_of<Rest> == option_name::segments ||
-                  (is_scan && name_of<Rest> == option_name::reverse) ||
-                  (name_of<Rest> == option_name::positional && key_in<Rest> == 0)) &&
-                 ...),
-                "warpfold: this call does not take that option");
-  static_assert(((count_of<name_of<Rest>, Rest...> == 1) && ...),
-                "warpfold: an option is given twice");
-  static_assert(stl::is_same_v<Along, axis> || !is_given<segments>,
-                "warpfold: segments lie along one wf::axis");
-  static_assert(is_scan || !has_marks, "warpfold: a reduction's backward call takes offsets only");
-
-  backward_call call(Formula::declared);
-  give_array<Formula, Formula::x>(call, in);
-  give_array<Formula, Formula::out>(call, out);
-  give_array<Formula, Formula::gradient>(call, gradient);
-  (give_option<Formula>(call, rest), ...);
-  if constexpr (stl::is_same_v<first_positional<Rest...>, minimum>) call.scalars[0] = -1;
-  call.is_reverse = count_of<option_name::reverse, Rest...> != 0;
-  call.is_exclusive = Kind == line_kind::exclusive;
-  give_segments(call, detail::pick<option_name::segments>(rest...));
+  constexpr bool has_marks = is_given<Segments> && !gives_offsets<Segments>;
+  static_assert(is_scan || !has_marks,
+                "warpfold: a reduction's backward call takes wf::by_offsets, or with "
+                "<warpfold/index_backward.hpp> wf::by_index");
+  give_segments(call, segments);
   WF_DETAIL_TRY(give_axes(call, along));
   if constexpr (has_marks) {
     WF_DETAIL_TRY(check_view(call.input()));
@@ -179,20 +163,48 @@ status run_backward(Backend& on, const Gradient& gradient, const In& in, const O
   if (has_marks)
     WF_DETAIL_TRY(driver<Backend>::check_reachable(on, call.marks.data, call.marks.name));
 
-  using form = backward_form<Formula, item_of<In>, item_of<Out>, item_of<Gradient>>;
   if constexpr (driver<Backend>::runs_kernels && is_scan) {
-    return launch_two_way_form<form, has_marks, !stl::is_same_v<Along, axis>>(on, call);
+    return launch_two_way_form<Form, has_marks, !stl::is_same_v<Along, axis>>(on, call);
   } else if constexpr (driver<Backend>::runs_kernels) {
-    return launch_spread_form<form, Along, is_given<segments>>(on, call);
+    return launch_spread_form<Form, Along, is_given<Segments>>(on, call);
   } else {
     if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(offsets_of(call), true));
     if constexpr (is_scan) {
-      return on_cpu::go_both_ways<Formula>(driver<Backend>::team(on), call,
-                                           on_cpu::formats_of<form>());
+      return on_cpu::go_both_ways<formula>(driver<Backend>::team(on), call,
+                                           on_cpu::formats_of<Form>());
     } else {
-      return on_cpu::spread<Formula>(driver<Backend>::team(on), call, on_cpu::formats_of<form>());
+      return on_cpu::spread<formula>(driver<Backend>::team(on), call, on_cpu::formats_of<Form>());
     }
   }
+}
+
+template <class Formula, line_kind Kind, class Backend, class Gradient, class In, class Out,
+          class Along, class... Rest>
+status run_backward(Backend& on, const Gradient& gradient, const In& in, const Out& out,
+                    const Along& along, const Rest&... rest) {
+  constexpr bool is_scan = Kind != line_kind::reduce;
+  using segments = decltype(detail::pick<option_name::segments>(rest...));
+  static_assert(((takes<Formula, Rest> || name_of<Rest> == option_name::segments ||
+                  (is_scan && name_of<Rest> == option_name::reverse) ||
+                  (name_of<Rest> == option_name::positional && key_in<Rest> == 0)) &&
+                 ...),
+                "warpfold: this call does not take that option");
+  static_assert(((count_of<name_of<Rest>, Rest...> == 1) && ...),
+                "warpfold: an option is given twice");
+  static_assert(stl::is_same_v<Along, axis> || !is_given<segments>,
+                "warpfold: segments lie along one wf::axis");
+
+  backward_call call(Formula::declared);
+  give_array<Formula, Formula::x>(call, in);
+  give_array<Formula, Formula::out>(call, out);
+  give_array<Formula, Formula::gradient>(call, gradient);
+  (give_option<Formula>(call, rest), ...);
+  if constexpr (stl::is_same_v<first_positional<Rest...>, minimum>) call.scalars[0] = -1;
+  call.is_reverse = count_of<option_name::reverse, Rest...> != 0;
+  call.is_exclusive = Kind == line_kind::exclusive;
+  using form = backward_form<Formula, item_of<In>, item_of<Out>, item_of<Gradient>>;
+  return run_backward_form<form, Kind>(on, call, along,
+                                       detail::pick<option_name::segments>(rest...));
 }
 
 template <line_kind Kind, class Named, class Backend, class Gradient, class In, class Out,

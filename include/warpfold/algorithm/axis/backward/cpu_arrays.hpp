@@ -1,9 +1,9 @@
 // What the backward calls share on the CPU: threads, and items in the accumulator's type.
 #pragma once
 
-#include <memory>
 #include <warpfold/algorithm/axis/backward/call.hpp>
 #include <warpfold/algorithm/axis/cpu.hpp>
+#include <warpfold/runtime/cpu/call_memory.hpp>
 
 namespace warpfold::detail::on_cpu {
 
@@ -101,19 +101,5 @@ status share_tasks(team& workers, int64_t tasks, int64_t items, const Work& work
   });
   return {};
 }
-
-/// Memory that outlasts several uses of a team's own.
-class call_memory {
- public:
-  status reserve(size_t bytes) {
-    chunks_.reset(new (std::nothrow) hw::chunk[bytes / hw::chunk_bytes + 1]);
-    if (chunks_ != nullptr) return {};
-    return failure(errc::out_of_memory, "could not allocate %zu bytes", bytes);
-  }
-  void* data() const { return chunks_.get(); }
-
- private:
-  std::unique_ptr<hw::chunk[]> chunks_;
-};
 
 }  // namespace warpfold::detail::on_cpu

@@ -153,11 +153,14 @@ class spreader {
   /// An item that is in no bin has a gradient of 0.
   void read_sequence(backward_patch& patch, region part, const found_segment& segment,
                      char* gradients) const {
-    const auto length = double(segment.end - segment.begin);
+    const bool exists = uint64_t(segment.number) < uint64_t(finder_.offsets.segments);
+    const found_segment whole =
+        call_.has_bins() && exists ? finder_.numbered(segment.number) : segment;
+    const auto length = double(whole.end - whole.begin);
     for_each_item(part, [&](int64_t i, const side_counts& /*at*/) {
       patch.set(backward_patch::lengths, i, length);
     });
-    if (uint64_t(segment.number) >= uint64_t(finder_.offsets.segments)) {
+    if (!exists) {
       const size_t bytes = call_.gradient().item_bytes;
       for_each_item(part, [&](int64_t i, const side_counts& /*at*/) {
         std::memset(gradients + size_t(i) * bytes, 0, bytes);
