@@ -269,6 +269,8 @@ def test_the_switch_routes_cross_entropy_and_keeps_pytorchs_ways(device):
             assert loss(x.mT, targets).dtype is autocast_dtype
         if device == "cpu":
             logits = x[0].detach().float()
+            decayed = functional.cross_entropy(logits, targets[0], label_smoothing=1e-50)
+            assert torch.equal(decayed, wf.cross_entropy(logits, targets[0]))
             for _ in range(10):
                 loss(logits, targets[0])
             with pytest.raises(IndexError, match="out of bounds"):

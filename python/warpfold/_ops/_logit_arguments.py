@@ -21,7 +21,7 @@ def _number(value: Any, argument: str, most: float = _MOST) -> float:
     if value < 0 or not value <= most:
         limits = "finite and not negative" if most == _MOST else f"from 0 to {most:g}"
         raise ValueError(f"{argument} is {value}, and must be {limits}")
-    if 0 < value < _LEAST:
+    if 0 < value < _LEAST and most == _MOST:  # a share may decay to any size, as in PyTorch
         raise ValueError(f"{argument} is {value}, which is outside the range of a float")
     return float(value)
 
