@@ -206,7 +206,7 @@ struct streaming_kernel {
     const uint32_t masked = masked_chunk<item>().word[0];
     auto words = detail::bit_cast<words_of<log_sum_run>>(run);
     WF_UNROLL
-    for (int i = 0; i < words.size(); ++i) {
+    for (int i = 0; i < run_bytes / 4; ++i) {
       if (item_bytes == 2 && bytes == 4 * i + 2) words[i] = (words[i] & 0xffff) | masked << 16;
       if (bytes <= 4 * i) words[i] = masked;
     }
