@@ -108,13 +108,7 @@ inline void interleave_dimensions(row_operands& operands, int64_t near_bytes) {
   insert(operands.extents, operands.extents[0] / few);
   operands.extents[0] = few;
   ++operands.dimensions;
-}
-
-inline void find_divisors(row_operands& operands) {
-  if (operands.rows == 0 || operands.rows >> 31 != 0) return;
-  for (int i = 0; i + 1 < operands.dimensions; ++i) {
-    operands.divisors[i] = divisor_of(operands.extents[i]);
-  }
+  find_divisors(operands);
 }
 
 /// The least of the `widths` of the tiny kernel that takes the problem, or 0.
@@ -273,7 +267,6 @@ inline status plan_rows(const row_problem& problem, const device_traits& device,
   if (problem.needs.column_results == 0) {
     interleave_dimensions(plan.job.operands, plan.tiny_width != 0 ? hw::cache_line_bytes : 0);
   }
-  find_divisors(plan.job.operands);
   if (plan.tiny_width != 0) {
     plan_tiny_rows(problem, plan);
     return {};

@@ -8,6 +8,14 @@
 
 namespace warpfold::detail {
 
+/// After any change to the dimensions.
+inline void find_divisors(row_operands& operands) {
+  if (operands.rows == 0 || operands.rows >> 31 != 0) return;
+  for (int i = 0; i + 1 < operands.dimensions; ++i) {
+    operands.divisors[i] = divisor_of(operands.extents[i]);
+  }
+}
+
 struct row_problem {
   row_needs needs;
   size_t item_bytes, result_bytes, weight_bytes;
@@ -102,6 +110,7 @@ struct row_problem {
     }
     for (int axis = call.input().rank - 1; axis >= 0; --axis) add_axis(axis);
     operands.dimensions = greater(operands.dimensions, 1);
+    find_divisors(operands);
   }
 
   /// Returns whether every row is dense, and starts and ends a chunk.
