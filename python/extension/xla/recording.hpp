@@ -72,7 +72,7 @@ class recorded_as final : public recorded_call {
  private:
   static constexpr bool is_formula_call = std::is_base_of_v<detail::formula_call, Call>;
 
-  static const detail::formula_call& formula_of(const Call& call) {
+  static const detail::formula_call& formula_of(Call& call) {
     if constexpr (is_formula_call) {
       return call;
     } else {
