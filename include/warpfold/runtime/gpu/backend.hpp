@@ -204,7 +204,8 @@ struct driver<gpu_backend> {
         !is_named<acc>("std::", "pair<") && !is_named<acc>("std::", "tuple<"),
         "warpfold: a GPU cannot assign a std::pair or a std::tuple; use those of cuda::std");
     guarded<Kernel> functor{kernel, on.guard_};
-    return launch_handle(on, shape, handle_of<Kernel>(), &functor);
+    return launch_handle(on, shape, handle_of<Kernel>(), &functor,
+                         WF_DETAIL_POOLS_SHARED_MEMORY ? 0 : max_unasked_shared_bytes);
   }
 
   /// Whether the stream's part of the device has room for one of the shape's clusters. A kernel
@@ -241,8 +242,8 @@ struct driver<gpu_backend> {
   }
 
   static status launch_handle(gpu_backend& on, const launch_shape& shape, const void* handle,
-                              void* functor) {
-    if (shape.shared_bytes > max_unasked_shared_bytes) {
+                              void* functor, size_t unasked_shared_bytes) {
+    if (shape.shared_bytes > unasked_shared_bytes) {
       WF_DETAIL_TRY(on.kernel(handle).allow_shared_memory(shape.shared_bytes));
     }
     return on.note_launch(on.kernel(handle).launch(shape, &functor));
