@@ -67,7 +67,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         nargs="+",
         default=["forward"],
         choices=["forward", "backward"],
-        help="calls with no backward pass, or half as many with one; default: both",
+        help="calls with no backward pass, or half as many with one; default: forward",
     )
     add("--seconds", type=_positive, help="start no call after this long")
     for option, choices in _WORD_FILTERS.items():
