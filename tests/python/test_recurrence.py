@@ -101,6 +101,21 @@ def test_it_stays_finite_where_a_loop_does(library: Library, dtype):
 
 
 @on_both_backends
+@pytest.mark.parametrize("axis", [0, 1])
+def test_terms_of_one_sign_follow_a_loop_across_the_whole_range(library: Library, axis):
+    random = np.random.default_rng(0)
+    # The states wander from 2^-115 to 2^115 and back, so products of gates leave the range.
+    sizes = 2 ** (115 * np.sin(np.cumsum(random.random((600, 8)) ** 8, axis=0)))
+    a = (sizes[1:] / sizes[:-1]).astype(np.float32)
+    b = (sizes[1:] * random.random(a.shape) * (random.random(a.shape) < 0.1)).astype(np.float32)
+    h = initial = sizes[0].astype(np.float32)
+    by_loop = [h := gate * h.astype(np.float64) + item for gate, item in zip(a, b, strict=True)]
+    a, b = (library.put(np.moveaxis(x, 0, axis).copy()) for x in (a, b))
+    found = library.get(wf.linear_recurrence(a, b, axis, initial=library.put(initial)))
+    np.testing.assert_allclose(np.moveaxis(found, axis, 0), by_loop, rtol=1e-5)
+
+
+@on_both_backends
 def test_a_nan_gate_gives_nan(library: Library):
     a, b = np.array([[1, np.nan], [0, 1]], np.float32)
     found = wf.linear_recurrence(library.put(a), library.put(b))
