@@ -28,6 +28,21 @@ struct sums_in_two_steps {
   using results = typename Source::layout::output_windows;
   static constexpr bool writes_in_every_tile = true;
 
+  using listed = listed_totals<board_math>;
+  using earlier_tiles = with_further_inits<listed, typename job_type::sequence_type>;
+
+  /// Not a generic lambda, which NVRTC would take for a function of the host's.
+  struct earlier_in_tile {
+    earlier_lanes<board_math> lower_lanes;
+    const Source& tile;
+
+    template <class Trees>
+    WF_INLINE void operator()(Trees& trees) const {
+      lower_lanes(trees);
+      add_earlier_units<max_tile_warps>(board_math{}, tile.totals.piece, tile.at.warp, trees);
+    }
+  };
+
   const Source& tile;
   value node = blank<value>();  ///< and later the tree that ends with the run, if a total is wanted
 
@@ -45,11 +60,7 @@ struct sums_in_two_steps {
   template <int Step, class Items, class Keep>
   WF_INLINE void grow_in_tile(Items items, const Keep& keep) {
     const auto& at = tile.at;
-    const earlier_lanes<board_math> lower_lanes(at.lane, node);
-    const auto earlier = [&](auto& trees) {
-      lower_lanes(trees);
-      add_earlier_units<max_tile_warps>(board_math{}, tile.totals.piece, at.warp, trees);
-    };
+    const earlier_in_tile earlier{{at.lane, node}, tile};
     if (job_type::has_total && at.has_last_piece()) {
       node = after_earlier(earlier,
                            total_of_run(board_math{}, tile.input(), at.lane, at.items_in_run()));
@@ -65,12 +76,10 @@ struct sums_in_two_steps {
   WF_INLINE void with_earlier_tiles(const Finish& finish) const {
     const auto& at = tile.at;
     if (at.items_in_piece() == 0) return;
-    using listed = listed_totals<board_math>;
     listed before(at.lane, room_for_totals<value>(at.warp));
     before.append_blocks(tile.totals.part, at.tile);
     before.close(tile.totals.start);
-    const with_further_inits<listed, typename job_type::sequence_type> earlier{before,
-                                                                               tile.job.items};
+    const earlier_tiles earlier{before, tile.job.items};
     if (job_type::has_total && at.has_last_piece() && at.lane + 1 == at.runs()) {
       tile.job.write_total(after_earlier(earlier, node));
     }
@@ -87,6 +96,7 @@ struct float_sum_sink : sums_in_two_steps<Source> {
   using math = typename base::board_math;
   using value = typename base::value;
   using results = typename base::results;
+  using earlier_tiles = typename base::earlier_tiles;
   static constexpr int resident_blocks = sizeof(value) <= 8 ? max_resident_blocks : 4;
 
   WF_INLINE explicit float_sum_sink(const Source& source) : base{source} {}
@@ -102,7 +112,7 @@ struct float_sum_sink : sums_in_two_steps<Source> {
   }
 
   WF_INLINE void write() const {
-    this->with_earlier_tiles([&](const auto& earlier) { this->store_sums(earlier); });
+    this->with_earlier_tiles([&](const earlier_tiles& earlier) { this->store_sums(earlier); });
   }
 
  private:
@@ -154,6 +164,7 @@ struct short_float_sum_sink : sums_in_two_steps<Source> {
   using base::tile;
   using math = typename base::board_math;
   using results = typename base::results;
+  using earlier_tiles = typename base::earlier_tiles;
   static constexpr int resident_blocks = 4;
   static constexpr int half = results::run_items / 2;
   /// The two quarters in the window change places, so that neither overwrites an unread item.
@@ -188,7 +199,7 @@ struct short_float_sum_sink : sums_in_two_steps<Source> {
   }
 
   WF_INLINE void write() {
-    this->with_earlier_tiles([&](const auto& earlier) {
+    this->with_earlier_tiles([&](const earlier_tiles& earlier) {
       const int lane = lane_anew();
       cursor_for<results> sums{tile.output(), lane};
       const auto write_half = [&](int first, const array<float, half>& finished) {
