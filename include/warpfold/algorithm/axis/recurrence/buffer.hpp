@@ -53,7 +53,7 @@ class lane_buffer {
 
   template <buffer_layout Known>
   WF_INLINE State item(int i) const {
-    const buffer_layout layout = Known == buffer_layout::any ? layout_ : Known;
+    const buffer_layout layout = layout_if(Known);
     if (layout == buffer_layout::repeated) return repeated_;
     return item_at(layout == buffer_layout::across
                        ? i * places::across_bytes
@@ -63,7 +63,7 @@ class lane_buffer {
   /// Past the lane's last item, the values are garbage.
   template <buffer_layout Known>
   WF_INLINE values read(int first) const {
-    const buffer_layout layout = Known == buffer_layout::any ? layout_ : Known;
+    const buffer_layout layout = layout_if(Known);
     if constexpr (has_chunks) {
       if (layout == buffer_layout::along) return read_chunks<false>(first);
       if (layout == buffer_layout::turned) return read_chunks<true>(first);
@@ -81,16 +81,12 @@ class lane_buffer {
 
   template <buffer_layout Known>
   WF_INLINE void write(int first, const values& run) const {
-    [[maybe_unused]] const buffer_layout layout = Known == buffer_layout::any ? layout_ : Known;
+    [[maybe_unused]] const buffer_layout layout = layout_if(Known);
     if constexpr (has_chunks) {
       if (layout == buffer_layout::along) return write_chunks<false>(first, run);
       if (layout == buffer_layout::turned) return write_chunks<true>(first, run);
     }
-    WF_UNROLL
-    for (int i = 0; i < Run; ++i) {
-      places::put_words(start_ + (first + i) * places::across_bytes,
-                        detail::bit_cast<words>(detail::convert<Item>(run[i])));
-    }
+    write_across(first, run);
   }
 
  private:
@@ -99,6 +95,9 @@ class lane_buffer {
   static constexpr int chunk_items = places::chunk_items;
   static constexpr bool has_chunks = fills_chunks(sizeof(Item), Run);
 
+  WF_INLINE buffer_layout layout_if(buffer_layout known) const {
+    return known == buffer_layout::any ? layout_ : known;
+  }
   WF_INLINE State item_at(int byte) const {
     return detail::convert<State>(detail::bit_cast<Item>(places::words_at(start_ + byte)));
   }
@@ -106,6 +105,14 @@ class lane_buffer {
   WF_INLINE char* place_of_chunk(int first, int skipped) const {
     const int own = places::spread(hw::lane_index() * Count * places::bytes);
     return start_ + (own ^ first * places::bytes ^ skipped * places::bytes);
+  }
+
+  WF_INLINE void write_across(int first, const values& run) const {
+    WF_UNROLL
+    for (int i = 0; i < Run; ++i) {
+      places::put_words(start_ + (first + i) * places::across_bytes,
+                        detail::bit_cast<words>(detail::convert<Item>(run[i])));
+    }
   }
 
   template <bool IsTurned>

@@ -338,7 +338,7 @@ struct recurrence_kernel : recurrence_arrays {
     const auto after_run = states_of_nodes<math>(own.nodes, before, after);
     outputs out{buffer<H>(schedule.buffers[h]),
                 buffer<of_gates>(schedule.buffers[is_backward ? gate_gradient : h]),
-                {}};
+                blank<array<State, runs>>()};
     WF_UNROLL
     for (State& each : out.sums_of_runs) each = sum::zero();
     const bool has_total = me.ends_sequence && has(total);
