@@ -234,6 +234,8 @@ std::vector<backward_trial> chosen_backward_trials() {
           {{2, 4501}, 1, dense, dense, 2, 1, {}, true, one_warp},
           {{300, 40}, 0, dense, dense, 1, 2},
           {{3, 200, 36}, 1, arrangement::along, dense, 4, 0, {0, 0, 70, 71, 200}},
+          {{3, 70, 20}, 1, dense, dense, 4},
+          {{3, 70, 20}, 1, dense, arrangement::along, 4},
           {{150, 70}, 0, dense, dense, 2, 3, {}, true},
           {{20, 2, 136}, 2, dense, dense, 1},
           {{2, 3000}, 1, dense, dense, 3, 3, {0, 1001, 3000, 3000}, true},

@@ -187,7 +187,9 @@ status run_recurrence_backward(const formula_call& given, recurrence_problem pro
   declaration declared = *given.declared;
   call.declared = &declared;
   const unsigned shared = gates.is_by_sequence() ? 0 : gates.axes();
-  if (gates.axes() != 0) problem.sums = shared == 0 ? gate_sums::by_sequence : gate_sums::by_group;
+  if (gates.axes() != 0) {
+    problem.sums = shared == 0 ? gate_sums::by_sequence : gate_sums::whole_group;
+  }
   if (problem.sums == gate_sums::by_sequence) declared.arrays[of_gates].scope = per::line;
   problem.chosen = call.chosen;
   problem.offsets_must_span = call.offsets_must_span;
@@ -196,15 +198,16 @@ status run_recurrence_backward(const formula_call& given, recurrence_problem pro
     problem.sharing = shared == 0 ? 1 : gates.rows;
     problem.lines = lines_sharing(call, shared);
     WF_DETAIL_TRY(steps.plan(problem, group_bits));
-  }
-  if (!has_sequences) {
+    if (shared != 0 && problem.sharing > int64_t{1} << group_bits) {
+      problem.sums = gate_sums::by_group;  // which needs other buffers, and so a plan of its own
+      WF_DETAIL_TRY(steps.plan(problem, group_bits));
+    }
+    if (shared != 0) gates.rows = ((gates.rows - 1) >> group_bits) + 1;
+  } else {
     gates.rows = 0;
-  } else if (shared != 0) {
-    gates.rows = ((gates.rows - 1) >> group_bits) + 1;
-    if (gates.rows == 1) problem.sums = gate_sums::whole_group;
   }
 
-  const bool sums_gates = gates.axes() != 0 && problem.sums != gate_sums::whole_group;
+  const bool sums_gates = gates.axes() != 0 && !(has_sequences && stores_each_gate(problem.sums));
   const bool sums_initial = initial.axes() != 0;
   const size_t gate_bytes = sums_gates ? gates.workspace_bytes(state_bytes) : 0;
   const size_t bytes = gate_bytes + (sums_initial ? initial.workspace_bytes(state_bytes) : 0);

@@ -90,6 +90,11 @@ class part_planner : recurrence_arrays {
     return problem_.sums == gate_sums::none ? first : buffer_layout::any;
   }
 
+  bool lie_alike(int input, int output) const {
+    return schedule.buffers[input].layout == schedule.buffers[output].layout &&
+           problem_.item_bytes[input] == problem_.item_bytes[output];
+  }
+
   /// Returns their bytes. An output takes the place of an input that lies as it does.
   size_t lay_out_buffers(int threads) {
     int bytes = 0;
@@ -97,12 +102,11 @@ class part_planner : recurrence_arrays {
       buffer_plan& buffer = schedule.buffers[k];
       buffer.lanes_of_part =
           schedule.rank_shift == 0 ? 1 << lesser(schedule.rank_bits, +warp_bits) : 1;
-      const int input = k == h ? b : k == gate_gradient ? a : k;
+      const int input = k == h ? b : k != gate_gradient ? k : lie_alike(a, k) ? a : states;
       const bool is_buffered = buffer.layout != buffer_layout::repeated &&
                                (k != gate_gradient || stores_each_gate(problem_.sums));
       if (!lines_.arrays[k].is_given() || !is_buffered) continue;
-      if (input != k && schedule.buffers[input].layout == buffer.layout &&
-          problem_.item_bytes[input] == problem_.item_bytes[k]) {
+      if (input != k && lie_alike(input, k)) {
         buffer.first_byte = schedule.buffers[input].first_byte;
       } else {
         buffer.first_byte = bytes;
