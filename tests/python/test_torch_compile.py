@@ -113,6 +113,23 @@ def test_sizes_may_depend_on_data(call):
         torch.testing.assert_close(*gradients)
 
 
+def test_the_number_of_bins_may_change_or_depend_on_data():
+    def messages(nodes, sources, targets):
+        order, offsets = wf.bucket(targets, nodes.shape[0])
+        sums = wf.sum(nodes, 0, order=sources[order], offsets=offsets)
+        kept = nodes[nodes[:, 0] > -1]
+        return sums + wf.logsumexp(kept, 0, index=kept[:, 1].long(), bins=1)
+
+    torch.compiler.reset()
+    compiled = torch.compile(messages, fullgraph=True, dynamic=True, backend="aot_eager")
+    for count, stance in ((5, "default"), (7, "fail_on_recompile")):
+        nodes, edges = torch.rand(count, 3, requires_grad=True), torch.arange(4 * count)
+        with torch.compiler.set_stance(stance):
+            results = [each(nodes, edges // 4, edges % count) for each in (compiled, messages)]
+        torch.testing.assert_close(*results)
+        torch.testing.assert_close(*[torch.autograd.grad(y, nodes, y.detach()) for y in results])
+
+
 def test_a_saved_program_loads_after_importing_only_the_package(tmp_path):
     path = tmp_path / "norm.pt2"
     torch.export.save(torch.export.export(warpfold.torch.RMSNorm(2, 0.0), (torch.ones(2),)), path)

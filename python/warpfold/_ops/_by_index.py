@@ -17,6 +17,7 @@ from warpfold._arguments import (
 from warpfold._core import DType, Operator
 from warpfold._dtypes import Accumulate
 from warpfold._operation import (
+    Extent,
     Gradients,
     Operation,
     Outline,
@@ -54,7 +55,7 @@ class BinArguments(NamedTuple):
     """The name of an Operator, or "mean"."""
     dtype: DType
     accumulate: Accumulate | None = None
-    bins: int = 0
+    bins: Extent = 0
     index: Array | None = None  # type: ignore[assignment]
     order: Array | None = None
     offsets: Array | None = None
@@ -230,7 +231,7 @@ class Bins(NamedTuple):
             index = read_integers(adapter, index, "index", x)
             if not adapter.holds(index.shape[0] == length):
                 raise ValueError(f"index has {index.shape[0]} items, but the axis has {length}")
-            return read_bins(bins), index, None, None
+            return read_bins(adapter, bins), index, None, None
         if offsets is None:
             raise TypeError("order needs offsets, which divide it into bins")
         if order is not None:

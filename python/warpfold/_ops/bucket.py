@@ -6,7 +6,7 @@ from warpfold import _core, _dtypes
 from warpfold._adapters import Adapter, Array, adapter_of
 from warpfold._arguments import companion
 from warpfold._core import DType
-from warpfold._operation import Operation, Outline
+from warpfold._operation import Extent, Operation, Outline
 from warpfold._short_cuts import with_short_cuts
 
 
@@ -26,7 +26,7 @@ def sort_into(adapter: Adapter, index: Array, items: Array, out: Array, offsets:
 
 class BucketArguments(NamedTuple):
     index: Array
-    bins: int
+    bins: Extent
 
 
 class Bucket(Operation[BucketArguments]):
@@ -57,14 +57,15 @@ def read_integers(adapter: Adapter, given: Any, name: str, x: Array) -> Array:
     return array
 
 
-def read_bins(bins: Any) -> int:
-    # Not numbers.Integral, which a size is not while torch.export traces it.
-    if isinstance(bins, bool) or not hasattr(bins, "__index__"):
-        raise TypeError(f"bins must be an integer, not {type(bins).__name__}")
-    count: int = bins.__index__()
-    if not 0 <= count <= 1 << 31:
-        raise ValueError(f"bins is {count}, and must be from 0 to 2^31")
-    return count
+def read_bins(adapter: Adapter, bins: Any) -> Any:
+    """A tracer's symbol stays one."""
+    if not adapter.is_size(bins):
+        if isinstance(bins, bool) or not hasattr(bins, "__index__"):
+            raise TypeError(f"bins must be an integer, not {type(bins).__name__}")
+        bins = bins.__index__()
+    if not (adapter.holds(bins >= 0) and adapter.holds(bins <= 1 << 31)):
+        raise ValueError(f"bins is {bins}, and must be from 0 to 2^31")
+    return bins
 
 
 @with_short_cuts
@@ -86,5 +87,5 @@ def bucket(index: Array, bins: int) -> tuple[Array, Array]:
     """
     adapter = adapter_of(index)
     index = read_integers(adapter, index, "index", index)
-    order, offsets = BUCKET.call(adapter, BucketArguments(index, read_bins(bins)))
+    order, offsets = BUCKET.call(adapter, BucketArguments(index, read_bins(adapter, bins)))
     return order, offsets
