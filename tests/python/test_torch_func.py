@@ -155,6 +155,16 @@ def test_vmap_of_offsets_indices_many_axes_and_nothing():
         func.vmap(partial(wf.cumsum, axis=1))(x)
 
 
+def test_a_selection_needs_a_capacity_where_its_count_is_mapped():
+    x = torch.tensor([[1.0, -2.0], [3.0, 4.0]])
+    gradient = func.grad(lambda line: wf.select(line, line > 0).sum())
+    assert gradient(x[0]).tolist() == [1, 0]
+    for call in (wf.unique, gradient):
+        with pytest.raises(ValueError, match="give it a capacity"):
+            func.vmap(call)(x)
+    assert func.vmap(partial(wf.unique, capacity=2))(x)[0].tolist() == x.tolist()
+
+
 def test_an_exported_module_and_the_bare_operators_have_tangents():
     x, tangent = arrays([MATRIX, MATRIX], torch.float32)
     exported = torch.export.export(warpfold.torch.RMSNorm(3), (x,)).module()

@@ -65,8 +65,8 @@ class Selection(Operation[Any]):
             size = adapter.wait_for_size(self.call(adapter, self.arguments(*arrays, 0, counter))[1])
         if size is None:
             raise ValueError(
-                f"wf.{self.name} cannot wait for its count in a CUDA graph or a traced function; "
-                "give it a capacity"
+                f"wf.{self.name} cannot wait for its count in a CUDA graph, under vmap or in a "
+                "traced function; give it a capacity"
             )
         return self.call(adapter, self.arguments(*arrays, size, counter))[0]
 

@@ -11,6 +11,7 @@ from torch._C import (
     _is_tracing,
     _len_torch_dispatch_stack,
 )
+from torch._C._functorch import get_unwrapped, is_batchedtensor, is_functorch_wrapped_tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 from torch.utils.dlpack import to_dlpack
@@ -56,6 +57,14 @@ def _is_view_of_nothing(x: Tensor) -> bool:
     if type(x) not in PLAIN or _is_observed():
         return False
     return bool(x.numel() != 0 and (x._is_zerotensor() or x.untyped_storage().nbytes() == 0))
+
+
+def _is_in_a_batch(x: Tensor) -> bool:
+    while is_functorch_wrapped_tensor(x):
+        if is_batchedtensor(x):
+            return True
+        x = get_unwrapped(x)
+    return False
 
 
 class _NoScratchError(torch.cuda.OutOfMemoryError, MemoryError):
@@ -193,6 +202,8 @@ class TorchAdapter(Adapter):
             return bool(torch.cuda.is_current_stream_capturing())
 
     def wait_for_size(self, count: Array) -> int | None:
+        if not is_dynamo_compiling() and _is_in_a_batch(count):
+            return None
         size: int = count.item()
         torch._check(size >= 0)
         return size
