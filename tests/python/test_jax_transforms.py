@@ -58,6 +58,7 @@ SMOOTH = {
     "softmax": Case(wf.softmax),
     "log_softmax": Case(partial(wf.log_softmax, axis=0)),
     "token_logprobs": Case(partial(wf.token_logprobs, targets=[6, -100, 2], return_entropy=True)),
+    "temperatures": Case(lambda x, t: wf.token_logprobs(x, [6, 0, 2], 1 + abs(t)), ((3, 7), (3,))),
     "cross_entropy": Case(partial(wf.cross_entropy, targets=[6, -100, 2], z_loss=0.1, softcap=3)),
     "rms_norm": Case(partial(wf.rms_norm, weight_offset=1.0), ((3, 7), (7,))),
     "add_rms_norm": Case(lambda x, r, w: wf.rms_norm(x, w, residual=r), ((3, 7), (3, 7), (7,))),
@@ -254,7 +255,7 @@ def mesh_of(device: str, kind: Any) -> Any:
 
 
 @on_both_devices
-@each_of(SMOOTH, "cummin", "logsumexp", "layer_norm", "recurrence")
+@each_of(SMOOTH, "cummin", "logsumexp", "layer_norm", "recurrence", "temperatures")
 def test_shard_map_with_gradients(device, case):
     batch, others = case.inputs(2)[0], case.inputs()[1:]
 

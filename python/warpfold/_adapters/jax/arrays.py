@@ -10,6 +10,7 @@ from jax.core import Tracer
 
 from warpfold._adapters.base import Array, Arrays, Differentiator, Shape, Steps, numpy_dtype
 from warpfold._adapters.jax import lent, views
+from warpfold._adapters.jax.calls import varying_axes, varying_over
 from warpfold._allocator import Queue
 from warpfold._core import DType
 
@@ -106,7 +107,12 @@ class JaxAdapter(Differentiator):
 
     def pull_back(self, function: Steps, primals: Arrays, incoming: Arrays) -> Arrays:
         """The rules follow PyTorch, whose complex gradients are the conjugates of JAX's."""
-        gradients = jax.vjp(function, *primals)[1]([each.conj() for each in incoming])
+
+        def varying(*arrays: Array) -> Arrays:  # in `shard_map`, a result may be a constant
+            pairs = zip(function(*arrays), incoming, strict=True)
+            return [varying_over(varying_axes(jax.typeof(like)), x) for x, like in pairs]
+
+        gradients = jax.vjp(varying, *primals)[1]([each.conj() for each in incoming])
         return [each.conj() for each in gradients]
 
     def push_forward(self, function: Steps, primals: Arrays, tangents: Arrays) -> Arrays:
