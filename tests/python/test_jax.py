@@ -118,6 +118,8 @@ print(deserialize_and_load(*pickle.load(sys.stdin.buffer), "cpu", cpus)(numpy.on
         (lambda x: wf.sum(x, 0, offsets=x[0]), TypeError, "offsets has dtype float32"),
         (lambda x: wf.rms_norm(x, x[:, 0]), ValueError, "weight has shape"),
         (lambda x: wf.softmax(x.astype(complex)), TypeError, "must be real"),
+        (partial(wf.sample, uniform=0.5, top_k=0), ValueError, "top_k is 0, and must be at"),
+        (partial(wf.sample, uniform=1.5), ValueError, "uniform is 1.5, and must be at least 0"),
         (lambda x: wf.cumsum(x, out=x.ravel()), TypeError, "out cannot be given"),
         (lambda x: wf.Carry().cumsum(x), TypeError, "JAX cannot trace it"),
     ],

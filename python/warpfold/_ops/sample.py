@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from warpfold import _dtypes
@@ -16,6 +16,14 @@ from warpfold._short_cuts import with_short_cuts
 
 _EVERY_TOKEN = 1 << 24
 """A `top_k` beyond the widest row."""
+
+_RANGES: dict[str, tuple[Callable[[float], bool], str]] = {
+    "uniform": (lambda it: 0 <= it < 1, "at least 0 and below 1"),
+    "temperature": (lambda it: 0 <= it < math.inf, "finite and not negative"),
+    "top_k": (lambda it: it >= 1, "at least 1"),
+    "top_p": (lambda it: 0 < it <= 1, "above 0 and at most 1"),
+    "min_p": (lambda it: 0 <= it <= 1, "from 0 to 1"),
+}
 
 
 class Arguments(NamedTuple):
@@ -68,6 +76,14 @@ def _for_each_row(adapter: Adapter, value: Any, argument: str, logits: Array) ->
     if dtype not in (usual, DType.int32 if is_count else _dtypes.FLOAT32):
         array = adapter.cast(array, usual if is_count else _dtypes.FLOAT32)
     return broadcast(adapter, array, argument, logits.shape[:-1])
+
+
+def _check_numbers(**given: Any) -> None:
+    """The extension would see them only when a traced program runs."""
+    for argument, value in given.items():
+        is_within, limits = _RANGES[argument]
+        if isinstance(value, (int, float)) and not is_within(value):
+            raise ValueError(f"{argument} is {value}, and must be {limits}")
 
 
 def _read_settings(adapter: Adapter, logits: Array, **settings: Any) -> dict[str, Any]:
@@ -143,9 +159,9 @@ def sample(
         raise ValueError("logits has no axis to be the vocabulary")
     if real_dtype(adapter, x, "logits") not in _dtypes.SHORT_REALS:
         x = adapter.cast(x, _dtypes.FLOAT32)
-    settings = _read_settings(
-        adapter, x, temperature=temperature, top_k=top_k, top_p=top_p, min_p=min_p
-    )
+    filters = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "min_p": min_p}
+    settings = _read_settings(adapter, x, **filters)
+    _check_numbers(uniform=uniform, **filters)
     wants_logprobs = truth(return_logprobs, "return_logprobs")
     drawn = _draw(adapter, Arguments(x, _for_each_row(adapter, uniform, "uniform", x), **settings))
     tokens = adapter.scalar(drawn)
