@@ -120,13 +120,17 @@ class Carry:
             start = adapter.dense_copy(request.initial)
         first, last = self._length, self._length + shard.length
         merged = shard.new_bytes(shard.summary_bytes(0, last))
-        results = shard.finish(
-            shard.summarize(first, shard.summary_bytes(first, last)),
-            initial=start,
-            wants_final=request.final_shape is not None,
-            earlier=self._summary,
-            merged=merged,
-        )
+        try:
+            results = shard.finish(
+                shard.summarize(first, shard.summary_bytes(first, last)),
+                initial=start,
+                wants_final=request.final_shape is not None,
+                earlier=self._summary,
+                merged=merged,
+            )
+        except BaseException:
+            adapter.finish(shard.x)  # or JAX would reuse memory that a queued kernel still writes
+            raise
         delivered = request.deliver(*results)
         # Last of all, since Ctrl-C may end any line above.
         self._signature, self._length, self._start, self._summary = signature, last, start, merged

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -176,6 +177,19 @@ def test_scratch_is_xlas_and_many_calls_share_it():
     after = on_gpu.device.memory_stats()
     assert after["num_allocs"] >= before["num_allocs"] + 20
     assert after["bytes_in_use"] < before["bytes_in_use"] + x.nbytes + (1 << 20)
+
+
+def test_a_carry_that_fails_waits_for_the_kernel_that_it_has_queued():
+    """Or XLA could give that kernel's buffers to other arrays."""
+    x, carry = jnp.ones(4), wf.Carry()
+    with (
+        mock.patch("warpfold._sharding.shard.Shard.finish", side_effect=MemoryError),
+        mock.patch("warpfold._adapters.jax.lent.wait_for") as wait_for,
+        pytest.raises(MemoryError),
+    ):
+        carry.cumsum(x)
+    wait_for.assert_called_once_with(x.device)
+    assert carry.cumsum(x).tolist() == [1, 2, 3, 4]
 
 
 def results(x):
