@@ -139,7 +139,9 @@ class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
   }
 
   WF_INLINE void mask_last_chunk() const {
-    section_of<main_input>().template mask_last_chunk<Item>();
+    if constexpr (Kind != row_kernel_kind::aligned) {
+      section_of<main_input>().template mask_last_chunk<Item>();
+    }
   }
   /// The main input's chunks from `first`, and past the last -inf. Neighbouring lanes take theirs
   /// in other orders, and so use other banks.

@@ -78,7 +78,7 @@ class row_section {
   /// For the whole warp, after finish_loading. Fills the rest of the last chunk with -inf.
   template <class Item>
   WF_INLINE void mask_last_chunk() const {
-    if (is_aligned || items_ % chunk_items == 0) return;
+    if (items_ % chunk_items == 0) return;
     WF_NO_UNROLL
     for (int i = items_ + lanes_.rank; i < covering(items_, chunk_items) * chunk_items;
          i += lanes_.count) {
