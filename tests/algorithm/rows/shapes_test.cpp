@@ -217,7 +217,6 @@ TEST_F(Rows, ExtremeRowsInEveryKernel) {
 
 TEST_F(Rows, AThreadForEachRow) {
   for (const subject& tested : subjects) {
-    if (tested.is_backward && tested.is_norm()) continue;
     for (const std::int64_t width : {2, 8, 21, 64, 127}) {
       trial asked{{2, 35, width}};
       asked.plan = forced_plan{{1, 128, 64, 1}};
@@ -235,7 +234,6 @@ TEST_F(Rows, AThreadForEachRow) {
 /// Enough rows for a whole warp and a part of the next.
 TEST_F(Rows, SeveralRowsInAThreadsRegisters) {
   for (const subject& tested : subjects) {
-    if (tested.is_backward && tested.is_norm()) continue;
     for (const std::int64_t width : {3, 4, 7, 8}) {
       trial asked{{2, 67, width}};
       asked.plan = forced_plan{{1, 128, 64, 1}};

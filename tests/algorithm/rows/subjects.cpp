@@ -25,12 +25,13 @@ wf::status run(Backend& on, detail::formula_call& call,
       allowed.device.max_shared_bytes =
           std::min(allowed.device.max_shared_bytes, real.max_shared_bytes);
       if (real.architecture < 90) allowed.wish.most_slices = 1;
+      using kernels = detail::row_kernels<Formula, Item, Result, Weight>;
+      allowed.wish.tiny_widths &= kernels::tiny_widths;
       detail::row_plan plan;
       const detail::row_problem problem(call, detail::needs_of<Formula>, sizeof(Weight),
                                         detail::tuned_type::none);
       WF_DETAIL_TRY(detail::plan_rows(problem, allowed.device, allowed.wish, plan));
-      return detail::launch_planned_rows(on, plan,
-                                         detail::row_kernels<Formula, Item, Result, Weight>{});
+      return detail::launch_planned_rows(on, plan, kernels{});
     }
   }
   return detail::run_rows<Formula, Item, Result, Weight>(on, call);

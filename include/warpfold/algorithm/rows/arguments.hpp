@@ -17,7 +17,7 @@ namespace warpfold::detail {
 template <class Formula, class Item, class Result, class Weight>
 struct row_kernels {
   /// Every call compiles them, so it has only those that gain most.
-  static constexpr unsigned tiny_widths = 4 + 8;
+  static constexpr unsigned tiny_widths = needs_of<Formula>.column_results == 0 ? 4 + 8 : 8;
 
   template <class Backend>
   static status fits_cluster(Backend& on, const row_plan& plan, bool& fits) {
@@ -36,13 +36,13 @@ struct row_kernels {
         return run(direct_row_kernel<Formula, Item, Weight>{plan.direct_job});
       }
     }
-    if constexpr (needs_of<Formula>.column_results == 0) {
-      if (plan.kernel == kind::short_rows) {
-        return run(short_row_kernel<Formula, Item, Result, Weight>{plan.short_job});
-      }
-      if (plan.tiny_width == 4) return run(tiny<4>{plan.tiny_job});
-      if (plan.tiny_width == 8) return run(tiny<8>{plan.tiny_job});
+    if (plan.kernel == kind::short_rows) {
+      return run(short_row_kernel<Formula, Item, Result, Weight>{plan.short_job});
     }
+    if constexpr ((tiny_widths & 4) != 0) {
+      if (plan.tiny_width == 4) return run(tiny<4>{plan.tiny_job});
+    }
+    if (plan.tiny_width == 8) return run(tiny<8>{plan.tiny_job});
     return with_kernel_of_teams(plan, run);
   }
 

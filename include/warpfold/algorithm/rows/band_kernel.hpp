@@ -115,7 +115,7 @@ struct band_kernel<Formula, Item, Weight, operand_list<In...>> {
       const int rows = rows_left(tile);
       const auto terms_of = [&](int row) { return write_row(tile, row, has_columns_ && rows > 0); };
       const column_totals total = tree_total<tile_rows>(column_math{}, rows, terms_of);
-      if (job_.partials != nullptr) count_in(tile, total);
+      if (job_.partials.origin != nullptr) count_in(tile, total);
     }
 
    private:
@@ -206,14 +206,7 @@ struct band_kernel<Formula, Item, Weight, operand_list<In...>> {
         }
       }
       if (is_wanted) hw::store(global_chunk<main_output>(tile, row), pack_items<Item>(results));
-      column_totals terms;
-      WF_UNROLL
-      for (int i = 0; i < chunk_items; ++i) {
-        const auto of_item = statistics.column_terms(items[i]);
-        WF_UNROLL
-        for (int sum = 0; sum < sums; ++sum) terms[sum * chunk_items + i] = of_item[sum];
-      }
-      return terms;
+      return column_terms_of(statistics, items);
     }
 
     /// A step of the counter down the columns. Its lowest level is in registers.

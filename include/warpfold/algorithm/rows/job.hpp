@@ -104,12 +104,21 @@ struct row_layout {
   int levels_at, level_pitch;  ///< in band_kernel, within a warp's part
 };
 
+/// Each band of rows writes a row of accumulators here for each sum down the columns.
+struct partial_rows {
+  void* origin;  ///< null unless those sums are wanted
+  int64_t width;
+
+  template <int Sums, class Acc>
+  WF_INLINE Acc* at(int64_t band, int sum, int64_t column) const {
+    return static_cast<Acc*>(origin) + ((band * Sums + sum) * width + column);
+  }
+};
+
 struct row_job {
   row_operands operands;
   row_layout layout;
-  /// Null unless the sums down the columns are wanted. Each band writes a row for each of them.
-  void* partials;
-  int64_t partial_width;
+  partial_rows partials;
   /// For rows in pieces: the turn that this launch takes, and the totals by turn, row and piece.
   int turn;
   void* piece_totals;
@@ -128,6 +137,7 @@ struct short_row_job {
   int pitch;
   int warp_pitch;
   uint32_t width_reciprocal;  ///< rounded up
+  partial_rows partials;      ///< a band is a warp's rows
 
   WF_INLINE int width() const { return int(operands.length); }
   WF_INLINE int quads() const { return covering(width(), quad_items); }
@@ -145,6 +155,7 @@ struct tiny_row_job {
   /// The set of arrays whose rows fill the kernel's width, and are aligned to their size.
   unsigned packed;
   bool stages_results;  ///< only if the output has no gaps, and starts a chunk
+  partial_rows partials;  ///< a band is a warp's rows
 };
 
 /// It is small, since each cache line of a kernel's parameters is one more wait for memory.

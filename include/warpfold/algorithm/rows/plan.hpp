@@ -37,7 +37,8 @@ struct row_plan {
   size_t piece_totals_offset = 0;
 
   void use_workspace(void* workspace) {
-    if (levels != 0) job.partials = workspace;
+    if (levels != 0) job.partials.origin = workspace;
+    short_job.partials = tiny_job.partials = job.partials;
     job.piece_totals = static_cast<char*>(workspace) + piece_totals_offset;
     for (int level = 0; level < levels; ++level) {
       void* const from = static_cast<char*>(workspace) + level_offsets[level];
@@ -55,7 +56,7 @@ inline void plan_partials(const row_problem& problem, int64_t bands, row_plan& p
     const row_array& output = operands.arrays[problem.needs.first_column_result + sum];
     job.outputs[sum] = {output.origin, output.along};
   }
-  plan.job.partial_width = job.partial_width =
+  plan.job.partials.width = job.partial_width =
       problem.chunks() * int64_t(hw::chunk_bytes / problem.item_bytes);
   for (int64_t rows = bands; plan.levels == 0 || rows > 1; ++plan.levels) {
     // Small blocks keep memory busier, and a large one may save a launch.
@@ -113,9 +114,7 @@ inline void interleave_dimensions(row_operands& operands, int64_t near_bytes) {
 
 /// The least of the `widths` of the tiny kernel that takes the problem, or 0.
 inline int tiny_width_for(const row_problem& problem, unsigned widths) {
-  if (problem.needs.column_results != 0 || problem.has_addend || problem.operands.rows >> 31 != 0) {
-    return 0;
-  }
+  if (problem.has_addend || problem.operands.rows >> 31 != 0) return 0;
   for (int width = 2; width <= tiny_row_job::max_width; width *= 2) {
     if (width >= problem.operands.length && (widths & unsigned(width)) != 0) return width;
   }
@@ -145,9 +144,10 @@ inline void plan_tiny_rows(const row_problem& problem, row_plan& plan) {
     }
   }
   plan.kernel = row_kernel_kind::tiny;
-  const int block_rows = tiny_row_job::warps * hw::warp_size * tiny_row_job::rows_a_thread(width);
-  plan.shape = {unsigned(groups_of(operands.rows, block_rows)),
+  const int64_t warps = groups_of(operands.rows, hw::warp_size * tiny_row_job::rows_a_thread(width));
+  plan.shape = {unsigned(groups_of(warps, tiny_row_job::warps)),
                 {hw::warp_size, tiny_row_job::warps}};
+  if (problem.column_sums != 0) plan_partials(problem, warps, plan);
 }
 
 /// Returns false if that kernel cannot take the problem.
@@ -193,6 +193,7 @@ inline bool plan_short_rows(const row_problem& problem, row_plan& plan) {
   plan.shape = {unsigned(groups_of(all_warps, warps)),
                 {hw::warp_size, unsigned(warps)},
                 size_t(warps * warp_bytes)};
+  if (problem.column_sums != 0) plan_partials(problem, all_warps, plan);
   return true;
 }
 
@@ -271,8 +272,8 @@ inline status plan_rows(const row_problem& problem, const device_traits& device,
     plan_tiny_rows(problem, plan);
     return {};
   }
+  if (operands.length <= wish.short_width && plan_short_rows(problem, plan)) return {};
   if (problem.needs.column_results == 0) {
-    if (operands.length <= wish.short_width && plan_short_rows(problem, plan)) return {};
     if (wish.softmax_warps != 0 && plan_softmax(problem, device, wish, plan)) return {};
   } else if (wish.band_warps != 0 && plan_bands(problem, device, wish, plan)) {
     return {};

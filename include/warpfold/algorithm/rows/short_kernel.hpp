@@ -3,11 +3,11 @@
 #pragma once
 
 #include <warpfold/algorithm/rows/short_transfer.hpp>
+#include <warpfold/algorithm/rows/weight_gradients.hpp>
 
 namespace warpfold::detail {
 
-/// For a formula with no outputs per column, and a call with no addend. The block is (lanes,
-/// warps).
+/// For a call with no addend. The block is (lanes, warps).
 template <class Formula, class Item, class Result, class Weight,
           class Inputs = operands_in<needs_of<Formula>.inputs>>
 struct short_row_kernel;
@@ -17,8 +17,9 @@ struct short_row_kernel<Formula, Item, Result, Weight, operand_list<In...>> {
   using acc = typename Formula::accumulator;
   using math = plain_math<operation::sum, acc>;
   static constexpr int max_threads = short_row_job::max_warps * hw::warp_size;
-  static constexpr int resident_blocks = sizeof(acc) == 4 ? 5 : 2;
-  static constexpr bool has_scratch = false;
+  static constexpr int sums = needs_of<Formula>.column_results;
+  static constexpr int resident_blocks = sizeof(acc) == 8 ? 2 : sums != 0 ? 3 : 5;
+  static constexpr bool has_scratch = sums != 0;
 
   short_row_job job;
 
@@ -45,9 +46,10 @@ struct short_row_kernel<Formula, Item, Result, Weight, operand_list<In...>> {
     make_passes(statistics, whole, *this);
     if (has_row) statistics.finish(whole);
     if constexpr (needs_of<Formula>.writes_items) {
+      if constexpr (sums != 0) hw::sync_warp();
       WF_NO_UNROLL
-      for (int index = 0; index < last_quad(); ++index) write(statistics, index, all_valid{});
-      write(statistics, last_quad(), in_last_quad());
+      for (int index = 0; index < last_quad(); ++index) write(statistics, row, index, all_valid{});
+      write(statistics, row, last_quad(), in_last_quad());
       hw::sync_warp();
       short_rows<Result, acc>::template move<false>(job, job.operands.arrays[main_output],
                                                     starts[main_output], has_row,
@@ -135,12 +137,21 @@ struct short_row_kernel<Formula, Item, Result, Weight, operand_list<In...>> {
 
   /// Results take the place of the main input.
   template <class Valid>
-  WF_INLINE void write(const Formula& statistics, int index, Valid valid) const {
-    const own_short_row<acc> row = own(main_input);
+  WF_INLINE void write(const Formula& statistics, [[maybe_unused]] int64_t row, int index,
+                       Valid valid) const {
+    const own_short_row<acc> buffer = own(main_input);
     if constexpr (Formula::keeps_terms) {
-      row.set(index, valid, results_of_terms(statistics, row.get(index, valid)));
+      buffer.set(index, valid, results_of_terms(statistics, buffer.get(index, valid)));
     } else {
-      row.set(index, valid, read(index, valid).results(statistics));
+      const items_in_quad items = read(index, valid);
+      buffer.set(index, valid, items.results(statistics));
+      if constexpr (sums != 0) {
+        if (job.partials.origin == nullptr) return;
+        const acc total =
+            total_down_lanes(column_terms_of(statistics, items), row < job.operands.rows);
+        write_partial_of_lane<sums, count>(job.partials, int64_t(uint64_t(row) / hw::warp_size),
+                                           index * count, job.width() - index * count, total);
+      }
     }
   }
 

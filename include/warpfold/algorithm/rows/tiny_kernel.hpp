@@ -2,11 +2,11 @@
 // are under way and its set-up is shared.
 #pragma once
 
-#include <warpfold/algorithm/rows/transfer.hpp>
+#include <warpfold/algorithm/rows/weight_gradients.hpp>
 
 namespace warpfold::detail {
 
-/// For rows of up to Width items, a formula with no outputs per column, and a call with no addend.
+/// For rows of up to Width items, and a call with no addend.
 /// The block is (lanes, warps). Neighbouring lanes have neighbouring rows.
 template <class Formula, class Item, class Result, class Weight, int Width,
           class Inputs = operands_in<needs_of<Formula>.inputs>>
@@ -17,8 +17,9 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Width, operand_list<In...>
   using acc = typename Formula::accumulator;
   using math = plain_math<operation::sum, acc>;
   static constexpr int max_threads = tiny_row_job::warps * hw::warp_size;
-  static constexpr int resident_blocks = sizeof(acc) == 4 ? 4 : 2;
-  static constexpr bool has_scratch = false;
+  static constexpr int sums = needs_of<Formula>.column_results;
+  static constexpr int resident_blocks = (sizeof(acc) == 4 ? 4 : 2) / (sums != 0 ? 2 : 1);
+  static constexpr bool has_scratch = sums != 0;
 
   tiny_row_job job;
 
@@ -41,6 +42,7 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Width, operand_list<In...>
     if constexpr (weights > 1) load_weights<first_weight + 1>(items);
 
     array<stored<Result>, rows> results;
+    [[maybe_unused]] array<acc, rows> down_lanes;
     WF_UNROLL
     for (int i = 0; i < rows; ++i) {
       ((In != Formula::addend ? items.set(In, unpacked(loaded[i][In])) : void()), ...);
@@ -50,6 +52,16 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Width, operand_list<In...>
       make_passes(statistics, whole, totals_in_thread{items, width()});
       if (row_of(i) < all_rows) statistics.finish(whole);
       if constexpr (writes_items) results[i] = results_of(statistics, items);
+      if constexpr (sums != 0) {
+        hw::sync_warp();
+        down_lanes[i] = total_down_lanes(column_terms_of(statistics, items), row_of(i) < all_rows);
+      }
+    }
+    if constexpr (sums != 0) {
+      if (job.partials.origin != nullptr) {
+        write_partial_of_lane<sums, Width>(job.partials, first / (rows * hw::warp_size), 0, width(),
+                                           tree_of_array(math{}, down_lanes, all_valid{}));
+      }
     }
 
     if constexpr (writes_items) {

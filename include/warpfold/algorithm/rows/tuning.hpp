@@ -146,6 +146,7 @@ inline void tune_across(const row_problem& problem, row_tuning& wish) {
 inline int short_width_for(const row_problem& problem, const device_traits& device) {
   if (problem.operands.rows < 128 * device.multiprocessors) return 16;
   if (!problem.is_aligned) return 80;
+  if (problem.needs.column_results != 0) return 16;
   return problem.item_bytes == 2 ? 56 : 28;
 }
 

@@ -38,12 +38,47 @@ WF_INLINE void write_partials(const row_job& job, int64_t band, int64_t column,
                               const array<Acc, Count>& totals) {
   const auto parts = detail::bit_cast<hw::storage_of<array<Acc, Count>>>(totals);
   constexpr int parts_a_sum = decltype(parts)::size() / Sums;
-  Acc* const to = static_cast<Acc*>(job.partials) + band * Sums * job.partial_width + column;
+  Acc* const to = job.partials.at<Sums, Acc>(band, 0, column);
   WF_UNROLL
   for (int i = 0; i < parts.size(); ++i) {
-    auto* const row = reinterpret_cast<hw::chunk*>(to + i / parts_a_sum * job.partial_width);
+    auto* const row = reinterpret_cast<hw::chunk*>(to + i / parts_a_sum * job.partials.width);
     hw::store(row + i % parts_a_sum, parts[i]);
   }
+}
+
+/// The column_terms of Count neighbouring columns, one sum after the other.
+template <class Formula, class Acc, int Operands, int Count>
+WF_INLINE auto column_terms_of(const Formula& statistics,
+                               const chunk_of_row<Acc, Operands, Count>& items) {
+  constexpr int sums = needs_of<Formula>.column_results;
+  array<Acc, sums * Count> terms;
+  WF_UNROLL
+  for (int i = 0; i < Count; ++i) {
+    const auto of_item = statistics.column_terms(items[i]);
+    WF_UNROLL
+    for (int sum = 0; sum < sums; ++sum) terms[sum * Count + i] = of_item[sum];
+  }
+  return terms;
+}
+
+/// For a warp whose lanes have neighbouring rows. Lane r gets the tree of everyone's term r % N.
+template <class Acc, int N>
+WF_INLINE Acc total_down_lanes(array<Acc, N> terms, bool has_row) {
+  using math = plain_math<operation::sum, Acc>;
+  WF_UNROLL
+  for (Acc& each : terms) each = padded<math>(each, has_row);
+  const lanes<N> group{int(hw::thread_index().x % N)};
+  return across_lanes<N>(math{}, scatter_lanes(group, math{}, terms, all_valid{})[0],
+                         hw::warp_size);
+}
+
+/// Writes what total_down_lanes gave for the Count columns from `first`, of which some are `valid`.
+template <int Sums, int Count, class Acc>
+WF_INLINE void write_partial_of_lane(const partial_rows& partials, int64_t band, int first,
+                                     int valid, Acc total) {
+  const auto lane = int(hw::thread_index().x);
+  if (lane >= Sums * Count || lane % Count >= valid) return;
+  *partials.at<Sums, Acc>(band, lane / Count, first + lane % Count) = total;
 }
 
 /// For the whole block, once the formula has measured the band's rows from `first_row`. Each lane
@@ -81,17 +116,10 @@ WF_INLINE void write_by_columns(const row_job& job, const row_team& team, const 
       const Buffers of_row = buffers.of_other_team(row - rank, its.out);
       const auto items = of_row.read_inputs(weights, index);
       of_row.write_chunk(its.statistics, items, index);
-      value terms;
-      WF_UNROLL
-      for (int i = 0; i < count; ++i) {
-        const auto of_item = its.statistics.column_terms(items[i]);
-        WF_UNROLL
-        for (int sum = 0; sum < Sums; ++sum) terms[sum * count + i] = of_item[sum];
-      }
-      return terms;
+      return column_terms_of(its.statistics, items);
     };
     value total = tree_total<max_band_rows>(math{}, rows, terms_of);
-    if (job.partials == nullptr) continue;
+    if (job.partials.origin == nullptr) continue;
     const column_levels<value> waiting{levels + index, layout.level_pitch};
     total = merge_step(math{}, waiting, uint32_t(tile), is_last, total);
     if (is_last) write_partials<Sums>(job, team.band(), weights.first_column, total);
