@@ -119,6 +119,7 @@ struct row_job {
   row_operands operands;
   row_layout layout;
   partial_rows partials;
+  bool writes_columns;  ///< in place of partials, if one band has all the rows
   /// For rows in pieces: the turn that this launch takes, and the totals by turn, row and piece.
   int turn;
   void* piece_totals;

@@ -248,7 +248,9 @@ inline status plan_teams(const row_problem& problem, const device_traits& device
     plan_direct(problem, plan);
   }
   if (problem.column_sums != 0) {
-    plan_partials(problem, groups_of(operands.rows, layout.tiles << layout.band_bits), plan);
+    const int64_t bands = groups_of(operands.rows, layout.tiles << layout.band_bits);
+    plan.job.writes_columns = bands == 1 && plan.kernel == row_kernel_kind::general;
+    if (!plan.job.writes_columns) plan_partials(problem, bands, plan);
   }
   if (layout.pieces > 1) {
     plan.launches = problem.needs.passes + 1;

@@ -49,6 +49,7 @@ inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
   const bool is_short = problem.item_bytes == 2;
   wish.threads = 128;
   wish.tiles = gradient_tiles(problem);
+  if (problem.operands.rows <= 2) wish.band_rows = problem.operands.rows == 2 ? 2 : 1;
   wish.slice_chunks = slice_for(chunks, chunks > 2048 ? 512 : 256, wish.most_slices);
   if (is_short && chunks > 512 && chunks <= 1024 && wish.most_slices >= 8) wish.slice_chunks = 128;
   if (!problem.is_aligned) {
