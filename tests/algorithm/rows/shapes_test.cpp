@@ -273,6 +273,18 @@ TEST_F(Rows, RowsThatLieAcross) {
   }
 }
 
+TEST_F(Rows, GradientsInTilesOfRowsThatLieAcross) {
+  for (const subject& tested : subjects) {
+    if (!tested.is_backward || !tested.is_norm()) continue;
+    for (const std::int64_t rows : {13, 77}) {
+      trial asked{{rows, 150}};
+      asked.in = asked.out = {{1, rows}};
+      asked.plan = forced_plan{{2, 128, 128, 4}};
+      check(tested, asked);
+    }
+  }
+}
+
 TEST_F(Rows, SlicesOfAnyNumberOfSections) {
   for (const subject& tested : subjects) {
     trial asked{{3, 1100 * tested.chunk_items() + int{tested.is_backward}}};

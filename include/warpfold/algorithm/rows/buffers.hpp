@@ -268,7 +268,11 @@ class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
     const int in_team = thread >> hw::highest_bit(uint32_t(layout.teams));
     const int teams_on = team - row_team::index();
     const int sections_on = (in_team >> layout.lane_bits) - row_team::section();
-    const int64_t row = row_ + teams_on;
+    int64_t row = row_ + teams_on;
+    if constexpr (needs_of<Formula>.column_results != 0) {  // each band has several tiles of rows
+      const int bands_on = (team >> layout.band_bits) - (row_team::index() >> layout.band_bits);
+      row += bands_on * ((layout.tiles - 1) << layout.band_bits);
+    }
     const int64_t first = first_ + sections_on * layout.section_items;
     return {
         team,

@@ -27,7 +27,7 @@ struct row_kernel {
     int64_t first_row = team.band() * layout.tiles << layout.band_bits;
 
     WF_NO_UNROLL
-    for (int tile = 0; tile < (is_general ? 1 : layout.tiles);
+    for (int tile = 0; tile < (is_general && column_results == 0 ? 1 : layout.tiles);
          ++tile, first_row += 1 << layout.band_bits) {
       buffers.go_to_row(first_row + team.rank_in_band());
       row_state row{};
