@@ -155,7 +155,7 @@ struct tiny_row_job {
   row_operands operands;
   /// The set of arrays whose rows fill the kernel's width, and are aligned to their size.
   unsigned packed;
-  bool stages_results;  ///< only if the output has no gaps, and starts a chunk
+  bool stages_results;    ///< only if the output has no gaps, and starts a chunk
   partial_rows partials;  ///< a band is a warp's rows
 };
 

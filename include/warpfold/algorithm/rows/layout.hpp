@@ -100,7 +100,8 @@ inline row_layout layout_for(const row_problem& problem, const row_tuning& wish)
     if (!problem.operands.arrays[k].starts_chunks) layout.buffers_weights = true;
   }
   layout.moves_across = problem.lies_across;
-  layout.tiles = layout.rounds > 1 || (!problem.is_dense && problem.column_sums == 0) ? 1 : wish.tiles;
+  layout.tiles =
+      layout.rounds > 1 || (!problem.is_dense && problem.column_sums == 0) ? 1 : wish.tiles;
   return layout;
 }
 

@@ -144,7 +144,8 @@ inline void plan_tiny_rows(const row_problem& problem, row_plan& plan) {
     }
   }
   plan.kernel = row_kernel_kind::tiny;
-  const int64_t warps = groups_of(operands.rows, hw::warp_size * tiny_row_job::rows_a_thread(width));
+  const int64_t warps =
+      groups_of(operands.rows, hw::warp_size * tiny_row_job::rows_a_thread(width));
   plan.shape = {unsigned(groups_of(warps, tiny_row_job::warps)),
                 {hw::warp_size, tiny_row_job::warps}};
   if (problem.column_sums != 0) plan_partials(problem, warps, plan);

@@ -56,7 +56,8 @@ WF_INLINE void write_columns(const row_operands& operands, int64_t first,
   WF_UNROLL
   for (int sum = 0; sum < sums; ++sum) {
     const row_array& output = operands.arrays[first_output + sum];
-    const int valid = output.is_given() ? int(lesser<int64_t>(operands.length - first, columns)) : 0;
+    const int valid =
+        output.is_given() ? int(lesser<int64_t>(operands.length - first, columns)) : 0;
     uintptr_t to = output.origin + uintptr_t(first * output.along);
     WF_UNROLL
     for (int i = 0; i < columns; ++i, to += uintptr_t(output.along)) {
