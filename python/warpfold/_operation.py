@@ -62,6 +62,9 @@ class Operation(ABC, Generic[Arguments]):
     summed: tuple[str, ...] = ()
     """The results that are sums over all lines."""
 
+    serves: tuple[str, ...] | None = None
+    """The public calls under which `precompile` takes it. By default, that of its own name."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         OPERATIONS.append(self)

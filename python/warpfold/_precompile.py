@@ -46,7 +46,9 @@ def sources_for(calls: Any, dtypes: Any) -> set[str]:
     by_call: dict[str, list[Any]] = {}
     for operation in OPERATIONS:
         if kernel_families(operation, _dtypes.FLOAT32):
-            by_call.setdefault(operation.name.removesuffix("_backward"), []).append(operation)
+            own = (operation.name.removesuffix("_backward"),)
+            for call in own if operation.serves is None else operation.serves:
+                by_call.setdefault(call, []).append(operation)
     sources: set[str] = set()
     for call in by_call if calls is None else map(_name_of, _listed(calls)):
         if call not in by_call:
@@ -75,7 +77,8 @@ def precompile(
     """Fills the kernel cache, so that these calls compile nothing at any batch size or length.
 
     It needs NVRTC, but no GPU. It covers dense arrays along any axis, a scan's directions, a norm's
-    weights, and the backward kernels, but not segments. It returns the number of kernels.
+    weights, and the backward kernels, but not segments. With `bucket` come the sums and means by
+    index. It returns the number of kernels.
 
     Args:
         calls: Functions of warpfold, or their names. By default, all that have fixed kernels.

@@ -36,8 +36,9 @@ import warpfold
 warpfold.cumsum([1, 2])
 print({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
 print([name for name in ("libcuda", "libnvrtc") if name in open("/proc/self/maps").read()])
+print("warpfold._compiler" in sys.modules)
 """
-    assert python("-c", script) == "{'warpfold'}\n[]\n"
+    assert python("-c", script) == "{'warpfold'}\n[]\nFalse\n"
 
 
 def test_info_says_what_is_missing(tmp_path):

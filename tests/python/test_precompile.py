@@ -15,8 +15,10 @@ from libraries import bfloat16
 import warpfold as wf
 from warpfold import _cache, _compiler, _core, _first_use, _nvrtc, _precompile
 from warpfold.__main__ import main
+from warpfold._adapters.placeholders import Placeholders
 from warpfold._common_calls import kernel_families
 from warpfold._operation import OPERATIONS
+from warpfold._ops._by_index import SUM_BY_INDEX, BinArguments
 
 
 @pytest.fixture
@@ -67,6 +69,12 @@ CALLS = {
     "rms_norm": lambda x, _axis: with_weights(partial(wf.rms_norm, residual=x), x),
     "layer_norm": lambda x, _axis: wf.layer_norm(x),
 }
+ON_ROWS = {
+    "token_logprobs": partial(wf.token_logprobs, temperature=0.7, return_entropy=True),
+    "cross_entropy": partial(wf.cross_entropy, label_smoothing=0.1),
+    "sample": lambda x, _targets: wf.sample(x, 0.5, top_p=0.9, return_logprobs=True),
+    "select": lambda x, _targets: wf.select(x, np.empty(x.shape, bool), capacity=3),
+}
 
 
 @pytest.mark.parametrize("dtype", ["float32", bfloat16], ids=str)
@@ -76,6 +84,15 @@ def test_no_shape_needs_another_kernel(name, dtype):
     for x in random_arrays(dtype, 150):
         for axis in [*range(x.ndim), *[None] * (name != "linear_recurrence")]:
             assert set(_core.rehearse(partial(CALLS[name], x, axis))) <= known, (x.shape, axis)
+
+
+@pytest.mark.parametrize("name", ON_ROWS)
+def test_no_shape_needs_another_kernel_on_logits_or_to_select(name):
+    known = _precompile.sources_for(name, "float32")
+    for x in random_arrays("float32", 60):
+        if x.shape[-1] < 1 << 24:  # the most tokens that sample takes
+            call = partial(ON_ROWS[name], x, np.empty(x.shape[:-1], np.int64))
+            assert set(_core.rehearse(call)) <= known, x.shape
 
 
 def test_it_covers_the_backward_pass():
@@ -98,8 +115,27 @@ def test_it_covers_the_gradients_along_an_axis(call):
 
 def test_every_operation_with_fixed_kernels_has_common_calls():
     without = {it.name for it in OPERATIONS if not kernel_families(it, _core.DType.float32)}
-    by_index = {"bucket", "sum_by_index", "reduce_by_index", "softmax_by_offsets"}
-    assert without == {"scan", "reduce", "sum_backward", *by_index}, "see Operation.common_values"
+    by_segments = {"reduce_by_index", "softmax_by_offsets"}
+    assert without == {"scan", "reduce", *by_segments}, "see Operation.common_values"
+
+
+def test_it_offers_the_public_calls_and_no_others():
+    with pytest.raises(ValueError, match="'exp' cannot be precompiled") as refusal:
+        _precompile.sources_for("exp", "float32")
+    offered = set(str(refusal.value).partition("these can: ")[2].split(", "))
+    assert offered == {it.name for it in OPERATIONS} & set(wf.__all__) - {"scan", "reduce"}
+
+
+@pytest.mark.parametrize("dtype", [_core.DType.float32, _core.DType.bfloat16], ids=str)
+def test_with_bucket_come_the_sums_and_means_by_index(dtype):
+    known, adapter = _precompile.sources_for("bucket", dtype.name), Placeholders()
+    for turn, like in enumerate(random_arrays("int8", 150)):
+        x, bins = adapter.empty(like.shape[:2], dtype, None), 3 ** (turn % 14)
+        index = adapter.empty(x.shape[:1], _core.DType.int32, None)
+        for reduction in ("sum", "mean"):
+            given = BinArguments(x, 0, reduction, dtype, bins=bins, index=index)
+            needed = _core.rehearse(partial(SUM_BY_INDEX.run, adapter, given, None))
+            assert set(needed) <= known, (x.shape, bins)
 
 
 def test_precompile_fills_the_cache_for_each_architecture(compilations):
@@ -155,7 +191,7 @@ def test_a_thread_waits_for_the_one_that_compiles_its_kernel(compilations):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("cumsun --arch 90", "'cumsun' cannot be precompiled; these can: add_rms_norm, argmax"),
+        ("cumsun --arch 90", "'cumsun' cannot be precompiled; these can: argmax, argmin"),
         ("scan --arch 90", "'scan' cannot be precompiled"),
         ("sum --dtype float8 --arch 90", "the dtype float8 is not supported"),
         ("max --dtype complex64 --arch 90", "max has no kernel for the dtypes ['complex64']"),

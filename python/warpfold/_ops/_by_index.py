@@ -1,5 +1,6 @@
 """Reductions whose items are gathered into bins: by an index, or by an order and offsets."""
 
+import math
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -118,6 +119,18 @@ class BinReduction(Operation[BinArguments]):
 
 class BinSum(BinReduction):
     """Sums and means, whose gradients need no items."""
+
+    serves = ("bucket",)
+
+    def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
+        """Of rows, and of single items."""
+        count = math.prod(x.shape)
+        return {
+            "x": [x, x.reshape((count,))],
+            "reduction": ["sum", "mean"],
+            "bins": [8, 1 << 16],
+            "index": [adapter.empty((it,), _dtypes.INT64, x) for it in (x.shape[0], count)],
+        }
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("index", "order", "offsets")

@@ -14,6 +14,7 @@ class Arguments(NamedTuple):
 
 class Exp(Operation[Arguments]):
     arguments = Arguments
+    serves = ()
 
     def outlines(self, adapter: Adapter, given: Arguments) -> tuple[Outline]:
         return (outline_of(adapter, given.x),)

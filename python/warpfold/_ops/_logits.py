@@ -191,9 +191,9 @@ class Score(Operation[Arguments]):
         return adapter.finish(out), entropy, statistics
 
     def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
-        own: dict[str, list[Any]] = (
-            {"reduction": ["mean"]} if self.is_loss else {"wants_entropy": [False, True]}
-        )
+        own: dict[str, list[Any]] = {"wants_entropy": [False, True]}
+        if self.is_loss:
+            own = {"reduction": ["mean"], "label_smoothing": [0.0, 0.1]}
         return _common_values(adapter, x, self.is_loss) | own
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:

@@ -16,6 +16,7 @@ class Arguments(NamedTuple):
 
 class Quotient(Operation[Arguments]):
     arguments = Arguments
+    serves = ()
 
     def outlines(self, adapter: Adapter, given: Arguments) -> tuple[Outline]:
         return (outline_of(adapter, given.x),)

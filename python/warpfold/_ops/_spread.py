@@ -44,6 +44,7 @@ class Spread(Operation[SpreadArguments]):
 
     arguments = SpreadArguments
     shared = ("offsets", "bins")
+    serves = ("bucket",)
 
     def outlines(self, adapter: Adapter, given: SpreadArguments) -> tuple[Outline]:
         axis = axis_index(given.axis, given.gradient.ndim)
@@ -54,7 +55,9 @@ class Spread(Operation[SpreadArguments]):
         return _launch(adapter, formula, self.allocate(adapter, given)[0], given, 0.0)
 
     def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
-        return {"gradient": []}  # a call with no segments only broadcasts
+        """By index, since a call with no segments only broadcasts."""
+        bins = [adapter.empty((extent,), _dtypes.INT64, x) for extent in x.shape]
+        return {"length": list(x.shape), "bins": bins}
 
     def composed(self, adapter: Differentiator, given: SpreadArguments) -> Results:
         gradient, axis, _, dtype, offsets, bins, places = given

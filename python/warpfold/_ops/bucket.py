@@ -1,5 +1,6 @@
 """A stable sort of positions by their bins."""
 
+import math
 from typing import Any, NamedTuple
 
 from warpfold import _core, _dtypes
@@ -43,6 +44,10 @@ class Bucket(Operation[BucketArguments]):
         order, offsets = self.allocate(adapter, given)
         sort_into(adapter, given.index, None, order, offsets)
         return adapter.finish(order), adapter.finish(offsets)
+
+    def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
+        index = adapter.empty((math.prod(x.shape),), _dtypes.INT64, x)
+        return {"index": [index], "bins": [x.shape[-1]]}
 
 
 BUCKET = Bucket("bucket")

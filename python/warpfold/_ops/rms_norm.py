@@ -166,6 +166,7 @@ class ResidualArguments(NamedTuple):
 
 class AddRmsNorm(Norm[ResidualArguments]):
     arguments = ResidualArguments
+    serves = ("rms_norm",)
     result_names = ("result", "sum")
 
     def outlines(self, adapter: Adapter, given: ResidualArguments) -> tuple[Outline, ...]:

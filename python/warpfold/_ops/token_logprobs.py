@@ -8,6 +8,7 @@ from warpfold._ops._logits import Score
 from warpfold._short_cuts import with_short_cuts
 
 TOKEN_LOGPROBS = Score("token_logprobs", is_loss=False)
+TOKEN_LOGPROBS.serves = ("token_logprobs", "sample")
 
 
 @with_short_cuts
