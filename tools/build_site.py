@@ -97,7 +97,7 @@ def write_reference(source: Path, pages: dict[str, str]) -> None:
         (source / "reference" / f"{name}.md").write_text(text)
 
     home = source / "README.md"
-    manual = dict.fromkeys(re.findall(r"\]\(([\w/]+)\.md\)", home.read_text().split("## Docs")[1]))
+    manual = dict.fromkeys(re.findall(r"\]\(([\w/-]+)\.md\)", home.read_text().split("## Docs")[1]))
     contents = {
         "Manual": list(manual),
         "Python reference": [f"reference/{it}" for it in pages if it.startswith("warpfold")],
