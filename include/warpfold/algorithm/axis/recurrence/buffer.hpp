@@ -68,7 +68,7 @@ class lane_buffer {
       if (layout == buffer_layout::along) return read_chunks<false>(first);
       if (layout == buffer_layout::turned) return read_chunks<true>(first);
     }
-    values run;
+    auto run = blank<values>();
     if (layout == buffer_layout::across) {
       WF_UNROLL
       for (int i = 0; i < Run; ++i) run[i] = item_at((first + i) * places::across_bytes);
@@ -117,7 +117,7 @@ class lane_buffer {
 
   template <bool IsTurned>
   WF_INLINE values read_chunks(int first) const {
-    values run;
+    auto run = blank<values>();
     WF_UNROLL
     for (int skipped = 0; skipped < Run; skipped += chunk_items) {
       hw::chunk chunk;
@@ -134,7 +134,7 @@ class lane_buffer {
   WF_INLINE void write_chunks(int first, const values& run) const {
     WF_UNROLL
     for (int skipped = 0; skipped < Run; skipped += chunk_items) {
-      array<State, chunk_items> ordered;
+      auto ordered = blank<array<State, chunk_items>>();
       WF_UNROLL
       for (int i = 0; i < chunk_items; ++i)
         ordered[i] = run[skipped + (IsTurned ? chunk_items - 1 - i : i)];

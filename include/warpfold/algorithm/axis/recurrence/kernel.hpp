@@ -221,7 +221,7 @@ struct recurrence_kernel : recurrence_arrays {
                                                                 State& gate_before) {
     const values items = in.items.template read<Known>(first);
     const values gates = in.gates.template read<Known>(first);
-    step_run<State, run_items, true> run;
+    auto run = blank<step_run<State, run_items, true>>();
     WF_UNROLL
     for (int i = 0; i < run_items; ++i) {
       run.steps[i] = {is_backward ? detail::conjugate(gate_before) : gates[i], items[i]};
@@ -396,7 +396,7 @@ struct recurrence_kernel : recurrence_arrays {
                                         const values& found) {
     const values own = in.states.template read<Known>(first);
     const int valid = me.left - first;
-    values previous;
+    auto previous = blank<values>();
     WF_UNROLL
     for (int i = 1; i < run_items; ++i) previous[i - 1] = own[i];
     const auto in_buffer =

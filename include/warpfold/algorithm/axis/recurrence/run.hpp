@@ -100,7 +100,7 @@ WF_INLINE void make_nodes(array<Value, Count>& values) {
 template <class Math, class Steps, int Count, class State>
 WF_INLINE array<State, Count> states_of_nodes(const array<Steps, Count>& nodes,
                                               const prefix<State>& before, const State& after) {
-  array<State, Count> found;
+  auto found = blank<array<State, Count>>();
   WF_UNROLL
   for (int i = 0; i < Count - 1; ++i) {
     const int first = i & (i + 1);
@@ -143,7 +143,7 @@ struct step_run {
       if (plain::are_in_range(steps)) return found;
     }
     need = needs_exponents::always;
-    general_nodes rescued;
+    auto rescued = blank<general_nodes>();
     make_general_nodes(rescued);
     return rescued[Count - 1];
   }
@@ -160,7 +160,7 @@ struct step_run {
       make_nodes<plain>(nodes);
       return states_of_nodes<plain>(nodes, before, after);
     }
-    general_nodes rescued;
+    auto rescued = blank<general_nodes>();
     make_general_nodes(rescued);
     WF_NO_UNROLL
     for (int i = 0; i < Count - 1; ++i) {
@@ -169,7 +169,7 @@ struct step_run {
       if (first != 0) earlier = {rescued[first - 1].state, false};
       rescued[i].state = state_after<general>(rescued[i], earlier);
     }
-    array<State, Count> found;
+    auto found = blank<array<State, Count>>();
     WF_UNROLL
     for (int i = 0; i < Count; ++i) found[i] = i + 1 == Count ? after : rescued[i].state;
     return found;
@@ -233,7 +233,7 @@ WF_INLINE State chained_gradient(const State& gradient, const State& factor) {
 template <class State, int Count>
 WF_INLINE array<State, Count> chained_gradients(const array<State, Count>& gradients,
                                                 const array<State, Count>& factors) {
-  array<State, Count> products;
+  auto products = blank<array<State, Count>>();
   if constexpr (is_real<State>) {
     array<State, 2> sums{};  // two chains of additions take half as long
     WF_UNROLL

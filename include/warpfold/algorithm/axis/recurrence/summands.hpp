@@ -40,7 +40,7 @@ struct summands_kernel {
   WF_INLINE void add_up(int64_t index) const {
     const int64_t first_row = level.is_last() ? 0 : index / level.sums * summand_level::fan_in;
     int64_t which = index - first_row / summand_level::fan_in * level.sums;
-    array<State, summand_level::fan_in> summands;
+    auto summands = blank<array<State, summand_level::fan_in>>();
     WF_UNROLL
     for (int i = 0; i < summand_level::fan_in; ++i) {
       summands[i] = level.rows == 0 ? blank<State>() : math::zero();
