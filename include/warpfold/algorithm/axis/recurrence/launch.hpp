@@ -19,8 +19,17 @@ line_fold<recurrence_formula<State>> recurrence_from(const prefix<State>& initia
 
 /// Whether the recurrence's own kernel is quicker than the boxes, as measured on an H200. Those are
 /// at their best on whole lines that lie along memory, and on very few lines abreast.
-inline bool suits_parts(const line_set& lines, size_t item_bytes) {
-  if (lies_across(lines.arrays[main_input])) return lines.extents[0] * int64_t(item_bytes) >= 32;
+inline bool suits_parts(const line_set& lines, const formula_call& call, size_t state_bytes) {
+  const size_t item_bytes = call.input().item_bytes;
+  if (lies_across(lines.arrays[main_input])) {
+    // A warp has the input's neighbouring lines, and a thread costs the same with few items.
+    const line_array& output = lines.arrays[main_output];
+    const bool writes_chunks = lesser(magnitude(output.across[0]), magnitude(output.along)) <=
+                               2 * int64_t(call.output().item_bytes);
+    const bool fills_threads =
+        4 * lines.length >= 3 * recurrence_thread_items(state_bytes, item_bytes);
+    return lines.extents[0] * int64_t(item_bytes) >= 32 && writes_chunks && fills_threads;
+  }
   const int64_t mean_length = lines.length / lines.offsets.segments;
   return lines.has_offsets() && count_lines(lines) < 16 && mean_length >= 128 && mean_length < 512;
 }
@@ -34,7 +43,7 @@ status launch_recurrence(Backend& on, const formula_call& call, const prefix<Sta
   recurrence_problem problem{lines_of(call), sizeof(State), {}, without_type(initial)};
   const line_set& lines = problem.lines;
   if constexpr (is_real<State>) {  // the boxes have no shortcut for complex steps
-    if (!suits_parts(lines, call.input().item_bytes)) {
+    if (!suits_parts(lines, call, sizeof(State))) {
       return launch_lines<Calls>(on, call, recurrence_from(initial), calls, launch);
     }
   }
