@@ -9,11 +9,12 @@ namespace {
 /// The Kernels of algorithm/logprobs/launch.hpp, by name.
 class named_logit_kernels {
  public:
-  size_t accumulator_bytes, value_bytes;
+  size_t accumulator_bytes, warp_bytes;
 
   explicit named_logit_kernels(const typed_logits_call& call)
       : accumulator_bytes(bytes_of(call.accumulator())),
-        value_bytes(accumulator_bytes * (call.extra() == logit_extra::none ? 3 : 4)),
+        warp_bytes(logit_warps::shared_bytes(
+            bytes_of(call.item), accumulator_bytes * (call.extra() == logit_extra::none ? 3 : 4))),
         item_(spelling_of(call.item)),
         accumulator_(spelling_of(call.accumulator())),
         change_(changes[int(call.change())]),
@@ -40,7 +41,7 @@ class named_logit_kernels {
     const launch_shape shape{
         {unsigned(given.job.rows), unsigned(given.shard().parts().count() + 1)},
         hw::warp_size,
-        logit_warps::warp_totals * value_bytes};
+        warp_bytes};
     return on.launch(
         shape, {sharded, instance("summarize_logits_kernel", item_, change_, extra_), {}}, given);
   }

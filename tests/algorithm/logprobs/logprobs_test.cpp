@@ -272,6 +272,25 @@ TEST_F(Logprobs, LossesAndTheirTotals) {
 #endif
 }
 
+TEST_F(Logprobs, PlansFitTheSharedMemoryOfEveryGpu) {
+  using wf::detail::logit_warps;
+  wf::detail::device_traits device;
+  wf::detail::logits_job job{};
+  for (const std::size_t kibibytes : {64, 99, 227}) {
+    device.max_shared_bytes = kibibytes << 10;
+    for (const int blocks : {1, +logit_warps::max_blocks}) {
+      for (job.length = 1; job.length < 1 << 20; job.length += job.length / 8 + 1) {
+        for (job.rows = 1; job.rows < 1 << 13; job.rows *= 16) {
+          const wf::detail::logprobs_plan plan(job, logit_warps::shared_bytes(8, 32), device,
+                                               blocks);
+          ASSERT_LT(plan.shape.shared_bytes, device.max_shared_bytes);
+          ASSERT_GE(int(plan.shape.grid.y * plan.shape.block.y), plan.warps.row_warps);
+        }
+      }
+    }
+  }
+}
+
 TEST_F(Logprobs, ASliceIsReadWhereItLies) {
   problem given{6, 40};
   given.fill();

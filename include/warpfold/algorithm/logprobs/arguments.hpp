@@ -12,7 +12,8 @@ template <class Item, logit_change Change, logit_extra Extra, bool MayReduce>
 struct logit_kernels {
   using forward = logprobs_kernel<Item, Change, Extra>;
   static constexpr size_t accumulator_bytes = sizeof(typename forward::acc);
-  static constexpr size_t value_bytes = sizeof(typename forward::value);
+  static constexpr size_t warp_bytes =
+      logit_warps::shared_bytes(sizeof(Item), sizeof(typename forward::value));
 
   template <class Backend>
   static status fits_cluster(Backend& on, const launch_shape& shape, bool& fits) {

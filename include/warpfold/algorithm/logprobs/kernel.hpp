@@ -18,6 +18,10 @@ struct logit_warps {
   /// A warp's shared memory has a piece's totals, with a gap after each lane's against conflicts.
   static constexpr int warp_totals = piece_runs + hw::warp_size;
 
+  static WF_HOST_DEVICE constexpr size_t shared_bytes(size_t /*item_bytes*/, size_t value_bytes) {
+    return warp_totals * value_bytes;
+  }
+
   int warp_runs;
   int row_warps;  ///< those that have any runs
 };

@@ -1,9 +1,9 @@
 // The plans and launches of the calls on logits, for C++ and Python alike.
 //
 // Only `kernels` knows their types. It has
-//   accumulator_bytes and value_bytes               the sizes of a loss and of a run's total
-//   fits_cluster(on, shape, fits)                   for the forward kernel
-//   launch(on, shape, arguments)                    for the arguments of each kernel that it needs
+//   accumulator_bytes and warp_bytes                the sizes of a loss and of a warp's shared
+//   memory fits_cluster(on, shape, fits)                   for the forward kernel launch(on, shape,
+//   arguments)                    for the arguments of each kernel that it needs
 #pragma once
 
 #include <warpfold/algorithm/logprobs/backward_kernel.hpp>
@@ -13,14 +13,19 @@
 namespace warpfold::detail {
 
 struct logprobs_plan {
-  static constexpr int usual_warps = 8;  ///< of a block, at most
   static constexpr int busy_warps = 16;  ///< for each multiprocessor
 
   launch_shape shape;
   logit_warps warps;
 
   /// No plan changes a bit.
-  logprobs_plan(const logits_job& job, size_t value_bytes, int multiprocessors, int max_blocks) {
+  logprobs_plan(const logits_job& job, size_t warp_bytes, const device_traits& device,
+                int max_blocks) {
+    constexpr size_t static_bytes = 1024;  // at most, of the kernel's own shared memory
+    const int most_warps = lesser(int((device.max_shared_bytes - static_bytes) / warp_bytes),
+                                  +logit_warps::max_block_warps);
+    const int usual_warps = lesser(most_warps, 8);  // of a block
+    const int multiprocessors = device.multiprocessors;
     const int runs = covering(job.width(), run_logits);
     const auto warps_of = [&](int warp_runs) { return covering(runs, warp_runs); };
     int warp_runs = logit_warps::piece_runs;
@@ -31,8 +36,7 @@ struct logprobs_plan {
     if (warp_runs == logit_warps::piece_runs && has_spare_rows) warp_runs *= 2;
     // A few rows get more warps each, until the GPU is busy.
     while (int64_t{job.rows} * warps_of(warp_runs) < busy_warps * multiprocessors &&
-           warp_runs > hw::warp_size &&
-           warps_of(warp_runs / 2) <= max_blocks * logit_warps::max_block_warps) {
+           warp_runs > hw::warp_size && warps_of(warp_runs / 2) <= max_blocks * most_warps) {
       warp_runs /= 2;
     }
     warps = {warp_runs, warps_of(warp_runs)};
@@ -40,7 +44,7 @@ struct logprobs_plan {
     const int block_warps = covering(warps.row_warps, blocks);
     shape = {{unsigned(job.rows), unsigned(blocks)},
              {hw::warp_size, unsigned(block_warps)},
-             size_t(block_warps) * logit_warps::warp_totals * value_bytes,
+             size_t(block_warps) * warp_bytes,
              {1, unsigned(blocks)}};
   }
 };
@@ -49,7 +53,7 @@ template <class Backend, class Kernels>
 status launch_forward(Backend& on, const logits_job& job, const Kernels& kernels) {
   const device_traits& device = driver<Backend>::traits(on);
   const auto plan_for = [&](int max_blocks) {
-    return logprobs_plan(job, kernels.value_bytes, device.multiprocessors, max_blocks);
+    return logprobs_plan(job, kernels.warp_bytes, device, max_blocks);
   };
   logprobs_plan plan = plan_for(device.architecture >= 90 ? logit_warps::max_blocks : 1);
   bool fits = true;
