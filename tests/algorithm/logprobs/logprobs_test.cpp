@@ -243,6 +243,7 @@ TEST_F(Brief, EachPathThroughTheKernels) {
   check({2, 4200}, true);
   check({1, 20011, 0, 5}, false);
   check_loss({300, 3});
+  check_loss({2, 3101});
 }
 
 TEST_F(Logprobs, EveryAlignmentAndEnd) {
@@ -267,6 +268,7 @@ TEST_F(Logprobs, VocabulariesInFewRowsAndMany) {
 TEST_F(Logprobs, LossesAndTheirTotals) {
   for (int shift = 0; shift < 4; ++shift) check_loss({5, 330 + shift, shift, shift});
   check_loss({6, 9000});
+  for (const int shift : {0, 3}) check_loss({1, 200011, 0, shift});  // several steps for each warp
 #if defined(WF_TEST_GPU) || defined(WF_TEST_CPU)
   check_loss({70001, 2});
 #endif

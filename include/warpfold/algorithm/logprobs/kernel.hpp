@@ -2,9 +2,9 @@
 // go straight to registers, and warps meet only once, at the row's end.
 #pragma once
 
-#include <warpfold/algorithm/logprobs/load.hpp>
 #include <warpfold/algorithm/logprobs/loss_total.hpp>
 #include <warpfold/algorithm/logprobs/piece.hpp>
+#include <warpfold/algorithm/logprobs/stage.hpp>
 #include <warpfold/hw/blocks.hpp>
 
 namespace warpfold::detail {
@@ -18,8 +18,10 @@ struct logit_warps {
   /// A warp's shared memory has a piece's totals, with a gap after each lane's against conflicts.
   static constexpr int warp_totals = piece_runs + hw::warp_size;
 
-  static WF_HOST_DEVICE constexpr size_t shared_bytes(size_t /*item_bytes*/, size_t value_bytes) {
-    return warp_totals * value_bytes;
+  /// Of a warp: its totals, and for floats then its staged logits.
+  static WF_HOST_DEVICE constexpr size_t shared_bytes(size_t item_bytes, size_t value_bytes) {
+    const size_t staged = item_bytes == sizeof(float) ? staged_logits::chunks : 0;
+    return warp_totals * value_bytes + staged * hw::chunk_bytes;
   }
 
   int warp_runs;
@@ -56,15 +58,14 @@ struct logit_folder {
   /// number of runs on. Every lane of the warp gets it.
   WF_INLINE value total_of(const lanes<>& warp, int first, int last) const {
     constexpr int lane_runs = logit_warps::lane_runs;
-    constexpr int step_items = hw::warp_size * run_logits;
     constexpr int piece_items = lane_runs * step_items;
     // Lanes take runs in turn, so that their loads are close. The order needs each to fold
     // neighbouring runs, so the totals change hands in shared memory.
-    stored* const totals = reinterpret_cast<stored*>(hw::dynamic_shared()) +
-                           hw::thread_index().y * logit_warps::warp_totals;
-    const int skew = hw::same_in_warp(row.skew_at(first));
-    const int limit = hw::same_in_warp(row.chunk_limit(run_logits, skew));
-    const int prefetch_limit = hw::same_in_warp(lesser(limit, last - skew) - step_items);
+    constexpr auto warp_chunks =
+        unsigned(logit_warps::shared_bytes(sizeof(Item), sizeof(stored)) / hw::chunk_bytes);
+    auto* const totals =
+        reinterpret_cast<stored*>(hw::dynamic_shared() + hw::thread_index().y * warp_chunks);
+    const auto words_at = reader(warp, totals + logit_warps::warp_totals, first, last);
     return total_of_pieces<math>(warp, covering(last - first, piece_items), [&](int piece) {
       constexpr int step_totals = hw::warp_size + hw::warp_size / lane_runs;
       const int piece_first = first + piece * piece_items;
@@ -73,7 +74,8 @@ struct logit_folder {
       int column = piece_first + warp.rank * run_logits;
       WF_NO_UNROLL
       for (; column < piece_last; column += step_items, to += step_totals) {
-        *to = tree::store(total_of_run(column, skew, limit, prefetch_limit));
+        *to = tree::store(runs.total_of(detail::bit_cast<run>(words_at(column)), row.width - column,
+                                        [&](int i) { return row[column + i]; }));
       }
       WF_NO_UNROLL
       for (; column < piece_first + piece_items; column += step_items, to += step_totals) {
@@ -93,18 +95,39 @@ struct logit_folder {
   using run = stl::conditional_t<is_short_float<Item>, paired_run<stl::is_same_v<Item, __half>>,
                                  wide_run<acc>>;
 
-  WF_INLINE value total_of_run(int first, int skew, int limit, int prefetch_limit) const {
-    array<uint32_t, 4 * run_chunks> words;
-    if (uint32_t(first - skew) < uint32_t(limit)) {
-      if (first - skew < prefetch_limit) {
-        hw::prefetch_cache_line(row.chunk_at(first, skew) + hw::warp_size * run_chunks);
-      }
-      words = row.template load_chunks<run_chunks>(first, skew);
+  static constexpr int step_items = hw::warp_size * run_logits;
+
+  /// A function from a lane's first column in each step in turn to the words of its run.
+  WF_INLINE auto reader([[maybe_unused]] const lanes<>& warp, [[maybe_unused]] void* spare,
+                        int first, int last) const {
+    const int skew = hw::same_in_warp(row.skew_at(first));
+    const int limit = hw::same_in_warp(row.chunk_limit(run_logits, skew));
+    if constexpr (stl::is_same_v<Item, float>) {
+      const staged_logits staged(row, static_cast<hw::chunk*>(spare), skew, last);
+      staged.start_loading(warp, first);
+      return [this, warp, staged, skew, limit](int column) {
+        const int step = column - warp.rank * run_logits;
+        const auto words =
+            staged.takes(step) ? staged.take(warp) : load_run(column, skew, limit, 0);
+        staged.start_loading(warp, step + step_items);
+        return words;
+      };
     } else {
-      words = row.template gather_chunks<run_chunks>(first);
+      const int prefetch_limit = hw::same_in_warp(lesser(limit, last - skew) - step_items);
+      return [this, skew, limit, prefetch_limit](int column) {
+        return load_run(column, skew, limit, prefetch_limit);
+      };
     }
-    return runs.total_of(detail::bit_cast<run>(words), row.width - first,
-                         [&](int i) { return row[first + i]; });
+  }
+
+  WF_INLINE array<uint32_t, 4 * run_chunks> load_run(int first, int skew, int limit,
+                                                     int prefetch_limit) const {
+    if (uint32_t(first - skew) >= uint32_t(limit))
+      return row.template gather_chunks<run_chunks>(first);
+    if (first - skew < prefetch_limit) {
+      hw::prefetch_cache_line(row.chunk_at(first, skew) + hw::warp_size * run_chunks);
+    }
+    return row.template load_chunks<run_chunks>(first, skew);
   }
 };
 

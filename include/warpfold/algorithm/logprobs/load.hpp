@@ -46,6 +46,13 @@ struct logit_row {
   template <int Chunks>
   WF_INLINE array<uint32_t, 4 * Chunks> load_chunks(int first, int skew) const {
     const hw::chunk* const from = chunk_at(first, skew);
+    return load_shifted<Chunks>(from, from + Chunks, skew);
+  }
+
+  /// The same from those chunks, of which the last is `next`.
+  template <int Chunks>
+  static WF_INLINE array<uint32_t, 4 * Chunks> load_shifted(const hw::chunk* from,
+                                                            const hw::chunk* next, int skew) {
     array<hw::chunk, Chunks + 1> chunks;
     WF_UNROLL
     for (int i = 0; i < Chunks; ++i) hw::load(chunks[i], from + i);
@@ -55,7 +62,7 @@ struct logit_row {
       for (int i = 0; i < words.size(); ++i) words[i] = chunks[i / 4].word[i % 4];
       return words;
     }
-    hw::load(chunks[Chunks], from + Chunks);
+    hw::load(chunks[Chunks], next);
     // Registers cannot be indexed at run time, so each whole number of words has its own code.
     const int bytes = skew * item_bytes;
     const auto shift = [&](int whole) {
