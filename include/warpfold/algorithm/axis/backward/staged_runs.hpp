@@ -14,11 +14,16 @@ WF_HOST_DEVICE constexpr int64_t staged_run_bytes(size_t item_bytes) {
                                       : 0;
 }
 
+constexpr int warp_run_items = hw::warp_size * two_way_run_items;
+
 /// `count` items from that address on, `step` bytes apart.
 struct run_span {
   uintptr_t first;
   int64_t step;
   int count;
+  /// The items from the first to the sequence's end, up to warp_run_items either way.
+  int to_end;
+  bool are_consecutive;  ///< whether the warp's runs follow each other in one sequence
 
   WF_INLINE bool is_in_chunks(int item_bytes) const {
     return step == item_bytes &&
@@ -40,14 +45,9 @@ class staged_runs {
 
   /// The items past a run's count are 0.
   static WF_INLINE units load(const run_span& span) {
-    publish(span);
     units loaded{};
-    WF_UNROLL
-    for (int turn = 0; turn < per_run; ++turn) {
-      visit_unit(turn, span,
-                 [&](uintptr_t address) { loaded[turn] = load_item<moved, unit>(address); });
-    }
-    hw::sync_warp();
+    for_each_unit(
+        span, [&](int turn, uintptr_t address) { loaded[turn] = load_item<moved, unit>(address); });
     return loaded;
   }
 
@@ -63,17 +63,18 @@ class staged_runs {
 
   static WF_INLINE void store(const run_span& span, const run& own) {
     hw::store(room(hw::lane_index()), detail::bit_cast<hw::storage_of<run>>(own));
-    publish(span);
+    hw::sync_warp();
+    units stored;
     WF_UNROLL
-    for (int turn = 0; turn < per_run; ++turn) {
-      unit each;
-      hw::load(each, unit_at(turn));
-      visit_unit(turn, span, [&](uintptr_t address) { detail::store_item<moved>(address, each); });
-    }
+    for (int turn = 0; turn < per_run; ++turn) hw::load(stored[turn], unit_at(turn));
+    for_each_unit(span, [&](int turn, uintptr_t address) {
+      detail::store_item<moved>(address, stored[turn]);
+    });
   }
 
  private:
   static constexpr int room_bytes = int(staged_run_bytes(sizeof(T)));
+  static constexpr int unit_items = two_way_run_items / per_run;
   /// One word has a run's address, and above it its count.
   static constexpr int count_shift = 59;
 
@@ -89,19 +90,34 @@ class staged_runs {
   static WF_INLINE unsigned own_unit() { return unsigned(hw::lane_index()) % per_run; }
   static WF_INLINE char* unit_at(int turn) { return room_at(turn) + own_unit() * sizeof(unit); }
 
-  static WF_INLINE void publish(const run_span& span) {
-    const uint64_t word = span.count == 0 ? 0 : span.first | uint64_t(span.count) << count_shift;
-    hw::store(room(hw::lane_index()) + sizeof(run), word);
-    hw::sync_warp();
-  }
-
+  /// Calls `visit(turn, address)` for those of this lane's units that exist.
   template <class Visit>
-  static WF_INLINE void visit_unit(int turn, const run_span& span, const Visit& visit) {
-    uint64_t word;
-    hw::load(word, room_at(turn) + sizeof(run));
-    const unsigned item = own_unit() * (two_way_run_items / per_run);
-    const uint64_t address = word % (uint64_t{1} << count_shift) + uint64_t(item * span.step);
-    if (item < unsigned(word >> count_shift)) visit(address);
+  static WF_INLINE void for_each_unit(const run_span& span, const Visit& visit) {
+    const int64_t step = InChunks ? int64_t{sizeof(T)} : span.step;
+    if (span.are_consecutive) {
+      constexpr int turn_items = hw::warp_size * unit_items;
+      const int first = hw::lane_index() * (unit_items - two_way_run_items);
+      uintptr_t address = span.first + uintptr_t(first * step);
+      WF_UNROLL
+      for (int turn = 0; turn < per_run; ++turn, address += uintptr_t(turn_items * step)) {
+        address = hw::kept_apart(address);
+        if (turn * turn_items < span.to_end - first) visit(turn, address);
+      }
+      return;
+    }
+    const uint64_t own = span.count == 0 ? 0 : span.first | uint64_t(span.count) << count_shift;
+    hw::store(room(hw::lane_index()) + sizeof(run), own);
+    hw::sync_warp();
+    const unsigned item = own_unit() * unit_items;
+    const uintptr_t offset = hw::kept_apart(uintptr_t(item * step));
+    WF_UNROLL
+    for (int turn = 0; turn < per_run; ++turn) {
+      uint64_t word;
+      hw::load(word, room_at(turn) + sizeof(run));
+      const uintptr_t address = hw::kept_apart(word % (uint64_t{1} << count_shift) + offset);
+      if (item < unsigned(word >> count_shift)) visit(turn, address);
+    }
+    hw::sync_warp();
   }
 };
 

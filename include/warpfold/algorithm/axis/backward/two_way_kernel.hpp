@@ -97,8 +97,10 @@ struct two_way_kernel {
 
   WF_INLINE run_span span_of(int k, uintptr_t origin, const position_range& positions) const {
     const int64_t step = job.schedule.lines.arrays[k].along;
-    return {origin + uintptr_t(positions.first * step), step,
-            int(clamped<int64_t>(positions.size(), 0, run_items))};
+    const auto to_end = int(clamped<int64_t>(positions.size(), -warp_run_items, warp_run_items));
+    return {origin + uintptr_t(positions.first * step), step, clamped(to_end, 0, +run_items),
+            to_end,
+            job.schedule.has_runs_abreast && job.schedule.run_bits >= log2_of(hw::warp_size)};
   }
 
   /// Calls `visit(i, address)` for each item of a run that starts at that position.
