@@ -51,7 +51,7 @@ class run_trees {
     if (leads_) nodes()[root_] = start;
     grow(2 * teams_);
     WF_NO_UNROLL
-    for (int parents = teams_; parents < two_way_threads; parents *= 2) {
+    for (int parents = own_top(teams_, hw::warp_size); parents < two_way_threads; parents *= 2) {
       if (thread() < parents) {
         const int left = left_child(parents + thread());
         const value reached = nodes()[parents + thread()];
@@ -70,19 +70,25 @@ class run_trees {
   static WF_INLINE int thread() { return int(hw::thread_index().x); }
   WF_INLINE int left_child(int node) const { return 2 * node - (node & (teams_ - 1)); }
 
+  /// Only the first warp goes past the smallest level that has a barrier for the block.
+  static WF_INLINE int own_top(int nodes, int with_barrier) {
+    return thread() < hw::warp_size ? nodes : greater(nodes, with_barrier);
+  }
+
   static WF_INLINE void sync_first(int threads) {
     if (threads > hw::warp_size) {
       hw::sync_block();
-    } else if (thread() < hw::warp_size) {
+    } else {
       hw::sync_warp();
     }
   }
 
   /// Totals the leaves, up to the level that has so many nodes.
   WF_INLINE void grow(int fewest) const {
+    const int top = own_top(fewest, 2 * hw::warp_size);
     hw::sync_block();
     WF_NO_UNROLL
-    for (int parents = two_way_threads / 2; parents >= fewest; parents /= 2) {
+    for (int parents = two_way_threads / 2; parents >= top; parents /= 2) {
       if (thread() < parents) {
         const int left = left_child(parents + thread());
         nodes()[parents + thread()] = Math{}.combine(nodes()[left], nodes()[left + teams_]);
