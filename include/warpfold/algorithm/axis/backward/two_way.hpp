@@ -229,6 +229,8 @@ struct group_numbering {
     const uint32_t beside = abreast.split(number);
     const uint32_t window = in_line.split(number);
     const uint32_t line = number * abreast.by + beside;
+    if (finder.offsets.at == nullptr)
+      return {line, {0, 0, finder.offsets.length}, window < windows ? window + later : 0};
     if (window >= windows) return {line, finder.numbered(window - windows), 0};
     const int64_t index = int64_t{window} << group_bits;
     const found_segment segment = finder.find(index);

@@ -44,10 +44,10 @@ struct two_way_kernel {
     const sequence_slots<back, true> slots_back(schedule.back, group.line, group.segment);
     auto reaching = there::identity();
     auto behind = back::identity();
-    if (!is_short && reads_gradients && own.place == 0)
-      reaching = slots_there.reaching(group.number);
-    if (Pass == two_way_pass::gradients && own.place == (1 << own.team_bits) - 1) {
-      behind = slots_back.reaching(group.number);
+    if (!is_short && reads_gradients && schedule.numbering.windows != 0) {
+      if (own.place == 0) reaching = slots_there.reaching(group.number);
+      if (Pass == two_way_pass::gradients && own.place == (1 << own.team_bits) - 1)
+        behind = slots_back.reaching(group.number);
     }
 
     const auto origins = schedule.origins_of(group.line);
