@@ -83,8 +83,8 @@ struct running_log_sum_backward_formula : backward_operands {
     static WF_INLINE value combine(const value& left, const value& right) {
       const bool rises = hw::is_less(left.top, right.top);
       const value high = detail::choose(rises, right, left);
-      const value low = detail::choose(rises, left, right);
-      return {high.top, hw::fma(low.sum, ratio_of_exponentials(low.top, high.top), high.sum)};
+      const Acc low_sum = rises ? left.sum : right.sum;
+      return {high.top, hw::fma(low_sum, ratio_between(left.top, right.top), high.sum)};
     }
   };
 
@@ -102,7 +102,7 @@ struct running_log_sum_backward_formula : backward_operands {
   };
 
   struct step {
-    Acc top_before, sum;
+    Acc top_before, reciprocal_of_sum;
     Acc ratio;  ///< between the item and that top, and negative if the item is the larger
   };
 
@@ -114,22 +114,39 @@ struct running_log_sum_backward_formula : backward_operands {
   static WF_INLINE step advance(sum_beside_top& reached, Acc item) {
     const Acc top = reached.top;
     const bool rises = hw::is_less(top, item);
-    const Acc ratio = ratio_of_exponentials(rises ? top : item, rises ? item : top);
+    const Acc ratio = ratio_between(top, item);
     reached = {rises ? item : top,
                hw::fma(reached.sum, rises ? ratio : Acc{1}, rises ? Acc{1} : ratio)};
     const Acc size = is_masked(item) ? 0 : hw::absolute(ratio);
-    return {top, reached.sum, words::or_sign_of(size, rises ? Acc{-1} : Acc{1})};
+    return {top, reciprocal_of(reached.sum), words::or_sign_of(size, rises ? Acc{-1} : Acc{1})};
   }
 
   static WF_INLINE Acc retreat(sum_beside_top& behind, const step& taken, Acc of_result) {
     const bool rises = words::has_sign(taken.ratio);
-    const Acc whole = hw::fma(of_result, hw::reciprocal(taken.sum), behind.sum);
+    const Acc whole = hw::fma(of_result, taken.reciprocal_of_sum, behind.sum);
     const Acc part = scaled_by(hw::absolute(taken.ratio), whole);
     behind = {taken.top_before, rises ? part : whole};
     return rises ? whole : part;
   }
 
  private:
+  /// Of the lower one's exponential to the higher one's.
+  static WF_INLINE Acc ratio_between(Acc a, Acc b) {
+    const Acc gap = hw::is_equal(a, b) ? 0 : hw::subtract(a, b);
+    return exp_of_non_positive(hw::negate(hw::absolute(gap)));
+  }
+
+  /// A sum is NaN, or from 1 to 2^63. So a GPU takes the steps of its hw::reciprocal without the
+  /// branch for extreme numbers, which would keep the items of a run from overlapping.
+  static WF_INLINE Acc reciprocal_of(Acc sum) {
+    if constexpr (hw::device_pass && sizeof(Acc) == 4) {
+      const float near = hw::approximate_reciprocal(sum);
+      return hw::fma(near, hw::negate(hw::fma(sum, near, -1.0F)), near);
+    } else {
+      return hw::reciprocal(sum);
+    }
+  }
+
   /// Nothing reaches a masked item, not even a NaN.
   static WF_INLINE Acc scaled_by(Acc ratio, Acc sum) {
     return words::is_zero(ratio) ? 0 : hw::multiply(ratio, sum);
