@@ -62,8 +62,21 @@ enum class spread_by { whole_lines, search, listed_numbers };
 template <class Form, bool HasPacks, spread_by By>
 struct spread_kernel {
   using math = no_math;
+  using formula = typename Form::formula;
+  using acc = typename formula::accumulator;
+  using item = typename Form::item;
+  using out = typename Form::out;
+  using summary = typename formula::summary_type;
+  using prepared = decltype(formula::prepare(acc{}, summary{}, 0, 0));
+  static constexpr int turn_count = HasPacks ? turns_with_packs : turns_with_items;
+  /// The items that are worked on together.
+  static constexpr int batch = HasPacks ? pack_items_for(sizeof(item), sizeof(out)) : turn_count;
   static constexpr int max_threads = spread_threads;
-  static constexpr int resident_blocks = 4;
+  /// Beside the items, more prepared values than these would spill with four blocks.
+  static constexpr int resident_blocks = formula::reads_items &&
+                                                 batch * sizeof(prepared) > (HasPacks ? 48 : 128)
+                                             ? 3
+                                             : 4;
 
   spread_job job;
 
@@ -85,17 +98,8 @@ struct spread_kernel {
   }
 
  private:
-  using formula = typename Form::formula;
-  using acc = typename formula::accumulator;
-  using item = typename Form::item;
-  using out = typename Form::out;
-  using summary = typename formula::summary_type;
-  using prepared = decltype(formula::prepare(acc{}, summary{}, 0, 0));
   static constexpr bool has_segments = By != spread_by::whole_lines;
   static constexpr bool is_listed = By == spread_by::listed_numbers;
-  static constexpr int turn_count = HasPacks ? turns_with_packs : turns_with_items;
-  /// The items that are worked on together.
-  static constexpr int batch = HasPacks ? pack_items_for(sizeof(item), sizeof(out)) : turn_count;
   using items = array<hw::storage_of<item>, batch>;
   using pack = hw::storage_of<items>;
 
