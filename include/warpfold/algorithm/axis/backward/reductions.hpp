@@ -23,6 +23,7 @@ struct spread_formula : backward_operands {
   using summary_type = none;
   static constexpr bool reads_items = true;
   static constexpr bool sees_positions = false;
+  static constexpr bool is_brief = true;  ///< whether `result` may be unrolled over several packs
 
   /// For those that read no items. Their `x` is `out` again, which gives the call its shape.
   static constexpr operand no_input = reads(per::item, "x", "the input's gradient");
@@ -322,6 +323,7 @@ struct product_backward_formula : spread_formula {
   using math = factors_math<T>;
   using summarizer = summary_formula<math>;
   using summary_type = typename math::summary;
+  static constexpr bool is_brief = false;
   static constexpr declaration declared{"product_backward", {input, input_gradient, line_gradient}};
 
   /// The `specials` of a real product that needs no exponent.

@@ -100,6 +100,9 @@ struct spread_kernel {
  private:
   static constexpr bool has_segments = By != spread_by::whole_lines;
   static constexpr bool is_listed = By == spread_by::listed_numbers;
+  static constexpr uint32_t all_turns = (1U << turn_count) - 1;
+  /// For a round that stays with its sequences. Only 16-bit items are bound by instructions.
+  static constexpr bool may_unroll = !has_segments && formula::is_brief && batch == 8;
   using items = array<hw::storage_of<item>, batch>;
   using pack = hw::storage_of<items>;
 
@@ -115,7 +118,7 @@ struct spread_kernel {
     const bool is_sliced =
         has_segments && job.last_segment - job.first_segment + 1 < job.finder.offsets.segments;
     if (!is_sliced && at.after(turn_count - 1, job.to_next_turn).walked < job.walk_extent)
-      return (1U << turn_count) - 1;
+      return all_turns;
     found_segment range{0, 0, job.finder.offsets.length};
     if (is_sliced) {
       range = {0, job.finder.offset(job.first_segment), job.finder.offset(job.last_segment + 1)};
@@ -213,6 +216,10 @@ struct spread_kernel {
     for (; turns != 0; turns /= 2, at = at.after(1, job.to_next_turn)) {
       if (turns % 2 != 0) {
         renew(state, at, numbers[0]);
+        if (may_unroll && turns == all_turns && state.is_prepared) {
+          store_round(at, state.shared, packs);
+          return;
+        }
         store_pack(at, state.shared, detail::bit_cast<items>(packs[0]));
       }
       // They move up, since registers cannot be indexed in a loop.
@@ -276,6 +283,14 @@ struct spread_kernel {
       results[i] = detail::bit_cast<hw::storage_of<out>>(result(shared[i], x[i], position));
     }
     detail::store_item<hw::storage_of<decltype(results)>>(at.address(formula::out), results);
+  }
+
+  WF_INLINE void store_round(spread_place at, const array<prepared, batch>& shared,
+                             const array<pack, turn_count>& packs) const {
+    WF_UNROLL
+    for (int turn = 0; turn < turn_count; ++turn, at = at.after(1, job.to_next_turn)) {
+      store_pack(at, shared, detail::bit_cast<items>(packs[turn]));
+    }
   }
 
   static WF_INLINE out result(const prepared& shared, const hw::storage_of<item>& x,
