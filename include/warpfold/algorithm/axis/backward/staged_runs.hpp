@@ -32,7 +32,8 @@ struct run_span {
 };
 
 /// A lane moves whole chunks if all the warp's runs are `InChunks`, and otherwise items. All lanes
-/// must make the same calls, with the same step. Each warp has WarpBytes of shared memory.
+/// must make the same calls, with the same step, which fits an int. Each warp has WarpBytes of
+/// shared memory.
 template <class T, bool InChunks, int WarpBytes>
 class staged_runs {
  public:
@@ -93,14 +94,14 @@ class staged_runs {
   /// Calls `visit(turn, address)` for those of this lane's units that exist.
   template <class Visit>
   static WF_INLINE void for_each_unit(const run_span& span, const Visit& visit) {
-    const int64_t step = InChunks ? int64_t{sizeof(T)} : span.step;
+    const int64_t step = InChunks ? int{sizeof(T)} : int(span.step);
     if (span.are_consecutive) {
       constexpr int turn_items = hw::warp_size * unit_items;
       const int first = hw::lane_index() * (unit_items - two_way_run_items);
-      uintptr_t address = span.first + uintptr_t(first * step);
+      const uintptr_t origin = hw::kept_apart(span.first + uintptr_t(first * step));
       WF_UNROLL
-      for (int turn = 0; turn < per_run; ++turn, address += uintptr_t(turn_items * step)) {
-        address = hw::kept_apart(address);
+      for (int turn = 0; turn < per_run; ++turn) {
+        const uintptr_t address = hw::kept_apart(origin + uintptr_t(turn * turn_items * step));
         if (turn * turn_items < span.to_end - first) visit(turn, address);
       }
       return;

@@ -122,8 +122,9 @@ class two_way_plan {
     schedule_.has_runs_abreast = abreast_ == 1 && length > two_way_run_items;
     for (int k = 0; k < backward_operands::summary; ++k) {
       const line_array& array = lines.arrays[k];
-      const bool is_staged =
-          length > two_way_run_items / 2 && array.along != 0 && !lies_across(array);
+      const bool is_staged = length > two_way_run_items / 2 && array.along != 0 &&
+                             !lies_across(array) &&
+                             magnitude(array.along) <= highest_integer<int>();
       schedule_.staged |= uint32_t{is_staged} << k;
     }
   }
