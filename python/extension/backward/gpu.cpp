@@ -36,7 +36,7 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
                      name_of<Formula>("spread_kernel", call, spelling_of(plan.has_packs), by),
                      plan.job);
   };
-  constexpr unsigned calls = along_one_axis | by_segments | joined_reductions;
+  constexpr unsigned calls = along_one_axis | by_segments | joined_reductions | in_lanes;
   return launch_spread<calls, Formula>(on, call, summarize, launch);
 }
 
