@@ -163,6 +163,7 @@ TEST_F(Backward, ALineHasTheSameBitsInAnyLayout) {
     }
     check(on, which, {{2, 4500}, 1, arrangement::backwards});
     check(on, which, {{600, 16}, 0, arrangement::dense});
+    if (is_scan(which)) check(on, which, {{3, 1100}, 1, arrangement::dense});
   }
 }
 
