@@ -202,6 +202,23 @@ TEST(RunningProduct, TheShortcutChangesNoBit) {
   EXPECT_TRUE(same_bits(gradients_by(quick{}), gradients_by(general{}), sizeof(float)));
 }
 
+TEST(BackwardOnTheCpu, ConvertsEveryRowOfAPatch) {
+  constexpr std::int64_t rows = 4;
+  constexpr std::int64_t columns = 1500;
+  random_source random(3);
+  line items(rows * columns);
+  for (float& item : items) item = float(random.between(-1, 1));
+  std::vector<double> wide(items.begin(), items.end());
+  line gradient(columns, 1);
+  const auto gradients_of = [&](auto* x) {
+    line found(items.size());
+    wf::var_backward<float>(wf::cpu{1}, view_of(gradient), wf::view(x, {rows, columns}),
+                            floats(found.data(), {rows, columns}), wf::axis(0));
+    return bytes_of(found);
+  };
+  EXPECT_TRUE(same_bits(gradients_of(wide.data()), gradients_of(items.data()), sizeof(float)));
+}
+
 TEST_F(Backward, ASegmentHasTheBitsOfItsOwnCall) {
   std::vector<int> offsets{0, 0, 1, 18, 18, 51};
   while (offsets.back() < 300) offsets.push_back(offsets.back() + int(offsets.size() % 5));

@@ -16,10 +16,14 @@ using backward_formats = array<item_format, backward_operands::summary>;
 
 template <class From, class To>
 void convert_items(item_rows from, item_rows to, grid_shape shape) {
-  for (int i = 0; i < shape.columns; ++i) {
-    const auto item = load_item<From>(reinterpret_cast<uintptr_t>(from.at + i * sizeof(From)));
-    detail::store_item<To>(reinterpret_cast<uintptr_t>(to.at + i * sizeof(To)),
-                           detail::convert<To>(item));
+  for (int row = 0; row < shape.rows; ++row) {
+    const char* const source = from.at + row * from.pitch;
+    char* const target = to.at + row * to.pitch;
+    for (int i = 0; i < shape.columns; ++i) {
+      const auto item = load_item<From>(reinterpret_cast<uintptr_t>(source + i * sizeof(From)));
+      detail::store_item<To>(reinterpret_cast<uintptr_t>(target + i * sizeof(To)),
+                             detail::convert<To>(item));
+    }
   }
 }
 
