@@ -88,12 +88,11 @@ class _Sums:
         extra = torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
         self.extra_memory = extra / self._x.nbytes
 
-    def check(self) -> float:
+    def check(self) -> None:
         """PyTorch's atomics round each step to 16 bits, so a popular bin may be far off."""
         error = float((_edges(self._result) - self._exact).abs().max() / self._exact.abs().max())
         if not error < (0.005 if self._is_ours else 1.5):
             raise TrialError("the result is wrong")
-        return error
 
 
 class _Copy:
