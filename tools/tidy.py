@@ -132,6 +132,7 @@ def flags_that_pass_over_tested_headers() -> tuple[str, ...]:
 
 def units_of(build: Path) -> Iterator[Unit]:
     include_flags: tuple[str, ...] = (f"-I{LIBRARY}", f"-I{ROOT}/bridge", f"-I{ROOT}/bench")
+    include_flags += ('-DBENCH_CUB_KEY="cub"',)  # for the benchmarks that the build leaves out
     sources = dict.fromkeys(repository_sources(), include_flags) | built_sources(build)
     as_cuda, pass_over = cuda_flags(build), flags_that_pass_over_tested_headers()
     for source, own_flags in sources.items():
