@@ -5,6 +5,7 @@
 #pragma once
 
 #include <warpfold/hw/bits.hpp>
+#include <warpfold/hw/early_start.hpp>
 #include <warpfold/tile/faults.hpp>
 
 namespace warpfold::detail {
@@ -58,6 +59,13 @@ inline constexpr bool may_use_scratch = true;
 template <class Kernel>
 inline constexpr bool may_use_scratch<Kernel, stl::enable_if_t<!Kernel::has_scratch>> = false;
 
+/// A kernel that says so is launched before the earlier one has ended, and waits for it. But not in
+/// a graph, whose kernels take turns at the guard.
+template <class Kernel, class = void>
+inline constexpr bool may_start_early = false;
+template <class Kernel>
+inline constexpr bool may_start_early<Kernel, stl::enable_if_t<Kernel::starts_early>> = true;
+
 /// What a GPU launches for each of the library's kernels.
 template <class Kernel>
 struct guarded {
@@ -69,6 +77,7 @@ struct guarded {
   replay_guard guard;
 
   WF_INLINE void operator()() {
+    if constexpr (may_start_early<Kernel>) hw::wait_for_earlier_kernel();
     if constexpr (may_use_scratch<Kernel>) {
       guard.enter();
       hw::sync_warp();  // or ptxas would take every later shuffle as divergent

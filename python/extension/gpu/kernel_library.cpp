@@ -30,7 +30,7 @@ const char* only_kernel_in(const std::string& cubin) {
 /// A launch as the driver takes it.
 class launch_request {
  public:
-  launch_request(const launch_shape& shape, CUstream stream)
+  launch_request(const launch_shape& shape, CUstream stream, bool is_early = false)
       : config_{shape.grid.x,
                 shape.grid.y,
                 shape.grid.z,
@@ -39,10 +39,16 @@ class launch_request {
                 shape.block.z,
                 unsigned(shape.shared_bytes),
                 stream,
-                &cluster_,
-                volume(shape.cluster) > 1 ? 1U : 0U} {
-    cluster_.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-    cluster_.value.clusterDim = {shape.cluster.x, shape.cluster.y, shape.cluster.z};
+                attributes_,
+                0} {
+    if (volume(shape.cluster) > 1) {
+      add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {shape.cluster.x, shape.cluster.y,
+                                                               shape.cluster.z};
+    }
+    if (is_early) {
+      add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+          .programmaticStreamSerializationAllowed = 1;
+    }
   }
   launch_request(const launch_request&) = delete;
   launch_request& operator=(const launch_request&) = delete;
@@ -51,7 +57,12 @@ class launch_request {
   const CUlaunchConfig* config() const { return &config_; }
 
  private:
-  CUlaunchAttribute cluster_{};
+  CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
+    attributes_[config_.numAttrs].id = id;
+    return attributes_[config_.numAttrs++].value;
+  }
+
+  CUlaunchAttribute attributes_[2] = {};
   CUlaunchConfig config_;
 };
 
@@ -150,14 +161,15 @@ bool loaded_kernel::fits_cluster(launch_shape shape, CUstream stream) const {
   return clusters != 0;
 }
 
-CUresult loaded_kernel::launch(const launch_shape& shape, CUstream stream, void* functor) const {
-  return launch_function(reinterpret_cast<CUfunction>(kernel_), shape, stream, functor);
+CUresult loaded_kernel::launch(const launch_shape& shape, CUstream stream, void* functor,
+                               bool is_early) const {
+  return launch_function(reinterpret_cast<CUfunction>(kernel_), shape, stream, functor, is_early);
 }
 
 CUresult launch_function(CUfunction function, const launch_shape& shape, CUstream stream,
-                         void* functor) {
-  return cuda().cuLaunchKernelEx(launch_request(shape, stream).config(), function, &functor,
-                                 nullptr);
+                         void* functor, bool is_early) {
+  return cuda().cuLaunchKernelEx(launch_request(shape, stream, is_early).config(), function,
+                                 &functor, nullptr);
 }
 
 }  // namespace warpfold::python

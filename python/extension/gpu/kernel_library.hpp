@@ -14,7 +14,8 @@ namespace warpfold::python {
 struct kernel_name {
   std::string_view header;  ///< in kernels/
   std::string type;
-  std::string_view expression;  ///< the caller's operator, which `type` knows as `expression`
+  std::string_view expression;   ///< the caller's operator, which `type` knows as `expression`
+  bool may_start_early = false;  ///< as detail::may_start_early says of that type
 };
 
 /// As in `name<first,second>`.
@@ -41,7 +42,7 @@ inline std::string type_in(std::string_view signature) {
 std::string source_of(const kernel_name& name, std::size_t functor_bytes);
 
 CUresult launch_function(CUfunction function, const launch_shape& shape, CUstream stream,
-                         void* functor);
+                         void* functor, bool is_early = false);
 
 /// A kernel as one GPU has it. It stays loaded, since a graph may hold it.
 class loaded_kernel {
@@ -56,7 +57,7 @@ class loaded_kernel {
   /// Whether the context's part of the GPU has room for one of the shape's clusters. These two
   /// follow prepare(), with the stream's context current.
   bool fits_cluster(launch_shape shape, CUstream stream) const;
-  CUresult launch(const launch_shape& shape, CUstream stream, void* functor) const;
+  CUresult launch(const launch_shape& shape, CUstream stream, void* functor, bool is_early) const;
 
   /// The driver launches this a little sooner.
   CUfunction in_current_context() const;

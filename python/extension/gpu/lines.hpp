@@ -18,7 +18,7 @@ status launch_named_lines(gpu_turn& on, const formula_call& call, const line_fol
           constexpr const char* names[] = {"row_access::by_item", "row_access::half_pack",
                                            "row_access::whole_pack"};
           const std::string kernel = instance("gathered_kernel", form.type, names[int(access)]);
-          return on.launch(shape, {"gathered.hpp", kernel, form.expression}, job);
+          return on.launch(shape, {"gathered.hpp", kernel, form.expression, true}, job);
         });
   }
   if (call.outer_axes != 0) form.type = instance("joined_form", form.type);

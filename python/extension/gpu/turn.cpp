@@ -30,8 +30,12 @@ void gpu_turn::add_launch(const launch_shape& shape, const kernel_name& name, co
   std::vector<detail::hw::chunk> guarded(kernel_chunks + sizeof guard / chunk_bytes);
   std::memcpy(guarded.data(), functor, bytes);
   std::memcpy(&guarded[kernel_chunks], &guard, sizeof guard);
-  launches_.push_back(
-      {&kernel, shape, std::move(guarded), board_to_zero_, std::exchange(bytes_to_zero_, 0)});
+  // Only a call that depends on its stream knows whether that is capturing.
+  const bool is_early = name.may_start_early && depends_on_stream() &&
+                        traits_.architecture >= detail::hw::least_architecture_to_start_early &&
+                        !live_->scratch.identity().is_capturing();
+  launches_.push_back({&kernel, shape, std::move(guarded), board_to_zero_,
+                       std::exchange(bytes_to_zero_, 0), is_early});
 }
 
 replay_guard gpu_turn::next_guard() {
@@ -84,7 +88,7 @@ void gpu_turn::finish() {
                                     place.stream);
     }
     if (code == CUDA_SUCCESS)
-      code = each.kernel->launch(each.shape, place.stream, each.functor.data());
+      code = each.kernel->launch(each.shape, place.stream, each.functor.data(), each.is_early);
   }
   if (own != nullptr && own->last_use != nullptr) {  // also for the launches before a failure
     const CUresult recorded = cuda().cuEventRecord(own->last_use, place.stream);

@@ -5,6 +5,7 @@
 #include <vector>
 #include <warpfold/op/type_name.hpp>
 #include <warpfold/runtime/driver.hpp>
+#include <warpfold/tile/replay_guard.hpp>
 
 #include "gpu/kernel_library.hpp"
 #include "gpu/scratch.hpp"
@@ -27,6 +28,7 @@ struct planned_launch {
   std::vector<detail::hw::chunk> functor;  ///< a detail::guarded
   void* board_to_zero;
   size_t bytes_to_zero;
+  bool is_early;
 };
 
 /// A backend whose kernels are compiled at their first use. It collects a call's launches, and
@@ -127,8 +129,10 @@ struct warpfold::detail::driver<warpfold::python::gpu_turn> {
  private:
   template <class Kernel>
   static const python::kernel_name& name_of() {
-    static const python::kernel_name name{
-        python::header_of<Kernel>, python::type_in(signature_naming<Kernel>()), {}};
+    static const python::kernel_name name{python::header_of<Kernel>,
+                                          python::type_in(signature_naming<Kernel>()),
+                                          {},
+                                          may_start_early<Kernel>};
     return name;
   }
 };

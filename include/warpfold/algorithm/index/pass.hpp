@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/algorithm/index/tile.hpp>
+#include <warpfold/hw/early_start.hpp>
 #include <warpfold/tile/order_check.hpp>
 
 namespace warpfold::detail {
@@ -37,6 +38,7 @@ struct sort_kernel {
   using math = plain_math<operation::sum, uint32_t>;
   static constexpr int max_threads = sort_threads;
   static constexpr int resident_blocks = sort_blocks;
+  static constexpr bool starts_early = true;
 };
 
 }  // namespace warpfold::detail

@@ -204,7 +204,9 @@ struct driver<gpu_backend> {
         !is_named<acc>("std::", "pair<") && !is_named<acc>("std::", "tuple<"),
         "warpfold: a GPU cannot assign a std::pair or a std::tuple; use those of cuda::std");
     guarded<Kernel> functor{kernel, on.guard_};
-    return launch_handle(on, shape, handle_of<Kernel>(), &functor,
+    bool is_early = false;
+    if constexpr (may_start_early<Kernel>) WF_DETAIL_TRY(can_start_early<Kernel>(on, is_early));
+    return launch_handle(on, shape, handle_of<Kernel>(), &functor, is_early,
                          WF_DETAIL_POOLS_SHARED_MEMORY ? 0 : max_unasked_shared_bytes);
   }
 
@@ -241,12 +243,25 @@ struct driver<gpu_backend> {
 #endif
   }
 
+  /// A kernel that was built for an older GPU would not wait.
+  template <class Kernel>
+  static status can_start_early(const gpu_backend& on, bool& can) {
+    thread_local int device = -1;
+    thread_local int built_for = 0;
+    if (device != on.device_) WF_DETAIL_TRY(architecture_of<Kernel>(built_for));
+    device = on.device_;
+    can = built_for >= hw::least_architecture_to_start_early && !may_be_capturing(on.stream());
+    return {};
+  }
+
   static status launch_handle(gpu_backend& on, const launch_shape& shape, const void* handle,
-                              void* functor, size_t unasked_shared_bytes) {
+                              void* functor, bool is_early, size_t unasked_shared_bytes) {
     if (shape.shared_bytes > unasked_shared_bytes) {
       WF_DETAIL_TRY(on.kernel(handle).allow_shared_memory(shape.shared_bytes));
     }
-    return on.note_launch(on.kernel(handle).launch(shape, &functor));
+    const gpu_kernel kernel = on.kernel(handle);
+    return on.note_launch(is_early ? kernel.launch_early(shape, &functor)
+                                   : kernel.launch(shape, &functor));
   }
 };
 

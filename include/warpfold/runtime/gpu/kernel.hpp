@@ -24,6 +24,10 @@ class extended_launch {
   extended_launch& operator=(const extended_launch&) = delete;
 
   void make_cooperative() { add(cudaLaunchAttributeCooperative).cooperative = 1; }
+  void start_early() {
+    add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed =
+        1;
+  }
   const cudaLaunchConfig_t* config() const { return &config_; }
 
  private:
@@ -95,6 +99,14 @@ class gpu_kernel {
             : cudaLaunchKernel(handle_, to_dim3(shape.grid), to_dim3(shape.block), arguments,
                                shape.shared_bytes, stream_),
         "launch the kernel");
+  }
+
+  /// For a kernel that calls hw::wait_for_earlier_kernel.
+  status launch_early(const launch_shape& shape, void** arguments) const {
+    extended_launch request(shape, stream_);
+    request.start_early();
+    return check_cuda(cudaLaunchKernelExC(request.config(), handle_, arguments),
+                      "launch the kernel");
   }
 
   status launch_cooperative(const launch_shape& shape, void** arguments) const {

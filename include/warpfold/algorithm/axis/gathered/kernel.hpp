@@ -3,6 +3,7 @@
 
 #include <warpfold/algorithm/axis/gathered/run.hpp>
 #include <warpfold/algorithm/axis/gathered/schedule.hpp>
+#include <warpfold/hw/early_start.hpp>
 #include <warpfold/order/counter.hpp>
 
 namespace warpfold::detail {
@@ -13,11 +14,13 @@ struct gathered_kernel {
   static constexpr int max_threads = 2 * gathered_threads;
   static constexpr int resident_blocks =
       sizeof(typename Form::value) <= 4 ? 4 : (sizeof(typename Form::value) <= 8 ? 3 : 1);
+  static constexpr bool starts_early = true;
 
   gathered_job<typename Form::formula> job;
 
   WF_INLINE void operator()() const {
     const gathered_schedule& schedule = job.schedule;
+    if (!schedule.is_last) hw::let_next_kernel_start();
     uint32_t number = hw::block_index().x * gathered_threads + hw::thread_index().x;
     if (number >= schedule.threads) return;
     if (schedule.finds_segments) {
