@@ -98,6 +98,11 @@ class warp_transfer {
     return items.address +
            uintptr_t(i * step_along() - (is_turned() ? hw::chunk_bytes - bytes : 0));
   }
+  /// `byte` has been spread. Before that, it had no bit in common with the constant `skipped`.
+  WF_INLINE char* place_after(int byte, int skipped) const {
+    const int further = places::spread(skipped);
+    return start_ + (byte ^ further % 128) + further / 128 * 128;
+  }
   WF_INLINE char* place_of_chunk(int in_warp) const {
     return start_ + places::spread(in_warp * bytes);
   }
@@ -154,10 +159,8 @@ class warp_transfer {
     uintptr_t address = lowest_of_chunk(all.global, first);
     WF_UNROLL
     for (int turn = 0; turn < lane_chunks; ++turn, address += uintptr_t(apart)) {
-      // The two bytes have no bit in common until they are spread.
-      const int further = places::spread(turn * Lanes * hw::chunk_bytes);
       move_chunk<Loads>(turn * Lanes * chunk_items < all.items - first,
-                        start_ + (own_byte ^ further % 128) + further / 128 * 128, address);
+                        place_after(own_byte, turn * Lanes * hw::chunk_bytes), address);
     }
   }
 
@@ -190,7 +193,7 @@ class warp_transfer {
   template <bool Loads>
   WF_INLINE void move_unaligned() const {
     if constexpr (HasChunks) {
-      if (!lies_across()) return move_span<Loads>(own_span(plan_.lanes_of_part));
+      if (!lies_across()) return move_unaligned_along<Loads>();
     }
     constexpr int batch = lesser(Loads && !is_async ? 128 / greater(+bytes, 4) : 8, Count);
     uintptr_t address = own_.address;
@@ -225,19 +228,37 @@ class warp_transfer {
     }
   }
 
-  template <bool Loads>
-  WF_INLINE void move_span(const span& all) const {
-    const auto move = [&](int i) {
-      move_item<Loads>(i < all.items, start_ + places::byte_along(plan_.layout, all.first + i),
-                       all.global.address + uintptr_t(i * step_along()));
-    };
-    if constexpr (Loads && is_async) {
-      WF_NO_UNROLL
-      for (int first = all.rank; first < all.items; first += 4 * all.lanes) {
-        WF_UNROLL
-        for (int i = 0; i < 4; ++i) move(first + i * all.lanes);
+  /// The whole warp loads the items of a few Lanes at a time, so each load is of adjacent items.
+  template <int Lanes>
+  WF_INLINE void load_by_items() const {
+    constexpr int items = Lanes * Count;
+    constexpr int turns = greater(items / hw::warp_size, 1);
+    [[maybe_unused]] constexpr int unrolled = greater(4 / turns, 1);
+    const int lane = hw::lane_index();
+    const int first = lane % items;
+    const int64_t apart = hw::warp_size * step_along();
+    WF_UNROLL_BY(unrolled)
+    for (int pass = 0; pass < Count / turns; ++pass) {
+      const int in_warp = pass * turns * hw::warp_size + lane;
+      const int leader = int(unsigned(in_warp) / items) * Lanes;
+      const int left = lanes<>::from_lane(left_, leader) - first;
+      const int own_byte = places::byte_along(plan_.layout, in_warp);
+      uintptr_t address =
+          lanes<>::from_lane(own_.address, leader) + uintptr_t(first * step_along());
+      WF_UNROLL
+      for (int turn = 0; turn < turns; ++turn, address += uintptr_t(apart)) {
+        move_item<true>(turn * hw::warp_size < left,
+                        place_after(own_byte, turn * hw::warp_size * bytes), address);
       }
+    }
+  }
+
+  template <bool Loads>
+  WF_INLINE void move_unaligned_along() const {
+    if constexpr (Loads && is_async) {
+      plan_.lanes_of_part >= 4 ? load_by_items<4>() : load_by_items<1>();
     } else {
+      const span all = own_span(plan_.lanes_of_part);
       // Shifting covers all but the first chunk, and the last whole one with what follows it.
       const int inner_items = greater(all.items / chunk_items - 2, 0) * chunk_items;
       if constexpr (Loads) {
@@ -246,8 +267,11 @@ class warp_transfer {
         store_shifted(all);
       }
       WF_NO_UNROLL
-      for (int i = all.rank; i < all.items - inner_items; i += all.lanes)
-        move(i < chunk_items ? i : i + inner_items);
+      for (int outer = all.rank; outer < all.items - inner_items; outer += all.lanes) {
+        const int i = outer < chunk_items ? outer : outer + inner_items;
+        move_item<Loads>(true, start_ + places::byte_along(plan_.layout, all.first + i),
+                         all.global.address + uintptr_t(i * step_along()));
+      }
     }
   }
 
