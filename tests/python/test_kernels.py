@@ -57,6 +57,7 @@ def backward_of_the_recurrence() -> None:
 # A call, and what the name of its last kernel has in it.
 SAMPLES = [
     (lambda: wf.cumsum(ones("float32")), "whole_array"),
+    (lambda: wf.cumsum(ones(bfloat16)), "whole_array"),
     (lambda: wf.cumsum(ones("float64"), accumulate="accurate", reverse=True), "dbldbl"),
     (lambda: wf.prod(ones("complex64")), "whole_array"),
     (lambda: wf.cummax(ones("bool"), exclusive=True), "whole_array"),
@@ -71,7 +72,8 @@ SAMPLES = [
     (lambda: wf.logsumexp(ones(bfloat16, 4096, 1024), 1), "streaming_kernel"),
     (lambda: wf.cumargmin(ones("int8")), "index_formula"),
     (lambda: wf.linear_recurrence(0.5, ones(bfloat16)), "recurrence_formula"),
-    (lambda: wf.linear_recurrence(0.5, ones("float32", 64, 64), 0), "recurrence_kernel"),
+    (lambda: wf.linear_recurrence(0.5, ones("float32", 4096)), "recurrence_kernel"),
+    (lambda: wf.linear_recurrence(0.5, ones("float32", 128, 4096)), "line_kernel"),
     (backward_of_the_recurrence, "summands_kernel"),
     (lambda: wf.cumsum(ones("uint8"), offsets=[0, 8]), "segments_by_offsets"),
     (lambda: wf.min(ones("float32"), offsets=[0, 8]), "segments_by_offsets"),

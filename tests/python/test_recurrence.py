@@ -83,6 +83,14 @@ def test_packed_sequences_have_states_of_their_own(library: Library, length, rev
 
 
 @on_both_backends
+def test_a_row_has_the_same_bits_in_a_large_call_as_in_a_small_one(library: Library):
+    a, b = np.random.default_rng(0).random((2, 40, 10_001), np.float32) ** 0.01
+    whole = library.get(wf.linear_recurrence(library.put(a), library.put(b)))
+    alone = library.get(wf.linear_recurrence(library.put(a[-1]), library.put(b[-1])))
+    assert_same_bits(whole[-1], alone)
+
+
+@on_both_backends
 def test_nothing_crosses_a_zero(library: Library):
     zeros = library.put(np.zeros(1000, np.float32))
     assert not library.get(wf.linear_recurrence(2, zeros)).any()

@@ -9,6 +9,10 @@ namespace {
 using arrays = recurrence_arrays;
 using states = joined<native_reals, complex_types>;
 
+/// A call of so few takes about as long as a launch under any kernel. So it takes the recurrence's
+/// own, which compiles in a third of the boxes' time.
+constexpr int64_t few_items = 1 << 18;
+
 template <class... Types>
 kernel_name kernel_named(std::string_view name, Types... types) {
   return {"recurrence.hpp", instance(name, spelling_of(types)...), {}};
@@ -54,8 +58,8 @@ status recur(gpu_turn& on, const fold_call& call, call_class calls) {
   status outcome;
   with_type(states{}, call.accumulator, [&](auto tag) {
     const prefix<typename decltype(tag)::type> no_number{{}, true};
-    outcome = launch_recurrence < along_one_axis |
-              by_segments > (on, call.lines, no_number, calls, launch, launch_own);
+    outcome = launch_recurrence<(along_one_axis | by_segments)>(on, call.lines, no_number, calls,
+                                                                launch, launch_own, few_items);
   });
   return outcome;
 }

@@ -35,15 +35,18 @@ inline bool suits_parts(const line_set& lines, const formula_call& call, size_t 
 }
 
 /// Launches a checked call that has something to write, by `launch_own(shape, schedule)` if it
-/// takes the recurrence's own kernel. The other arguments are as in launch_lines.
+/// takes the recurrence's own kernel. So does any call of up to `few_items`, unless its lines are
+/// very short. The other arguments are as in launch_lines.
 template <unsigned Calls, class State, class Backend, class Launch, class LaunchOwn>
 status launch_recurrence(Backend& on, const formula_call& call, const prefix<State>& initial,
                          call_class calls, [[maybe_unused]] const Launch& launch,
-                         const LaunchOwn& launch_own) {
+                         const LaunchOwn& launch_own, [[maybe_unused]] int64_t few_items = 0) {
   recurrence_problem problem{lines_of(call), sizeof(State), {}, without_type(initial)};
   const line_set& lines = problem.lines;
   if constexpr (is_real<State>) {  // the boxes have no shortcut for complex steps
-    if (!suits_parts(lines, call, sizeof(State))) {
+    const bool is_small =
+        lines.length >= recurrence_run_items(sizeof(State)) && call.input().items() <= few_items;
+    if (!is_small && !suits_parts(lines, call, sizeof(State))) {
       return launch_lines<Calls>(on, call, recurrence_from(initial), calls, launch);
     }
   }
