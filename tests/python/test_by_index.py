@@ -152,6 +152,21 @@ def test_a_gpu_names_a_bad_index_by_the_next_call():
         sum_and_go_on()
 
 
+@pytest.mark.gpu
+def test_a_graph_follows_the_index():
+    x = torch.ones(20000, 4, device="cuda")
+    positions = torch.arange(len(x), device="cuda")
+    index = positions % 300
+    wf.sum(x, 0, index=index, bins=300)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        sums = wf.sum(x, 0, index=index, bins=300)
+    for used in (2, 299):
+        index.copy_(positions % used)
+        graph.replay()
+        assert torch.equal(sums, x.new_zeros(300, 4).index_add(0, index, x))
+
+
 @on_both_devices
 @pytest.mark.parametrize("call", REDUCTIONS[:6])
 def test_derivatives(device, call):
