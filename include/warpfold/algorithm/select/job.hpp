@@ -13,8 +13,7 @@ struct moved_items {
   static constexpr bool is_plain = false;
 };
 
-/// The least shared memory that an item takes. A partition's thread moves each item of its run
-/// singly, and 128 of them would keep it too long.
+/// The least shared memory that an item takes. A partition of bytes packs the others apart.
 WF_HOST_DEVICE constexpr size_t narrowest_selected(bool has_others) { return has_others ? 2 : 1; }
 
 /// Count is none or a stored<Integer>.

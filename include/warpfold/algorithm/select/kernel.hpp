@@ -108,8 +108,8 @@ struct select_sink {
   static constexpr int run_length = source::layout::run_items;
   using layout = typename source::layout;
   static constexpr bool packs_words =
-      sizeof(item) <= 2 && !Job::has_others && dense_windows<item, run_length>::is_whole_chunks;
-  using packed = stl::conditional_t<packs_words, packed_by_word<layout>,
+      sizeof(item) <= (Job::has_others ? 1 : 2) && dense_windows<item, run_length>::is_whole_chunks;
+  using packed = stl::conditional_t<packs_words, packed_by_word<layout, Job::has_others>,
                                     packed_by_item<layout, Job::has_others>>;
   using board_math = count_math;
   static constexpr bool writes_in_every_tile = true;

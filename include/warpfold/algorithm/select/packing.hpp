@@ -135,30 +135,61 @@ WF_INLINE uint32_t packing_of_word(uint32_t mask) {
 }
 
 /// For narrow items, a store for each would keep shared memory busier than global memory is. So a
-/// thread collects whole words, and they leave in chunks.
-template <class Layout, class Item = typename Layout::item, int RunItems = Layout::run_items>
+/// thread collects whole words, and they leave in chunks. The others need as much room again.
+template <class Layout, bool HasOthers, class Item = typename Layout::item,
+          int RunItems = Layout::run_items>
 struct packed_by_word {
   const kept_items<RunItems>& kept;
   int warp, lane;
 
-  /// A thread's first word may overwrite the last bytes of lower lanes, which are therefore written
-  /// afterwards.
   template <class Windows>
   WF_INLINE void pack(const Windows& in) const {
-    const auto run = in.template load<array<uint32_t, packed::run_bytes / 4>>(lane_anew(), 0);
+    const auto run = in.template load<run_words>(lane_anew(), 0);
     hw::sync_warp();
-    const packed to(Layout::buffer(warp));
+    pack_into(room_of(true), run, kept.mask, kept.below);
+    if constexpr (HasOthers) {
+      pack_into(room_of(false), run, kept.mask.where(false, RunItems),
+                lane * RunItems - kept.below);
+    }
+  }
+
+  template <class Out>
+  WF_INLINE void store(const Out& out, int64_t first, int count, bool are_kept = true) const {
+    const packed from = room_of(are_kept);
+    if constexpr (moves_in_chunks<Out, packed>) {
+      store_chunks(piece_bytes<packed>(out + first, count), from, lane);
+    } else {
+      WF_UNROLL_BY(4)
+      for (unsigned i = lane; i < unsigned(count); i += hw::warp_size) {
+        write_item(out, first + i, from.template load<Item>(i / RunItems, i % RunItems));
+      }
+    }
+  }
+
+ private:
+  using packed = dense_windows<Item, RunItems>;
+  using run_words = array<uint32_t, packed::run_bytes / 4>;
+  static_assert(!HasOthers || Layout::widest >= 2 * sizeof(Item));
+
+  WF_INLINE packed room_of(bool are_kept) const {
+    return packed(Layout::buffer(warp) + (are_kept ? 0 : hw::warp_size * packed::run_bytes));
+  }
+
+  /// A thread's first word may overwrite the last bytes of lower lanes, which are therefore written
+  /// afterwards.
+  WF_INLINE void pack_into(const packed& to, const run_words& run, const run_mask<RunItems>& mask,
+                           int below) const {
     constexpr int in_word = 4 / sizeof(Item);
     // A shuffle looks a word's mask up in this table, which has an entry in each lane.
     const uint32_t packings = packing_of_word<sizeof(Item)>(lane);
-    const unsigned first_byte = kept.below * unsigned{sizeof(Item)};
+    const unsigned first_byte = below * unsigned{sizeof(Item)};
     unsigned word_at = first_byte & ~3U;
     unsigned filled = first_byte % 4 * 8;
     uint32_t pending = 0;
     WF_UNROLL
     for (int i = 0; i < RunItems; i += in_word) {
       const uint32_t packing =
-          hw::shuffle(hw::all_lanes, packings, int(kept.mask.bits[i / 32] >> i % 32));
+          hw::shuffle(hw::all_lanes, packings, int(mask.bits[i / 32] >> i % 32));
       const uint32_t word = run[i / in_word];
       const uint64_t joined = uint64_t{hw::pick_bytes(word, 0, packing)} << filled | pending;
       filled += packing >> 16;
@@ -177,22 +208,6 @@ struct packed_by_word {
       }
     }
   }
-
-  template <class Out>
-  WF_INLINE void store(const Out& out, int64_t first, int count) const {
-    const packed from(Layout::buffer(warp));
-    if constexpr (moves_in_chunks<Out, packed>) {
-      store_chunks(piece_bytes<packed>(out + first, count), from, lane);
-    } else {
-      WF_UNROLL_BY(4)
-      for (unsigned i = lane; i < unsigned(count); i += hw::warp_size) {
-        write_item(out, first + i, from.template load<Item>(i / RunItems, i % RunItems));
-      }
-    }
-  }
-
- private:
-  using packed = dense_windows<Item, RunItems>;
 };
 
 /// Writes the items that the mask has straight from the thread's run, up to `count` of them.
