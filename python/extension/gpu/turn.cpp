@@ -23,6 +23,7 @@ void gpu_turn::add_launch(const launch_shape& shape, const kernel_name& name, co
     rehearsed_->push_back({source_of(name, bytes), shape});
     return;
   }
+  call_scratch& scratch = live_->scratch;
   loaded_kernel& kernel = loaded_kernel::find(name, bytes, live_->place, live_->library);
   kernel.prepare(shape);
   const replay_guard guard = next_guard();
@@ -31,9 +32,9 @@ void gpu_turn::add_launch(const launch_shape& shape, const kernel_name& name, co
   std::memcpy(guarded.data(), functor, bytes);
   std::memcpy(&guarded[kernel_chunks], &guard, sizeof guard);
   // Only a call that depends on its stream knows whether that is capturing.
-  const bool is_early = name.may_start_early && depends_on_stream() &&
+  const bool is_early = name.may_start_early && scratch.was_used() &&
                         traits_.architecture >= detail::hw::least_architecture_to_start_early &&
-                        !live_->scratch.identity().is_capturing();
+                        !scratch.identity().is_capturing();
   launches_.push_back({&kernel, shape, std::move(guarded), board_to_zero_,
                        std::exchange(bytes_to_zero_, 0), is_early});
 }
