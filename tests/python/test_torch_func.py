@@ -155,6 +155,19 @@ def test_vmap_of_offsets_indices_many_axes_and_nothing():
         func.vmap(partial(wf.cumsum, axis=1))(x)
 
 
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
+def test_torch_jit_traces_every_call():
+    def selections(x):
+        return *wf.partition(x, x > 0), wf.sum(x, 1, index=(x[0] > 0).long(), bins=x.shape[0])
+
+    for call, shapes in [*CALLS.values(), (selections, [MATRIX])]:
+        traced = torch.jit.trace(lambda *inputs, call=call: call(*inputs), tuple(arrays(shapes)))
+        others = arrays(shapes, seed=1)
+        torch.testing.assert_close(traced(*others), call(*others), rtol=0, atol=0)
+    with pytest.raises(ValueError, match="give it a capacity"):  # the count would be a constant
+        torch.jit.trace(lambda x: wf.unique(x), torch.ones(2))
+
+
 def test_a_selection_needs_a_capacity_where_its_count_is_mapped():
     x = torch.tensor([[1.0, -2.0], [3.0, 4.0]])
     gradient = func.grad(lambda line: wf.select(line, line > 0).sum())

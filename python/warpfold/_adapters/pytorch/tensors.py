@@ -29,6 +29,8 @@ _SHORT_REALS = (torch.float16, torch.bfloat16)
 PLAIN = (Tensor, torch.nn.Parameter)
 _NOT_TENSORS = {type(None), bool, int, float, str, DType}
 _STRIDED = torch.strided
+_DECIDED = (bool, Tensor)
+"""Of a comparison of sizes. torch.jit.trace makes each size a tensor."""
 
 
 def _is_observed() -> bool:
@@ -176,15 +178,15 @@ class TorchAdapter(Adapter):
         return torch.float32 if is_widened else None
 
     def surely(self, condition: Any) -> bool:
-        if not is_dynamo_compiling() and type(condition) is bool:
-            return condition
+        if not is_dynamo_compiling() and type(condition) in _DECIDED:
+            return bool(condition)
         from torch.fx.experimental.symbolic_shapes import guard_or_false  # slow to import
 
         return bool(guard_or_false(condition))
 
     def holds(self, condition: Any) -> bool:
-        if not is_dynamo_compiling() and type(condition) is bool:
-            return condition
+        if not is_dynamo_compiling() and type(condition) in _DECIDED:
+            return bool(condition)
         from torch.fx.experimental.symbolic_shapes import guard_or_true
 
         if not guard_or_true(condition):
@@ -193,7 +195,9 @@ class TorchAdapter(Adapter):
         return True
 
     def is_size(self, value: Any) -> bool:
-        return type(value) is int or isinstance(value, torch.SymInt)
+        if type(value) is int or isinstance(value, torch.SymInt):
+            return True
+        return type(value) is Tensor and torch.jit.is_tracing()
 
     def is_capturing(self, x: Array) -> bool:
         if is_dynamo_compiling() or not x.is_cuda:
@@ -202,7 +206,7 @@ class TorchAdapter(Adapter):
             return bool(torch.cuda.is_current_stream_capturing())
 
     def wait_for_size(self, count: Array) -> int | None:
-        if not is_dynamo_compiling() and _is_in_a_batch(count):
+        if not is_dynamo_compiling() and (_is_tracing() or _is_in_a_batch(count)):
             return None
         size: int = count.item()
         torch._check(size >= 0)
