@@ -130,6 +130,19 @@ def test_the_number_of_bins_may_change_or_depend_on_data():
         torch.testing.assert_close(*[torch.autograd.grad(y, nodes, y.detach()) for y in results])
 
 
+def test_a_routed_embedding_compiles_once_for_fewer_and_more_tokens_than_rows():
+    torch.compiler.reset()
+    table = torch.ones(5, 3, requires_grad=True)
+    compiled = torch.compile(
+        lambda ids: torch.embedding(table, ids), fullgraph=True, dynamic=True, backend="aot_eager"
+    )
+    for count, stance in ((4, "default"), (10, "fail_on_recompile")):
+        ids = torch.arange(count) % 5
+        with warpfold.torch.enabled(), torch.compiler.set_stance(stance):
+            (gradient,) = torch.autograd.grad(compiled(ids), table, torch.ones(count, 3))
+        assert gradient[:, 0].tolist() == ids.bincount(minlength=5).tolist()
+
+
 def test_a_saved_program_loads_after_importing_only_the_package(tmp_path):
     path = tmp_path / "norm.pt2"
     torch.export.save(torch.export.export(warpfold.torch.RMSNorm(2, 0.0), (torch.ones(2),)), path)

@@ -16,7 +16,7 @@ from torch._subclasses.functional_tensor import FunctionalTensor
 
 import warpfold as wf
 from warpfold._adapters.pytorch.norms import layer_norm, rms_norm
-from warpfold._adapters.pytorch.tensors import PLAIN
+from warpfold._adapters.pytorch.tensors import ADAPTER, PLAIN
 from warpfold._ops._logit_arguments import read_cross_entropy
 from warpfold._ops.cross_entropy import loss_of
 from warpfold._switch import scatter
@@ -325,12 +325,17 @@ def _by_index(route: Route) -> Route:
     return checked
 
 
+def _too_many(*counts: int) -> bool:
+    """Not by their maximum, which would make a compiled function depend on their order."""
+    return any(ADAPTER.surely(count >= 1 << 31) for count in counts)
+
+
 def _fits_bins(shape: Sequence[int], dim: int, index: Tensor, source: Tensor) -> bool:
     if not -len(shape) <= dim < len(shape) or index.ndim != 1 or index.dtype not in _INDEX:
         return False
     wanted = list(shape)
     wanted[dim] = index.shape[0]
-    return list(source.shape) == wanted and max(index.shape[0], shape[dim]) < 1 << 31
+    return list(source.shape) == wanted and not _too_many(index.shape[0], shape[dim])
 
 
 def _index_add(
@@ -376,7 +381,7 @@ def _bincount(index: Tensor, weights: Tensor | None = None, minlength: int = 0) 
     bins = max(greatest + 1, minlength)
     if index.ndim != 1 or weights.shape != index.shape or min(least, minlength) < 0:
         return _BAD_INPUT
-    if max(bins, index.shape[0]) >= 1 << 31:
+    if _too_many(bins, index.shape[0]):
         return "it has 2^31 bins or items"
     dtype = torch.float32 if weights.dtype is torch.float32 else torch.float64
     return wf.sum(weights, dtype=dtype, index=index, bins=bins)
@@ -397,6 +402,6 @@ def _embedding_backward(
 ) -> Any:
     if index.dtype not in _INDEX or gradient.shape[:-1] != index.shape:
         return _BAD_INPUT
-    if max(rows, index.numel()) >= 1 << 31:
+    if _too_many(rows, index.numel()):
         return "it has 2^31 bins or items"
     return scatter.embedding_gradient(gradient, index, rows, padding, takes_mean)
