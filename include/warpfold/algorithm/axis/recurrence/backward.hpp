@@ -167,6 +167,20 @@ inline bool has_any_sequence(const formula_call& call) {
   return call.segments() != 0;
 }
 
+/// Plans the pass. If lines share their gates, `rows` becomes the number of their groups.
+template <class Steps>
+status plan_groups(Steps& steps, recurrence_problem& problem, int64_t& rows) {
+  int group_bits = 0;
+  WF_DETAIL_TRY(steps.plan(problem, group_bits));
+  if (problem.sums != gate_sums::whole_group) return {};
+  if (problem.sharing > int64_t{1} << group_bits) {
+    problem.sums = gate_sums::by_group;  // which has other buffers, and so a plan of its own
+    WF_DETAIL_TRY(steps.plan(problem, group_bits));
+  }
+  rows = ((problem.sharing - 1) >> group_bits) + 1;
+  return {};
+}
+
 /// Runs a checked call. `problem` has the sizes of its types and any scalar initial state. `steps`
 /// knows the backend and the types, and has:
 ///   plan(problem, group_bits&)    works out how many lines a group has
@@ -193,16 +207,10 @@ status run_recurrence_backward(const formula_call& given, recurrence_problem pro
   if (problem.sums == gate_sums::by_sequence) declared.arrays[of_gates].scope = per::line;
   problem.chosen = call.chosen;
   problem.offsets_must_span = call.offsets_must_span;
-  int group_bits = 0;
   if (has_sequences) {
     problem.sharing = shared == 0 ? 1 : gates.rows;
     problem.lines = lines_sharing(call, shared);
-    WF_DETAIL_TRY(steps.plan(problem, group_bits));
-    if (shared != 0 && problem.sharing > int64_t{1} << group_bits) {
-      problem.sums = gate_sums::by_group;  // which needs other buffers, and so a plan of its own
-      WF_DETAIL_TRY(steps.plan(problem, group_bits));
-    }
-    if (shared != 0) gates.rows = ((gates.rows - 1) >> group_bits) + 1;
+    WF_DETAIL_TRY(plan_groups(steps, problem, gates.rows));
   } else {
     gates.rows = 0;
   }
