@@ -103,7 +103,7 @@ def kept_before(adapter: Differentiator, mask: Array, dtype: DType) -> Array:
 
 
 def _read_capacity(adapter: Adapter, capacity: Any) -> Any:
-    if isinstance(capacity, numbers.Integral) and type(capacity) not in (int, bool):
+    if type(capacity) not in (int, bool) and isinstance(capacity, numbers.Integral):
         capacity = int(capacity)
     if not adapter.is_size(capacity):
         raise TypeError(f"capacity must be an integer, not {type(capacity).__name__}")
