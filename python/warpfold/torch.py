@@ -21,7 +21,7 @@ __all__ = ["LayerNorm", "RMSNorm", "Report", "disable", "enable", "enabled", "is
 
 
 def enable() -> None:
-    """Routes PyTorch's sums, means, variances, scans, log-sums, softmaxes and norms to warpfold.
+    """Routes PyTorch's reductions, scans, softmaxes, norms, cross entropy and sums by index here.
 
     It holds for this thread and for those that start later, until `disable`.
 
