@@ -68,6 +68,27 @@ index_vector skewed_offsets(int64_t length, int64_t usual, random_source& random
   return offsets;
 }
 
+/// Large values have no kernels of single threads. Each short segment then takes a block, which is
+/// slow to simulate, and only the number of blocks would grow with more lines.
+AssertionResult matches_when_short_in_boxes(const axis_subject& call) {
+  random_source random(7);
+  trial_list trials;
+  for (const int64_t length : {2, 3, 7, 9, 21, 49}) {
+    trials.add({length, 9}, 0, wf::policy{}).in_place = true;
+    trials.add({2, length, 3}, 1, wf::policy{});
+    trials.add({length == 3 ? 70 : 5, length}, 1, wf::policy{}).in_place = length > 8;
+  }
+  for (const int form : {first_packed_form, form_count - 1}) {
+    trials.add({400, 1}, 0, form).offsets = skewed_offsets(400, 4, random);
+    trials.add({3, 60}, 1, form).offsets = skewed_offsets(60, 4, random);
+    axis_trial& how = trials.add({60, 5}, 0, form);
+    how.offsets = skewed_offsets(60, 4, random);
+    how.in_place = true;
+    how.policy.claim = wf::tile_claim::ticket;
+  }
+  return trials.run(call);
+}
+
 }  // namespace
 
 AssertionResult matches_in_single_threads(const axis_subject& call) {
@@ -152,7 +173,9 @@ AssertionResult matches_oracle(const axis_subject& call) {
     trials.add({3, 41 * run + 1}, 1, form).in_place = form % 3 == 0;
   }
   if (AssertionResult outcome = trials.run(call); !outcome) return outcome;
-  if (AssertionResult outcome = matches_in_single_threads(call); !outcome) return outcome;
+  const bool fits_threads = call.is.accumulator_bytes <= 32;
+  const auto short_ones = fits_threads ? matches_in_single_threads : matches_when_short_in_boxes;
+  if (AssertionResult outcome = short_ones(call); !outcome) return outcome;
   return matches_in_random_trials(call, 40, 64 << 10, 1000);
 }
 
