@@ -35,6 +35,22 @@ struct inspect_and_mix {
   }
 };
 
+}  // namespace
+}  // namespace wf_test
+
+namespace warpfold::detail {
+
+/// Python's calls reduce in lanes under any operator, and only here does the simulator see that.
+template <class... Types>
+inline constexpr bool is_worth_lane_kernels<
+    line_form<fold_formula<callers_math<wf_test::inspect_and_mix, wf_test::sealed>>,
+              line_kind::reduce, Types...>> = true;
+
+}  // namespace warpfold::detail
+
+namespace wf_test {
+namespace {
+
 TEST_F(AxisOperators, CallersOperatorSeesOnlyItemsAndInOrder) {
   const buffer<int> saw_garbage{0};
   const inspect_and_mix op{saw_garbage.data()};
@@ -46,6 +62,7 @@ TEST_F(AxisOperators, CallersOperatorSeesOnlyItemsAndInOrder) {
   EXPECT_TRUE(matches_when_empty(scan));
   EXPECT_TRUE(saw_garbage.holds({0}));
   EXPECT_TRUE(matches_oracle(reduction));
+  EXPECT_TRUE(matches_in_lanes(reduction));
   EXPECT_TRUE(matches_on_long_lines(reduction));
   EXPECT_TRUE(matches_when_empty(reduction));
   EXPECT_TRUE(saw_garbage.holds({0}));
