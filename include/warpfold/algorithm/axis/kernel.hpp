@@ -176,10 +176,12 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     typename own_run::attempt whole;
   };
 
-  /// Every line of a reduction may end in part of a run, so that is unrolled for a small value.
+  /// Every line may end in part of a run, so that is unrolled for a small value, unless a plain
+  /// scan can take it whole.
   WF_INLINE value slow_total(const own_run& run, int items) const {
-    constexpr bool unrolls = !is_scan && run_items > 1 && math::is_plain && sizeof(value) <= 16 &&
-                             ((Form::template array<In>.shift == 0) && ...);
+    constexpr bool is_small = math::is_plain ? !is_scan && sizeof(value) <= 16 : is_number<value>;
+    constexpr bool unrolls =
+        is_small && run_items > 1 && ((Form::template array<In>.shift == 0) && ...);
     constexpr bool has_shortcut = is_given<typename formula::shortcut>;
     if constexpr (unrolls && (!has_shortcut || sizeof(value) <= 8)) {
       if (!has_shortcut || items != run_items) return run.total_of_part(job.fold.op, items);
@@ -298,7 +300,7 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
     const bool is_done =
         may_be_whole && run_of(at, me).try_scan(job.fold.op, whole, ends, items - 1, last);
     if (!is_done && items != 0) {
-      last = run_of(at, me).scan_by_items(job.fold.op, items, ends);
+      last = run_of(at, me).scan_part(job.fold.op, items, ends);
     }
     if (has_total) finish_line(at, me.line, last);
   }

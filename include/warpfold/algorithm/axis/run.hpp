@@ -289,6 +289,18 @@ struct line_run {
     return true;
   }
 
+  /// As scan_by_items. A caller's operator needs it at the end of every line, while the whole block
+  /// waits, so for numbers it is unrolled.
+  WF_INLINE value scan_part(const math& op, int valid, const end_prefixes<value>& ends) const {
+    if constexpr (!math::is_plain && is_number<value>) {
+      run_items_of<Form, int> items(line, slot, first);
+      return scan_between<Count, is_inclusive>(
+          op, valid, ends, items, [&](int i, const value& folded) { items.write(i, folded); });
+    } else {
+      return scan_by_items(op, valid, ends);
+    }
+  }
+
   /// For any run with a valid item. Returns the prefix after the last of them.
   WF_INLINE value scan_by_items(const math& op, int valid, const end_prefixes<value>& ends) const {
     run_items_of<Form, int> items(line, slot, first);
