@@ -94,6 +94,10 @@ struct line_sizes {
       spare |= inputs & 1U << k;
       if (is_in(inputs, k)) input_bytes += bytes[k];
     }
+    // Beside wider results, a short run would have too few items to pay for a thread's other work.
+    const bool widens =
+        inputs == 1U << main_input && item_bytes[main_output] == 8 && item_bytes[main_input] < 8;
+    if (widens) run_bytes = long_run_bytes;
     while (2 * run_items * buffered_bytes <= (outputs != 0 ? run_bytes : short_run_bytes) &&
            2 * run_items * value_bytes <= run_value_bytes) {
       run_items *= 2;
