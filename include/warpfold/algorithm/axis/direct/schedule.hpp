@@ -128,6 +128,7 @@ struct direct_schedule {
   unsigned packed;  ///< the set of arrays in which a bundle is one aligned access
   warp_buffers buffers;
   direct_prefetch ahead;
+  column_prefetch columns_ahead;
   line_set lines;
   fault_sink faults;
   bool offsets_must_span;
