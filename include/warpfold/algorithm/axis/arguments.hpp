@@ -182,7 +182,7 @@ status fold_on_cpu([[maybe_unused]] Backend& on, [[maybe_unused]] const formula_
   }
 }
 
-/// Two more kernels take longer to compile, so a C++ call has them only for the commonest folds.
+/// Three more kernels take longer to compile, so a C++ call has them only for the commonest folds.
 template <class Form>
 inline constexpr bool is_worth_lane_kernels =
     reduces_in_lanes(Form::formula::declared, Form::sizes) && Form::math::is_plain &&

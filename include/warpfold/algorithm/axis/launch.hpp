@@ -29,8 +29,9 @@ struct by_threads {
 };
 template <lane_unit Unit>
 struct by_lanes {
-  static constexpr const char* name =
-      Unit == lane_unit::chunks ? "reduce_chunks_kernel" : "reduce_words_kernel";
+  static constexpr const char* name = Unit == lane_unit::chunks  ? "reduce_chunks_kernel"
+                                      : Unit == lane_unit::words ? "reduce_words_kernel"
+                                                                 : "reduce_packs_kernel";
   template <class Form>
   using of = reduce_kernel<Form, Unit>;
 };
@@ -168,7 +169,9 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
       const direct_job<Formula> job{plan.schedule, fold};
       if (planner.unit() == lane_unit::chunks)
         return launch(by_lanes<lane_unit::chunks>{}, plan.shape, job);
-      return launch(by_lanes<lane_unit::words>{}, plan.shape, job);
+      if (planner.unit() == lane_unit::words)
+        return launch(by_lanes<lane_unit::words>{}, plan.shape, job);
+      return launch(by_lanes<lane_unit::packs>{}, plan.shape, job);
     }
   }
   if constexpr (Calls != 0) {

@@ -1,4 +1,4 @@
-// The two ways in which the lanes of a reduce_kernel load their runs.
+// The ways in which the lanes of a reduce_kernel load their runs.
 #pragma once
 
 #include <warpfold/algorithm/axis/direct/lane_run.hpp>
@@ -132,9 +132,9 @@ struct lane_loader<Form, lane_unit::chunks> {
 };
 
 /// Loads position by position, at any stride. Lanes with neighbouring bundles share the sectors.
-template <class Form>
-struct lane_loader<Form, lane_unit::words> {
-  using sizes = lane_sizes_of<Form, lane_unit::words>;
+template <class Form, lane_unit Unit>
+struct lane_loader {
+  using sizes = lane_sizes_of<Form, Unit>;
   using run = typename sizes::run;
 
   static WF_INLINE run load(const direct_schedule& schedule, const bundle<Form>& own,
@@ -142,18 +142,22 @@ struct lane_loader<Form, lane_unit::words> {
     const int bits = schedule.lane_bits;
     const int own_first = step.first + step.rank * run_items;
     positions taken{own_first, 1, step.valid};
-    if (schedule.loads.take_turns) {
+    const bool take_turns = Unit == lane_unit::words && schedule.loads.take_turns;
+    if (take_turns) {
       taken = {step.first + step.rank, 1 << bits, ((step.items - step.rank - 1) >> bits) + 1};
     }
     array<word, run_items> words = load_positions(own, taken);
-    if (schedule.loads.take_turns) trade(words, step.rank, bits);
+    if (take_turns) trade(words, step.rank, bits);
     return {detail::bit_cast<decltype(run::words)>(words), own_first};
   }
 
  private:
   using item = typename sizes::item;
-  using word = stl::conditional_t<sizeof(item) == 8, uint64_t, uint32_t>;
   static constexpr int run_items = sizes::run_items, lines = sizes::lines;
+  template <int Bytes>
+  using unit_of =
+      stl::conditional_t<Bytes == hw::chunk_bytes, hw::chunk, unsigned_like<array<uint8_t, Bytes>>>;
+  using word = unit_of<sizes::position_bytes>;
 
   struct positions {
     int first, apart, count;
@@ -175,11 +179,10 @@ struct lane_loader<Form, lane_unit::words> {
   template <bool Jumps>
   static WF_INLINE array<word, run_items> load_lines(const bundle<Form>& own, uintptr_t start,
                                                      positions taken) {
-    if constexpr (lines > 1) {
+    if constexpr (Unit == lane_unit::words && lines > 1) {
       if (own.packed == 0) return load_apart<Jumps>(own, start, taken);
     }
-    return load_each<unsigned_like<array<unsigned_like<item>, lines>>, Jumps>(own.set, start,
-                                                                              taken);
+    return load_each<unit_of<lines* int{sizeof(item)}>, Jumps>(own.set, start, taken);
   }
 
   template <bool Jumps>

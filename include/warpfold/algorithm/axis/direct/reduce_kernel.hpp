@@ -16,7 +16,7 @@ struct reduce_kernel {
   using math = typename Form::math;
   static constexpr int max_threads = 2 * direct_warps * hw::warp_size;  // as a direct_line_kernel
   static constexpr int resident_blocks =
-      Form::sizes.value_bytes * lane_sizes(Form::sizes, Unit).bundle_lines <= 16 ? 4 : 3;
+      lane_sizes(Form::sizes, Unit).resident_threads / max_threads;
 
   direct_job<typename Form::formula> job;
 
@@ -160,5 +160,7 @@ template <class Form>
 using reduce_chunks_kernel = reduce_kernel<Form, lane_unit::chunks>;
 template <class Form>
 using reduce_words_kernel = reduce_kernel<Form, lane_unit::words>;
+template <class Form>
+using reduce_packs_kernel = reduce_kernel<Form, lane_unit::packs>;
 
 }  // namespace warpfold::detail

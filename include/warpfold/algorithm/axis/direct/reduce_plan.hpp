@@ -74,7 +74,16 @@ class reduce_planner {
   lane_unit choose_unit() const {
     const joined_axes& joined = lines_.joined;
     const bool has_few_jumps = joined.count == 0 || joined.periods[0] * item_bytes() >= 32;
-    return input().along == item_bytes() && has_few_jumps ? lane_unit::chunks : lane_unit::words;
+    if (input().along == item_bytes() && has_few_jumps) return lane_unit::chunks;
+    return suits_packs() ? lane_unit::packs : lane_unit::words;
+  }
+  bool packs(int lines) const {
+    return width() % lines == 0 && can_pack(call_, lines_, main_input, lines);
+  }
+  bool suits_packs() const {
+    const int lines = lane_sizes(sizes_, lane_unit::packs).bundle_lines;
+    return lines > lane_sizes(sizes_, lane_unit::words).bundle_lines && packs(lines) &&
+           bytes_abreast() >= 64;
   }
 
   // The limits in these rules were measured on an H200.
@@ -107,7 +116,7 @@ class reduce_planner {
   int choose_lane_bits() const {
     const int64_t runs = ceiling_of(mean_length_, most_.run_items);
     const int run_bits = bits_for(runs);
-    if (unit_ == lane_unit::words && !schedule_.loads.take_turns) {
+    if (unit_ != lane_unit::chunks && !schedule_.loads.take_turns) {
       int bits = bytes_abreast() < 64 ? 2 : 0;
       // Lanes that share a line are cheaper than parts.
       for (int more = 2; more > 0 && !lines_.has_offsets(); --more) {
@@ -126,13 +135,13 @@ class reduce_planner {
   }
 
   /// Of the threads that it holds at once.
-  int64_t half_of_gpu() const { return int64_t{device_.multiprocessors} * 512; }
+  int64_t half_of_gpu() const {
+    return int64_t{device_.multiprocessors} * most_.resident_threads / 2;
+  }
 
   void choose_loads() {
-    if (unit_ == lane_unit::words) {
-      const bool packs = width() % most_.bundle_lines == 0 &&
-                         can_pack(call_, lines_, main_input, most_.bundle_lines);
-      schedule_.packed = unsigned{packs};
+    if (unit_ != lane_unit::chunks) {
+      schedule_.packed = unsigned{packs(most_.bundle_lines)};
       schedule_.loads.take_turns = bytes_abreast() < 32;
       return;
     }

@@ -69,6 +69,7 @@ struct warp_buffers {
 enum class lane_unit {
   chunks,  ///< of one line whose items are adjacent
   words,   ///< one for each position, with an item of each line in the bundle
+  packs,   ///< the same with up to a chunk, where that is one aligned access
 };
 
 struct lane_loads {
@@ -82,18 +83,24 @@ struct lane_loads {
 /// What a lane of a reduce_kernel holds at a time.
 struct lane_sizes {
   int bundle_lines = 1, run_items = 16, position_bytes;
+  int resident_threads = 1024;  ///< of a multiprocessor, which sets their registers
 
   WF_HOST_DEVICE constexpr lane_sizes(const line_sizes& sizes, lane_unit unit)
       : position_bytes(sizes.item_bytes[main_input]) {
     if (unit == lane_unit::chunks) {
       run_items = lesser(64 / position_bytes, sizes.value_bytes > 8 ? 32 : 64);
+      if (sizes.value_bytes > 16) resident_threads = 768;
       return;
     }
-    while (2 * bundle_lines * position_bytes <= 4 &&
+    const int unit_bytes =
+        unit == lane_unit::packs ? lesser(8 * position_bytes, +hw::chunk_bytes) : 4;
+    while (2 * bundle_lines * position_bytes <= unit_bytes &&
            2 * bundle_lines * sizes.value_bytes <= max_bundle_bytes) {
       bundle_lines *= 2;
     }
-    position_bytes = greater(position_bytes, 4);
+    position_bytes = greater(bundle_lines * position_bytes, 4);
+    if (unit == lane_unit::packs) run_items = 8;
+    if (unit == lane_unit::packs || bundle_lines * sizes.value_bytes > 16) resident_threads = 768;
   }
 };
 /// A part of a reduce_kernel has at most 2^this steps, in each of which every lane loads a run.
