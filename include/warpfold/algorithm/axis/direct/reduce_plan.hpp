@@ -122,6 +122,7 @@ class reduce_planner {
       for (int more = 2; more > 0 && !lines_.has_offsets(); --more) {
         if (all_bundles() << more >= half_of_gpu() && all_bundles() < half_of_gpu()) bits = more;
       }
+      while (bits < 2 && threads_for(bits, least_part_bits()) < double(half_of_gpu())) ++bits;
       return clamped(run_bits - (lines_.has_offsets() ? 3 : 1), 0, bits);
     }
     if (unit_ == lane_unit::words) return clamped(run_bits - 2, lesser(run_bits, 2), 4);
@@ -158,14 +159,26 @@ class reduce_planner {
     }
   }
 
-  void choose_parts() {
-    const int step_bits = log2_of(most_.run_items) + schedule_.lane_bits;
-    // The board's slots take at most a sixteenth of the input.
+  double threads_for(int lane_bits, int part_bits) const {
+    const int64_t parts =
+        (greater<int64_t>(lines_.length - 1, 0) >> part_bits) + lines_.offsets.segments;
+    return double(parts) * double(all_bundles()) * (1 << lane_bits);
+  }
+
+  /// The board's slots take at most a sixteenth of the input.
+  int least_part_bits() const {
     const int64_t slot_bytes =
         covering(most_.bundle_lines * sizes_.value_bytes, sizeof(uint64_t)) * hw::chunk_bytes;
-    const int least = bits_for(ceiling_of(16 * slot_bytes * bundles(), width() * item_bytes()));
+    return bits_for(ceiling_of(16 * slot_bytes * bundles(), width() * item_bytes()));
+  }
+
+  void choose_parts() {
+    const int step_bits = log2_of(most_.run_items) + schedule_.lane_bits;
     int bits = step_bits + 3;
-    if (!lines_.has_offsets()) {
+    if (lines_.has_offsets()) {
+      while (bits > step_bits && threads_for(schedule_.lane_bits, bits) < double(half_of_gpu()))
+        --bits;
+    } else {
       // Cheap columns are best with all their threads at work at once. Others need enough to even
       // out the multiprocessors' shares.
       const bool is_one_wave = is_abreast_ && !has_costly_values();
@@ -175,7 +188,7 @@ class reduce_planner {
       // A board is not worth a few parts.
       if (lines_.length <= int64_t{2} << bits) ++bits;
     }
-    bits = clamped(greater(bits, least), step_bits, step_bits + max_step_bits);
+    bits = clamped(greater(bits, least_part_bits()), step_bits, step_bits + max_step_bits);
     schedule_.part_bits = bits;
     windows_ = greater<int64_t>(lines_.length - 1, 0) >> bits;
   }
@@ -183,8 +196,7 @@ class reduce_planner {
   bool number_threads() {
     constexpr int threads = direct_warps * hw::warp_size;
     const int bits = schedule_.lane_bits;
-    const auto parts = double(windows_ + lines_.offsets.segments);
-    if (parts * double(all_bundles()) * (1 << bits) > max_direct_threads) return false;
+    if (threads_for(bits, schedule_.part_bits) > max_direct_threads) return false;
     schedule_.lines = lines_;
     schedule_.offsets_must_span = call_.offsets_must_span;
     schedule_.bundle_lines = uint32_t(most_.bundle_lines);
