@@ -21,6 +21,7 @@ struct row_parts_kernel {
     const row_parts_schedule& schedule = job.schedule;
     uint32_t rest = hw::block_index().x * hw::block_extent().x + hw::thread_index().x;
     if (rest >= schedule.threads) return;
+    if (schedule.ahead.share_bytes != 0) schedule.ahead.ask(0, rest);
     const uint32_t close_row = schedule.close_rows.split(rest);
     const uint32_t in_row = schedule.parts_in_row.split(rest);
     const auto row = int(schedule.far_rows.split(rest) * schedule.close_rows.by + close_row);

@@ -5,6 +5,27 @@
 
 namespace warpfold::detail {
 
+/// Where the threads go through a dense array in order, as with channels last, they ask for their
+/// own shares all at once. Larger shares would not stay in L2.
+inline direct_prefetch prefetch_of_rows(const formula_call& call, const row_parts_schedule& rows) {
+  const line_set& lines = rows.lines;
+  const line_array& input = lines.arrays[main_input];
+  const auto item_bytes = int64_t(call.input().item_bytes);
+  const int64_t bytes = call.input().items() * item_bytes;
+  const int64_t share_bytes = ceiling_of(bytes, rows.threads);
+  const byte_span span = span_of(call.input());
+  const bool is_in_order =
+      input.origin == span.begin && int64_t(span.end - span.begin) == bytes &&
+      input.along == rows.close_rows.by * item_bytes && rows.row_items == lines.joined.periods[0] &&
+      (count_lines(lines) == 1 || input.across[0] == lines.length * item_bytes);
+  constexpr int spare = direct_prefetch::request_bytes + hw::chunk_bytes;
+  if (!is_in_order || share_bytes > 256 || bytes < spare || call.chosen.prefetch_bytes == 0)
+    return {};
+  return {uint32_t(share_bytes), 0,
+          (span.begin + hw::chunk_bytes - 1) & -uintptr_t{hw::chunk_bytes},
+          uint64_t(bytes - spare)};
+}
+
 /// Returns false unless the call is a reduction whose neighbours in memory are whole rows apart.
 inline bool plan_row_parts(const formula_call& call, const line_set& lines, const line_sizes& sizes,
                            direct_plan<row_parts_schedule>& plan) {
@@ -50,6 +71,7 @@ inline bool plan_row_parts(const formula_call& call, const line_set& lines, cons
   for (int dimension = 0; dimension < lines.dimensions; ++dimension) {
     schedule.across[dimension] = divisor_of(lines.extents[dimension]);
   }
+  schedule.ahead = prefetch_of_rows(call, schedule);
   constexpr int block = 2 * direct_warps * hw::warp_size;
   plan.shape = {unsigned(ceiling_of(schedule.threads, block)), block};
   plan.scratch_bytes = size_t(count_lines(lines) * schedule.parts * sizes.value_bytes);

@@ -155,6 +155,7 @@ struct row_parts_schedule {
   int part_bits;
   uint32_t threads;
   int row_items, parts;
+  direct_prefetch ahead;
   divisor close_rows, parts_in_row, far_rows, across[max_line_dimensions];
   line_set lines;
 };
