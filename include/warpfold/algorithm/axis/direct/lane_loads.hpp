@@ -189,21 +189,23 @@ struct lane_loader {
   static WF_INLINE array<word, run_items> load_apart(const bundle<Form>& own, uintptr_t start,
                                                      positions taken) {
     using bits = unsigned_like<item>;
-    array<word, run_items> of_line[lines];
-    WF_UNROLL
-    for (int line = 0; line < lines; ++line) {
+    constexpr int item_bits = 8 * sizeof(item);
+    const auto load_line = [&](int line) {
       // A line that the bundle lacks repeats the last.
       if (line != 0 && line < own.lines) start += uintptr_t(own.set.arrays[main_input].across[0]);
-      of_line[line] = load_each<bits, Jumps>(own.set, start, taken);
-    }
-    WF_UNROLL
-    for (int line = 1; line < lines; ++line) {
+      return load_each<bits, Jumps>(own.set, start, taken);
+    };
+    array<word, run_items> words{};
+    // The items of four lines would not fit the registers.
+    WF_NO_UNROLL
+    for (int line = 0; line < lines; line += 2) {
+      const array<word, run_items> low = load_line(line);
+      const array<word, run_items> high = load_line(line + 1);
       WF_UNROLL
-      for (int i = 0; i < run_items; ++i) {
-        of_line[0][i] += of_line[line][i] << 8 * line * int{sizeof(item)};
-      }
+      for (int i = 0; i < run_items; ++i)
+        words[i] += (low[i] + (high[i] << item_bits)) << line * item_bits;
     }
-    return of_line[0];
+    return words;
   }
 
   template <class Bits, bool Jumps>
@@ -226,16 +228,20 @@ struct lane_loader {
     return words;
   }
 
-  /// Each lane's run has one spare word after it, so that the lanes use different banks.
+  /// For up to run_items lanes. Each one's run has a spare word after it, so that they use
+  /// different banks.
   static WF_INLINE void trade(array<word, run_items>& words, int rank, int lane_bits) {
     word* const own =
         reinterpret_cast<word*>(hw::dynamic_shared()) + hw::thread_index().x * (run_items + 1);
-    word* const first_turn = own - rank * run_items + rank / run_items;
+    word* const first_turn = own - rank * run_items;
     hw::sync_warp();
+    // Places that depend on the number of lanes would each keep a register for the whole kernel.
     WF_UNROLL
-    for (int i = 0; i < run_items; ++i) {
-      const int position = i << lane_bits;
-      first_turn[position + position / run_items] = words[i];
+    for (int bits = 0; bits <= log2_of(run_items); ++bits) {
+      if (bits != lane_bits) continue;
+      WF_UNROLL
+      for (int i = 0; i < run_items; ++i)
+        first_turn[(i << bits) + (i << bits) / run_items] = words[i];
     }
     hw::sync_warp();
     WF_UNROLL

@@ -100,7 +100,7 @@ struct lane_sizes {
     }
     position_bytes = greater(bundle_lines * position_bytes, 4);
     if (unit == lane_unit::packs) run_items = 8;
-    if (unit == lane_unit::packs || bundle_lines * sizes.value_bytes > 16) resident_threads = 768;
+    if (position_bytes >= 8 || bundle_lines * sizes.value_bytes > 16) resident_threads = 768;
   }
 };
 /// A part of a reduce_kernel has at most 2^this steps, in each of which every lane loads a run.
