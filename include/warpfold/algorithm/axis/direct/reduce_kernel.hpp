@@ -123,7 +123,7 @@ struct reduce_kernel {
       if (!in_any_lane(is_due)) break;
 
       const values last = lanes<>::from_lane(node, first_lane);
-      array<values, lane_nodes> nodes;
+      auto nodes = blank<array<values, lane_nodes>>();
       bool has_all = is_due;
       WF_UNROLL
       for (int i = 0; i < lane_nodes; ++i) {
