@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import oracle
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as some
 from libraries import (
@@ -164,6 +165,22 @@ def test_softmaxes_and_log_sums_have_the_bits_of_the_cpu(library: Library, item)
             assert_same_bits(library.get(call(library.put(x), 1)), call(x, 1))
         doubled = np.concatenate([x[:, :1]] * 2, axis=1)
         assert (library.get(wf.softmax(library.put(doubled))) == 0.5).all()
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("item", [torch.bfloat16, torch.float64], ids=str)
+@pytest.mark.parametrize("shape", [(999, 2), (999, 13), (20011, 21), (20011, 150), (1, 1 << 21)])
+def test_a_norms_gradients_have_the_bits_of_the_cpu(item, shape):
+    torch.manual_seed(0)
+    transposed, incoming = torch.randn(shape[::-1], dtype=item).T, torch.randn(shape, dtype=item)
+    arrays = transposed, *torch.randn(2, shape[1], dtype=item)
+
+    def gradients(device):
+        given = [each.to(device).detach().requires_grad_() for each in arrays]
+        found = torch.autograd.grad(wf.layer_norm(*given), given, incoming.to(device))
+        return [each.cpu() for each in found]
+
+    torch.testing.assert_close(gradients("cuda"), gradients("cpu"), rtol=0, atol=0)
 
 
 @on_both_backends
