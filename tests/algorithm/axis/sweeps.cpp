@@ -116,6 +116,7 @@ AssertionResult matches_in_single_threads(const axis_subject& call) {
       how.offsets = skewed_offsets(
           length, width == 19 && form == first_packed_form ? 30 : 2 + random.below(8), random);
       how.in_place = width == 8;
+      how.policy.prefetch_bytes = 100;
       if (width == 19) how.policy.claim = wf::tile_claim::ticket;
     }
   }
@@ -139,6 +140,7 @@ AssertionResult matches_in_lanes(const axis_subject& call) {
       axis_trial& how =
           trials.add(axis == 0 ? index_vector{length, width} : index_vector{width, length}, axis,
                      first_packed_form);
+      how.policy.prefetch_bytes = 100;
       how.offsets = skewed_offsets(length, 17, random);
       how.offsets.erase(how.offsets.begin() + 3, how.offsets.begin() + how.offsets.size() / 2);
     }

@@ -130,6 +130,7 @@ struct direct_parts {
     enter_bundle(own, beside, rest);
     if (own.lines == 0) mine.number = 0;
     if (own.lines != 0) mine.items = mine.is_tail ? int(end - mine.first) : 1 << bits;
+    if (schedule.segments_ahead.distance != 0 && mine.is_tail) prefetch_tail(own, mine, beside);
     return mine;
   }
 
@@ -172,6 +173,23 @@ struct direct_parts {
   }
 
  private:
+  /// Bundles that are abreast share whole rows.
+  WF_INLINE void prefetch_tail(const bundle<Form>& own, const thread_part& mine,
+                               uint32_t beside) const {
+    const direct_schedule& schedule = job.schedule;
+    const line_array& input = schedule.lines.arrays[main_input];
+    if ((hw::thread_index().x & ((1U << schedule.lane_bits) - 1)) != 0) return;
+    const bool has_rows = input.along != sizeof(typename Form::template type<main_input>);
+    const auto along = uint32_t(input.along);
+    uintptr_t first =
+        (has_rows ? input.origin : own.origins[main_input]) + uint64_t{mine.first} * along;
+    WF_NO_UNROLL
+    for (int line = has_rows ? 1 : own.lines; line > 0; --line) {
+      schedule.segments_ahead.ask(first, uint32_t(mine.items) * along, beside, schedule.abreast.by);
+      first += uintptr_t(own.line_bytes(main_input));
+    }
+  }
+
   /// As line_set::positions_of. If it `checks`, it also records any fault of those two offsets.
   WF_INLINE void read_offsets(uint32_t segment, bool checks, uint32_t& begin, uint32_t& end) const {
     const direct_schedule& schedule = job.schedule;

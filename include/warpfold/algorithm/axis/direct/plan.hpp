@@ -25,6 +25,28 @@ inline bool asks_for_boxes(const policy& chosen) {
   return chosen.warps != policy::automatic || chosen.fan_in != policy::automatic;
 }
 
+inline int64_t prefetch_distance(const formula_call& call) {
+  return given_or(call.chosen.prefetch_bytes, 2 << 20);
+}
+
+/// For a schedule that is otherwise complete. What the resident threads have asked for must stay in
+/// L2 until they load it.
+inline void choose_segment_prefetch(const formula_call& call, direct_schedule& schedule) {
+  const line_set& lines = schedule.lines;
+  const line_array& input = lines.arrays[main_input];
+  const int64_t bytes = dense_bytes(lines, input, int64_t(call.input().item_bytes));
+  const int64_t distance = prefetch_distance(call);
+  constexpr int request_bytes = direct_prefetch::request_bytes;
+  if (!lines.has_offsets() || lines.extents[1] != 1 || input.along <= 0 || input.along > 1 << 16 ||
+      bytes < 4 * (distance + request_bytes) ||
+      bytes > (int64_t{160} * schedule.tail_threads) << schedule.lane_bits) {
+    return;
+  }
+  const int64_t streams = lies_across(input) ? 1 : schedule.bundle_lines;
+  schedule.segments_ahead = {uint32_t(distance / streams),
+                             input.origin + uintptr_t(bytes - request_bytes)};
+}
+
 class direct_planner {
  public:
   direct_planner(const formula_call& call, const line_set& lines, const line_sizes& sizes,
@@ -51,6 +73,7 @@ class direct_planner {
     number_threads();
     schedule_.lines = lines_;
     schedule_.offsets_must_span = call_.offsets_must_span;
+    choose_segment_prefetch(call_, schedule_);
     if (!needs_parts) choose_prefetch();
     if (!needs_parts && schedule_.ahead.share_bytes == 0) choose_column_prefetch();
     return true;
@@ -302,8 +325,6 @@ class direct_planner {
     schedule_.by_ticket = int{call_.chosen.claim == tile_claim::ticket};
   }
 
-  int64_t prefetch_distance() const { return given_or(call_.chosen.prefetch_bytes, 2 << 20); }
-
   /// For threads that have few bytes each, in blocks whose lines lie side by side.
   void choose_column_prefetch() {
     const int64_t thread_bytes = lines_.length * schedule_.bundle_lines * item_bytes();
@@ -313,14 +334,14 @@ class direct_planner {
         thread_bytes == 0 || thread_bytes > 48) {
       return;
     }
-    const int64_t blocks = ceiling_of(prefetch_distance(), thread_bytes * plan_.shape.block.x);
+    const int64_t blocks = ceiling_of(prefetch_distance(call_), thread_bytes * plan_.shape.block.x);
     if (plan_.shape.grid.x < 4 * blocks) return;
     schedule_.columns_ahead = {uint32_t(blocks), uint32_t(block_lines)};
   }
 
   /// For a dense input whose threads go through it in order.
   void choose_prefetch() {
-    const int64_t distance = prefetch_distance();
+    const int64_t distance = prefetch_distance(call_);
     const int64_t slab_bytes = lines_.length * width() * item_bytes();
     const int64_t share_bytes = ceiling_of(slab_bytes, bundles_);
     const int64_t bytes = dense_bytes(lines_, input(), item_bytes());

@@ -43,4 +43,23 @@ struct column_prefetch {
   }
 };
 
+/// For short segments of a dense matrix, whose tails start in the order of memory. Each asks for
+/// its own bytes, moved on by a constant distance.
+struct segment_prefetch {
+  uint32_t distance;  ///< 0 for none
+  uintptr_t last;     ///< a request must start before this
+
+  /// That many threads share those bytes, and take turns at the requests that start in them.
+  WF_INLINE void ask(uintptr_t first, uint32_t bytes, uint32_t turn, uint32_t threads) const {
+    constexpr uint32_t request_bytes = direct_prefetch::request_bytes;
+    first += distance;
+    WF_NO_UNROLL
+    for (uint32_t at = (0 - uint32_t(first)) % request_bytes + turn * request_bytes;
+         at < bytes && first + at < last; at += threads * request_bytes) {
+      hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(first + at),
+                         request_bytes / hw::chunk_bytes);
+    }
+  }
+};
+
 }  // namespace warpfold::detail

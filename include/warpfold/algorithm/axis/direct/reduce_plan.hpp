@@ -221,6 +221,7 @@ class reduce_planner {
     const int traded_bytes = threads * (most_.run_items + 1) * most_.position_bytes;
     plan_.shape = {schedule_.part_blocks + unsigned(tail_blocks), threads,
                    size_t(schedule_.loads.take_turns ? traded_bytes : 0)};
+    choose_segment_prefetch(call_, schedule_);
     return true;
   }
 

@@ -136,6 +136,7 @@ struct direct_schedule {
   warp_buffers buffers;
   direct_prefetch ahead;
   column_prefetch columns_ahead;
+  segment_prefetch segments_ahead;
   line_set lines;
   fault_sink faults;
   bool offsets_must_span;
