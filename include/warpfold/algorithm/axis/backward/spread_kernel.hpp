@@ -72,11 +72,10 @@ struct spread_kernel {
   /// The items that are worked on together.
   static constexpr int batch = HasPacks ? pack_items_for(sizeof(item), sizeof(out)) : turn_count;
   static constexpr int max_threads = spread_threads;
-  /// Beside the items, more prepared values than these would spill with four blocks.
-  static constexpr int resident_blocks = formula::reads_items &&
-                                                 batch * sizeof(prepared) > (HasPacks ? 48 : 128)
-                                             ? 3
-                                             : 4;
+  /// Whether the prepared values would spill beside the items, with four blocks.
+  static constexpr bool is_heavy =
+      formula::reads_items && batch * sizeof(prepared) > (HasPacks ? 48 : 128);
+  static constexpr int resident_blocks = is_heavy ? 3 : 4;
 
   spread_job job;
 
