@@ -1,6 +1,7 @@
-// Lets a kernel start while the one before it in the stream still runs, on sm_90 and later. That
-// hides most of the gap between the short kernels of one call. CUDA calls it a programmatic
-// dependent launch. In any other launch these do nothing.
+// Lets a kernel start as soon as the blocks of the one before it have ended, on sm_90 and later.
+// That shortens the gap between the short kernels of one call. CUDA calls it a programmatic
+// dependent launch. To let it start still sooner, while those blocks run, was no quicker on an
+// H200.
 #pragma once
 
 #include <warpfold/hw/target.hpp>
@@ -9,17 +10,11 @@ namespace warpfold::detail::hw {
 
 constexpr int least_architecture_to_start_early = 90;
 
-/// Returns once the earlier kernel has ended and its writes are visible.
+/// Returns once the earlier kernel has ended and its writes are visible. In any other launch it
+/// does nothing.
 WF_INLINE void wait_for_earlier_kernel() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
-/// The next kernel may start once every block has called this or ended.
-WF_INLINE void let_next_kernel_start() {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

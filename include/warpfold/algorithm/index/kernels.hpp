@@ -14,7 +14,6 @@ struct count_digits_kernel : sort_kernel {
   sort_pass pass;
 
   WF_INLINE void operator()() const {
-    hw::let_next_kernel_start();
     auto& counts = hw::static_shared<array<int32_t, digit_values>, void>();
     const auto thread = int(hw::thread_index().x);
     if (thread < digit_values) counts[thread] = 0;
@@ -78,7 +77,6 @@ struct sum_counts_kernel : sort_kernel {
   uint32_t shares;
 
   WF_INLINE void operator()() const {
-    hw::let_next_kernel_start();
     auto& totals = hw::static_shared<array<array<uint32_t, hw::warp_size>, sort_warps>, void>();
     const auto warp = int(hw::thread_index().x / hw::warp_size);
     const int lane = hw::lane_index();
@@ -110,7 +108,6 @@ struct scatter_kernel : sort_kernel {
   uint32_t bins;
 
   WF_INLINE void operator()() const {
-    hw::let_next_kernel_start();
     tile_sorter& sorter = tile_sorter::of_block();
     auto& lows = hw::static_shared<array<uint32_t, 2>, void>();
     const uint32_t thread = hw::thread_index().x;
@@ -250,7 +247,6 @@ struct find_offsets_kernel {
   offsets_search search;
 
   WF_INLINE void operator()() const {
-    hw::let_next_kernel_start();
     const uint32_t warp =
         (hw::block_index().x * max_threads + hw::thread_index().x) / hw::warp_size;
     const uint32_t bin = warp * search.group_bins;

@@ -18,7 +18,6 @@ struct one_tile_kernel : sort_kernel {
   offsets_search search;
 
   WF_INLINE void operator()() const {
-    hw::let_next_kernel_start();
     const tile_column column(pass.rows);
     tile_column::words keys;
     column.load(keys, pass.keys, 0, pass.length);

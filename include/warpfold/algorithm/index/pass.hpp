@@ -2,7 +2,6 @@
 #pragma once
 
 #include <warpfold/algorithm/index/tile.hpp>
-#include <warpfold/hw/early_start.hpp>
 #include <warpfold/tile/order_check.hpp>
 
 namespace warpfold::detail {

@@ -3,7 +3,6 @@
 
 #include <warpfold/algorithm/axis/gathered/run.hpp>
 #include <warpfold/algorithm/axis/gathered/schedule.hpp>
-#include <warpfold/hw/early_start.hpp>
 #include <warpfold/order/counter.hpp>
 
 namespace warpfold::detail {
@@ -20,7 +19,6 @@ struct gathered_kernel {
 
   WF_INLINE void operator()() const {
     const gathered_schedule& schedule = job.schedule;
-    if (!schedule.is_last) hw::let_next_kernel_start();
     uint32_t number = hw::block_index().x * gathered_threads + hw::thread_index().x;
     if (number >= schedule.threads) return;
     if (schedule.finds_segments) {
