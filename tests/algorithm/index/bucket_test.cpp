@@ -102,7 +102,7 @@ void expect_sorted_as_on(backend& on, int multiprocessors, size_t shared_bytes, 
 
 TEST_F(Brief, BucketWithSeveralTilesInAShare) { expect_sorted_as_on(on, 1, 40 << 10, 4500, 70000); }
 
-TEST_F(Brief, BucketWithManyShares) { expect_sorted_as_on(on, 132, 64 << 10, 68000, 9); }
+TEST_F(Brief, BucketWithManyShares) { expect_sorted_as_on(on, 132, 64 << 10, 131100, 9); }
 
 TEST_F(Brief, BucketWhoseLastTileWritesManyOffsets) { expect_sorted(on, 65600, 8195, true, 2); }
 #endif

@@ -9,7 +9,7 @@
 namespace warpfold::detail {
 
 /// Up to this many, a launch to sum the counts takes longer than for each block to do so.
-constexpr uint32_t most_unsummed_shares = 32;
+constexpr uint32_t most_unsummed_shares = 64;
 
 class bucket_launcher {
  public:
