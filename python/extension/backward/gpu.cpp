@@ -36,7 +36,11 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
                      name_of<Formula>("spread_kernel", call, spelling_of(plan.has_packs), by),
                      plan.job);
   };
-  constexpr unsigned calls = along_one_axis | by_segments | joined_reductions | in_lanes;
+  // Lanes are slower than boxes for a product's summaries.
+  constexpr bool is_product =
+      stl::is_same_v<Formula, product_backward_formula<typename Formula::accumulator>>;
+  constexpr unsigned calls =
+      along_one_axis | by_segments | joined_reductions | (is_product ? 0U : +in_lanes);
   return launch_spread<calls, Formula>(on, call, summarize, launch);
 }
 
