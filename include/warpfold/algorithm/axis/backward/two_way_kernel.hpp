@@ -33,22 +33,17 @@ struct two_way_kernel {
     const two_way_schedule& schedule = job.schedule;
     const auto own =
         team_place::of_thread(is_short ? 0 : schedule.run_bits, schedule.has_runs_abreast);
-    // Each pass starts where the last one ended, which is still in L2.
-    const uint32_t block = Pass == two_way_pass::totals_back
-                               ? hw::grid_extent().x - 1 - hw::block_index().x
-                               : hw::block_index().x;
-    const line_group group = schedule.group_numbered(own.number(block));
+    const line_group group = schedule.group_numbered(own.number(block_number()));
     position_range positions = schedule.positions_from(group);
     positions.first += own.place * two_way_run_items;
     const sequence_slots<there, false> slots_there(schedule.there, group.line, group.segment);
     const sequence_slots<back, true> slots_back(schedule.back, group.line, group.segment);
     auto reaching = there::identity();
     auto behind = back::identity();
-    if (!is_short && reads_gradients && schedule.numbering.windows != 0) {
-      if (own.place == 0) reaching = slots_there.reaching(group.number);
-      if (Pass == two_way_pass::gradients && own.place == (1 << own.team_bits) - 1)
-        behind = slots_back.reaching(group.number);
-    }
+    const bool reads_slots = !is_short && reads_gradients && schedule.numbering.windows != 0;
+    const bool reads_both = reads_slots && Pass == two_way_pass::gradients;
+    if (reads_slots && own.place == 0) reaching = slots_there.reaching(group.number);
+    if (reads_both && own.reversed().place == 0) behind = slots_back.reaching(group.number);
 
     const auto origins = schedule.origins_of(group.line);
     own_run run;
@@ -94,6 +89,12 @@ struct two_way_kernel {
       hw::warp_size *
       staged_run_bytes(greater(sizeof(item), greater(sizeof(out), sizeof(gradient))));
   static constexpr bool may_stage = !is_short && !IsJoined && warp_bytes != 0;
+
+  /// Each pass starts where the last one ended, which is still in L2.
+  static WF_INLINE uint32_t block_number() {
+    const uint32_t block = hw::block_index().x;
+    return Pass == two_way_pass::totals_back ? hw::grid_extent().x - 1 - block : block;
+  }
 
   WF_INLINE run_span span_of(int k, uintptr_t origin, const position_range& positions) const {
     const int64_t step = job.schedule.lines.arrays[k].along;
