@@ -85,7 +85,6 @@ struct streaming_kernel {
     bool is_quick = job.is_aligned;
     WF_NO_UNROLL
     for (int batch = 0; bytes > 0; ++batch) {
-      prefetch_steps(from - unsigned(rank() * run_bytes), bytes, step_bytes);
       batch_totals totals;
       is_quick =
           is_quick && bytes >= batch_steps * step_bytes && try_quickly(from, step_bytes, totals);
@@ -97,18 +96,6 @@ struct streaming_kernel {
       from += unsigned(batch_steps * step_bytes);
     }
     return across_lanes<1>(math{}, kept, steps);
-  }
-
-  /// Asks L2 for a batch's worth of the steps after the one at `start`, as far as the `bytes` go.
-  static WF_INLINE void prefetch_steps(uintptr_t start, int bytes, int step_bytes) {
-    constexpr int lines = batch_steps * run_bytes / hw::cache_line_bytes;
-    WF_UNROLL
-    for (int i = 0; i < lines; ++i) {
-      const int at = (1 + i * batch_steps / lines) * step_bytes + rank() * hw::cache_line_bytes;
-      if (at + hw::chunk_bytes > bytes) break;
-      hw::prefetch_cache_line(hw::global_pointer<const hw::chunk>((start + unsigned(at)) &
-                                                                  -uintptr_t{hw::chunk_bytes}));
-    }
   }
 
   /// For the whole warp: a whole aligned batch of 16-bit floats, with no branch. Returns false if
