@@ -114,9 +114,16 @@ inline void interleave_dimensions(row_operands& operands, int64_t near_bytes) {
 
 /// The least of the `widths` of the tiny kernel that takes the problem, or 0.
 inline int tiny_width_for(const row_problem& problem, unsigned widths) {
-  if (problem.has_addend || problem.operands.rows >> 31 != 0) return 0;
+  const row_operands& operands = problem.operands;
+  if (problem.has_addend || operands.rows >> 31 != 0) return 0;
+  // A thread's stores are slow if they fill several sectors, far from those of its neighbours.
+  const auto bytes = int64_t(problem.result_bytes);
+  const row_array& out = operands.arrays[main_output];
+  if (problem.lies_across && out.along == bytes && operands.length * bytes > 32 &&
+      magnitude(out.across[0]) > hw::cache_line_bytes)
+    return 0;
   for (int width = 2; width <= tiny_row_job::max_width; width *= 2) {
-    if (width >= problem.operands.length && (widths & unsigned(width)) != 0) return width;
+    if (width >= operands.length && (widths & unsigned(width)) != 0) return width;
   }
   return 0;
 }

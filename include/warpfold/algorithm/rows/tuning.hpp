@@ -146,8 +146,12 @@ inline void tune_across(const row_problem& problem, row_tuning& wish) {
 /// few rows, lanes shorten the wait.
 inline int short_width_for(const row_problem& problem, const device_traits& device) {
   if (problem.operands.rows < 128 * device.multiprocessors) return 16;
+  if (problem.needs.column_results != 0) return problem.is_aligned ? 16 : 48;
+  // A thread that reads its own stepped row shares no sector with its neighbours.
+  const bool is_stepped =
+      magnitude(problem.operands.arrays[main_input].along) > int64_t(problem.item_bytes);
+  if (is_stepped && !problem.lies_across) return 32;
   if (!problem.is_aligned) return 80;
-  if (problem.needs.column_results != 0) return 16;
   return problem.item_bytes == 2 ? 56 : 28;
 }
 
