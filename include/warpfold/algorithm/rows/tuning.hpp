@@ -26,11 +26,12 @@ struct row_tuning {
   int softmax_warps = 0, band_warps = 0;
 };
 
+constexpr int largest_slice_chunks = 1 << 13;
+
 /// Slices so small that several blocks share a multiprocessor, as far as a cluster allows.
 inline int slice_for(int64_t chunks, int least, int most_slices) {
-  constexpr int largest = 1 << 13;
-  return greater(least,
-                 power_of_two_from(int(lesser<int64_t>((chunks - 1) / most_slices + 1, largest))));
+  return greater(least, power_of_two_from(int(lesser<int64_t>((chunks - 1) / most_slices + 1,
+                                                              largest_slice_chunks))));
 }
 
 /// With more tiles, a band keeps more totals in shared memory. With fewer, it writes more partials.
@@ -133,6 +134,16 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   }
 }
 
+/// Rows that no cluster holds are loaded again for each pass, and then several small blocks should
+/// share a multiprocessor.
+inline void tune_long_rows(const row_problem& problem, row_tuning& wish) {
+  const bool has_weights = problem.needs.weights != 0;
+  if (problem.chunks() <= int64_t{largest_slice_chunks} * wish.most_slices) return;
+  if (!has_weights && problem.buffers() == problem.inputs) return;
+  wish.slice_chunks = 1024;
+  wish.batches = has_weights ? 4 : 2;
+}
+
 /// A block takes enough rows to fill a sector of memory with each column.
 inline void tune_across(const row_problem& problem, row_tuning& wish) {
   const bool is_short = problem.item_bytes == 2;
@@ -183,10 +194,9 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
     tune_bands(problem, wish);
   } else if (problem.lies_across) {
     tune_across(problem, wish);
-  } else if (problem.is_aligned) {
-    tune_aligned(problem, wish);
   } else {
-    tune_unaligned(problem, wish);
+    problem.is_aligned ? tune_aligned(problem, wish) : tune_unaligned(problem, wish);
+    tune_long_rows(problem, wish);
   }
 
   // A small problem is spread over all the multiprocessors.
