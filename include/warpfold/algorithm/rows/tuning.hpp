@@ -148,9 +148,23 @@ inline void tune_long_rows(const row_problem& problem, row_tuning& wish) {
 inline void tune_across(const row_problem& problem, row_tuning& wish) {
   const bool is_short = problem.item_bytes == 2;
   const int64_t chunks = problem.chunks();
-  wish.batches = is_short ? 2 : 4;
-  wish.threads = is_short && chunks > 128 ? 512 : 256;
-  wish.slice_chunks = problem.buffers() > problem.inputs && chunks <= 1024 ? 128 : 256;
+  const bool keeps_halves = problem.buffers() > problem.inputs;
+  const bool writes_dense =
+      problem.operands.arrays[main_output].along == int64_t(problem.result_bytes);
+  const bool has_few_abreast = problem.operands.extents[0] < 8;
+  const bool is_wide =
+      is_short ? chunks > 128 : chunks > 256 && !writes_dense && problem.inputs == 1;
+  const bool is_long = chunks > 256 * wish.most_slices && !has_few_abreast;
+  wish.batches = is_short && (keeps_halves || is_wide) ? 2 : 4;
+  wish.threads = is_wide ? 512 : 256;
+  wish.slice_chunks = keeps_halves && (chunks <= 1024 || is_long) ? 128 : 256;
+  // Where only loads go across, fewer rows in one block beat more in a cluster.
+  if (writes_dense && chunks > 128 && chunks <= 512) {
+    wish.batches = 4;
+    wish.threads = 256;
+    wish.slice_chunks = 512;
+  }
+  if (has_few_abreast && chunks > 128) wish.threads = 128;
 }
 
 /// A thread's own row is quicker than a few lanes' until its buffer crowds out other threads. With
