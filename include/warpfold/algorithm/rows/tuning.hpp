@@ -132,6 +132,12 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   } else {
     wish.stages_weights = chunks <= 256;
   }
+  // Just past a power of two, the second of two batches would be nearly empty.
+  if (chunks > 64 && chunks <= 512 && 8 * chunks <= 5 * power_of_two_from(int(chunks)) &&
+      !problem.needs.is_backward && (is_short || problem.needs.weights == 0)) {
+    wish.batches = 4;
+    if (problem.needs.keeps_terms && chunks <= 256) wish.threads = 32;
+  }
 }
 
 /// Rows that no cluster holds are loaded again for each pass, and then several small blocks should
