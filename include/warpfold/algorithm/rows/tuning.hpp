@@ -40,6 +40,7 @@ inline int gradient_tiles(const row_problem& problem) {
   const bool is_short = problem.item_bytes == 2;
   const bool totals_are_large = problem.column_sums == 2 && is_short;
   if (problem.column_sums == 0) return 2;
+  if (!problem.is_dense && !totals_are_large) return 2;
   if (!problem.is_aligned) return totals_are_large && chunks > 256 ? 2 : 4;
   if (totals_are_large && chunks > 128) return chunks <= 1024 ? 4 : 2;
   return chunks <= (is_short ? 1024 : 2048) ? 8 : 4;
@@ -55,6 +56,7 @@ inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
   if (is_short && chunks > 512 && chunks <= 1024 && wish.most_slices >= 8) wish.slice_chunks = 128;
   if (!problem.is_aligned) {
     if (chunks <= 1280) wish.slice_chunks = 2048;
+    if (chunks > 576 && chunks <= 1024 && wish.most_slices >= 8) wish.slice_chunks = 128;
   } else if (wish.slice_chunks <= 256 && (!is_short || chunks <= 1024)) {
     wish.batches = 1;
   }
