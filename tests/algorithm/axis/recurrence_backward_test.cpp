@@ -253,7 +253,6 @@ std::vector<backward_trial> random_backward_trials(int count) {
     how.shared_states = unsigned(random.bits());
     how.is_reverse = random.one_in(2);
     if (random.one_in(2)) how.policy.warps = 1 << random.below(3);
-    how.policy.prefetch_bytes = 48 << 10;
     if (random.one_in(4)) how.policy.claim = wf::tile_claim::ticket;
     if (!random.one_in(3)) continue;
     const std::int64_t length = how.extents[how.axis];

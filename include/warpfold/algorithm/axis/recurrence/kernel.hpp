@@ -28,7 +28,6 @@ struct recurrence_kernel : recurrence_arrays {
     const place me(schedule, block);
     const inputs in = start_loading(me);
     if (me.is_last) shared.before[me.in_block] = start_of(me.part);
-    if (schedule.blocks_ahead != 0) prefetch(block + schedule.blocks_ahead);
     if (schedule.lines.has_offsets()) schedule.check.run(schedule.lines.offsets, block);
     hw::wait_for_copies();
     hw::sync_warp();
@@ -191,21 +190,6 @@ struct recurrence_kernel : recurrence_arrays {
       return all;
     } else {
       return in;
-    }
-  }
-
-  /// A thread has a cache line's worth of each array, and so asks for one.
-  WF_INLINE void prefetch(uint32_t block) const {
-    if (block >= hw::grid_extent().x) return;
-    const place later(schedule, block);
-    const auto row = int(later.part.row_to_prefetch() % thread_items);
-    WF_UNROLL
-    for (int k = b; k <= (is_backward ? states : a); k = k == b ? int{a} : k + 1) {
-      const buffer_layout layout = schedule.buffers[k].layout;
-      const int item = layout == buffer_layout::across ? row : 0;
-      if (!has(k) || layout == buffer_layout::repeated || item >= later.left) continue;
-      hw::prefetch_cache_line(
-          chunk_below(later.part.address_of_item(k, later.rank * thread_items + item)));
     }
   }
 

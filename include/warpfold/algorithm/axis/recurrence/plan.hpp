@@ -48,7 +48,6 @@ class part_planner : recurrence_arrays {
 
     const auto blocks = unsigned(boxes_for(schedule.parts, schedule.block_part_bits));
     shape = {blocks, unsigned(threads), lay_out_buffers(threads)};
-    plan_prefetch(threads);
     schedule.check.share = offset_check::share_of(lines_.offsets.segments, blocks);
     schedule.check.must_span = problem_.offsets_must_span;
     return {};
@@ -58,7 +57,6 @@ class part_planner : recurrence_arrays {
   /// With fewer threads to a part, the board would be too large beside the arrays.
   static constexpr int least_rank_bits = 2;
   static constexpr size_t most_buffer_bytes = 48 << 10;  ///< which every GPU has room for
-  static constexpr int usual_bytes_ahead = 4 << 20;
   static constexpr int warp_bits = log2_of(hw::warp_size);
 
   static int64_t boxes_for(int64_t count, int bits) {
@@ -186,19 +184,6 @@ class part_planner : recurrence_arrays {
     groups.sharing = uint32_t(problem_.sharing);
     groups.faster = divisor_of(groups.are_groups_faster != 0 ? groups_of_gate : gates);
     return {};
-  }
-
-  void plan_prefetch(int threads) {
-    size_t item_bytes = 0;
-    for (const int k : {b, a, states}) {
-      if (lines_.arrays[k].is_given() && schedule.buffers[k].layout != buffer_layout::repeated)
-        item_bytes += problem_.item_bytes[k];
-    }
-    // Threads of short sequences would ask for the same cache lines many times over.
-    if (item_bytes == 0 || lines_.length / lines_.offsets.segments < thread_items_ / 2) return;
-    const auto bytes_ahead = size_t(given_or(problem_.chosen.prefetch_bytes, usual_bytes_ahead));
-    schedule.blocks_ahead = uint32_t(bytes_ahead / (item_bytes * size_t(threads * thread_items_)));
-    schedule.rows_apart = uint32_t(greater(thread_items_ >> bits_for(count_lines(lines_)), 1));
   }
 
   void lay_out_board() {

@@ -79,10 +79,6 @@ struct part_schedule {
   /// These are their lowest bits, so one of them is 0.
   int part_shift, rank_shift;
   int block_part_bits;
-  uint32_t blocks_ahead;  ///< whose inputs a block asks L2 for; 0 for none
-  /// Lines that lie abreast share cache lines, so each asks for another row, this far from the
-  /// last.
-  uint32_t rows_apart;
   buffer_plan buffers[max_operands];
   /// If every array per item is there and has it, the kernel need not look up each one's in its
   /// loops.
@@ -133,8 +129,6 @@ class sequence_part {
   WF_INLINE size_t slot(uint32_t earlier) const {
     return size_t{slot_ - earlier} * schedule_.beside.by + beside_;
   }
-
-  WF_INLINE uint32_t row_to_prefetch() const { return beside_ * schedule_.rows_apart; }
 
   WF_INLINE bool leads_group() const {
     return (beside_ & ((1U << schedule_.groups.bits) - 1)) == 0;

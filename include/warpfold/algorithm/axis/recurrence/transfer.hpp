@@ -7,10 +7,6 @@
 
 namespace warpfold::detail {
 
-WF_INLINE hw::chunk* chunk_below(uintptr_t address) {
-  return hw::global_pointer<hw::chunk>(address & -uintptr_t{hw::chunk_bytes});
-}
-
 /// A thread's items in global memory.
 template <class Item>
 struct strided_items {
@@ -105,6 +101,9 @@ class warp_transfer {
   }
   WF_INLINE char* place_of_chunk(int in_warp) const {
     return start_ + places::spread(in_warp * bytes);
+  }
+  static WF_INLINE hw::chunk* chunk_below(uintptr_t address) {
+    return hw::global_pointer<hw::chunk>(address & -uintptr_t{hw::chunk_bytes});
   }
 
   template <bool Loads>
