@@ -17,21 +17,22 @@ line_fold<recurrence_formula<State>> recurrence_from(const prefix<State>& initia
   return {{recurrence_formula<State>::lift_init(initial.folded), initial.is_empty}, {}, {}};
 }
 
+/// A few lines along memory, in segments that are too long for single threads. Boxes would be
+/// mostly empty.
+inline bool has_few_packed_lines(const line_set& lines) {
+  return lines.has_offsets() && !lies_across(lines.arrays[main_input]) && count_lines(lines) < 16 &&
+         lines.length / lines.offsets.segments >= 64;
+}
+
 /// Whether the recurrence's own kernel is quicker than the boxes, as measured on an H200. Those are
 /// at their best on whole lines that lie along memory, and on very few lines abreast.
-inline bool suits_parts(const line_set& lines, const formula_call& call, size_t state_bytes) {
-  const size_t item_bytes = call.input().item_bytes;
-  if (lies_across(lines.arrays[main_input])) {
-    // A warp has the input's neighbouring lines, and a thread costs the same with few items.
-    const line_array& output = lines.arrays[main_output];
-    const bool writes_chunks = lesser(magnitude(output.across[0]), magnitude(output.along)) <=
-                               2 * int64_t(call.output().item_bytes);
-    const bool fills_threads =
-        4 * lines.length >= 3 * recurrence_thread_items(state_bytes, item_bytes);
-    return lines.extents[0] * int64_t(item_bytes) >= 32 && writes_chunks && fills_threads;
-  }
-  const int64_t mean_length = lines.length / lines.offsets.segments;
-  return lines.has_offsets() && count_lines(lines) < 16 && mean_length >= 128 && mean_length < 512;
+inline bool suits_parts(const line_set& lines, const formula_call& call) {
+  if (!lies_across(lines.arrays[main_input])) return has_few_packed_lines(lines);
+  // A warp has the input's neighbouring lines, so its stores may each go to a sector of their own.
+  const line_array& output = lines.arrays[main_output];
+  const bool scatters = magnitude(output.across[0]) >= 32 &&
+                        magnitude(output.along) != int64_t(call.output().item_bytes);
+  return lines.extents[0] * int64_t(call.input().item_bytes) >= 32 && !scatters;
 }
 
 /// Launches a checked call that has something to write, by `launch_own(shape, schedule)` if it
@@ -43,10 +44,9 @@ status launch_recurrence(Backend& on, const formula_call& call, const prefix<Sta
                          const LaunchOwn& launch_own, [[maybe_unused]] int64_t few_items = 0) {
   recurrence_problem problem{lines_of(call), sizeof(State), {}, without_type(initial)};
   const line_set& lines = problem.lines;
+  [[maybe_unused]] const bool is_short = lines.length < recurrence_run_items(sizeof(State));
   if constexpr (is_real<State>) {  // the boxes have no shortcut for complex steps
-    const bool is_small =
-        lines.length >= recurrence_run_items(sizeof(State)) && call.input().items() <= few_items;
-    if (!is_small && !suits_parts(lines, call, sizeof(State))) {
+    if (is_short || (call.input().items() > few_items && !suits_parts(lines, call))) {
       return launch_lines<Calls>(on, call, recurrence_from(initial), calls, launch);
     }
   }
@@ -57,8 +57,7 @@ status launch_recurrence(Backend& on, const formula_call& call, const prefix<Sta
   if constexpr (Calls != 0) {
     direct_plan<direct_schedule> plan;
     direct_planner planner(call, lines, sizes, device, plan);
-    const bool may_be_short =
-        lines.has_offsets() || lines.length < recurrence_run_items(sizeof(State));
+    const bool may_be_short = is_short || (lines.has_offsets() && !has_few_packed_lines(lines));
     if (may_be_short && !asks_for_boxes(problem.chosen) && planner.run(lines.has_offsets())) {
       return launch_threads<Calls>(on, plan, planner.work(), recurrence_from(initial), launch);
     }
