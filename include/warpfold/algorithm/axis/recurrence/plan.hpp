@@ -144,8 +144,9 @@ class part_planner : recurrence_arrays {
     const int sharing_bits = bits_for(problem_.sharing);
     int most = thread_bits;
     if (has_lanes_across_) {
-      most =
-          greater(thread_bits - lesser(bits_for(count_lines(lines_)), warp_bits), +least_rank_bits);
+      // A wide state takes more of the board, and half a warp of its lines fills a cache line.
+      const int least = least_rank_bits + int{problem_.state_bytes > 4};
+      most = greater(thread_bits - lesser(bits_for(count_lines(lines_)), warp_bits), least);
     } else if (sharing_bits != 0) {
       most = greater(warp_bits - sharing_bits, +least_rank_bits);
     }
