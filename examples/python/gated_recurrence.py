@@ -74,7 +74,7 @@ def report_speed(device: str) -> None:
     seconds = seconds_for(10)
     # The two passes read five arrays and write three.
     speed = 8 * inputs.nbytes / seconds / 1e9
-    print(f"forward and backward on {shape}: {seconds * 1e3:.2f} ms, {speed:.0f} GB/s")
+    print(f"forward and backward on {shape}: {seconds * 1e3:.2f} ms, {speed:.1f} GB/s")
 
 
 def main() -> None:
