@@ -182,7 +182,7 @@ template <class Formula, line_kind Kind, class Backend, class Gradient, class In
           class Along, class... Rest>
 status run_backward(Backend& on, const Gradient& gradient, const In& in, const Out& out,
                     const Along& along, const Rest&... rest) {
-  constexpr bool is_scan = Kind != line_kind::reduce;
+  [[maybe_unused]] constexpr bool is_scan = Kind != line_kind::reduce;
   using segments = decltype(detail::pick<option_name::segments>(rest...));
   static_assert(((takes<Formula, Rest> || name_of<Rest> == option_name::segments ||
                   (is_scan && name_of<Rest> == option_name::reverse) ||
