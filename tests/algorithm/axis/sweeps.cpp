@@ -142,7 +142,8 @@ AssertionResult matches_in_lanes(const axis_subject& call) {
                      first_packed_form);
       how.policy.prefetch_bytes = 100;
       how.offsets = skewed_offsets(length, 17, random);
-      how.offsets.erase(how.offsets.begin() + 3, how.offsets.begin() + how.offsets.size() / 2);
+      how.offsets.erase(how.offsets.begin() + 3,
+                        how.offsets.begin() + int64_t(how.offsets.size() / 2));
     }
   }
   return trials.run(call);

@@ -118,6 +118,16 @@ status give_board_and_faults(Backend& on, direct_plan<direct_schedule>& plan) {
   return driver<Backend>::faults(on, plan.schedule.faults);
 }
 
+template <class Formula, class Backend, class Launch>
+status launch_lanes(Backend& on, direct_plan<direct_schedule>& plan, lane_unit unit,
+                    const line_fold<Formula>& fold, const Launch& launch) {
+  WF_DETAIL_TRY(give_board_and_faults(on, plan));
+  const direct_job<Formula> job{plan.schedule, fold};
+  if (unit == lane_unit::chunks) return launch(by_lanes<lane_unit::chunks>{}, plan.shape, job);
+  if (unit == lane_unit::words) return launch(by_lanes<lane_unit::words>{}, plan.shape, job);
+  return launch(by_lanes<lane_unit::packs>{}, plan.shape, job);
+}
+
 template <unsigned Calls, class Formula, class Backend, class Launch>
 status launch_threads(Backend& on, direct_plan<direct_schedule>& plan, thread_work work,
                       const line_fold<Formula>& fold, const Launch& launch) {
@@ -164,15 +174,8 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
   if constexpr ((Calls & in_lanes) != 0) {
     direct_plan<direct_schedule> plan;
     reduce_planner planner(call, lines, sizes, device, plan);
-    if (!asks_for_boxes(chosen) && planner.run()) {
-      WF_DETAIL_TRY(give_board_and_faults(on, plan));
-      const direct_job<Formula> job{plan.schedule, fold};
-      if (planner.unit() == lane_unit::chunks)
-        return launch(by_lanes<lane_unit::chunks>{}, plan.shape, job);
-      if (planner.unit() == lane_unit::words)
-        return launch(by_lanes<lane_unit::words>{}, plan.shape, job);
-      return launch(by_lanes<lane_unit::packs>{}, plan.shape, job);
-    }
+    if (!asks_for_boxes(chosen) && planner.run())
+      return launch_lanes(on, plan, planner.unit(), fold, launch);
   }
   if constexpr (Calls != 0) {
     direct_plan<direct_schedule> plan;

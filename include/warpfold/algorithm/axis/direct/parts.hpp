@@ -130,7 +130,7 @@ struct direct_parts {
     enter_bundle(own, beside, rest);
     if (own.lines == 0) mine.number = 0;
     if (own.lines != 0) mine.items = mine.is_tail ? int(end - mine.first) : 1 << bits;
-    if (schedule.segments_ahead.distance != 0 && mine.is_tail) prefetch_tail(own, mine, beside);
+    prefetch_tail(own, mine, beside);
     return mine;
   }
 
@@ -178,6 +178,7 @@ struct direct_parts {
                                uint32_t beside) const {
     const direct_schedule& schedule = job.schedule;
     const line_array& input = schedule.lines.arrays[main_input];
+    if (schedule.segments_ahead.distance == 0 || !mine.is_tail) return;
     if ((hw::thread_index().x & ((1U << schedule.lane_bits) - 1)) != 0) return;
     const bool has_rows = input.along != sizeof(typename Form::template type<main_input>);
     const auto along = uint32_t(input.along);
