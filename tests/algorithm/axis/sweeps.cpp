@@ -106,7 +106,6 @@ AssertionResult matches_in_single_threads(const axis_subject& call) {
   trials.add({400, 3, 7}, 1, 2).policy.prefetch_bytes = 1000;
   trials.add({3001, 2}, 1, 1).policy.prefetch_bytes = 1000;
   trials.add({3, 8203}, 0, 0);  // a warp has neighbouring lines
-  trials.add({2, 2, 4104}, 1, 1).policy.prefetch_bytes = 1000;
   for (const int form : {first_packed_form, form_count - 1}) {
     for (const int64_t width : {1, 3, 8, 19}) {
       const int axis = int{width == 3 && form == first_packed_form};

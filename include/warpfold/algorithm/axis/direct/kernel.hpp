@@ -52,7 +52,6 @@ struct direct_line_kernel {
     const direct_schedule& schedule = job.schedule;
     uint32_t number = 0;
     own.last = int(schedule.lines.length);
-    if (schedule.columns_ahead.blocks_ahead != 0) prefetch_columns(own);
     if (parts().find_thread(hw::block_index().x, schedule.tail_lanes, schedule.tail_threads,
                             number)) {
       parts().enter_bundle(own, 0, number);
@@ -71,20 +70,6 @@ struct direct_line_kernel {
       parts().finish(own, along.op, along.go(0, items, 0, true, start), items != 0);
     }
     staging.finish(schedule.buffers);
-  }
-
-  /// A thread for each position. `later` has not been entered yet.
-  WF_INLINE void prefetch_columns(bundle<Form> later) const {
-    const direct_schedule& schedule = job.schedule;
-    const column_prefetch& ahead = schedule.columns_ahead;
-    const auto position = int(hw::thread_index().x);
-    const uint32_t number = (hw::block_index().x + ahead.blocks_ahead) * hw::block_extent().x;
-    if (position >= later.last || number >= schedule.tail_threads) return;
-    parts().enter_bundle(later, 0, number);
-    const uint32_t count =
-        lesser(uint32_t(schedule.lines.extents[0]) - later.inner, ahead.block_lines);
-    const uintptr_t first = later.address_of(main_input, position);
-    column_prefetch::ask(first, first + count * sizeof(typename Form::template type<main_input>));
   }
 
   WF_INLINE void take_part(bundle<Form>& own) const {

@@ -75,7 +75,6 @@ class direct_planner {
     schedule_.offsets_must_span = call_.offsets_must_span;
     choose_segment_prefetch(call_, schedule_);
     if (!needs_parts) choose_prefetch();
-    if (!needs_parts && schedule_.ahead.share_bytes == 0) choose_column_prefetch();
     return true;
   }
 
@@ -323,20 +322,6 @@ class direct_planner {
     plan_.scratch_bytes = bytes_of_board(schedule_.part_threads,
                                          size_t(most_.bundle_lines) * size_t(sizes_.value_bytes));
     schedule_.by_ticket = int{call_.chosen.claim == tile_claim::ticket};
-  }
-
-  /// For threads that have few bytes each, in blocks whose lines lie side by side.
-  void choose_column_prefetch() {
-    const int64_t thread_bytes = lines_.length * schedule_.bundle_lines * item_bytes();
-    const int64_t block_lines = int64_t{plan_.shape.block.x} * schedule_.bundle_lines;
-    if (input().across[0] != item_bytes() || input().along == 0 || schedule_.buffers.arrays != 0 ||
-        schedule_.interleaved.by > hw::warp_size || width() < 4 * block_lines ||
-        thread_bytes == 0 || thread_bytes > 48) {
-      return;
-    }
-    const int64_t blocks = ceiling_of(prefetch_distance(call_), thread_bytes * plan_.shape.block.x);
-    if (plan_.shape.grid.x < 4 * blocks) return;
-    schedule_.columns_ahead = {uint32_t(blocks), uint32_t(block_lines)};
   }
 
   /// For a dense input whose threads go through it in order.

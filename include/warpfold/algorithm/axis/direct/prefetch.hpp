@@ -28,21 +28,6 @@ struct direct_prefetch {
   }
 };
 
-/// For short columns whose positions lie far apart, so that each is a stream of its own. A block
-/// asks for the lines of a later one.
-struct column_prefetch {
-  uint32_t blocks_ahead;  ///< 0 for none
-  uint32_t block_lines;
-
-  /// For the whole chunks between those addresses.
-  static WF_INLINE void ask(uintptr_t first, uintptr_t end) {
-    first = (first + hw::chunk_bytes - 1) & -uintptr_t{hw::chunk_bytes};
-    if (first + hw::chunk_bytes > end) return;
-    hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(first),
-                       int(end - first) / hw::chunk_bytes);
-  }
-};
-
 /// For short segments of a dense matrix, whose tails start in the order of memory. Each asks for
 /// its own bytes, moved on by a constant distance.
 struct segment_prefetch {

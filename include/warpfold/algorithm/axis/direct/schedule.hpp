@@ -135,7 +135,6 @@ struct direct_schedule {
   unsigned packed;  ///< the set of arrays in which a bundle is one aligned access
   warp_buffers buffers;
   direct_prefetch ahead;
-  column_prefetch columns_ahead;
   segment_prefetch segments_ahead;
   line_set lines;
   fault_sink faults;
