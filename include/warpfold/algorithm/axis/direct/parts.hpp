@@ -130,7 +130,7 @@ struct direct_parts {
     enter_bundle(own, beside, rest);
     if (own.lines == 0) mine.number = 0;
     if (own.lines != 0) mine.items = mine.is_tail ? int(end - mine.first) : 1 << bits;
-    prefetch_tail(own, mine, beside);
+    prefetch_tail(mine, beside);
     return mine;
   }
 
@@ -173,22 +173,15 @@ struct direct_parts {
   }
 
  private:
-  /// Bundles that are abreast share whole rows.
-  WF_INLINE void prefetch_tail(const bundle<Form>& own, const thread_part& mine,
-                               uint32_t beside) const {
+  /// The bundles of a tail share its rows.
+  WF_INLINE void prefetch_tail(const thread_part& mine, uint32_t beside) const {
     const direct_schedule& schedule = job.schedule;
-    const line_array& input = schedule.lines.arrays[main_input];
     if (schedule.segments_ahead.distance == 0 || !mine.is_tail) return;
     if ((hw::thread_index().x & ((1U << schedule.lane_bits) - 1)) != 0) return;
-    const bool has_rows = input.along != sizeof(typename Form::template type<main_input>);
+    const line_array& input = schedule.lines.arrays[main_input];
     const auto along = uint32_t(input.along);
-    uintptr_t first =
-        (has_rows ? input.origin : own.origins[main_input]) + uint64_t{mine.first} * along;
-    WF_NO_UNROLL
-    for (int line = has_rows ? 1 : own.lines; line > 0; --line) {
-      schedule.segments_ahead.ask(first, uint32_t(mine.items) * along, beside, schedule.abreast.by);
-      first += uintptr_t(own.line_bytes(main_input));
-    }
+    schedule.segments_ahead.ask(input.origin + uint64_t{mine.first} * along,
+                                uint32_t(mine.items) * along, beside, schedule.abreast.by);
   }
 
   /// As line_set::positions_of. If it `checks`, it also records any fault of those two offsets.

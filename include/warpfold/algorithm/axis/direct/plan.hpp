@@ -37,14 +37,12 @@ inline void choose_segment_prefetch(const formula_call& call, direct_schedule& s
   const int64_t bytes = dense_bytes(lines, input, int64_t(call.input().item_bytes));
   const int64_t distance = prefetch_distance(call);
   constexpr int request_bytes = direct_prefetch::request_bytes;
-  if (!lines.has_offsets() || lines.extents[1] != 1 || input.along <= 0 || input.along > 1 << 16 ||
-      bytes < 4 * (distance + request_bytes) ||
+  if (!lines.has_offsets() || !lies_across(input) || lines.extents[1] != 1 || input.along <= 0 ||
+      input.along > 1 << 16 || bytes < 4 * (distance + request_bytes) ||
       bytes > (int64_t{160} * schedule.tail_threads) << schedule.lane_bits) {
     return;
   }
-  const int64_t streams = lies_across(input) ? 1 : schedule.bundle_lines;
-  schedule.segments_ahead = {uint32_t(distance / streams),
-                             input.origin + uintptr_t(bytes - request_bytes)};
+  schedule.segments_ahead = {uint32_t(distance), input.origin + uintptr_t(bytes - request_bytes)};
 }
 
 class direct_planner {

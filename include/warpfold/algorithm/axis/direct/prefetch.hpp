@@ -28,8 +28,8 @@ struct direct_prefetch {
   }
 };
 
-/// For short segments of a dense matrix, whose tails start in the order of memory. Each asks for
-/// its own bytes, moved on by a constant distance.
+/// For short segments of the columns of a dense matrix, whose tails start in the order of memory.
+/// Each asks for its own bytes, moved on by a constant distance.
 struct segment_prefetch {
   uint32_t distance;  ///< 0 for none
   uintptr_t last;     ///< a request must start before this
