@@ -193,7 +193,7 @@ struct lane_loader {
     const auto load_line = [&](int line) {
       // A line that the bundle lacks repeats the last.
       if (line != 0 && line < own.lines) start += uintptr_t(own.set.arrays[main_input].across[0]);
-      return load_each<bits, Jumps>(own.set, start, taken);
+      return load_each<bits, Jumps, false>(own.set, start, taken);
     };
     array<word, run_items> words{};
     // The items of four lines would not fit the registers.
@@ -208,7 +208,8 @@ struct lane_loader {
     return words;
   }
 
-  template <class Bits, bool Jumps>
+  /// Unless they are read `Once`, the sectors stay in the caches for the next line's loads.
+  template <class Bits, bool Jumps, bool Once = true>
   static WF_INLINE array<word, run_items> load_each(const line_set& set, uintptr_t address,
                                                     positions taken) {
     const auto stride = uintptr_t(uint32_t(taken.apart) * set.arrays[main_input].along);
@@ -223,7 +224,7 @@ struct lane_loader {
         steps = set.joined.by_period[axis].quotient(steps);
         jumped += uintptr_t(steps * set.joined.jumps[main_input][axis]);
       }
-      if (i < taken.count) words[i] = stream_item<Bits>(jumped);
+      if (i < taken.count) words[i] = Once ? stream_item<Bits>(jumped) : load_item<Bits>(jumped);
     }
     return words;
   }
