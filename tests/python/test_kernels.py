@@ -66,7 +66,7 @@ SAMPLES = [
     (lambda: wf.argmax(ones("float32", 90), offsets=[0, 40, 90]), "reduce_chunks_kernel"),
     (lambda: wf.argmax(ones("float32", 30, 9), 0, offsets=[0, 15, 30]), "single_part_kernel"),
     (lambda: wf.var(ones(bfloat16, 64, 64), 0), "reduce_words_kernel"),
-    (lambda: wf.sum(ones(bfloat16, 64, 64), 0), "reduce_packs_kernel"),
+    (lambda: wf.sum(ones(bfloat16, 24, 1 << 18), 0), "reduce_packs_kernel"),
     (lambda: wf.logsumexp(ones("float16", 4096, 3), 0), "line_kernel"),
     (lambda: wf.mean(ones("float32", 64, 64).T), "part_totals_kernel"),
     (lambda: wf.cumsum(ones("int16", 64, 4096)[:, 1:]), "joined_form"),

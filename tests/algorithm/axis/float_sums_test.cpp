@@ -28,6 +28,17 @@ TEST_F(AxisSums, EachWayOfMoving) {
 
 TEST_F(AxisSums, ReductionsInLanes) { EXPECT_TRUE(matches_in_lanes(line_sums(on))); }
 
+TEST_F(AxisSums, ReductionsOfManyAlignedColumns) {
+  axis_trial how;
+  how.extents = {17, 85'000};
+  EXPECT_TRUE(matches_oracle_in(line_sums(on), how));
+  how.extents = {22'000, 64};
+  how.form = first_packed_form;
+  for (std::int64_t i = 0; i < 1350; ++i) how.offsets.push_back(15 * i + i * i % 16);
+  how.offsets.push_back(22'000);
+  EXPECT_TRUE(matches_oracle_in(line_sums(on), how));
+}
+
 TEST_F(AxisSums, EveryBoundary) {
   EXPECT_TRUE(matches_at_every_boundary(inclusive_sums(on)));
   EXPECT_TRUE(matches_at_every_boundary(line_sums(on)));

@@ -131,9 +131,8 @@ AssertionResult matches_in_lanes(const axis_subject& call) {
     }
     trials.add({length, length > 2000 ? 2 : 36}, 0, 4).policy.claim = wf::tile_claim::ticket;
   }
-  trials.add({2, 1100, 72}, 1, 3);  // packs
   for (int i = 0; i < 6; ++i) trials.add({3, 5, 1500}, 2, 0).in = arrangement::any;
-  for (const int64_t width : {1, 3, 19, 32}) {
+  for (const int64_t width : {1, 3, 20}) {
     for (const int axis : {0, 1}) {
       const int64_t length = 30000 / (width + 1);
       axis_trial& how =

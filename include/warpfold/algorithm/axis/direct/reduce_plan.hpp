@@ -80,10 +80,13 @@ class reduce_planner {
   bool packs(int lines) const {
     return width() % lines == 0 && can_pack(call_, lines_, main_input, lines);
   }
+  /// They make fewer threads, which is a loss where sequences must then be divided into parts.
   bool suits_packs() const {
     const int lines = lane_sizes(sizes_, lane_unit::packs).bundle_lines;
     return lines > lane_sizes(sizes_, lane_unit::words).bundle_lines && packs(lines) &&
-           bytes_abreast() >= 64;
+           bytes_abreast() >= 64 && sizes_.value_bytes < 16 &&
+           double(count_lines(lines_)) * double(lines_.offsets.segments) >=
+               160.0 * lines * device_.multiprocessors;
   }
 
   // The limits in these rules were measured on an H200.
