@@ -308,10 +308,9 @@ class direct_planner {
         covering(most_.bundle_lines * sizes_.value_bytes, sizeof(uint64_t)) * hw::chunk_bytes;
     const int least = bits_for(
         greater<int64_t>(ceiling_of(16 * slot_bytes * bundles_, width() * sizes_.input_bytes), 32));
-    // A warp with a long segment has no buffers. And fewer parts save searches, if few are needed.
-    const int bits_of_few =
-        lines_.has_offsets() && (mean_length_ <= 16 || schedule_.buffers.arrays != 0) ? 8 : 6;
-    const int bits = greater(least, bits_of_few);
+    // A warp waits for its longest part. But one with a segment of several parts has no buffers.
+    const int bits =
+        greater(least, schedule_.buffers.arrays != 0 ? greater(8, bits_for(mean_length_) + 2) : 6);
     schedule_.part_bits = bits;
     const int64_t windows = greater<int64_t>(lines_.length - 1, 0) >> bits;
     schedule_.windows = divisor_of(greater<int64_t>(windows, 1));

@@ -179,6 +179,7 @@ class reduce_planner {
     const int step_bits = log2_of(most_.run_items) + schedule_.lane_bits;
     int bits = step_bits + 3;
     if (lines_.has_offsets()) {
+      if (unit_ == lane_unit::chunks && schedule_.lane_bits > 0) --bits;
       while (bits > step_bits && threads_for(schedule_.lane_bits, bits) < double(half_of_gpu()))
         --bits;
     } else {
@@ -188,6 +189,7 @@ class reduce_planner {
       const double threads = double(half_of_gpu()) * (is_one_wave ? 1 : 3);
       const double positions = double(all_bundles() << schedule_.lane_bits) * double(lines_.length);
       for (bits = step_bits; positions / double(int64_t{2} << bits) >= threads;) ++bits;
+      if (unit_ == lane_unit::chunks) bits = lesser(bits, log2_of((16 << 10) / item_bytes()));
       // A board is not worth a few parts.
       if (lines_.length <= int64_t{2} << bits) ++bits;
     }
