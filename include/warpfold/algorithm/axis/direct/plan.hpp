@@ -66,7 +66,11 @@ class direct_planner {
     const bool is_joined = needs_parts && !lines_.has_offsets();  // those kernels have no buffers
     if (!is_joined && !packs_rows() && wants_buffers()) choose_buffers();
     if (schedule_.buffers.arrays == 0) choose_bundles();
-    if (!lines_.has_offsets() && is_scan() && !packs_rows() && !writes_well()) return false;
+    // A box would take such lines item by item, which costs more than any stores.
+    const bool are_short_and_costly = lines_.length <= 8 && sizes_.value_bytes > 8;
+    if (!lines_.has_offsets() && is_scan() && !packs_rows() && !are_short_and_costly &&
+        !writes_well())
+      return false;
     if (needs_parts) choose_parts();
     number_threads();
     schedule_.lines = lines_;
@@ -116,7 +120,7 @@ class direct_planner {
   /// waits less for its longest.
   bool suits_bundles() const {
     if (width() == 1) return false;
-    if (mean_bytes() <= 46) return true;
+    if (mean_bytes() <= (is_abreast_ && !is_scan() && item_bytes() == 8 ? 56 : 46)) return true;
     if (!is_wide() || !has_cheap_values()) return false;
     const bool has_narrow_stores = is_scan() && width() * item_bytes() < 64;
     return (mean_length_ <= 24 && !has_narrow_stores) || (item_bytes() <= 2 && packs());

@@ -100,18 +100,29 @@ class reduce_planner {
 
   bool suits_segments() const {
     if (unit_ == lane_unit::chunks) return mean_length_ >= 9;
-    return !has_sparse_halves() && mean_length_ >= (item_bytes() == 8 ? 4 : 16);
+    const int least = item_bytes() < 8 ? 16 : is_abreast_ && !has_costly_values() ? 8 : 4;
+    return !has_sparse_halves() && mean_length_ >= least;
+  }
+
+  int least_line() const {
+    if (is_abreast_) return item_bytes() <= 2 ? 24 : item_bytes() == 4 ? 16 : 12;
+    return unit_ == lane_unit::chunks && item_bytes() == 8 && !has_costly_values() ? 6 : 16;
   }
 
   bool suits_lines() const {
-    if (mean_length_ < (is_abreast_ ? (item_bytes() <= 2 ? 24 : 12) : 16)) return false;
+    if (mean_length_ < least_line()) return false;
     if (unit_ == lane_unit::chunks) {
       if (schedule_.loads.are_unaligned) return true;
       // Boxes win on aligned rows that are very short, or long and costly to fold.
       if (sizes_.value_bytes <= 4) return mean_length_ * item_bytes() >= 48;
       return !has_costly_values() || item_bytes() <= 2 || mean_length_ < 1 << 16;
     }
-    // A box loads each broadcast item once.
+    // A box finds the address of each item of joined axes by itself, and loads few at a time.
+    const bool has_joined_items =
+        lines_.joined.count != 0 &&
+        (input().along == 0 ? item_bytes() > 2 : magnitude(input().along) > item_bytes());
+    if (has_joined_items) return true;
+    // It loads each broadcast item once.
     const bool is_broadcast = input().along == 0 || (width() > 1 && input().across[0] == 0);
     return !has_sparse_halves() && !is_broadcast;
   }
@@ -146,7 +157,8 @@ class reduce_planner {
   void choose_loads() {
     if (unit_ != lane_unit::chunks) {
       schedule_.packed = unsigned{packs(most_.bundle_lines)};
-      schedule_.loads.take_turns = bytes_abreast() < 32;
+      const bool has_short_segments = is_abreast_ && lines_.has_offsets() && mean_length_ < 1024;
+      schedule_.loads.take_turns = bytes_abreast() < 32 && !has_short_segments;
       return;
     }
     lane_loads& loads = schedule_.loads;
