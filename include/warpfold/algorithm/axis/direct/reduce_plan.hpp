@@ -105,7 +105,8 @@ class reduce_planner {
   }
 
   int least_line() const {
-    if (is_abreast_) return item_bytes() <= 2 ? 24 : item_bytes() == 4 ? 16 : 12;
+    if (is_abreast_ && item_bytes() <= 2) return 24;
+    if (is_abreast_) return item_bytes() == 4 && unit_ == lane_unit::words ? 16 : 12;
     return unit_ == lane_unit::chunks && item_bytes() == 8 && !has_costly_values() ? 6 : 16;
   }
 
