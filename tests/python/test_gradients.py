@@ -286,3 +286,13 @@ def test_spreading_by_index(device):
     placed = spread(torch.tensor([[2, 2], [3, 0]], device=device))
     assert placed.tolist() == [[0, 4], [0, 0], [1, 2], [3, 0], [0, 0]]
     assert torch.autograd.grad(placed.sum() + spread().sum(), each)[0].tolist() == [[2, 2], [3, 3]]
+
+
+@on_both_devices
+@each_of(SCANS, [wf.sum, wf.prod, wf.logsumexp], STATISTICS)
+def test_an_empty_tensor_has_an_empty_gradient(call, device):
+    """PyTorch gives it no address."""
+    for shape in (0, 2), (2, 0):
+        x = torch.empty(shape, device=device)
+        assert gradient(partial(call, axis=1), x).shape == shape
+    assert torch.ones(1, device=device).item() == 1  # which a kernel's fault would prevent

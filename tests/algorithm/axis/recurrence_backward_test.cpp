@@ -68,6 +68,14 @@ struct mirrored {
   }
   T& operator[](const index_vector& index) { return host[place(index)]; }
 
+  testing::AssertionResult matches_host() const {
+    const auto comparable = [](std::vector<T> items) {
+      for (T& item : items) item = oracle::without_payload(item);
+      return bytes_of(items);
+    };
+    return same_bits(comparable(memory.read()), comparable(host), sizeof(T));
+  }
+
   wf::view<T> view() const { return view_as(layout.extents); }
   wf::view<T> view_as(const index_vector& extents) const {
     index_vector strides = layout.strides;
@@ -143,9 +151,8 @@ class backward_call {
       how_.is_reverse ? call(segments, wf::reverse) : call(segments);
     }
     work_out();
-    for (auto result :
-         {of_b_.memory.holds(of_b_.host) << " in b's", of_a_.memory.holds(of_a_.host) << " in a's",
-          of_initial_.memory.holds(of_initial_.host) << " in the initial state's"}) {
+    for (auto result : {of_b_.matches_host() << " in b's", of_a_.matches_host() << " in a's",
+                        of_initial_.matches_host() << " in the initial state's"}) {
       if (result) continue;
       return result << ", along axis " << how_.axis << " of " << text_of(how_.extents)
                     << " with the strides " << text_of(gradient_.layout.strides) << " and "
@@ -290,6 +297,18 @@ TEST_F(RecurrenceBackward, SumsOfNothingAreZero) {
                                            {{3, 0}, 1, dense, dense, 2, 0},
                                            {{3, 0}, 1, dense, dense, 0, 1},
                                            {{3, 0}, 1, dense, dense, 2, 2, {0}}}));
+}
+
+/// PyTorch gives an empty tensor no address.
+TEST_F(RecurrenceBackward, EmptySequencesAtNoAddressHandOnTheFinalGradient) {
+  const floats nothing{static_cast<float*>(nullptr), {0, 2}};
+  const buffer<float> of_final{3, 4};
+  const buffer<float> of_initial(2);
+  wf::linear_recurrence_backward(on, nothing, nothing, nothing, nothing, wf::axis(0),
+                                 wf::final_gradient(floats{of_final.data(), {2}}),
+                                 wf::gate_gradient(nothing),
+                                 wf::initial_gradient(floats{of_initial.data(), {2}}));
+  EXPECT_TRUE(of_initial.holds({3, 4}));
 }
 
 TEST_F(RecurrenceBackward, IsTheDerivativeOfTheForwardCall) {

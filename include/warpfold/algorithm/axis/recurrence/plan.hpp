@@ -63,13 +63,16 @@ class part_planner : recurrence_arrays {
     return (count + (int64_t{1} << bits) - 1) >> bits;
   }
 
+  /// The arrays that every pass has may be empty and have no address. Their buffers are still used.
+  bool has(int k) const { return k == b || k == h || k == a || lines_.arrays[k].is_given(); }
+
   void choose_layouts() {
     // The lanes of very short sequences share their cache lines anyway.
     const int64_t mean_length = lines_.length / lines_.offsets.segments;
     for (const int k : {b, h, a, states, gate_gradient}) {
       const line_array& array = lines_.arrays[k];
       const size_t bytes = problem_.item_bytes[k];
-      if (!array.is_given() || (k == gate_gradient && problem_.sums != gate_sums::none)) continue;
+      if (!has(k) || (k == gate_gradient && problem_.sums != gate_sums::none)) continue;
       if (array.along == 0 && k != h && k != gate_gradient) {
         schedule.buffers[k].layout = buffer_layout::repeated;
       } else if (size_t(magnitude(array.along)) == bytes && mean_length * int64_t(bytes) >= 32 &&
@@ -105,7 +108,7 @@ class part_planner : recurrence_arrays {
       const int input = k == h ? b : k != gate_gradient ? k : lie_alike(a, k) ? a : states;
       const bool is_buffered = buffer.layout != buffer_layout::repeated &&
                                (k != gate_gradient || stores_each_gate(problem_.sums));
-      if (!lines_.arrays[k].is_given() || !is_buffered) continue;
+      if (!has(k) || !is_buffered) continue;
       if (input != k && lie_alike(input, k)) {
         buffer.first_byte = schedule.buffers[input].first_byte;
       } else {
