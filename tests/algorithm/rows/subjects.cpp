@@ -31,6 +31,11 @@ wf::status run(Backend& on, detail::formula_call& call,
       const detail::row_problem problem(call, detail::needs_of<Formula>, sizeof(Weight),
                                         detail::tuned_type::none);
       WF_DETAIL_TRY(detail::plan_rows(problem, allowed.device, allowed.wish, plan));
+      bool fits = true;  // asking also opts the kernel in to a large cluster
+      if (detail::volume(plan.shape.cluster) > 1) {
+        WF_DETAIL_TRY(kernels::fits_cluster(on, plan, fits));
+      }
+      EXPECT_TRUE(fits);
       return detail::launch_planned_rows(on, plan, kernels{});
     }
   }
