@@ -27,13 +27,6 @@
 #define WF_INLINE WF_LOCAL WF_HOST_DEVICE inline
 #endif
 
-// Under -G the kernels of a file share functions, so each may get the others' static shared memory.
-#if defined(__CUDACC_DEBUG__)
-#define WF_DETAIL_POOLS_SHARED_MEMORY true
-#else
-#define WF_DETAIL_POOLS_SHARED_MEMORY false
-#endif
-
 #if defined(__CUDA_ARCH__)
 #define WF_UNROLL _Pragma("unroll")
 #define WF_NO_UNROLL _Pragma("unroll 1")

@@ -26,8 +26,9 @@ struct WF_VERSIONED launch_shape {
 
 namespace detail {
 
-/// Beside a kernel's static shared memory, this stays under the 48 KiB that every GPU grants
-/// unasked.
+/// What every GPU grants a block unasked, static and dynamic together.
+constexpr size_t all_unasked_shared_bytes = size_t{48} << 10;
+/// The dynamic part of that, beside most kernels' static shared memory.
 constexpr size_t max_unasked_shared_bytes = size_t{36} << 10;
 
 /// Of a grid, a cluster or a block.

@@ -130,7 +130,7 @@ void loaded_kernel::prepare(const launch_shape& shape) {
   const auto set = [&](CUfunction_attribute which, int value, const char* doing) {
     require(cuda().cuKernelSetAttribute(which, value, kernel_, device_->index), doing);
   };
-  if (shape.shared_bytes > detail::max_unasked_shared_bytes && !has_all_shared_memory_) {
+  if (shape.shared_bytes != 0 && !has_all_shared_memory_) {
     int static_bytes = 0;
     require(cuda().cuKernelGetAttribute(&static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel_,
                                         device_->index),

@@ -11,7 +11,6 @@ namespace warpfold::detail {
 /// `static_bytes` of shared memory of its own.
 inline status plan_carried(tile_problem problem, int64_t begin, size_t static_bytes,
                            const device_traits& device, policy chosen, tile_plan& plan) {
-  constexpr size_t all_unasked_shared_bytes = size_t{48} << 10;
   chosen.schedule = scan_schedule::tile_per_block;
   WF_DETAIL_TRY(plan_tiles(problem, device, chosen, plan));
 

@@ -4,6 +4,7 @@
 // therefore keeps its own kernels, tables and CUDA runtime, whatever others the program has.
 #pragma once
 
+#include <atomic>
 #include <warpfold/group/grid_scratch.hpp>
 #include <warpfold/op/math_traits.hpp>
 #include <warpfold/runtime/driver.hpp>
@@ -206,8 +207,8 @@ struct driver<gpu_backend> {
     guarded<Kernel> functor{kernel, on.guard_};
     bool is_early = false;
     if constexpr (may_start_early<Kernel>) WF_DETAIL_TRY(can_start_early<Kernel>(on, is_early));
-    return launch_handle(on, shape, handle_of<Kernel>(), &functor, is_early,
-                         WF_DETAIL_POOLS_SHARED_MEMORY ? 0 : max_unasked_shared_bytes);
+    static std::atomic<size_t> unasked_shared_bytes{0};
+    return launch_handle(on, shape, handle_of<Kernel>(), &functor, is_early, unasked_shared_bytes);
   }
 
   /// Whether the stream's part of the device has room for one of the shape's clusters. A kernel
@@ -254,12 +255,20 @@ struct driver<gpu_backend> {
     return {};
   }
 
+  /// `unasked_shared_bytes` is the dynamic shared memory that the kernel is known to get on any
+  /// device. Its static memory may leave less than usual: a wide type takes more, and under -G the
+  /// kernels of a file get each other's.
   static status launch_handle(gpu_backend& on, const launch_shape& shape, const void* handle,
-                              void* functor, bool is_early, size_t unasked_shared_bytes) {
-    if (shape.shared_bytes > unasked_shared_bytes) {
-      WF_DETAIL_TRY(on.kernel(handle).allow_shared_memory(shape.shared_bytes));
-    }
+                              void* functor, bool is_early,
+                              std::atomic<size_t>& unasked_shared_bytes) {
     const gpu_kernel kernel = on.kernel(handle);
+    if (shape.shared_bytes > unasked_shared_bytes.load(std::memory_order_relaxed)) {
+      size_t static_bytes = 0;
+      WF_DETAIL_TRY(kernel.allow_shared_memory(shape.shared_bytes, &static_bytes));
+      if (static_bytes + max_unasked_shared_bytes <= all_unasked_shared_bytes) {
+        unasked_shared_bytes.store(max_unasked_shared_bytes, std::memory_order_relaxed);
+      }
+    }
     return on.note_launch(is_early ? kernel.launch_early(shape, &functor)
                                    : kernel.launch(shape, &functor));
   }

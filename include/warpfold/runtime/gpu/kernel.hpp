@@ -118,9 +118,10 @@ class gpu_kernel {
 
   /// Static and dynamic shared memory together get 48 KiB unasked, so only the kernel knows its
   /// limit.
-  status allow_shared_memory(size_t dynamic_bytes) const {
+  status allow_shared_memory(size_t dynamic_bytes, size_t* static_bytes = nullptr) const {
     cudaFuncAttributes kernel{};
     WF_DETAIL_TRY(check_cuda(cudaFuncGetAttributes(&kernel, handle_), "look up the kernel"));
+    if (static_bytes != nullptr) *static_bytes = kernel.sharedSizeBytes;
     if (dynamic_bytes <= size_t(kernel.maxDynamicSharedSizeBytes)) return {};
     const size_t room = device_.max_shared_bytes - kernel.sharedSizeBytes;
     if (dynamic_bytes > room) {
