@@ -125,8 +125,9 @@ auto input_for(const In& in, const Rest&... /*rest*/) {
   }
 }
 
+/// Its type is deduced so that the compiler checks it at once, and stops before further errors.
 template <class Out>
-void require_output() {
+auto require_output() {
   static_assert(stl::is_pointer_v<Out> || is_indexable<Out>,
                 "warpfold: the output must be a pointer or a random-access iterator");
   static_assert(!owns_its_items<Out>,
