@@ -122,7 +122,8 @@ def extension_flags(build: Path) -> tuple[str, ...]:
 def flags_that_pass_over_tested_headers() -> tuple[str, ...]:
     """clang-tidy does not look into system headers, and -isystem overrules an -I of its folder."""
     untested = {str(path.relative_to(LIBRARY)) for path in LIBRARY.rglob("*.hpp")}
-    waiting = [path for path in TESTS.rglob("*.[ch][pu]*") if REFUSED not in path.parents]
+    files = (path for path in TESTS.rglob("*") if path.suffix in {".cpp", ".hpp", ".cu", ".cuh"})
+    waiting = [path for path in files if REFUSED not in path.parents]
     while waiting:
         reached = untested.intersection(_LIBRARY_INCLUDE.findall(waiting.pop().read_text()))
         untested -= reached
