@@ -92,16 +92,21 @@ struct direct_parts {
   /// A spare thread's bundle has no lines.
   WF_INLINE thread_part find_part(uint32_t block, bundle<Form>& own) const {
     const direct_schedule& schedule = job.schedule;
-    const line_set& set = schedule.lines;
-    thread_part mine{block >= schedule.part_blocks};
-    const uint32_t lanes = mine.is_tail ? schedule.tail_lanes : hw::warp_size;
-    if (mine.is_tail) block -= schedule.part_blocks;
-    uint32_t rest = 0;
-    if (!find_thread(block, lanes, mine.is_tail ? schedule.tail_threads : schedule.part_threads,
-                     rest)) {
-      return mine;
+    const bool is_tail = block >= schedule.part_blocks;
+    if (is_tail) block -= schedule.part_blocks;
+    uint32_t number = 0;
+    if (!find_thread(block, is_tail ? schedule.tail_lanes : hw::warp_size,
+                     is_tail ? schedule.tail_threads : schedule.part_threads, number)) {
+      return {is_tail};
     }
+    return part_numbered(is_tail, number, own);
+  }
 
+  /// The tails have numbers of their own.
+  WF_INLINE thread_part part_numbered(bool is_tail, uint32_t rest, bundle<Form>& own) const {
+    const direct_schedule& schedule = job.schedule;
+    const line_set& set = schedule.lines;
+    thread_part mine{is_tail};
     const uint32_t beside = schedule.abreast.split(rest);
     const int bits = schedule.part_bits;
     uint32_t window = 0;
