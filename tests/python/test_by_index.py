@@ -273,6 +273,21 @@ def test_the_switch_gives_our_bits(device, name, bins):
     assert torch.equal(found, wf.sum(x, 0, index=index, bins=bins))
 
 
+@on_both_devices
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.complex64])
+@pytest.mark.parametrize("alpha", [1, 0, -2.0])
+@pytest.mark.parametrize("add", [torch.Tensor.index_add, torch.Tensor.index_add_])
+def test_the_switch_leaves_an_empty_bins_zero_as_it_is(device, dtype, alpha, add):
+    zero = complex(-0.0, -0.0) if dtype.is_complex else -0.0
+    table = torch.tensor([zero, 0, 5], dtype=dtype, device=device)
+    before, index = table.clone(), torch.tensor([2, 2], device=device)
+    with warpfold.torch.enabled() as calls:
+        found = add(table, 0, index, table.new_ones(2), alpha=alpha)
+    assert calls.routed == {add.__name__: 1}
+    assert torch.equal(found[:2].view(torch.uint8), before[:2].view(torch.uint8))
+    assert found[2] == 5 + 2 * alpha
+
+
 def test_the_switch_keeps_pytorchs_conventions():
     x, index = torch.arange(12.0).reshape(2, 6), torch.tensor(INDEX)
     mixed = torch.stack([index, index.flip(0)])

@@ -10,10 +10,20 @@ from warpfold._switch.state import chosen_for_thread
 
 _FEW = 16
 """With this many bins for each index, a pass over all the bins would be most of the time."""
+_PARTS = (torch.real, torch.imag)
 
 
 def sums_of(source: Tensor, dim: int, index: Tensor, bins: int) -> Tensor:
     return wf.sum(source, dim, dtype=source.dtype, index=index, bins=bins)
+
+
+def _plus(x: Tensor, sums: Tensor, alpha: float, in_place: bool) -> Tensor:
+    """An empty bin's sum is +0. Adding it would change a -0, so it is subtracted."""
+    if x.is_complex():
+        real, imaginary = (_plus(part(x), part(sums), alpha, in_place) for part in _PARTS)
+        return x if in_place else torch.complex(real, imaginary)
+    subtract = x.sub_ if in_place else x.sub
+    return subtract(0 - sums if alpha > 0 else sums, alpha=abs(float(alpha)))
 
 
 def index_add(
@@ -21,9 +31,9 @@ def index_add(
 ) -> Tensor:
     bins = x.shape[dim]
     if not in_place:
-        return x.add(sums_of(source, dim, index, bins), alpha=alpha).contiguous()
+        return _plus(x, sums_of(source, dim, index, bins), alpha, in_place).contiguous()
     if bins < _FEW * index.shape[0]:
-        return x.add_(sums_of(source, dim, index, bins), alpha=alpha)
+        return _plus(x, sums_of(source, dim, index, bins), alpha, in_place)
     # A bin's first item gets its sum and the others get zeros, which atomics add in any order.
     order, offsets = wf.bucket(index, bins)
     keys = index[order]
