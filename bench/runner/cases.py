@@ -79,6 +79,8 @@ class Case:
     contenders: tuple[Contender, ...]
     bytes_read_per_item: int = 0
     bytes_written_per_item: int = 0
+    takes_turns: bool = False
+    """On the host, the contenders' samples alternate, so that a slow spell hits them alike."""
 
     @property
     def suite(self) -> str:

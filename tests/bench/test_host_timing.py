@@ -49,6 +49,19 @@ def test_wall_time_is_the_median_after_a_warm_up(measure):
     assert (cell.seconds, cell.noise) == (4, (6 - 3) / 4)
 
 
+def test_contenders_that_take_turns_share_a_slow_spell(monkeypatch):
+    host = ScriptedTrial([1, 1, 1, 1, 5, 5, 9, 9])
+    monkeypatch.setattr(host_timing.time, "perf_counter", lambda: host.now)
+    both = tuple(
+        Contender(key, key, role, lambda *_: nullcontext(host))
+        for key, role in (("warpfold", Role.OURS), ("peer", Role.PEER))
+    )
+    cases = [Case("Table", "job", "f32", (16,), Clock.WALL, both, takes_turns=True)]
+    document = results.assemble(None, host_timing.measure(cases, 3), cases, "a CPU")
+    (row,) = results.interpret(document, "results").rows
+    assert [cell.seconds for cell in row.cells.values()] == [5, 5]
+
+
 def test_compile_time_is_the_best_run(measure):
     assert only_cell(measure(ScriptedTrial([8, 2, 4]), Clock.CHILD_CPU)).seconds == 2
 

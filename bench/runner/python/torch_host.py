@@ -44,18 +44,22 @@ class _Repeated:
     tolerance: float = 1e-4
     waits: bool = False
     """Whether the GPU's time counts too."""
+    is_switched: bool = False
 
     def launch(self) -> float:
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(self.calls):
-            self.call()
-        if self.waits:
+        with warpfold.torch.enabled(self.is_switched):
             torch.cuda.synchronize()
-        return (time.perf_counter() - start) / self.calls
+            start = time.perf_counter()
+            for _ in range(self.calls):
+                self.call()
+            if self.waits:
+                torch.cuda.synchronize()
+            return (time.perf_counter() - start) / self.calls
 
     def check(self) -> None:
-        error = (self.call().float() - self.expected.float()).norm() / self.expected.float().norm()
+        with warpfold.torch.enabled(self.is_switched):
+            found = self.call()
+        error = (found.float() - self.expected.float()).norm() / self.expected.float().norm()
         if not error < self.tolerance:
             raise TrialError(f"the result is off by {error:.2g}")
 
@@ -69,9 +73,7 @@ def _small_inputs(requires_grad: bool) -> list[Tensor]:
 def _open_small(name: str, who: str, requires_grad: bool, *_: int) -> Iterator[Trial]:
     (ours, theirs), inputs = _SMALL_CALLS[name], _small_inputs(requires_grad)
     call = partial(ours if who == "warpfold" else theirs, *inputs)
-    trial = _Repeated(call, theirs(*inputs).detach(), calls=100)
-    with warpfold.torch.enabled(who == "switch"):
-        yield trial
+    yield _Repeated(call, theirs(*inputs).detach(), calls=100, is_switched=who == "switch")
 
 
 @contextmanager
@@ -130,7 +132,8 @@ def _case(table: str, name: str, dtype: str, items: int, opens: dict[str, Any]) 
         Contender(who, _LABELS[who], Role.PEER if who == "torch" else Role.OURS, open_trial)
         for who, open_trial in opens.items()
     )
-    return Counted(table, f"python {name}", dtype, (items,), Clock.WALL, contenders, samples=31)
+    name, sizes = f"python {name}", (items,)
+    return Counted(table, name, dtype, sizes, Clock.WALL, contenders, takes_turns=True, samples=41)
 
 
 def cases() -> list[Case]:
