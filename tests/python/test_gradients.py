@@ -241,6 +241,43 @@ def test_the_gradient_of_a_variance_that_overflows(device):
 
 
 @on_both_devices
+@each_of(SCANS, (wf.prod, wf.logsumexp))
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_huge_incoming_gradients_overflow_only_where_the_exact_one_does(device, call, dtype):
+    """A gradient is linear in them, so that of a scaled copy shows where that is."""
+    scale, last = 2.0 ** (127 if dtype is torch.float32 else 1023), partial(call, axis=-1)
+    for shape in ((60, 7), (4, 300), (2, 9001)):
+        x = items_for(call, shape, dtype).to(device)
+        incoming = incoming_for(call, x).clamp(-1.9, 1.9)
+        expected = gradient(last, x, incoming) * scale
+        assert expected.isfinite().any()
+        assert_same_bits(gradient(last, x, incoming * scale), expected)
+
+
+@on_both_devices
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_a_variance_with_less_than_one_degree_of_freedom(device, dtype):
+    x, huge = torch.tensor([1, 1.25], dtype=dtype, device=device), torch.finfo(dtype).max
+    found = gradient(partial(wf.var, correction=1.5), x, torch.tensor(huge, dtype=dtype))
+    assert found.tolist() == [-huge / 2, huge / 2]
+    assert gradient(partial(wf.var, correction=2 - 2**-40), x).tolist() == [-(2**38), 2**38]
+
+
+@on_both_devices
+@pytest.mark.parametrize("length", [5, 9001])
+def test_a_later_nan_reaches_a_running_log_sums_items_only_with_a_gradient(device, length):
+    x, incoming = torch.zeros(length), torch.zeros(length)
+    x[:3], x[-2], incoming[:3] = torch.tensor([-math.inf, -1e9, 0]), math.nan, 1
+    assert gradient(wf.logcumsumexp, x.to(device), incoming).tolist() == [0, 1, 1] + [0] * (
+        length - 3
+    )
+    incoming[-1] = 1
+    found = gradient(wf.logcumsumexp, x.to(device), incoming)
+    assert found[0] == 0
+    assert found[1:].isnan().all()
+
+
+@on_both_devices
 @each_of(WIDE)
 def test_a_wider_result_or_accumulator_is_rounded_once(device, call):
     x = items_for(call, (4, 300), torch.float16).to(device)

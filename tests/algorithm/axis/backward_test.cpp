@@ -260,6 +260,40 @@ TEST_F(Backward, AProductHasTheRangeOfItsGradient) {
   EXPECT_TRUE(out.holds({0, 0, 0x1p100F, 0, 0, 0, 0, 0}));
 }
 
+/// The gradient of one sequence on the backend, which must have the bits of the CPU's.
+line on_backend(backend& on, call which, line x, line gradient) {
+  const buffer<float> items(x);
+  const buffer<float> incoming(gradient);
+  const buffer<float> out(x.size());
+  const auto n = std::int64_t(x.size());
+  const std::vector<int> offsets{0, int(n)};
+  const buffer<int> stored_offsets(offsets);
+  run(on, {which, 0, stored_offsets.data(), 1}, {incoming.data(), {std::int64_t(gradient.size())}},
+      {items.data(), {n}}, {out.data(), {n}});
+  line found(x.size());
+  wf::cpu one{1};
+  run(one, {which, 0, offsets.data(), 1}, view_of(gradient), view_of(x), view_of(found));
+  EXPECT_TRUE(out.holds(found));
+  return found;
+}
+
+TEST_F(Backward, HugeGradientsOverflowOnlyWhereTheResultDoes) {
+  // Only the first item is the largest, so it gets all the gradients and the others almost none.
+  line x(5000, -60);
+  line gradient(x.size(), 3e38F);
+  x[0] = 0;
+  gradient[7] = 1e-3F;
+  const line found = on_backend(on, call::running_log_sum, x, gradient);
+  const exact_line expected = exact(call::running_log_sum, x, gradient.data());
+  EXPECT_EQ(found[0], infinity);
+  for (std::size_t i = 1; i < x.size(); ++i) ASSERT_NEAR(found[i] / expected[i], 1, 1e-5) << i;
+
+  // Beside huge ones, tiny gradients keep their digits.
+  EXPECT_EQ(on_backend(on, call::running_log_sum, {0, 200}, {3e38F, 1e-44F}),
+            (line{3e38F, 1e-44F}));
+  EXPECT_EQ(on_backend(on, call::var, {5}, {3e38F}), line{0});
+}
+
 TEST_F(Backward, RunningMaximaByFlagsAndKeys) {
   const buffer<float> x{1, 3, 3, 2, 0, 5};
   const buffer<float> gradient{1, 2, 4, 8, 16, 32};
@@ -274,6 +308,13 @@ TEST_F(Backward, RunningMaximaByFlagsAndKeys) {
   EXPECT_TRUE(out.holds({1, 6, 0, 24, 0, 32}));
   scan(wf::by_keys(keys.data()), wf::reverse);
   EXPECT_TRUE(out.holds({0, 3, 4, 0, 0, 56}));
+  const buffer<float> falling{6, 5, 7, 4, 3, 2};
+  const buffer<char> no_flags{0, 0, 0, 0, 0, 0};
+  const buffer<float> cancelling{-3e38F, 3e38F, -3e38F, 1, 3e38F, 3e38F};
+  wf::inclusive_scan_backward(on, floats(cancelling.data(), {6}), floats(falling.data(), {6}),
+                              floats(out.data(), {6}), wf::axis(0), wf::maximum{},
+                              wf::by_flags(no_flags.data()));
+  EXPECT_TRUE(out.holds({0, 0, 3e38F, 0, 0, 0}));
 }
 
 TEST_F(Backward, BadInputIsRefused) {

@@ -131,19 +131,20 @@ struct var_backward_formula : spread_formula {
 
   struct prepared {
     summary_type centre;
-    Acc factor;
+    Acc factor, last_factor;
   };
 
+  /// A divisor below 1 comes last, or a large gradient would overflow beside a small deviation.
   static WF_INLINE prepared prepare(Acc of_var, const summary_type& centre, double length,
                                     double correction) {
-    const Acc freedom =
-        hw::subtract(detail::convert<Acc>(length), detail::convert<Acc>(correction));
-    return {centre, hw::divide(of_var, greater(freedom, Acc{0}))};
+    const Acc freedom = greater(detail::convert<Acc>(hw::subtract(length, correction)), Acc{0});
+    if (hw::is_less(freedom, Acc{1})) return {centre, of_var, hw::divide(Acc{8}, freedom)};
+    return {centre, hw::divide(of_var, freedom), 8};
   }
   static WF_INLINE Acc result(const prepared& line, Acc item, int64_t /*position*/) {
     const Acc from_first = hw::subtract(centre_math<Acc>::lift(item).first, line.centre.first);
     return hw::multiply(hw::multiply(hw::subtract(from_first, line.centre.to_mean), line.factor),
-                        Acc{8});
+                        line.last_factor);
   }
 };
 

@@ -8,6 +8,10 @@
 //                                   block on the left, where its identity must change no result
 //   advance(reached, item)          steps forward, and returns what the step back will need
 //   retreat(behind, that, gradient) steps back, and returns the item's gradient
+//   has_ordinary_steps              whether it also has retreat_ordinary, with the same bits in
+//   fewer
+//                                   steps. That serves a run if is_ordinary(behind), and if
+//                                   gauged(so far, that, gradient) stays finite over all its steps
 //   padding()                       an item that may follow the last, with a gradient of 0
 //   shortcut                        none, or quicker steps with the same bits for most whole runs
 //   back_depends_on_start           whether a run's total back depends on what reaches its start
@@ -16,6 +20,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/backward/reductions.hpp>
+#include <warpfold/algorithm/axis/backward/split_sum.hpp>
 #include <warpfold/op/segmented.hpp>
 
 namespace warpfold::detail {
@@ -26,8 +31,9 @@ struct running_extreme_backward_formula : backward_operands {
   using accumulator = Acc;
   using key = typename ordered_key<Acc, true>::type;
   using there = plain_math<operation::maximum, key>;
-  using back = segmented_math<plain_math<operation::sum, Acc>, uint32_t>;
+  using back = segmented_math<split_sum_math<Acc>, uint32_t>;
   using shortcut = none;
+  static constexpr bool has_ordinary_steps = true;
   static constexpr bool back_depends_on_start = true;
   static constexpr int resident_blocks = 4;
   static constexpr declaration declared{
@@ -52,8 +58,21 @@ struct running_extreme_backward_formula : backward_operands {
   }
 
   static WF_INLINE Acc retreat(typename back::value& behind, bool is_new, Acc of_result) {
-    const Acc sum = hw::add(behind.folded, of_result);
-    behind = {is_new ? back::identity().folded : sum, behind.heads | uint32_t{is_new}};
+    const auto sum = behind.folded.plus(split_sum<Acc>::of(of_result));
+    behind = {detail::choose(is_new, back::identity().folded, sum),
+              behind.heads | uint32_t{is_new}};
+    return is_new ? sum.rounded() : 0;
+  }
+
+  static WF_INLINE Acc gauged(Acc so_far, bool /*is_new*/, Acc of_result) {
+    return hw::fma(of_result, of_result, so_far);
+  }
+  static WF_INLINE bool is_ordinary(const typename back::value& behind) {
+    return behind.folded.is_ordinary();
+  }
+  static WF_INLINE Acc retreat_ordinary(typename back::value& behind, bool is_new, Acc of_result) {
+    const Acc sum = hw::add(behind.folded.ordinary, of_result);
+    behind = {{is_new ? 0 : sum, 0}, behind.heads | uint32_t{is_new}};
     return is_new ? sum : 0;
   }
 };
@@ -64,6 +83,7 @@ template <class Acc>
 struct running_log_sum_backward_formula : backward_operands {
   using accumulator = Acc;
   using shortcut = none;
+  static constexpr bool has_ordinary_steps = true;
   static constexpr bool back_depends_on_start = true;
   static constexpr int resident_blocks = 3;
   static constexpr declaration declared{"running_log_sum_backward",
@@ -91,18 +111,22 @@ struct running_log_sum_backward_formula : backward_operands {
   /// The sum of gradient * exp(top - result), where `top` is that of the items before the block.
   struct back {
     using accumulator = Acc;
-    using value = sum_beside_top;
+    struct value {
+      Acc top;
+      split_sum<Acc> sum;
+    };
     static constexpr bool is_plain = true;
 
-    static WF_INLINE value identity() { return {words::infinity<Acc>(), 0}; }
+    static WF_INLINE value identity() { return {words::infinity<Acc>(), {0, 0}}; }
     static WF_INLINE value combine(const value& later, const value& earlier) {
       const Acc decay = ratio_of_exponentials(earlier.top, later.top);
-      return {earlier.top, hw::add(scaled_by(decay, later.sum), earlier.sum)};
+      return {earlier.top, scaled_by(decay, later.sum).plus(earlier.sum)};
     }
   };
 
   struct step {
-    Acc top_before, reciprocal_of_sum;
+    Acc top_before;
+    Acc reciprocal_of_sum;  ///< negative if the item is masked
     Acc ratio;  ///< between the item and that top, and negative if the item is the larger
   };
 
@@ -118,18 +142,45 @@ struct running_log_sum_backward_formula : backward_operands {
     reached = {rises ? item : top,
                hw::fma(reached.sum, rises ? ratio : Acc{1}, rises ? Acc{1} : ratio)};
     const Acc size = is_masked(item) ? 0 : hw::absolute(ratio);
-    return {top, reciprocal_of(reached.sum), words::or_sign_of(size, rises ? Acc{-1} : Acc{1})};
+    return {top, negative_if(is_masked(item), hw::absolute(reciprocal_of(reached.sum))),
+            negative_if(rises, size)};
   }
 
-  static WF_INLINE Acc retreat(sum_beside_top& behind, const step& taken, Acc of_result) {
+  /// Results that have no gradient pass none on, even if they are NaN. Nothing reaches a masked
+  /// item.
+  static WF_INLINE Acc retreat(typename back::value& behind, const step& taken, Acc of_result) {
     const bool rises = words::has_sign(taken.ratio);
-    const Acc whole = hw::fma(of_result, taken.reciprocal_of_sum, behind.sum);
-    const Acc part = scaled_by(hw::absolute(taken.ratio), whole);
-    behind = {taken.top_before, rises ? part : whole};
+    const Acc weight = words::is_zero(of_result) ? 0 : hw::absolute(taken.reciprocal_of_sum);
+    const auto own = split_sum<Acc>::of(of_result);
+    const split_sum<Acc> whole{hw::fma(own.ordinary, weight, behind.sum.ordinary),
+                               hw::fma(own.huge, weight, behind.sum.huge)};
+    const auto part = scaled_by(hw::absolute(taken.ratio), whole);
+    behind = {taken.top_before, detail::choose(rises, part, whole)};
+    const Acc found = detail::choose(rises, whole, part).rounded();
+    return words::has_sign(taken.reciprocal_of_sum) ? 0 : found;
+  }
+
+  static WF_INLINE Acc gauged(Acc so_far, const step& taken, Acc of_result) {
+    return hw::add(hw::fma(of_result, of_result, so_far), taken.reciprocal_of_sum);
+  }
+  static WF_INLINE bool is_ordinary(const typename back::value& behind) {
+    return behind.sum.is_ordinary();
+  }
+  static WF_INLINE Acc retreat_ordinary(typename back::value& behind, const step& taken,
+                                        Acc of_result) {
+    const bool rises = words::has_sign(taken.ratio);
+    const Acc whole =
+        hw::fma(of_result, hw::absolute(taken.reciprocal_of_sum), behind.sum.ordinary);
+    const Acc part = hw::multiply(hw::absolute(taken.ratio), whole);
+    behind = {taken.top_before, {rises ? part : whole, 0}};
     return rises ? whole : part;
   }
 
  private:
+  static WF_INLINE Acc negative_if(bool is_negative, Acc size) {
+    return words::or_sign_of(size, is_negative ? Acc{-1} : Acc{1});
+  }
+
   /// Of the lower one's exponential to the higher one's.
   static WF_INLINE Acc ratio_between(Acc a, Acc b) {
     const Acc gap = hw::is_equal(a, b) ? 0 : hw::subtract(a, b);
@@ -147,9 +198,10 @@ struct running_log_sum_backward_formula : backward_operands {
     }
   }
 
-  /// Nothing reaches a masked item, not even a NaN.
-  static WF_INLINE Acc scaled_by(Acc ratio, Acc sum) {
-    return words::is_zero(ratio) ? 0 : hw::multiply(ratio, sum);
+  /// A ratio of 0 has only underflowed, so an infinity or a NaN gets past it.
+  static WF_INLINE split_sum<Acc> scaled_by(Acc ratio, const split_sum<Acc>& sum) {
+    const auto scale = [&](Acc x) { return words::is_regular(x) ? hw::multiply(ratio, x) : x; };
+    return {scale(sum.ordinary), scale(sum.huge)};
   }
 };
 
@@ -246,6 +298,7 @@ struct running_product_backward_formula : backward_operands {
   using accumulator = T;
   using number = unbounded<T>;
   using shortcut = stl::conditional_t<is_complex<T>, none, running_product_in_range<T>>;
+  static constexpr bool has_ordinary_steps = false;
   static constexpr bool back_depends_on_start = false;
   static constexpr int resident_blocks = 3;
   static constexpr declaration declared{"running_product_backward",

@@ -73,8 +73,8 @@ struct spread_kernel {
   static constexpr int batch = HasPacks ? pack_items_for(sizeof(item), sizeof(out)) : turn_count;
   static constexpr int max_threads = spread_threads;
   /// Whether the prepared values would spill beside the items, with four blocks.
-  static constexpr bool is_heavy = formula::reads_items &&
-                                   batch * sizeof(prepared) > (HasPacks ? 48 : 128);
+  static constexpr bool is_heavy =
+      formula::reads_items && (HasPacks ? batch * sizeof(acc) > 16 : sizeof(prepared) > 16);
   static constexpr int resident_blocks = is_heavy ? 3 : 4;
 
   spread_job job;

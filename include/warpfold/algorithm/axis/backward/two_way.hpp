@@ -82,6 +82,7 @@ struct two_way_run {
 
   typename Formula::there::value start;
   array<decltype(stl::declval<Formula>().advance(start, acc{})), Items> steps;
+  acc gauge;  ///< of those steps, where the formula has ordinary ones
 
  private:
   using shortcut = typename Formula::shortcut;
@@ -89,6 +90,7 @@ struct two_way_run {
   static constexpr int stride = 4;
 
   WF_INLINE auto advance(const Formula& formula, typename Formula::there::value reached) {
+    gauge = blank<acc>();
     WF_UNROLL
     for (int first = 0; first < Items; first += stride) {
       if (first >= count) break;
@@ -96,19 +98,35 @@ struct two_way_run {
       for (int i = first; i < first + stride; ++i) {
         if (HasMarks && is_in(heads, i)) reached = Formula::there::identity();
         steps[i] = formula.advance(reached, items[i]);
+        if constexpr (Formula::has_ordinary_steps)
+          gauge = Formula::gauged(gauge, steps[i], gradients[i]);
       }
     }
     return reached;
   }
 
   template <bool Final>
-  WF_INLINE auto retreat(typename Formula::back::value behind) {
+  WF_INLINE auto retreat(const typename Formula::back::value& behind) {
+    if constexpr (Formula::has_ordinary_steps) {
+      if (words::is_finite(gauge) && Formula::is_ordinary(behind))
+        return step_back<Final, true>(behind);
+    }
+    return step_back<Final, false>(behind);
+  }
+
+  template <bool Final, bool IsOrdinary>
+  WF_INLINE auto step_back(typename Formula::back::value behind) {
     WF_UNROLL
     for (int last = Items; last > 0; last -= stride) {
       if (last - stride >= count) continue;
       WF_UNROLL
       for (int i = last - 1; i >= last - stride; --i) {
-        const acc of_item = Formula::retreat(behind, steps[i], gradients[i]);
+        acc of_item = gradients[i];
+        if constexpr (IsOrdinary) {
+          of_item = Formula::retreat_ordinary(behind, steps[i], of_item);
+        } else {
+          of_item = Formula::retreat(behind, steps[i], of_item);
+        }
         // Adding 0 hides the sign of a zero, which padding may have changed.
         if (Final) gradients[i] = detail::add(of_item, blank<acc>());
         if (HasMarks && is_in(heads, i)) behind = Formula::back::identity();
