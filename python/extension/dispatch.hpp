@@ -48,6 +48,7 @@ void bind_folds(nanobind::module_& module);
 void bind_formulas(nanobind::module_& module);
 void bind_index(nanobind::module_& module);
 void bind_backward(nanobind::module_& module);
+void bind_keeping(nanobind::module_& module);
 void bind_logprobs(nanobind::module_& module);
 void bind_select(nanobind::module_& module);
 void bind_shards(nanobind::module_& module);

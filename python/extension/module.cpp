@@ -122,6 +122,7 @@ NB_MODULE(_core, module) {
   python::bind_formulas(module);
   python::bind_index(module);
   python::bind_backward(module);
+  python::bind_keeping(module);
   python::bind_logprobs(module);
   python::bind_select(module);
   python::bind_shards(module);

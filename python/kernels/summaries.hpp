@@ -1,5 +1,5 @@
 // What the reduction in a backward call needs.
 #pragma once
 
+#include <kernels/keeping.hpp>
 #include <kernels/lines.hpp>
-#include <warpfold/algorithm/axis/backward/reductions.hpp>

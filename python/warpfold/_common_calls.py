@@ -45,6 +45,7 @@ def _calls(operation: Operation[Any], dtype: DType, shape: Any, axis: int) -> It
         choices["axis"] = [axis]
     for values in itertools.product(*choices.values()):
         yield partial(operation.run, adapter, operation.arguments(*values), None)
+        yield partial(operation.run_and_keep, adapter, operation.arguments(*values))
 
 
 def kernel_families(operation: Operation[Any], dtype: DType) -> list[set[str]]:
@@ -58,4 +59,4 @@ def kernel_families(operation: Operation[Any], dtype: DType) -> list[set[str]]:
             with suppress(TypeError, ValueError):  # it does not take this dtype or this width
                 sources = _core.rehearse(call)
                 families.setdefault(choice, set()).update(sources)
-    return list(families.values())
+    return [family for family in families.values() if family]

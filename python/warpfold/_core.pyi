@@ -266,6 +266,18 @@ def backward(
 ) -> None:
     """The same for one of algorithm/axis/backward/, with offsets, flags, keys or bins."""
 
+def reduce_and_keep(
+    formula: str,
+    queue: Queue,
+    arrays: dict[str, tuple[object, DType] | None],
+    accumulator: DType,
+    scalar: float,
+    axis: int,
+    span: int,
+    /,
+) -> None:
+    """The forward reduction of such a formula, which also writes the summaries that it reads."""
+
 class LogitsStep(Enum):
     forward = auto()
     backward = auto()

@@ -38,7 +38,7 @@ class Record(Generic[Arguments]):
     given: Arguments
     """An array that the operation did not ask to keep is an `Outline`."""
     results: dict[str, Array]
-    """Those that it asked to keep."""
+    """Those that it asked to keep, and any "summaries" that `run_and_keep` gave."""
     wanted: Collection[str]
     """The arguments that need a gradient, or that have a tangent."""
 
@@ -87,6 +87,14 @@ class Operation(ABC, Generic[Arguments]):
     @abstractmethod
     def run(self, adapter: Adapter, given: Arguments, out: Array) -> Any:
         """Queues the work, and returns the result or a tuple of them. `out` takes the first."""
+
+    def run_and_keep(self, adapter: Adapter, given: Arguments) -> tuple[Array, Array] | None:
+        """May stand in for `run` where a gradient will follow, and no tracer sees the call.
+
+        It returns the same result, and summaries that spare `gradients` some work. Or it does
+        nothing, and returns None.
+        """
+        return None
 
     def allocate(self, adapter: Adapter, given: Arguments) -> list[Array]:
         """The results that `outlines` describes, unwritten."""

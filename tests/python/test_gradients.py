@@ -51,9 +51,9 @@ def items_for(call, shape, dtype=torch.float32) -> Tensor:
 def gradient(call: Callable[[Tensor], Tensor], x: Tensor, incoming=None) -> Tensor:
     """On the CPU. By default the incoming gradient is all ones."""
     x, results = x.detach().requires_grad_(), []
-    if x.is_cuda:  # no gradient reads the result, so its kernels need not be compiled
-        _core.rehearse(lambda: results.append(call(x)))
-    result = results[0] if results else call(x)
+    sources = _core.rehearse(lambda: results.append(call(x))) if x.is_cuda else []
+    # A forward kernel that keeps nothing for the gradient need not be compiled.
+    result = results[0] if results and "keeping" not in "".join(sources) else call(x)
     incoming = torch.ones_like(result) if incoming is None else incoming.to(result)
     return torch.autograd.grad(result, x, incoming.reshape(result.shape))[0].cpu()
 
@@ -70,6 +70,14 @@ def assert_same_bits(found: Tensor, expected: Tensor) -> None:
             for it in (found, expected)
         ]
     )
+
+
+def one_nan(x: Tensor) -> Tensor:
+    return x.where(x == x, math.nan)
+
+
+def on_the_cpu(options: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: x.cpu() for name, x in options.items()}
 
 
 def assert_near(found: Tensor, exact: Tensor, ulps: float) -> None:
@@ -163,6 +171,36 @@ def test_a_scans_gradient_may_lie_otherwise_than_its_input(device, axis):
     x, incoming = normal((600, 20, 9)), normal((600, 20, 9), 1)
     call, channels_last = partial(wf.logcumsumexp, axis=axis), x.to(device).mT.contiguous().mT
     assert_same_bits(gradient(call, channels_last, incoming), gradient(call, x, incoming))
+
+
+@on_both_devices
+@each_of((wf.prod, wf.logsumexp, wf.max, wf.min, wf.var))
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64], ids=str)
+def test_summaries_that_the_forward_call_keeps_change_no_bit(device, call, dtype):
+    x, huge = items_for(call, (12, 4100), dtype), torch.finfo(dtype).max
+    x[0], x[1], x[2], x[3] = -x[0].abs(), x[1].abs(), -0.0, -math.inf
+    x[0, 9], x[0, 3000], x[1, 9], x[1, 11] = -0.0, 0.0, 0.0, -0.0
+    x[4, 70], x[5, 70], x[6, 5], x[6, 4099] = math.nan, -math.inf, 0.0, math.inf
+    x[7, ::2], x[7, 1::2], x[8] = huge, -huge, x[8] * torch.finfo(dtype).tiny
+    segments = {"offsets": torch.tensor([0, 0, 10, 12, 75, 4100], device=device)}
+    for options in ({},) if call is wf.var else ({}, segments):
+        last = partial(call, axis=-1, **options)
+        expected, pull_back = torch.func.vjp(partial(call, axis=-1, **on_the_cpu(options)), x)
+        incoming = normal(expected.shape, 1, dtype)
+        for laid_out in layouts_of(x.to(device))[:2]:
+            result = last(laid_out.requires_grad_())
+            assert_same_bits(one_nan(result.detach().cpu()), one_nan(expected))
+            found = gradient(last, laid_out, incoming)
+            assert_same_bits(one_nan(found), one_nan(*pull_back(incoming)))
+
+
+@each_of((wf.prod, wf.logsumexp, wf.max, wf.var))
+@pytest.mark.parametrize(("length", "reductions"), [(64, 0), (3, 1)])
+def test_only_short_sequences_are_reduced_again(call, length, reductions):
+    x = normal((40, length)).requires_grad_()
+    result = call(x, 1)
+    sources = _core.rehearse(partial(result.backward, torch.ones_like(result)))
+    assert sum("summaries.hpp" in source for source in sources) == reductions
 
 
 @each_of(WIDE)

@@ -28,6 +28,7 @@ CALLS = {
     "transposed": (lambda x: wf.cumsum(x.T, 1), [MATRIX], True),
     "flat cumprod": (wf.cumprod, [MATRIX], False),
     "var": (partial(wf.var, axis=1, correction=1), [MATRIX], True),
+    "logsumexp of all": (wf.logsumexp, [MATRIX], True),
     "softmax": (wf.softmax, [MATRIX], True),
     "rms_norm": (wf.rms_norm, [MATRIX, VECTOR], True),
     "residual": (lambda x, r, w: wf.rms_norm(x, w, residual=r), [MATRIX, MATRIX, VECTOR], True),
@@ -43,7 +44,7 @@ def long_ways(monkeypatch):
     """Has an item for each call of the extension that Python has made."""
     _core.forget_short_cuts()
     calls = []
-    for name in ("fold", "recurrence", "apply"):
+    for name in ("fold", "recurrence", "apply", "reduce_and_keep"):
         call = getattr(_core, name)
         monkeypatch.setattr(_core, name, lambda *it, call=call: (calls.append(call), call(*it)))
     return calls

@@ -37,7 +37,7 @@ class operand_reader {
   const nb::dict& given_;
 };
 
-void read_arrays(operand_reader& reader, typed_backward_call& call) {
+void read_arrays(operand_reader& reader, typed_backward_call& call, size_t summary_bytes) {
   for (int k = 0; k < operands::summary; ++k) {
     const char* const name = call.declared->arrays[k].name;
     call.arrays[k] = reader.read(name, call.types[k]);
@@ -48,8 +48,15 @@ void read_arrays(operand_reader& reader, typed_backward_call& call) {
       refuse_dtype(call.types[k]);
     }
   }
-  call.arrays[operands::summary] =
-      reader.read_integers(call.declared->arrays[operands::summary].name, 8);
+  const operand& declared = call.declared->arrays[operands::summary];
+  strided& summaries = call.arrays[operands::summary];
+  if (declared.is_index) {
+    summaries = reader.read_integers(declared.name, 4);
+    return;
+  }
+  dtype type{};
+  summaries = reader.read(declared.name, type);
+  if (summaries.is_given() && summaries.item_bytes != summary_bytes) refuse_dtype(type);
 }
 
 void read_segments(operand_reader& reader, typed_backward_call& call, bool summarizes) {
@@ -76,12 +83,13 @@ void read_segments(operand_reader& reader, typed_backward_call& call, bool summa
 void backward(std::string_view formula, nb::handle queue, const nb::dict& given, dtype accumulator,
               double scalar, int axis, int span, bool reverse, bool exclusive) {
   const declaration* declared = nullptr;
-  bool has_summaries = false;
+  size_t summary_bytes = 0;
   const bool exists = with_backward_formula(formula, accumulator, [&](auto tag) {
     using named = typename decltype(tag)::type;
     declared = &named::declared;
     if constexpr (std::is_base_of_v<spread_formula, named>) {
-      has_summaries = is_given<typename named::summarizer>;
+      if (is_given<typename named::summarizer>)
+        summary_bytes = sizeof(typename named::summary_type);
     }
   });
   if (!exists) throw std::invalid_argument("there is no formula " + std::string(formula));
@@ -93,16 +101,9 @@ void backward(std::string_view formula, nb::handle queue, const nb::dict& given,
   call.is_exclusive = exclusive;
 
   operand_reader reader(given);
-  read_arrays(reader, call);
-  read_segments(reader, call, has_summaries && !call.arrays[operands::summary].is_given());
-  require(check_view(call.input()));
-  require(check_axis(call.input(), call.axis));
-  if (span < 1 || span > call.input().rank - call.axis || (span > 1 && call.is_divided())) {
-    throw std::invalid_argument("a span of " + std::to_string(span) +
-                                " axes does not fit this call");
-  }
-  call.outer_axes = ((1U << (span - 1)) - 1) << call.axis;
-  call.axis += span - 1;
+  read_arrays(reader, call, summary_bytes);
+  read_segments(reader, call, summary_bytes != 0 && !call.arrays[operands::summary].is_given());
+  join_span(call, span, call.is_divided());
   if (call.marks_are == item_marks::bins) call.bins = call.gradient().extents[call.axis];
   require(check_backward(call));
   if (call.output().is_empty()) return;

@@ -3,8 +3,10 @@
 
 #include <warpfold/algorithm/axis/backward/call.hpp>
 #include <warpfold/algorithm/axis/backward/scans.hpp>
+#include <warpfold/algorithm/axis/launch.hpp>
 
 #include "arrays/typed_call.hpp"
+#include "errors.hpp"
 #include "xla/recording.hpp"
 
 namespace warpfold::python {
@@ -53,6 +55,32 @@ bool with_backward_formula(std::string_view name, dtype accumulator, const Visit
                backward_family<running_extreme_backward_formula, native_reals>{},
                backward_family<running_log_sum_backward_formula, native_reals>{},
                backward_family<running_product_backward_formula, inexact>{});
+}
+
+/// The kinds of call that a formula's summaries may take. For a product's, lanes are slower than
+/// boxes.
+template <class Formula>
+inline constexpr unsigned summary_calls_of =
+    along_one_axis | by_segments | joined_reductions |
+    (stl::is_same_v<Formula, product_backward_formula<typename Formula::accumulator>> ? 0U
+                                                                                      : +in_lanes);
+
+/// An extreme's formula takes indices of 32 bits if it is given those, or else if they will do.
+inline bool takes_short_indices(const backward_call& call) {
+  const strided& indices = call.arrays[backward_operands::summary];
+  return indices.is_given() ? indices.item_bytes == 4 : call.length() <= highest_integer<int32_t>();
+}
+
+/// Has the call run over that many axes, from its own on. Every array has the input's rank.
+inline void join_span(formula_call& call, int span, bool is_divided) {
+  require(check_view(call.input()));
+  require(check_axis(call.input(), call.axis));
+  if (span < 1 || span > call.input().rank - call.axis || (span > 1 && is_divided)) {
+    throw std::invalid_argument("a span of " + std::to_string(span) +
+                                " axes does not fit this call");
+  }
+  call.outer_axes = ((1U << (span - 1)) - 1) << call.axis;
+  call.axis += span - 1;
 }
 
 /// The call has passed check_backward, and has something to write.

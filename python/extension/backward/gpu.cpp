@@ -36,12 +36,7 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
                      name_of<Formula>("spread_kernel", call, spelling_of(plan.has_packs), by),
                      plan.job);
   };
-  // Lanes are slower than boxes for a product's summaries.
-  constexpr bool is_product =
-      stl::is_same_v<Formula, product_backward_formula<typename Formula::accumulator>>;
-  constexpr unsigned calls =
-      along_one_axis | by_segments | joined_reductions | (is_product ? 0U : +in_lanes);
-  return launch_spread<calls, Formula>(on, call, summarize, launch);
+  return launch_spread<summary_calls_of<Formula>, Formula>(on, call, summarize, launch);
 }
 
 template <class Formula, bool HasMarks>
@@ -60,9 +55,7 @@ template <class Formula>
 status launch(gpu_turn& on, const typed_backward_call& call) {
   using acc = typename Formula::accumulator;
   if constexpr (stl::is_same_v<Formula, extreme_backward_formula<acc>>) {
-    if (call.length() <= highest_integer<int32_t>() && !call.arrays[Formula::summary].is_given()) {
-      return spread<extreme_backward_formula<acc, int32_t>>(on, call);
-    }
+    if (takes_short_indices(call)) return spread<extreme_backward_formula<acc, int32_t>>(on, call);
   }
   if constexpr (std::is_base_of_v<spread_formula, Formula>) {
     return spread<Formula>(on, call);

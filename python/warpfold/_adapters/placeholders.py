@@ -7,8 +7,6 @@ from warpfold import _core, _dtypes
 from warpfold._adapters.base import Adapter, Array, Shape
 from warpfold._core import DType
 
-_BYTES = {dtype: int("".join(filter(str.isdigit, dtype.name)) or 8) // 8 for dtype in _dtypes.ALL}
-
 
 class NotDenseError(Exception):
     """The operation would have to copy a placeholder that has strides."""
@@ -69,7 +67,7 @@ class Placeholders(Adapter):
 
     def export(self, x: Array) -> object:
         device = 0 if self._recording is None else _core.placeholder_device
-        size = _BYTES[x.dtype]
+        size = _dtypes.BYTES[x.dtype]
         strides = x.strides and tuple([size * stride for stride in x.strides])
         return device, x.number + 1 << _core.placeholder_bits, size, x.shape, strides
 

@@ -1,5 +1,6 @@
 """The backward calls of the scans and reductions whose gradient depends on their input."""
 
+import math
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
@@ -45,6 +46,8 @@ class BackwardArguments(NamedTuple):
     reverse: bool = False
     correction: float = 0.0
     span: int = 1
+    summaries: Array | None = None
+    """From `Backward.reduce_and_keep`. Without them the call reduces `x` itself."""
 
 
 def widened(adapter: Adapter, x: Array, other: Array) -> tuple[Array, Array]:
@@ -98,14 +101,15 @@ class Backward(Operation[BackwardArguments]):
         return [adapter.empty_in_order_of(given.x)]
 
     def run(self, adapter: Adapter, given: BackwardArguments, out: Array) -> Array:
-        x, gradient, axis, in_double, offsets, flags, keys, exclusive, reverse, scalar, span = given
+        x, gradient, axis, in_double, offsets, flags, keys, exclusive, reverse = given[:9]
+        scalar, span = given.correction, given.span
         other = _dtypes.FLOAT64 if in_double else adapter.dtype_of(gradient, "gradient")
         accumulator = _dtypes.inexact_holder(adapter.dtype_of(x, "x"), other)
         (out,) = self.allocate(adapter, given)
         may_be_in_place = self._is_scan and not exclusive and gradient.dtype == x.dtype
         if may_be_in_place and span == 1 and _lie_crosswise(adapter, out, gradient, axis):
             gradient = adapter.store(gradient.detach(), out)
-        arrays = {"x": x, "out": out, "gradient": gradient}
+        arrays = {"x": x, "out": out, "gradient": gradient, "summaries": given.summaries}
         arrays |= {"offsets": offsets, "flags": flags, "keys": keys}
         options = (self._sign or scalar, span, reverse, exclusive)
         launch_backward(adapter, self._formula, arrays, accumulator, axis, *options)
@@ -130,7 +134,39 @@ class Backward(Operation[BackwardArguments]):
         found = self._steps(adapter, given._replace(x=x, gradient=gradient, span=1))
         return (adapter.cast(found.reshape(given.x.shape), adapter.dtype_of(given.x, "x")),)
 
-    def of_call(self, adapter: Differentiator, forward: Any, incoming: Array) -> Array:
+    def reduce_and_keep(
+        self, adapter: Adapter, forward: Any, result: Outline, accumulator: DType
+    ) -> tuple[Array, Array] | None:
+        """`run_and_keep` of the forward reduction, which computes in that accumulator."""
+        x, span, offsets = forward.x, forward.span, getattr(forward, "offsets", None)
+        item, items = adapter.dtype_of(x, "x"), math.prod(x.shape)
+        if item not in _dtypes.REALS or x.ndim > MAX_RANK or items == 0:
+            return None
+        wide, axis = _dtypes.inexact_holder(item, item), axis_index(forward.axis, x.ndim)
+        if accumulator is not wide or result.dtype not in (item, wide):
+            return None
+        # A summary is an index or a struct, and is stored as any dtype of its size.
+        pair = DType.complex128 if wide is _dtypes.FLOAT64 else DType.int64
+        dtype = DType.int32 if self._sign else pair
+        are_many = 4 * math.prod(result.shape) * _dtypes.BYTES[dtype] > items * _dtypes.BYTES[item]
+        if are_many or math.prod(x.shape[axis : axis + span]) >= 2**31:
+            return None
+
+        shape = (*result.shape[: axis + 1], *[1] * (span - 1), *result.shape[axis + 1 :])
+        out, summaries = (
+            adapter.empty(result.shape, result.dtype, x),
+            adapter.empty(shape, dtype, x),
+        )
+        arrays = {"x": x, "summaries": summaries, "out": out if span == 1 else out.reshape(shape)}
+        arrays["offsets"] = None if offsets is None else adapter.dense(offsets)
+        adapter.export_operands(arrays)
+        scalar = self._sign or getattr(forward, "correction", 0.0)
+        _core.reduce_and_keep(self._formula, adapter.queue(x), arrays, wide, scalar, axis, span)
+        return out, summaries
+
+    def of_call(
+        self, adapter: Differentiator, forward: Any, incoming: Array, summaries: Array = None
+    ) -> Array:
         """`forward` has the arguments of the forward call, by the same names."""
         x, span = forward.x, forward.span
         shape, axis = x.shape, axis_index(forward.axis, x.ndim)
@@ -144,6 +180,7 @@ class Backward(Operation[BackwardArguments]):
             x, incoming, axis = around(adapter, x, axis), around(adapter, incoming, axis), 1
         in_double = getattr(forward, "accumulate", None) in _IN_DOUBLE
         options = {name: getattr(forward, name) for name in _OPTIONS if name in forward._fields}
+        options["summaries"] = summaries
         found = self.call(adapter, BackwardArguments(x, incoming, axis, in_double, **options))
         return found.reshape(shape) if len(shape) > MAX_RANK else found
 

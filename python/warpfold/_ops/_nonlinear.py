@@ -3,12 +3,13 @@
 import math
 from abc import abstractmethod
 
-from warpfold._adapters import Array, Differentiator
+from warpfold._adapters import Adapter, Array, Differentiator
 from warpfold._arguments import axis_index
 from warpfold._core import Operator
 from warpfold._operation import Gradients, Record, Results, Tangents
 from warpfold._ops._backward import Backward, BackwardArguments, widened
 from warpfold._ops._exp import exp
+from warpfold._ops._folds import types_of
 from warpfold._ops._reductions import Reduction, ReductionArguments
 from warpfold._ops._scans import Scan, ScanArguments
 from warpfold._ops._sequences import Sequences
@@ -109,10 +110,17 @@ class NonlinearReduction(Reduction):
     def _steps(self, adapter: Differentiator, given: BackwardArguments) -> Array:
         return self.gradient_by_steps(_sequences_of(adapter, given), given.x, given.gradient)
 
+    def run_and_keep(
+        self, adapter: Adapter, given: ReductionArguments
+    ) -> tuple[Array, Array] | None:
+        (result,), types = self.outlines(adapter, given), types_of(adapter, self.operator, given)
+        return self.backward.reduce_and_keep(adapter, given, result, types[1])
+
     def gradients(
         self, adapter: Differentiator, record: Record[ReductionArguments], *incoming: Array
     ) -> Gradients:
-        return {"x": self.backward.of_call(adapter, record.given, incoming[0])}
+        summaries = record.results.get("summaries")
+        return {"x": self.backward.of_call(adapter, record.given, incoming[0], summaries)}
 
     def tangents(
         self, adapter: Differentiator, record: Record[ReductionArguments], tangents: Tangents

@@ -25,13 +25,12 @@ class SpreadArguments(NamedTuple):
 
 
 def _launch(adapter: Adapter, formula: str, out: Array, given: Any, scalar: float) -> Array:
-    arrays = {
-        name: fields_of(given).get(name) for name in ("gradient", "offsets", "bins", "places")
-    }
+    fields = fields_of(given)
+    arrays = {name: fields.get(name) for name in ("gradient", "offsets", "bins")}
     axis = axis_index(given.axis, out.ndim)
-    arrays |= {"x": out, "out": out}
+    arrays |= {"x": out, "out": out, "summaries": fields.get("places")}
     if out.ndim > MAX_RANK:
-        for name in ("gradient", "places", "x", "out"):
+        for name in ("gradient", "summaries", "x", "out"):
             arrays[name] = None if arrays[name] is None else around(adapter, arrays[name], axis)
         axis = 1
     accumulator = _dtypes.inexact_holder(adapter.dtype_of(given.gradient, "gradient"), given.dtype)

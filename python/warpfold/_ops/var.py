@@ -4,7 +4,8 @@ import numbers
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from warpfold._adapters import Array, Differentiator
+from warpfold import _dtypes
+from warpfold._adapters import Adapter, Array, Differentiator
 from warpfold._arguments import Axes, axis_or_dim, keeps_axes
 from warpfold._core import DType
 from warpfold._operation import Gradients, Record, Results, Tangents
@@ -37,13 +38,20 @@ _BACKWARD = Backward("var", "var_backward", _gradient_by_steps)
 class Var(Statistic):
     arguments = Arguments
 
+    def run_and_keep(self, adapter: Adapter, given: Arguments) -> tuple[Array, Array] | None:
+        accumulator = _dtypes.inexact_holder(adapter.dtype_of(given.x, "x"), given.dtype)
+        return _BACKWARD.reduce_and_keep(
+            adapter, given, *self.outlines(adapter, given), accumulator
+        )
+
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("x",)
 
     def gradients(
         self, adapter: Differentiator, record: Record[Arguments], *incoming: Array
     ) -> Gradients:
-        return {"x": _BACKWARD.of_call(adapter, record.given, incoming[0])}
+        summaries = record.results.get("summaries")
+        return {"x": _BACKWARD.of_call(adapter, record.given, incoming[0], summaries)}
 
     def tangents(self, adapter: Differentiator, record: Record[Any], tangents: Tangents) -> Results:
         return (slopes_times(adapter, _BACKWARD, record, tangents["x"]),)

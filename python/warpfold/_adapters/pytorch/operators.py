@@ -36,6 +36,15 @@ def _run(operation: Operation[Any], schema: Schema, *inputs: Any) -> Any:
     return _as_returned(run_quickly(operation, schema.from_torch(inputs)), inputs[0])
 
 
+def _run_and_keep(
+    operation: Operation[Any], schema: Schema, inputs: Sequence[Any]
+) -> tuple[Tensor, Tensor] | None:
+    if type(operation).run_and_keep is Operation.run_and_keep:  # spares the others' calls the rest
+        return None
+    given = schema.from_torch(inputs)
+    return operation.run_and_keep(ADAPTER, given) if ADAPTER.runs_directly(given, None) else None
+
+
 def _fake(operation: Operation[Any], schema: Schema, *inputs: Any) -> Any:
     given, like = schema.from_torch(inputs), inputs[0]
     # One meta tensor brings a call here, where real ones would get an unwritten result.
@@ -61,7 +70,12 @@ def _batched(
 
 
 def _save(
-    operation: Operation[Any], schema: Schema, ctx: Any, inputs: Sequence[Any], output: Any
+    operation: Operation[Any],
+    schema: Schema,
+    ctx: Any,
+    inputs: Sequence[Any],
+    output: Any,
+    summaries: Tensor | None,
 ) -> None:
     """Tensors go through `save_for_backward`, and only the rest stays on `ctx`."""
     ctx.inputs = values = [*inputs, *schema.defaults[len(inputs) :]]
@@ -82,6 +96,8 @@ def _save(
     for index, name in enumerate(operation.result_names):
         if name in kept:
             saved[name] = output[index] if type(output) is tuple else output
+    if summaries is not None:
+        saved["summaries"] = summaries
     ctx.saved_names = list(saved)
     ctx.save_for_backward(*saved.values())
 
@@ -140,10 +156,12 @@ def _autograd_kernel(operation: Operation[Any], schema: Schema) -> Callable[...,
             return operator.redispatch(keys & torch._C._after_autograd_keyset, *inputs)
 
     def forward(ctx: Any, keys: Any, duals: list[str], *inputs: Any) -> Any:
-        # A Function turns both modes off, but the outer transforms need them.
-        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-            output = pass_down(keys, inputs)
-        _save(operation, schema, ctx, inputs, output)
+        output, summaries = _run_and_keep(operation, schema, inputs) or (None, None)
+        if output is None:
+            # A Function turns both modes off, but the outer transforms need them.
+            with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+                output = pass_down(keys, inputs)
+        _save(operation, schema, ctx, inputs, output, summaries)
         if duals:
             ctx.duals = duals
             tensors = [inputs[at] if at < len(inputs) else None for at, _ in schema.tensors]

@@ -124,7 +124,9 @@ def _of_function(call: Callable[[], Any], tensors: list[Tensor]) -> _core.ShortC
         written = recorder.record_into(operation, given, seen.target, unwritten[0].shape, returned)
         return recorder.short_cut(partial(_written, written), written)
 
-    results = recorder.record(operation, given, None)
+    with torch.no_grad():
+        kept = operation.run_and_keep(recorder, given) if wants_gradient else None
+    results = recorder.record(operation, given, None) if kept is None else kept[:1]
     outputs = returned if type(returned) is tuple else (returned,)
     asked = [it for it in zip(unwritten, results, strict=True) if it[0] is not None]
     places: list[int | None] = []
@@ -142,7 +144,9 @@ def _of_function(call: Callable[[], Any], tensors: list[Tensor]) -> _core.ShortC
         return recorder.short_cut(pick)
     if len(outputs) != len(asked) or not all(map(is_reshaped, outputs, [it[0] for it in asked])):
         raise NoShortCutError
-    return recorder.short_cut(FINISHERS[operation.name](given, tensors, unwritten, outputs, pick))
+    summaries_at = None if kept is None else recorder.allocate_as(kept[1], kept[1])
+    finish = FINISHERS[operation.name](given, tensors, unwritten, outputs, pick, summaries_at)
+    return recorder.short_cut(finish)
 
 
 def _picker(places: list[int | None], is_tuple: bool) -> Callable[..., Any] | None:

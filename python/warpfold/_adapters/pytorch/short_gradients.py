@@ -29,7 +29,9 @@ class _Plan:
         results: Results,
         outputs: Sequence[Tensor],
         pick: Callable[..., Any] | None,
+        summaries_at: int | None,
     ) -> None:
+        """`summaries_at` is a place among the tensors that the short cut makes."""
         is_inexact = all(it.is_floating_point() or it.is_complex() for it in outputs)
         if not is_inexact or len({x.data_ptr() for x in tensors}) != len(tensors):
             raise NoShortCutError
@@ -65,6 +67,8 @@ class _Plan:
         for name, x in zip(kept, [[*tensors, *outputs][at] for at in self.saved], strict=True):
             if x.shape != arrays[name].shape or not is_reshaped(x, arrays[name]):
                 raise NoShortCutError
+        self.made_and_saved = [] if summaries_at is None else [summaries_at]
+        self.kept += [("summaries", None)] * len(self.made_and_saved)
 
     def __call__(self, *arrays: Tensor) -> tuple[Tensor | None, ...]:
         """The backward pass, of the saved tensors and then the outputs' gradients."""
@@ -76,7 +80,9 @@ def _forward(ctx: Any, plan: _Plan, made: tuple[Tensor, ...], *tensors: Tensor) 
     returned = made[0] if plan.pick is None else plan.pick(made)
     if plan.saved:
         arrays = tensors + returned if type(returned) is tuple else (*tensors, returned)
-        ctx.save_for_backward(*[arrays[at] for at in plan.saved])
+        ctx.save_for_backward(
+            *[arrays[at] for at in plan.saved], *[made[at] for at in plan.made_and_saved]
+        )
     return returned
 
 

@@ -27,6 +27,8 @@ struct spread_formula : backward_operands {
 
   /// For those that read no items. Their `x` is `out` again, which gives the call its shape.
   static constexpr operand no_input = reads(per::item, "x", "the input's gradient");
+  /// A caller that has kept them from the forward call may pass them.
+  static constexpr operand summaries = reads(per::line, "summaries", "the summaries").optional();
 };
 
 struct summary_operands : line_formula {
@@ -127,7 +129,7 @@ struct var_backward_formula : spread_formula {
   using summarizer = summary_formula<centre_math<Acc>>;
   using summary_type = typename centre_math<Acc>::summary;
   static constexpr declaration declared{
-      "var_backward", {input, input_gradient, line_gradient}, {{"correction", 0}}};
+      "var_backward", {input, input_gradient, line_gradient, summaries}, {{"correction", 0}}};
 
   struct prepared {
     summary_type centre;
@@ -172,7 +174,7 @@ struct place_of_extreme_formula
 template <class Acc, class Index>
 inline constexpr bool ignores_sequences<place_of_extreme_formula<Acc, Index>> = true;
 
-/// The item that wf::indices names gets it all. A caller that has those may pass them.
+/// The item that wf::indices names gets it all. Those are the summaries.
 template <class Acc, class Index = int64_t>
 struct extreme_backward_formula : spread_formula {
   using accumulator = Acc;
@@ -181,9 +183,7 @@ struct extreme_backward_formula : spread_formula {
   static constexpr bool reads_items = false;
   static constexpr bool sees_positions = true;
   static constexpr declaration declared{
-      "extreme_backward",
-      {input, input_gradient, line_gradient, reads(per::line, "places", "the indices").optional()},
-      {sign}};
+      "extreme_backward", {input, input_gradient, line_gradient, summaries.of_indices()}, {sign}};
 
   static WF_INLINE indexed<Acc, Index> prepare(Acc of_extreme, Index place, double /*length*/,
                                                double /*sign*/) {
@@ -230,7 +230,8 @@ struct log_sum_backward_formula : spread_formula {
   using accumulator = Acc;
   using summarizer = summary_formula<shares_math<Acc>>;
   using summary_type = typename shares_math<Acc>::summary;
-  static constexpr declaration declared{"log_sum_backward", {input, input_gradient, line_gradient}};
+  static constexpr declaration declared{"log_sum_backward",
+                                        {input, input_gradient, line_gradient, summaries}};
 
   static WF_INLINE summary_type prepare(Acc of_log_sum, const summary_type& shares,
                                         double /*length*/, double /*scalar*/) {
@@ -297,6 +298,15 @@ struct factors_math {
             stl::int16_t(unbounded<T>{all.significand, all.exponent}.short_exponent()),
             uint16_t(all.specials)};
   }
+
+  /// Without its sign, for a set of the kinds.
+  static WF_INLINE real product_of_specials(uint32_t seen) {
+    const real infinity = words::infinity<real>();
+    return seen == 0          ? 1
+           : seen == zero     ? 0
+           : seen == infinite ? infinity
+                              : hw::multiply(infinity, real{0});
+  }
 };
 
 /// The shortcut of a factors_math, for a run that has no special item and needs no exponents.
@@ -325,7 +335,8 @@ struct product_backward_formula : spread_formula {
   using summarizer = summary_formula<math>;
   using summary_type = typename math::summary;
   static constexpr bool is_brief = false;
-  static constexpr declaration declared{"product_backward", {input, input_gradient, line_gradient}};
+  static constexpr declaration declared{"product_backward",
+                                        {input, input_gradient, line_gradient, summaries}};
 
   /// The `specials` of a real product that needs no exponent.
   static constexpr uint32_t plain = ~0U;
@@ -354,10 +365,7 @@ struct product_backward_formula : spread_formula {
     const uint32_t specials =
         (line.specials & math::any_kind & ~own.specials) | line.specials >> math::kinds;
     if (specials == 0) return unbounded<T>::shifted(others, line.exponent - int(own.exponent));
-    const real infinity = words::infinity<real>();
-    const real factor = specials == math::zero       ? 0
-                        : specials == math::infinite ? infinity
-                                                     : hw::multiply(infinity, real{0});
+    const real factor = math::product_of_specials(specials);
     return detail::each_part(others, [&](real part) { return hw::multiply(part, factor); });
   }
 
