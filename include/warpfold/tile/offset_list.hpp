@@ -71,17 +71,48 @@ struct offset_list {
     found.end = greater(found.begin, found.end);
     if (step >= found.end) return {segments, found.end, found.end};
     if (step < found.begin) return {0, found.begin, found.begin};
-    for (int64_t past = segments; past - found.segment > 1;) {
-      const int64_t middle = found.segment + (past - found.segment) / 2;
-      const int64_t begin = start_of(middle) + middle;
-      if (begin <= step) {
-        found = {middle, greater(found.begin, begin), found.end};
-      } else {
-        past = middle;
-        found.end = lesser(found.end, begin);
+    if (steps() >= int64_t{1} << 31) {
+      return search<2>(step, found, [&](int64_t segment) { return start_of(segment); });
+    }
+    // Good offsets fit their low words here, and bad ones need only give every thread one answer.
+    return search<8>(uint32_t(step), found, [&](uint32_t segment) {
+      const uint32_t index = is_reverse ? uint32_t(segments) - segment : segment;
+      const auto* const bytes = static_cast<const uint8_t*>(at);
+      uint32_t word = 0;
+      hw::load(word, bytes + uint64_t{index} * uint32_t(offset_bytes()));
+      word = lesser(word, uint32_t(length));
+      return is_reverse ? uint32_t(length) - word : word;
+    });
+  }
+
+ private:
+  /// The probes of a round load together, since each round waits for memory.
+  template <int Ways, class Index, class StartOf>
+  WF_INLINE segment_steps search(Index step, const segment_steps& all, const StartOf& start) const {
+    Index segment = 0;
+    auto begin = Index(all.begin);
+    auto end = Index(all.end);
+    WF_NO_UNROLL
+    for (auto past = Index(segments); past - segment > 1;) {
+      const Index apart = (past - segment + Ways - 1) / Ways;
+      Index probes[Ways - 1];
+      Index begins[Ways - 1];
+      WF_UNROLL
+      for (int i = 0; i < Ways - 1; ++i) {
+        probes[i] = lesser<Index>(segment + Index(i + 1) * apart, past - 1);
+        begins[i] = start(probes[i]) + probes[i];
+      }
+      WF_UNROLL
+      for (int i = 0; i < Ways - 1; ++i) {
+        const bool is_open = probes[i] < past;
+        const bool is_reached = begins[i] <= step;
+        segment = is_open && is_reached ? probes[i] : segment;
+        begin = is_open && is_reached ? greater(begin, begins[i]) : begin;
+        past = is_open && !is_reached ? probes[i] : past;
+        end = is_open && !is_reached ? lesser(end, begins[i]) : end;
       }
     }
-    return found;
+    return {segment, begin, end};
   }
 };
 
