@@ -11,6 +11,7 @@ template <class Call, size_t ItemBytes, size_t ValueBytes,
           class Kernel = offset_scan_kernel<typename Call::job>>
 struct segments_by_offsets : standing_for<Kernel, offset_schedule, ValueBytes> {
   static_assert(Kernel::slot_bytes == ItemBytes);
+  static constexpr bool starts_early = Kernel::starts_early;
 
   WF_INLINE void operator()() const { Kernel{this->schedule, Call::job_of(*this)}(); }
 };

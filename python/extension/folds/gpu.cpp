@@ -182,7 +182,7 @@ class launcher {
     const kernel_name name{header,
                            instance(kernel, call, std::to_string(planned.item_bytes),
                                     std::to_string(planned.value_bytes), others...),
-                           call_.expression};
+                           call_.expression, stl::is_same_v<Schedule, offset_schedule>};
     return on_.launch(shape, name,
                       flat_arguments<Schedule>{
                           schedule, lines_.input().data, output().data, lines_.length(),

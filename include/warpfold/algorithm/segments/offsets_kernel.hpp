@@ -25,6 +25,7 @@ struct offset_scan_kernel {
   static constexpr int run_length = buffer_type::run_items;
   static constexpr int max_threads = max_tile_warps * hw::warp_size;
   static constexpr int resident_blocks = resident_blocks_for(sizeof(value), math::is_plain);
+  static constexpr bool starts_early = true;
 
   offset_schedule schedule;
   Job job;
