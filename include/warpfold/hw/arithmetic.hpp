@@ -20,6 +20,22 @@ WF_INLINE Real multiply_alone(Real a, Real b) {
 #endif
 }
 
+/// The bits of `divide`, where both are far from the ends of the range, or `a` is +0 or NaN. A GPU
+/// takes the same steps without the branch for extreme numbers, which would keep the items of a run
+/// from overlapping.
+template <class Real>
+WF_INLINE Real divide_moderate(Real a, Real b) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (sizeof(Real) == sizeof(float)) {
+    const float seed = approximate_reciprocal(b);
+    const float inverse = fma(seed, fma(negate(b), seed, 1.0F), seed);
+    const float near = multiply(a, inverse);
+    return fma(fma(negate(b), near, a), inverse, near);
+  }
+#endif
+  return divide(a, b);
+}
+
 /// Two conversions in one instruction.
 WF_INLINE uint32_t to_halves(float low, float high) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

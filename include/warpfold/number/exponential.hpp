@@ -107,7 +107,7 @@ WF_INLINE Real log_of_ratio(Real a, Real b, int more_doublings = 0) {
   const auto upper = int32_t(words::upper_bits(bit_cast<Real>(field)));
   const auto count = Real((upper >> fraction_bits % 32) + more_doublings);
 
-  const Real s = hw::divide(hw::subtract(a, near), hw::add(a, near));
+  const Real s = hw::divide_moderate(hw::subtract(a, near), hw::add(a, near));
   const Real square = hw::multiply(s, s);
   const Real tail = hw::fma(hw::multiply(s, square), atanh_tail(square),
                             hw::multiply(count, constants::ln2_rest));
