@@ -24,6 +24,9 @@ class in_range_product {
   template <class Out>
   static constexpr bool gives = stl::is_same_v<Out, Real>;
 
+  /// Within this, an exponent that times_power_of_two clamps still gives zero or infinity.
+  static constexpr int reach = real_format<Real>::bias - digits_of<Real>() - 7;
+
   /// `bound` is the product of 1 + |item|, and `all` that of the items. So the product of any of
   /// them lies between |all| / bound and bound.
   struct gauge {
@@ -60,8 +63,6 @@ class in_range_product {
 
  private:
   static constexpr int64_t bias = real_format<Real>::bias;
-  /// Within this, an exponent that times_power_of_two clamps still gives zero or infinity.
-  static constexpr int reach = real_format<Real>::bias - digits_of<Real>() - 7;
 
   int exponent_;
 };

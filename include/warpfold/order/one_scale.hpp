@@ -37,19 +37,38 @@ struct product_at_one_scale {
     for (const Real each : x) gauge.see(each);
     if (!gauge.is_in_range()) return false;
 
-    // As the Math's own result.
-    using wide = stl::conditional_t<is_one_of<Out, Real, __half>, Real, double>;
-    constexpr int64_t reach = 2 * real_format<wide>::bias;
     const value start = detail::choose(before.is_empty, math::identity(), before.folded);
-    const auto exponent = int(clamped(start.exponent, -reach, reach));
+    auto products = blank<array<Real, Count>>();
     auto item = [&](int i) { return x[i]; };
-    auto reached = [&](int position, Real product) {
-      results[position] =
-          detail::convert<Out>(words::times_power_of_two(detail::convert<wide>(product), exponent));
-    };
+    auto reached = [&](int position, Real product) { products[position] = product; };
     total = plain::widened(
         tree_scan<Count>(plain(start), valid, {start.significand, false}, item, reached));
+
+    // As the Math's own result. That goes through a double, which is slow, but a result with a
+    // float's range needs one only where it may be subnormal.
+    constexpr bool is_direct = is_one_of<Out, Real, __half>;
+    constexpr int lowest = 1 - real_format<Real>::bias;
+    const bool may_be_subnormal =
+        start.exponent < lowest + plain::reach && start.exponent > 2 * lowest;
+    if (is_direct || (stl::is_same_v<Out, __nv_bfloat16> && !may_be_subnormal)) {
+      round_through<Real>(products, start.exponent, results);
+    } else {
+      round_through<double>(products, start.exponent, results);
+    }
     return true;
+  }
+
+ private:
+  template <class Wide, int Count, class Out>
+  static WF_INLINE void round_through(const array<Real, Count>& products, int64_t exponent,
+                                      array<Out, Count + 1>& results) {
+    constexpr int64_t reach = 2 * real_format<Wide>::bias;
+    const auto near = int(clamped(exponent, -reach, reach));
+    WF_UNROLL
+    for (int i = 1; i < Count; ++i) {
+      results[i] =
+          detail::convert<Out>(words::times_power_of_two(detail::convert<Wide>(products[i]), near));
+    }
   }
 };
 template <>

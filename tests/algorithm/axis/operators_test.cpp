@@ -101,6 +101,20 @@ TEST_F(AxisOperators, BoolsCountedIn64Bits) {
 TEST_F(AxisOperators, HalvesSummedInFloat) {
   EXPECT_TRUE(matches_oracle(inclusive_along<wf::plus, __half, float>(on)));
 }
+
+/// Just above a tie, so that a subnormal float on the way would change the result.
+TEST(ProductsAtOneScale, AreRoundedOnceToBfloats) {
+  using products = wf::detail::product_at_one_scale<float>;
+  const wf::detail::array<float, 2> items{{0x1p-90F, 1}};
+  for (int exponent = -400; exponent < 400; ++exponent) {
+    const products::value before{1 + 0x1p-23F, exponent};
+    products::value total{};
+    wf::detail::array<__nv_bfloat16, 3> results{};
+    ASSERT_TRUE(products::scan(items, 2, {before, false}, results, total));
+    const double exact = std::ldexp(double{before.significand}, exponent - 90);
+    ASSERT_EQ(float(results[1]), float(oracle::convert<__nv_bfloat16>(exact))) << exponent;
+  }
+}
 #endif
 
 TEST_F(AxisOperators, Products) {
