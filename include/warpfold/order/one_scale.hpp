@@ -7,7 +7,7 @@
 #include <warpfold/op/in_range.hpp>
 #include <warpfold/op/log_add_exp.hpp>
 #include <warpfold/order/array_tree.hpp>
-#include <warpfold/order/register_counter.hpp>
+#include <warpfold/order/counter.hpp>
 
 namespace warpfold::detail {
 
@@ -183,31 +183,42 @@ WF_INLINE Value scan_few_at_one_scale(const Math& math, Valid valid, int given, 
 template <class Math>
 inline constexpr int items_at_one_scale = sizeof(typename Math::accumulator) <= 4 ? 16 : 8;
 
+/// The Count items from `first` on. Each level of their tree is a loop over two halves, so the code
+/// for Few items is there once, and yet all that the levels keep can stay in registers.
+template <int Count, int Few, bool Inclusive, class Out, class Math, class Value, class FewFrom,
+          class After>
+WF_INLINE Value scan_halves_at_one_scale(const Math& math, int first, int given,
+                                         prefix<Value> before, const FewFrom& few_from,
+                                         const After& after) {
+  if constexpr (Count == Few) {
+    auto few = few_from(first);
+    return scan_few_at_one_scale<Few, Inclusive, Out>(
+        math, all_valid{}, given - first, false, before, [&](int i) { return few.read(i); },
+        [&](int i, const Out& result) { few.write(i, result); }, after);
+  } else {
+    auto left = blank<Value>();
+    WF_NO_UNROLL
+    for (int half = first; half < lesser(first + Count, given); half += Count / 2) {
+      const auto after_half = [&](const Value& total) {
+        if (half != first) return after(math.combine(left, total));
+        left = total;
+        return before.then(math, total).folded;
+      };
+      before = {scan_halves_at_one_scale<Count / 2, Few, Inclusive, Out>(math, half, given, before,
+                                                                         few_from, after_half),
+                false};
+    }
+    return before.folded;
+  }
+}
+
 /// As scan_between, for the first `given` items of a run, and with garbage for some after them. It
 /// takes them Few at a time, and `few_from(first)` has the `read(i)` and `write(i, Out)` of those.
 template <int Count, int Few, bool Inclusive, class Out, class Math, class Value, class FewFrom>
 WF_INLINE void scan_at_one_scale(const Math& math, int given, const end_prefixes<Value>& ends,
                                  const FewFrom& few_from) {
-  constexpr int levels = log2_of(Count / Few);
-  const with_prefix_before<Math> of_blocks{math};
-  register_counter<typename with_prefix_before<Math>::value, greater(levels, 1), levels <= 1>
-      blocks;
-  prefix<Value> before = ends.before;
-  WF_NO_UNROLL
-  for (int first = 0; first < given; first += Few) {
-    const auto after = [&](const Value& total) {
-      if (first + Few == Count) return ends.after;
-      const auto block = blocks.append(of_blocks, {before.folded, total});
-      const bool is_bare = ends.before.is_empty && is_power_of_two(int(blocks.count()));
-      return prefix<Value>{block.before, is_bare}.then(math, block.total).folded;
-    };
-    auto few = few_from(first);
-    before = {
-        scan_few_at_one_scale<Few, Inclusive, Out>(
-            math, all_valid{}, given - first, false, before, [&](int i) { return few.read(i); },
-            [&](int i, const Out& result) { few.write(i, result); }, after),
-        false};
-  }
+  scan_halves_at_one_scale<Count, Few, Inclusive, Out>(
+      math, 0, given, ends.before, few_from, [&](const Value& /*tree*/) { return ends.after; });
 }
 
 }  // namespace warpfold::detail

@@ -39,8 +39,12 @@ struct scan_sink {
   static constexpr bool writes_in_every_tile = true;
   /// In this kernel, cheap arithmetic on up to eight bytes leaves registers for the most blocks.
   /// A complex sum needs more, for the totals of its earlier lanes, and so does a long run of
-  /// doubles.
-  static constexpr int resident_blocks = is_complex_sum<math> ? (sizeof(value) <= 8 ? 5 : 4)
+  /// doubles. Items at one scale would spill more bytes than they have.
+  static constexpr bool has_one_scale =
+      scans_at_one_scale<math> &&
+      (!is_operation<math, operation::product> || flat_layout<Job>::item_bytes < 4);
+  static constexpr int resident_blocks = has_one_scale          ? 4
+                                         : is_complex_sum<math> ? (sizeof(value) <= 8 ? 5 : 4)
                                          : is_monotone<math> && sizeof(value) == 8 &&
                                                  flat_layout<Job>::run_items > 16
                                              ? 5
