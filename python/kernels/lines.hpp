@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kernels/maths.hpp>
+#include <warpfold/algorithm/axis/direct/column_kernel.hpp>
 #include <warpfold/algorithm/axis/direct/kernel.hpp>
 #include <warpfold/algorithm/axis/direct/reduce_kernel.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts.hpp>

@@ -25,8 +25,9 @@ status launch_named_lines(gpu_turn& on, const formula_call& call, const line_fol
   const auto launch = [&](auto by, const launch_shape& shape, const auto& job) {
     return on.launch(shape, {form.header, instance(by.name, form.type), form.expression}, job);
   };
-  return launch_lines < along_one_axis | by_segments | joined_scans | joined_reductions |
-         in_lanes > (on, call, fold, calls, launch);
+  constexpr unsigned every_call =
+      along_one_axis | by_segments | joined_scans | joined_reductions | in_lanes | in_columns;
+  return launch_lines<every_call>(on, call, fold, calls, launch);
 }
 
 }  // namespace warpfold::python

@@ -26,6 +26,8 @@ TEST_F(AxisSums, EachWayOfMoving) {
   EXPECT_TRUE(matches_oracle(line_sums(on)));
 }
 
+TEST_F(AxisSums, ManyColumns) { EXPECT_TRUE(matches_in_many_columns(inclusive_sums(on))); }
+
 TEST_F(AxisSums, ReductionsInLanes) { EXPECT_TRUE(matches_in_lanes(line_sums(on))); }
 
 TEST_F(AxisSums, ReductionsOfManyAlignedColumns) {

@@ -27,6 +27,8 @@ std::vector<int> nesting(int rank, int axis, arrangement how, random_source& ran
     std::rotate(order.begin(), scanned, scanned + 1);
   } else if (how == arrangement::across) {
     std::rotate(scanned, scanned + 1, order.end());
+  } else if (how == arrangement::transposed) {
+    std::reverse(order.begin(), order.end());
   } else if (how == arrangement::any && random.one_in(2)) {
     shuffle(order, random);
   }
@@ -70,8 +72,8 @@ item_layout arrange(const index_vector& extents, int axis, arrangement how, bool
     return how == arrangement::any && random.one_in(one_in);
   };
   const bool is_scattered = how == arrangement::scattered;
-  bool pads =
-      how == arrangement::any ? random.one_in(2) : how != arrangement::dense && !is_scattered;
+  const bool is_dense = how == arrangement::dense || how == arrangement::transposed;
+  bool pads = how == arrangement::any ? random.one_in(2) : !is_dense && !is_scattered;
   const int64_t lead = is_scattered || by_chance(5) ? 1 + random.below(3) : 0;
 
   item_layout layout{extents, index_vector(extents.size()), lead, 0};

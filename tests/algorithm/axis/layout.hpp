@@ -12,12 +12,13 @@ namespace wf_test {
 using index_vector = std::vector<std::int64_t>;
 
 enum class arrangement {
-  dense,      ///< the last axis has stride 1
-  along,      ///< the scanned axis has stride 1, and each line starts aligned
-  backwards,  ///< the same, with stride -1
-  across,     ///< another axis has stride 1, and each slice starts aligned
-  scattered,  ///< no stride is 1, and nothing is aligned
-  any,        ///< permuted, sliced, padded and flipped at random
+  dense,       ///< the last axis has stride 1
+  along,       ///< the scanned axis has stride 1, and each line starts aligned
+  backwards,   ///< the same, with stride -1
+  across,      ///< another axis has stride 1, and each slice starts aligned
+  scattered,   ///< no stride is 1, and nothing is aligned
+  any,         ///< permuted, sliced, padded and flipped at random
+  transposed,  ///< dense, and the first axis has stride 1
 };
 
 /// Where an array's items lie in a buffer. All is counted in items.

@@ -173,6 +173,23 @@ TEST_F(LogAddExp, ScansHaveTheBitsOfTheOracle) {
   }
 }
 
+TEST_F(LogAddExp, ColumnsInThreadsHaveTheBitsOfBoxes) {
+  for (const std::int64_t length : {3, 4, 53}) {
+    for (const double spread : {3.0, 600.0}) {
+      const index_vector extents{17, length, 19};
+      const buffer<float> given(items_around<float>(-8192, spread, 17 * length * 19));
+      const wf::view<const float> in(given.data(), extents, {1, 17, 17 * length});
+      const buffer<float> by_threads(17 * length * 19);
+      const buffer<float> by_boxes(17 * length * 19);
+      wf::exclusive_scan(on, in, wf::view(by_threads.data(), extents), wf::axis(1),
+                         wf::log_add_exp{});
+      wf::exclusive_scan(on, in, wf::view(by_boxes.data(), extents), wf::axis(1), wf::log_add_exp{},
+                         small_tiles);
+      EXPECT_TRUE(by_threads.holds(by_boxes.read())) << length << ", " << spread;
+    }
+  }
+}
+
 TEST_F(LogAddExp, ScanAlongAnAxis) {
   EXPECT_TRUE(matches_oracle(exclusive_along<wf::log_add_exp, float>(on)));
 }

@@ -103,6 +103,18 @@ TEST(LinePlan, ThreadsTakeShortAxesAndShortSegments) {
   EXPECT_EQ(planned_scan(1 << 20, 64, 0, sizes, 100).work, std::nullopt);
 }
 
+TEST(LinePlan, ManyColumnsGetAThreadEach) {
+  const detail::line_sizes sizes = sizes_of_a_scan(4, 4);
+  const auto takes = [&](int64_t rows, int64_t width, int axis) {
+    const detail::line_set lines = detail::lines_of(planned_scan(rows, width, axis, sizes).call);
+    detail::direct_plan<detail::column_schedule> plan;
+    return detail::column_planner(lines, sizes, {4, true, false}).run({}, plan);
+  };
+  EXPECT_TRUE(takes(100, 300'001, 0));
+  EXPECT_FALSE(takes(300'001, 100, 0));
+  EXPECT_FALSE(takes(300'001, 100, 1));
+}
+
 TEST(LinePlan, ThreadsNeedUnder7PercentOfTheInput) {
   for (const auto& [item, value] : {std::pair{1, 4}, {1, 8}, {2, 4}, {4, 4}, {4, 16}, {8, 32}}) {
     for (int64_t width = 1; width <= 1024; width += width / 4 + 1) {

@@ -104,6 +104,9 @@ testing::AssertionResult matches_at_every_boundary(const axis_subject& call);
 /// it.
 testing::AssertionResult matches_in_single_threads(const axis_subject& call);
 
+/// Enough columns to fill a GPU with a thread for each.
+testing::AssertionResult matches_in_many_columns(const axis_subject& call);
+
 /// Lines and segments of many parts, which a few lanes reduce together.
 testing::AssertionResult matches_in_lanes(const axis_subject& call);
 

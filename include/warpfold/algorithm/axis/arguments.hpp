@@ -211,7 +211,9 @@ status run_form(Backend& on, line_call<Along>& call,
                               : is_reduction              ? joined_reductions
                                                           : joined_scans;
     constexpr bool fits_threads = direct_sizes(Form::sizes, thread_work::single_part).exists();
-    constexpr unsigned in_threads = kind | (is_worth_lane_kernels<Form> ? +in_lanes : 0U);
+    constexpr bool fits_columns = kind == along_one_axis && fits_column_kernels(Form::sizes);
+    constexpr unsigned in_threads =
+        kind | (is_worth_lane_kernels<Form> ? +in_lanes : 0U) | (fits_columns ? +in_columns : 0U);
     return launch_lines<(fits_threads ? in_threads : 0)>(on, call, fold, calls, launch);
   } else {
     if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(offsets_of(call), false));

@@ -1,6 +1,7 @@
 // The launch of a call along an axis, for C++ and Python alike.
 #pragma once
 
+#include <warpfold/algorithm/axis/direct/column_plan.hpp>
 #include <warpfold/algorithm/axis/direct/kernel.hpp>
 #include <warpfold/algorithm/axis/direct/reduce_kernel.hpp>
 #include <warpfold/algorithm/axis/direct/reduce_plan.hpp>
@@ -34,6 +35,12 @@ struct by_lanes {
                                                                  : "reduce_packs_kernel";
   template <class Form>
   using of = reduce_kernel<Form, Unit>;
+};
+template <int Length>
+struct by_columns {
+  static constexpr const char* name = Length == 0 ? "long_columns_kernel" : "short_columns_kernel";
+  template <class Form>
+  using of = column_kernel<Form, Length>;
 };
 struct by_streaming {
   static constexpr const char* name = "streaming_kernel";
@@ -108,7 +115,8 @@ enum line_calls : unsigned {
   by_segments = 2,
   joined_scans = 4,
   joined_reductions = 8,
-  in_lanes = 16,  ///< with a reduce_kernel, where the formula reduces_in_lanes
+  in_lanes = 16,    ///< with a reduce_kernel, where the formula reduces_in_lanes
+  in_columns = 32,  ///< with a column_kernel, where the formula has_column_kernels
 };
 
 template <class Backend>
@@ -171,6 +179,17 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
       return launch(by_streaming{}, shape, job);
     }
   }
+  if constexpr ((Calls & in_columns) != 0 && has_column_kernels<Formula>) {
+    direct_plan<column_schedule> plan;
+    column_planner planner(lines, sizes,
+                           {sizeof(typename Formula::math::accumulator),
+                            !grouping_is_hidden<typename Formula::math>, tries_one_scale<Formula>});
+    if (!asks_for_boxes(chosen) && planner.run(device, plan)) {
+      const column_job<Formula> job{plan.schedule, call.is_reverse, fold};
+      if (planner.is_short()) return launch(by_columns<short_column>{}, plan.shape, job);
+      return launch(by_columns<0>{}, plan.shape, job);
+    }
+  }
   if constexpr ((Calls & in_lanes) != 0) {
     direct_plan<direct_schedule> plan;
     reduce_planner planner(call, lines, sizes, device, plan);
@@ -183,7 +202,8 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
         lines.has_offsets() || lines.joined.count != 0 || (Calls & along_one_axis) == 0;
     direct_planner planner(call, lines, sizes, device, plan);
     if (!asks_for_boxes(chosen) && planner.run(needs_parts))
-      return launch_threads<(Calls & ~in_lanes)>(on, plan, planner.work(), fold, launch);
+      return launch_threads<(Calls & ~(in_lanes | in_columns))>(on, plan, planner.work(), fold,
+                                                                launch);
   }
   WF_DETAIL_TRY(prepare_boxes(on, call, sizes, chosen, boxes));
   if (is_monotone<typename Formula::math> && call.kind != line_kind::reduce) {

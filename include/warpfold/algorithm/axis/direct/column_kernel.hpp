@@ -1,0 +1,259 @@
+// The kernel that scans many columns, each in one thread from end to end.
+//
+// A thread loads its next run while it scans this one, and no block waits for another. A block has
+// a tile of the lines. Its threads load them in the order that they have in the input, and scan and
+// store them in the order that they have in the output. If those differ, they trade their runs.
+#pragma once
+
+#include <warpfold/algorithm/axis/formula.hpp>
+
+namespace warpfold::detail {
+
+constexpr int max_tile_dimensions = 4;
+/// A thread takes several lines of up to this length.
+constexpr int short_column = 4;
+
+/// A thread holds that many items, of one line or of a few short ones.
+WF_HOST_DEVICE constexpr int column_items(size_t item_bytes, size_t accumulator_bytes) {
+  return int(64 / greater(greater(item_bytes, accumulator_bytes), size_t{4}));
+}
+
+/// How the threads of a tile go through one array.
+struct tile_walk {
+  struct side {
+    divisor threads;
+    divisor tiles_inside, tiles;  ///< a block's number has a digit for each side
+    uint32_t extent, tile_lines;
+    uint32_t next_line;      ///< from one of a thread's lines to the next
+    uint32_t loaders_apart;  ///< the threads that load neighbouring lines
+    int64_t bytes;
+  };
+
+  uintptr_t origin;
+  int64_t along, line_bytes;
+  side sides[max_tile_dimensions];  ///< the closest in memory first
+};
+
+struct column_schedule {
+  int length, dimensions;
+  int ahead;
+  /// Of shared memory, or 0 if threads keep their runs. Each thread's block totals lie after that.
+  uint32_t traded_bytes;
+  tile_walk input, output;
+};
+
+template <class Formula>
+struct column_job {
+  column_schedule schedule;
+  bool is_reverse;
+  line_fold<Formula> fold;
+};
+
+/// For a formula that reads and writes one array per item. With a limit on the `Length` of lines, a
+/// thread has several.
+template <class Form, int Length>
+struct column_kernel {
+  using math = typename Form::math;
+  using value = typename Form::value;
+  static constexpr bool is_costly = tries_one_scale<typename Form::formula> || sizeof(value) > 8;
+  static constexpr int max_threads = is_costly ? 640 : 1024;
+  static constexpr int resident_blocks = 1;
+  static constexpr bool has_scratch = false;
+
+  column_job<typename Form::formula> job;
+
+  WF_INLINE void operator()() const {
+    const column_schedule& schedule = job.schedule;
+    place from = place_in(schedule.input);
+    place to = place_in(schedule.output);
+    run next{};
+    load(next, from, schedule.length);
+    if constexpr (Length != 0) {
+      const run own = traded(next, to.loader);
+      WF_UNROLL
+      for (int line = 0; line < lines; ++line) {
+        if (line >= to.lines) break;
+        scan(own, line, 0, to.address + uintptr_t(line * schedule.output.line_bytes),
+             job.fold.init);
+      }
+    } else {
+      prefix<value> before = job.fold.init;
+      WF_NO_UNROLL
+      for (int first = 0; first < schedule.length; first += positions) {
+        const run own = traded(next, to.loader);
+        from.address += uintptr_t(positions * schedule.input.along);
+        load(next, from, schedule.length - first - positions);
+        const int asked = schedule.ahead + hw::lane_index() % positions;
+        if (schedule.ahead != 0 && from.lines != 0 && first + positions + asked < schedule.length) {
+          hw::prefetch_cache_line(hw::global_pointer<const hw::chunk>(
+              (from.address + uintptr_t(asked * schedule.input.along)) & -uintptr_t{16}));
+        }
+        if (to.lines != 0) before = {scan(own, 0, first, to.address, before), false};
+        to.address += uintptr_t(positions * schedule.output.along);
+      }
+    }
+  }
+
+ private:
+  using formula = typename Form::formula;
+  using item = typename Form::template type<main_input>;
+  using result = typename Form::template type<main_output>;
+  static constexpr bool is_inclusive = Form::kind == line_kind::inclusive;
+  static constexpr int items = column_items(sizeof(item), sizeof(typename math::accumulator));
+  static constexpr int positions = Length != 0 ? lesser(Length, items) : items;
+  static constexpr int lines = items / positions;
+
+  // A narrow item has a register to itself, so that no load waits for another.
+  static constexpr bool is_narrow = sizeof(item) < 4;
+  using bits = stl::conditional_t<is_narrow, unsigned_like<item>, hw::storage_of<item>>;
+  using run = array<stl::conditional_t<is_narrow, uint32_t, bits>, items>;
+
+  struct place {
+    uintptr_t address;
+    int lines;
+    uint32_t loader;  ///< the thread that has these lines in the input
+  };
+
+  /// The `at` of formula.hpp.
+  struct at_item {
+    item own;
+    int position;
+
+    WF_INLINE int64_t index() const { return position; }
+    template <int K>
+    WF_INLINE item get() const {
+      return own;
+    }
+  };
+
+  /// This thread's counter of runs, for merge_step.
+  struct block_totals {
+    value* lowest;
+
+    WF_INLINE value operator()(int level) const { return get(level); }
+    WF_INLINE value get(int level) const { return lowest[level * hw::block_extent().x]; }
+    WF_INLINE void set(int level, const value& total) const {
+      lowest[level * hw::block_extent().x] = total;
+    }
+  };
+
+  static WF_INLINE uint8_t* shared(uint32_t byte) {
+    return reinterpret_cast<uint8_t*>(hw::dynamic_shared()) + byte;
+  }
+
+  WF_INLINE place place_in(const tile_walk& walk) const {
+    place own{walk.origin, lines, 0};
+    uint32_t thread = hw::thread_index().x;
+    WF_UNROLL
+    for (int dimension = 0; dimension < max_tile_dimensions; ++dimension) {
+      if (dimension == job.schedule.dimensions) break;
+      const tile_walk::side& side = walk.sides[dimension];
+      uint32_t tile = side.tiles_inside.quotient(hw::block_index().x);
+      const uint32_t inside = side.threads.split(thread);
+      const uint32_t index = side.tiles.split(tile) * side.tile_lines + inside;
+      own.address += uintptr_t(index * side.bytes);
+      own.loader += inside * side.loaders_apart;
+      WF_UNROLL
+      for (int line = 0; line < lines; ++line) {
+        if (index + line * side.next_line >= side.extent) own.lines = lesser(own.lines, line);
+      }
+    }
+    if (thread != 0) own.lines = 0;  // it only fills up the last warp
+    return own;
+  }
+
+  WF_INLINE void load(run& into, const place& from, int left) const {
+    const tile_walk& walk = job.schedule.input;
+    WF_UNROLL
+    for (int line = 0; line < lines; ++line) {
+      const int valid = line < from.lines ? left : 0;
+      uintptr_t address = from.address + uintptr_t(line * walk.line_bytes);
+      WF_UNROLL
+      for (int i = 0; i < positions; ++i, address += uintptr_t(walk.along)) {
+        if (i < valid) into[line * positions + i] = load_item<item, bits>(address);
+      }
+    }
+  }
+
+  /// For the whole block. Returns the run that `loader` gives.
+  WF_INLINE run traded(run own, uint32_t loader) const {
+    if (job.schedule.traded_bytes == 0) return own;
+    array<bits, items> packed;
+    WF_UNROLL
+    for (int i = 0; i < items; ++i) packed[i] = bits(own[i]);
+    auto words = detail::bit_cast<hw::storage_of<decltype(packed)>>(packed);
+    constexpr uint32_t bytes = sizeof packed;
+    constexpr uint32_t word_bytes = sizeof words.at[0];
+    if (Length == 0) hw::sync_block();  // until the last runs are taken
+    WF_UNROLL
+    for (uint32_t at = 0; at < bytes; at += word_bytes) {
+      hw::store(shared(swizzled(hw::thread_index().x * bytes) ^ at), words.at[at / word_bytes]);
+    }
+    hw::sync_block();
+    WF_UNROLL
+    for (uint32_t at = 0; at < bytes; at += word_bytes) {
+      hw::load(words.at[at / word_bytes], shared(swizzled(loader * bytes) ^ at));
+    }
+    packed = detail::bit_cast<decltype(packed)>(words);
+    WF_UNROLL
+    for (int i = 0; i < items; ++i) own[i] = packed[i];
+    return own;
+  }
+
+  /// Scans and stores one line's positions from `first` on. Unless they end it, it returns the
+  /// `before` of the next.
+  WF_INLINE value scan(const run& own, int line, int first, uintptr_t address,
+                       const prefix<value>& before) const {
+    const math& op = job.fold.op;
+    const prefix<value>& init = job.fold.init;
+    const int length = job.schedule.length;
+    const int valid = length - first;
+    const uint32_t runs = uint32_t(first) / positions;
+    const block_totals blocks{reinterpret_cast<value*>(shared(job.schedule.traded_bytes)) +
+                              hw::thread_index().x};
+
+    const auto stored = [&](int i) {
+      return detail::bit_cast<item>(bits(own[line * positions + i]));
+    };
+    const auto at = [&](int i) {
+      return at_item{stored(i), job.is_reverse ? length - 1 - first - i : first + i};
+    };
+    const auto lifted = [&](int i) { return job.fold.formula.lift(at(i)); };
+    const auto store = [&](int i, const result& x) {
+      if (i < valid) detail::store_item<result>(address, x);
+      address += uintptr_t(job.schedule.output.along);
+    };
+    const auto write = [&](int i, const value& folded) {
+      store(i, job.fold.formula.template result<main_output, result>(at(i), folded));
+    };
+    const auto after = [&](const value& tree) {
+      if (Length != 0 || grouping_is_hidden<math>) return before.then(op, tree).folded;
+      merge_step(op, blocks, runs, false, tree);
+      return fold_prefix(op, init, blocks, runs + 1).folded;
+    };
+
+    if constexpr (is_monotone<math>) {
+      const auto earlier = [&](array<value, positions>& trees) {
+        add_blocks(op, blocks, runs, trees);
+        if (!init.is_empty) add_to_each(op, init.folded, trees);
+      };
+      const value tree = scan_monotone<positions, is_inclusive, positions, true>(
+          op, all_valid{}, before.is_empty, lifted, write, earlier);
+      if (Length == 0 && valid > positions) merge_step(op, blocks, runs, false, tree);
+      return tree;
+    } else if constexpr (tries_one_scale<formula>) {
+      return scan_few_at_one_scale<positions, is_inclusive, result>(op, valid, valid, false, before,
+                                                                    stored, store, after);
+    } else {
+      return scan_from<positions, is_inclusive>(op, valid_unless_plain<math>(valid), before, lifted,
+                                                write, after);
+    }
+  }
+};
+
+template <class Form>
+using long_columns_kernel = column_kernel<Form, 0>;
+template <class Form>
+using short_columns_kernel = column_kernel<Form, short_column>;
+
+}  // namespace warpfold::detail
