@@ -6,6 +6,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/formula.hpp>
+#include <warpfold/order/monotone.hpp>
 
 namespace warpfold::detail {
 
