@@ -142,6 +142,8 @@ AssertionResult matches_in_lanes(const axis_subject& call) {
     }
     trials.add({length, length > 2000 ? 2 : 36}, 0, 4).policy.claim = wf::tile_claim::ticket;
   }
+  trials.add({4300, 32}, 0, 0);    // two levels of parts, each in a block's slices
+  trials.add({2, 700, 13}, 1, 3);  // the same blocks have spare threads
   for (int i = 0; i < 6; ++i) trials.add({3, 5, 1500}, 2, 0).in = arrangement::any;
   for (const int64_t width : {1, 3, 20}) {
     for (const int axis : {0, 1}) {

@@ -5,9 +5,9 @@
 
 namespace warpfold::detail {
 
-/// One step of the lanes that share a part. Each has a run of it, in the order of their ranks.
+/// One step of the lanes that share a slice. Each has a run of it, in the order of their ranks.
 struct lane_step {
-  int first, items;  ///< of them all, up to the end of the part
+  int first, items;  ///< of them all, up to the end of the slice
   int rank;
   int valid;  ///< in this lane's run
 };
@@ -170,63 +170,81 @@ struct lane_loader {
       const joined_axes& joined = own.set.joined;
       const int reach = (run_items - 1) * taken.apart;
       const bool jumps = joined.count != 0 && joined.until_jump(taken.first) <= reach;
-      if (hw::ballot(hw::all_lanes, jumps) != 0) return load_lines<true>(own, start, taken);
+      if (hw::ballot(hw::all_lanes, jumps) != 0) {
+        return joined.count == 1 ? load_lines<1>(own, start, taken)
+                                 : load_lines<max_joined_in_lanes>(own, start, taken);
+      }
       start += uintptr_t(joined.jumped(main_input, taken.first));
     }
-    return load_lines<false>(own, start, taken);
+    return load_lines<0>(own, start, taken);
   }
 
-  template <bool Jumps>
+  /// `start` lacks the jumps of that many joined Axes.
+  template <int Axes>
   static WF_INLINE array<word, run_items> load_lines(const bundle<Form>& own, uintptr_t start,
                                                      positions taken) {
     if constexpr (Unit == lane_unit::words && lines > 1) {
-      if (own.packed == 0) return load_apart<Jumps>(own, start, taken);
+      if (own.packed == 0) return load_apart<Axes>(own, start, taken);
     }
-    return load_each<unit_of<lines* int{sizeof(item)}>, Jumps>(own.set, start, taken);
+    array<word, run_items> words{};
+    for_each_address<Axes>(own.set, start, taken, [&](int i, uintptr_t address) {
+      words[i] = stream_item<unit_of<lines* int{sizeof(item)}>>(address);
+    });
+    return words;
   }
 
-  template <bool Jumps>
+  /// These are not streamed, so that the sectors stay in the caches for the next line's loads.
+  template <int Axes>
   static WF_INLINE array<word, run_items> load_apart(const bundle<Form>& own, uintptr_t start,
                                                      positions taken) {
     using bits = unsigned_like<item>;
     constexpr int item_bits = 8 * sizeof(item);
-    const auto load_line = [&](int line) {
-      // A line that the bundle lacks repeats the last.
-      if (line != 0 && line < own.lines) start += uintptr_t(own.set.arrays[main_input].across[0]);
-      return load_each<bits, Jumps, false>(own.set, start, taken);
+    // A line that the bundle lacks repeats the last.
+    const auto step_to = [&](int line) {
+      return uintptr_t(line < own.lines ? own.set.arrays[main_input].across[0] : 0);
     };
     array<word, run_items> words{};
     // The items of four lines would not fit the registers.
     WF_NO_UNROLL
     for (int line = 0; line < lines; line += 2) {
-      const array<word, run_items> low = load_line(line);
-      const array<word, run_items> high = load_line(line + 1);
+      const uintptr_t to_high = step_to(line + 1);
+      array<word, run_items> low{};
+      array<word, run_items> high{};
+      for_each_address<Axes>(own.set, start, taken, [&](int i, uintptr_t address) {
+        low[i] = load_item<bits>(address);
+        high[i] = load_item<bits>(address + to_high);
+      });
       WF_UNROLL
       for (int i = 0; i < run_items; ++i)
         words[i] += (low[i] + (high[i] << item_bits)) << line * item_bits;
+      start += to_high + step_to(line + 2);
     }
     return words;
   }
 
-  /// Unless they are read `Once`, the sectors stay in the caches for the next line's loads.
-  template <class Bits, bool Jumps, bool Once = true>
-  static WF_INLINE array<word, run_items> load_each(const line_set& set, uintptr_t address,
-                                                    positions taken) {
+  /// Calls `visit(i, address)` for each position that is taken.
+  template <int Axes, class Visit>
+  static WF_INLINE void for_each_address(const line_set& set, uintptr_t address, positions taken,
+                                         Visit visit) {
     const auto stride = uintptr_t(uint32_t(taken.apart) * set.arrays[main_input].along);
-    array<word, run_items> words{};
+    // A test for each load would double the instructions.
+    if (Axes == 0 && taken.count >= run_items) {
+      WF_UNROLL
+      for (int i = 0; i < run_items; ++i, address += stride) visit(i, address);
+      return;
+    }
     WF_UNROLL
     for (int i = 0; i < run_items; ++i, address += stride) {
       if (i % 8 == 0 && i >= taken.count) break;
       uintptr_t jumped = address;
       auto steps = uint32_t(taken.first + i * taken.apart);
       WF_UNROLL
-      for (int axis = 0; axis < (Jumps ? max_joined_in_lanes : 0); ++axis) {
+      for (int axis = 0; axis < Axes; ++axis) {
         steps = set.joined.by_period[axis].quotient(steps);
         jumped += uintptr_t(steps * set.joined.jumps[main_input][axis]);
       }
-      if (i < taken.count) words[i] = Once ? stream_item<Bits>(jumped) : load_item<Bits>(jumped);
+      if (i < taken.count) visit(i, jumped);
     }
-    return words;
   }
 
   /// For up to run_items lanes. Each one's run has a spare word after it, so that they use

@@ -1,12 +1,13 @@
-// The kernel in which a few lanes reduce one part of a bundle of lines, straight from global
-// memory.
+// The kernel in which a few lanes, or up to a block, reduce one part of a bundle of lines, straight
+// from global memory.
 //
-// As in kernel.hpp, a part before a tail publishes one node, every window publishes, and lanes wait
-// only for earlier windows. But a node grows by a whole group of parts at a time, which the lanes
-// read together, so a tail's wait is short.
+// As in kernel.hpp, a part before a tail publishes one node, every window publishes, and threads
+// wait only for earlier windows. But a node grows by a whole group of parts at a time, which the
+// threads read together, so a tail's wait is short.
 #pragma once
 
 #include <warpfold/algorithm/axis/direct/lane_loads.hpp>
+#include <warpfold/algorithm/axis/direct/part_sharers.hpp>
 #include <warpfold/algorithm/axis/direct/parts.hpp>
 
 namespace warpfold::detail {
@@ -14,7 +15,7 @@ namespace warpfold::detail {
 template <class Form, lane_unit Unit>
 struct reduce_kernel {
   using math = typename Form::math;
-  static constexpr int max_threads = 2 * direct_warps * hw::warp_size;  // as a direct_line_kernel
+  static constexpr int max_threads = max_reduce_threads;
   static constexpr int resident_blocks =
       lane_sizes(Form::sizes, Unit).resident_threads / max_threads;
 
@@ -23,16 +24,18 @@ struct reduce_kernel {
   WF_INLINE void operator()() const {
     const direct_schedule& schedule = job.schedule;
     bundle<Form> own{schedule.lines, schedule.across, schedule.packed, schedule.interleaved.by};
-    const direct_parts<Form, lines> parts{job};
     block_on_board block(schedule);
-    const thread_part mine = parts.find_part(block.number(), own);
+    const thread_part mine = find_part(block.number(), own);
+    if (mine.has_slot && sharers().index() == 0) slot_before(mine, 0).prefetch();
     hw::sync_warp();  // or ptxas would take every later shuffle as divergent
 
     const op_type op{job.fold.op, own.lines};
-    values totals = total_of_part(op, own, mine);
+    const int slices =
+        (mine.items + (1 << schedule.slices.item_bits) - 1) >> schedule.slices.item_bits;
+    values totals = sharers().fold_slices(op, total_of_slice(op, own, mine), slices);
     if (schedule.board.exists()) totals = with_earlier_parts(op, mine, totals, block.await_epoch());
-    if (mine.is_tail && own.lines != 0 && rank() == 0) {
-      parts.finish(own, op, totals, mine.items != 0);
+    if (mine.is_tail && own.lines != 0 && sharers().index() == 0) {
+      parts().finish(own, op, totals, mine.items != 0);
     }
     block.leave();
   }
@@ -45,35 +48,35 @@ struct reduce_kernel {
   /// How many nodes a lane reads at a time.
   static constexpr int lane_nodes = sizeof(values) <= 8 ? 4 : 2;
 
-  WF_INLINE int width() const { return 1 << job.schedule.lane_bits; }
-  WF_INLINE int rank() const { return int(hw::thread_index().x) & (width() - 1); }
-  static WF_INLINE bool in_any_lane(bool holds) { return hw::ballot(hw::all_lanes, holds) != 0; }
+  WF_INLINE direct_parts<Form, lines> parts() const { return {job}; }
+  WF_INLINE part_sharers sharers() const { return {job.schedule}; }
 
-  /// For the whole warp. The first of the lanes that share a part gets the tree of the valid ones.
-  WF_INLINE values fold_lanes(const op_type& op, values own, int valid_lanes) const {
-    const int lanes_left = valid_lanes - rank();
-    WF_NO_UNROLL
-    for (int half = 1; half < width(); half *= 2) {
-      const values right = lanes<>{0}.from_across(own, half);
-      if (half < lanes_left && (rank() & (2 * half - 1)) == 0) own = op.combine(own, right);
-    }
-    return own;
+  WF_INLINE thread_part find_part(uint32_t block, bundle<Form>& own) const {
+    const direct_schedule& schedule = job.schedule;
+    const bool is_tail = block >= schedule.part_blocks;
+    if (is_tail) block -= schedule.part_blocks;
+    const uint32_t number = block * schedule.slices.parts.by + uint32_t(sharers().part_in_block());
+    if (number >= (is_tail ? schedule.tail_threads : schedule.part_threads)) return {is_tail};
+    return parts().part_numbered(is_tail, number, own);
   }
 
-  /// For the whole warp, and the result is as fold_lanes'.
-  WF_INLINE values total_of_part(const op_type& op, const bundle<Form>& own,
-                                 const thread_part& mine) const {
+  /// For the whole warp. The slice's first lane gets it.
+  WF_INLINE values total_of_slice(const op_type& op, const bundle<Form>& own,
+                                  const thread_part& mine) const {
+    const int slice_bits = job.schedule.slices.item_bits;
+    const int skipped = lesser(sharers().slice() << slice_bits, mine.items);
+    const int items = lesser(mine.items - skipped, 1 << slice_bits);
     const int step_items = run_items << job.schedule.lane_bits;
     uninitialized<array<values, max_step_bits>> counter;
     levels_in_memory<values> levels{counter.object.at};
     auto totals = blank<values>();
-    lane_step step{int(mine.first), mine.items, rank(), 0};
+    lane_step step{int(mine.first) + skipped, items, sharers().rank(), 0};
     WF_NO_UNROLL
-    for (uint32_t steps = 0; in_any_lane(step.items > 0); ++steps) {
+    for (uint32_t steps = 0; part_sharers::in_any_lane(step.items > 0); ++steps) {
       step.valid = clamped(step.items - step.rank * run_items, 0, +run_items);
       const auto run = loader::load(job.schedule, own, step);
       // A warp whose lanes took both ways would take twice as long.
-      const bool are_whole = !in_any_lane(step.valid % run_items != 0);
+      const bool are_whole = !part_sharers::in_any_lane(step.valid % run_items != 0);
       auto of_step = blank<values>();
       if (step.valid != 0) {
         of_step = are_whole ? run.totals(job.fold.formula, op, own)
@@ -83,7 +86,7 @@ struct reduce_kernel {
       if constexpr (grouping_is_hidden<math>) {
         if (step.valid != 0) totals = combine_if(steps != 0, op, totals, of_step, of_step);
       } else {
-        of_step = fold_lanes(op, of_step, covering(greater(step.items, 0), run_items));
+        of_step = sharers().fold_lanes(op, of_step, covering(greater(step.items, 0), run_items));
         if (step.items > 0 && step.rank == 0) {
           // The total of an even step waits in registers, which halves the counter's traffic.
           const bool is_odd = steps % 2 != 0;
@@ -96,59 +99,62 @@ struct reduce_kernel {
       if (step.items > 0) step.first += step_items;
     }
     if constexpr (grouping_is_hidden<math>) {
-      totals = fold_lanes(op, totals, covering(mine.items, run_items));
+      totals = sharers().fold_lanes(op, totals, covering(items, run_items));
     }
     return totals;
   }
 
-  /// For the whole warp. A tail gets the total of its sequence, and any other part publishes its
-  /// node. One part may need that of another in its warp, so none waits by itself.
+  /// A tail gets the total of its sequence, and any other part publishes its node. One part may
+  /// need that of another in its warp, so none waits by itself. In a block with slices, none needs
+  /// another's.
   WF_INLINE values with_earlier_parts(const op_type& op, const thread_part& mine, values node,
                                       const shared_epoch& shared) const {
-    const int group_bits = job.schedule.lane_bits + log2_of(lane_nodes);
+    const part_sharers all = sharers();
+    const int group_bits = all.index_bits() + log2_of(lane_nodes);
     const int last_in_group = (1 << group_bits) - 1;
-    const int first_lane = hw::lane_index() - rank();
-    const unsigned own_lanes = hw::all_lanes >> (hw::warp_size - width()) << first_lane;
+    const int first_place = all.index() * lane_nodes;
     uint32_t blocks = mine.number;  // like this node's, before it
     int level = 0;                  // the bits of their parts
     bool is_due = mine.has_slot || blocks != 0;
     WF_NO_UNROLL
-    while (in_any_lane(is_due)) {
+    while (true) {
       const uint64_t epoch = shared.get();
       const int earlier = int(blocks) & last_in_group;
       if (is_due && mine.has_slot && earlier != last_in_group) {
-        if (rank() == 0) slot_before(mine, 0).publish(node, epoch);
+        if (first_place == 0) slot_before(mine, 0).publish(node, epoch);
         is_due = false;
       }
-      if (!in_any_lane(is_due)) break;
+      if (!all.in_any(is_due)) return node;
 
-      const values last = lanes<>::from_lane(node, first_lane);
+      const values last = all.from_first(node);
       auto nodes = blank<array<values, lane_nodes>>();
-      bool has_all = is_due;
+      bool has_all = true;
       WF_UNROLL
       for (int i = 0; i < lane_nodes; ++i) {
         nodes[i] = last;
-        const int place = rank() * lane_nodes + i;
+        const int place = first_place + i;
         if (!is_due || place >= earlier) continue;
         const uint32_t part = ((blocks - uint32_t(earlier - place) + 1) << level) - 1;
         has_all &= slot_before(mine, mine.number - part).try_read(epoch, nodes[i]);
       }
-      has_all = (hw::ballot(hw::all_lanes, has_all) & own_lanes) == own_lanes;
-      if (!in_any_lane(has_all)) {
+      has_all = all.in_all(has_all) && is_due;
+      if (!all.in_any(has_all)) {
         hw::keep_waiting();
         continue;
       }
 
       const int valid = has_all ? earlier + 1 : 0;
-      const values group = fold_lanes(op, tree_of_array(op, nodes, valid - rank() * lane_nodes),
-                                      covering(valid, lane_nodes));
+      const int in_slice = greater(valid - (first_place - all.rank() * lane_nodes), 0);
+      const values of_slice = all.fold_lanes(op, tree_of_array(op, nodes, valid - first_place),
+                                             covering(in_slice, lane_nodes));
+      const int valid_slices = ((covering(valid, lane_nodes) - 1) >> job.schedule.lane_bits) + 1;
+      const values group = all.fold_slices(op, of_slice, valid_slices);
       if (!has_all) continue;
       node = group;
       blocks >>= group_bits;
       level += group_bits;
       is_due = mine.has_slot || blocks != 0;
     }
-    return node;
   }
 
   WF_INLINE board_slot<values> slot_before(const thread_part& mine, uint32_t parts) const {

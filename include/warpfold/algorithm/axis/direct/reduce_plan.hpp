@@ -21,13 +21,15 @@ class reduce_planner {
     choose_loads();
     if (!(lines_.has_offsets() ? suits_segments() : suits_lines())) return false;
     schedule_.lane_bits = choose_lane_bits();
-    choose_parts();
+    lines_.has_offsets() ? divide_segments() : divide_lines();
     return number_threads();
   }
 
   lane_unit unit() const { return unit_; }
 
  private:
+  static constexpr int usual_threads = direct_warps * hw::warp_size;
+
   const line_array& input() const { return lines_.arrays[main_input]; }
   int64_t width() const { return lines_.extents[0]; }
   int item_bytes() const { return sizes_.item_bytes[main_input]; }
@@ -64,6 +66,14 @@ class reduce_planner {
       slabs *= lines_.extents[dimension];
     }
     return slabs;
+  }
+  /// Lines that lie between two jumps share the sectors at their ends, so they too go side by side.
+  int64_t bundles_abreast() const {
+    if (is_abreast_) return slabs_abreast() * bundles();
+    const bool lie_between_jumps =
+        lines_.joined.count != 0 &&
+        magnitude(input().across[0]) <= magnitude(lines_.joined.jumps[main_input][0]);
+    return lie_between_jumps ? bundles() : 1;
   }
   /// Of the neighbouring lines at one position.
   int64_t bytes_abreast() const {
@@ -113,10 +123,9 @@ class reduce_planner {
   bool suits_lines() const {
     if (mean_length_ < least_line()) return false;
     if (unit_ == lane_unit::chunks) {
-      if (schedule_.loads.are_unaligned) return true;
-      // Boxes win on aligned rows that are very short, or long and costly to fold.
-      if (sizes_.value_bytes <= 4) return mean_length_ * item_bytes() >= 48;
-      return !has_costly_values() || item_bytes() <= 2 || mean_length_ < 1 << 16;
+      // Boxes win on aligned rows that are very short.
+      return schedule_.loads.are_unaligned || sizes_.value_bytes > 4 ||
+             mean_length_ * item_bytes() >= 48;
     }
     // A box finds the address of each item of joined axes by itself, and loads few at a time.
     const bool has_joined_items =
@@ -132,22 +141,26 @@ class reduce_planner {
     const int64_t runs = ceiling_of(mean_length_, most_.run_items);
     const int run_bits = bits_for(runs);
     if (unit_ != lane_unit::chunks && !schedule_.loads.take_turns) {
+      if (!lines_.has_offsets()) return 0;  // slices are folded once, and lanes at every step
       int bits = bytes_abreast() < 64 ? 2 : 0;
-      // Lanes that share a line are cheaper than parts.
-      for (int more = 2; more > 0 && !lines_.has_offsets(); --more) {
-        if (all_bundles() << more >= half_of_gpu() && all_bundles() < half_of_gpu()) bits = more;
-      }
       while (bits < 2 && threads_for(bits, least_part_bits()) < double(half_of_gpu())) ++bits;
-      return clamped(run_bits - (lines_.has_offsets() ? 3 : 1), 0, bits);
+      return clamped(run_bits - 3, 0, bits);
     }
-    if (unit_ == lane_unit::words) return clamped(run_bits - 2, lesser(run_bits, 2), 4);
+    if (unit_ == lane_unit::words) {
+      // A turn need not be longer than a cache line.
+      const int most = lines_.has_offsets()
+                           ? 4
+                           : bits_for(ceiling_of(has_costly_values() ? 64 : 128,
+                                                 greater<int64_t>(bytes_abreast(), 1)));
+      return clamped(run_bits - 2, lesser(run_bits, 2), clamped(most, 2, 4));
+    }
     // Two steps for each lane, or up to four if the second would be half empty.
     const bool fills_two = !lines_.has_offsets() && 4 * runs >= int64_t{3} << run_bits;
     int bits = fills_two ? greater(run_bits - 1, int{run_bits > 0})
                          : greater(run_bits - 2, int{run_bits > 1});
     const int64_t sequences = all_bundles() * lines_.offsets.segments;
     while (bits < run_bits && sequences << bits < half_of_gpu()) ++bits;
-    return lesser(bits, has_costly_values() ? 4 : 5);
+    return lesser(bits, !has_costly_values() ? 5 : lines_.has_offsets() ? 4 : 2);
   }
 
   /// Of the threads that it holds at once.
@@ -188,38 +201,67 @@ class reduce_planner {
     return bits_for(ceiling_of(16 * slot_bytes * bundles(), width() * item_bytes()));
   }
 
-  void choose_parts() {
-    const int step_bits = log2_of(most_.run_items) + schedule_.lane_bits;
-    int bits = step_bits + 3;
-    if (lines_.has_offsets()) {
-      if (unit_ == lane_unit::chunks && schedule_.lane_bits > 0) --bits;
-      while (bits > step_bits && threads_for(schedule_.lane_bits, bits) < double(half_of_gpu()))
-        --bits;
-    } else {
-      // Cheap columns are best with all their threads at work at once. Others need enough to even
-      // out the multiprocessors' shares.
-      const bool is_one_wave = is_abreast_ && !has_costly_values();
-      const double threads = double(half_of_gpu()) * (is_one_wave ? 1 : 3);
-      const double positions = double(all_bundles() << schedule_.lane_bits) * double(lines_.length);
-      for (bits = step_bits; positions / double(int64_t{2} << bits) >= threads;) ++bits;
-      if (unit_ == lane_unit::chunks) bits = lesser(bits, log2_of((16 << 10) / item_bytes()));
-      // A board is not worth a few parts.
-      if (lines_.length <= int64_t{2} << bits) ++bits;
-    }
-    bits = clamped(greater(bits, least_part_bits()), step_bits, step_bits + max_step_bits);
-    schedule_.part_bits = bits;
-    windows_ = greater<int64_t>(lines_.length - 1, 0) >> bits;
+  int step_bits() const { return log2_of(most_.run_items) + schedule_.lane_bits; }
+
+  void divide_segments() {
+    int bits = step_bits() + 3;
+    if (unit_ == lane_unit::chunks && schedule_.lane_bits > 0) --bits;
+    while (bits > step_bits() && threads_for(schedule_.lane_bits, bits) < double(half_of_gpu()))
+      --bits;
+    bits = clamped(greater(bits, least_part_bits()), step_bits(), step_bits() + max_step_bits);
+    set_slices(1, bits, usual_threads >> schedule_.lane_bits);
+  }
+
+  /// Short slices even out the multiprocessors' shares, and long ones take fewer instructions.
+  int choose_slice_bits() const {
+    const double runs = threads_for(schedule_.lane_bits, step_bits());
+    const double threads = double(half_of_gpu()) * (has_costly_values() ? 3 : 6);
+    int bits = int{runs >= 2 * double(half_of_gpu())};
+    while (bits < (has_costly_values() ? 4 : 3) && runs / (2 << bits) >= threads) ++bits;
+    return step_bits() + bits;
+  }
+
+  /// Of the bundles that a block takes together, since they share sectors or cache lines.
+  int least_parts_in_block() const {
+    return is_abreast_ ? int(lesser<int64_t>(
+                             bundles_abreast(),
+                             lesser(hw::warp_size, max_reduce_threads >> schedule_.lane_bits)))
+                       : 1;
+  }
+
+  void divide_lines() {
+    const int lane_bits = schedule_.lane_bits;
+    const int parts = least_parts_in_block();
+    const int most_bits = log2_of(max_reduce_threads) - lane_bits - bits_for(parts);
+    const int line_bits = bits_for(lines_.length);
+    int bits = greater(choose_slice_bits(), least_part_bits() - most_bits);
+    // A board is not worth two parts.
+    if (line_bits == bits + most_bits + 1) ++bits;
+    bits = lesser(bits, step_bits() + max_step_bits);
+    if (line_bits > bits + most_bits) return set_slices(1 << most_bits, bits, parts);
+    const auto slices = int(ceiling_of(lines_.length, int64_t{1} << bits));
+    set_slices(slices, bits,
+               greater(power_of_two_from(parts), usual_threads >> (lane_bits + bits_for(slices))));
+  }
+
+  void set_slices(int count, int item_bits, int parts_in_block) {
+    // A thread's total may lie where it trades its words. An odd number spreads them over the
+    // banks.
+    const int traded_words = (most_.run_items + 1) * most_.position_bytes / 4;
+    const int total_words =
+        count > 1 ? covering(most_.bundle_lines * sizes_.value_bytes, 4) | 1 : 0;
+    schedule_.slices = {divisor_of(parts_in_block), count, item_bits,
+                        schedule_.loads.take_turns ? traded_words : total_words};
+    schedule_.part_bits = item_bits + bits_for(count);
+    windows_ = greater<int64_t>(lines_.length - 1, 0) >> schedule_.part_bits;
   }
 
   bool number_threads() {
-    constexpr int threads = direct_warps * hw::warp_size;
-    const int bits = schedule_.lane_bits;
-    if (threads_for(bits, schedule_.part_bits) > max_direct_threads) return false;
+    if (threads_for(schedule_.lane_bits, schedule_.part_bits) > max_direct_threads) return false;
     schedule_.lines = lines_;
     schedule_.offsets_must_span = call_.offsets_must_span;
     schedule_.bundle_lines = uint32_t(most_.bundle_lines);
     schedule_.interleaved = divisor_of(1);
-    schedule_.tail_lanes = hw::warp_size;
     schedule_.windows = divisor_of(greater<int64_t>(windows_, 1));
     schedule_.part_threads = uint32_t(windows_ * all_bundles());
     if (windows_ != 0) {
@@ -227,18 +269,20 @@ class reduce_planner {
                                            size_t(most_.bundle_lines) * size_t(sizes_.value_bytes));
       schedule_.by_ticket = int{call_.chosen.claim == tile_claim::ticket};
     }
-    schedule_.abreast = divisor_of(is_abreast_ ? slabs_abreast() * bundles() : 1);
+    schedule_.abreast = divisor_of(bundles_abreast());
     schedule_.segments = divisor_of(lines_.offsets.segments);
     schedule_.across[0] = divisor_of(bundles());
     for (int dimension = 1; dimension < lines_.dimensions; ++dimension) {
       schedule_.across[dimension] = divisor_of(lines_.extents[dimension]);
     }
     schedule_.tail_threads = uint32_t(lines_.offsets.segments * all_bundles());
-    schedule_.part_blocks = uint32_t(ceiling_of(int64_t{schedule_.part_threads} << bits, threads));
-    const int64_t tail_blocks = ceiling_of(int64_t{schedule_.tail_threads} << bits, threads);
-    const int traded_bytes = threads * (most_.run_items + 1) * most_.position_bytes;
-    plan_.shape = {schedule_.part_blocks + unsigned(tail_blocks), threads,
-                   size_t(schedule_.loads.take_turns ? traded_bytes : 0)};
+    const part_slices& slices = schedule_.slices;
+    schedule_.part_blocks = uint32_t(ceiling_of(schedule_.part_threads, slices.parts.by));
+    const int64_t tail_blocks = ceiling_of(schedule_.tail_threads, slices.parts.by);
+    const int threads =
+        round_up(int(slices.parts.by) * slices.count << schedule_.lane_bits, hw::warp_size);
+    plan_.shape = {schedule_.part_blocks + unsigned(tail_blocks), unsigned(threads),
+                   sizeof(uint32_t) * size_t(threads * slices.thread_words)};
     choose_segment_prefetch(call_, schedule_);
     return true;
   }

@@ -80,6 +80,16 @@ struct lane_loads {
   uintptr_t lowest, end;
 };
 
+/// How a block of a reduce_kernel divides its parts. A thread's index is, from its lowest digit:
+/// its lane in its slice, its part and its slice.
+struct part_slices {
+  divisor parts;  ///< of a block
+  int count;      ///< a power of two, unless no line has several parts
+  int item_bits;
+  int thread_words;  ///< of shared memory
+};
+constexpr int max_reduce_threads = 2 * direct_warps * hw::warp_size;
+
 /// What a lane of a reduce_kernel holds at a time.
 struct lane_sizes {
   int bundle_lines = 1, run_items = 16, position_bytes;
@@ -103,7 +113,7 @@ struct lane_sizes {
     if (position_bytes >= 8 || bundle_lines * sizes.value_bytes > 16) resident_threads = 768;
   }
 };
-/// A part of a reduce_kernel has at most 2^this steps, in each of which every lane loads a run.
+/// A slice of a reduce_kernel has at most 2^this steps, in each of which every lane loads a run.
 constexpr int max_step_bits = 8;
 /// Of the joined axes outside the innermost.
 constexpr int max_joined_in_lanes = 2;
@@ -126,7 +136,8 @@ struct direct_schedule {
   int part_bits;
   uint32_t part_blocks, part_threads, tail_threads;
   uint32_t tail_lanes;  ///< of each warp, that take a tail
-  int lane_bits;        ///< of the lanes that share a part, and count as one thread
+  int lane_bits;        ///< of the lanes that share a slice
+  part_slices slices;   ///< all their lanes count as one thread
   lane_loads loads;
   divisor abreast, windows, segments, across[max_line_dimensions];
   /// That many neighbouring bundles take turns at their lines.
