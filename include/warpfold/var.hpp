@@ -26,6 +26,16 @@ struct spread_math {
     const Acc count = left.count + right.count;
     if (hw::device_pass && count == 2) return of_two(left.first, right.first);
     const Acc share = left.count == right.count ? Acc{0.5} : hw::divide(right.count, count);
+    return merged(left, right, count, share);
+  }
+
+  static WF_INLINE value combine_twins(const value& left, const value& right) {
+    return merged(left, right, left.count + left.count, Acc{0.5});
+  }
+
+ private:
+  /// `share` is the right block's of the `count`.
+  static WF_INLINE value merged(const value& left, const value& right, Acc count, Acc share) {
     const Acc gap =
         hw::add(hw::subtract(right.first, left.first), hw::subtract(right.to_mean, left.to_mean));
     const Acc step = hw::multiply(gap, share);
@@ -37,7 +47,6 @@ struct spread_math {
                             : hw::add(within, hw::multiply(for_each_left, left.count))};
   }
 
- private:
   /// Half of all merges, in half the steps. Only the sign of a zero `to_mean` can differ, and no
   /// result shows that.
   static WF_INLINE value of_two(Acc x, Acc y) {
@@ -46,6 +55,9 @@ struct spread_math {
     return {2, x, step, hw::fma(x, Acc{0}, hw::fma(y, Acc{0}, hw::multiply(gap, step)))};
   }
 };
+
+template <class Acc>
+inline constexpr bool has_combine_twins<spread_math<Acc>> = true;
 
 template <class Acc>
 struct var_formula : line_formula {

@@ -54,6 +54,11 @@ inline constexpr bool is_complex_sum =
 template <class Math>
 inline constexpr bool has_tree_of_items = false;
 
+/// Whether `combine_twins(left, right)` combines two blocks with equally many items, more cheaply
+/// than `combine` does.
+template <class Math>
+inline constexpr bool has_combine_twins = false;
+
 /// Whether some value changes no bit of any other. For a sum of floats that is -0, not the
 /// identity.
 template <class Math>

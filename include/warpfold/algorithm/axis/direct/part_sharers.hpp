@@ -42,13 +42,14 @@ struct part_sharers {
   }
 
   /// For the whole warp. The first lane of each slice gets the tree of its `valid` ones.
-  template <class Math, class Value>
-  WF_INLINE Value fold_lanes(const Math& math, Value own, int valid) const {
-    const int lanes_left = valid - rank();
+  template <class Math, class Value, class Valid>
+  WF_INLINE Value fold_lanes(const Math& math, Value own, Valid valid) const {
     WF_NO_UNROLL
     for (int half = 1; half < width(); half *= 2) {
       const Value right = lanes<>{0}.from_across(own, half);
-      if (half < lanes_left && (rank() & (2 * half - 1)) == 0) own = math.combine(own, right);
+      const bool is_left = (rank() & (2 * half - 1)) == 0;
+      if (has_item(valid, rank() + half) && (Math::is_plain || is_left))
+        own = math.combine(own, right);
     }
     return own;
   }
