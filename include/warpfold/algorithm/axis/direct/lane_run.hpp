@@ -5,6 +5,25 @@
 
 namespace warpfold::detail {
 
+/// A bundle_math for blocks with equally many items.
+template <class Form, int Lines>
+struct twins_math {
+  using math = typename Form::math;
+  using values = typename bundle_math<Form, Lines>::value;
+  static constexpr bool is_plain = math::is_plain;
+
+  const bundle_math<Form, Lines>& op;
+
+  WF_INLINE values combine(const values& left, const values& right) const {
+    if constexpr (has_combine_twins<math>) {
+      return op.of_each_line(
+          [&](int line) { return math::combine_twins(left[line], right[line]); });
+    } else {
+      return op.combine(left, right);
+    }
+  }
+};
+
 /// Count positions of a bundle. Each has PositionBytes, which start with an item of each line.
 template <class Form, int Lines, int PositionBytes, int Count>
 struct lane_run {

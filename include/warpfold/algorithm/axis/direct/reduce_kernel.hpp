@@ -48,21 +48,6 @@ struct reduce_kernel {
   /// How many nodes a lane reads at a time.
   static constexpr int lane_nodes = sizeof(values) <= 8 ? 4 : 2;
 
-  /// For the totals of whole steps, and of equal blocks of them.
-  struct twins_math {
-    static constexpr bool is_plain = math::is_plain;
-    const op_type& op;
-
-    WF_INLINE values combine(const values& left, const values& right) const {
-      if constexpr (has_combine_twins<math>) {
-        return op.of_each_line(
-            [&](int line) { return math::combine_twins(left[line], right[line]); });
-      } else {
-        return op.combine(left, right);
-      }
-    }
-  };
-
   WF_INLINE direct_parts<Form, lines> parts() const { return {job}; }
   WF_INLINE part_sharers sharers() const { return {job.schedule}; }
 
@@ -101,7 +86,7 @@ struct reduce_kernel {
       if constexpr (grouping_is_hidden<math>) {
         if (step.valid != 0) totals = combine_if(steps != 0, op, totals, of_step, of_step);
       } else {
-        const twins_math twins{op};
+        const twins_math<Form, lines> twins{op};
         if (!math::is_plain ||
             part_sharers::in_any_lane(step.items > 0 && step.items < step_items)) {
           of_step = sharers().fold_lanes(op, of_step, covering(greater(step.items, 0), run_items));

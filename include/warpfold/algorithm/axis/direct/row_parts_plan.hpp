@@ -58,14 +58,20 @@ inline bool plan_row_parts(const formula_call& call, const line_set& lines, cons
     return false;
   }
 
+  // Most such rows would have no part that starts in them, and leave their threads idle.
+  if (2 * schedule.row_items <= part_items) {
+    schedule.row_items = int(part_items);
+    close_rows = 1;
+  }
   const int64_t parts_in_row = ceiling_of(schedule.row_items, part_items);
-  const int64_t rows = lines.length / schedule.row_items;
+  const int64_t rows = ceiling_of(lines.length, schedule.row_items);
   const double threads = double(count_lines(lines)) * double(rows) * double(parts_in_row);
   if (threads > max_direct_threads) return false;
   schedule.lines = lines;
   schedule.threads = uint32_t(threads);
   schedule.parts = int(ceiling_of(lines.length, part_items));
   schedule.close_rows = divisor_of(close_rows);
+  schedule.abreast = divisor_of(lies_across(input) ? lines.extents[0] : 1);
   schedule.parts_in_row = divisor_of(parts_in_row);
   schedule.far_rows = divisor_of(rows / close_rows);
   for (int dimension = 0; dimension < lines.dimensions; ++dimension) {

@@ -167,7 +167,9 @@ struct row_parts_schedule {
   uint32_t threads;
   int row_items, parts;
   direct_prefetch ahead;
-  divisor close_rows, parts_in_row, far_rows, across[max_line_dimensions];
+  /// The digits of a thread's number, from the lowest. `abreast` counts the lines that lie closer
+  /// together than a row's items.
+  divisor close_rows, abreast, parts_in_row, far_rows, across[max_line_dimensions];
   line_set lines;
 };
 
