@@ -3,6 +3,7 @@
 
 #include <warpfold/algorithm/axis/direct/column_plan.hpp>
 #include <warpfold/algorithm/axis/direct/kernel.hpp>
+#include <warpfold/algorithm/axis/direct/output_tiles.hpp>
 #include <warpfold/algorithm/axis/direct/reduce_kernel.hpp>
 #include <warpfold/algorithm/axis/direct/reduce_plan.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts.hpp>
@@ -200,7 +201,10 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
     direct_plan<direct_schedule> plan;
     const bool needs_parts =
         lines.has_offsets() || lines.joined.count != 0 || (Calls & along_one_axis) == 0;
-    direct_planner planner(call, lines, sizes, device, plan);
+    const line_set renumbered = call.kind == line_kind::reduce
+                                    ? in_tiles_for_output(lines, sizes.item_bytes[main_input])
+                                    : lines;
+    direct_planner planner(call, renumbered, sizes, device, plan);
     if (!asks_for_boxes(chosen) && planner.run(needs_parts))
       return launch_threads<(Calls & ~(in_lanes | in_columns))>(on, plan, planner.work(), fold,
                                                                 launch);
