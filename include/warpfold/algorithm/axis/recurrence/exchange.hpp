@@ -1,72 +1,85 @@
 // How the threads of a part, and the parts of a sequence, pass their totals to each other.
 //
-// Each keeps its node: the total of the largest aligned block that ends with it. Those of threads
-// lie in shared memory, and those of parts on the board. A part then needs one node for each set
-// bit of its number, and no prefix, so no chain of waits runs along a sequence.
+// Each keeps its node: the total of the largest aligned block that ends with it. Those of lanes
+// pass by shuffles, those of warps through shared memory, and those of parts through the board. A
+// part then needs one node for each set bit of its number, and no prefix, so no chain of waits runs
+// along a sequence.
 #pragma once
 
 #include <warpfold/algorithm/axis/recurrence/run.hpp>
 #include <warpfold/algorithm/axis/recurrence/schedule.hpp>
+#include <warpfold/order/lanes.hpp>
 #include <warpfold/tile/board.hpp>
 
 namespace warpfold::detail {
 
-/// Calls `visit(thread, distance)` for each aligned pair of blocks of 2^level ranks, in the lowest
-/// threads. `thread` has the pair's last rank, and the first block ends `distance` threads lower.
-template <class Visit>
-WF_INLINE void for_each_pair(const part_schedule& schedule, int level, Visit visit) {
-  const uint32_t pair = hw::thread_index().x;
-  if (pair >= hw::block_extent().x >> (level + 1)) return;
-  const uint32_t unit = 1U << schedule.rank_shift;
-  const uint32_t below = pair & (unit - 1);
-  visit(((pair - below + unit) << (level + 1)) - unit + below, unit << level);
-}
-
-/// Whether the first warp has all the pairs of that level, so that it need wait for no other.
-WF_INLINE bool fits_one_warp(int level) {
-  return hw::block_extent().x >> (level + 1) <= hw::warp_size;
-}
-
-/// Turns the total of each thread's items into its node. It starts and ends with a barrier.
-template <class Math, class Value>
-WF_INLINE void make_thread_nodes(const part_schedule& schedule, Value* nodes) {
-  hw::sync_block();
-  WF_NO_UNROLL
-  for (int level = 0; level < schedule.rank_bits; ++level) {
-    const bool is_narrow = fits_one_warp(level);
-    if (hw::holds_in_warp(is_narrow && hw::thread_index().x >= hw::warp_size)) break;
-    for_each_pair(schedule, level, [&](uint32_t thread, uint32_t distance) {
-      nodes[thread] = Math::combine(nodes[thread - distance], nodes[thread]);
-    });
-    is_narrow ? hw::sync_warp() : hw::sync_block();
-  }
-  hw::sync_block();
-}
-
-/// Gives each node the state after its thread's items. The last of each part has that already, and
-/// `before` is by the part's place in the block. It starts and ends with a barrier.
+/// The states on either side of a thread's items.
 template <class State>
-WF_INLINE void spread_states(const part_schedule& schedule, chained_steps<State>* nodes,
-                             const prefix<State>* before) {
-  hw::sync_block();
-  int level = schedule.rank_bits - 1;
-  if (hw::holds_in_warp(hw::thread_index().x >= hw::warp_size)) {
-    level = lesser(level, hw::highest_bit(hw::block_extent().x / (2 * hw::warp_size)) - 1);
+struct thread_ends {
+  prefix<State> before;
+  State after;
+};
+
+/// The threads that share a part. Every call is for the whole block.
+struct part_threads {
+  const part_schedule& schedule;
+  int rank;
+
+  /// Turns the total of this thread's items into its node. `shared` has a place for each thread,
+  /// and gets the nodes that other warps need.
+  template <class Math, class Value>
+  WF_INLINE Value node_of(Value total, Value* shared) const {
+    WF_NO_UNROLL
+    for (int half = 1; half < schedule.lanes_of_part; half *= 2) {
+      const Value earlier = lanes<>{0}.from_below(total, half << schedule.rank_shift);
+      total = select_words(ends_block_of(2 * half), Math::combine(earlier, total), total);
+    }
+    WF_NO_UNROLL
+    for (int half = schedule.lanes_of_part; half < 1 << schedule.rank_bits; half *= 2) {
+      if ((rank & (2 * half - 1)) == half - 1) shared[hw::thread_index().x] = total;
+      hw::sync_block();
+      if (ends_block_of(2 * half)) total = Math::combine(shared[thread_below(half)], total);
+    }
+    return total;
   }
-  WF_NO_UNROLL
-  for (; level >= 0; --level) {
-    fits_one_warp(level) ? hw::sync_warp() : hw::sync_block();
-    for_each_pair(schedule, level, [&](uint32_t thread, uint32_t distance) {
-      const uint32_t rank = thread >> schedule.rank_shift & ((1U << schedule.rank_bits) - 1);
-      prefix<State> earlier =
-          before[thread >> schedule.part_shift & ((1U << schedule.block_part_bits) - 1)];
-      if (rank >> (level + 1) != 0) earlier = {nodes[thread - 2 * distance].state, false};
-      chained_steps<State>& node = nodes[thread - distance];
-      node.state = state_after<affine_math<State>>(node, earlier);
-    });
+
+  /// After node_of. `before` is the state before the part. So is `before_node`, except in a last
+  /// thread whose node also covers earlier parts.
+  template <class State>
+  WF_INLINE thread_ends<State> ends_of(const chained_steps<State>& node,
+                                       const chained_steps<State>* shared, prefix<State> before,
+                                       prefix<State> before_node) const {
+    using math = affine_math<State>;
+    const int first = rank & (rank + 1);  // of the ranks that the node covers
+    WF_NO_UNROLL
+    for (int size = 1 << schedule.rank_bits >> 1; size >= schedule.lanes_of_part; size /= 2) {
+      if ((rank & size) == 0) continue;
+      before = {state_after<math>(shared[thread_below((rank & (size - 1)) + 1)], before), false};
+      if ((first & size) != 0) before_node = before;
+    }
+    State after = state_after<math>(node, before_node);
+    if (schedule.lanes_of_part == 1) return {before, after};
+
+    // After each round, the lanes whose `first` has one more set bit are right.
+    const int in_warp = schedule.lanes_of_part - 1;
+    const int source = int(thread_below(rank + 1 - first) % hw::warp_size);
+    WF_NO_UNROLL
+    for (int size = 2; size < schedule.lanes_of_part; size *= 2) {
+      const State chained = math::applied(node, lanes<>::from_lane(after, source));
+      after = select_words((first & in_warp) != 0, chained, after);
+    }
+    const State of_previous = lanes<>{0}.from_below(after, 1 << schedule.rank_shift);
+    if ((rank & in_warp) != 0) before = {of_previous, false};
+    return {before, after};
   }
-  hw::sync_block();
-}
+
+  WF_INLINE uint32_t thread_below(int ranks) const {
+    return hw::thread_index().x - (uint32_t(ranks) << schedule.rank_shift);
+  }
+
+ private:
+  WF_INLINE bool ends_block_of(int ranks) const { return (~rank & (ranks - 1)) == 0; }
+};
 
 template <class Value>
 struct part_board {

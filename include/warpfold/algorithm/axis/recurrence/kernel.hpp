@@ -33,16 +33,9 @@ struct recurrence_kernel : recurrence_arrays {
     hw::sync_warp();
 
     const run_nodes own = total_runs(me, in);
-    shared.nodes[thread] = own.nodes[runs - 1];
-    make_thread_nodes<math>(schedule, shared.nodes);
     const uint32_t arrivals = keeps_epoch ? count_in(schedule.board) : 0;
-    find_ends_of_part(shared, me);
-    spread_states(schedule, shared.nodes, shared.before);
-
-    prefix<State> before = shared.before[me.in_block];
-    if (me.rank != 0) before = {shared.nodes[thread - (1U << schedule.rank_shift)].state, false};
     [[maybe_unused]] const State gate_sum =
-        scan_runs(me, in, own, before, shared.nodes[thread].state);
+        scan_runs(me, in, own, find_ends(shared, me, own.nodes[runs - 1]));
     if constexpr (is_backward) {
       if (schedule.sums == gate_sums::by_sequence) sum_over_sequence(shared, me, gate_sum);
     }
@@ -311,31 +304,29 @@ struct recurrence_kernel : recurrence_arrays {
     }
   }
 
-  /// The last thread of each part finds the states at its two ends.
-  WF_INLINE void find_ends_of_part(shared_state& shared, const place& me) const {
-    const uint32_t thread = hw::thread_index().x;
-    const bool folds = me.is_last && me.part.exists;
-    auto node = blank<steps>();
-    prefix<State> before{blank<State>(), true};
-    if (folds) {
-      node = shared.nodes[thread];
-      before = shared.before[me.in_block];
-    }
+  WF_INLINE thread_ends<State> find_ends(shared_state& shared, const place& me,
+                                         const steps& total) const {
+    const part_threads threads{schedule, me.rank};
+    steps node = threads.node_of<math>(total, shared.nodes);
+    prefix<State> before = shared.before[me.in_block];
     prefix<State> before_node = before;
     if (schedule.board.exists()) {
+      hw::sync_block();  // for the epoch
       const part_board<steps> board{schedule.board, me.part, shared.epoch.get()};
-      board.template climb<math>(folds, node);
+      board.template climb<math>(me.is_last && me.part.exists, node);
       fold_earlier_parts(shared, me, board, before, before_node);
+      if (me.is_last) shared.before[me.in_block] = before;
+      hw::sync_block();
+      if (!me.is_last) before = before_node = shared.before[me.in_block];
     }
-    if (!folds) return;
-    shared.before[me.in_block] = before;
-    shared.nodes[thread].state = state_after<math>(node, before_node);
+    return threads.ends_of(node, shared.nodes, before, before_node);
   }
 
   /// Writes the thread's results. Returns the tree of its gates' gradients, if that is wanted.
   WF_INLINE State scan_runs(const place& me, const inputs& in, const run_nodes& own,
-                            prefix<State> before, const State& after) const {
-    const auto after_run = states_of_nodes<math>(own.nodes, before, after);
+                            const thread_ends<State>& ends) const {
+    prefix<State> before = ends.before;
+    const auto after_run = states_of_nodes<math>(own.nodes, before, ends.after);
     outputs out{buffer<H>(schedule.buffers[h]),
                 buffer<of_gates>(schedule.buffers[is_backward ? gate_gradient : h]),
                 blank<array<State, runs>>()};
@@ -438,9 +429,7 @@ struct recurrence_kernel : recurrence_arrays {
   }
 
   WF_INLINE void sum_over_sequence(shared_state& shared, const place& me, State own) const {
-    shared.sums[hw::thread_index().x] = own;
-    make_thread_nodes<sum>(schedule, shared.sums);
-    own = shared.sums[hw::thread_index().x];
+    own = part_threads{schedule, me.rank}.node_of<sum>(own, shared.sums);
     const bool finishes = me.is_last && me.part.ends_sequence;
     if (schedule.board.exists()) {
       const part_board<State> board{

@@ -160,6 +160,7 @@ class part_planner : recurrence_arrays {
     } else {
       schedule.part_shift = schedule.rank_bits;
     }
+    schedule.lanes_of_part = 1 << clamped(warp_bits - schedule.rank_shift, 0, schedule.rank_bits);
     if (sharing_bits == 0) return;
 
     line_groups& groups = schedule.groups;

@@ -79,6 +79,7 @@ struct part_schedule {
   /// These are their lowest bits, so one of them is 0.
   int part_shift, rank_shift;
   int block_part_bits;
+  int lanes_of_part;  ///< that one warp has
   buffer_plan buffers[max_operands];
   /// If every array per item is there and has it, the kernel need not look up each one's in its
   /// loops.
@@ -166,6 +167,7 @@ class sequence_part {
         past = middle;
       }
     }
+    hw::sync_warp();  // or ptxas would take every later shuffle as divergent
     exists = exists && highest_passed <= first && first <= number;
     number = exists ? number - first : 0;
     return lines.positions_of(segment_);
@@ -175,9 +177,9 @@ class sequence_part {
     const line_array& array = schedule_.lines.arrays[k];
     uintptr_t address = array.origin + uintptr_t(step) * uintptr_t(array.along) +
                         inner_ * uintptr_t(array.across[0]) + outer_ * uintptr_t(array.across[1]);
-    uint32_t rest = exists ? further_ : 0;
+    uint32_t rest = further_;
     WF_NO_UNROLL
-    for (int dimension = 2; rest != 0; ++dimension) {
+    for (int dimension = 2; dimension < schedule_.lines.dimensions; ++dimension) {
       address += schedule_.across[dimension].split(rest) * uintptr_t(array.across[dimension]);
     }
     return address;
