@@ -26,11 +26,14 @@ struct recurrence_kernel : recurrence_arrays {
     const uint32_t block = claim_block(schedule.board, schedule.by_ticket != 0, shared.ticket);
     if (keeps_epoch) shared.epoch.start_reading(schedule.board);
     const place me(schedule, block);
-    const inputs in = start_loading(me);
+    unsigned unfinished = 0;
+    load_inputs<true>(me, unfinished);
+    const inputs in = inputs_of(me);
     if (me.is_last) shared.before[me.in_block] = start_of(me.part);
     if (schedule.lines.has_offsets()) schedule.check.run(schedule.lines.offsets, block);
     hw::wait_for_copies();
     hw::sync_warp();
+    if (unfinished != 0) load_inputs<false>(me, unfinished);
 
     const run_nodes own = total_runs(me, in);
     const uint32_t arrivals = keeps_epoch ? count_in(schedule.board) : 0;
@@ -165,10 +168,7 @@ struct recurrence_kernel : recurrence_arrays {
     return buffer<Item>(schedule.buffers[k], repeated);
   }
 
-  WF_INLINE inputs start_loading(const place& me) const {
-    unsigned unfinished = 0;
-    load_inputs<true>(me, unfinished);
-    if (unfinished != 0) load_inputs<false>(me, unfinished);
+  WF_INLINE inputs inputs_of(const place& me) const {
     const forward_inputs in{buffer_of<B>(b, me), buffer_of<A>(a, me)};
     if constexpr (is_backward) {
       inputs all{in, buffer_of<States>(states, me), detail::convert<A>(1), blank<States>(),

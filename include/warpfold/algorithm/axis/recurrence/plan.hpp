@@ -78,10 +78,25 @@ class part_planner : recurrence_arrays {
       } else if (size_t(magnitude(array.along)) == bytes && mean_length * int64_t(bytes) >= 32 &&
                  fills_chunks(bytes, recurrence_run_items(problem_.state_bytes))) {
         schedule.buffers[k].layout = array.along < 0 ? buffer_layout::turned : buffer_layout::along;
+        find_inner_range(k);
       } else {
         has_lanes_across_ = true;
       }
     }
+  }
+
+  void find_inner_range(int k) {
+    const line_array& array = lines_.arrays[k];
+    int64_t lowest = 0;
+    int64_t highest = 0;
+    const auto extend = [&](int64_t reach) { (reach < 0 ? lowest : highest) += reach; };
+    extend((lines_.length - 1) * array.along);
+    for (int dimension = 0; dimension < lines_.dimensions; ++dimension) {
+      extend((lines_.extents[dimension] - 1) * array.across[dimension]);
+    }
+    const int64_t margin = thread_items_ * magnitude(array.along) + 2 * int64_t{hw::chunk_bytes};
+    schedule.buffers[k].inner_first = array.origin + uintptr_t(lowest + margin);
+    schedule.buffers[k].inner_bytes = uintptr_t(greater<int64_t>(highest - lowest - 2 * margin, 0));
   }
 
   buffer_layout common_layout() const {

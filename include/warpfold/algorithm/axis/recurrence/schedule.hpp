@@ -61,6 +61,8 @@ struct buffer_plan {
   buffer_layout layout;
   int first_byte;
   int lanes_of_part;  ///< that are neighbours in a warp, and so have consecutive items
+  /// A lane whose first item lies in this range may load any chunk that touches its own.
+  uintptr_t inner_first, inner_bytes;
 };
 
 /// Whether runs of such items can lie along a buffer.

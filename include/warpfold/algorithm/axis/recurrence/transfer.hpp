@@ -38,24 +38,30 @@ class warp_transfer {
   WF_INLINE warp_transfer(const buffer_plan& plan, const strided_items<Item>& own, int left)
       : plan_(plan), own_(own), left_(left), start_(places::start_of(plan)) {}
 
-  /// The warp must then wait for its copies. If this returns true, it must also call
-  /// finish_loading.
+  /// The warp must then wait for its copies. If this returns true, it must call finish_loading
+  /// after that and a barrier.
   WF_INLINE bool start_loading() const {
-    if (move_aligned<true>()) return false;
-    if constexpr (is_async) {
-      move_unaligned<true>();
-    } else if (!lies_across() && left_ >= 2 * chunk_items) {
-      hw::prefetch_cache_line(chunk_below(own_.address + uintptr_t(chunk_items * own_.step)));
+    if constexpr (HasChunks) {
+      if (!lies_across()) return start_loading_along();
+      if (move_rows<true>()) return false;
     }
+    if constexpr (is_async) move_items<true, true>();
     return !is_async;
   }
   WF_INLINE void finish_loading() const {
-    if constexpr (!is_async) move_unaligned<true>();
+    if constexpr (HasChunks) {
+      if (!lies_across()) return is_near_an_end() ? move_items<true, false>() : shift_down();
+    }
+    if constexpr (!is_async) move_items<true, true>();
   }
 
   /// After the lanes' writes and a barrier.
   WF_INLINE void store() const {
-    if (!move_aligned<false>()) move_unaligned<false>();
+    if constexpr (HasChunks) {
+      if (!lies_across()) return fills_aligned_chunks() ? move_along<false>(0) : store_unaligned();
+      if (move_rows<false>()) return;
+    }
+    move_items<false, true>();
   }
 
  private:
@@ -117,40 +123,93 @@ class warp_transfer {
     }
   }
 
-  /// Returns false, with nothing moved, unless the items fill aligned chunks.
-  template <bool Loads>
-  WF_INLINE bool move_aligned() const {
-    if constexpr (HasChunks) {
-      return lies_across() ? move_rows<Loads>() : move_along<Loads>();
-    } else {
-      return false;
-    }
+  /// From a chunk's boundary to an address that is aligned for an item.
+  static WF_INLINE int shift_of(uintptr_t address) {
+    return int(address) & (hw::chunk_bytes - int{alignof(Item)});
+  }
+  WF_INLINE int own_shift() const { return shift_of(lowest_of_chunk(own_, 0)); }
+  WF_INLINE bool in_any_lane_with_items(bool holds) const {
+    return hw::ballot(hw::all_lanes, left_ != 0 && holds) != 0;
+  }
+  WF_INLINE bool fills_aligned_chunks() const {
+    return !in_any_lane_with_items((own_shift() | (valid() & (chunk_items - 1))) != 0);
+  }
+  WF_INLINE bool is_near_an_end() const {
+    return in_any_lane_with_items(own_.address - plan_.inner_first >= plan_.inner_bytes);
   }
 
-  template <bool Loads>
-  WF_INLINE bool move_along() const {
-    const uintptr_t lowest = lowest_of_chunk(own_, 0);
-    const bool has_chunks = lowest % hw::chunk_bytes == 0 && valid() % chunk_items == 0;
-    if (hw::ballot(hw::all_lanes, valid() != 0 && !has_chunks) != 0) return false;
-    if (plan_.lanes_of_part >= 8) {
-      move_aligned_span<Loads, 8>();
-    } else if (plan_.lanes_of_part == 4) {
-      move_aligned_span<Loads, 4>();
-    } else {  // so few lanes would move too little of a cache line at once
-      WF_NO_UNROLL
-      for (int i = hw::lane_index() * chunk_items; i < hw::warp_size * Count;
-           i += hw::warp_size * chunk_items) {
-        const bool is_valid = i % Count < lanes<>::from_lane(left_, i / Count);
-        move_chunk<Loads>(
-            is_valid, place_of_chunk(i),
-            lanes<>::from_lane(lowest, i / Count) + uintptr_t(i % Count * step_along()));
-      }
+  /// The lanes that move their chunks together. Fewer than four would move too little of a cache
+  /// line at once, so the whole warp then serves each lane.
+  WF_INLINE int moving_lanes() const {
+    return plan_.lanes_of_part < 4 ? 1 : lesser(plan_.lanes_of_part, 8);
+  }
+  /// Whether no lane that moves with this one has its items just above it in memory.
+  WF_INLINE bool is_highest() const {
+    return ((hw::lane_index() + int{!is_turned()}) & (moving_lanes() - 1)) == 0;
+  }
+  WF_INLINE const hw::chunk* chunk_above() const {
+    return chunk_below(lowest_of_chunk(own_, 0)) + (is_turned() ? 1 : lane_chunks);
+  }
+
+  /// Unaligned items come in the aligned chunks that cover them, so that no load is waited for.
+  WF_INLINE bool start_loading_along() const {
+    const bool is_aligned = fills_aligned_chunks();
+    if (!is_aligned) {
+      if (is_near_an_end()) return true;
+      if (left_ != 0 && is_highest()) hw::prefetch_to_l1(chunk_above());
     }
-    return true;
+    move_along<true>(own_shift());
+    return !is_aligned;
+  }
+
+  /// Makes each chunk of the lane's items from two of those that cover them.
+  WF_INLINE void shift_down() const {
+    const int shift = own_shift();
+    const int lowest = places::spread(
+        (hw::lane_index() * lane_chunks + (is_turned() ? lane_chunks - 1 : 0)) * hw::chunk_bytes);
+    array<hw::chunk, lane_chunks + 1> cover;
+    WF_UNROLL
+    for (int i = 0; i < lane_chunks; ++i) hw::load(cover[i], place_in_lane(lowest, i));
+    cover[lane_chunks] = lanes<>::from_lane(
+        cover[0], (hw::lane_index() + (is_turned() ? hw::warp_size - 1 : 1)) & (hw::warp_size - 1));
+    if (left_ != 0 && is_highest()) hw::load(cover[lane_chunks], chunk_above());
+    WF_UNROLL
+    for (int i = 0; i < lane_chunks; ++i) {
+      hw::store(place_in_lane(lowest, i), shifted(cover[i], cover[i + 1], shift));
+    }
+  }
+  WF_INLINE char* place_in_lane(int byte, int chunk) const {
+    return start_ + (byte ^ places::spread(chunk * hw::chunk_bytes));
+  }
+
+  /// Moves the chunks that start `shift` bytes below those of the items.
+  template <bool Loads>
+  WF_INLINE void move_along(int shift) const {
+    const bool spills = shift != 0 && left_ != 0 && !is_turned();
+    const warp_transfer cover{
+        *this, {own_.address - uintptr_t(shift), own_.step}, left_ + (spills ? chunk_items : 0)};
+    if (moving_lanes() == 8) return cover.template move_spans<Loads, 8>();
+    if (moving_lanes() == 4) return cover.template move_spans<Loads, 4>();
+    cover.template move_lanes<Loads>();
+  }
+  WF_INLINE warp_transfer(const warp_transfer& like, const strided_items<Item>& own, int left)
+      : plan_(like.plan_), own_(own), left_(left), start_(like.start_) {}
+
+  template <bool Loads>
+  WF_INLINE void move_lanes() const {
+    const uintptr_t lowest = lowest_of_chunk(own_, 0);
+    WF_UNROLL_BY(2)
+    for (int turn = 0; turn < lane_chunks; ++turn) {
+      const auto i = unsigned(turn * hw::warp_size + hw::lane_index()) * chunk_items;
+      const auto owner = int(i / Count);
+      const auto first = int(i % Count);
+      move_chunk<Loads>(first < lanes<>::from_lane(left_, owner), place_of_chunk(int(i)),
+                        lanes<>::from_lane(lowest, owner) + uintptr_t(first * step_along()));
+    }
   }
 
   template <bool Loads, int Lanes>
-  WF_INLINE void move_aligned_span() const {
+  WF_INLINE void move_spans() const {
     const span all = own_span(Lanes);
     const int first = all.rank * chunk_items;
     const int own_byte = places::spread((all.first + first) * bytes);
@@ -163,7 +222,8 @@ class warp_transfer {
     }
   }
 
-  /// Here a chunk has an item of each of some neighbouring lanes.
+  /// Here a chunk has an item of each of some neighbouring lanes. Returns false, with nothing
+  /// moved, unless all such chunks are whole and aligned.
   template <bool Loads>
   WF_INLINE bool move_rows() const {
     const int lane = hw::lane_index();
@@ -189,123 +249,42 @@ class warp_transfer {
     return true;
   }
 
-  template <bool Loads>
-  WF_INLINE void move_unaligned() const {
-    if constexpr (HasChunks) {
-      if (!lies_across()) return move_unaligned_along<Loads>();
-    }
-    constexpr int batch = lesser(Loads && !is_async ? 128 / greater(+bytes, 4) : 8, Count);
+  /// Each lane moves its own items. The loads of a batch overlap.
+  template <bool Loads, bool IsAcross>
+  WF_INLINE void move_items() const {
+    constexpr bool waits = Loads && !(is_async && IsAcross);
+    constexpr int batch = lesser(waits ? (IsAcross ? 128 : 32) / greater(+bytes, 4) : 8, Count);
+    const auto place_of = [&](int i) {
+      return start_ + (IsAcross ? i * places::across_bytes
+                                : places::byte_along(plan_.layout, hw::lane_index() * Count + i));
+    };
     uintptr_t address = own_.address;
     WF_NO_UNROLL
     for (int first = 0; first < valid(); first += batch) {
-      char* const place = start_ + first * places::across_bytes;
       [[maybe_unused]] auto loaded = blank<array<words, batch>>();
       WF_UNROLL
       for (int i = 0; i < batch; ++i, address += uintptr_t(own_.step)) {
-        if constexpr (Loads && !is_async) {
-          if (i < left_ - first) loaded[i] = load_item<Item, words>(address);
+        if (i >= left_ - first) continue;
+        if constexpr (waits) {
+          loaded[i] = load_item<Item, words>(address);
+        } else if constexpr (Loads) {
+          hw::copy_item_async<bytes>(place_of(first + i), hw::global_pointer<void>(address));
         } else {
-          move_item<Loads>(i < left_ - first, place + i * places::across_bytes, address);
+          detail::store_item<Item>(address, places::words_at(place_of(first + i)));
         }
       }
-      if constexpr (Loads && !is_async) {
+      if constexpr (waits) {
         WF_UNROLL
-        for (int i = 0; i < batch; ++i)
-          places::put_words(place + i * places::across_bytes, loaded[i]);
+        for (int i = 0; i < batch; ++i) places::put_words(place_of(first + i), loaded[i]);
       }
     }
+    hw::sync_warp();  // or ptxas would take every later shuffle as divergent
   }
 
-  template <bool Loads>
-  static WF_INLINE void move_item(bool is_valid, char* shared, uintptr_t address) {
-    if constexpr (!Loads) {
-      if (is_valid) detail::store_item<Item>(address, places::words_at(shared));
-    } else if constexpr (is_async) {
-      if (is_valid) hw::copy_item_async<bytes>(shared, hw::global_pointer<void>(address));
-    } else {
-      if (is_valid) places::put_words(shared, load_item<Item, words>(address));
-    }
-  }
-
-  /// The whole warp loads the items of a few Lanes at a time, so each load is of adjacent items.
-  template <int Lanes>
-  WF_INLINE void load_by_items() const {
-    constexpr int items = Lanes * Count;
-    constexpr int turns = greater(items / hw::warp_size, 1);
-    [[maybe_unused]] constexpr int unrolled = greater(4 / turns, 1);
-    const int lane = hw::lane_index();
-    const int first = lane % items;
-    const int64_t apart = hw::warp_size * step_along();
-    WF_UNROLL_BY(unrolled)
-    for (int pass = 0; pass < Count / turns; ++pass) {
-      const int in_warp = pass * turns * hw::warp_size + lane;
-      const int leader = int(unsigned(in_warp) / items) * Lanes;
-      const int left = lanes<>::from_lane(left_, leader) - first;
-      const int own_byte = places::byte_along(plan_.layout, in_warp);
-      uintptr_t address =
-          lanes<>::from_lane(own_.address, leader) + uintptr_t(first * step_along());
-      WF_UNROLL
-      for (int turn = 0; turn < turns; ++turn, address += uintptr_t(apart)) {
-        move_item<true>(turn * hw::warp_size < left,
-                        place_after(own_byte, turn * hw::warp_size * bytes), address);
-      }
-    }
-  }
-
-  template <bool Loads>
-  WF_INLINE void move_unaligned_along() const {
-    if constexpr (Loads && is_async) {
-      plan_.lanes_of_part >= 4 ? load_by_items<4>() : load_by_items<1>();
-    } else {
-      const span all = own_span(plan_.lanes_of_part);
-      // Shifting covers all but the first chunk, and the last whole one with what follows it.
-      const int inner_items = greater(all.items / chunk_items - 2, 0) * chunk_items;
-      if constexpr (Loads) {
-        load_shifted(all, inner_items);
-      } else {
-        store_shifted(all);
-      }
-      WF_NO_UNROLL
-      for (int outer = all.rank; outer < all.items - inner_items; outer += all.lanes) {
-        const int i = outer < chunk_items ? outer : outer + inner_items;
-        move_item<Loads>(true, start_ + places::byte_along(plan_.layout, all.first + i),
-                         all.global.address + uintptr_t(i * step_along()));
-      }
-    }
-  }
-
-  /// From a chunk's boundary to an address that is aligned for an item.
-  static WF_INLINE int shift_of(uintptr_t address) {
-    return int(address) & (hw::chunk_bytes - int{alignof(Item)});
-  }
-
-  /// Makes each chunk of the buffer from two neighbours in memory. The loads of a batch overlap.
-  WF_INLINE void load_shifted(const span& all, int inner_items) const {
-    constexpr int batch = 4;
-    const int apart = all.lanes * chunk_items;
-    const int shift = shift_of(lowest_of_chunk(all.global, 0));
-    WF_NO_UNROLL
-    for (int first = (all.rank + 1) * chunk_items; first <= inner_items; first += batch * apart) {
-      array<hw::chunk, batch> low;
-      array<hw::chunk, batch> high;
-      WF_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        const hw::chunk* const from =
-            chunk_below(lowest_of_chunk(all.global, lesser(first + i * apart, inner_items)));
-        hw::load(low[i], from);
-        hw::load(high[i], from + 1);
-      }
-      WF_UNROLL
-      for (int i = 0; i < batch; ++i) {
-        const hw::chunk made = shifted(low[i], high[i], shift);
-        if (first + i * apart <= inner_items)
-          hw::store(place_of_chunk(all.first + first + i * apart), made);
-      }
-    }
-  }
-
-  /// Makes each chunk of memory from two neighbours in the buffer.
-  WF_INLINE void store_shifted(const span& all) const {
+  /// Makes each chunk of memory from two neighbours in the buffer. That covers all but the first
+  /// chunk of items, and the last whole one with what follows it.
+  WF_INLINE void store_unaligned() const {
+    const span all = own_span(plan_.lanes_of_part);
     const int shift = shift_of(-lowest_of_chunk(all.global, 0));
     const int to_low = is_turned() ? chunk_items : 0;
     WF_NO_UNROLL
@@ -319,6 +298,15 @@ class warp_transfer {
           hw::global_pointer<void>(lowest_of_chunk(all.global, i + to_low) + uintptr_t(shift)),
           shifted(low, high, shift));
     }
+    const int inner_items = greater(all.items / chunk_items - 2, 0) * chunk_items;
+    WF_NO_UNROLL
+    for (int outer = all.rank; outer < all.items - inner_items; outer += all.lanes) {
+      const int i = outer < chunk_items ? outer : outer + inner_items;
+      detail::store_item<Item>(
+          all.global.address + uintptr_t(i * step_along()),
+          places::words_at(start_ + places::byte_along(plan_.layout, all.first + i)));
+    }
+    hw::sync_warp();
   }
 
   const buffer_plan& plan_;
