@@ -92,18 +92,31 @@ struct part_board {
     return board_slot<Value>(board, part.slot(earlier)).await(epoch);
   }
 
-  /// Turns a part's total into its node, and publishes that, in the lanes that `take_part`. The
-  /// whole warp goes level by level, since one lane may wait for another.
+  /// A lane that `climbs` turns its part's total into its node, and publishes that. Meanwhile
+  /// another may fetch the node that ends `earlier` parts before, unless that is 0. No lane holds up
+  /// the others, since one may wait for another.
   template <class Math>
-  WF_INLINE void climb(bool take_part, Value& total) const {
+  WF_INLINE void trade(bool climbs, Value& total, uint32_t earlier, Value& fetched) const {
+    if (climbs) earlier = 1;
     WF_NO_UNROLL
-    for (uint32_t half = 1; hw::ballot(hw::all_lanes, take_part) != 0; half *= 2) {
-      if (take_part && (part.number & half) == 0) {
+    for (;;) {
+      if (climbs && (part.number & earlier) == 0) {
         if (!part.ends_sequence) board_slot<Value>(board, part.slot(0)).publish(total, epoch);
-        take_part = false;
+        climbs = false;
+        earlier = 0;
       }
-      hw::sync_warp();
-      if (take_part) total = Math::combine(await(half), total);
+      if (!hw::holds_in_warp(earlier != 0)) return;
+      auto seen = blank<Value>();
+      const bool is_fresh =
+          earlier != 0 && board_slot<Value>(board, part.slot(earlier)).try_read(epoch, seen);
+      if (!hw::holds_in_warp(is_fresh)) hw::keep_waiting();
+      if (!is_fresh) continue;
+      if (climbs) {
+        total = Math::combine(seen, total);
+      } else {
+        fetched = seen;
+      }
+      earlier = climbs ? 2 * earlier : 0;
     }
   }
 };

@@ -30,7 +30,6 @@ struct recurrence_kernel : recurrence_arrays {
     load_inputs<true>(me, unfinished);
     const inputs in = inputs_of(me);
     if (me.is_last) shared.before[me.in_block] = start_of(me.part);
-    if (schedule.lines.has_offsets()) schedule.check.run(schedule.lines.offsets, block);
     hw::wait_for_copies();
     hw::sync_warp();
     if (unfinished != 0) load_inputs<false>(me, unfinished);
@@ -45,6 +44,8 @@ struct recurrence_kernel : recurrence_arrays {
     if (keeps_epoch && arrivals + 1 == hw::grid_extent().x) {
       retire_epoch(schedule.board, shared.epoch.get());
     }
+    // Last, since ptxas takes whatever follows it as divergent.
+    if (schedule.lines.has_offsets()) schedule.check.run(schedule.lines.offsets, block);
   }
 
  private:
@@ -274,22 +275,26 @@ struct recurrence_kernel : recurrence_arrays {
                     is_backward ? prefix<State>{blank<State>(), false} : scalar_initial());
   }
 
-  /// Takes the part's last thread from the state before the sequence to those before the part, and
-  /// before its node. The other threads fetch the earlier nodes for it, the largest first.
-  WF_INLINE void fold_earlier_parts(shared_state& shared, const place& me,
-                                    const part_board<steps>& board, prefix<State>& before,
-                                    prefix<State>& before_node) const {
+  /// The part's last thread publishes its node, and goes from the state before the sequence to those
+  /// before the part and before that node. The other threads fetch the earlier nodes for it, the
+  /// largest first.
+  WF_INLINE void fold_earlier_parts(shared_state& shared, const place& me, steps& node,
+                                    prefix<State>& before, prefix<State>& before_node) const {
+    const part_board<steps> board{schedule.board, me.part, shared.epoch.get()};
+    bool climbs = me.is_last && me.part.exists;
     const uint32_t thread = hw::thread_index().x;
     const int fetchers = (1 << schedule.rank_bits) - 1;
     uint32_t left = me.part.exists ? me.part.number : 0;  // the blocks that are not yet folded
     const auto drop_largest = [](uint32_t& blocks) { blocks ^= 1U << hw::highest_bit(blocks); };
-    for (int round = hw::set_bits(left);; round -= fetchers) {
+    for (int round = hw::set_bits(left);; round -= fetchers, climbs = false) {
+      uint32_t earlier = 0;
       if (!me.is_last && me.rank < round) {
-        uint32_t later = me.part.number;
+        earlier = me.part.number;
         WF_NO_UNROLL
-        for (int i = hw::set_bits(later) - round + me.rank; i >= 0; --i) drop_largest(later);
-        shared.fetched[thread] = board.await(later + 1);
+        for (int i = hw::set_bits(earlier) - round + me.rank; i >= 0; --i) drop_largest(earlier);
+        ++earlier;
       }
+      board.template trade<math>(climbs, node, earlier, shared.fetched[thread]);
       const bool goes_on = hw::any_in_block(round > fetchers);
       WF_NO_UNROLL
       for (int i = 0; me.is_last && i < lesser(round, fetchers); ++i) {
@@ -305,16 +310,14 @@ struct recurrence_kernel : recurrence_arrays {
   }
 
   WF_INLINE thread_ends<State> find_ends(shared_state& shared, const place& me,
-                                         const steps& total) const {
+                                         const steps& own) const {
     const part_threads threads{schedule, me.rank};
-    steps node = threads.node_of<math>(total, shared.nodes);
+    steps node = threads.node_of<math>(own, shared.nodes);
     prefix<State> before = shared.before[me.in_block];
     prefix<State> before_node = before;
     if (schedule.board.exists()) {
       hw::sync_block();  // for the epoch
-      const part_board<steps> board{schedule.board, me.part, shared.epoch.get()};
-      board.template climb<math>(me.is_last && me.part.exists, node);
-      fold_earlier_parts(shared, me, board, before, before_node);
+      fold_earlier_parts(shared, me, node, before, before_node);
       if (me.is_last) shared.before[me.in_block] = before;
       hw::sync_block();
       if (!me.is_last) before = before_node = shared.before[me.in_block];
@@ -436,7 +439,7 @@ struct recurrence_kernel : recurrence_arrays {
           {schedule.board.header, schedule.board.slots + schedule.sum_slots},
           me.part,
           shared.epoch.get()};
-      board.template climb<sum>(me.is_last && me.part.exists && !finishes, own);
+      board.template trade<sum>(me.is_last && me.part.exists && !finishes, own, 0, own);
       WF_NO_UNROLL
       for (uint32_t left = finishes ? me.part.number : 0; left != 0; left &= left - 1) {
         own = detail::add(board.await(me.part.number - left + 1), own);
