@@ -102,6 +102,9 @@ WF_INLINE uint32_t count_in(board_memory board, uint32_t last = hw::grid_extent(
 template <class Value>
 class board_slot {
  public:
+  /// What a slot held when it was read.
+  using snapshot = array<hw::chunk, (sizeof(Value) + sizeof(uint64_t) - 1) / sizeof(uint64_t)>;
+
   WF_INLINE board_slot(board_memory board, size_t index) : at_(board.slots + index * chunks) {}
 
   /// A slot that has left L2 since the last launch would send its first reader to DRAM, with every
@@ -116,17 +119,27 @@ class board_slot {
     }
   }
 
-  /// Leaves garbage in `total` if it has not been published yet.
-  WF_INLINE bool try_read(uint64_t epoch, Value& total) const {
+  /// A thread can do other work until it unpacks this.
+  WF_INLINE snapshot look() const {
+    snapshot seen;
+    WF_UNROLL
+    for (int i = 0; i < chunks; ++i) seen[i] = hw::load_relaxed(at_ + i);
+    return seen;
+  }
+  /// Leaves garbage in `total` if it had not been published yet.
+  static WF_INLINE bool unpack(const snapshot& seen, uint64_t epoch, Value& total) {
     words value;
-    const bool is_fresh = read(epoch, value);
+    const bool is_fresh = unpack_words(seen, epoch, value);
     hw::copy_bytes(&total, &value, sizeof total);
     return is_fresh;
+  }
+  WF_INLINE bool try_read(uint64_t epoch, Value& total) const {
+    return unpack(look(), epoch, total);
   }
 
   WF_INLINE Value await(uint64_t epoch) const {
     words value;
-    while (!read(epoch, value)) hw::keep_waiting();
+    while (!unpack_words(look(), epoch, value)) hw::keep_waiting();
     return detail::bit_cast<Value>(value);
   }
 
@@ -134,13 +147,13 @@ class board_slot {
   using words = words_of<Value, uint64_t>;
   static constexpr int chunks = sizeof(words) / sizeof(uint64_t);
 
-  WF_INLINE bool read(uint64_t epoch, words& value) const {
+  static WF_INLINE bool unpack_words(const snapshot& seen, uint64_t epoch, words& value) {
     bool is_fresh = true;
     WF_UNROLL
     for (int i = 0; i < chunks; ++i) {
-      const auto seen = detail::bit_cast<stamped_word>(hw::load_relaxed(at_ + i));
-      value.at[i] = seen.word;
-      is_fresh = is_fresh && seen.epoch == epoch;
+      const auto stamped = detail::bit_cast<stamped_word>(seen[i]);
+      value.at[i] = stamped.word;
+      is_fresh = is_fresh && stamped.epoch == epoch;
     }
     return is_fresh;
   }

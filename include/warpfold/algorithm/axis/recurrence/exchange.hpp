@@ -73,50 +73,58 @@ struct part_threads {
     return {before, after};
   }
 
+  WF_INLINE bool fit_one_warp() const { return schedule.lanes_of_part == 1 << schedule.rank_bits; }
+
+ private:
   WF_INLINE uint32_t thread_below(int ranks) const {
     return hw::thread_index().x - (uint32_t(ranks) << schedule.rank_shift);
   }
-
- private:
   WF_INLINE bool ends_block_of(int ranks) const { return (~rank & (ranks - 1)) == 0; }
 };
 
+/// A part's nodes on the board.
 template <class Value>
 struct part_board {
+  using slot = board_slot<Value>;
+  /// For the node that ends `earlier` parts before this one, or with 0 for none.
+  struct request {
+    uint32_t earlier;
+    typename slot::snapshot seen;
+  };
+
   board_memory board;
   const sequence_part& part;
-  uint64_t epoch;
 
-  /// The node that ends that many parts earlier.
-  WF_INLINE Value await(uint32_t earlier) const {
-    return board_slot<Value>(board, part.slot(earlier)).await(epoch);
+  WF_INLINE slot slot_of(uint32_t earlier) const { return {board, part.slot(earlier)}; }
+
+  WF_INLINE request ask(uint32_t earlier) const {
+    request made{earlier, {}};
+    if (earlier != 0) made.seen = slot_of(earlier).look();
+    return made;
   }
+  /// What a lane that climbs must ask for.
+  WF_INLINE uint32_t first_step() const { return part.number & 1; }
 
-  /// A lane that `climbs` turns its part's total into its node, and publishes that. Meanwhile
-  /// another may fetch the node that ends `earlier` parts before, unless that is 0. No lane holds up
-  /// the others, since one may wait for another.
+  /// A lane that `climbs` turns its part's total into its node, and publishes that. Any other gives
+  /// `fetched` the node that it asked for. No lane holds up the rest, since one may wait for another.
   template <class Math>
-  WF_INLINE void trade(bool climbs, Value& total, uint32_t earlier, Value& fetched) const {
-    if (climbs) earlier = 1;
+  WF_INLINE void trade(request wanted, uint64_t epoch, bool climbs, Value& total,
+                       Value& fetched) const {
     WF_NO_UNROLL
-    for (;;) {
-      if (climbs && (part.number & earlier) == 0) {
-        if (!part.ends_sequence) board_slot<Value>(board, part.slot(0)).publish(total, epoch);
+    for (bool is_again = false;; is_again = true) {
+      uint32_t earlier = wanted.earlier;
+      auto node = blank<Value>();
+      const bool is_fresh = slot::unpack(wanted.seen, epoch, node) && earlier != 0;
+      if (is_fresh && climbs) total = Math::combine(node, total);
+      if (is_fresh && !climbs) fetched = node;
+      if (is_fresh) earlier = climbs ? part.number & 2 * earlier : 0;
+      if (climbs && earlier == 0) {
+        if (!part.ends_sequence) slot_of(0).publish(total, epoch);
         climbs = false;
-        earlier = 0;
       }
       if (!hw::holds_in_warp(earlier != 0)) return;
-      auto seen = blank<Value>();
-      const bool is_fresh =
-          earlier != 0 && board_slot<Value>(board, part.slot(earlier)).try_read(epoch, seen);
-      if (!hw::holds_in_warp(is_fresh)) hw::keep_waiting();
-      if (!is_fresh) continue;
-      if (climbs) {
-        total = Math::combine(seen, total);
-      } else {
-        fetched = seen;
-      }
-      earlier = climbs ? 2 * earlier : 0;
+      if (is_again && !hw::holds_in_warp(is_fresh)) hw::keep_waiting();
+      wanted = ask(earlier);
     }
   }
 };

@@ -34,10 +34,13 @@ struct recurrence_kernel : recurrence_arrays {
     hw::sync_warp();
     if (unfinished != 0) load_inputs<false>(me, unfinished);
 
+    // The earlier parts' nodes are mostly there by now, and arrive while this one is totalled.
+    auto wanted = blank<node_request>();
+    if (schedule.board.exists()) wanted = ask_for_node(me, 0);
     const run_nodes own = total_runs(me, in);
     const uint32_t arrivals = keeps_epoch ? count_in(schedule.board) : 0;
     [[maybe_unused]] const State gate_sum =
-        scan_runs(me, in, own, find_ends(shared, me, own.nodes[runs - 1]));
+        scan_runs(me, in, own, find_ends(shared, me, own.nodes[runs - 1], wanted));
     if constexpr (is_backward) {
       if (schedule.sums == gate_sums::by_sequence) sum_over_sequence(shared, me, gate_sum);
     }
@@ -56,6 +59,7 @@ struct recurrence_kernel : recurrence_arrays {
                              greater(sizeof(States), sizeof(GateGradient))));
   static constexpr int runs = thread_items / run_items;
   using steps = chained_steps<State>;
+  using node_request = typename part_board<steps>::request;
   using values = array<State, run_items>;
   using sum = gradient_sum<State>;
   template <class Item>
@@ -275,26 +279,39 @@ struct recurrence_kernel : recurrence_arrays {
                     is_backward ? prefix<State>{blank<State>(), false} : scalar_initial());
   }
 
+  /// Each set bit of a part's number stands for an earlier node.
+  static WF_INLINE void drop_largest(uint32_t& nodes) { nodes ^= 1U << hw::highest_bit(nodes); }
+
+  /// The part's last thread asks for what it needs to publish. The others fetch the earlier nodes
+  /// for it, the largest first, after those that are `folded` already.
+  WF_INLINE node_request ask_for_node(const place& me, int folded) const {
+    const part_board<steps> board{schedule.board, me.part};
+    uint32_t later = me.part.exists ? me.part.number : 0;
+    uint32_t earlier = 0;
+    if (me.is_last) {
+      if (me.part.exists && folded == 0) earlier = board.first_step();
+    } else if (folded + me.rank < hw::set_bits(later)) {
+      WF_NO_UNROLL
+      for (int i = folded + me.rank; i >= 0; --i) drop_largest(later);
+      earlier = later + 1;
+    }
+    return board.ask(earlier);
+  }
+
   /// The part's last thread publishes its node, and goes from the state before the sequence to those
-  /// before the part and before that node. The other threads fetch the earlier nodes for it, the
-  /// largest first.
-  WF_INLINE void fold_earlier_parts(shared_state& shared, const place& me, steps& node,
-                                    prefix<State>& before, prefix<State>& before_node) const {
-    const part_board<steps> board{schedule.board, me.part, shared.epoch.get()};
-    bool climbs = me.is_last && me.part.exists;
+  /// before the part and before that node.
+  WF_INLINE void fold_earlier_parts(shared_state& shared, const place& me, node_request wanted,
+                                    steps& node, prefix<State>& before,
+                                    prefix<State>& before_node) const {
     const uint32_t thread = hw::thread_index().x;
     const int fetchers = (1 << schedule.rank_bits) - 1;
-    uint32_t left = me.part.exists ? me.part.number : 0;  // the blocks that are not yet folded
-    const auto drop_largest = [](uint32_t& blocks) { blocks ^= 1U << hw::highest_bit(blocks); };
-    for (int round = hw::set_bits(left);; round -= fetchers, climbs = false) {
-      uint32_t earlier = 0;
-      if (!me.is_last && me.rank < round) {
-        earlier = me.part.number;
-        WF_NO_UNROLL
-        for (int i = hw::set_bits(earlier) - round + me.rank; i >= 0; --i) drop_largest(earlier);
-        ++earlier;
-      }
-      board.template trade<math>(climbs, node, earlier, shared.fetched[thread]);
+    uint32_t left = me.part.exists ? me.part.number : 0;  // the nodes that are not yet folded
+    const int count = hw::set_bits(left);
+    for (int folded = 0;; wanted = ask_for_node(me, folded += fetchers)) {
+      const int round = count - folded;
+      part_board<steps>{schedule.board, me.part}.template trade<math>(
+          wanted, shared.epoch.get(), me.is_last && me.part.exists && folded == 0, node,
+          shared.fetched[thread]);
       const bool goes_on = hw::any_in_block(round > fetchers);
       WF_NO_UNROLL
       for (int i = 0; me.is_last && i < lesser(round, fetchers); ++i) {
@@ -310,14 +327,14 @@ struct recurrence_kernel : recurrence_arrays {
   }
 
   WF_INLINE thread_ends<State> find_ends(shared_state& shared, const place& me,
-                                         const steps& own) const {
+                                         const steps& own, const node_request& wanted) const {
     const part_threads threads{schedule, me.rank};
     steps node = threads.node_of<math>(own, shared.nodes);
     prefix<State> before = shared.before[me.in_block];
     prefix<State> before_node = before;
     if (schedule.board.exists()) {
-      hw::sync_block();  // for the epoch
-      fold_earlier_parts(shared, me, node, before, before_node);
+      if (threads.fit_one_warp()) hw::sync_block();  // so that all see the epoch
+      fold_earlier_parts(shared, me, wanted, node, before, before_node);
       if (me.is_last) shared.before[me.in_block] = before;
       hw::sync_block();
       if (!me.is_last) before = before_node = shared.before[me.in_block];
@@ -437,12 +454,13 @@ struct recurrence_kernel : recurrence_arrays {
     if (schedule.board.exists()) {
       const part_board<State> board{
           {schedule.board.header, schedule.board.slots + schedule.sum_slots},
-          me.part,
-          shared.epoch.get()};
-      board.template trade<sum>(me.is_last && me.part.exists && !finishes, own, 0, own);
+          me.part};
+      const bool climbs = me.is_last && me.part.exists && !finishes;
+      board.template trade<sum>(board.ask(climbs ? board.first_step() : 0), shared.epoch.get(),
+                                climbs, own, own);
       WF_NO_UNROLL
       for (uint32_t left = finishes ? me.part.number : 0; left != 0; left &= left - 1) {
-        own = detail::add(board.await(me.part.number - left + 1), own);
+        own = detail::add(board.slot_of(me.part.number - left + 1).await(shared.epoch.get()), own);
       }
     }
     if (!finishes) return;
