@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/recurrence/schedule.hpp>
+#include <warpfold/hw/columns.hpp>
 #include <warpfold/number/convert.hpp>
 
 namespace warpfold::detail {
@@ -14,9 +15,22 @@ struct buffer_places {
   static constexpr int across_bytes = hw::warp_size * bytes;  ///< from a lane's item to its next
   using words = hw::storage_of<Item>;
 
-  /// For a whole warp. If the items lie across, it is that of the lane's first.
-  static WF_INLINE char* start_of(const buffer_plan& plan) {
-    const int in_warp = plan.layout == buffer_layout::across ? hw::lane_index() * bytes : 0;
+  static WF_INLINE bool has_columns(buffer_layout layout) {
+    return bytes == 2 && layout == buffer_layout::columns;
+  }
+  static WF_INLINE bool lies_across(buffer_layout layout) {
+    return layout == buffer_layout::across || has_columns(layout);
+  }
+  static WF_INLINE int own_column(buffer_layout layout) {
+    return has_columns(layout) ? hw::column_of_lane(hw::lane_index()) : hw::lane_index();
+  }
+
+  static WF_INLINE int first_byte_of_lane(buffer_layout layout) {
+    return lies_across(layout) ? own_column(layout) * bytes : 0;
+  }
+
+  /// For a whole warp.
+  static WF_INLINE char* start_of(const buffer_plan& plan, int in_warp) {
     return hw::keep_shared_in_register(
         reinterpret_cast<char*>(hw::dynamic_shared()) + plan.first_byte + in_warp +
         (hw::thread_index().x & -uint32_t{hw::warp_size}) * (Count * bytes));
@@ -49,12 +63,15 @@ class lane_buffer {
 
   /// For a whole warp. `repeated` is the item of an input that has that layout.
   WF_INLINE explicit lane_buffer(const buffer_plan& plan, const State& repeated = blank<State>())
-      : layout_(plan.layout), start_(places::start_of(plan)), repeated_(repeated) {}
+      : layout_(plan.layout), start_(places::start_of(plan, places::has_columns(plan.layout) ? hw::column_place() : places::first_byte_of_lane(plan.layout))), repeated_(repeated) {}
 
   template <buffer_layout Known>
-  WF_INLINE State item(int i) const {
+  WF_INLINE State first_of_run(int i) const {
     const buffer_layout layout = layout_if(Known);
     if (layout == buffer_layout::repeated) return repeated_;
+    if (places::has_columns(layout)) {
+      return detail::convert<State>(item_of(hw::load_column(place_of_chunk(layout, i, 0)), 0));
+    }
     return item_at(layout == buffer_layout::across
                        ? i * places::across_bytes
                        : places::byte_along(layout, hw::lane_index() * Count + i));
@@ -65,8 +82,9 @@ class lane_buffer {
   WF_INLINE values read(int first) const {
     const buffer_layout layout = layout_if(Known);
     if constexpr (has_chunks) {
-      if (layout == buffer_layout::along) return read_chunks<false>(first);
-      if (layout == buffer_layout::turned) return read_chunks<true>(first);
+      if (layout == buffer_layout::along) return read_chunks<buffer_layout::along>(first);
+      if (layout == buffer_layout::turned) return read_chunks<buffer_layout::turned>(first);
+      if (places::has_columns(layout)) return read_chunks<buffer_layout::columns>(first);
     }
     auto run = blank<values>();
     if (layout == buffer_layout::across) {
@@ -83,8 +101,9 @@ class lane_buffer {
   WF_INLINE void write(int first, const values& run) const {
     [[maybe_unused]] const buffer_layout layout = layout_if(Known);
     if constexpr (has_chunks) {
-      if (layout == buffer_layout::along) return write_chunks<false>(first, run);
-      if (layout == buffer_layout::turned) return write_chunks<true>(first, run);
+      if (layout == buffer_layout::along) return write_chunks<buffer_layout::along>(first, run);
+      if (layout == buffer_layout::turned) return write_chunks<buffer_layout::turned>(first, run);
+      if (places::has_columns(layout)) return write_chunks<buffer_layout::columns>(first, run);
     }
     write_across(first, run);
   }
@@ -102,9 +121,14 @@ class lane_buffer {
     return detail::convert<State>(detail::bit_cast<Item>(places::words_at(start_ + byte)));
   }
   /// Of the chunk that starts `skipped` items into the run.
-  WF_INLINE char* place_of_chunk(int first, int skipped) const {
+  WF_INLINE char* place_of_chunk(buffer_layout layout, int first, int skipped) const {
+    if (layout == buffer_layout::columns) return start_ + (first + skipped) * places::across_bytes;
     const int own = places::spread(hw::lane_index() * Count * places::bytes);
     return start_ + (own ^ first * places::bytes ^ skipped * places::bytes);
+  }
+
+  static WF_INLINE int in_chunk(buffer_layout layout, int i) {
+    return layout == buffer_layout::turned ? chunk_items - 1 - i : i;
   }
 
   WF_INLINE void write_across(int first, const values& run) const {
@@ -115,30 +139,40 @@ class lane_buffer {
     }
   }
 
-  template <bool IsTurned>
+  template <buffer_layout Layout>
   WF_INLINE values read_chunks(int first) const {
     auto run = blank<values>();
     WF_UNROLL
     for (int skipped = 0; skipped < Run; skipped += chunk_items) {
       hw::chunk chunk;
-      hw::load(chunk, place_of_chunk(first, skipped));
+      const char* const place = place_of_chunk(Layout, first, skipped);
+      if constexpr (Layout == buffer_layout::columns) {
+        chunk = hw::load_column(place);
+      } else {
+        hw::load(chunk, place);
+      }
       WF_UNROLL
       for (int i = 0; i < chunk_items; ++i) {
         run[skipped + i] =
-            detail::convert<State>(item_of(chunk, IsTurned ? chunk_items - 1 - i : i));
+            detail::convert<State>(item_of(chunk, in_chunk(Layout, i)));
       }
     }
     return run;
   }
-  template <bool IsTurned>
+  template <buffer_layout Layout>
   WF_INLINE void write_chunks(int first, const values& run) const {
     WF_UNROLL
     for (int skipped = 0; skipped < Run; skipped += chunk_items) {
       auto ordered = blank<array<State, chunk_items>>();
       WF_UNROLL
       for (int i = 0; i < chunk_items; ++i)
-        ordered[i] = run[skipped + (IsTurned ? chunk_items - 1 - i : i)];
-      hw::store(place_of_chunk(first, skipped), chunk_of(ordered));
+        ordered[i] = run[skipped + (in_chunk(Layout, i))];
+      char* const place = place_of_chunk(Layout, first, skipped);
+      if constexpr (Layout == buffer_layout::columns) {
+        hw::store_column(place, chunk_of(ordered));
+      } else {
+        hw::store(place, chunk_of(ordered));
+      }
     }
   }
 

@@ -58,6 +58,11 @@ struct recurrence_kernel : recurrence_arrays {
       sizeof(State), greater(greater(greater(sizeof(B), sizeof(H)), sizeof(A)),
                              greater(sizeof(States), sizeof(GateGradient))));
   static constexpr int runs = thread_items / run_items;
+  static constexpr bool may_have_columns = sizeof(B) == 2 && fills_chunks(2, run_items);
+  /// The common layouts that have code of their own: those of columns and of rows.
+  static constexpr auto usual_across =
+      may_have_columns ? buffer_layout::columns : buffer_layout::across;
+  static constexpr auto usual_along = is_backward ? buffer_layout::turned : buffer_layout::along;
   using steps = chained_steps<State>;
   using node_request = typename part_board<steps>::request;
   using values = array<State, run_items>;
@@ -79,6 +84,14 @@ struct recurrence_kernel : recurrence_arrays {
     uint32_t ticket;
   };
 
+  static WF_INLINE int own_part_in_block(const part_schedule& schedule) {
+    auto thread = int(hw::thread_index().x);
+    if (may_have_columns && schedule.has_columns != 0) {
+      thread += hw::column_of_lane(hw::lane_index()) - hw::lane_index();
+    }
+    return thread >> schedule.part_shift & ((1 << schedule.block_part_bits) - 1);
+  }
+
   struct place {
     int rank, in_block;  ///< the thread's in its part, and the part's in the block
     sequence_part part;
@@ -88,8 +101,7 @@ struct recurrence_kernel : recurrence_arrays {
 
     WF_INLINE place(const part_schedule& schedule, uint32_t block)
         : rank(int(hw::thread_index().x >> schedule.rank_shift) & ((1 << schedule.rank_bits) - 1)),
-          in_block(int(hw::thread_index().x >> schedule.part_shift) &
-                   ((1 << schedule.block_part_bits) - 1)),
+          in_block(own_part_in_block(schedule)),
           part(schedule, (block << schedule.block_part_bits) + uint32_t(in_block),
                schedule.rank_bits + log2_of(thread_items)),
           left(greater(part.items - rank * thread_items, 0)),
@@ -100,6 +112,7 @@ struct recurrence_kernel : recurrence_arrays {
   struct forward_inputs {
     buffer<B> items;
     buffer<A> gates;
+    buffer_layout common_layout;  ///< in a register, since each run asks for it
   };
   struct backward_inputs : forward_inputs {
     buffer<States> states;
@@ -174,7 +187,7 @@ struct recurrence_kernel : recurrence_arrays {
   }
 
   WF_INLINE inputs inputs_of(const place& me) const {
-    const forward_inputs in{buffer_of<B>(b, me), buffer_of<A>(a, me)};
+    const forward_inputs in{buffer_of<B>(b, me), buffer_of<A>(a, me), buffer_layout(hw::same_in_warp(int(schedule.common_layout)))};
     if constexpr (is_backward) {
       inputs all{in, buffer_of<States>(states, me), detail::convert<A>(1), blank<States>(),
                  blank<State>()};
@@ -204,14 +217,12 @@ struct recurrence_kernel : recurrence_arrays {
   }
 
   /// Backward, each step has the gate of the item before it. `gate_before` goes from run to run.
-  WF_INLINE step_run<State, run_items, true> read_run(const inputs& in, int first,
-                                                      State& gate_before) const {
-    if (schedule.common_layout == buffer_layout::across)
-      return read_run_as<buffer_layout::across>(in, first, gate_before);
-    if constexpr (is_backward) {
-      if (schedule.common_layout == buffer_layout::turned)
-        return read_run_as<buffer_layout::turned>(in, first, gate_before);
-    }
+  static WF_INLINE step_run<State, run_items, true> read_run(const inputs& in, int first,
+                                                      State& gate_before) {
+    if (in.common_layout == usual_across)
+      return read_run_as<usual_across>(in, first, gate_before);
+    if (in.common_layout == usual_along)
+      return read_run_as<usual_along>(in, first, gate_before);
     return read_run_as<buffer_layout::any>(in, first, gate_before);
   }
   template <buffer_layout Known>
@@ -346,7 +357,7 @@ struct recurrence_kernel : recurrence_arrays {
   WF_INLINE State scan_runs(const place& me, const inputs& in, const run_nodes& own,
                             const thread_ends<State>& ends) const {
     prefix<State> before = ends.before;
-    const auto after_run = states_of_nodes<math>(own.nodes, before, ends.after);
+    auto after_run = states_of_nodes<math>(own.nodes, before, ends.after);
     outputs out{buffer<H>(schedule.buffers[h]),
                 buffer<of_gates>(schedule.buffers[is_backward ? gate_gradient : h]),
                 blank<array<State, runs>>()};
@@ -359,14 +370,16 @@ struct recurrence_kernel : recurrence_arrays {
     for (int run = 0, first = 0; first < own.end; ++run, first += run_items) {
       const values found = read_run(in, first, gate_before)
                                .states(needs_exponents(own.needs >> 2 * run & 3), before,
-                                       element_at(after_run, run));
+                                       after_run[0]);
+      WF_UNROLL
+      for (int i = 1; i < runs; ++i) after_run[i - 1] = after_run[i];
       before = {found[run_items - 1], false};
       const int last = me.left - 1 - first;
       if (has_total && last >= 0 && last < run_items) last_state = element_at(found, last);
-      if (schedule.common_layout == buffer_layout::across) {
-        write_run<buffer_layout::across>(me, in, run, found, out);
-      } else if (is_backward && schedule.common_layout == buffer_layout::turned) {
-        write_run<buffer_layout::turned>(me, in, run, found, out);
+      if (in.common_layout == usual_across) {
+        write_run<usual_across>(me, in, run, found, out);
+      } else if (in.common_layout == usual_along) {
+        write_run<usual_along>(me, in, run, found, out);
       } else {
         write_run<buffer_layout::any>(me, in, run, found, out);
       }
@@ -411,7 +424,7 @@ struct recurrence_kernel : recurrence_arrays {
     WF_UNROLL
     for (int i = 1; i < run_items; ++i) previous[i - 1] = own[i];
     const auto in_buffer =
-        in.states.template item<Known>(lesser(first + run_items, thread_items - 1));
+        in.states.template first_of_run<Known>((first + run_items) % thread_items);
     previous[run_items - 1] = detail::choose(first + run_items < thread_items, in_buffer,
                                              detail::convert<State>(in.state_beyond));
     if (valid <= run_items && me.ends_sequence) {

@@ -38,11 +38,12 @@ class part_planner : recurrence_arrays {
     schedule.has_initial = int{!problem_.initial.is_empty};
     schedule.sums = problem_.sums;
     choose_layouts();
-    schedule.common_layout = common_layout();
     int threads =
         lesser(given_or(problem_.chosen.warps, max_tile_warps) * hw::warp_size, +max_part_threads);
     while (lay_out_buffers(threads) > most_buffer_bytes) threads /= 2;
     lay_out_threads(log2_of(threads));
+    choose_columns();
+    schedule.common_layout = common_layout();
     WF_DETAIL_TRY(number_parts());
     lay_out_board();
 
@@ -97,6 +98,24 @@ class part_planner : recurrence_arrays {
     const int64_t margin = thread_items_ * magnitude(array.along) + 2 * int64_t{hw::chunk_bytes};
     schedule.buffers[k].inner_first = array.origin + uintptr_t(lowest + margin);
     schedule.buffers[k].inner_bytes = uintptr_t(greater<int64_t>(highest - lowest - 2 * margin, 0));
+  }
+
+  /// It takes a line for each lane, and no shuffles between them.
+  void choose_columns() {
+    bool fits = schedule.rank_shift >= warp_bits && schedule.groups.bits == 0 &&
+                problem_.item_bytes[b] == 2 &&
+                fills_chunks(2, recurrence_run_items(problem_.state_bytes));
+    for (const int k : {h, a, states, gate_gradient}) {
+      fits = fits && (!lies_across_buffer(k) || problem_.item_bytes[k] == 2);
+    }
+    if (!fits) return;
+    schedule.has_columns = 1;
+    for (const int k : {b, h, a, states, gate_gradient}) {
+      if (lies_across_buffer(k)) schedule.buffers[k].layout = buffer_layout::columns;
+    }
+  }
+  bool lies_across_buffer(int k) const {
+    return has(k) && schedule.buffers[k].layout == buffer_layout::across;
   }
 
   buffer_layout common_layout() const {

@@ -189,7 +189,7 @@ struct step_run {
     WF_UNROLL
     for (const affine<State>& step : steps) bits |= words::upper_bits(step.gate);
     const auto least = words::power_of_two<State>(Count + 4 - real_format<State>::bias);
-    return (bits & words::upper_bits(State{2})) == 0 && hw::is_less(least, hw::absolute(all));
+    return hw::is_less(least, (bits & words::upper_bits(State{2})) == 0 ? hw::absolute(all) : 0);
   }
 
   WF_INLINE void make_general_nodes(general_nodes& nodes) const {

@@ -51,6 +51,7 @@ WF_HOST_DEVICE constexpr int recurrence_thread_items(size_t state_bytes, size_t 
 
 enum class buffer_layout {
   across,    ///< the lanes' first items, then their second ones
+  columns,   ///< the same for 16-bit items, with the lanes in the order of hw::load_column
   along,     ///< lane after lane, for an array whose items lie side by side along the axis
   turned,    ///< the same if they run down through memory. A chunk then has its last item first
   repeated,  ///< no buffer, for an input that is broadcast along the axis
@@ -81,6 +82,7 @@ struct part_schedule {
   /// These are their lowest bits, so one of them is 0.
   int part_shift, rank_shift;
   int block_part_bits;
+  int has_columns;    ///< whether a warp's parts are in the order of that layout
   int lanes_of_part;  ///< that one warp has
   buffer_plan buffers[max_operands];
   /// If every array per item is there and has it, the kernel need not look up each one's in its

@@ -36,7 +36,7 @@ class warp_transfer {
  public:
   /// `left` counts the items from this lane's first to the end of its part.
   WF_INLINE warp_transfer(const buffer_plan& plan, const strided_items<Item>& own, int left)
-      : plan_(plan), own_(own), left_(left), start_(places::start_of(plan)) {}
+      : plan_(plan), own_(own), left_(left), start_(places::start_of(plan, places::first_byte_of_lane(plan.layout))) {}
 
   /// The warp must then wait for its copies. If this returns true, it must call finish_loading
   /// after that and a barrier.
@@ -91,7 +91,7 @@ class warp_transfer {
             {own_.address - uintptr_t(rank * Count * step_along()), step_along()}};
   }
 
-  WF_INLINE bool lies_across() const { return plan_.layout == buffer_layout::across; }
+  WF_INLINE bool lies_across() const { return places::lies_across(plan_.layout); }
   WF_INLINE bool is_turned() const { return plan_.layout == buffer_layout::turned; }
   WF_INLINE int step_along() const { return int(own_.step); }
   WF_INLINE int valid() const { return lesser(left_, Count); }
@@ -227,20 +227,25 @@ class warp_transfer {
   template <bool Loads>
   WF_INLINE bool move_rows() const {
     const int lane = hw::lane_index();
-    const int in_chunk = lane % chunk_items;
-    const uintptr_t chunk = lanes<>::from_lane(own_.address, lane - in_chunk);
+    const auto lane_of = [&](int column) {
+      return places::has_columns(plan_.layout) ? hw::lane_of_column(column) : column;
+    };
+    const int column = places::own_column(plan_.layout);
+    const int in_chunk = column % chunk_items;
+    const int leader = lane_of(column - in_chunk);
+    const uintptr_t chunk = lanes<>::from_lane(own_.address, leader);
     const bool is_in_chunk = own_.address == chunk + in_chunk * bytes &&
                              (chunk | uintptr_t(own_.step)) % hw::chunk_bytes == 0;
-    const bool ends_with_it = valid() == lanes<>::from_lane(valid(), lane - in_chunk);
+    const bool ends_with_it = valid() == lanes<>::from_lane(valid(), leader);
     if (hw::ballot(hw::all_lanes, !ends_with_it || (valid() != 0 && !is_in_chunk)) != 0)
       return false;
 
     constexpr int row_chunks = hw::warp_size / chunk_items;
-    const int owner = lane % row_chunks * chunk_items;
+    const int owner = lane_of(lane % row_chunks * chunk_items);
     const int rows_left = lanes<>::from_lane(valid(), owner) - lane / row_chunks;
     uintptr_t address =
         lanes<>::from_lane(own_.address, owner) + uintptr_t(lane / row_chunks * own_.step);
-    char* const place = start_ + lane * (hw::chunk_bytes - bytes);
+    char* const place = start_ + (lane * hw::chunk_bytes - column * bytes);
     WF_UNROLL
     for (int row = 0; row < Count;
          row += chunk_items, address += uintptr_t(chunk_items * own_.step)) {
