@@ -35,6 +35,9 @@ struct line_formula {
   /// Whether the shortcut's scan also returns one result. A partial run then need not go item by
   /// item to give its sequence's total.
   static constexpr bool keeps_result = false;
+  /// Whether it has a scan_run, which takes the place of scan_from where a thread has its items in
+  /// registers.
+  static constexpr bool has_scan_run = false;
   /// Whether it is harmless to lift what lies in a buffer past the end of a line.
   static constexpr bool lifts_any_bits = true;
   /// Whether a reduction has the same result for its items in any order, and names no index.

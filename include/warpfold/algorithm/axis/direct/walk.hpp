@@ -186,6 +186,13 @@ struct bundle_walk {
           [&](int i) { return value_at<main_input>(loaded.at(0, i)); },
           [&](int i, const result& x) { loaded.at(0, i).template put<main_output>(x); },
           [&](const value& tree) { return after({{tree}})[0]; })}};
+    } else if constexpr (Form::formula::has_scan_run && Lines == 1) {
+      using value = typename Form::value;
+      return {{formula.template scan_run<Run>(
+          valid, prefix<value>{before.folded[0], before.is_empty},
+          [&](int i) { return loaded.at(0, i); },
+          [&](int i, const value& folded) { write(loaded, i, {{folded}}); },
+          [&](const value& tree) { return after({{tree}})[0]; })}};
     } else {
       auto item = [&](int i) { return lift(loaded, i); };
       const auto put = [&](int i, const values& folded) { write(loaded, i, folded); };

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/formula.hpp>
-#include <warpfold/algorithm/axis/recurrence/decaying.hpp>
+#include <warpfold/algorithm/axis/recurrence/run.hpp>
+#include <warpfold/order/array_tree.hpp>
 #include <warpfold/order/register_counter.hpp>
 
 namespace warpfold::detail {
@@ -143,6 +144,7 @@ struct recurrence_formula : recurrence_operands {
   using second_shortcut = stl::conditional_t<stl::is_same_v<State, float>,
                                              decaying_shortcut<recurrence_formula, State>, none>;
   static constexpr bool keeps_result = is_real<State>;
+  static constexpr bool has_scan_run = true;
   static constexpr int run_bytes = is_real<State> ? long_run_bytes : short_run_bytes;
   static constexpr int run_value_bytes = 768;
 
@@ -161,6 +163,24 @@ struct recurrence_formula : recurrence_operands {
   template <int K, class T, class At>
   static WF_INLINE T result(const At& /*at*/, const chained_steps<State>& folded) {
     return math::template result<T>(folded);
+  }
+
+  /// It writes garbage past the `valid` items, and neither its results nor `before` need a gate.
+  template <int Count, class At, class Write, class After>
+  static WF_INLINE chained_steps<State> scan_run(int valid,
+                                                 const prefix<chained_steps<State>>& before, At at,
+                                                 Write write, After after) {
+    auto run = blank<step_run<State, Count, true>>();
+    WF_UNROLL
+    for (int i = 0; i < Count; ++i) run.steps[i] = step(at(i));
+    if (valid < Count) run.keep_only(valid);
+    needs_exponents need{};
+    const chained_steps<State> tree = run.total(need);
+    const State last = valid < Count ? blank<State>() : after(tree).state;
+    const auto found = run.states(need, {before.folded.state, before.is_empty}, last);
+    WF_UNROLL
+    for (int i = 0; i < Count; ++i) write(i, {blank<State>(), found[i], 0});
+    return {blank<State>(), valid < Count ? element_at(found, valid - 1) : last, 0};
   }
 };
 

@@ -262,11 +262,7 @@ struct recurrence_kernel : recurrence_arrays {
       const int valid = me.left - own.end;
       if (is_partial && in_any_lane(valid < run_items)) {
         if (!in_any_lane(valid > 0)) break;
-        // Garbage would change no result, but it might need exponents.
-        WF_UNROLL
-        for (int i = 0; i < run_items; ++i) {
-          if (i >= valid) taken.steps[i] = {detail::convert<State>(1), blank<State>()};
-        }
+        taken.keep_only(valid);
       }
       needs_exponents need{};
       set_element(own.nodes, run, taken.total(need));

@@ -119,6 +119,14 @@ template <class State, int Count, bool Fused>
 struct step_run {
   array<affine<State>, Count> steps;
 
+  /// Garbage in the other steps would change no result, but it might need exponents.
+  WF_INLINE void keep_only(int valid) {
+    WF_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      if (i >= valid) steps[i] = {detail::convert<State>(1), blank<State>()};
+    }
+  }
+
   WF_INLINE chained_steps<State> total(needs_exponents& need) const {
     auto nodes = steps;
     make_nodes<plain>(nodes);
