@@ -240,6 +240,7 @@ std::vector<backward_trial> chosen_backward_trials() {
   return {{{2, 9008}, 1},
           {{2, 4501}, 1, dense, dense, 2, 1, {}, true, one_warp},
           {{300, 40}, 0, dense, dense, 1, 2},
+          {{2, 600, 32}, 1},
           {{3, 200, 36}, 1, arrangement::along, dense, 4, 0, {0, 0, 70, 71, 200}},
           {{3, 70, 20}, 1, dense, dense, 4},
           {{3, 70, 20}, 1, dense, arrangement::along, 4},
@@ -277,6 +278,19 @@ TEST_F(Brief, RecurrenceBackward) {
 
 TEST_F(RecurrenceBackward, Floats) {
   EXPECT_TRUE(backward_matches<float>(on, random_backward_trials(80)));
+}
+
+/// From one lane to a whole warp look for a segment together, in several steps.
+TEST_F(RecurrenceBackward, ManySegments) {
+  constexpr arrangement dense = arrangement::dense;
+  index_vector offsets;
+  for (std::int64_t i = 0; i <= 40; ++i) offsets.push_back(i * i / 2);
+  std::vector<backward_trial> trials;
+  for (const std::int64_t lines : {1, 6, 32}) {
+    trials.push_back({{lines, offsets.back()}, 1, dense, dense, 0, 0, offsets});
+    trials.push_back({{offsets.back(), lines + lines % 2 * 2}, 0, dense, dense, 0, 0, offsets});
+  }
+  EXPECT_TRUE(backward_matches<float>(on, trials));
 }
 
 TEST_F(RecurrenceBackward, ComplexFloats) {

@@ -27,7 +27,7 @@ struct recurrence_kernel : recurrence_arrays {
     if (keeps_epoch) shared.epoch.start_reading(schedule.board);
     const place me(schedule, block);
     unsigned unfinished = 0;
-    load_inputs<true>(me, unfinished);
+    if (in_any_lane(me.left != 0)) load_inputs<true>(me, unfinished);
     const inputs in = inputs_of(me);
     if (me.is_last) shared.before[me.in_block] = start_of(me.part);
     hw::wait_for_copies();
@@ -381,7 +381,7 @@ struct recurrence_kernel : recurrence_arrays {
       }
     }
     if (has_total) store_total(me, last_state);
-    store_results(me);
+    if (own.end != 0) store_results(me);
     return tree_of_array(sum{}, out.sums_of_runs, all_valid{});
   }
 

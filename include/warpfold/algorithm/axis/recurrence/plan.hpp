@@ -45,6 +45,7 @@ class part_planner : recurrence_arrays {
     choose_columns();
     schedule.common_layout = common_layout();
     WF_DETAIL_TRY(number_parts());
+    plan_search();
     lay_out_board();
 
     const auto blocks = unsigned(boxes_for(schedule.parts, schedule.block_part_bits));
@@ -223,6 +224,16 @@ class part_planner : recurrence_arrays {
     groups.sharing = uint32_t(problem_.sharing);
     groups.faster = divisor_of(groups.are_groups_faster != 0 ? groups_of_gate : gates);
     return {};
+  }
+
+  void plan_search() {
+    const int alike_bits = hw::lowest_bit(schedule.beside.by);  // of parts with one number
+    int bits = lesser(schedule.part_shift + alike_bits, +warp_bits);
+    if (alike_bits >= schedule.block_part_bits) bits = warp_bits;
+    if (schedule.has_columns != 0 && bits != warp_bits) bits = 0;
+    const int step_bits = greater(bits, 1);
+    const int steps = covering(bits_for(lines_.offsets.segments), step_bits);
+    schedule.search = {1 << bits, step_bits, (steps - 1) * step_bits};
   }
 
   void lay_out_board() {

@@ -40,6 +40,13 @@ struct line_groups {
   int64_t bytes_apart;    ///< from one group's sums to the next one's
 };
 
+/// Neighbouring lanes whose parts have the same number look for its segment together.
+struct segment_search {
+  int lanes;
+  int step_bits;    ///< of a segment's index, which each step finds
+  int first_shift;  ///< of the highest such digit
+};
+
 constexpr int max_part_threads = 128;
 
 /// A thread has several runs, since finding its items and passing on their total cost as much as
@@ -91,6 +98,7 @@ struct part_schedule {
   divisor beside, across[max_line_dimensions];
   gate_sums sums;
   line_groups groups;
+  segment_search search;
   /// The initial state of every sequence, as a value of the accumulator, unless an array has them.
   hw::chunk initial;
   int has_initial;
@@ -105,7 +113,7 @@ class sequence_part {
   int items = 0;
   bool exists, ends_sequence = false;
 
-  /// A part has 2^bits positions.
+  /// For a whole warp. A part has 2^bits positions.
   WF_INLINE sequence_part(const part_schedule& schedule, uint32_t index, int bits)
       : number(index), exists(index < schedule.parts), schedule_(schedule) {
     uint32_t line = beside_ = schedule.beside.split(number);
@@ -157,22 +165,25 @@ class sequence_part {
   WF_INLINE position_range enter_segment(int bits) {
     const line_set& lines = schedule_.lines;
     const auto first_part_of = [&](uint32_t i) { return uint32_t(lines.offset(i) >> bits) + i; };
-    uint32_t first = first_part_of(0);
+    const segment_search& search = schedule_.search;
+    const int rank = hw::lane_index() & (search.lanes - 1);
+    const uint32_t probes = (1U << ((1 << search.step_bits) - 1)) - 1;  // the lanes that vote
+    const auto votes_for = [&](bool holds) {
+      return hw::ballot(hw::all_lanes, holds) >> (hw::lane_index() - rank) & probes;
+    };
     uint32_t highest_passed = 0;
     WF_NO_UNROLL
-    for (auto past = uint32_t(lines.offsets.segments); past - segment_ > 1;) {
-      const uint32_t middle = (segment_ + past) / 2;
-      const uint32_t its_first = first_part_of(middle);
-      if (its_first <= number) {
-        segment_ = middle;
-        first = its_first;
-        highest_passed = greater(highest_passed, first);
-      } else {
-        past = middle;
-      }
+    for (int shift = search.first_shift; shift >= 0; shift -= search.step_bits) {
+      const uint64_t probed = segment_ + (uint64_t(rank + 1) << shift);
+      const uint32_t its_first =
+          probed < uint64_t(lines.offsets.segments) ? first_part_of(uint32_t(probed)) : ~0U;
+      const int passed = hw::lowest_bit(~votes_for(its_first <= number));
+      if (rank < passed) highest_passed = greater(highest_passed, its_first);
+      segment_ += uint32_t(passed) << shift;
     }
-    hw::sync_warp();  // or ptxas would take every later shuffle as divergent
-    exists = exists && highest_passed <= first && first <= number;
+    const uint32_t first = first_part_of(segment_);
+    const bool is_reached = votes_for(highest_passed > first) == 0;
+    exists = exists && is_reached && first <= number;
     number = exists ? number - first : 0;
     return lines.positions_of(segment_);
   }
