@@ -18,7 +18,8 @@ inline bool pads_less(int64_t count, int side_bits) {
 /// lanes to read the board, and its slot must be a small part of its input.
 inline int least_bits_to_span(const line_sizes& sizes) {
   const int slot_bytes = covering(sizes.value_bytes, sizeof(uint64_t)) * hw::chunk_bytes;
-  return bits_for(greater(4 * sizes.run_items, covering(29 * slot_bytes, sizes.input_bytes)));
+  const int bytes = sizes.has_long_runs() ? sizes.item_bytes[main_input] : sizes.input_bytes;
+  return bits_for(greater(4 * sizes.run_items, covering(29 * slot_bytes, bytes)));
 }
 
 /// How many lines wide a box should be, for the arrays that lie across the axis.

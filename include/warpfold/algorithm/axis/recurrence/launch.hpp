@@ -17,17 +17,18 @@ line_fold<recurrence_formula<State>> recurrence_from(const prefix<State>& initia
   return {{recurrence_formula<State>::lift_init(initial.folded), initial.is_empty}, {}, {}};
 }
 
-/// A few lines along memory, in segments that are too long for single threads. Boxes would be
-/// mostly empty.
-inline bool has_few_packed_lines(const line_set& lines) {
-  return lines.has_offsets() && !lies_across(lines.arrays[main_input]) && count_lines(lines) < 16 &&
+/// Lines along memory, in segments that are too long for single threads.
+inline bool has_packed_rows(const line_set& lines) {
+  return lines.has_offsets() && !lies_across(lines.arrays[main_input]) &&
          lines.length / lines.offsets.segments >= 64;
 }
 
 /// Whether the recurrence's own kernel is quicker than the boxes, as measured on an H200. Those are
 /// at their best on whole lines that lie along memory, and on very few lines abreast.
 inline bool suits_parts(const line_set& lines, const formula_call& call) {
-  if (!lies_across(lines.arrays[main_input])) return has_few_packed_lines(lines);
+  if (!lies_across(lines.arrays[main_input])) {
+    return has_packed_rows(lines) || (closest_in_output(lines) >= 0 && lines.length >= 128);
+  }
   // A warp has the input's neighbouring lines, so its stores may each go to a sector of their own.
   const line_array& output = lines.arrays[main_output];
   const bool scatters = magnitude(output.across[0]) >= 32 &&
@@ -57,7 +58,7 @@ status launch_recurrence(Backend& on, const formula_call& call, const prefix<Sta
   if constexpr (Calls != 0) {
     direct_plan<direct_schedule> plan;
     direct_planner planner(call, lines, sizes, device, plan);
-    const bool may_be_short = is_short || (lines.has_offsets() && !has_few_packed_lines(lines));
+    const bool may_be_short = is_short || (lines.has_offsets() && !has_packed_rows(lines));
     if (may_be_short && !asks_for_boxes(problem.chosen) && planner.run(lines.has_offsets())) {
       return launch_threads<Calls>(on, plan, planner.work(), recurrence_from(initial), launch);
     }
@@ -65,6 +66,7 @@ status launch_recurrence(Backend& on, const formula_call& call, const prefix<Sta
   for (const int k : {recurrence_arrays::b, recurrence_arrays::h, recurrence_arrays::a}) {
     problem.item_bytes[k] = call.arrays[k].item_bytes;
   }
+  if (!lies_across(lines.arrays[main_input])) make_side_for_output(problem.lines);
   problem.offsets_must_span = call.offsets_must_span;
   part_planner plan(problem);
   WF_DETAIL_TRY(plan.run());
