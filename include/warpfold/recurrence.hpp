@@ -76,7 +76,9 @@ status recur(Backend& on, const A& a, const B& b, const H& h, axis along, const 
     }
     constexpr bool fits_threads = direct_sizes(form::sizes, thread_work::single_part).exists();
     constexpr unsigned kind =
-        count_of<option_name::segments, Rest...> == 0 ? along_one_axis : by_segments;
+        count_of<option_name::segments, Rest...> != 0
+            ? +by_segments
+            : along_one_axis | (fits_column_kernels(form::sizes) ? +in_columns : 0U);
     return launch_recurrence<(fits_threads ? kind : 0)>(
         on, call, initial, calls,
         [&](auto by, const launch_shape& shape, const auto& job) {

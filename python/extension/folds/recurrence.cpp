@@ -58,8 +58,8 @@ status recur(gpu_turn& on, const fold_call& call, call_class calls) {
   status outcome;
   with_type(states{}, call.accumulator, [&](auto tag) {
     const prefix<typename decltype(tag)::type> no_number{{}, true};
-    outcome = launch_recurrence<(along_one_axis | by_segments)>(on, call.lines, no_number, calls,
-                                                                launch, launch_own, few_items);
+    outcome = launch_recurrence<(along_one_axis | by_segments | in_columns)>(
+        on, call.lines, no_number, calls, launch, launch_own, few_items);
   });
   return outcome;
 }

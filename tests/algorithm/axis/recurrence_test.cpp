@@ -91,6 +91,17 @@ TEST_F(Recurrence, HundredThousandChannels) {
   EXPECT_TRUE(matches_oracle_in(recurrence_along<float>(on), how));
 }
 
+TEST_F(Recurrence, ThreadsTakeWholeColumnsAndSeveralShortLines) {
+  axis_trial how;
+  for (const index_vector& extents : {index_vector{17, 2, 2003}, {34'001, 3}, {9, 21, 3800}}) {
+    how.extents = extents;
+    how.axis = 1;
+    how.broadcast = extents.size() == 2 ? 2 : 0;
+    ++how.form %= 2;
+    EXPECT_TRUE(matches_oracle_in(recurrence_along<float>(on), how));
+  }
+}
+
 TEST_F(Recurrence, ZeroStateOutlastsGatesThatOverflow) {
   const buffer<float> constants{2, 0};
   const buffer<float> h(1000);

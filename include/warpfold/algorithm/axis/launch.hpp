@@ -182,11 +182,10 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
   }
   if constexpr ((Calls & in_columns) != 0 && has_column_kernels<Formula>) {
     direct_plan<column_schedule> plan;
-    column_planner planner(lines, sizes,
-                           {sizeof(typename Formula::math::accumulator),
-                            !grouping_is_hidden<typename Formula::math>, tries_one_scale<Formula>});
+    column_planner planner(lines, sizes, column_math_of<Formula>);
     if (!asks_for_boxes(chosen) && planner.run(device, plan)) {
-      const column_job<Formula> job{plan.schedule, call.is_reverse, fold};
+      column_job<Formula> job{plan.schedule, call.is_reverse, fold};
+      if constexpr (last_input<Formula> != main_input) job.other = planner.walk_of_other();
       if (planner.is_short()) return launch(by_columns<short_column>{}, plan.shape, job);
       return launch(by_columns<0>{}, plan.shape, job);
     }

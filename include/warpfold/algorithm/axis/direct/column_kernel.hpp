@@ -43,21 +43,40 @@ struct column_schedule {
   tile_walk input, output;
 };
 
+/// The array of a formula's other input per item, or the main input if it has none.
+template <class Formula>
+inline constexpr int last_input = log2_of(int(Formula::declared.inputs(per::item)));
+
+/// Threads go through another input as they do through the main one.
+struct following_walk {
+  uintptr_t origin;
+  int64_t along, line_bytes, side_bytes[max_tile_dimensions];
+};
+
 template <class Formula>
 struct column_job {
   column_schedule schedule;
   bool is_reverse;
   line_fold<Formula> fold;
+  stl::conditional_t<last_input<Formula> != main_input, following_walk, none> other = {};
 };
 
-/// For a formula that reads and writes one array per item. With a limit on the `Length` of lines, a
-/// thread has several.
+/// What a thread holds for each item while it scans them.
+template <class Formula>
+inline constexpr size_t column_accumulator_bytes =
+    Formula::has_scan_run ? sizeof(typename Formula::accumulator)
+                          : sizeof(typename Formula::math::accumulator);
+
+/// For a formula that reads one or two arrays per item, and writes one. With a limit on the
+/// `Length` of lines, a thread has several.
 template <class Form, int Length>
 struct column_kernel {
   using math = typename Form::math;
   using value = typename Form::value;
   static constexpr bool is_costly = tries_one_scale<typename Form::formula> || sizeof(value) > 8;
-  static constexpr int max_threads = is_costly ? 640 : 1024;
+  static constexpr int other_input = last_input<typename Form::formula>;
+  static constexpr bool has_other = other_input != main_input;
+  static constexpr int max_threads = has_other ? 512 : is_costly ? 640 : 1024;
   static constexpr int resident_blocks = 1;
   static constexpr bool has_scratch = false;
 
@@ -83,6 +102,7 @@ struct column_kernel {
       for (int first = 0; first < schedule.length; first += positions) {
         const run own = traded(next, to.loader);
         from.address += uintptr_t(positions * schedule.input.along);
+        if constexpr (has_other) from.other_address += uintptr_t(positions * job.other.along);
         load(next, from, schedule.length - first - positions);
         const int asked = schedule.ahead + hw::lane_index() % positions;
         if (schedule.ahead != 0 && from.lines != 0 && first + positions + asked < schedule.length) {
@@ -98,32 +118,44 @@ struct column_kernel {
  private:
   using formula = typename Form::formula;
   using item = typename Form::template type<main_input>;
+  using other_item = typename Form::template type<other_input>;
   using result = typename Form::template type<main_output>;
   static constexpr bool is_inclusive = Form::kind == line_kind::inclusive;
-  static constexpr int items = column_items(sizeof(item), sizeof(typename math::accumulator));
+  static constexpr int items = column_items(sizeof(item), column_accumulator_bytes<formula>);
   static constexpr int positions = Length != 0 ? lesser(Length, items) : items;
   static constexpr int lines = items / positions;
 
   // A narrow item has a register to itself, so that no load waits for another.
-  static constexpr bool is_narrow = sizeof(item) < 4;
-  using bits = stl::conditional_t<is_narrow, unsigned_like<item>, hw::storage_of<item>>;
-  using run = array<stl::conditional_t<is_narrow, uint32_t, bits>, items>;
+  template <class Item>
+  using bits = stl::conditional_t<(sizeof(Item) < 4), unsigned_like<Item>, hw::storage_of<Item>>;
+  template <class Item>
+  using run_of = array<stl::conditional_t<(sizeof(Item) < 4), uint32_t, bits<Item>>, items>;
+  struct run {
+    run_of<item> of_main;
+    run_of<other_item> of_other;
+  };
 
   struct place {
     uintptr_t address;
     int lines;
     uint32_t loader;  ///< the thread that has these lines in the input
+    uintptr_t other_address = 0;
   };
 
   /// The `at` of formula.hpp.
   struct at_item {
     item own;
+    other_item other;
     int position;
 
     WF_INLINE int64_t index() const { return position; }
     template <int K>
-    WF_INLINE item get() const {
-      return own;
+    WF_INLINE auto get() const {
+      if constexpr (K == main_input) {
+        return own;
+      } else {
+        return other;
+      }
     }
   };
 
@@ -144,6 +176,7 @@ struct column_kernel {
 
   WF_INLINE place place_in(const tile_walk& walk) const {
     place own{walk.origin, lines, 0};
+    if constexpr (has_other) own.other_address = job.other.origin;
     uint32_t thread = hw::thread_index().x;
     WF_UNROLL
     for (int dimension = 0; dimension < max_tile_dimensions; ++dimension) {
@@ -153,6 +186,8 @@ struct column_kernel {
       const uint32_t inside = side.threads.split(thread);
       const uint32_t index = side.tiles.split(tile) * side.tile_lines + inside;
       own.address += uintptr_t(index * side.bytes);
+      if constexpr (has_other)
+        own.other_address += uintptr_t(index * job.other.side_bytes[dimension]);
       own.loader += inside * side.loaders_apart;
       WF_UNROLL
       for (int line = 0; line < lines; ++line) {
@@ -164,14 +199,21 @@ struct column_kernel {
   }
 
   WF_INLINE void load(run& into, const place& from, int left) const {
-    const tile_walk& walk = job.schedule.input;
+    load<item>(into.of_main, job.schedule.input, from.address, from.lines, left);
+    if constexpr (has_other) {
+      load<other_item>(into.of_other, job.other, from.other_address, from.lines, left);
+    }
+  }
+  template <class Item, class Walk>
+  static WF_INLINE void load(run_of<Item>& into, const Walk& walk, uintptr_t first, int own_lines,
+                             int left) {
     WF_UNROLL
     for (int line = 0; line < lines; ++line) {
-      const int valid = line < from.lines ? left : 0;
-      uintptr_t address = from.address + uintptr_t(line * walk.line_bytes);
+      const int valid = line < own_lines ? left : 0;
+      uintptr_t address = first + uintptr_t(line * walk.line_bytes);
       WF_UNROLL
       for (int i = 0; i < positions; ++i, address += uintptr_t(walk.along)) {
-        if (i < valid) into[line * positions + i] = load_item<item, bits>(address);
+        if (i < valid) into[line * positions + i] = load_item<Item, bits<Item>>(address);
       }
     }
   }
@@ -179,13 +221,19 @@ struct column_kernel {
   /// For the whole block. Returns the run that `loader` gives.
   WF_INLINE run traded(run own, uint32_t loader) const {
     if (job.schedule.traded_bytes == 0) return own;
-    array<bits, items> packed;
+    trade<item>(own.of_main, loader, Length == 0);
+    if constexpr (has_other) trade<other_item>(own.of_other, loader, true);
+    return own;
+  }
+  template <class Item>
+  static WF_INLINE void trade(run_of<Item>& own, uint32_t loader, bool follows_another) {
+    array<bits<Item>, items> packed;
     WF_UNROLL
-    for (int i = 0; i < items; ++i) packed[i] = bits(own[i]);
+    for (int i = 0; i < items; ++i) packed[i] = bits<Item>(own[i]);
     auto words = detail::bit_cast<hw::storage_of<decltype(packed)>>(packed);
     constexpr uint32_t bytes = sizeof packed;
     constexpr uint32_t word_bytes = sizeof words.at[0];
-    if (Length == 0) hw::sync_block();  // until the last runs are taken
+    if (follows_another) hw::sync_block();  // until the last runs are taken
     WF_UNROLL
     for (uint32_t at = 0; at < bytes; at += word_bytes) {
       hw::store(shared(swizzled(hw::thread_index().x * bytes) ^ at), words.at[at / word_bytes]);
@@ -198,7 +246,6 @@ struct column_kernel {
     packed = detail::bit_cast<decltype(packed)>(words);
     WF_UNROLL
     for (int i = 0; i < items; ++i) own[i] = packed[i];
-    return own;
   }
 
   /// Scans and stores one line's positions from `first` on. Unless they end it, it returns the
@@ -214,12 +261,14 @@ struct column_kernel {
                               hw::thread_index().x};
 
     const auto stored = [&](int i) {
-      return detail::bit_cast<item>(bits(own[line * positions + i]));
+      return detail::bit_cast<item>(bits<item>(own.of_main[line * positions + i]));
     };
     const auto at = [&](int i) {
-      return at_item{stored(i), job.is_reverse ? length - 1 - first - i : first + i};
+      const auto other = bits<other_item>(own.of_other[line * positions + i]);
+      return at_item{stored(i), detail::bit_cast<other_item>(other),
+                     job.is_reverse ? length - 1 - first - i : first + i};
     };
-    const auto lifted = [&](int i) { return job.fold.formula.lift(at(i)); };
+    [[maybe_unused]] const auto lifted = [&](int i) { return job.fold.formula.lift(at(i)); };
     const auto store = [&](int i, const result& x) {
       if (i < valid) detail::store_item<result>(address, x);
       address += uintptr_t(job.schedule.output.along);
@@ -245,6 +294,8 @@ struct column_kernel {
     } else if constexpr (tries_one_scale<formula>) {
       return scan_few_at_one_scale<positions, is_inclusive, result>(op, valid, valid, false, before,
                                                                     stored, store, after);
+    } else if constexpr (formula::has_scan_run) {
+      return formula::template scan_run<positions>(valid, before, at, write, after);
     } else {
       return scan_from<positions, is_inclusive>(op, valid_unless_plain<math>(valid), before, lifted,
                                                 write, after);

@@ -11,8 +11,9 @@ namespace warpfold::detail {
 /// Whether a formula can take a column_kernel. That of a map has more inputs, or minds its garbage.
 template <class Formula>
 inline constexpr bool has_column_kernels =
-    stl::is_convertible_v<Formula*, fold_operands*> && Formula::lifts_any_bits &&
-    sizeof(typename Formula::math::value) <= 16;
+    (stl::is_convertible_v<Formula*, fold_operands*> && Formula::lifts_any_bits &&
+     sizeof(typename Formula::math::value) <= 16) ||
+    (Formula::has_scan_run && is_real<typename Formula::accumulator>);
 
 inline constexpr bool fits_column_kernels(const line_sizes& sizes) {
   const int bytes = sizes.item_bytes[main_input];
@@ -25,6 +26,11 @@ struct column_math {
   bool counts_runs;    ///< whether it keeps the totals of blocks of runs
   bool has_one_scale;  ///< as tries_one_scale
 };
+
+template <class Formula>
+inline constexpr column_math column_math_of{column_accumulator_bytes<Formula>,
+                                            !grouping_is_hidden<typename Formula::math>,
+                                            tries_one_scale<Formula>};
 
 class column_planner {
  public:
@@ -43,15 +49,18 @@ class column_planner {
     }
   }
 
-  /// Returns false if another kernel is better.
-  bool run(const device_traits& device, direct_plan<column_schedule>& plan) {
+  bool is_best(const device_traits& device) const {
     const bool has_arrays_per_line = lines_.arrays[fold_operands::init].is_given() ||
                                      lines_.arrays[fold_operands::total].is_given();
-    if (!fits_column_kernels(sizes_) || lines_.has_offsets() || lines_.joined.count != 0 ||
-        has_arrays_per_line || lines_.dimensions > max_tile_dimensions || lines_.length > 1 << 16 ||
-        double(count_lines(lines_)) > max_direct_threads || !suits(device)) {
-      return false;
-    }
+    return fits_column_kernels(sizes_) && !lines_.has_offsets() && lines_.joined.count == 0 &&
+           !has_arrays_per_line && lines_.dimensions <= max_tile_dimensions &&
+           lines_.length <= 1 << 16 && double(count_lines(lines_)) <= max_direct_threads &&
+           suits(device);
+  }
+
+  /// Returns false if another kernel is better.
+  bool run(const device_traits& device, direct_plan<column_schedule>& plan) {
+    if (!is_best(device)) return false;
     lay_out(is_short() ? items_ / short_column : 1, is_reordered() ? 512 : 256, plan);
     return true;
   }
@@ -59,11 +68,13 @@ class column_planner {
   bool is_short() const { return lines_.length <= short_column; }
 
   void lay_out(int own_lines, int most_threads, direct_plan<column_schedule>& plan) {
-    const int run_bytes = items_ * sizes_.item_bytes[main_input];
+    const int run_bytes =
+        items_ * greater(sizes_.item_bytes[main_input], sizes_.item_bytes[last_input_]);
     const int levels = math_.counts_runs ? bits_for(ceiling_of(lines_.length, items_) + 1) : 0;
     const int total_bytes = own_lines == 1 ? levels * sizes_.value_bytes : 0;
     while (most_threads * (run_bytes + total_bytes) > 48 << 10) most_threads /= 2;
     choose_sides(most_threads);
+    repeated_ = side_to_repeat(own_lines);
 
     column_schedule& schedule = plan.schedule;
     const int threads = round_up(int(product_of(sides_)), hw::warp_size);
@@ -72,6 +83,14 @@ class column_planner {
     schedule.traded_bytes = trades() ? uint32_t(threads * run_bytes) : 0;
     const uint32_t blocks = plan_walks(own_lines, schedule);
     plan.shape = {blocks, unsigned(threads), schedule.traded_bytes + size_t(threads * total_bytes)};
+  }
+
+  /// After lay_out.
+  following_walk walk_of_other() const {
+    const line_array& array = lines_.arrays[last_input_];
+    following_walk walk{array.origin, array.along, sides_[repeated_] * array.across[repeated_], {}};
+    std::copy_n(array.across, dimensions_, walk.side_bytes);
+    return walk;
   }
 
   /// In bytes, of the lines that lie closer together in that array than their positions do.
@@ -98,10 +117,13 @@ class column_planner {
   bool suits(const device_traits& device) const {
     const int64_t length = lines_.length;
     const int64_t lines_each = count_lines(lines_) / device.multiprocessors;
+    // With two inputs, single threads would have only one line each, however short.
+    const bool is_tiny_work = last_input_ != main_input && length <= 8 && lines_each >= 256;
+    if (is_tiny_work && is_short()) return length >= 2;
     if (length < 2 || abreast(main_input) < 16 || abreast(main_output) < 32) return false;
     if (is_reordered()) return length <= 64 || lines_each >= 48;
     if (math_.has_one_scale) return lines_each >= 192;
-    return length > 8 && lines_each >= 256 && sizes_.item_bytes[main_output] > 1;
+    return (length > 8 || is_tiny_work) && lines_each >= 256 && sizes_.item_bytes[main_output] > 1;
   }
 
   static int64_t product_of(const tile_sides& sides) {
@@ -167,20 +189,19 @@ class column_planner {
   /// Returns the number of tiles. They are numbered in the output's order, so that the stores to
   /// one sector meet in the cache.
   uint32_t plan_walks(int own_lines, column_schedule& schedule) const {
-    const int repeated = side_to_repeat(own_lines);
     tile_walk::side sides[max_tile_dimensions] = {};
     int64_t tiles = 1;
     for (int rank = 0; rank < dimensions_; ++rank) {
       const int dimension = order_[main_output][rank];
       const int64_t side = sides_[dimension];
-      const int64_t tile_lines = dimension == repeated ? side * own_lines : side;
+      const int64_t tile_lines = dimension == repeated_ ? side * own_lines : side;
       const int64_t along = ceiling_of(lines_.extents[dimension], tile_lines);
       sides[dimension] = {divisor_of(side),
                           divisor_of(tiles),
                           divisor_of(along),
                           uint32_t(lines_.extents[dimension]),
                           uint32_t(tile_lines),
-                          dimension == repeated ? uint32_t(side) : 0,
+                          dimension == repeated_ ? uint32_t(side) : 0,
                           1,
                           0};
       for (int inner = 0; inner < dimension; ++inner) {
@@ -191,7 +212,7 @@ class column_planner {
     for (const int k : {main_input, main_output}) {
       const line_array& array = lines_.arrays[k];
       tile_walk& walk = k == main_input ? schedule.input : schedule.output;
-      walk = {array.origin, array.along, sides_[repeated] * array.across[repeated], {}};
+      walk = {array.origin, array.along, sides_[repeated_] * array.across[repeated_], {}};
       for (int rank = 0; rank < dimensions_; ++rank) {
         walk.sides[rank] = sides[order_[k][rank]];
         walk.sides[rank].bytes = array.across[order_[k][rank]];
@@ -207,6 +228,8 @@ class column_planner {
   int dimensions_ = lesser(lines_.dimensions, +max_tile_dimensions);
   int order_[2][max_tile_dimensions] = {};  ///< of the input and the output, the closest first
   tile_sides sides_{{1, 1, 1, 1}};
+  int repeated_ = 0;
+  int last_input_ = log2_of(int(sizes_.inputs));
 };
 
 }  // namespace warpfold::detail

@@ -63,7 +63,11 @@ class lane_buffer {
 
   /// For a whole warp. `repeated` is the item of an input that has that layout.
   WF_INLINE explicit lane_buffer(const buffer_plan& plan, const State& repeated = blank<State>())
-      : layout_(plan.layout), start_(places::start_of(plan, places::has_columns(plan.layout) ? hw::column_place() : places::first_byte_of_lane(plan.layout))), repeated_(repeated) {}
+      : layout_(plan.layout),
+        start_(places::start_of(plan, places::has_columns(plan.layout)
+                                          ? hw::column_place()
+                                          : places::first_byte_of_lane(plan.layout))),
+        repeated_(repeated) {}
 
   template <buffer_layout Known>
   WF_INLINE State first_of_run(int i) const {
@@ -153,8 +157,7 @@ class lane_buffer {
       }
       WF_UNROLL
       for (int i = 0; i < chunk_items; ++i) {
-        run[skipped + i] =
-            detail::convert<State>(item_of(chunk, in_chunk(Layout, i)));
+        run[skipped + i] = detail::convert<State>(item_of(chunk, in_chunk(Layout, i)));
       }
     }
     return run;
@@ -165,8 +168,7 @@ class lane_buffer {
     for (int skipped = 0; skipped < Run; skipped += chunk_items) {
       auto ordered = blank<array<State, chunk_items>>();
       WF_UNROLL
-      for (int i = 0; i < chunk_items; ++i)
-        ordered[i] = run[skipped + (in_chunk(Layout, i))];
+      for (int i = 0; i < chunk_items; ++i) ordered[i] = run[skipped + (in_chunk(Layout, i))];
       char* const place = place_of_chunk(Layout, first, skipped);
       if constexpr (Layout == buffer_layout::columns) {
         hw::store_column(place, chunk_of(ordered));

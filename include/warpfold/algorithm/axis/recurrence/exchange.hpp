@@ -106,7 +106,8 @@ struct part_board {
   WF_INLINE uint32_t first_step() const { return part.number & 1; }
 
   /// A lane that `climbs` turns its part's total into its node, and publishes that. Any other gives
-  /// `fetched` the node that it asked for. No lane holds up the rest, since one may wait for another.
+  /// `fetched` the node that it asked for. No lane holds up the rest, since one may wait for
+  /// another.
   template <class Math>
   WF_INLINE void trade(request wanted, uint64_t epoch, bool climbs, Value& total,
                        Value& fetched) const {

@@ -187,7 +187,8 @@ struct recurrence_kernel : recurrence_arrays {
   }
 
   WF_INLINE inputs inputs_of(const place& me) const {
-    const forward_inputs in{buffer_of<B>(b, me), buffer_of<A>(a, me), buffer_layout(hw::same_in_warp(int(schedule.common_layout)))};
+    const forward_inputs in{buffer_of<B>(b, me), buffer_of<A>(a, me),
+                            buffer_layout(hw::same_in_warp(int(schedule.common_layout)))};
     if constexpr (is_backward) {
       inputs all{in, buffer_of<States>(states, me), detail::convert<A>(1), blank<States>(),
                  blank<State>()};
@@ -218,11 +219,9 @@ struct recurrence_kernel : recurrence_arrays {
 
   /// Backward, each step has the gate of the item before it. `gate_before` goes from run to run.
   static WF_INLINE step_run<State, run_items, true> read_run(const inputs& in, int first,
-                                                      State& gate_before) {
-    if (in.common_layout == usual_across)
-      return read_run_as<usual_across>(in, first, gate_before);
-    if (in.common_layout == usual_along)
-      return read_run_as<usual_along>(in, first, gate_before);
+                                                             State& gate_before) {
+    if (in.common_layout == usual_across) return read_run_as<usual_across>(in, first, gate_before);
+    if (in.common_layout == usual_along) return read_run_as<usual_along>(in, first, gate_before);
     return read_run_as<buffer_layout::any>(in, first, gate_before);
   }
   template <buffer_layout Known>
@@ -305,8 +304,8 @@ struct recurrence_kernel : recurrence_arrays {
     return board.ask(earlier);
   }
 
-  /// The part's last thread publishes its node, and goes from the state before the sequence to those
-  /// before the part and before that node.
+  /// The part's last thread publishes its node, and goes from the state before the sequence to
+  /// those before the part and before that node.
   WF_INLINE void fold_earlier_parts(shared_state& shared, const place& me, node_request wanted,
                                     steps& node, prefix<State>& before,
                                     prefix<State>& before_node) const {
@@ -333,8 +332,8 @@ struct recurrence_kernel : recurrence_arrays {
     }
   }
 
-  WF_INLINE thread_ends<State> find_ends(shared_state& shared, const place& me,
-                                         const steps& own, const node_request& wanted) const {
+  WF_INLINE thread_ends<State> find_ends(shared_state& shared, const place& me, const steps& own,
+                                         const node_request& wanted) const {
     const part_threads threads{schedule, me.rank};
     steps node = threads.node_of<math>(own, shared.nodes);
     prefix<State> before = shared.before[me.in_block];
@@ -364,9 +363,9 @@ struct recurrence_kernel : recurrence_arrays {
     State gate_before = first_gate(in);
     WF_NO_UNROLL
     for (int run = 0, first = 0; first < own.end; ++run, first += run_items) {
-      const values found = read_run(in, first, gate_before)
-                               .states(needs_exponents(own.needs >> 2 * run & 3), before,
-                                       after_run[0]);
+      const values found =
+          read_run(in, first, gate_before)
+              .states(needs_exponents(own.needs >> 2 * run & 3), before, after_run[0]);
       WF_UNROLL
       for (int i = 1; i < runs; ++i) after_run[i - 1] = after_run[i];
       before = {found[run_items - 1], false};
@@ -462,8 +461,7 @@ struct recurrence_kernel : recurrence_arrays {
     const bool finishes = me.is_last && me.part.ends_sequence;
     if (schedule.board.exists()) {
       const part_board<State> board{
-          {schedule.board.header, schedule.board.slots + schedule.sum_slots},
-          me.part};
+          {schedule.board.header, schedule.board.slots + schedule.sum_slots}, me.part};
       const bool climbs = me.is_last && me.part.exists && !finishes;
       board.template trade<sum>(board.ask(climbs ? board.first_step() : 0), shared.epoch.get(),
                                 climbs, own, own);

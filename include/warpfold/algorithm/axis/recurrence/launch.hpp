@@ -46,21 +46,28 @@ status launch_recurrence(Backend& on, const formula_call& call, const prefix<Sta
   recurrence_problem problem{lines_of(call), sizeof(State), {}, without_type(initial)};
   const line_set& lines = problem.lines;
   [[maybe_unused]] const bool is_short = lines.length < recurrence_run_items(sizeof(State));
-  if constexpr (is_real<State>) {  // the boxes have no shortcut for complex steps
-    if (is_short || (call.input().items() > few_items && !suits_parts(lines, call))) {
-      return launch_lines<Calls>(on, call, recurrence_from(initial), calls, launch);
-    }
-  }
   const line_sizes sizes =
       sizes_of<recurrence_formula<State>>(call, *call.declared, call.input().item_bytes);
   const device_traits& device = driver<Backend>::traits(on);
+  if constexpr (is_real<State>) {  // the boxes have no shortcut for complex steps
+    const auto suits_columns = [&] {
+      return (Calls & in_columns) != 0 && !asks_for_boxes(call.chosen) &&
+             column_planner(lines, sizes, column_math_of<recurrence_formula<State>>)
+                 .is_best(device);
+    };
+    const bool is_large = call.input().items() > few_items;
+    if (is_short || (is_large && (!suits_parts(lines, call) || suits_columns()))) {
+      return launch_lines<Calls>(on, call, recurrence_from(initial), calls, launch);
+    }
+  }
   problem.chosen = over_entry(call.chosen, entry_for(device, calls, lines, sizes));
   if constexpr (Calls != 0) {
     direct_plan<direct_schedule> plan;
     direct_planner planner(call, lines, sizes, device, plan);
     const bool may_be_short = is_short || (lines.has_offsets() && !has_packed_rows(lines));
     if (may_be_short && !asks_for_boxes(problem.chosen) && planner.run(lines.has_offsets())) {
-      return launch_threads<Calls>(on, plan, planner.work(), recurrence_from(initial), launch);
+      return launch_threads<(Calls & ~in_columns)>(on, plan, planner.work(),
+                                                   recurrence_from(initial), launch);
     }
   }
   for (const int k : {recurrence_arrays::b, recurrence_arrays::h, recurrence_arrays::a}) {

@@ -36,7 +36,10 @@ class warp_transfer {
  public:
   /// `left` counts the items from this lane's first to the end of its part.
   WF_INLINE warp_transfer(const buffer_plan& plan, const strided_items<Item>& own, int left)
-      : plan_(plan), own_(own), left_(left), start_(places::start_of(plan, places::first_byte_of_lane(plan.layout))) {}
+      : plan_(plan),
+        own_(own),
+        left_(left),
+        start_(places::start_of(plan, places::first_byte_of_lane(plan.layout))) {}
 
   /// The warp must then wait for its copies. If this returns true, it must call finish_loading
   /// after that and a barrier.
