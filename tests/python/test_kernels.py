@@ -23,8 +23,8 @@ def ones(dtype, *shape: int) -> np.ndarray:
     return np.ones(shape or 8, dtype)
 
 
-def backward_of_a_norm() -> None:
-    x, weight = ones("float16", 64, 8), ones("float32")
+def backward_of_a_norm(rows: int = 64, width: int = 8) -> None:
+    x, weight = ones("float16", rows, width), ones("float32", width)
     arrays = {"x": x, "gradient": x, "out": x.copy(), "weight_gradient": weight}
     operands = {name: (array, _core.DType[array.dtype.name]) for name, array in arrays.items()}
     _core.apply("layer_norm_backward", None, dict(operands))
@@ -89,7 +89,8 @@ SAMPLES = [
     (lambda: wf.rms_norm(ones(bfloat16, 16, 4096)), "direct_row_kernel"),
     (lambda: wf.softmax(ones("float32", 1, 1 << 20)), "row_kernel"),
     (lambda: wf.log_softmax(ones("float64", 3, 7)), "tiny_row_kernel"),
-    (lambda: wf.softmax(ones("float32", 1 << 15, 21)), "short_row_kernel"),
+    (lambda: wf.softmax(ones(bfloat16, 1 << 15, 21)), "tiny_row_kernel"),
+    (lambda: wf.softmax(ones("float32", 1 << 15, 41)), "short_row_kernel"),
     (lambda: wf.softmax(ones(bfloat16, 64, 128256)), "softmax_kernel"),
     (lambda: wf.rms_norm(ones(bfloat16, 2, 17), ones(bfloat16, 17), weight_offset=1), "row_kernel"),
     (lambda: wf.softmax(ones(bfloat16, 3, 24), dtype="float32"), "row_kernel"),
@@ -105,6 +106,7 @@ SAMPLES = [
     (lambda: wf.partition(ones("int8"), ones("bool")), "selection::partition"),
     (lambda: wf.unique(ones("float16"), capacity=0), "selection::unique"),
     (backward_of_a_norm, "partials"),
+    (lambda: backward_of_a_norm(2, 4096), "column_kernel"),
     (lambda: backward_of(PROD, ones("complex64", 4, 4), ones("complex64", 1, 4)), "spread_kernel"),
     (
         lambda: backward_of(CUMMAX, *[ones(bfloat16, 9000)] * 2, keys=ones("int8", 9000)),

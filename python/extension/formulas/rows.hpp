@@ -56,13 +56,20 @@ class named_row_kernels {
     if (plan.kernel == row_kernel_kind::tiny) return run(plan.tiny_job);
     return plan.kernel == row_kernel_kind::direct ? run(plan.direct_job) : run(plan.job);
   }
+  status launch_columns(gpu_turn& on, const row_plan& plan) const {
+    const std::string type =
+        instance("column_kernel", formula_, spelling_of(item), spelling_of(weight));
+    return on.launch(plan.columns_shape, {"rows.hpp", type, {}, true}, plan.columns);
+  }
   status launch_partials(gpu_turn& on, const launch_shape& shape, const partials_job& job) const {
-    return on.launch(shape, {"rows.hpp", instance("partials_kernel", spelling_of(weight)), {}},
-                     job);
+    return on.launch(shape,
+                     {"rows.hpp", instance("partials_kernel", spelling_of(weight)), {}, true}, job);
   }
 
  private:
-  kernel_name name_for(const row_plan& plan) const { return {"rows.hpp", type_for(plan), {}}; }
+  kernel_name name_for(const row_plan& plan) const {
+    return {"rows.hpp", type_for(plan), {}, plan.kernel == row_kernel_kind::general};
+  }
 
   std::string type_for(const row_plan& plan) const {
     using kind = row_kernel_kind;
@@ -82,8 +89,11 @@ class named_row_kernels {
         return of("direct_row_kernel", weights);
       case kind::short_rows:
         return of("short_row_kernel", results, weights);
-      case kind::tiny:
-        return of("tiny_row_kernel", results, weights, std::to_string(plan.tiny_width));
+      case kind::tiny: {
+        const int least = plan.tiny_width == 2 ? 1 : plan.tiny_width / 2 + 1;
+        return of("tiny_row_kernel", results, weights, std::to_string(least),
+                  std::to_string(plan.tiny_width));
+      }
       case kind::softmax:
         return of("softmax_kernel");
       case kind::bands:

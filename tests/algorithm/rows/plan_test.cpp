@@ -33,5 +33,20 @@ TEST(RowPlan, AnH100ReadsARowOnceUpTo131072Floats) {
   }
 }
 
+TEST(RowPlan, AWeightsGradientTakesUnderHalfOfTheInput) {
+  random_source source(3);
+  for (int round = 0; round < 20000; ++round) {
+    const row_problem problem =
+        random_row_problem(source, 1 + source.below(int64_t{1} << source.below(23)));
+    const row_operands& operands = problem.operands;
+    const auto bytes = size_t(operands.rows * operands.length) * problem.item_bytes;
+    if (problem.column_sums == 0 || bytes < 1 << 15) continue;
+    row_plan plan;
+    ASSERT_TRUE(plan_rows(problem, {}, tuning_for(problem, {}), plan).ok());
+    ASSERT_LT(2 * plan.workspace_bytes, bytes)
+        << operands.rows << " rows of " << operands.length << " items of " << problem.item_bytes;
+  }
+}
+
 }  // namespace
 }  // namespace wf_test

@@ -79,7 +79,7 @@ inline void expect_sound_plan(const wf::detail::row_problem& problem,
   const bool is_softmax = plan.kernel == row_kernel_kind::softmax;
   ASSERT_LE(int(volume(plan.shape.block)), is_in_bands  ? max_band_threads
                                            : is_softmax ? max_softmax_warps * 32
-                                                        : problem.needs.max_threads());
+                                                        : problem.needs.max_threads);
   ASSERT_GE(plan.shape.grid.x / blocks_a_row * layout.teams * layout.tiles *
                 (is_in_bands ? max_band_rows : 1),
             problem.operands.rows);
@@ -88,7 +88,10 @@ inline void expect_sound_plan(const wf::detail::row_problem& problem,
   ASSERT_TRUE(layout.rounds == 1 || (is_power_of_two(layout.slices) && !layout.mails_sections));
   ASSERT_TRUE(layout.pieces == 1 || (is_power_of_two(layout.rounds) && layout.slices == 1));
   ASSERT_EQ(plan.workspace_bytes != 0,
-            (problem.column_sums != 0 && !plan.job.writes_columns) || layout.pieces > 1);
+            problem.column_sums != 0 || plan.measures_first || layout.pieces > 1);
+  if (!plan.measures_first) return;
+  ASSERT_GE(int64_t{plan.columns_shape.grid.x} * plan.columns.band_rows * column_job::threads * 16,
+            problem.operands.rows * problem.operands.length * problem.accumulator_bytes());
 }
 
 }  // namespace wf_test

@@ -123,6 +123,25 @@ TEST_F(Rows, GradientsInBandsOfTiles) {
   }
 }
 
+/// In one band and in several, with packs and without.
+TEST_F(Rows, GradientsInTwoSteps) {
+  for (const subject& tested : subjects) {
+    if (!tested.is_backward || !tested.is_norm()) continue;
+    for (const auto& [rows, width] : {std::pair{139, 72}, {71, 133}, {5, 1048}, {1, 517}}) {
+      trial asked{{rows, width}};
+      asked.has_residual = rows > 1;
+      asked.is_in_place = width > 100;
+      asked.wants_bias_gradient = rows != 71;
+      asked.plan = forced_plan{{1, 128, 64, 2}};
+      asked.plan->wish.measures_first = true;
+      asked.plan->wish.column_blocks = 0;
+      check(tested, asked);
+      asked.gradient = asked.out = {{1, rows}};
+      check(tested, asked);
+    }
+  }
+}
+
 TEST_F(Rows, GradientsOnSeveralThreads) { check(subjects[3], {{700, 500}}); }
 
 TEST_F(Rows, EveryAlignmentGivesTheSameBits) {
@@ -245,6 +264,23 @@ TEST_F(Rows, SeveralRowsInAThreadsRegisters) {
   }
 }
 
+TEST_F(Rows, AWiderRowInAThreadsRegisters) {
+  for (const subject& tested : subjects) {
+    for (const std::int64_t width : {9, 12, 16, 17, 26, 28, 32}) {
+      trial asked{{2, 37, width}};
+      asked.is_in_place = width % 3 == 0;
+      asked.plan = forced_plan{{1, 128, 64, 1}};
+      asked.plan->wish.tiny_widths = width <= 16 ? 16 : 32;
+      asked.adjust = [&](values& x) {
+        if (tested.is_norm()) make_rows_extreme(x, width, tested.item);
+      };
+      check(tested, asked);
+      asked.in = {{37 * width, 1, 37}};
+      check(tested, asked);
+    }
+  }
+}
+
 TEST_F(Rows, SoftmaxTermsInRegisters) {
   for (const subject& tested : subjects) {
     if (tested.which != function::softmax || tested.result != format::bfloat16) continue;
@@ -344,6 +380,7 @@ TEST_F(Rows, RandomLayoutsOptionsAndPlansGiveTheSameBits) {
       asked.plan->wish.softmax_warps = int(source.below(3));
       asked.plan->wish.band_warps = 2 * int(source.below(3));
       asked.plan->wish.busy_blocks = int(source.below(2));
+      asked.plan->wish.measures_first = round % 4 == 3;
       asked.plan->device.max_shared_bytes = std::size_t(power(24 << 10, 3));
       EXPECT_TRUE(agree(check(tested, asked), by_default)) << "in round " << round;
     }

@@ -13,6 +13,27 @@ constexpr format format_of = sizeof(T) == 8              ? format::f64
                              : std::is_same_v<T, __half> ? format::half
                                                          : format::bfloat16;
 
+/// Only Python compiles the tiny kernels for more than 8 items. Here a few subjects get one.
+template <class Formula, class Item, class Result, class Weight>
+struct with_wide_tiny_kernel : detail::row_kernels<Formula, Item, Result, Weight> {
+  using others = detail::row_kernels<Formula, Item, Result, Weight>;
+  static constexpr int width = format_of<Result> == format::bfloat16 ? 32
+                               : sizeof(Weight) > sizeof(Item)       ? 16
+                                                                     : 0;
+  static constexpr unsigned tiny_widths = others::tiny_widths + width;
+
+  template <class Backend>
+  static wf::status launch(Backend& on, const detail::row_plan& plan) {
+    if constexpr (width != 0) {
+      using kernel = detail::tiny_row_kernel<Formula, Item, Result, Weight, width / 2 + 1, width>;
+      if (plan.tiny_width == width) {
+        return detail::driver<Backend>::launch(on, plan.shape, kernel{plan.tiny_job});
+      }
+    }
+    return others::launch(on, plan);
+  }
+};
+
 /// wf::cpu has no plan to force.
 template <class Formula, class Item, class Result, class Weight, class Backend>
 wf::status run(Backend& on, detail::formula_call& call,
@@ -25,7 +46,7 @@ wf::status run(Backend& on, detail::formula_call& call,
       allowed.device.max_shared_bytes =
           std::min(allowed.device.max_shared_bytes, real.max_shared_bytes);
       if (real.architecture < 90) allowed.wish.most_slices = 1;
-      using kernels = detail::row_kernels<Formula, Item, Result, Weight>;
+      using kernels = with_wide_tiny_kernel<Formula, Item, Result, Weight>;
       allowed.wish.tiny_widths &= kernels::tiny_widths;
       detail::row_plan plan;
       const detail::row_problem problem(call, detail::needs_of<Formula>, sizeof(Weight),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/algorithm/rows/band_kernel.hpp>
+#include <warpfold/algorithm/rows/column_kernel.hpp>
 #include <warpfold/algorithm/rows/cpu.hpp>
 #include <warpfold/algorithm/rows/direct_kernel.hpp>
 #include <warpfold/algorithm/rows/kernel.hpp>
@@ -47,6 +48,16 @@ struct row_kernels {
   }
 
   template <class Backend>
+  static status launch_columns([[maybe_unused]] Backend& on,
+                               [[maybe_unused]] const row_plan& plan) {
+    if constexpr (needs_of<Formula>.column_results != 0) {
+      return driver<Backend>::launch(on, plan.columns_shape,
+                                     column_kernel<Formula, Item, Weight>{plan.columns});
+    }
+    return {};
+  }
+
+  template <class Backend>
   static status launch_partials([[maybe_unused]] Backend& on,
                                 [[maybe_unused]] const launch_shape& shape,
                                 [[maybe_unused]] const partials_job& job) {
@@ -61,7 +72,7 @@ struct row_kernels {
   template <kind Kind>
   using rows = row_kernel<Formula, Item, Result, Weight, Kind>;
   template <int Width>
-  using tiny = tiny_row_kernel<Formula, Item, Result, Weight, Width>;
+  using tiny = tiny_row_kernel<Formula, Item, Result, Weight, 1, Width>;
 
   template <class Use>
   static status with_kernel_of_teams(const row_plan& plan, const Use& use) {

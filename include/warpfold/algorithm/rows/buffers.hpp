@@ -13,13 +13,13 @@ template <class Formula, class Item, class Result, class Weight, row_kernel_kind
 class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
   static constexpr int operands = Formula::declared.count();
   static constexpr int weights = needs_of<Formula>.weights;
+  static constexpr bool is_general = Kind == row_kernel_kind::general;
 
  public:
   using acc = typename Formula::accumulator;
-  static constexpr bool is_general = Kind == row_kernel_kind::general;
   static constexpr int chunk_items = hw::chunk_bytes / int{sizeof(Item)};
   using items_in_chunk = chunk_of_row<acc, operands, chunk_items>;
-  /// Whether the last pass leaves its terms in place of the items.
+  /// Whether the last pass leaves its terms in place of the items, unless the row is long.
   static constexpr bool keeps_terms = Formula::keeps_terms && sizeof(Result) == sizeof(Item);
 
   WF_INLINE row_buffers(const row_job& job, const row_team& team)
@@ -84,6 +84,27 @@ class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
 
   WF_INLINE void prefetch() const {
     ((has<In>() ? section_of<In>().prefetch(job_.layout.prefetch_rows) : void()), ...);
+  }
+
+  /// Asks L2 for the section from that column. Teams that move across share their cache lines.
+  WF_INLINE void prefetch_from(int64_t first, bool with_weights) const {
+    const auto items =
+        int(clamped<int64_t>(job_.operands.length - first, 0, job_.layout.section_items));
+    const section_lanes own = row_team::own_lanes();
+    const section_lanes all{row_team::index() * own.count + own.rank,
+                            job_.layout.teams * own.count};
+    const auto prefetch = [&](const row_array& of, uintptr_t start, section_lanes sharers) {
+      if (!of.is_given()) return;
+      row_section<sizeof(Item), Kind>(of, start, first, items, nullptr, own).prefetch(sharers);
+    };
+    (prefetch(job_.operands.arrays[In], starts_[In],
+              moves_across() && job_.operands.arrays[In].along != int{sizeof(Item)} ? all : own),
+     ...);
+    WF_UNROLL
+    for (int k = first_weight; k < first_weight + weights; ++k) {
+      if (with_weights && row_team::index() == 0)
+        prefetch(job_.operands.arrays[k], starts_[k], own);
+    }
   }
 
   /// Replaces the main input by its sum with the addend, rounded to an item.
@@ -162,17 +183,10 @@ class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
   }
 
   WF_INLINE void keep(int index, const array<acc, chunk_items>& terms) const {
+    if (is_long()) return;
     const auto parts = detail::bit_cast<hw::storage_of<values>>(terms);
     WF_UNROLL
     for (int i = 0; i < parts.size(); ++i) hw::store(kept_part(i) + index, parts[i]);
-  }
-  /// For items that were loaded again after the last pass.
-  WF_INLINE void keep_all(const Formula& formula) const {
-    const section_lanes own = row_team::own_lanes();
-    WF_NO_UNROLL
-    for (int index = own.rank; index < chunks(); index += own.count) {
-      keep(index, read(index).last_terms(formula));
-    }
   }
 
   WF_INLINE void write_chunk(const Formula& formula, const items_in_chunk& items, int index) const {
@@ -247,6 +261,7 @@ class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
     section_lanes lanes;
   };
 
+  WF_INLINE bool is_long() const { return is_general && job_.layout.is_long(); }
   WF_INLINE bool moves_across() const { return is_general && job_.layout.moves_across; }
   WF_INLINE void meet_movers() const {
     if (moves_across()) hw::sync_block();
@@ -291,16 +306,17 @@ class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
   }
 
   WF_INLINE hw::chunk* kept_part(int part) const { return shared_ + part * job_.layout.kept_at; }
-  WF_INLINE values results_of(const Formula& formula, [[maybe_unused]] const items_in_chunk& items,
+  WF_INLINE values results_of(const Formula& formula, const items_in_chunk& items,
                               [[maybe_unused]] int index) const {
     if constexpr (keeps_terms) {
-      hw::storage_of<values> parts;
-      WF_UNROLL
-      for (int i = 0; i < parts.size(); ++i) hw::load(parts[i], kept_part(i) + index);
-      return results_of_terms(formula, detail::bit_cast<values>(parts));
-    } else {
-      return items.results(formula);
+      if (!is_long()) {
+        hw::storage_of<values> parts;
+        WF_UNROLL
+        for (int i = 0; i < parts.size(); ++i) hw::load(parts[i], kept_part(i) + index);
+        return results_of_terms(formula, detail::bit_cast<values>(parts));
+      }
     }
+    return items.results(formula);
   }
 
   /// Each input has a buffer, and an output takes over the main input's.

@@ -87,6 +87,7 @@ struct row_formula {
 struct row_needs {
   unsigned inputs;  ///< the set of those per item
   int weights, column_results, first_column_result;
+  int max_threads;  ///< the registers that the columns' totals take leave room for fewer
   bool writes_items;
   int passes;  ///< with the rescue's
   bool keeps_terms, is_softmax;
@@ -98,6 +99,7 @@ struct row_needs {
         weights(rank_in(declared.inputs(per::column))),
         column_results(rank_in(declared.outputs(per::column))),
         first_column_result(declared.count() - column_results),
+        max_threads(column_results != 0 ? 768 : hw::max_block_threads),
         writes_items(is_in(declared.outputs(per::item), main_output)),
         passes(all_passes),
         keeps_terms(keeps),
@@ -107,10 +109,6 @@ struct row_needs {
     }
   }
 
-  /// The registers that the columns' totals take leave room for fewer threads.
-  WF_HOST_DEVICE constexpr int max_threads() const {
-    return column_results != 0 ? 768 : hw::max_block_threads;
-  }
   WF_HOST_DEVICE constexpr bool has_direct_kernel(bool widens) const {
     return writes_items && !is_backward && !widens;
   }

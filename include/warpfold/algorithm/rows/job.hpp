@@ -17,6 +17,7 @@ struct row_array : line_array {
   bool starts_chunks;    ///< whether every row is dense and starts a chunk
   /// Whether neighbouring rows are dense, and leave no gap inside any four items.
   bool is_in_quads;
+  uint8_t items_a_line;  ///< of a row, in a cache line; at least 1
 };
 
 struct row_operands : line_operands<row_array> {
@@ -102,6 +103,9 @@ struct row_layout {
   int totals_at, totals_pitch;
   int statistics_at;
   int levels_at, level_pitch;  ///< in band_kernel, within a warp's part
+
+  /// Whether the items are loaded again for each pass.
+  WF_INLINE bool is_long() const { return rounds > 1 || pieces > 1; }
 };
 
 /// Each band of rows writes a row of accumulators here for each sum down the columns.
@@ -119,7 +123,7 @@ struct row_job {
   row_operands operands;
   row_layout layout;
   partial_rows partials;
-  bool writes_columns;  ///< in place of partials, if one band has all the rows
+  void* statistics;  ///< unless null, the rows are only measured, and column_kernel reads these
   /// For rows in pieces: the turn that this launch takes, and the totals by turn, row and piece.
   int turn;
   void* piece_totals;
@@ -127,6 +131,17 @@ struct row_job {
 
 /// The most totals that a warp gathers from other blocks.
 constexpr int max_gathered_totals = 8 * hw::warp_size;
+
+struct column_job {
+  static constexpr int threads = 128, max_band_rows = 64;
+
+  row_operands operands;
+  void* statistics;
+  partial_rows partials;  ///< null if one band has all the rows
+  int band_rows;
+  divisor blocks_a_band;
+  bool is_packed;
+};
 
 /// A thread has a row in shared memory, as accumulators, and takes it four items at a time.
 struct short_row_job {
@@ -144,18 +159,19 @@ struct short_row_job {
   WF_INLINE int quads() const { return covering(width(), quad_items); }
 };
 
-/// A thread has several rows in registers.
+/// A thread has one or several rows in registers.
 struct tiny_row_job {
-  static constexpr int warps = 8, max_width = 16;
-  static constexpr unsigned all_widths = 2 + 4 + 8 + 16;
-  static WF_HOST_DEVICE constexpr int rows_a_thread(int width) {
-    return lesser(max_width / width, 4);
-  }
+  static constexpr int max_width = 32;
+  static constexpr unsigned all_widths = 2 + 4 + 8 + 16 + 32;
+  static WF_HOST_DEVICE constexpr int warps(int width) { return width <= 8 ? 8 : 4; }
+  static WF_HOST_DEVICE constexpr int rows_a_thread(int width) { return clamped(16 / width, 1, 4); }
+  static WF_HOST_DEVICE constexpr int pack_items(int width) { return width <= 8 ? width : 4; }
 
   row_operands operands;
-  /// The set of arrays whose rows fill the kernel's width, and are aligned to their size.
+  /// The set of arrays whose rows are whole packs, and are aligned to those.
   unsigned packed;
-  bool stages_results;    ///< only if the output has no gaps, and starts a chunk
+  /// Those that a warp moves through shared memory. They have no gaps, and start a chunk.
+  unsigned staged;
   partial_rows partials;  ///< a band is a warp's rows
 };
 

@@ -13,9 +13,10 @@ struct row_kernel {
   static constexpr bool is_general = Kind == row_kernel_kind::general;
   using acc = typename Formula::accumulator;
   using math = plain_math<operation::sum, acc>;
-  static constexpr int max_threads = needs_of<Formula>.max_threads();
+  static constexpr int max_threads = needs_of<Formula>.max_threads;
   static constexpr int resident_blocks = 1;
   static constexpr bool has_scratch = needs_of<Formula>.column_results != 0 || is_general;
+  static constexpr bool starts_early = is_general;
 
   row_job job;
 
@@ -23,6 +24,7 @@ struct row_kernel {
     const row_layout& layout = job.layout;
     // Each launch starts with what the one before it left in L2.
     row_team team(layout, is_general, is_general && job.turn % 2 != 0);
+    if (only_measures() && is_spread() && job.turn == write_turn && team.piece() != 0) return;
     buffers_type buffers(job, team);
     int64_t first_row = team.band() * layout.tiles << layout.band_bits;
 
@@ -33,6 +35,11 @@ struct row_kernel {
       row_state row{};
       row.statistics.start(buffers.row());
       if constexpr (is_general) {
+        // The totals of past turns keep the first load waiting. A rescue seldom has one.
+        const bool writes = job.turn == write_turn && writes_items && !only_measures();
+        if (job.turn != 0 && (job.turn < Formula::passes || writes)) {
+          buffers.prefetch_from(team.first_column(0), needs_weights_early || writes);
+        }
         // One loop, so that the code that loads is there only once. Nested ones compile slowly.
         const int last_turn = is_spread() ? job.turn : write_turn;
         WF_NO_UNROLL
@@ -43,7 +50,11 @@ struct row_kernel {
       } else {
         take_all_turns(row, team, buffers, {first_row, tile, 0, 0});
       }
-      if (buffers.has_row() && team.leads_row()) row.statistics.finish(buffers.row());
+      if (!buffers.has_row() || !team.leads_row()) continue;
+      row.statistics.finish(buffers.row());
+      if (only_measures()) {
+        static_cast<Formula*>(job.statistics)[first_row + team.rank_in_band()] = row.statistics;
+      }
     }
   }
 
@@ -85,10 +96,10 @@ struct row_kernel {
     bool is_rescued, block_is_rescued;
   };
 
+  WF_INLINE bool only_measures() const { return column_results != 0 && job.statistics != nullptr; }
   WF_INLINE int rounds() const { return is_general ? job.layout.rounds : 1; }
   WF_INLINE bool is_spread() const { return is_general && job.layout.pieces > 1; }
-  /// Whether the items are loaded again for each turn.
-  WF_INLINE bool is_long() const { return rounds() > 1 || is_spread(); }
+  WF_INLINE bool is_long() const { return is_general && job.layout.is_long(); }
   /// Whether an earlier launch has left the totals of this turn.
   WF_INLINE bool is_past(const step& at) const { return is_spread() && at.turn < job.turn; }
 
@@ -104,7 +115,9 @@ struct row_kernel {
         measure(rescue_pass{i}, row, team, buffers, at);
       }
     }
-    if constexpr (writes_items) write(row.statistics, team, buffers, at);
+    if constexpr (writes_items) {
+      if (!only_measures()) write(row.statistics, team, buffers, at);
+    }
   }
 
   WF_INLINE bool ends_turn(const step& at) const { return at.round == rounds() - 1 || is_past(at); }
@@ -116,7 +129,7 @@ struct row_kernel {
 
   WF_INLINE void take_step(row_state& row, row_team& team, buffers_type& buffers,
                            const step& at) const {
-    if (!writes_items && at.turn == write_turn) return;
+    if ((!writes_items || only_measures()) && at.turn == write_turn) return;
     if (!is_past(at) && (at.turn == 0 || is_long())) load(team, buffers, at);
     if (at.turn == write_turn) {
       if constexpr (writes_items) write(row.statistics, team, buffers, at);
@@ -138,6 +151,9 @@ struct row_kernel {
     const bool with_weights =
         at.tile == 0 && (!is_long() || needs_weights_early || at.turn == write_turn);
     buffers.start_loading(with_weights);
+    if (at.round + 1 < rounds()) {
+      buffers.prefetch_from(team.first_column(at.round + 1), with_weights);
+    }
     if (at.tile + at.turn + at.round == 0) team.open();
     buffers.finish_loading(with_weights);
     // A band of several tiles prefetches only the rows that it will take itself.
@@ -152,14 +168,10 @@ struct row_kernel {
   WF_INLINE void write(const Formula& statistics, [[maybe_unused]] const row_team& team,
                        const buffers_type& buffers, [[maybe_unused]] const step& at) const {
     if constexpr (column_results != 0) {
-      write_by_columns<column_results, Weight>(job, team, buffers, statistics, at.tile,
-                                               at.first_row);
+      write_by_columns<column_results>(job, team, buffers, statistics, at.tile, at.first_row);
     } else if constexpr (sizeof(Result) > sizeof(Item)) {
       buffers.write_wider_results(statistics);
     } else {
-      if constexpr (buffers_type::keeps_terms) {
-        if (is_long()) buffers.keep_all(statistics);
-      }
       buffers.write_results(statistics);
     }
   }

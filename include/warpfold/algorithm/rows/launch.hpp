@@ -2,6 +2,7 @@
 //
 // Only `kernels` knows their types. It has
 //   fits_cluster(on, plan, fits) and launch(on, plan)    for the kernel that plan.kernel names
+//   launch_columns(on, plan)
 //   launch_partials(on, shape, job)
 //   tiny_widths                                          the sum of those of its tiny kernels
 #pragma once
@@ -20,6 +21,9 @@ status launch_planned_rows(Backend& on, row_plan& plan, const Kernels& kernels) 
   for (int turn = 0; turn < plan.launches && plan.job.operands.rows != 0; ++turn) {
     plan.job.turn = turn;
     WF_DETAIL_TRY(kernels.launch(on, plan));
+  }
+  if (plan.measures_first && plan.job.operands.rows != 0) {
+    WF_DETAIL_TRY(kernels.launch_columns(on, plan));
   }
   for (int level = 0; level < plan.levels; ++level) {
     WF_DETAIL_TRY(kernels.launch_partials(on, plan.level_shapes[level], plan.level_jobs[level]));

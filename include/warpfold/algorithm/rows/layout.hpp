@@ -36,7 +36,7 @@ inline size_t lay_out_shared(const row_problem& problem, row_layout& layout) {
 
   layout.input_pitch = layout.teams * layout.team_pitch;
   layout.kept_at = problem.inputs * layout.input_pitch;
-  layout.weights_at = problem.buffers() * layout.input_pitch;
+  layout.weights_at = (layout.is_long() ? problem.inputs : problem.buffers()) * layout.input_pitch;
   layout.weight_pitch =
       (layout.buffers_weights ? layout.team_pitch : spare * layout.section_pitch) *
       int(problem.weight_bytes) / item_bytes;
@@ -71,7 +71,7 @@ inline row_layout layout_for(const row_problem& problem, const row_tuning& wish)
   const int slice = int(lesser<int64_t>(problem.chunks(), wish.slice_chunks));
 
   int lane_chunks = batch_chunks * wish.batches;
-  while (band_rows * slice > lane_chunks * problem.needs.max_threads()) lane_chunks *= 2;
+  while (band_rows * slice > lane_chunks * problem.needs.max_threads) lane_chunks *= 2;
   int lanes =
       clamped(power_of_two_from(covering(slice, lane_chunks)), +batch_chunks, +hw::warp_size);
   if (slices > 1) {

@@ -27,6 +27,11 @@ struct row_plan {
   int tiny_width = 0;  ///< of that kernel, if it is the one
   int launches = 1;    ///< one for each turn, if the rows are in pieces
 
+  /// The launch of column_kernel, where those only measure the rows.
+  bool measures_first = false;
+  column_job columns{};
+  launch_shape columns_shape;
+
   /// The launches of partials_kernel that follow.
   int levels = 0;
   partials_job level_jobs[max_levels] = {};
@@ -37,8 +42,9 @@ struct row_plan {
   size_t piece_totals_offset = 0;
 
   void use_workspace(void* workspace) {
-    if (levels != 0) job.partials.origin = workspace;
-    short_job.partials = tiny_job.partials = job.partials;
+    if (levels != 0) job.partials.origin = static_cast<char*>(workspace) + level_offsets[0];
+    short_job.partials = tiny_job.partials = columns.partials = job.partials;
+    if (measures_first) job.statistics = columns.statistics = workspace;
     job.piece_totals = static_cast<char*>(workspace) + piece_totals_offset;
     for (int level = 0; level < levels; ++level) {
       void* const from = static_cast<char*>(workspace) + level_offsets[level];
@@ -112,16 +118,31 @@ inline void interleave_dimensions(row_operands& operands, int64_t near_bytes) {
   find_divisors(operands);
 }
 
+/// Whether its rows follow each other with no gap, from the start of a chunk.
+inline bool has_no_gaps(const row_operands& operands, int k, int64_t item_bytes) {
+  const row_array& array = operands.arrays[k];
+  int64_t stride = operands.length * item_bytes;
+  for (int i = 0; i < operands.dimensions; stride *= operands.extents[i++]) {
+    if (array.across[i] != stride) return false;
+  }
+  return array.along == item_bytes && array.origin % hw::chunk_bytes == 0;
+}
+
 /// The least of the `widths` of the tiny kernel that takes the problem, or 0.
 inline int tiny_width_for(const row_problem& problem, unsigned widths) {
   const row_operands& operands = problem.operands;
+  constexpr int line_bytes = hw::cache_line_bytes;
   if (problem.has_addend || operands.rows >> 31 != 0) return 0;
-  // A thread's stores are slow if they fill several sectors, far from those of its neighbours.
-  const auto bytes = int64_t(problem.result_bytes);
-  const row_array& out = operands.arrays[main_output];
-  if (problem.lies_across && out.along == bytes && operands.length * bytes > 32 &&
-      magnitude(out.across[0]) > hw::cache_line_bytes)
-    return 0;
+  if (operands.length * problem.accumulator_bytes() > tiny_row_job::max_width * 4) return 0;
+  for (int k = 0; k < max_operands; ++k) {
+    // A thread's accesses are slow if they fill several sectors, far from those of its neighbours.
+    const int64_t along = magnitude(operands.arrays[k].along);
+    const int64_t across = magnitude(operands.arrays[k].across[0]);
+    if (along > across || along * operands.length <= 32) continue;
+    if (k == main_output && problem.lies_across && across > line_bytes) return 0;
+    if (operands.length <= 16) continue;
+    if (across == line_bytes || !has_no_gaps(operands, k, problem.bytes_of_item(k))) return 0;
+  }
   for (int width = 2; width <= tiny_row_job::max_width; width *= 2) {
     if (width >= operands.length && (widths & unsigned(width)) != 0) return width;
   }
@@ -134,27 +155,23 @@ inline void plan_tiny_rows(const row_problem& problem, row_plan& plan) {
   const row_operands& operands = job.operands = plan.job.operands;
   for (int k = 0; k < max_operands; ++k) {
     const row_array& array = operands.arrays[k];
-    const auto bytes = int64_t(k == main_output ? problem.result_bytes : problem.item_bytes);
+    const int64_t bytes = problem.bytes_of_item(k);
+    const int pack = tiny_row_job::pack_items(width);
     uint64_t offsets = array.origin;
-    bool has_no_gaps = array.along == bytes;
-    int64_t stride = operands.length * bytes;
-    for (int i = 0; i < operands.dimensions; stride *= operands.extents[i++]) {
-      offsets |= uint64_t(array.across[i]);
-      has_no_gaps = has_no_gaps && array.across[i] == stride;
-    }
-    const bool is_packed = array.along == bytes && operands.length == width &&
-                           offsets % lesser<int64_t>(width * bytes, hw::chunk_bytes) == 0;
+    for (int i = 0; i < operands.dimensions; ++i) offsets |= uint64_t(array.across[i]);
+    const bool is_packed = array.along == bytes && operands.length % pack == 0 &&
+                           offsets % lesser<int64_t>(pack * bytes, hw::chunk_bytes) == 0;
+    // L1 joins a thread's loads from one sector, but not its stores.
+    const bool is_direct =
+        is_packed && (k != main_output || (pack == width && pack * bytes <= hw::chunk_bytes));
     job.packed |= unsigned{is_packed} << k;
-    if (k == main_output) {
-      job.stages_results = (!is_packed || width * bytes > hw::chunk_bytes) && has_no_gaps &&
-                           array.origin % hw::chunk_bytes == 0;
-    }
+    job.staged |= unsigned{!is_direct && has_no_gaps(operands, k, bytes)} << k;
   }
   plan.kernel = row_kernel_kind::tiny;
   const int64_t warps =
       groups_of(operands.rows, hw::warp_size * tiny_row_job::rows_a_thread(width));
-  plan.shape = {unsigned(groups_of(warps, tiny_row_job::warps)),
-                {hw::warp_size, tiny_row_job::warps}};
+  const int in_block = tiny_row_job::warps(width);
+  plan.shape = {unsigned(groups_of(warps, in_block)), {hw::warp_size, unsigned(in_block)}};
   if (problem.column_sums != 0) plan_partials(problem, warps, plan);
 }
 
@@ -239,7 +256,7 @@ inline status plan_teams(const row_problem& problem, const device_traits& device
     return invalid_argument("the input has more items than a launch can cover");
   }
 
-  const bool is_read_once = layout.rounds * layout.pieces == 1;
+  const bool is_read_once = !layout.is_long();
   if (wish.prefetch_bytes != 0 && operands.dimensions == 1 && is_read_once) {
     const int64_t row_bytes = problem.chunks() * hw::chunk_bytes * problem.inputs;
     layout.prefetch_rows =
@@ -256,9 +273,7 @@ inline status plan_teams(const row_problem& problem, const device_traits& device
     plan_direct(problem, plan);
   }
   if (problem.column_sums != 0) {
-    const int64_t bands = groups_of(operands.rows, layout.tiles << layout.band_bits);
-    plan.job.writes_columns = bands == 1 && plan.kernel == row_kernel_kind::general;
-    if (!plan.job.writes_columns) plan_partials(problem, bands, plan);
+    plan_partials(problem, groups_of(operands.rows, layout.tiles << layout.band_bits), plan);
   }
   if (layout.pieces > 1) {
     plan.launches = problem.needs.passes + 1;
@@ -267,6 +282,50 @@ inline status plan_teams(const row_problem& problem, const device_traits& device
                                    max_row_sums * problem.accumulator_bytes());
   }
   return {};
+}
+
+/// For a norm's backward pass: row_kernel measures the rows, and column_kernel does the rest.
+inline status plan_two_steps(const row_problem& problem, const device_traits& device,
+                             const row_tuning& wish, row_plan& plan) {
+  const row_operands& operands = problem.operands;
+  const row_problem measuring = problem.measuring();
+  plan = {};
+  plan.job.operands = measuring.operands;
+  plan.measures_first = true;
+  plan.workspace_bytes = size_t(operands.rows) * posted_row_chunks * hw::chunk_bytes;
+  WF_DETAIL_TRY(plan_teams(measuring, device, wish, plan));
+
+  const int64_t across = groups_of(operands.length * problem.accumulator_bytes(),
+                                   column_job::threads * hw::chunk_bytes);
+  int band_rows = column_job::max_band_rows;
+  while (band_rows > greater(problem.least_band_rows(), max_band_rows) &&
+         across * groups_of(operands.rows, band_rows) <
+             wish.column_blocks * device.multiprocessors) {
+    band_rows /= 2;
+  }
+  const int64_t bands = groups_of(operands.rows, band_rows);
+  if (bands * across > max_row_blocks) {
+    return invalid_argument("the input has more items than a launch can cover");
+  }
+  plan.columns = {operands, nullptr, {}, band_rows, divisor_of(across), problem.is_aligned};
+  plan.columns_shape = {unsigned(bands * across), column_job::threads};
+  if (problem.column_sums != 0 && bands != 1) plan_partials(problem, bands, plan);
+  return {};
+}
+
+/// It takes one step if that reads each row once, and its partials take under half of the input's
+/// bytes. The statistics of narrow rows would take as many.
+inline status plan_norm_backward(const row_problem& problem, const device_traits& device,
+                                 const row_tuning& wish, row_plan& plan) {
+  if (!wish.measures_first) {
+    if (wish.band_warps == 0 || !plan_bands(problem, device, wish, plan)) {
+      WF_DETAIL_TRY(plan_teams(problem, device, wish, plan));
+    }
+    const auto bytes = size_t(problem.operands.rows * problem.operands.length) * problem.item_bytes;
+    const bool is_small = 2 * plan.workspace_bytes < bytes || problem.chunks() < hw::warp_size;
+    if (is_small && !plan.job.layout.is_long()) return {};
+  }
+  return plan_two_steps(problem, device, wish, plan);
 }
 
 /// The rows have at least one item, though there may be no rows.
@@ -283,11 +342,8 @@ inline status plan_rows(const row_problem& problem, const device_traits& device,
     return {};
   }
   if (operands.length <= wish.short_width && plan_short_rows(problem, plan)) return {};
-  if (problem.needs.column_results == 0) {
-    if (wish.softmax_warps != 0 && plan_softmax(problem, device, wish, plan)) return {};
-  } else if (wish.band_warps != 0 && plan_bands(problem, device, wish, plan)) {
-    return {};
-  }
+  if (problem.needs.column_results != 0) return plan_norm_backward(problem, device, wish, plan);
+  if (wish.softmax_warps != 0 && plan_softmax(problem, device, wish, plan)) return {};
   return plan_teams(problem, device, wish, plan);
 }
 

@@ -72,9 +72,29 @@ struct row_problem {
     return (operands.length * int64_t(item_bytes) - 1) / hw::chunk_bytes + 1;
   }
   int64_t accumulator_bytes() const { return int64_t(greater(result_bytes, sizeof(float))); }
+  int64_t bytes_of_item(int k) const {
+    return int64_t(k == main_output ? result_bytes : item_bytes);
+  }
   bool widens() const { return result_bytes > item_bytes; }
   /// In the shared memory of the kernel for long rows: the inputs, and the halves of kept terms.
   int buffers() const { return inputs + int{needs.keeps_terms && item_bytes == 2 && !widens()}; }
+  /// The fewest rows of a band whose partials take no more than a third of their bytes.
+  int least_band_rows() const {
+    const int64_t partials = column_sums * chunks() * hw::chunk_bytes * accumulator_bytes();
+    const auto row = operands.length * int64_t(item_bytes * item_bytes);
+    return power_of_two_from(int((3 * partials + row - 1) / row));
+  }
+
+  /// The first of a backward pass's two steps, which needs no addend and writes no column.
+  row_problem measuring() const {
+    row_problem step = *this;
+    step.needs.column_results = step.column_sums = 0;
+    if (has_addend) {
+      step.operands.arrays[hw::highest_bit(needs.inputs)].origin = 0;
+      --step.inputs;
+    }
+    return step;
+  }
 
  private:
   /// The axis along which that array's rows are nearest, if they are nearer than its items. Or -1.
@@ -117,6 +137,8 @@ struct row_problem {
   bool describe_rows(const strided& array, row_array& rows) const {
     const auto bytes = int64_t(array.item_bytes);
     if (operands.length == 1) rows.along = bytes;
+    rows.items_a_line = uint8_t(
+        greater<int64_t>(hw::cache_line_bytes / greater<int64_t>(magnitude(rows.along), 1), 1));
     const byte_span span = span_of(array);
     rows.begin = span.begin;
     rows.end = span.end;

@@ -119,7 +119,7 @@ struct short_row_kernel<Formula, Item, Result, Weight, operand_list<In...>> {
     ((In != Formula::addend ? items.set(In, own(In).get(index, valid)) : void()), ...);
     WF_UNROLL
     for (int k = first_weight; k < first_weight + weights; ++k) {
-      items.set(k, load_quad(reinterpret_cast<const quad<acc>*>(buffer_of(k)) + index));
+      items.set(k, load_array<count>(buffer_of(k) + index * count));
     }
     return items;
   }
@@ -147,10 +147,10 @@ struct short_row_kernel<Formula, Item, Result, Weight, operand_list<In...>> {
       buffer.set(index, valid, items.results(statistics));
       if constexpr (sums != 0) {
         if (job.partials.origin == nullptr) return;
-        const acc total =
+        const auto total =
             total_down_lanes(column_terms_of(statistics, items), row < job.operands.rows);
-        write_partial_of_lane<sums, count>(job.partials, int64_t(uint64_t(row) / hw::warp_size),
-                                           index * count, job.width() - index * count, total);
+        write_partials_of_lane<sums, count>(job.partials, int64_t(uint64_t(row) / hw::warp_size),
+                                            index * count, job.width() - index * count, total);
       }
     }
   }

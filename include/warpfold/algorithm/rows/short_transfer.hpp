@@ -8,26 +8,6 @@ namespace warpfold::detail {
 template <class T>
 using quad = array<T, short_row_job::quad_items>;
 
-/// `from` is aligned to the quad's size, or to a chunk.
-template <class T>
-WF_INLINE quad<T> load_quad(const quad<T>* from) {
-  hw::storage_of<quad<T>> words;
-  WF_UNROLL
-  for (int i = 0; i < words.size(); ++i) {
-    hw::load(words[i], reinterpret_cast<const char*>(from) + i * sizeof words[i]);
-  }
-  return detail::bit_cast<quad<T>>(words);
-}
-
-template <class T>
-WF_INLINE void store_quad(quad<T>* to, const quad<T>& items) {
-  const auto words = detail::bit_cast<hw::storage_of<quad<T>>>(items);
-  WF_UNROLL
-  for (int i = 0; i < words.size(); ++i) {
-    hw::store(reinterpret_cast<char*>(to) + i * sizeof words[i], words[i]);
-  }
-}
-
 /// One thread's row in shared memory.
 template <class Acc>
 struct own_short_row {
@@ -39,7 +19,7 @@ struct own_short_row {
   template <class Valid>
   WF_INLINE quad<Acc> get(int index, Valid valid) const {
     const Acc* const first = items + index * count;
-    if (is_in_quads) return load_quad(reinterpret_cast<const quad<Acc>*>(first));
+    if (is_in_quads) return load_array<count>(first);
     quad<Acc> found{};
     WF_UNROLL
     for (int i = 0; i < count; ++i) {
@@ -52,7 +32,7 @@ struct own_short_row {
   template <class Valid>
   WF_INLINE void set(int index, Valid valid, const quad<Acc>& values) const {
     Acc* const first = items + index * count;
-    if (is_in_quads) return store_quad(reinterpret_cast<quad<Acc>*>(first), values);
+    if (is_in_quads) return store_array(first, values);
     WF_UNROLL
     for (int i = 0; i < count; ++i) {
       if (i == 0 || has_item(valid, i)) hw::store(first + i, values[i]);
@@ -154,7 +134,7 @@ class short_rows {
     WF_INLINE quad<bits> fetch(int turn) const {
       quad<bits> items;
       if constexpr (Unit == count) {
-        items = load_quad(hw::global_pointer<const quad<bits>>(address(index_of(turn))));
+        items = load_array<count>(hw::global_pointer<const bits>(address(index_of(turn))));
       } else {
         WF_UNROLL
         for (int i = 0; i < count; ++i)
@@ -164,7 +144,7 @@ class short_rows {
     }
     WF_INLINE void deposit(int turn, const quad<Acc>& wide) const {
       if constexpr (Unit == count) {
-        if (is_new(turn)) store_quad(reinterpret_cast<quad<Acc>*>(slot(index_of(turn))), wide);
+        if (is_new(turn)) store_array(slot(index_of(turn)), wide);
       } else {
         WF_UNROLL
         for (int i = 0; i < count; ++i) {
@@ -175,9 +155,8 @@ class short_rows {
     WF_INLINE void send(int turn) const {
       if constexpr (Unit == count) {
         const int index = index_of(turn);
-        const quad<bits> items =
-            narrowed(load_quad(reinterpret_cast<const quad<Acc>*>(slot(index))));
-        if (is_new(turn)) store_quad(hw::global_pointer<quad<bits>>(address(index)), items);
+        const quad<bits> items = narrowed(load_array<count>(slot(index)));
+        if (is_new(turn)) store_array(hw::global_pointer<bits>(address(index)), items);
       } else {
         WF_UNROLL
         for (int i = 0; i < count; ++i) {
@@ -193,12 +172,6 @@ class short_rows {
 
   static WF_INLINE quad<bits> narrowed(const quad<Acc>& wide) {
     return detail::bit_cast<quad<bits>>(pack_words<T>(wide));
-  }
-  static WF_INLINE quad<Acc> widened(const quad<bits>& items) {
-    quad<Acc> wide;
-    WF_UNROLL
-    for (int i = 0; i < count; ++i) wide[i] = detail::convert<Acc>(detail::bit_cast<T>(items[i]));
-    return wide;
   }
 
   template <bool Loads, class Way>
@@ -219,7 +192,7 @@ class short_rows {
     if constexpr (Left > 1) {
       if (turn + 1 < turns) load_batch<Left - 1>(way, turn + 1, turns);
     }
-    way.deposit(turn, widened(items));
+    way.deposit(turn, widened_items<Acc, T>(items));
   }
 };
 

@@ -56,6 +56,8 @@ class row_section {
       if (last - first == chunks) return;
       head = last > first ? greater(first * hw::chunk_bytes - shift, 0) / item_bytes : items_;
       tail = last > first ? greater(end - last * hw::chunk_bytes, 0) / item_bytes : 0;
+    } else if constexpr (ItemBytes >= sizeof(uint32_t)) {
+      return copy_items();
     } else {
       gather_chunks();
     }
@@ -96,6 +98,15 @@ class row_section {
     for (int at = skipped + lanes_.rank * hw::cache_line_bytes;
          at + hw::chunk_bytes <= items_ * item_bytes; at += lanes_.count * hw::cache_line_bytes) {
       hw::prefetch_cache_line(hw::global_pointer<const hw::chunk>(ahead + unsigned(at)));
+    }
+  }
+
+  /// Asks L2 for the section itself. Each of its cache lines falls to one of the `sharers`.
+  WF_INLINE void prefetch(section_lanes sharers) const {
+    WF_NO_UNROLL
+    for (int i = sharers.rank * of_.items_a_line; i < items_;
+         i += sharers.count * of_.items_a_line) {
+      hw::prefetch_cache_line(global_item(i));
     }
   }
 
@@ -203,7 +214,27 @@ class row_section {
     }
   }
 
-  /// Sixteen loads are under way before the first is waited for.
+  /// All are under way at once, and take no registers.
+  WF_INLINE void copy_items() const {
+    uintptr_t from = address_ + uintptr_t(lanes_.rank * of_.along);
+    const auto step = uintptr_t(lanes_.count * of_.along);
+    int i = lanes_.rank;
+    const auto copy_next = [&] {
+      hw::copy_item_async<item_bytes>(shared_item(i), hw::global_pointer<const bits>(from));
+      i += lanes_.count;
+      from += step;
+    };
+    WF_NO_UNROLL
+    while (i + 7 * lanes_.count < items_) {
+      WF_UNROLL
+      for (int turn = 0; turn < 8; ++turn) copy_next();
+    }
+    WF_NO_UNROLL
+    while (i < items_) copy_next();
+  }
+
+  /// For items too small to be copied so. Sixteen loads are under way before the first is waited
+  /// for.
   WF_INLINE void gather_chunks() const {
     constexpr int batch = lesser(16 / chunk_items, +batch_chunks);
     const int chunks = whole_chunks(items_);
@@ -249,23 +280,23 @@ class row_section {
   section_lanes lanes_;
 };
 
-/// The address is aligned to the pack's size, or to a chunk.
-template <class Pack>
-WF_INLINE Pack load_pack(uintptr_t address) {
-  hw::storage_of<Pack> words;
+/// `from` is aligned to the largest power of two, up to a chunk, that divides the array's size.
+template <int Count, class T>
+WF_INLINE array<T, Count> load_array(const T* from) {
+  hw::storage_of<array<T, Count>> words;
   WF_UNROLL
   for (int i = 0; i < words.size(); ++i) {
-    hw::load(words[i], hw::pointer_to<const void, true>(address + i * sizeof words[i]));
+    hw::load(words[i], reinterpret_cast<const char*>(from) + i * sizeof words[i]);
   }
-  return detail::bit_cast<Pack>(words);
+  return detail::bit_cast<array<T, Count>>(words);
 }
 
-template <class Pack>
-WF_INLINE void store_pack(uintptr_t address, const Pack& items) {
-  const auto words = detail::bit_cast<hw::storage_of<Pack>>(items);
+template <class T, int Count>
+WF_INLINE void store_array(void* to, const array<T, Count>& items) {
+  const auto words = detail::bit_cast<hw::storage_of<array<T, Count>>>(items);
   WF_UNROLL
   for (int i = 0; i < words.size(); ++i) {
-    hw::store(hw::pointer_to<void, true>(address + i * sizeof words[i]), words[i]);
+    hw::store(static_cast<char*>(to) + i * sizeof words[i], words[i]);
   }
 }
 
@@ -281,6 +312,15 @@ WF_INLINE array<Acc, Count> load_weights_of(const row_array& of, int64_t first, 
         detail::convert<Acc>(load_item<Weight>(of.origin + uintptr_t((first + i) * of.along)));
   }
   return weights;
+}
+
+template <class Acc, class T, class Bits, int Count>
+WF_INLINE array<Acc, Count> widened_items(const array<Bits, Count>& bits) {
+  array<Acc, Count> items;
+  WF_UNROLL
+  for (int i = 0; i < Count; ++i)
+    items[i] = detail::convert<Acc>(detail::bit_cast<T>(unsigned_like<T>(bits[i])));
+  return items;
 }
 
 /// Count items, as accumulators.

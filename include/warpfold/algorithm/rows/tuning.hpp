@@ -24,6 +24,10 @@ struct row_tuning {
   /// Of a block of softmax_kernel, and at least 2 of band_kernel. With 0, row_kernel takes the
   /// rows.
   int softmax_warps = 0, band_warps = 0;
+  /// Whether a norm's backward pass takes two steps even if it need not. The other wishes are then
+  /// for the first.
+  bool measures_first = false;
+  int column_blocks = 16;  ///< on each multiprocessor; with fewer, column_kernel takes fewer rows
 };
 
 constexpr int largest_slice_chunks = 1 << 13;
@@ -51,7 +55,6 @@ inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
   const bool is_short = problem.item_bytes == 2;
   wish.threads = 128;
   wish.tiles = gradient_tiles(problem);
-  if (problem.operands.rows <= 2) wish.band_rows = problem.operands.rows == 2 ? 2 : 1;
   wish.slice_chunks = slice_for(chunks, chunks > 2048 ? 512 : 256, wish.most_slices);
   if (is_short && chunks > 512 && chunks <= 1024 && wish.most_slices >= 8) wish.slice_chunks = 128;
   if (!problem.is_aligned) {
@@ -84,6 +87,15 @@ inline void tune_bands(const row_problem& problem, row_tuning& wish) {
   wish.tiles = fills_block ? 16 : 8;
 }
 
+/// Four of the widest rows leave room for only one block on a multiprocessor. A few rows have too
+/// many partials.
+inline bool gains_from_two_steps(const row_problem& problem) {
+  const bool is_rms_norm = problem.needs.column_results == 1;
+  const int64_t most_chunks = !problem.is_aligned ? 4096 : is_rms_norm ? 16384 : 8192;
+  const bool has_few_rows = 2 * problem.operands.rows <= problem.least_band_rows();
+  return problem.chunks() > most_chunks || (has_few_rows && problem.chunks() >= hw::warp_size);
+}
+
 /// For rows of only a few warps, softmax_kernel needs the last one nearly full.
 inline int softmax_warps_for(const row_problem& problem) {
   constexpr int64_t warp_chunks = softmax_lane_chunks * hw::warp_size;
@@ -112,9 +124,10 @@ inline void tune_aligned(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
   wish.prefetch_bytes = problem.needs.is_backward ? 0 : 4 << 20;
   if (problem.needs.weights == 0 && !problem.needs.is_backward) tune_exponentials(problem, wish);
-  if (problem.needs.weights < 2 || chunks <= 1024) return;
+  if ((problem.needs.weights < 2 && !wish.measures_first) || chunks <= 1024) return;
   wish.stages_weights = false;
-  wish.slice_chunks = slice_for(chunks, 2048, lesser(wish.most_slices, 8));
+  wish.slice_chunks = wish.measures_first ? slice_for(chunks, 1024, wish.most_slices)
+                                          : slice_for(chunks, 2048, lesser(wish.most_slices, 8));
 }
 
 /// Shifting takes instructions, so each warp's set-up is spread over more items.
@@ -130,7 +143,7 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
     if (chunks > 2048 && chunks <= 8192) wish.slice_chunks = 1024;
   } else if (chunks > 2048) {
     wish.slice_chunks = slice_for(chunks, 512 * problem.needs.weights, wish.most_slices);
-    wish.stages_weights = problem.needs.weights == 1;
+    wish.stages_weights = problem.needs.weights == 1 && !wish.measures_first;
   } else {
     wish.stages_weights = chunks <= 256;
   }
@@ -145,11 +158,10 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
 /// Rows that no cluster holds are loaded again for each pass, and then several small blocks should
 /// share a multiprocessor.
 inline void tune_long_rows(const row_problem& problem, row_tuning& wish) {
-  const bool has_weights = problem.needs.weights != 0;
-  if (problem.chunks() <= int64_t{largest_slice_chunks} * wish.most_slices) return;
-  if (!has_weights && problem.buffers() == problem.inputs) return;
-  wish.slice_chunks = 1024;
-  wish.batches = has_weights ? 4 : 2;
+  if (problem.chunks() <= int64_t{largest_slice_chunks / problem.inputs} * wish.most_slices) return;
+  wish.slice_chunks = problem.inputs == 1 ? 2048 : 1024;
+  wish.batches = 2;
+  wish.stages_weights = false;
 }
 
 /// A block takes enough rows to fill a sector of memory with each column.
@@ -173,12 +185,24 @@ inline void tune_across(const row_problem& problem, row_tuning& wish) {
     wish.slice_chunks = 512;
   }
   if (has_few_abreast && chunks > 128) wish.threads = 128;
+  // The more sections a team has, the more pieces its row can have.
+  if (problem.operands.rows <= 32 && chunks > 16384) {
+    const int teams = power_of_two_from(int(lesser<int64_t>(problem.operands.extents[0], 8)));
+    const int sections = greater(8 / teams, 2);
+    wish.batches = 2;
+    wish.slice_chunks = 256 * sections;
+    wish.threads = teams * sections * hw::warp_size;
+  }
 }
 
-/// A thread's own row is quicker than a few lanes' until its buffer crowds out other threads. With
-/// few rows, lanes shorten the wait.
+/// If so, a few lanes for each row shorten the wait.
+inline bool has_few_short_rows(const row_problem& problem, const device_traits& device) {
+  return problem.operands.rows < 128 * device.multiprocessors;
+}
+
+/// A thread's own row is quicker than a few lanes' until its buffer crowds out other threads.
 inline int short_width_for(const row_problem& problem, const device_traits& device) {
-  if (problem.operands.rows < 128 * device.multiprocessors) return 16;
+  if (has_few_short_rows(problem, device)) return 16;
   if (problem.needs.column_results != 0) return problem.is_aligned ? 16 : 48;
   // A thread that reads its own stepped row shares no sector with its neighbours.
   const bool is_stepped =
@@ -211,7 +235,8 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
   const bool has_large_clusters = device.architecture < 110 && device.multiprocessors >= 100;
   wish.most_slices =
       device.architecture < 90 ? 1 : lesser(has_large_clusters ? 16 : 8, device.max_cluster_blocks);
-  if (problem.needs.column_results != 0) {
+  wish.measures_first = problem.needs.column_results != 0 && gains_from_two_steps(problem);
+  if (problem.needs.column_results != 0 && !wish.measures_first) {
     tune_norm_backward(problem, wish);
     tune_bands(problem, wish);
   } else if (problem.lies_across) {
@@ -225,6 +250,8 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
   const int64_t chunks_each = problem.operands.rows * problem.chunks() / device.multiprocessors;
   const int tile_chunks = wish.band_warps != 0 ? 1024 : 2048;
   while (wish.tiles > 1 && chunks_each < tile_chunks * wish.tiles) wish.tiles /= 2;
+  if (!wish.measures_first)
+    wish.tiles = greater(wish.tiles, problem.least_band_rows() / max_band_rows);
   if (chunks_each < 2048 && !problem.lies_across) {
     wish.batches = 1;
     wish.threads = 64;
@@ -234,6 +261,7 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
 
   wish.short_width = short_width_for(problem, device);
   wish.tiny_widths = tiny_row_job::all_widths;
+  if (has_few_short_rows(problem, device)) wish.tiny_widths -= tiny_row_job::max_width;
   if (chunks_each >= 2048) wish.softmax_warps = softmax_warps_for(problem);
 
   const int64_t width = problem.operands.length;
