@@ -30,7 +30,7 @@ status spread_over_bins(Backend& on, const backward_call& call) {
   if constexpr (driver<Backend>::runs_kernels) {
     const auto no_summaries = [](const auto&... /*launch*/) { return status{}; };
     return launch_spread<0, formula>(on, call, no_summaries, [&](const spread_planner& plan) {
-      return launch_spread_by<Form, spread_by::listed_numbers>(on, plan);
+      return launch_spread_by<Form, true>(on, plan);
     });
   } else {
     return on_cpu::spread<formula>(driver<Backend>::team(on), call, on_cpu::formats_of<Form>());

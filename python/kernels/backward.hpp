@@ -3,5 +3,5 @@
 
 #include <kernels/items.hpp>
 #include <warpfold/algorithm/axis/backward/scans.hpp>
-#include <warpfold/algorithm/axis/backward/spread_kernel.hpp>
+#include <warpfold/algorithm/axis/backward/spread_tiles.hpp>
 #include <warpfold/algorithm/axis/backward/two_way_kernel.hpp>

@@ -109,6 +109,12 @@ SAMPLES = [
     (lambda: backward_of_a_norm(2, 4096), "column_kernel"),
     (lambda: backward_of(PROD, ones("complex64", 4, 4), ones("complex64", 1, 4)), "spread_kernel"),
     (
+        lambda: backward_of(
+            PROD, ones(bfloat16, 300), ones(bfloat16, 1), offsets=np.array([0, 300])
+        ),
+        "spread_tiles_kernel",
+    ),
+    (
         lambda: backward_of(CUMMAX, *[ones(bfloat16, 9000)] * 2, keys=ones("int8", 9000)),
         "two_way_kernel",
     ),

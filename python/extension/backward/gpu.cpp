@@ -31,10 +31,11 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
     return on.launch(shape, {"summaries.hpp", instance(by.name, form), {}}, job);
   };
   const auto launch = [&](const spread_planner& plan) {
-    const std::string by = "detail::spread_by(" + std::to_string(int(plan.by)) + ")";
-    return on.launch(plan.shape,
-                     name_of<Formula>("spread_kernel", call, spelling_of(plan.has_packs), by),
-                     plan.job);
+    const kernel_name name =
+        plan.has_tiles ? name_of<Formula>("spread_tiles_kernel", call)
+                       : name_of<Formula>("spread_kernel", call, spelling_of(plan.has_packs),
+                                          spelling_of(plan.has_segments));
+    return on.launch(plan.shape, name, plan.job);
   };
   return launch_spread<summary_calls_of<Formula>, Formula>(on, call, summarize, launch);
 }

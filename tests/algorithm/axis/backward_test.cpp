@@ -228,9 +228,19 @@ TEST_F(Backward, ASegmentHasTheBitsOfItsOwnCall) {
     check(on, which, {{2, 1500}, 1, arrangement::along}, offsets);
     check(on, which, {{1500, 4}, 0, arrangement::dense}, offsets);
     if (is_scan(which)) continue;
-    check(on, which, {{1500, 8}, 0, arrangement::dense}, offsets);
+    for (const std::int64_t width : {7, 16, 33})
+      check(on, which, {{1500, width}, 0, arrangement::dense}, offsets);
+    check(on, which, {{1500, 2, 3}, 0, arrangement::scattered}, offsets);
     check(on, which, {{9, 1500}, 1, arrangement::along}, offsets);
   }
+}
+
+TEST_F(Backward, SegmentsMayBeMostlyEmpty) {
+  std::vector<int> offsets(1100, 0);
+  offsets.insert(offsets.end(), {3, 4, 520});
+  offsets.insert(offsets.end(), 1100, 600);
+  check(on, call::mean, {{600}, 0, arrangement::dense}, offsets);
+  check(on, call::minimum, {{600, 3}, 0, arrangement::dense}, offsets);
 }
 
 TEST_F(Backward, ManyShortSequencesGoInSlices) {

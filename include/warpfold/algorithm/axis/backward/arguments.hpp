@@ -81,13 +81,14 @@ constexpr unsigned summary_calls =
     : stl::is_same_v<Along, axis>                                 ? along_one_axis
                                                                   : joined_reductions;
 
-template <class Form, spread_by By, class Backend>
+template <class Form, bool HasSegments, class Backend>
 status launch_spread_by(Backend& on, const spread_planner& plan) {
   if constexpr (pack_items_for(sizeof(typename Form::item), sizeof(typename Form::out)) > 1) {
     if (plan.has_packs)
-      return driver<Backend>::launch(on, plan.shape, spread_kernel<Form, true, By>{plan.job});
+      return driver<Backend>::launch(on, plan.shape,
+                                     spread_kernel<Form, true, HasSegments>{plan.job});
   }
-  return driver<Backend>::launch(on, plan.shape, spread_kernel<Form, false, By>{plan.job});
+  return driver<Backend>::launch(on, plan.shape, spread_kernel<Form, false, HasSegments>{plan.job});
 }
 
 template <class Form, class Along, bool HasSegments, class Backend>
@@ -95,12 +96,10 @@ status launch_spread_form(Backend& on, const backward_call& call) {
   using formula = typename Form::formula;
   const auto spread = [&](const spread_planner& plan) {
     if constexpr (HasSegments) {
-      return plan.by == spread_by::search
-                 ? launch_spread_by<Form, spread_by::search>(on, plan)
-                 : launch_spread_by<Form, spread_by::listed_numbers>(on, plan);
-    } else {
-      return launch_spread_by<Form, spread_by::whole_lines>(on, plan);
+      if (plan.has_tiles)
+        return driver<Backend>::launch(on, plan.shape, spread_tiles_kernel<Form>{plan.job});
     }
+    return launch_spread_by<Form, HasSegments>(on, plan);
   };
   if constexpr (is_given<typename formula::summarizer>) {
     using plain = line_form<typename formula::summarizer, line_kind::reduce, typename Form::item,

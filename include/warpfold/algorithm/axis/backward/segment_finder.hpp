@@ -56,14 +56,16 @@ struct segment_finder {
   /// The segment that has this index.
   WF_INLINE found_segment find(int64_t index) const {
     if (table == nullptr) return numbered(search(index, int64_t{0}, offsets.segments - 1));
-    const int64_t window = index >> window_bits;
-    // Bad offsets may have left an entry unwritten.
-    const auto entry = [&](int64_t at) {
-      return lesser(table[at], uint32_t(offsets.segments - 1));
-    };
-    const uint32_t lowest = entry(window);
-    return numbered(window << window_bits == index ? lowest
-                                                   : search(index, lowest, entry(window + 1)));
+    return numbered(search(index, entry_up_to(index), entry_from(index)));
+  }
+
+  /// Of the nearest window that starts at that index or before it. Bad offsets may have left it
+  /// unwritten.
+  WF_INLINE uint32_t entry_up_to(int64_t index) const {
+    return lesser(table[index >> window_bits], uint32_t(offsets.segments - 1));
+  }
+  WF_INLINE uint32_t entry_from(int64_t index) const {
+    return entry_up_to(index + (int64_t{1} << window_bits) - 1);
   }
 
   template <class Number>

@@ -54,12 +54,73 @@ struct spread_job {
   segment_finder finder;
   item_marks numbers;                   ///< of each position's segment or bin
   int64_t first_segment, last_segment;  ///< the items of any others are left to another launch
+  divisor width;                        ///< of a tile
+
+  /// From the end, which the reduction has left in L2.
+  static WF_INLINE uint32_t own_number() {
+    return (hw::grid_extent().x - 1 - hw::block_index().x) * spread_threads + hw::thread_index().x;
+  }
+
+  WF_INLINE spread_place place_numbered(uint32_t number) const {
+    spread_place at = origin;
+    WF_NO_UNROLL
+    for (int dimension = 0; dimension < dimensions; ++dimension) {
+      at = at.after(extents[dimension].split(number), steps[dimension]);
+    }
+    return at;
+  }
+
+  WF_INLINE bool is_sliced() const {
+    return last_segment - first_segment + 1 < finder.offsets.segments;
+  }
 };
 
-/// How an item finds its sequence in its line. With listed numbers, a pack has one position.
-enum class spread_by { whole_lines, search, listed_numbers };
+template <class Formula>
+using prepared_by = decltype(Formula::prepare(typename Formula::accumulator{},
+                                              typename Formula::summary_type{}, 0, 0));
 
-template <class Form, bool HasPacks, spread_by By>
+/// A formula's steps, on values as they are stored.
+template <class Form>
+struct spread_steps {
+  using formula = typename Form::formula;
+  using acc = typename formula::accumulator;
+  using summary = typename formula::summary_type;
+
+  /// What an item reads of its sequence.
+  struct sequence {
+    hw::storage_of<typename Form::gradient> gradient;
+    summary summed_up;
+    int64_t length;
+  };
+
+  static WF_INLINE sequence read_at(const spread_place& at, int64_t length, bool is_wanted = true) {
+    const uintptr_t of_gradient = at.address(formula::gradient);
+    [[maybe_unused]] const uintptr_t of_summary =
+        is_given<summary> ? at.address(formula::summary) : 0;
+    auto read = blank<sequence>();
+    read.length = length;
+    if (!is_wanted) return read;
+    read.gradient = load_item<typename Form::gradient, decltype(read.gradient)>(of_gradient);
+    if constexpr (is_given<summary>) read.summed_up = load_item<summary>(of_summary);
+    return read;
+  }
+
+  static WF_INLINE prepared_by<formula> prepared_from(const sequence& read, double scalar) {
+    const auto gradient = detail::bit_cast<typename Form::gradient>(read.gradient);
+    return formula::prepare(detail::convert<acc>(gradient), read.summed_up, double(read.length),
+                            scalar);
+  }
+
+  static WF_INLINE typename Form::out result(const prepared_by<formula>& shared,
+                                             const hw::storage_of<typename Form::item>& x,
+                                             int64_t position) {
+    const acc own = detail::convert<acc>(detail::bit_cast<typename Form::item>(x));
+    return detail::convert<typename Form::out>(formula::result(shared, own, position));
+  }
+};
+
+/// With segments or bins, the job lists the number of each position's, and a pack has one position.
+template <class Form, bool HasPacks, bool HasSegments>
 struct spread_kernel {
   using math = no_math;
   using formula = typename Form::formula;
@@ -67,7 +128,7 @@ struct spread_kernel {
   using item = typename Form::item;
   using out = typename Form::out;
   using summary = typename formula::summary_type;
-  using prepared = decltype(formula::prepare(acc{}, summary{}, 0, 0));
+  using prepared = prepared_by<formula>;
   static constexpr int turn_count = HasPacks ? turns_with_packs : turns_with_items;
   /// The items that are worked on together.
   static constexpr int batch = HasPacks ? pack_items_for(sizeof(item), sizeof(out)) : turn_count;
@@ -80,15 +141,9 @@ struct spread_kernel {
   spread_job job;
 
   WF_INLINE void operator()() const {
-    // From the end, which the reduction has left in L2.
-    uint32_t number =
-        (hw::grid_extent().x - 1 - hw::block_index().x) * spread_threads + hw::thread_index().x;
+    const uint32_t number = job.own_number();
     if (number >= job.threads) return;
-    spread_place at = job.origin;
-    WF_NO_UNROLL
-    for (int dimension = 0; dimension < job.dimensions; ++dimension) {
-      at = at.after(job.extents[dimension].split(number), job.steps[dimension]);
-    }
+    const spread_place at = job.place_numbered(number);
     if constexpr (HasPacks) {
       take_packs(at);
     } else if (const uint32_t turns = turns_from(at); turns != 0) {
@@ -97,25 +152,17 @@ struct spread_kernel {
   }
 
  private:
-  static constexpr bool has_segments = By != spread_by::whole_lines;
-  static constexpr bool is_listed = By == spread_by::listed_numbers;
   static constexpr uint32_t all_turns = (1U << turn_count) - 1;
   /// For a round that stays with its sequences. Only 16-bit items are bound by instructions.
-  static constexpr bool may_unroll = !has_segments && formula::is_brief && batch == 8;
+  static constexpr bool may_unroll = !HasSegments && formula::is_brief && batch == 8;
   using items = array<hw::storage_of<item>, batch>;
   using pack = hw::storage_of<items>;
-
-  /// What an item reads of its sequence.
-  struct sequence {
-    hw::storage_of<typename Form::gradient> gradient;
-    summary summed_up;
-    int64_t length;
-  };
+  using steps = spread_steps<Form>;
+  using sequence = typename steps::sequence;
 
   /// The set of the turns that have work.
   WF_INLINE uint32_t turns_from(const spread_place& at) const {
-    const bool is_sliced =
-        has_segments && job.last_segment - job.first_segment + 1 < job.finder.offsets.segments;
+    const bool is_sliced = HasSegments && job.is_sliced();
     if (!is_sliced && at.after(turn_count - 1, job.to_next_turn).walked < job.walk_extent)
       return all_turns;
     found_segment range{0, 0, job.finder.offsets.length};
@@ -127,7 +174,7 @@ struct spread_kernel {
     for (int turn = 0; turn < turn_count; ++turn) {
       const spread_place here = at.after(turn, job.to_next_turn);
       const bool has_work =
-          here.walked < job.walk_extent && (!has_segments || range.has(here.position));
+          here.walked < job.walk_extent && (!HasSegments || range.has(here.position));
       turns |= uint32_t{has_work} << turn;
     }
     return turns;
@@ -150,7 +197,7 @@ struct spread_kernel {
 
   /// Those of the turns that have work. All loads start before any is waited for.
   WF_INLINE number_list numbers_of(const spread_place& at, uint32_t turns) const {
-    if (!is_listed) return {};
+    if (!HasSegments) return {};
     if (job.numbers.bytes == 4) return load_numbers<uint32_t>(at, turns);
     if (job.numbers.bytes == 8) return load_numbers<uint64_t>(at, turns);
     return job.numbers.bytes == 2 ? load_numbers<uint16_t>(at, turns)
@@ -160,7 +207,7 @@ struct spread_kernel {
   WF_INLINE void take_items(const spread_place& at, uint32_t turns) const {
     const items x = load_items(at, job.to_next_turn, turns);
     array<prepared, batch> shared;
-    if constexpr (is_listed) {
+    if constexpr (HasSegments) {
       const auto numbers = numbers_of(at, turns);
       auto sequences = blank<array<sequence, batch>>();
       spread_place here = at;
@@ -170,14 +217,13 @@ struct spread_kernel {
       }
       prepare_each(shared, sequences);
     } else {
-      found_segment segment{};
-      prepare(shared, at, job.to_next_turn, turns, segment);
+      prepare(shared, at, job.to_next_turn, turns, 0);
     }
     spread_place here = at;
     WF_UNROLL
     for (int turn = 0; turn < batch; ++turn, here = here.after(1, job.to_next_turn)) {
       const uintptr_t address = here.address(formula::out);
-      const out found = result(shared[turn], x[turn], here.position);
+      const out found = steps::result(shared[turn], x[turn], here.position);
       if (is_in(turns, turn)) detail::store_item<out>(address, found);
     }
   }
@@ -185,7 +231,7 @@ struct spread_kernel {
   /// What a thread keeps from one turn to the next.
   struct pack_state {
     array<prepared, batch> shared;
-    found_segment segment;
+    uint32_t number;  ///< of their segment
     bool is_prepared;
   };
 
@@ -204,7 +250,7 @@ struct spread_kernel {
       packs[turn] = is_in(turns, turn) ? load_pack(at.after(turn, job.to_next_turn)) : pack{};
     }
     auto numbers = numbers_of(at, turns);
-    if (is_listed || (!has_segments && job.to_next_turn.changes_line())) {
+    if (HasSegments || job.to_next_turn.changes_line()) {
       WF_UNROLL
       for (int turn = 1; turn < turn_count; ++turn) {
         const bool is_new = numbers[turn] != numbers[turn - 1] || job.to_next_turn.changes_line();
@@ -231,22 +277,15 @@ struct spread_kernel {
   }
 
   /// Prepares for a pack, unless it has the sequences of the last.
-  WF_INLINE void renew(pack_state& state, const spread_place& at,
-                       [[maybe_unused]] uint32_t number) const {
-    bool stays = true;
-    if constexpr (is_listed) {
-      stays = state.segment.number == number;
-      state.segment.number = number;
-    } else if constexpr (has_segments) {
-      stays = is_within(state.segment, at, job.to_next_item);
-    }
-    if (state.is_prepared && stays) return;
-    const bool is_whole = prepare(state.shared, at, job.to_next_item, ~0U, state.segment);
-    state.is_prepared = is_whole && !job.to_next_turn.changes_line();
+  WF_INLINE void renew(pack_state& state, const spread_place& at, uint32_t number) const {
+    if (state.is_prepared && (!HasSegments || state.number == number)) return;
+    prepare(state.shared, at, job.to_next_item, ~0U, number);
+    state.number = number;
+    state.is_prepared = !job.to_next_turn.changes_line();
   }
 
   WF_INLINE void prefetch(const spread_place& at, uint32_t number) const {
-    const spread_place of_sequence = has_segments ? in_segment(at, number) : at;
+    const spread_place of_sequence = HasSegments ? in_segment(at, number) : at;
     hw::prefetch_to_l1(hw::global_pointer<const void>(of_sequence.address(formula::gradient)));
     if (is_given<summary>)
       hw::prefetch_to_l1(hw::global_pointer<const void>(of_sequence.address(formula::summary)));
@@ -279,7 +318,7 @@ struct spread_kernel {
     WF_UNROLL
     for (int i = 0; i < batch; ++i) {
       const int64_t position = at.after(i, job.to_next_item).position;
-      results[i] = detail::bit_cast<hw::storage_of<out>>(result(shared[i], x[i], position));
+      results[i] = detail::bit_cast<hw::storage_of<out>>(steps::result(shared[i], x[i], position));
     }
     detail::store_item<hw::storage_of<decltype(results)>>(at.address(formula::out), results);
   }
@@ -292,57 +331,37 @@ struct spread_kernel {
     }
   }
 
-  static WF_INLINE out result(const prepared& shared, const hw::storage_of<item>& x,
-                              int64_t position) {
-    const acc own = detail::convert<acc>(detail::bit_cast<item>(x));
-    return detail::convert<out>(formula::result(shared, own, position));
-  }
-
-  static WF_INLINE bool is_within(const found_segment& segment, const spread_place& first,
-                                  const spread_place& step) {
-    return segment.has(first.position) && segment.has(first.after(batch - 1, step).position);
-  }
-
-  /// Returns whether the batch lies in one segment. All loads start before any is waited for.
-  WF_INLINE bool prepare(array<prepared, batch>& shared, const spread_place& first,
-                         const spread_place& step, uint32_t wanted, found_segment& segment) const {
-    constexpr bool searches = By == spread_by::search;
+  /// `number` is that of the batch's segment. All loads start before any is waited for.
+  WF_INLINE void prepare(array<prepared, batch>& shared, const spread_place& first,
+                         const spread_place& step, uint32_t wanted, uint32_t number) const {
     auto sequences = blank<array<sequence, batch>>();
-    if constexpr (HasPacks && !searches) {
+    if constexpr (HasPacks) {
       if (job.has_packed_sequences) {
-        if (!is_listed || exists(segment.number)) read_packs(sequences, first, segment.number);
+        if (!HasSegments || exists(number)) read_packs(sequences, first, number);
         prepare_each(shared, sequences);
-        return true;
+        return;
       }
     }
-    if (is_in(wanted, 0)) sequences[0] = read_sequence(first, segment);
-    const bool is_whole = !searches || (is_in(wanted, 0) && is_within(segment, first, step));
-    if (is_whole && !step.changes_line()) {
-      const prepared same = prepared_from(sequences[0]);
+    if (is_in(wanted, 0)) sequences[0] = read_sequence(first, number);
+    if (!step.changes_line()) {
+      const prepared same = steps::prepared_from(sequences[0], job.scalar);
       WF_UNROLL
       for (prepared& each : shared) each = same;
-      return true;
+      return;
     }
     spread_place at = first;
     WF_UNROLL
     for (int i = 1; i < batch; ++i) {
       at = at.after(1, step);
-      if (is_in(wanted, i)) sequences[i] = read_sequence(at, segment);
+      if (is_in(wanted, i)) sequences[i] = read_sequence(at, number);
     }
     prepare_each(shared, sequences);
-    return is_whole;
   }
 
   WF_INLINE void prepare_each(array<prepared, batch>& shared,
                               const array<sequence, batch>& sequences) const {
     WF_UNROLL
-    for (int i = 0; i < batch; ++i) shared[i] = prepared_from(sequences[i]);
-  }
-
-  WF_INLINE prepared prepared_from(const sequence& read) const {
-    const auto gradient = detail::bit_cast<typename Form::gradient>(read.gradient);
-    return formula::prepare(detail::convert<acc>(gradient), read.summed_up, double(read.length),
-                            job.scalar);
+    for (int i = 0; i < batch; ++i) shared[i] = steps::prepared_from(sequences[i], job.scalar);
   }
 
   WF_INLINE bool exists(int64_t number) const {
@@ -360,34 +379,14 @@ struct spread_kernel {
     return segment.end - segment.begin;
   }
 
-  static WF_INLINE sequence read_at(const spread_place& at, int64_t length, bool is_wanted = true) {
-    const uintptr_t of_gradient = at.address(formula::gradient);
-    [[maybe_unused]] const uintptr_t of_summary =
-        is_given<summary> ? at.address(formula::summary) : 0;
-    auto read = blank<sequence>();
-    read.length = length;
-    if (!is_wanted) return read;
-    read.gradient = load_item<typename Form::gradient, decltype(read.gradient)>(of_gradient);
-    if constexpr (is_given<summary>) read.summed_up = load_item<summary>(of_summary);
-    return read;
-  }
-
   /// An item that is in no bin has a gradient of 0.
   WF_INLINE sequence read_numbered(const spread_place& at, int64_t number,
                                    bool is_wanted = true) const {
-    return read_at(in_segment(at, number), length_of(number), is_wanted && exists(number));
+    return steps::read_at(in_segment(at, number), length_of(number), is_wanted && exists(number));
   }
 
-  WF_INLINE sequence read_sequence(const spread_place& at,
-                                   [[maybe_unused]] found_segment& segment) const {
-    if constexpr (is_listed) {
-      return read_numbered(at, segment.number);
-    } else if constexpr (has_segments) {
-      if (!segment.has(at.position)) segment = job.finder.find(at.position);
-      return read_at(in_segment(at, segment.number), segment.end - segment.begin);
-    } else {
-      return read_at(at, job.finder.offsets.length);
-    }
+  WF_INLINE sequence read_sequence(const spread_place& at, uint32_t number) const {
+    return HasSegments ? read_numbered(at, number) : steps::read_at(at, job.finder.offsets.length);
   }
 
   template <class T>
@@ -397,11 +396,11 @@ struct spread_kernel {
 
   WF_INLINE void read_packs(array<sequence, batch>& sequences, const spread_place& first,
                             int64_t number) const {
-    const spread_place at = is_listed ? in_segment(first, number) : first;
+    const spread_place at = HasSegments ? in_segment(first, number) : first;
     const auto gradients = load_batch<decltype(sequence::gradient)>(at.address(formula::gradient));
     auto summaries = blank<array<summary, batch>>();
     if constexpr (is_given<summary>) summaries = load_batch<summary>(at.address(formula::summary));
-    const int64_t length = is_listed ? length_of(number) : job.finder.offsets.length;
+    const int64_t length = HasSegments ? length_of(number) : job.finder.offsets.length;
     WF_UNROLL
     for (int i = 0; i < batch; ++i) sequences[i] = {gradients[i], summaries[i], length};
   }

@@ -34,14 +34,12 @@ struct driver<lent_workspace<Backend>> {
   }
 };
 
-/// One position, if the table then takes at most an eighth of the input's memory. Otherwise it is
-/// long enough for that, and a little shorter than a segment.
-inline int window_bits_for(const backward_call& call) {
-  const int64_t position_bytes =
-      call.input().items() / call.length() * int64_t(call.input().item_bytes);
-  if (position_bytes >= 32) return 0;
-  return greater(bits_for(ceiling_of(32, position_bytes)),
-                 bits_for(call.length() / call.segments() / 8));
+/// Listed numbers need a window for each position, and bins none. A tile should be whole windows,
+/// or else several.
+inline int window_bits_for(const backward_call& call, const spread_facts& facts, int tile_width) {
+  if (tile_width == 0) return call.has_bins() ? 30 : 0;
+  const int positions = hw::warp_size / tile_width * tile_turns_for(facts.prepared_bytes);
+  return is_power_of_two(positions) ? log2_of(positions) : log2_of(positions / 2);
 }
 
 /// Launches a checked call that has something to write. `summarize` is the `launch` of launch_lines
@@ -68,7 +66,8 @@ status launch_spread(Backend& on, const backward_call& call,
   WF_DETAIL_TRY(slices.for_each(call.output().data, make_summaries));
 
   segment_finder finder = call.finder();
-  finder.window_bits = window_bits_for(call);
+  const int tile_width = tile_width_for(call);
+  finder.window_bits = window_bits_for(call, facts, tile_width);
   const size_t own_bytes = slices.memory_bytes() + table_bytes(finder);
   void* memory = nullptr;
   if (own_bytes != 0) WF_DETAIL_TRY(driver<Backend>::workspace(on, own_bytes + lent.bytes, memory));
@@ -76,7 +75,7 @@ status launch_spread(Backend& on, const backward_call& call,
   lent.at = past(memory, int64_t(own_bytes));
   WF_DETAIL_TRY(launch_table(on, finder, past(memory, int64_t(slices.memory_bytes()))));
   return slices.for_each(memory, [&](const spread_slice& slice) -> status {
-    spread_planner plan(slice, facts, finder);
+    spread_planner plan(slice, facts, finder, tile_width != 0);
     WF_DETAIL_TRY(plan.number_threads());
     WF_DETAIL_TRY(make_summaries(slice));
     return spread(plan);

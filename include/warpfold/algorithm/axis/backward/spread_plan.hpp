@@ -3,13 +3,14 @@
 
 #include <warpfold/algorithm/axis/backward/call.hpp>
 #include <warpfold/algorithm/axis/backward/reductions.hpp>
-#include <warpfold/algorithm/axis/backward/spread_kernel.hpp>
+#include <warpfold/algorithm/axis/backward/spread_tiles.hpp>
 
 namespace warpfold::detail {
 
 /// What a planner needs of a formula.
 struct spread_facts {
   size_t summary_bytes;  ///< 0 unless the call has to make its summaries
+  size_t prepared_bytes;
   bool reads_items, sees_positions;
 };
 
@@ -17,8 +18,8 @@ template <class Formula>
 spread_facts spread_facts_of(const backward_call& call) {
   const bool summarizes =
       is_given<typename Formula::summarizer> && !call.arrays[Formula::summary].is_given();
-  return {summarizes ? sizeof(typename Formula::summary_type) : 0, Formula::reads_items,
-          Formula::sees_positions};
+  return {summarizes ? sizeof(typename Formula::summary_type) : 0, sizeof(prepared_by<Formula>),
+          Formula::reads_items, Formula::sees_positions};
 }
 
 /// Lists an array's axes, from the one whose items lie closest.
@@ -185,10 +186,28 @@ struct spread_layout {
   }
 };
 
+/// The items that lie between two positions in the output, if a spread_tiles_kernel takes the call.
+/// It is 0 for rows that fill a warp, or two sectors with packs, and for lines that would leave a
+/// tile half empty.
+inline int tile_width_for(const backward_call& call) {
+  if (!call.offsets.is_given() || call.has_bins()) return 0;
+  const array<int, max_rank> axes = axes_by_stride(call.output());
+  int64_t width = 1;
+  for (int i = 0; axes[i] != call.axis; ++i) width *= call.output().extents[axes[i]];
+  const int64_t bytes = width * int64_t(call.output().item_bytes);
+  const bool has_packs = bytes >= 64 && bytes % hw::chunk_bytes == 0;
+  return width > hw::warp_size || has_packs || width * call.length() < 256 ? 0 : int(width);
+}
+
 class spread_planner {
  public:
-  spread_planner(const spread_slice& slice, const spread_facts& facts, const segment_finder& finder)
-      : call_(slice.call), layout_(slice, facts) {
+  spread_planner(const spread_slice& slice, const spread_facts& facts, const segment_finder& finder,
+                 bool in_tiles)
+      : has_tiles(in_tiles),
+        has_segments(slice.call.is_divided()),
+        call_(slice.call),
+        layout_(slice, facts),
+        prepared_bytes_(facts.prepared_bytes) {
     job.origin = layout_.origin;
     job.to_next_item = layout_.steps[0];
     job.to_next_segment = layout_.to_next_segment;
@@ -198,14 +217,14 @@ class spread_planner {
     job.rounds = 1;
     job.first_segment = slice.first_segment;
     job.last_segment = slice.last_segment;
+    // A table with a window for each position lists the segments' numbers.
+    if (has_segments && !call_.has_bins())
+      job.numbers = {reinterpret_cast<uintptr_t>(finder.table), 4, 4, item_marks::bins};
 
     const int pack = pack_items_for(call_.input().item_bytes, call_.output().item_bytes);
-    const bool is_along_axis = job.to_next_item.position != 0;
-    choose_way(is_along_axis);
-    const bool may_be_cut =
-        slice.segments() < finder.offsets.segments || by == spread_by::listed_numbers;
+    const bool crosses_segments = has_segments && job.to_next_item.position != 0;
     has_packs =
-        pack > 1 && !(may_be_cut && is_along_axis) && lies_in_packs(backward_operands::out, pack);
+        pack > 1 && !has_tiles && !crosses_segments && lies_in_packs(backward_operands::out, pack);
     if (!has_packs) return;
     job.has_packed_input = lies_in_packs(backward_operands::x, pack);
     const bool has_summaries =
@@ -217,40 +236,20 @@ class spread_planner {
   }
 
   status number_threads() {
-    walk best = walk_along(0);
-    for (int dimension = 1; dimension < layout_.dimensions; ++dimension) {
-      if (const walk other = walk_along(dimension); other.worth > best.worth) best = other;
-    }
-    take_rounds(best);
-    double threads = 1;
-    const auto add = [&](int64_t extent, const spread_place& step) {
-      threads *= double(extent);
-      if (extent == 1 || !check_count(threads).ok()) return;
-      job.extents[job.dimensions] = divisor_of(extent);
-      job.steps[job.dimensions++] = step;
-    };
-    for (int dimension = 0; dimension < layout_.dimensions; ++dimension) {
-      spread_place step = layout_.steps[dimension];
-      if (dimension != best.dimension) {
-        add(layout_.extents[dimension], step);
-        continue;
-      }
-      step.walked = 1;
-      job.walk_extent = layout_.extents[dimension];
-      job.to_next_turn = spread_place{}.after(best.lanes, step);
-      add(best.lanes, step);
-      add(best.stretches, spread_place{}.after(int64_t{turns()} * job.rounds, job.to_next_turn));
-    }
-    WF_DETAIL_TRY(check_count(threads));
-    job.threads = uint32_t(threads);
-    shape = {unsigned(ceiling_of(job.threads, spread_threads)), spread_threads};
+    has_tiles ? number_tiles() : number_walks();
+    const int each = has_tiles ? hw::warp_size : 1;
+    WF_DETAIL_TRY(check_count(threads_ * each));
+    job.threads = uint32_t(threads_);
+    shape = {unsigned(ceiling_of(job.threads, spread_threads / each)), spread_threads};
+    if (has_tiles)
+      shape.shared_bytes = size_t(spread_threads / each * tile_bytes_for(prepared_bytes_));
     return {};
   }
 
   spread_job job{};
   launch_shape shape;
+  bool has_tiles, has_segments;
   bool has_packs = false;
-  spread_by by = spread_by::whole_lines;
 
  private:
   /// Along one dimension, some `lanes` take turns at each of its `stretches`.
@@ -271,17 +270,44 @@ class spread_planner {
            steps % lesser<int64_t>(bytes * pack, hw::chunk_bytes) == 0;
   }
 
-  /// A table with a window for each position lists the segments' numbers. Packs along the axis are
-  /// quicker, where most lie in one segment.
-  void choose_way(bool is_along_axis) {
-    if (!call_.is_divided()) return;
-    by = spread_by::listed_numbers;
-    if (call_.has_bins()) return;
-    if (job.finder.window_bits != 0 ||
-        (is_along_axis && call_.length() / call_.segments() >= 256)) {
-      by = spread_by::search;
-    } else {
-      job.numbers = {reinterpret_cast<uintptr_t>(job.finder.table), 4, 4, item_marks::bins};
+  /// Gives the threads' numbers one more digit.
+  void add(int64_t extent, const spread_place& step) {
+    threads_ *= double(extent);
+    if (extent == 1 || !check_count(threads_).ok()) return;
+    job.extents[job.dimensions] = divisor_of(extent);
+    job.steps[job.dimensions++] = step;
+  }
+
+  void number_tiles() {
+    const bool has_rows = job.to_next_item.position == 0;
+    job.width = divisor_of(has_rows ? layout_.extents[0] : 1);
+    const int64_t positions =
+        hw::warp_size / job.width.by * int64_t{tile_turns_for(prepared_bytes_)};
+    for (int dimension = int{has_rows}; dimension < layout_.dimensions; ++dimension) {
+      const spread_place& step = layout_.steps[dimension];
+      const int64_t taken = step.position != 0 ? positions : 1;
+      if (step.position != 0) job.to_next_turn = step;
+      add(ceiling_of(layout_.extents[dimension], taken), spread_place{}.after(taken, step));
+    }
+  }
+
+  void number_walks() {
+    walk best = walk_along(0);
+    for (int dimension = 1; dimension < layout_.dimensions; ++dimension) {
+      if (const walk other = walk_along(dimension); other.worth > best.worth) best = other;
+    }
+    take_rounds(best);
+    for (int dimension = 0; dimension < layout_.dimensions; ++dimension) {
+      spread_place step = layout_.steps[dimension];
+      if (dimension != best.dimension) {
+        add(layout_.extents[dimension], step);
+        continue;
+      }
+      step.walked = 1;
+      job.walk_extent = layout_.extents[dimension];
+      job.to_next_turn = spread_place{}.after(best.lanes, step);
+      add(best.lanes, step);
+      add(best.stretches, spread_place{}.after(int64_t{turns()} * job.rounds, job.to_next_turn));
     }
   }
 
@@ -320,6 +346,8 @@ class spread_planner {
 
   const backward_call& call_;
   spread_layout layout_;
+  size_t prepared_bytes_;
+  double threads_ = 1;
 };
 
 }  // namespace warpfold::detail
