@@ -39,34 +39,53 @@ class run_trees {
   static WF_INLINE bool is_busy(bool has_work) { return hw::any_in_block(has_work); }
 
   WF_INLINE value total(const value& of_thread) const {
-    nodes()[leaf_] = of_thread;
+    set(leaf_, of_thread);
     grow(teams_);
     hw::sync_block();
-    return nodes()[root_];
+    return node(root_);
   }
 
   /// Returns what reaches the thread. Only the team's first thread needs the `start`.
   WF_INLINE value reaching(const value& of_thread, const value& start) const {
-    nodes()[leaf_] = of_thread;
-    if (leads_) nodes()[root_] = start;
+    set(leaf_, of_thread);
+    if (leads_) set(root_, start);
     grow(2 * teams_);
     WF_NO_UNROLL
     for (int parents = own_top(teams_, hw::warp_size); parents < two_way_threads; parents *= 2) {
       if (thread() < parents) {
         const int left = left_child(parents + thread());
-        const value reached = nodes()[parents + thread()];
-        nodes()[left + teams_] = Math{}.combine(reached, nodes()[left]);
-        nodes()[left] = reached;
+        const value reached = node(parents + thread());
+        set(left + teams_, Math{}.combine(reached, node(left)));
+        set(left, reached);
       }
       sync_first(2 * parents);
     }
-    const value own = nodes()[leaf_];
+    const value own = node(leaf_);
     hw::sync_block();  // before the memory is used again
     return own;
   }
 
  private:
-  static WF_INLINE value* nodes() { return reinterpret_cast<value*>(hw::dynamic_shared()); }
+  /// Each word of a value has an array of its own, or a warp's values would share few banks.
+  using word = stl::conditional_t<sizeof(value) % 16 == 0, hw::chunk,
+                                  stl::conditional_t<sizeof(value) % 8 == 0, uint64_t, uint32_t>>;
+  using value_words = array<word, sizeof(value) / sizeof(word)>;
+
+  static WF_INLINE word* word_at(int which, int node) {
+    return reinterpret_cast<word*>(hw::dynamic_shared()) + which * 2 * two_way_threads + node;
+  }
+  static WF_INLINE value node(int number) {
+    value_words found;
+    WF_UNROLL
+    for (int i = 0; i < value_words::size(); ++i) hw::load(found[i], word_at(i, number));
+    return detail::bit_cast<value>(found);
+  }
+  static WF_INLINE void set(int number, const value& x) {
+    const auto stored = detail::bit_cast<value_words>(x);
+    WF_UNROLL
+    for (int i = 0; i < value_words::size(); ++i) hw::store(word_at(i, number), stored[i]);
+  }
+
   static WF_INLINE int thread() { return int(hw::thread_index().x); }
   WF_INLINE int left_child(int node) const { return 2 * node - (node & (teams_ - 1)); }
 
@@ -91,7 +110,7 @@ class run_trees {
     for (int parents = two_way_threads / 2; parents >= top; parents /= 2) {
       if (thread() < parents) {
         const int left = left_child(parents + thread());
-        nodes()[parents + thread()] = Math{}.combine(nodes()[left], nodes()[left + teams_]);
+        set(parents + thread(), Math{}.combine(node(left), node(left + teams_)));
       }
       sync_first(parents);
     }
