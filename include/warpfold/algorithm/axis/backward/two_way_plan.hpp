@@ -30,10 +30,7 @@ class two_way_plan {
     lines_ = count_lines(lines);
     choose_neighbours();
     choose_groups(int64_t(call.input().item_bytes), most_runs);
-    // Most teams would find no work among segments, whose lengths the planner cannot see.
-    if (!lines.has_offsets()) {
-      team_bits_ = lesser(bits_for((windows(0) >> two_way_fan_in_bits) + 1), log2_of(most_threads));
-    }
+    most_team_bits_ = log2_of(most_threads);
     finder = call.finder();
     finder.window_bits = group_bits(0);
     while (windows(levels_) != 0) slots_ += windows(levels_++);
@@ -67,7 +64,7 @@ class two_way_plan {
       for (int turn = 1 - levels_; turn < levels_; ++turn) {  // up to the top level, and down again
         const int at = levels_ - 1 - int(magnitude(turn));
         WF_DETAIL_TRY(level(level_job{teams_at(at), slots_at(at, is_back),
-                                      slots_at(at + 1, is_back), team_bits_, turn < 0},
+                                      slots_at(at + 1, is_back), team_bits(at), turn < 0},
                             is_back));
       }
     }
@@ -79,13 +76,28 @@ class two_way_plan {
 
  private:
   int group_bits(int level) const {
-    return two_way_run_bits + schedule_.run_bits + level * (two_way_fan_in_bits + team_bits_);
+    int bits = two_way_run_bits + schedule_.run_bits;
+    for (int below = 0; below < level; ++below) bits += two_way_fan_in_bits + team_bits_over(bits);
+    return bits;
   }
+  int64_t windows(int level) const { return windows_of(group_bits(level)); }
+  int team_bits(int level) const { return team_bits_over(group_bits(level)); }
+
   /// A segment that starts inside a window may reach into one more.
-  int64_t windows(int level) const {
-    const int64_t boundaries = (schedule_.lines.length - 1) >> lesser(group_bits(level), 62);
+  int64_t windows_of(int bits) const {
+    const int64_t boundaries = (schedule_.lines.length - 1) >> lesser(bits, 62);
     return boundaries + int{boundaries != 0 && schedule_.lines.has_offsets()};
   }
+
+  /// For groups of 2^bits items. Larger teams save launches. But among segments every window has a
+  /// team, of which most find no work, so those have about as many threads as a GPU runs at once.
+  int team_bits_over(int bits) const {
+    const int64_t count = windows_of(bits);
+    const int needed = lesser(bits_for((count >> two_way_fan_in_bits) + 1), most_team_bits_);
+    if (!schedule_.lines.has_offsets()) return needed;
+    return clamped(17 - bits_for(count * lines_), 0, needed);
+  }
+
   size_t there_bytes() const { return in_whole_chunks(slots_ * lines_ * bytes_.there); }
 
   /// Neighbouring threads take neighbouring lines if the output or the gradient needs that. Arrays
@@ -154,7 +166,7 @@ class two_way_plan {
   two_way_schedule schedule_{};
   way_bytes bytes_;
   int64_t lines_, abreast_;
-  int team_bits_ = 0;
+  int most_team_bits_;
   int levels_ = 0;
   int64_t slots_ = 0;  ///< of a line, at all levels
   uintptr_t memory_ = 0;
