@@ -36,7 +36,6 @@ struct with_forward<product_backward_formula<Acc>> : summary_formula<factors_mat
 template <class Acc>
 struct spread_and_centre_math {
   using accumulator = Acc;
-  using shortcut = none;
   using spreads = spread_math<Acc>;
   using centres = centre_math<Acc>;
   static constexpr bool is_plain = true;
@@ -155,6 +154,9 @@ struct keeping_formula : with_forward<Backward> {
 
 namespace warpfold::detail {
 
+template <class Backward>
+inline constexpr bool only_lifts_input<python::keeping_formula<Backward>> =
+    only_lifts_input<typename Backward::summarizer>;
 template <class Acc>
 inline constexpr bool grouping_is_hidden<python::signed_maximum_math<Acc>> = true;
 

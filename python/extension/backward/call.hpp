@@ -57,13 +57,8 @@ bool with_backward_formula(std::string_view name, dtype accumulator, const Visit
                backward_family<running_product_backward_formula, inexact>{});
 }
 
-/// The kinds of call that a formula's summaries may take. For a product's, lanes are slower than
-/// boxes.
-template <class Formula>
-inline constexpr unsigned summary_calls_of =
-    along_one_axis | by_segments | joined_reductions |
-    (stl::is_same_v<Formula, product_backward_formula<typename Formula::accumulator>> ? 0U
-                                                                                      : +in_lanes);
+/// The kinds of call that write summaries.
+constexpr unsigned summarizing_calls = along_one_axis | by_segments | joined_reductions | in_lanes;
 
 /// An extreme's formula takes indices of 32 bits if it is given those, or else if they will do.
 inline bool takes_short_indices(const backward_call& call) {

@@ -37,7 +37,7 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
                                           spelling_of(plan.has_segments));
     return on.launch(plan.shape, name, plan.job);
   };
-  return launch_spread<summary_calls_of<Formula>, Formula>(on, call, summarize, launch);
+  return launch_spread<summarizing_calls, Formula>(on, call, summarize, launch);
 }
 
 template <class Formula, bool HasMarks>

@@ -28,7 +28,7 @@ status reduce(gpu_turn& on, const typed_call& call) {
                spelling_of(call.types[operands::x]), spelling_of<Backward>() + "::summary_type",
                spelling_of(call.types[operands::out]));
   if (call.outer_axes != 0) form = instance("joined_form", form);
-  return launch_lines<summary_calls_of<Backward>>(
+  return launch_lines<summarizing_calls>(
       on, call, fold_of<Backward>(call), {}, [&](auto by, const auto& shape, const auto& job) {
         return on.launch(shape, {"summaries.hpp", instance(by.name, form), {}}, job);
       });

@@ -97,7 +97,11 @@ WF_INLINE typename Math::value product_of_run(const Math& math, Item& item, int 
     WF_UNROLL
     for (int i = 0; i < Count; ++i) gauge.see(x[i] = plain::lift(item(first + i)));
     if (gauge.is_in_range()) {
-      return plain::widened(tree_of_array(plain(math.identity()), x, all_valid{}));
+      const auto product = plain::widened(tree_of_array(plain({1, 0}), x, all_valid{}));
+      auto total = math.identity();  // which may have more members
+      total.significand = product.significand;
+      total.exponent = product.exponent;
+      return total;
     }
     auto lifted = [&](int i) { return Math::lift(x[i]); };
     return tree_total<Count>(math, all_valid{}, lifted);

@@ -42,7 +42,6 @@ template <class Math>
 struct summary_formula : summary_operands {
   using math = Math;
   using accumulator = typename Math::accumulator;
-  using shortcut = typename Math::shortcut;
   static constexpr bool takes_tree_of_items = has_tree_of_items<Math>;
   static constexpr int run_value_bytes = Math::run_value_bytes;
 
@@ -94,7 +93,6 @@ struct mean_backward_formula : sum_backward_formula<Acc> {
 template <class Acc>
 struct centre_math {
   using accumulator = Acc;
-  using shortcut = none;
   static constexpr bool is_plain = true;
   static constexpr int run_value_bytes = 768;
 
@@ -197,7 +195,6 @@ struct extreme_backward_formula : spread_formula {
 /// The log-sum itself would not do: beside a large top, it rounds away how many items share that.
 template <class Acc>
 struct shares_math : log_sum_math<Acc> {
-  using shortcut = none;
   static constexpr int run_value_bytes = line_formula::run_value_bytes;
 
   struct alignas(2 * sizeof(Acc)) summary {
@@ -243,18 +240,14 @@ struct log_sum_backward_formula : spread_formula {
   }
 };
 
-template <class Real>
-struct product_in_range;
-
 /// A product from which any one item can be taken out again. It counts zeros, infinities and NaNs,
 /// up to two of each, and multiplies only their signs.
 template <class T>
 struct factors_math {
   using accumulator = T;
   using real = part_of<T>;
-  using shortcut = stl::conditional_t<is_complex<T>, none, product_in_range<T>>;
   static constexpr bool is_plain = true;
-  static constexpr int run_value_bytes = is_complex<T> ? 256 : 512;
+  static constexpr int run_value_bytes = 256;
 
   /// The bits of `specials` for a kind that was seen. Those for one that was seen twice follow.
   enum : uint32_t { zero = 1, infinite = 2, not_a_number = 4, any_kind = 7, kinds = 3 };
@@ -309,23 +302,11 @@ struct factors_math {
   }
 };
 
-/// The shortcut of a factors_math, for a run that has no special item and needs no exponents.
-template <class Real>
-struct product_in_range {
-  template <int Count, class Items, class Value>
-  static WF_INLINE bool total(Items& items, Value& total) {
-    using plain = in_range_product<Real>;
-    typename plain::gauge gauge;
-    auto item = [&](int i) {
-      const Real x = plain::lift(value_at<main_input>(items.advance(i)));
-      gauge.see(x);
-      return x;
-    };
-    const auto all = scaled<Real>::of(tree_total<Count>(plain({1, 0}), all_valid{}, item));
-    total = {all.significand, 0, all.exponent};
-    return gauge.is_in_range();
-  }
-};
+template <class T>
+inline constexpr bool only_lifts_input<summary_formula<factors_math<T>>> = true;
+template <class Formula, class T>
+inline constexpr bool tries_plain_product<Formula, factors_math<T>> =
+    only_lifts_input<Formula> && !is_complex<T>;
 
 /// As in PyTorch, a complex item gets the conjugate of the others' product.
 template <class T>
