@@ -47,7 +47,7 @@ struct spread_job {
   divisor extents[max_dimensions];
   spread_place origin, steps[max_dimensions], to_next_item, to_next_turn, to_next_segment;
   int64_t walk_extent;
-  int rounds;  ///< of turns with packs
+  int rounds;  ///< of turns with packs, or of tiles
   bool has_packed_input;
   bool has_packed_sequences;  ///< whether the gradients and summaries of a pack are in packs too
   double scalar;
@@ -92,6 +92,12 @@ struct spread_steps {
     summary summed_up;
     int64_t length;
   };
+
+  static WF_INLINE void prefetch(const spread_place& at) {
+    hw::prefetch_to_l1(hw::global_pointer<const void>(at.address(formula::gradient)));
+    if (is_given<summary>)
+      hw::prefetch_to_l1(hw::global_pointer<const void>(at.address(formula::summary)));
+  }
 
   static WF_INLINE sequence read_at(const spread_place& at, int64_t length, bool is_wanted = true) {
     const uintptr_t of_gradient = at.address(formula::gradient);
@@ -285,10 +291,7 @@ struct spread_kernel {
   }
 
   WF_INLINE void prefetch(const spread_place& at, uint32_t number) const {
-    const spread_place of_sequence = HasSegments ? in_segment(at, number) : at;
-    hw::prefetch_to_l1(hw::global_pointer<const void>(of_sequence.address(formula::gradient)));
-    if (is_given<summary>)
-      hw::prefetch_to_l1(hw::global_pointer<const void>(of_sequence.address(formula::summary)));
+    steps::prefetch(HasSegments ? in_segment(at, number) : at);
   }
 
   static WF_INLINE items load_items([[maybe_unused]] const spread_place& first,

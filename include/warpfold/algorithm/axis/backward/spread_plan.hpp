@@ -283,9 +283,12 @@ class spread_planner {
     job.width = divisor_of(has_rows ? layout_.extents[0] : 1);
     const int64_t positions =
         hw::warp_size / job.width.by * int64_t{tile_turns_for(prepared_bytes_)};
+    // A warp takes a few tiles, as long as there are still warps to fill a GPU a few times.
+    job.rounds =
+        int(clamped<int64_t>(call_.output().items() / job.width.by / positions >> 14, 1, 4));
     for (int dimension = int{has_rows}; dimension < layout_.dimensions; ++dimension) {
       const spread_place& step = layout_.steps[dimension];
-      const int64_t taken = step.position != 0 ? positions : 1;
+      const int64_t taken = step.position != 0 ? positions * job.rounds : 1;
       if (step.position != 0) job.to_next_turn = step;
       add(ceiling_of(layout_.extents[dimension], taken), spread_place{}.after(taken, step));
     }

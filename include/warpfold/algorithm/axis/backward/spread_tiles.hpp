@@ -21,13 +21,15 @@ WF_HOST_DEVICE constexpr int tile_bytes_for(size_t prepared_bytes) {
   return tile_index_bytes + hw::warp_size * tile_turns_for(prepared_bytes) * int(prepared_bytes);
 }
 
-/// The job's `threads` count warps. A row has `width` items, `to_next_item` apart, and
-/// `to_next_turn` leads to the next row.
+/// The job's `threads` count warps, and its `rounds` their tiles. A row has `width` items,
+/// `to_next_item` apart, and `to_next_turn` leads to the next row.
 template <class Form>
 struct spread_tiles_kernel {
   using math = no_math;
   static constexpr int max_threads = spread_threads;
-  static constexpr int resident_blocks = sizeof(typename Form::formula::accumulator) == 4 ? 5 : 3;
+  static constexpr int resident_blocks = sizeof(typename Form::formula::accumulator) > 4 ? 3
+                                         : Form::formula::reads_items                    ? 4
+                                                                                         : 5;
 
   spread_job job;
 
@@ -37,25 +39,16 @@ struct spread_tiles_kernel {
     tile own{job.place_numbered(number), uint32_t(hw::lane_index())};
     own.column = job.width.split(own.row);
     own.rows = job.width.quotient(hw::warp_size);
-    own.positions = uint32_t(
-        lesser<int64_t>(own.rows * turns, job.finder.offsets.length - own.corner.position));
     own.corner = own.corner.after(own.column, job.to_next_item);
-
-    const own_rows wanted = rows_of(own);
-    const spread_place first = own.corner.after(own.row, job.to_next_turn);
-    array<hw::storage_of<typename Form::item>, turns> x{};
-    if constexpr (formula::reads_items) {
-      for_each_turn(own, wanted, first, formula::x, [&](int turn, uint32_t, uintptr_t address) {
-        x[turn] = load_item<typename Form::item, hw::storage_of<typename Form::item>>(address);
-      });
+    segment_range in_memory{1, 0};
+    WF_NO_UNROLL
+    for (int round = 0; round < job.rounds; ++round) {
+      const int64_t left = job.finder.offsets.length - own.corner.position;
+      if (left <= 0) return;
+      own.positions = uint32_t(lesser<int64_t>(own.rows * turns, left));
+      take(own, in_memory);
+      own.corner = own.corner.after(own.rows * turns, job.to_next_turn);
     }
-    if (wanted.count == 0) return;
-    prepare_segments(own);
-    for_each_turn(own, wanted, first, formula::out, [&](int turn, uint32_t row, uintptr_t address) {
-      const prepared shared = values()[indices()[row] + own.column];
-      detail::store_item<typename Form::out>(
-          address, steps::result(shared, x[turn], own.corner.position + row));
-    });
   }
 
  private:
@@ -63,6 +56,7 @@ struct spread_tiles_kernel {
   using steps = spread_steps<Form>;
   using prepared = prepared_by<formula>;
   static constexpr int turns = tile_turns_for(sizeof(prepared));
+  using items = array<hw::storage_of<typename Form::item>, turns>;
   using index_list = array<uint16_t, max_tile_turns>;
 
   struct tile {
@@ -80,7 +74,53 @@ struct spread_tiles_kernel {
   /// Those of the tile that belong to this launch's segments.
   struct own_rows {
     uint32_t first, count;
+
+    WF_INLINE bool has(uint32_t row) const { return row - first < count; }
   };
+
+  /// Those that may reach into a tile.
+  struct segment_range {
+    uint32_t lowest, highest;
+  };
+
+  WF_INLINE void take(const tile& own, segment_range& in_memory) const {
+    own_rows wanted = rows_of(own);
+    if (wanted.count == 0) return;
+    if (own.row == own.rows) wanted.count = 0;
+    items x{};
+    if constexpr (formula::reads_items) {
+      for_each_turn(own, formula::x, [&](int turn, uint32_t row, uintptr_t address) {
+        if (wanted.has(row))
+          x[turn] = load_item<typename Form::item, hw::storage_of<typename Form::item>>(address);
+      });
+    }
+    const int64_t first = own.corner.position;
+    const segment_range range{
+        greater(job.finder.entry_up_to(first), uint32_t(job.first_segment)),
+        lesser(job.finder.entry_from(first + own.positions), uint32_t(job.last_segment))};
+    // A segment that filled the last tile may fill this one too.
+    if (in_memory.lowest != range.highest || in_memory.highest != range.highest)
+      prepare_segments(own, range);
+    in_memory = job.is_sliced() ? segment_range{1, 0} : range;
+
+    if (formula::is_brief && range.lowest == range.highest) {
+      store<true>(own, wanted, x);
+    } else {
+      store<false>(own, wanted, x);
+    }
+  }
+
+  template <bool IsOneSegment>
+  WF_INLINE void store(const tile& own, const own_rows& wanted, const items& x) const {
+    const prepared* const of_column = values() + own.column;
+    const prepared only = of_column[IsOneSegment ? indices()[own.positions - 1] : 0];
+    for_each_turn(own, formula::out, [&](int turn, uint32_t row, uintptr_t address) {
+      if (!formula::is_brief && !wanted.has(row)) return;
+      const auto found = steps::result(IsOneSegment ? only : of_column[indices()[row]], x[turn],
+                                       own.corner.position + row);
+      if (wanted.has(row)) detail::store_item<typename Form::out>(address, found);
+    });
+  }
 
   static WF_INLINE char* memory() {
     return reinterpret_cast<char*>(hw::dynamic_shared()) +
@@ -97,31 +137,28 @@ struct spread_tiles_kernel {
     return {first, greater(own.row_of(job.finder.offset(job.last_segment + 1)), first) - first};
   }
 
-  /// Calls `visit(turn, row, address)` for each of the lane's items in array k.
+  /// Calls `visit(turn, row, address)` for each of the lane's turns in array k.
   template <class Visit>
-  WF_INLINE void for_each_turn(const tile& own, const own_rows& wanted, const spread_place& first,
-                               int k, const Visit& visit) const {
-    const uint32_t count = own.row < own.rows ? wanted.count : 0;
+  WF_INLINE void for_each_turn(const tile& own, int k, const Visit& visit) const {
     const auto step = uintptr_t(own.rows * job.to_next_turn.bytes[k]);
-    uintptr_t address = first.address(k);
+    uintptr_t address = own.corner.after(own.row, job.to_next_turn).address(k);
     uint32_t row = own.row;
     WF_UNROLL
     for (int turn = 0; turn < turns; ++turn, row += own.rows) {
-      if (row - wanted.first < count) visit(turn, row, address);
+      visit(turn, row, address);
       address = hw::kept_apart(address + step);
     }
   }
 
   /// Leaves each position with the index of its segment's first prepared value.
-  WF_INLINE void prepare_segments(const tile& own) const {
+  WF_INLINE void prepare_segments(const tile& own, const segment_range& range) const {
     uint16_t* const own_indices = indices() + hw::lane_index() * max_tile_turns;
+    hw::sync_warp();
     hw::store(own_indices, hw::storage_of<index_list>{});
     hw::sync_warp();
     const segment_finder& finder = job.finder;
     const int64_t first = own.corner.position;
-    const uint32_t lowest = greater(finder.entry_up_to(first), uint32_t(job.first_segment));
-    const uint32_t highest =
-        lesser(finder.entry_from(first + own.positions), uint32_t(job.last_segment));
+    const auto [lowest, highest] = range;
     // Where most segments are empty, each position finds its own.
     const bool by_position = highest - lowest >= 2 * own.rows * turns;
     const uint32_t count = by_position ? own.positions : highest - lowest + 1;
@@ -129,9 +166,10 @@ struct spread_tiles_kernel {
     for (uint32_t i = own.row; i < count && own.row < own.rows; i += own.rows) {
       const int64_t number = by_position ? finder.find(first + i).number : lowest + i;
       if (number < lowest || number > highest) continue;
+      const spread_place of_segment = own.corner.after(number, job.to_next_segment);
+      steps::prefetch(of_segment);  // or its loads would wait for the offsets
       const found_segment segment = finder.numbered(number);
-      const auto read = steps::read_at(own.corner.after(number, job.to_next_segment),
-                                       segment.end - segment.begin);
+      const auto read = steps::read_at(of_segment, segment.end - segment.begin);
       const uint32_t row = own.row_of(segment.begin);
       if (row == own.row_of(segment.end) || (by_position && row != i)) continue;
       values()[row * job.width.by + own.column] = steps::prepared_from(read, job.scalar);
