@@ -55,6 +55,10 @@ struct spread_and_centre_math {
     return {spreads::combine(left.spread, right.spread),
             centres::combine(centre_of(left), centre_of(right)).to_mean};
   }
+  static WF_INLINE value combine_twins(const value& left, const value& right) {
+    return {spreads::combine_twins(left.spread, right.spread),
+            centres::combine_twins(centre_of(left), centre_of(right)).to_mean};
+  }
   static WF_INLINE auto summary_of(const value& all) { return centres::summary_of(centre_of(all)); }
 
  private:
@@ -157,6 +161,8 @@ namespace warpfold::detail {
 template <class Backward>
 inline constexpr bool only_lifts_input<python::keeping_formula<Backward>> =
     only_lifts_input<typename Backward::summarizer>;
+template <class Acc>
+inline constexpr bool has_combine_twins<python::spread_and_centre_math<Acc>> = true;
 template <class Acc>
 inline constexpr bool grouping_is_hidden<python::signed_maximum_math<Acc>> = true;
 

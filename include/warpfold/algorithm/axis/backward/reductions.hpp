@@ -113,13 +113,25 @@ struct centre_math {
     // With plain operators on the counts, a whole run's are constants, and it needs no division.
     const Acc count = left.count + right.count;
     const Acc share = left.count == right.count ? Acc{0.5} : hw::divide(right.count, count);
+    return merged(left, right, count, share);
+  }
+  static WF_INLINE value combine_twins(const value& left, const value& right) {
+    return merged(left, right, left.count + left.count, Acc{0.5});
+  }
+
+  static WF_INLINE summary summary_of(const value& all) { return {all.first, all.to_mean}; }
+
+ private:
+  /// `share` is the right block's of the `count`.
+  static WF_INLINE value merged(const value& left, const value& right, Acc count, Acc share) {
     const Acc gap =
         hw::add(hw::subtract(right.first, left.first), hw::subtract(right.to_mean, left.to_mean));
     return {count, left.first, hw::fma(gap, share, left.to_mean)};
   }
-
-  static WF_INLINE summary summary_of(const value& all) { return {all.first, all.to_mean}; }
 };
+
+template <class Acc>
+inline constexpr bool has_combine_twins<centre_math<Acc>> = true;
 
 template <class Acc>
 struct var_backward_formula : spread_formula {
