@@ -200,9 +200,7 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
     direct_plan<direct_schedule> plan;
     const bool needs_parts =
         lines.has_offsets() || lines.joined.count != 0 || (Calls & along_one_axis) == 0;
-    const line_set renumbered = call.kind == line_kind::reduce
-                                    ? in_tiles_for_output(lines, sizes.item_bytes[main_input])
-                                    : lines;
+    const line_set renumbered = in_tiles_for_output(call, lines);
     direct_planner planner(call, renumbered, sizes, device, plan);
     if (!asks_for_boxes(chosen) && planner.run(needs_parts))
       return launch_threads<(Calls & ~(in_lanes | in_columns))>(on, plan, planner.work(), fold,

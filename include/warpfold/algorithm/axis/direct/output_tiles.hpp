@@ -33,10 +33,11 @@ inline int closest_results(const line_set& lines) {
   return closest;
 }
 
-/// For a reduction. Lines that are not such columns stay as they are.
-inline line_set in_tiles_for_output(line_set lines, int item_bytes) {
+/// Any lines but the columns of such a reduction stay as they are.
+inline line_set in_tiles_for_output(const formula_call& call, line_set lines) {
+  if (call.kind != line_kind::reduce) return lines;
   const int closest = closest_results(lines);
-  const int64_t inner = greater(64 / item_bytes, 1);
+  const int64_t inner = greater(64 / int(call.input().item_bytes), 1);
   const bool is_wide = lines.extents[0] > 2 * inner;
   if (closest == 0 || lines.has_offsets() || !lies_across(lines.arrays[main_input]) ||
       (is_wide && lines.extents[0] % inner != 0) || lines.dimensions + 2 > max_line_dimensions) {

@@ -86,23 +86,7 @@ struct reduce_kernel {
       if constexpr (grouping_is_hidden<math>) {
         if (step.valid != 0) totals = combine_if(steps != 0, op, totals, of_step, of_step);
       } else {
-        const twins_math<Form, lines> twins{op};
-        if (!math::is_plain ||
-            part_sharers::in_any_lane(step.items > 0 && step.items < step_items)) {
-          of_step = sharers().fold_lanes(op, of_step, covering(greater(step.items, 0), run_items));
-        } else {
-          of_step = sharers().fold_lanes(twins, of_step, all_valid{});
-        }
-        // The total of an even step waits in registers, which halves the counter's traffic.
-        const bool is_odd = steps % 2 != 0;
-        if (step.rank == 0 && step.items > step_items) {
-          totals = is_odd
-                       ? merge_step(twins, levels, steps / 2, false, twins.combine(totals, of_step))
-                       : of_step;
-        } else if (step.rank == 0 && step.items > 0) {
-          totals = merge_step(op, levels, steps / 2, true,
-                              combine_if(is_odd, op, totals, of_step, of_step));
-        }
+        totals = count_in(op, levels, step, steps, totals, of_step);
       }
       step.items -= step_items;
       if (step.items > 0) step.first += step_items;
@@ -111,6 +95,28 @@ struct reduce_kernel {
       totals = sharers().fold_lanes(op, totals, covering(items, run_items));
     }
     return totals;
+  }
+
+  /// For the whole warp, in a step that follows that many `steps`. It returns the slice's total
+  /// after the last. An even step's waits there too, which halves the counter's traffic.
+  WF_INLINE values count_in(const op_type& op, levels_in_memory<values>& levels,
+                            const lane_step& step, uint32_t steps, const values& totals,
+                            values of_step) const {
+    const int step_items = run_items << job.schedule.lane_bits;
+    const twins_math<Form, lines> twins{op};
+    if (!math::is_plain || part_sharers::in_any_lane(step.items > 0 && step.items < step_items)) {
+      of_step = sharers().fold_lanes(op, of_step, covering(greater(step.items, 0), run_items));
+    } else {
+      of_step = sharers().fold_lanes(twins, of_step, all_valid{});
+    }
+    if (step.rank != 0 || step.items <= 0) return totals;
+    const bool is_odd = steps % 2 != 0;
+    if (step.items <= step_items) {
+      return merge_step(op, levels, steps / 2, true,
+                        combine_if(is_odd, op, totals, of_step, of_step));
+    }
+    if (!is_odd) return of_step;
+    return merge_step(twins, levels, steps / 2, false, twins.combine(totals, of_step));
   }
 
   /// A tail gets the total of its sequence, and any other part publishes its node. One part may

@@ -238,7 +238,10 @@ class reduce_planner {
     // A board is not worth two parts.
     if (line_bits == bits + most_bits + 1) ++bits;
     bits = lesser(bits, step_bits() + max_step_bits);
-    if (line_bits > bits + most_bits) return set_slices(1 << most_bits, bits, parts);
+    if (line_bits > bits + most_bits) {
+      set_slices(1 << most_bits, bits, parts);
+      return;
+    }
     const auto slices = int(ceiling_of(lines_.length, int64_t{1} << bits));
     set_slices(slices, bits,
                greater(power_of_two_from(parts), usual_threads >> (lane_bits + bits_for(slices))));
