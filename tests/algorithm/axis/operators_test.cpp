@@ -102,6 +102,29 @@ TEST_F(AxisOperators, HalvesSummedInFloat) {
   EXPECT_TRUE(matches_oracle(inclusive_along<wf::plus, __half, float>(on)));
 }
 
+TEST_F(AxisOperators, MinimaOfBfloatsHaveTheBitsOfTheCpu) {
+  constexpr int64_t side = 72;
+  random_source random(1);
+  std::vector<uint16_t> items(side * side);
+  for (uint16_t& item : items) {
+    constexpr uint16_t rare[] = {0, 0x8000, 0x8001, 0xbf80, 0xff80, 0x7fc1, 0xffc2};
+    item = random.one_in(50) ? rare[random.below(7)] : uint16_t(1 + random.below(0x7f80));
+  }
+  const buffer<uint16_t> in(items);
+  const auto reduce = [&](auto&& backend, const uint16_t* from, uint16_t* to, int axis) {
+    wf::reduce(backend, wf::view(reinterpret_cast<const __nv_bfloat16*>(from), {side, side}),
+               wf::view(reinterpret_cast<__nv_bfloat16*>(to), {side}), wf::axis(axis),
+               wf::minimum{});
+  };
+  for (const int axis : {0, 1}) {
+    const buffer<uint16_t> found(side);
+    std::vector<uint16_t> expected(side);
+    reduce(on, in.data(), found.data(), axis);
+    reduce(wf::cpu{}, items.data(), expected.data(), axis);
+    EXPECT_EQ(found.read(), expected) << axis;
+  }
+}
+
 /// Just above a tie, so that a subnormal float on the way would change the result.
 TEST(ProductsAtOneScale, AreRoundedOnceToBfloats) {
   using products = wf::detail::product_at_one_scale<float>;

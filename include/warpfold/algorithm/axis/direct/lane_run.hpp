@@ -36,6 +36,10 @@ struct lane_run {
 
   WF_INLINE values totals(const typename Form::formula& formula, const op_type& op,
                           const bundle<Form>& own) const {
+    if constexpr (compares_pairs) {
+      lane_run<Form, Lines, PositionBytes, greater(4 / PositionBytes, 1)> best{{}, first};
+      if (find_best_pairs(best.words)) return best.totals(formula, op, own);
+    }
     return op.of_each_line(
         [&](int line) { return total(items{formula, own, *this, line}, op.op); });
   }
@@ -64,6 +68,32 @@ struct lane_run {
   using math = typename Form::math;
   using formula_type = typename Form::formula;
   using item = typename Form::template type<main_input>;
+
+  static constexpr bool is_minimum = is_operation<math, operation::minimum>;
+  static constexpr bool compares_pairs =
+      is_short_float<item> && Count >= 8 && only_lifts_input<formula_type> &&
+      is_real<typename math::accumulator> && (is_minimum || is_operation<math, operation::maximum>);
+
+  /// One instruction compares two 16-bit floats, where lifting one takes four. It does not say
+  /// which NaN or zero wins, so this returns false if it finds either.
+  template <int Words>
+  WF_INLINE bool find_best_pairs(array<uint32_t, Words>& best) const {
+    constexpr bool are_halves = stl::is_same_v<item, __half>;
+    constexpr uint32_t signs = is_minimum ? 0x80008000 : 0;
+    bool is_sure = true;
+    WF_UNROLL
+    for (int column = 0; column < Words; ++column) {
+      uint32_t top = words[column] ^ signs;
+      WF_UNROLL
+      for (int i = column + Words; i < words.size(); i += Words) {
+        top = hw::larger_or_nan_pair<are_halves>(top, words[i] ^ signs);
+      }
+      best[column] = top ^ signs;
+      is_sure &= hw::is_less(0.0F, hw::absolute(hw::item_of_pair<are_halves>(top, 0))) &&
+                 hw::is_less(0.0F, hw::absolute(hw::item_of_pair<are_halves>(top, 1)));
+    }
+    return is_sure;
+  }
 
   template <int Which>
   WF_INLINE auto half() const {
