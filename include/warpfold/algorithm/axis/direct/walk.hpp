@@ -186,7 +186,8 @@ struct bundle_walk {
           [&](int i) { return value_at<main_input>(loaded.at(0, i)); },
           [&](int i, const result& x) { loaded.at(0, i).template put<main_output>(x); },
           [&](const value& tree) { return after({{tree}})[0]; })}};
-    } else if constexpr (Form::formula::has_scan_run && Lines == 1) {
+    } else if constexpr (Form::formula::has_scan_run && Lines == 1 && sizeof(values) <= 16) {
+      // Wider values would spill from the registers.
       using value = typename Form::value;
       return {{formula.template scan_run<Run>(
           valid, prefix<value>{before.folded[0], before.is_empty},
