@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <warpfold/axis.hpp>
+#include <warpfold/recurrence.hpp>
 
 #include "algorithm/axis/layout.hpp"
 
@@ -38,6 +39,18 @@ double scratch_share(int64_t rows, int64_t width, int axis, const detail::line_s
   const wf::status outcome = detail::plan_lines(sizes, {}, {}, plan);
   EXPECT_TRUE(outcome.ok()) << outcome.message();
   return double(plan.scratch_bytes) / double(rows * width * item_bytes);
+}
+
+TEST(LinePlan, BoxesOfARecurrenceNeedUnder7PercentOfOneInput) {
+  using formula = detail::recurrence_formula<float>;
+  for (const int item : {2, 4}) {
+    const detail::line_sizes sizes{formula::declared,          detail::line_kind::inclusive,
+                                   {{item, item, 4, 4, item}}, sizeof(formula::math::value),
+                                   formula::run_value_bytes,   formula::run_bytes};
+    const double share = scratch_share(2048, 32768, 0, sizes, 0);
+    EXPECT_GT(share, 0);
+    EXPECT_LT(share, 0.07) << item;
+  }
 }
 
 TEST(LinePlan, ScratchIsUnder7PercentOfTheInput) {
