@@ -192,7 +192,7 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
         for (int i = first; i < first + pack; ++i) loaded[0][i] = load_array<1>(own + i)[0];
       });
     } else {
-      array<uintptr_t, rows> from;
+      array<uintptr_t, rows> from{};
       for_packs([&](int first) {
         WF_UNROLL
         for (int column = first; column < first + pack; ++column) {
