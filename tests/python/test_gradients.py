@@ -203,6 +203,15 @@ def test_only_short_sequences_are_reduced_again(call, length, reductions):
     assert sum("summaries.hpp" in source for source in sources) == reductions
 
 
+@on_both_devices
+@each_of(SCANS)
+def test_a_column_has_the_same_bits_among_very_many(device, call):
+    x, incoming = items_for(call, (700, 8), torch.bfloat16), normal((700, 8), 1)
+    copies, down = 8000 if device == "cuda" else 2, partial(call, axis=0)
+    found = gradient(down, x.to(device).repeat(1, copies), incoming.to(device).repeat(1, copies))
+    assert_same_bits(found[:, -8:], gradient(down, x, incoming))
+
+
 @each_of(WIDE)
 def test_the_number_of_threads_changes_no_bit(call):
     x, threads = items_for(call, (2, 140_000)), wf.get_num_threads()

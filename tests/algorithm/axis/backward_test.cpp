@@ -171,6 +171,27 @@ TEST_F(Backward, ALongLinePassesItsTotalsThroughTeams) {
   check(on, call::running_product, {{4700, 16}, 0, arrangement::dense});
 }
 
+TEST_F(Backward, ThreadsWalkManyColumns) {
+  constexpr std::int64_t length = 35;
+  constexpr std::int64_t columns = 60'001;  // enough to fill an H100
+  random_source random(4);
+  line x(length * columns);
+  line gradient(x.size());
+  for (float& item : x) item = float(random.between(0.5, 1.5));
+  for (float& each : gradient) each = float(random.between(-1, 1));
+  const buffer<float> items(x);
+  const buffer<float> incoming(gradient);
+  const buffer<float> out(x.size());
+  line expected(x.size());
+  const auto matrix = [&](float* at) { return floats(at, {length, columns}); };
+  wf::cpu one{1};
+  run(on, {call::running_product}, matrix(incoming.data()), matrix(items.data()),
+      matrix(out.data()));
+  run(one, {call::running_product}, matrix(gradient.data()), matrix(x.data()),
+      matrix(expected.data()));
+  EXPECT_TRUE(out.holds(expected));
+}
+
 TEST(RunningProduct, TheShortcutChangesNoBit) {
   using quick = wf::detail::running_product_backward_formula<float>;
   struct general : quick {

@@ -125,6 +125,11 @@ status launch_two_way_form(Backend& on, const backward_call& call) {
       using kernel = two_way_kernel<Form, HasMarks, IsJoined, decltype(pass)::value>;
       return driver<Backend>::launch(on, shape, kernel{job});
     };
+    if constexpr (!HasMarks) {
+      using walking = two_way_kernel<Form, false, false, two_way_pass::walks>;
+      if (job.schedule.pass == two_way_pass::walks)
+        return driver<Backend>::launch(on, shape, walking{job});
+    }
     switch (job.schedule.pass) {
       case two_way_pass::totals_there:
         return by(pass_constant<two_way_pass::totals_there>{});

@@ -175,6 +175,46 @@ WF_INLINE void share_prefixes(typename Math::value* nodes, const typename Math::
   }
 }
 
+/// The most runs that one thread walks through.
+constexpr int max_walked_run_bits = 8;
+
+/// Folds the totals of runs as they come, in the order that the trees have.
+template <class Math>
+class run_counter {
+ public:
+  using value = typename Math::value;
+
+  struct block {
+    value total, reaching;
+  };
+  /// It is apart from the counter, whose own members can then stay in registers.
+  using memory = uninitialized<array<block, max_walked_run_bits>>;
+
+  /// The runs before the `first` are padding.
+  WF_INLINE run_counter(memory& room, uint32_t first) : number_(first), blocks_(room.object.at) {
+    WF_NO_UNROLL
+    for (int level = 0; first >> level != 0; ++level) blocks_[level] = {reaching, reaching};
+  }
+
+  WF_INLINE void add(value total) {
+    int level = 0;
+    WF_NO_UNROLL
+    for (; is_in(number_, level); ++level) {
+      total = Math{}.combine(blocks_[level].total, total);
+      reaching = blocks_[level].reaching;
+    }
+    blocks_[level] = {total, reaching};
+    reaching = Math{}.combine(reaching, total);
+    ++number_;
+  }
+
+  value reaching = Math::identity();  ///< the next run
+
+ private:
+  uint32_t number_;
+  block* blocks_;
+};
+
 /// The slots of one way at one level. A line has one for each window of a group's length, which is
 /// that of the boundary after the whole group in which the window starts.
 struct boundary_slots {
@@ -303,9 +343,10 @@ struct level_job {
   }
 };
 
-/// Long sequences take the first three in turn, and those of one group only the third. The last is
-/// that for lines of half a run at most.
-enum class two_way_pass { totals_there, totals_back, gradients, short_lines };
+/// Long sequences take the first three in turn, and those of one group only the third. The fourth
+/// is that for lines of half a run at most. In the last, a thread walks a whole line there and
+/// back.
+enum class two_way_pass { totals_there, totals_back, gradients, short_lines, walks };
 
 struct two_way_schedule {
   two_way_pass pass;

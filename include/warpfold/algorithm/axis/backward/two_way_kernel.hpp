@@ -21,8 +21,9 @@ struct two_way_kernel {
   static constexpr bool is_short = Pass == two_way_pass::short_lines;
   static constexpr bool reads_gradients = Pass != two_way_pass::totals_there;
   static constexpr int max_threads = two_way_threads;
-  static constexpr int resident_floats =
-      is_short || !reads_gradients ? 5 : formula::resident_blocks;
+  static constexpr int resident_floats = is_short || !reads_gradients  ? 5
+                                         : Pass == two_way_pass::walks ? 3
+                                                                       : formula::resident_blocks;
   static constexpr int resident_blocks = is_complex<acc>    ? 1
                                          : sizeof(acc) == 4 ? resident_floats
                                                             : (resident_floats + 1) / 2;
@@ -30,6 +31,49 @@ struct two_way_kernel {
   two_way_job<formula> job;
 
   WF_INLINE void operator()() const {
+    if constexpr (Pass == two_way_pass::walks) {
+      walk_line();
+    } else {
+      take_run();
+    }
+  }
+
+ private:
+  /// The slots keep what reaches each run. No total is needed of the run at which a way ends.
+  WF_INLINE void walk_line() const {
+    const two_way_schedule& schedule = job.schedule;
+    const uint32_t own = block_number() * two_way_threads + hw::thread_index().x;
+    if (own >= schedule.numbering.count) return;
+    const int64_t length = schedule.lines.length;
+    const sequence_slots<there, false> slots(schedule.there, own, {0, 0, length});
+    const auto origins = schedule.origins_of(own);
+    const int last = int(length - 1) / run_items;
+    own_run run;
+    typename run_counter<there>::memory blocks_there;
+    run_counter<there> before(blocks_there, 0);
+    WF_NO_UNROLL
+    for (int number = 0; number < last; ++number) {
+      const int64_t first = number * int64_t{run_items};
+      load<false>(run, origins, {first, first + run_items});
+      before.add(run.total_there(job.formula));
+      slots.set_total(number, before.reaching);
+    }
+    typename run_counter<back>::memory blocks_back;
+    run_counter<back> behind(blocks_back, (2U << hw::highest_bit(last)) - 1 - last);
+    WF_NO_UNROLL
+    for (int number = last; number >= 0; --number) {
+      const position_range positions{number * int64_t{run_items}, length};
+      const auto reaching = slots.reaching(number);
+      load<true>(run, origins, positions);
+      run.start_from(job.formula, reaching);
+      const auto reaches_back = behind.reaching;
+      if (number != 0) behind.add(run.total_back(job.formula));
+      run.finish(job.formula, reaches_back);
+      store(run, origins[formula::out], positions);
+    }
+  }
+
+  WF_INLINE void take_run() const {
     const two_way_schedule& schedule = job.schedule;
     const auto own =
         team_place::of_thread(is_short ? 0 : schedule.run_bits, schedule.has_runs_abreast);
@@ -47,7 +91,7 @@ struct two_way_kernel {
 
     const auto origins = schedule.origins_of(group.line);
     own_run run;
-    load(run, origins, positions);
+    load<reads_gradients>(run, origins, positions);
     // A block whose sequences are single runs needs no trees, and has no totals to pass on.
     const bool has_trees =
         !is_short && hw::any_in_block(group.segment.end - group.segment.begin > two_way_run_items);
@@ -74,7 +118,6 @@ struct two_way_kernel {
     }
   }
 
- private:
   static constexpr int run_items = is_short ? two_way_run_items / 2 : two_way_run_items;
   using own_run = two_way_run<formula, HasMarks, run_items>;
   using there = typename own_run::there;
@@ -88,7 +131,8 @@ struct two_way_kernel {
   static constexpr int warp_bytes =
       hw::warp_size *
       staged_run_bytes(greater(sizeof(item), greater(sizeof(out), sizeof(gradient))));
-  static constexpr bool may_stage = !is_short && !IsJoined && warp_bytes != 0;
+  static constexpr bool may_stage =
+      Pass < two_way_pass::short_lines && !IsJoined && warp_bytes != 0;
 
   /// Each pass starts where the last one ended, which is still in L2.
   static WF_INLINE uint32_t block_number() {
@@ -129,18 +173,19 @@ struct two_way_kernel {
   WF_INLINE bool is_staged(int k) const { return is_in(job.schedule.staged, k); }
 
   /// Returns whether the runs allow that.
+  template <bool WithGradients>
   WF_INLINE bool load_chunks([[maybe_unused]] own_run& run, [[maybe_unused]] const run_span& items,
                              [[maybe_unused]] const run_span& gradients) const {
     if constexpr (may_stage) {
       if (!is_staged(formula::x)) return false;
       if (!holds_for_all(items.is_in_chunks(sizeof(item)) &&
-                         (!reads_gradients || gradients.is_in_chunks(sizeof(gradient)))))
+                         (!WithGradients || gradients.is_in_chunks(sizeof(gradient)))))
         return false;
       const auto of_items = staged<item, true>::load(items);
       typename staged<gradient, true>::units of_gradients{};
-      if (reads_gradients) of_gradients = staged<gradient, true>::load(gradients);
+      if (WithGradients) of_gradients = staged<gradient, true>::load(gradients);
       widen<item>(run.items, staged<item, true>::own_run(of_items));
-      if (reads_gradients)
+      if (WithGradients)
         widen<gradient>(run.gradients, staged<gradient, true>::own_run(of_gradients));
     }
     return may_stage;
@@ -173,6 +218,7 @@ struct two_way_kernel {
 
   static WF_INLINE bool holds_for_all(bool vote) { return hw::ballot(hw::all_lanes, !vote) == 0; }
 
+  template <bool WithGradients>
   WF_INLINE void load(own_run& run, const array<uintptr_t, formula::summary>& origins,
                       const position_range& positions) const {
     const two_way_schedule& schedule = job.schedule;
@@ -180,13 +226,13 @@ struct two_way_kernel {
     const run_span items = span_of(formula::x, origins[formula::x], positions);
     const run_span gradients = span_of(formula::gradient, origins[formula::gradient], of_results);
     run.gradients = blank<array<acc, run_items>>();
-    if (!load_chunks(run, items, gradients)) {
+    if (!load_chunks<WithGradients>(run, items, gradients)) {
       const auto of_items = load_items<item>(formula::x, items, positions.first);
       stored_run<gradient> of_gradients{};
-      if (reads_gradients)
+      if (WithGradients)
         of_gradients = load_items<gradient>(formula::gradient, gradients, of_results.first);
       own_items<item>(run.items, formula::x, of_items);
-      if (reads_gradients) own_items<gradient>(run.gradients, formula::gradient, of_gradients);
+      if (WithGradients) own_items<gradient>(run.gradients, formula::gradient, of_gradients);
     }
     if (items.count < run_items) {
       WF_UNROLL

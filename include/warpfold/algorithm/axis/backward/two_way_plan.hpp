@@ -20,8 +20,10 @@ constexpr way_bytes way_bytes_of() {
 
 class two_way_plan {
  public:
-  /// A group has at most `most_runs`, and a level's team `most_threads`.
-  two_way_plan(const backward_call& call, way_bytes bytes, int most_runs, int most_threads)
+  /// A group has at most `most_runs`, and a level's team `most_threads`. The CPU has no
+  /// `multiprocessors`.
+  two_way_plan(const backward_call& call, way_bytes bytes, int most_runs, int most_threads,
+               int multiprocessors = 0)
       : bytes_(bytes) {
     schedule_.lines = lines_of(call);
     schedule_.is_exclusive = call.is_exclusive;
@@ -33,6 +35,13 @@ class two_way_plan {
     most_team_bits_ = log2_of(most_threads);
     finder = call.finder();
     finder.window_bits = group_bits(0);
+    walks_ = multiprocessors != 0 && suits_walks(call, lines_ / multiprocessors);
+    if (walks_) {
+      schedule_.run_bits = 0;
+      bytes_.back = 0;
+      slots_ = windows(0);
+      return;
+    }
     while (windows(levels_) != 0) slots_ += windows(levels_++);
   }
 
@@ -67,6 +76,11 @@ class two_way_plan {
                                       slots_at(at + 1, is_back), team_bits(at), turn < 0},
                             is_back));
       }
+    }
+    if (walks_) {
+      schedule_.pass = two_way_pass::walks;
+      schedule_.numbering = numbering_at(0, 0, 1);
+      return pass(schedule_);
     }
     const bool is_short = schedule_.lines.length <= two_way_run_items / 2;
     schedule_.pass = is_short ? two_way_pass::short_lines : two_way_pass::gradients;
@@ -141,6 +155,18 @@ class two_way_plan {
     }
   }
 
+  /// A thread that walks a whole column needs no trees, and reads only the input twice. That is
+  /// worth fewer threads where groups would take three passes.
+  bool suits_walks(const backward_call& call, int64_t lines_each) const {
+    const line_set& lines = schedule_.lines;
+    const auto item_bytes = int64_t(call.input().item_bytes);
+    return !call.is_divided() && lines.joined.count == 0 && schedule_.staged == 0 &&
+           abreast_ * item_bytes >= 32 && lines.length > two_way_run_items &&
+           lines.length <= two_way_run_items << max_walked_run_bits &&
+           2 * bytes_.there <= two_way_run_items * item_bytes &&
+           lines_each >= (windows(0) != 0 ? 192 : 448);
+  }
+
   boundary_slots slots_at(int level, bool is_back) const {
     const int64_t bytes = is_back ? bytes_.back : bytes_.there;
     boundary_slots slots{memory_ + (is_back ? there_bytes() : 0),
@@ -167,6 +193,7 @@ class two_way_plan {
   way_bytes bytes_;
   int64_t lines_, abreast_;
   int most_team_bits_;
+  bool walks_;
   int levels_ = 0;
   int64_t slots_ = 0;  ///< of a line, at all levels
   uintptr_t memory_ = 0;
@@ -177,7 +204,8 @@ class two_way_plan {
 template <class Formula, bool HasMarks, class Backend, class Launch>
 status launch_two_way(Backend& on, const backward_call& call, const Launch& launch) {
   constexpr way_bytes bytes = way_bytes_of<Formula, HasMarks>();
-  two_way_plan plan(call, bytes, two_way_threads, two_way_threads);
+  two_way_plan plan(call, bytes, two_way_threads, two_way_threads,
+                    driver<Backend>::traits(on).multiprocessors);
   WF_DETAIL_TRY(plan.check());
   const size_t all_bytes = plan.memory_bytes() + table_bytes(plan.finder);
   void* memory = nullptr;
