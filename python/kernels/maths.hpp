@@ -32,6 +32,7 @@ WF_INLINE prefix<typename Math::value> bare_start() {
 /// The indices of minima or maxima, without their values.
 template <class Math>
 struct index_formula : located_formula<Math, fold_operands> {
+  using accumulator = typename Math::accumulator;
   static constexpr int init = -1;
 
   template <int K, class T, class At>
