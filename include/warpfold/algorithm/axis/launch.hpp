@@ -155,6 +155,24 @@ status launch_threads(Backend& on, direct_plan<direct_schedule>& plan, thread_wo
   return {};
 }
 
+template <class Formula, class Launch>
+status launch_columns(const column_planner& planner, const direct_plan<column_schedule>& plan,
+                      bool is_reverse, const line_fold<Formula>& fold, const Launch& launch) {
+  column_job<Formula> job{plan.schedule, is_reverse, fold};
+  if constexpr (last_input<Formula> != main_input) job.other = planner.walk_of_other();
+  if (planner.is_short()) return launch(by_columns<short_column>{}, plan.shape, job);
+  return launch(by_columns<0>{}, plan.shape, job);
+}
+
+template <class Formula, class Launch>
+status launch_boxes(line_plan& boxes, line_kind kind, const line_fold<Formula>& fold,
+                    const Launch& launch) {
+  if (is_monotone<typename Formula::math> && kind != line_kind::reduce) {
+    make_room_for_totals(boxes, sizeof fold.init.folded);
+  }
+  return launch(by_boxes{}, boxes.shape, job_of(boxes, fold));
+}
+
 /// Launches a checked call that has something to write, by `launch(kernel, shape, job)`, which
 /// alone knows the types of the items. With no Calls it takes boxes. `calls` is the call's class in
 /// the tuning tables, but for the layout.
@@ -183,12 +201,8 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
   if constexpr ((Calls & in_columns) != 0 && has_column_kernels<Formula>) {
     direct_plan<column_schedule> plan;
     column_planner planner(lines, sizes, column_math_of<Formula>);
-    if (!asks_for_boxes(chosen) && planner.run(device, plan)) {
-      column_job<Formula> job{plan.schedule, call.is_reverse, fold};
-      if constexpr (last_input<Formula> != main_input) job.other = planner.walk_of_other();
-      if (planner.is_short()) return launch(by_columns<short_column>{}, plan.shape, job);
-      return launch(by_columns<0>{}, plan.shape, job);
-    }
+    if (!asks_for_boxes(chosen) && planner.run(device, plan))
+      return launch_columns(planner, plan, call.is_reverse, fold, launch);
   }
   if constexpr ((Calls & in_lanes) != 0) {
     direct_plan<direct_schedule> plan;
@@ -207,10 +221,7 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
                                                                 launch);
   }
   WF_DETAIL_TRY(prepare_boxes(on, call, sizes, chosen, boxes));
-  if (is_monotone<typename Formula::math> && call.kind != line_kind::reduce) {
-    make_room_for_totals(boxes, sizeof fold.init.folded);
-  }
-  return launch(by_boxes{}, boxes.shape, job_of(boxes, fold));
+  return launch_boxes(boxes, call.kind, fold, launch);
 }
 
 }  // namespace warpfold::detail

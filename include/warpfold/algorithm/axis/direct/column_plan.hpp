@@ -15,7 +15,7 @@ inline constexpr bool has_column_kernels =
      sizeof(typename Formula::math::value) <= 16) ||
     (Formula::has_scan_run && is_real<typename Formula::accumulator>);
 
-inline constexpr bool fits_column_kernels(const line_sizes& sizes) {
+constexpr bool fits_column_kernels(const line_sizes& sizes) {
   const int bytes = sizes.item_bytes[main_input];
   return sizes.outputs != 0 && is_power_of_two(bytes) && bytes <= 16;
 }
