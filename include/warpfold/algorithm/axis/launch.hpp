@@ -41,7 +41,7 @@ template <int Length>
 struct by_columns {
   static constexpr const char* name = Length == 0 ? "long_columns_kernel" : "short_columns_kernel";
   template <class Form>
-  using of = column_kernel<Form, Length>;
+  using of = column_scan_kernel<Form, Length>;
 };
 struct by_streaming {
   static constexpr const char* name = "streaming_kernel";
@@ -117,7 +117,7 @@ enum line_calls : unsigned {
   joined_scans = 4,
   joined_reductions = 8,
   in_lanes = 16,    ///< with a reduce_kernel, where the formula reduces_in_lanes
-  in_columns = 32,  ///< with a column_kernel, where the formula has_column_kernels
+  in_columns = 32,  ///< with a column_scan_kernel, where the formula has_column_kernels
 };
 
 template <class Backend>
@@ -158,7 +158,7 @@ status launch_threads(Backend& on, direct_plan<direct_schedule>& plan, thread_wo
 template <class Formula, class Launch>
 status launch_columns(const column_planner& planner, const direct_plan<column_schedule>& plan,
                       bool is_reverse, const line_fold<Formula>& fold, const Launch& launch) {
-  column_job<Formula> job{plan.schedule, is_reverse, fold};
+  column_scan_job<Formula> job{plan.schedule, is_reverse, fold};
   if constexpr (last_input<Formula> != main_input) job.other = planner.walk_of_other();
   if (planner.is_short()) return launch(by_columns<short_column>{}, plan.shape, job);
   return launch(by_columns<0>{}, plan.shape, job);

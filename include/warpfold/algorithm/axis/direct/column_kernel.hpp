@@ -54,7 +54,7 @@ struct following_walk {
 };
 
 template <class Formula>
-struct column_job {
+struct column_scan_job {
   column_schedule schedule;
   bool is_reverse;
   line_fold<Formula> fold;
@@ -70,7 +70,7 @@ inline constexpr size_t column_accumulator_bytes =
 /// For a formula that reads one or two arrays per item, and writes one. With a limit on the
 /// `Length` of lines, a thread has several.
 template <class Form, int Length>
-struct column_kernel {
+struct column_scan_kernel {
   using math = typename Form::math;
   using value = typename Form::value;
   static constexpr bool is_costly = tries_one_scale<typename Form::formula> || sizeof(value) > 8;
@@ -80,7 +80,7 @@ struct column_kernel {
   static constexpr int resident_blocks = 1;
   static constexpr bool has_scratch = false;
 
-  column_job<typename Form::formula> job;
+  column_scan_job<typename Form::formula> job;
 
   WF_INLINE void operator()() const {
     const column_schedule& schedule = job.schedule;
@@ -304,8 +304,8 @@ struct column_kernel {
 };
 
 template <class Form>
-using long_columns_kernel = column_kernel<Form, 0>;
+using long_columns_kernel = column_scan_kernel<Form, 0>;
 template <class Form>
-using short_columns_kernel = column_kernel<Form, short_column>;
+using short_columns_kernel = column_scan_kernel<Form, short_column>;
 
 }  // namespace warpfold::detail

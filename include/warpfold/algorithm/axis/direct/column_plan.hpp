@@ -1,4 +1,4 @@
-// Decides whether a scan takes the column_kernel, and plans its tiles.
+// Decides whether a scan takes the column_scan_kernel, and plans its tiles.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,8 @@
 
 namespace warpfold::detail {
 
-/// Whether a formula can take a column_kernel. That of a map has more inputs, or minds its garbage.
+/// Whether a formula can take a column_scan_kernel. That of a map has more inputs, or minds its
+/// garbage.
 template <class Formula>
 inline constexpr bool has_column_kernels =
     (stl::is_convertible_v<Formula*, fold_operands*> && Formula::lifts_any_bits &&
