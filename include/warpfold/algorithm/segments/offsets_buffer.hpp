@@ -5,8 +5,8 @@
 // keeps the runs of a long segment in different banks.
 #pragma once
 
+#include <warpfold/algorithm/offset_tiles.hpp>
 #include <warpfold/algorithm/segments/heads.hpp>
-#include <warpfold/algorithm/segments/offsets_search.hpp>
 #include <warpfold/tile/transfer.hpp>
 
 namespace warpfold::detail {

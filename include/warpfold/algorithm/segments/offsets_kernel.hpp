@@ -50,7 +50,7 @@ struct offset_scan_kernel {
       tile = schedule.tiles[own * tiles_per_window + 1];
       hw::sync_block();
     }
-    if (hw::ballot(hw::all_lanes, is_suspect) != 0) report_first_fault();
+    if (hw::ballot(hw::all_lanes, is_suspect) != 0) schedule.report_first_fault();
   }
 
  private:
@@ -67,18 +67,6 @@ struct offset_scan_kernel {
 
   static WF_INLINE int thread() { return int(hw::thread_index().x); }
   WF_INLINE int threads() const { return schedule.blocks.warps * hw::warp_size; }
-
-  /// For a whole warp. The first one to get here reads all the offsets, which is slow but rare.
-  WF_INLINE void report_first_fault() const {
-    const int lane = thread() % hw::warp_size;
-    uint32_t earlier_warps = 0;
-    if (lane == 0) earlier_warps = count_in(schedule.blocks.board, ~0U);
-    if (lanes<>::from_lane(earlier_warps, 0) != 0) return;
-    const offset_list& offsets = schedule.offsets;
-    const device_fault fault =
-        first_offset_fault(offsets, schedule.must_span, lane, offsets.segments + 1, hw::warp_size);
-    if (fault.word != 0) schedule.faults.record(fault);
-  }
 
   /// Sets `is_suspect` if this thread meets an offset out of place.
   WF_INLINE void work_on(tile_totals<value>& totals, offset_tile& tile, bool& is_suspect) const {

@@ -1,7 +1,7 @@
 // The planner of calls with segments. It knows sizes and no types, so Python calls it too.
 #pragma once
 
-#include <warpfold/algorithm/launch_tiles.hpp>
+#include <warpfold/algorithm/offset_tiles_plan.hpp>
 #include <warpfold/algorithm/segments/offsets_buffer.hpp>
 
 namespace warpfold::detail {
@@ -21,18 +21,11 @@ struct segments_problem {
   }
 };
 
-struct offset_plan {
-  launch_shape find_shape, shape;
-  offset_tiles_kernel find{};  ///< the first launch; the second takes its schedule
-  size_t workspace_bytes = 0;
-};
-
 inline status plan_offsets(const segments_problem& problem, const device_traits& device,
                            offset_plan& plan) {
   const policy& chosen = problem.asked;
   const auto slot_bytes = int(problem.as_launched().item_bytes);
   const size_t value_bytes = problem.tiles.value_bytes;
-  constexpr int64_t max_windows = 0x7fffffff;
   // With the block's totals, that stays under the 48 KiB that every GPU has for a block.
   const int max_buffer_bytes = (value_bytes <= 32 ? 45 : 36) << 10;
   const int64_t steps = problem.offsets.steps();
@@ -43,38 +36,20 @@ inline status plan_offsets(const segments_problem& problem, const device_traits&
   int warps = given_or(chosen.warps, tuned.warps);
   while (buffer_bytes(warps) > max_buffer_bytes) warps /= 2;
 
-  const int capacity = warps * hw::warp_size * run_items_for(slot_bytes);
-  const int window_steps = capacity - capacity / 16;
-  const int64_t windows = (steps - 1) / window_steps + 1;
-  if (windows > max_windows) {
-    return invalid_argument("the length and the segments are " + std::to_string(steps) +
-                            " together, and one launch covers " +
-                            std::to_string(max_windows * window_steps));
-  }
-
-  offset_tiles_kernel& find = plan.find;
-  tile_schedule& blocks = find.schedule.blocks;
+  offset_schedule& schedule = plan.find.schedule;
+  tile_schedule& blocks = schedule.blocks;
   blocks.warps = uint8_t(warps);
   blocks.fan_in_bits = uint8_t(hw::highest_bit(given_or(chosen.fan_in, hw::warp_size)));
-  blocks.prefetch_tiles =
-      given_or(chosen.prefetch_bytes, tuned.prefetch_bytes) / (window_steps * slot_bytes);
   blocks.by_ticket = chosen.claim == tile_claim::ticket;
-  find.schedule.offsets = problem.offsets;
-  find.schedule.must_span = problem.must_span;
-  find.schedule.slots = uint32_t(steps / capacity);
-  find.board_chunks =
-      board_bytes(find.schedule.slots, value_bytes, blocks.fan_in_bits) / hw::chunk_bytes;
-  find.windows = uint32_t(windows);
-  find.window_steps = window_steps;
-  find.capacity_bits = hw::highest_bit(capacity);
-
-  constexpr int windows_per_block =
-      offset_tiles_kernel::max_threads / hw::warp_size * offset_tiles_kernel::windows_per_warp;
-  plan.find_shape = {unsigned((windows - 1) / windows_per_block + 1),
-                     offset_tiles_kernel::max_threads};
-  plan.shape = {unsigned(windows), unsigned(warps * hw::warp_size), size_t(buffer_bytes(warps))};
-  plan.workspace_bytes = find.board_chunks * hw::chunk_bytes +
-                         size_t(windows) * tiles_per_window * sizeof(offset_tile);
+  schedule.offsets = problem.offsets;
+  schedule.must_span = problem.must_span;
+  const auto board = [&](size_t parts) {
+    return board_bytes(parts, value_bytes, blocks.fan_in_bits);
+  };
+  WF_DETAIL_TRY(plan_offset_tiles(warps * hw::warp_size * run_items_for(slot_bytes), board, plan));
+  blocks.prefetch_tiles =
+      given_or(chosen.prefetch_bytes, tuned.prefetch_bytes) / (plan.find.window_steps * slot_bytes);
+  plan.shape = {plan.find.windows, unsigned(warps * hw::warp_size), size_t(buffer_bytes(warps))};
   return {};
 }
 
@@ -83,15 +58,8 @@ template <class Backend, class Launch>
 status launch_by_offsets(Backend& on, const segments_problem& problem, const Launch& launch) {
   offset_plan plan;
   WF_DETAIL_TRY(plan_offsets(problem, driver<Backend>::traits(on), plan));
-  void* workspace = nullptr;
-  WF_DETAIL_TRY(driver<Backend>::workspace(on, plan.workspace_bytes, workspace));
-  offset_schedule& schedule = plan.find.schedule;
-  schedule.blocks.board = board_memory::all_in(workspace);
-  schedule.tiles =
-      reinterpret_cast<offset_tile*>(static_cast<hw::chunk*>(workspace) + plan.find.board_chunks);
-  WF_DETAIL_TRY(driver<Backend>::faults(on, schedule.faults));
-  WF_DETAIL_TRY(driver<Backend>::launch(on, plan.find_shape, plan.find));
-  return launch(plan.shape, schedule);
+  WF_DETAIL_TRY(launch_offset_tiles(on, plan));
+  return launch(plan.shape, plan.find.schedule);
 }
 
 /// The same for flags or keys, which need only the one kernel.

@@ -42,6 +42,17 @@ struct offset_schedule {
   uint32_t slots;  ///< in the lowest level of the board
   bool must_span;  ///< the offsets must run from 0 to the length
   fault_sink faults;
+
+  /// For a whole warp. The first one to get here reads all the offsets, which is slow but rare.
+  WF_INLINE void report_first_fault() const {
+    const int lane = int(hw::thread_index().x) % hw::warp_size;
+    uint32_t earlier_warps = 0;
+    if (lane == 0) earlier_warps = count_in(blocks.board, ~0U);
+    if (lanes<>::from_lane(earlier_warps, 0) != 0) return;
+    const device_fault fault =
+        first_offset_fault(offsets, must_span, lane, offsets.segments + 1, hw::warp_size);
+    if (fault.word != 0) faults.record(fault);
+  }
 };
 
 struct offset_tiles_kernel {
