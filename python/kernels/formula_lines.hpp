@@ -6,4 +6,5 @@
 #include <warpfold/algorithm/axis/direct/reduce_kernel.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts.hpp>
 #include <warpfold/algorithm/axis/kernel.hpp>
+#include <warpfold/algorithm/axis/segmented/kernel.hpp>
 #include <warpfold/formulas.hpp>

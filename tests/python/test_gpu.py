@@ -6,7 +6,7 @@ import numpy as np
 import oracle
 import pytest
 import torch
-from libraries import CUPY, TORCH_GPU, assert_same_bits, random_items
+from libraries import CUPY, TORCH_GPU, assert_same_bits, bfloat16, random_items
 
 import warpfold as wf
 
@@ -144,6 +144,22 @@ def test_an_expression_over_segments():
         lambda x: wf.reduce(x, "a + b", **options), fullgraph=True, backend="eager"
     )
     assert traced(x).tolist() == [6, 3, 31]
+
+
+@pytest.mark.parametrize("dtype", [bfloat16, np.float64], ids=["bfloat16", "float64"])
+@pytest.mark.parametrize(
+    "name", ["sum", "prod", "argmin", "logsumexp", "cumsum", "cummax", "cumargmax", "logcumsumexp"]
+)
+def test_segments_in_tiles_have_the_bits_of_the_cpu(name, dtype):
+    random = np.random.default_rng(0)
+    for shape, axis in [((200_001,), 0), ((11, 50_001), 1), ((60_001, 7), 0), ((2, 40_000, 12), 1)]:
+        x = random_items(random, shape, dtype)
+        ends = (random.random(shape[axis] // 20) ** -0.9).cumsum()
+        offsets = [0, *(ends[:-1] * (shape[axis] / ends[-1])).astype(int).tolist(), shape[axis]]
+        for options in [{}, {"reverse": True}] if "cum" in name else [{}]:
+            found = getattr(wf, name)(TORCH_GPU.put(x), axis, offsets=offsets, **options)
+            expected = getattr(wf, name)(x, axis, offsets=offsets, **options)
+            assert_same_bits(TORCH_GPU.get(found), expected)
 
 
 def test_an_expression_that_does_not_compile_writes_nothing():

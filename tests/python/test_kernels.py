@@ -67,6 +67,8 @@ SAMPLES = [
     (lambda: wf.max(ones("int8", 8, 64), 0, offsets=[0, 3, 8]), "bundled_part_kernel"),
     (lambda: wf.argmax(ones("float32", 90), offsets=[0, 40, 90]), "reduce_chunks_kernel"),
     (lambda: wf.argmax(ones("float32", 30, 9), 0, offsets=[0, 15, 30]), "single_part_kernel"),
+    (lambda: wf.cumargmax(ones("int8", 3, 1 << 14), 1, offsets=[0, 1 << 14]), "segment_tile"),
+    (lambda: wf.sum(ones(bfloat16, 1 << 15), offsets=[0, 1 << 15]), "segment_tile"),
     (lambda: wf.var(ones(bfloat16, 64, 64), 0), "reduce_words_kernel"),
     (lambda: wf.sum(ones(bfloat16, 24, 1 << 18), 0), "reduce_packs_kernel"),
     (lambda: wf.logsumexp(ones("float16", 4096, 3), 0), "line_kernel"),

@@ -234,6 +234,13 @@ WF_INLINE uintptr_t kept_apart(uintptr_t address) {
 #endif
   return address;
 }
+/// For a place in shared memory that the compiler should step from, and not work out anew.
+WF_INLINE int kept_apart(int place) {
+#if defined(__CUDA_ARCH__)
+  asm("" : "+r"(place));
+#endif
+  return place;
+}
 
 /// A global_pointer, unless it MayBeShared: then the address is that of a pointer into either
 /// memory.

@@ -12,9 +12,6 @@
 
 namespace warpfold::python {
 
-template <>
-inline constexpr const char* header_of<offset_tiles_kernel> = "segments.hpp";
-
 namespace {
 
 /// All that the host needs of a Math.
@@ -120,7 +117,9 @@ class launcher {
       return recur(on_, call_, tuned_class(tuned_kernel::axis));
     }
     if (operation_.form != "fold_formula" || !call_.is_one_dense_line()) return along_lines();
-    if (lines_.offsets.is_given()) return has_start_for_each() ? along_lines() : at_offsets();
+    if (lines_.offsets.is_given()) {
+      return has_start_for_each() || suits_segment_tiles() ? along_lines() : at_offsets();
+    }
     return call_.marks.array.is_given() ? at_marks() : whole_array();
   }
 
@@ -128,6 +127,12 @@ class launcher {
   bool is_scan() const { return lines_.kind != line_kind::reduce; }
   bool has_start_for_each() const {
     return lines_.arrays[fold_operands::init].byte_stride(int(lines_.axis)) != 0;
+  }
+  /// The flat kernel moves items one by one, and gives each at least four bytes.
+  bool suits_segment_tiles() const {
+    return bytes_of(call_.item) < narrowest_segment_item &&
+           lines_.length() >= least_items_in_segment_tiles &&
+           !(is_scan() && lines_.arrays[fold_operands::init].is_given());
   }
   const strided& output() const { return lines_.output(); }
 

@@ -8,6 +8,9 @@
 
 namespace warpfold::python {
 
+template <>
+inline constexpr const char* header_of<offset_tiles_kernel> = "offset_tiles.hpp";
+
 /// `form` names a line_form, and not yet a kernel.
 template <class Formula>
 status launch_named_lines(gpu_turn& on, const formula_call& call, const line_fold<Formula>& fold,
@@ -23,10 +26,12 @@ status launch_named_lines(gpu_turn& on, const formula_call& call, const line_fol
   }
   if (call.outer_axes != 0) form.type = instance("joined_form", form.type);
   const auto launch = [&](auto by, const launch_shape& shape, const auto& job) {
-    return on.launch(shape, {form.header, instance(by.name, form.type), form.expression}, job);
+    constexpr bool starts_early = stl::is_same_v<decltype(by), by_segment_tiles>;
+    return on.launch(
+        shape, {form.header, instance(by.name, form.type), form.expression, starts_early}, job);
   };
-  constexpr unsigned every_call =
-      along_one_axis | by_segments | joined_scans | joined_reductions | in_lanes | in_columns;
+  constexpr unsigned every_call = along_one_axis | by_segments | joined_scans | joined_reductions |
+                                  in_lanes | in_columns | in_segment_tiles;
   return launch_lines<every_call>(on, call, fold, calls, launch);
 }
 

@@ -74,7 +74,7 @@ class axis_call final : public axis_subject {
   }
 
   void call_library(const arguments& with) const override {
-    call_in_form(with, std::make_integer_sequence<int, form_count>{});
+    call_in_form(with, std::make_integer_sequence<int, int{std::size(forms)}>{});
   }
   void finish_call() const override { finish(on_); }
 

@@ -30,6 +30,12 @@ TEST_F(AxisSums, ManyColumns) { EXPECT_TRUE(matches_in_many_columns(inclusive_su
 
 TEST_F(AxisSums, ReductionsInLanes) { EXPECT_TRUE(matches_in_lanes(line_sums(on))); }
 
+TEST_F(AxisSums, SegmentsInTiles) {
+  EXPECT_TRUE(matches_in_segment_tiles(inclusive_sums(on)));
+  EXPECT_TRUE(matches_in_segment_tiles(exclusive_sums(on)));
+  EXPECT_TRUE(matches_in_segment_tiles(line_sums(on)));
+}
+
 TEST_F(AxisSums, ReductionsOfManyAlignedColumns) {
   axis_trial how;
   how.extents = {17, 85'000};

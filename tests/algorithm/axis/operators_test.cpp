@@ -40,11 +40,14 @@ struct inspect_and_mix {
 
 namespace warpfold::detail {
 
-/// Python's calls reduce in lanes under any operator, and only here does the simulator see that.
+/// Python's calls take these kernels under any operator, and only here does the simulator see that.
 template <class... Types>
 inline constexpr bool is_worth_lane_kernels<
     line_form<fold_formula<callers_math<wf_test::inspect_and_mix, wf_test::sealed>>,
               line_kind::reduce, Types...>> = true;
+template <line_kind Kind, class... Types>
+inline constexpr bool is_worth_segment_tiles<line_form<
+    fold_formula<callers_math<wf_test::inspect_and_mix, wf_test::sealed>>, Kind, Types...>> = true;
 
 }  // namespace warpfold::detail
 
@@ -60,6 +63,8 @@ TEST_F(AxisOperators, CallersOperatorSeesOnlyItemsAndInOrder) {
   EXPECT_TRUE(matches_at_every_boundary(scan));
   EXPECT_TRUE(matches_on_long_lines(scan));
   EXPECT_TRUE(matches_when_empty(scan));
+  EXPECT_TRUE(matches_in_segment_tiles(scan));
+  EXPECT_TRUE(matches_in_segment_tiles(reduction));
   EXPECT_TRUE(saw_garbage.holds({0}));
   EXPECT_TRUE(matches_oracle(reduction));
   EXPECT_TRUE(matches_in_lanes(reduction));

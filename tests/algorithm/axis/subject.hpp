@@ -19,8 +19,11 @@ constexpr unsigned forms[] = {0,
                               with_total | init_per_line,
                               stored_init,
                               long_offsets | with_total,
-                              short_offsets | reversed | with_total | init_per_line};
-constexpr int form_count = int(std::size(forms));
+                              short_offsets | reversed | with_total | init_per_line,
+                              long_offsets,
+                              short_offsets | reversed | scalar_init};
+/// Those that take turns. The rest have no arrays per segment, and are for tiles of segments.
+constexpr int form_count = 7;
 constexpr int first_packed_form = 5;
 
 struct axis_trial {
@@ -109,6 +112,10 @@ testing::AssertionResult matches_in_many_columns(const axis_subject& call);
 
 /// Lines and segments of many parts, which a few lanes reduce together.
 testing::AssertionResult matches_in_lanes(const axis_subject& call);
+
+/// Segments of a few rows or columns, which go to tiles. Some span several, and some offsets are
+/// bad.
+testing::AssertionResult matches_in_segment_tiles(const axis_subject& call);
 
 testing::AssertionResult matches_in_random_trials(const axis_subject& call, int count,
                                                   std::int64_t most_bytes, std::uint64_t seed);

@@ -9,6 +9,8 @@
 #include <warpfold/algorithm/axis/direct/row_parts.hpp>
 #include <warpfold/algorithm/axis/direct/row_parts_plan.hpp>
 #include <warpfold/algorithm/axis/plan.hpp>
+#include <warpfold/algorithm/axis/segmented/kernel.hpp>
+#include <warpfold/algorithm/axis/segmented/plan.hpp>
 #include <warpfold/algorithm/axis/streaming_plan.hpp>
 #include <warpfold/algorithm/axis/tuning.hpp>
 #include <warpfold/algorithm/launch_tiles.hpp>
@@ -47,6 +49,11 @@ struct by_streaming {
   static constexpr const char* name = "streaming_kernel";
   template <class Form>
   using of = streaming_kernel<Form>;
+};
+struct by_segment_tiles {
+  static constexpr const char* name = "segment_tile_kernel";
+  template <class Form>
+  using of = segment_tile_kernel<Form>;
 };
 struct by_row_parts {
   static constexpr const char* name = "row_parts_kernel";
@@ -116,8 +123,9 @@ enum line_calls : unsigned {
   by_segments = 2,
   joined_scans = 4,
   joined_reductions = 8,
-  in_lanes = 16,    ///< with a reduce_kernel, where the formula reduces_in_lanes
-  in_columns = 32,  ///< with a column_scan_kernel, where the formula has_column_kernels
+  in_lanes = 16,          ///< with a reduce_kernel, where the formula reduces_in_lanes
+  in_columns = 32,        ///< with a column_scan_kernel, where the formula has_column_kernels
+  in_segment_tiles = 64,  ///< where the formula fits_segment_tiles
 };
 
 template <class Backend>
@@ -204,6 +212,15 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
     if (!asks_for_boxes(chosen) && planner.run(device, plan))
       return launch_columns(planner, plan, call.is_reverse, fold, launch);
   }
+  if constexpr ((Calls & in_segment_tiles) != 0) {
+    segment_tile_planner planner(call, lines, sizes, device);
+    if (!asks_for_boxes(chosen) && planner.run(Formula::init, !fold.init.is_empty)) {
+      WF_DETAIL_TRY(launch_offset_tiles(on, planner.search));
+      planner.schedule.tiles = planner.search.find.schedule;
+      return launch(by_segment_tiles{}, planner.search.shape,
+                    segment_tile_job<Formula>{planner.schedule, fold});
+    }
+  }
   if constexpr ((Calls & in_lanes) != 0) {
     direct_plan<direct_schedule> plan;
     reduce_planner planner(call, lines, sizes, device, plan);
@@ -217,8 +234,8 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
     const line_set renumbered = in_tiles_for_output(call, lines);
     direct_planner planner(call, renumbered, sizes, device, plan);
     if (!asks_for_boxes(chosen) && planner.run(needs_parts))
-      return launch_threads<(Calls & ~(in_lanes | in_columns))>(on, plan, planner.work(), fold,
-                                                                launch);
+      return launch_threads<(Calls & ~(in_lanes | in_columns | in_segment_tiles))>(
+          on, plan, planner.work(), fold, launch);
   }
   WF_DETAIL_TRY(prepare_boxes(on, call, sizes, chosen, boxes));
   return launch_boxes(boxes, call.kind, fold, launch);
