@@ -18,27 +18,33 @@ struct copied_side {
 using side_copier = void (*)(const char* from, char* to, copied_side inner, copied_side outer,
                              size_t bytes);
 
-template <size_t Bytes>
+/// With `IsLonger`, an item has less than twice so many bytes, and goes in two parts that may
+/// overlap.
+template <size_t Bytes, bool IsLonger = false>
 [[gnu::noinline]] void copy_singly(const char* from, char* to, copied_side inner, copied_side outer,
                                    size_t bytes) {
   const size_t size = Bytes != 0 ? Bytes : bytes;
   for (; outer.count != 0; --outer.count, from += outer.from, to += outer.to) {
     int64_t i = 0;
     const auto move = [&](int64_t j) {
-      std::memcpy(to + (i + j) * inner.to, from + (i + j) * inner.from, size);
+      const char* const source = from + (i + j) * inner.from;
+      char* const target = to + (i + j) * inner.to;
+      std::memcpy(target, source, size);
+      if (IsLonger) std::memcpy(target + bytes - size, source + bytes - size, size);
     };
     for (; i + 4 <= inner.count; i += 4) move(0), move(1), move(2), move(3);
     for (; i < inner.count; ++i) move(0);
   }
 }
 
-inline side_copier single_copier(int64_t bytes) {
-  return bytes == 1    ? copy_singly<1>
-         : bytes == 2  ? copy_singly<2>
-         : bytes == 4  ? copy_singly<4>
-         : bytes == 8  ? copy_singly<8>
-         : bytes == 16 ? copy_singly<16>
-                       : copy_singly<0>;
+template <size_t Least = 1>
+side_copier single_copier(int64_t bytes) {
+  if constexpr (Least > 32) {
+    return copy_singly<0>;
+  } else {
+    if (bytes >= int64_t{2 * Least}) return single_copier<2 * Least>(bytes);
+    return bytes == Least ? copy_singly<Least> : copy_singly<Least, (Least > 1)>;
+  }
 }
 
 template <class Word>
@@ -51,15 +57,19 @@ class vector_copier {
   /// It has more items than a vector.
   static void pack(const char* from, char* to, copied_side inner, copied_side outer,
                    size_t /*bytes*/) {
-    for (; outer.count != 0; --outer.count, from += outer.from, to += outer.to) {
-      if (inner.from < 0) {
-        pack_line<-1>(from, to, inner.count, each_lane{});
-      } else if (inner.from == 0) {
-        pack_line<0>(from, to, inner.count, each_lane{});
-      } else {
-        pack_line<2>(from, to, inner.count, each_lane{});
+    hw::with_vectors([=] {  // for the instruction that picks bytes
+      for (int64_t line = 0; line < outer.count; ++line) {
+        const char* const source = from + line * outer.from;
+        char* const target = to + line * outer.to;
+        if (inner.from < 0) {
+          pack_line<-1>(source, target, inner.count, each_lane{});
+        } else if (inner.from == 0) {
+          pack_line<0>(source, target, inner.count, each_lane{});
+        } else {
+          pack_line<2>(source, target, inner.count, each_lane{});
+        }
       }
-    }
+    });
   }
 
   /// Whether `transpose` takes these. A side that is shorter than a vector must have no gaps: the
@@ -193,6 +203,18 @@ side_copier choose_copier(array<copied_side, 3>& sides) {
   return copy_singly<sizeof(Word)>;
 }
 
+/// A side that only continues another becomes part of it.
+inline void join_sides(array<copied_side, 3>& sides) {
+  for (copied_side& inner : sides) {
+    for (copied_side& outer : sides) {
+      if (&outer != &inner && inner.count > 1 && outer.from == inner.count * inner.from &&
+          outer.to == inner.count * inner.to) {
+        inner.count *= std::exchange(outer.count, 1);
+      }
+    }
+  }
+}
+
 /// The two blocks must not overlap.
 inline void copy_items(const char* from, char* to, array<copied_side, 3> sides, int bytes) {
   for (copied_side& side : sides) {
@@ -203,6 +225,7 @@ inline void copy_items(const char* from, char* to, array<copied_side, 3> sides, 
     to += (side.count - 1) * side.to;
     side = {side.count, -side.from, -side.to};
   }
+  join_sides(sides);
   // The inner loop should be long, and then should stay in few cache lines, above all as it reads.
   const auto cost = [bytes](const copied_side& side) {
     if (side.count * bytes >= 16 && side.from == bytes && side.to == bytes) return int64_t{0};
