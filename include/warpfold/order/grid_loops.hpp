@@ -49,6 +49,32 @@ void for_each_row(int rows, const Visit& visit, const Grids&... grids) {
   }
 }
 
+/// An extreme of short integers in their own type, of which a vector holds more.
+template <operation Which, class Item>
+struct short_extreme {
+  using accumulator = Item;
+  using value = Item;
+
+  static Item lift(Item item) { return item; }
+  static Item identity() { return identity_of<Which, Item>(); }
+  static Item combine(Item left, Item right) {
+    return Which == operation::maximum ? greater(left, right) : lesser(left, right);
+  }
+};
+
+/// The Math that totals a row of such items soonest.
+template <class Math, class Item, class = void>
+struct narrowest {
+  using type = Math;
+};
+template <operation Which, class Acc, class Item>
+struct narrowest<
+    plain_math<Which, Acc>, Item,
+    stl::enable_if_t<(Which == operation::minimum || Which == operation::maximum) &&
+                     is_one_of<Item, int8_t, uint8_t, int16_t> && is_one_of<Acc, Item, int32_t>>> {
+  using type = short_extreme<Which, Item>;
+};
+
 struct row_part {
   static constexpr int most_short = 16;
   int first, size;
@@ -99,6 +125,8 @@ struct grid_loops {
       };
       grid_loops<plain_math<operation::sum, part_of<value>>>::template join_eight_rows<void>(
           of_parts(from), of_parts(to), {shape.rows, 2 * shape.columns});
+    } else if constexpr (stl::is_same_v<Item, __half>) {
+      join_rows_of_halves(from, to, shape);
     } else {
       const auto each = [shape, pitch = from.pitch](int group, row_of values, row_of joined) {
         const int rows = shape.rows - 8 * group;
@@ -114,18 +142,19 @@ struct grid_loops {
 
   template <class Item>
   static void total_in_turn(grid from, grid to, grid /*spare*/, grid_shape shape) {
+    using math = typename narrowest<Math, Item>::type;
     hw::with_widest_vectors([from, to, shape] {
       for (int row = 0; row < shape.rows; ++row) {
         const row_of values(from, row);
-        value total = Math::identity();
+        auto total = math::identity();
         // Four quarters at once, so that few steps wait for the one before.
-        const int64_t quarter = shape.columns / 4 & -int64_t{64 / sizeof(value)};
+        const int64_t quarter = shape.columns / 4 & -int64_t{64 / sizeof total};
         for (int64_t i = 0; i < quarter; ++i) {
-          auto item = [&](int part) { return read<Item>(values, part * quarter + i); };
-          total = Math::combine(total, tree_total<4>(unfused{}, all_valid{}, item));
+          auto item = [&](int part) { return read<Item, math>(values, part * quarter + i); };
+          total = math::combine(total, tree_total<4>(math{}, all_valid{}, item));
         }
         for (int64_t i = 4 * quarter; i < shape.columns; ++i) {
-          total = Math::combine(total, read<Item>(values, i));
+          total = math::combine(total, read<Item, math>(values, i));
         }
         row_of(to, row).set(0, total);
       }
@@ -215,26 +244,17 @@ struct grid_loops {
   /// Along a row the indices only rise or only fall, so it need not compare them. Its values are
   /// never items, so it scans in place.
   static void scan_located(const void* /*math*/, grid /*from*/, grid to, grid_shape shape) {
-    const auto scan_row = [count = shape.columns](auto indices_fall, row_of values) {
-      value best = values[0];
-      for (int i = 1; i < count; ++i) {
-        const value next = values[i];
-        if (Math::op::template replaces<decltype(indices_fall)::value>(next.value, best.value))
-          best = next;
-        values.set(i, best);
-      }
+    const auto each = [count = shape.columns](int /*row*/, row_of values) {
+      values[1].index < values[0].index ? scan_located_row<true>(values, count)
+                                        : scan_located_row<false>(values, count);
     };
-    for (int row = 0; row < shape.rows && shape.columns > 1; ++row) {
-      const row_of values(to, row);
-      values[1].index < values[0].index ? scan_row(stl::true_type{}, values)
-                                        : scan_row(stl::false_type{}, values);
-    }
+    if (shape.columns > 1) for_each_row<Math>(shape.rows, each, to);
   }
 
   /// Whole runs are much quicker than single items, so the last is filled up.
   static void scan_sums(const void* math, grid from, grid to, grid_shape shape) {
-    if (shape.columns <= 16) {
-      (shape.columns <= 4 ? scan_short_sums<4> : scan_short_sums<16>)(from, to, shape);
+    if (shape.columns < 32) {
+      (shape.columns <= 4 ? scan_short_sums<4> : scan_short_sums<32>)(from, to, shape);
       return;
     }
     constexpr int run = scan_state<Math>::step_items;
@@ -312,25 +332,29 @@ struct grid_loops {
     value* const totals = start_of(values);
     hw::with_vector_size([&](auto bytes) {
       using trees = vector_trees<Math, decltype(bytes)::value>;
-      for (; shape.columns >= trees::run; shape.columns /= trees::run) {
-        total_runs<trees, void>(row_of(values, 0), shape.rows * shape.columns, totals);
+      int columns = shape.columns;
+      for (; columns >= trees::run && shape.rows * columns >= trees::run * trees::width;
+           columns /= trees::run) {
+        total_runs<trees, void>(row_of(values, 0), shape.rows * columns, totals);
+      }
+      for (; columns > 1; columns /= 2) {
+        for_each_column<Math>(shape.rows * columns / 2, [&](int64_t i) {
+          totals[i] = unfused::combine(totals[2 * i], totals[2 * i + 1]);
+        });
       }
     });
-    for (; shape.columns > 1; shape.columns /= 2) {
-      const Math math{};
-      join_pairs(&math, values, values, {1, shape.rows * shape.columns / 2});
-    }
     hw::copy_bytes(start_of(to), totals, size_t(shape.rows) * sizeof(value));
   }
 
-  template <class Item>
-  static value read(const row_of& row, int64_t index) {
+  template <class Item, class Lifter = Math>
+  static typename Lifter::value read(const row_of& row, int64_t index) {
     if constexpr (stl::is_void_v<Item>) {
       return row[index];
     } else {
       unsigned_like<Item> bits;
       hw::copy_bytes(&bits, row.template address_of<Item>(index), sizeof bits);
-      return Math::lift(detail::convert<typename Math::accumulator>(detail::bit_cast<Item>(bits)));
+      return Lifter::lift(
+          detail::convert<typename Lifter::accumulator>(detail::bit_cast<Item>(bits)));
     }
   }
 
@@ -361,6 +385,52 @@ struct grid_loops {
         for_each_column<Math>(shape.columns, [&](int64_t i) {
           joined.set(i, unfused::combine(joined[i], total_of(i)));
         });
+      }
+    }
+  }
+
+  /// No compiler converts halves by the processor's instruction, so this names its vectors.
+  static void join_rows_of_halves(grid from, grid to, grid_shape shape) {
+    hw::with_vector_size([from, to, shape](auto bytes) {
+      using trees = vector_trees<Math, decltype(bytes)::value, __half>;
+      for (int first = 0; first < shape.rows; first += 8) {
+        const row_of items(from, first);
+        value* const totals = start_of(to.from_row(first / 8));
+        const int rows = lesser(shape.rows - first, 8);
+        for (int next = 0; next < shape.columns; next += trees::width) {
+          const int i = lesser(next, shape.columns - trees::width);  // some may be done twice
+          if (i < 0) break;
+          trees::of_columns(items.template address_of<__half>(i), 2 * from.pitch, rows, totals + i);
+        }
+        for (int i = 0; i < shape.columns && shape.columns < trees::width; ++i) {
+          auto item = [&](int row) { return read<__half>(items, row * from.pitch + i); };
+          totals[i] = tree_total<8>(unfused{}, rows, item);
+        }
+      }
+    });
+  }
+
+  template <bool IndicesFall>
+  static void scan_located_row(row_of values, int64_t count) {
+    value best = values[0];
+    const auto replaces = [&](int64_t i) {
+      return Math::op::template replaces<IndicesFall>(values[i].value, best.value);
+    };
+    // Most blocks have no new extreme, which vectors can tell.
+    constexpr int block = 32;
+    const auto has_new_extreme = [&](int64_t first) {
+      int found = 0;
+      for (int i = 0; i < block; ++i) found |= replaces(first + i) ? 1 : 0;
+      return found != 0;
+    };
+    for (int64_t first = 1; first < count; first += block) {
+      if (first + block <= count && !has_new_extreme(first)) {
+        for_each_column<Math>(block, [&](int64_t i) { values.set(first + i, best); });
+        continue;
+      }
+      for (int64_t i = first; i < lesser(first + block, count); ++i) {
+        if (replaces(i)) best = values[i];
+        values.set(i, best);
       }
     }
   }

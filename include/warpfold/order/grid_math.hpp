@@ -52,10 +52,7 @@ template <class Math, class Item>
 wide_folds wide_folds_of() {
   using loops = grid_loops<Math>;
   wide_folds made;
-  // No compiler converts halves by the processor's instruction, which a converter does.
-  if constexpr (!stl::is_same_v<Item, __half>) {
-    made.join_eight_rows = loops::template join_eight_rows<Item>;
-  }
+  made.join_eight_rows = loops::template join_eight_rows<Item>;
   if constexpr (vector_math<Math>::exists) {
     made.total_rows = loops::template total_in_vectors<Item>;
   } else {

@@ -7,7 +7,7 @@
 
 namespace warpfold::detail::on_cpu {
 
-/// A Math on floats, doubles or complex floats may have `extend(left, right)`, which combines
+/// A Math on real or complex floats or doubles may have `extend(left, right)`, which combines
 /// vectors of them too. Its operands come from memory, so no multiply can be fused with it.
 template <class Math, class = void>
 struct vector_math {
@@ -16,7 +16,7 @@ struct vector_math {
 
 template <class Acc>
 struct vector_math<plain_math<operation::sum, Acc>,
-                   stl::enable_if_t<is_one_of<part_of<Acc>, float, double> && sizeof(Acc) <= 8 &&
+                   stl::enable_if_t<is_one_of<part_of<Acc>, float, double> &&
                                     is_monotone<plain_math<operation::sum, Acc>>>> {
   static constexpr bool exists = true;
 
@@ -32,19 +32,28 @@ struct vector_math<plain_math<operation::sum, Acc>,
 
 /// Vectors are passed by reference, which is the same whatever instructions a function has.
 /// An Item is a value, or a 16-bit float where that is a float.
-template <class Math, int Bytes, class Item = typename Math::value>
+template <class Math, int LeastBytes, class Item = typename Math::value,
+          int Bytes = greater(LeastBytes, int{2 * sizeof(typename Math::value)})>
 class vector_trees {
  public:
   using value = typename Math::value;
   static constexpr int width = Bytes / sizeof(value);
   /// The two bfloats of a word are the two halves of a float, and so join with no shuffle.
-  static constexpr int run = stl::is_same_v<Item, __nv_bfloat16> ? 2 * width : width;
-  static constexpr int run_bytes = is_short_float<Item> ? 2 * run : Bytes;
+  static constexpr int loaded = stl::is_same_v<Item, __nv_bfloat16> ? 2 * width : width;
+  /// At least eight, so that few totals go through memory.
+  static constexpr int run = loaded >= 8 ? loaded : loaded == 2 ? 8 : loaded * width;
 
   /// to[i] = the tree of run i, for `width` runs.
   static void of_runs(const char* from, value* to) {
     reals totals;
-    join<width>(from, totals);
+    join<width, run>(from, totals);
+    hw::copy_bytes(to, &totals, sizeof totals);
+  }
+
+  /// to[i] = the tree of column i of up to eight rows, for `width` columns. Not for bfloats.
+  static void of_columns(const char* from, int64_t pitch, int rows, value* to) {
+    reals totals;
+    join_rows<8>(from, pitch, rows, totals);
     hw::copy_bytes(to, &totals, sizeof totals);
   }
 
@@ -89,17 +98,33 @@ class vector_trees {
     }
   }
 
-  template <int Vectors>
-  static void join(const char* from, reals& totals) {
-    if constexpr (Vectors == 1) {
+  template <int Most>
+  static void join_rows(const char* from, int64_t pitch, int rows, reals& totals) {
+    if constexpr (Most == 1) {
       load_run(from, totals);
+    } else {
+      join_rows<Most / 2>(from, pitch, rows, totals);
+      if (rows <= Most / 2) return;
+      reals later;
+      join_rows<Most / 2>(from + Most / 2 * pitch, pitch, rows - Most / 2, later);
+      vector_math<Math>::extend(totals, later);
+    }
+  }
+
+  /// Each of the `Vectors` has a total for each `Run / width` items.
+  template <int Vectors, int Run>
+  static void join(const char* from, reals& totals) {
+    if constexpr (Vectors == 1 && Run == loaded) {
+      load_run(from, totals);
+    } else if constexpr (Vectors == 1) {
+      join<width, Run / width>(from, totals);
     } else {
       constexpr stl::make_integer_sequence<int, width * value_lanes> lanes{};
       reals a;
       reals b;
       reals right;
-      join<Vectors / 2>(from, a);
-      join<Vectors / 2>(from + Vectors / 2 * run_bytes, b);
+      join<Vectors / 2, Run>(from, a);
+      join<Vectors / 2, Run>(from + Vectors / 2 * Run * sizeof(Item), b);
       pick<0, (Vectors > part)>(a, b, totals, lanes);
       pick<1, (Vectors > part)>(a, b, right, lanes);
       vector_math<Math>::extend(totals, right);
