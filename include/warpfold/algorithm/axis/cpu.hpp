@@ -178,7 +178,12 @@ class line_worker {
       if (items.pitch % bytes == 0) return as_grid(items, bytes, &access_.of_items);
     }
     stager_.read(access_.item_inputs);
-    return to_total();
+    if (access_.lift_eights == nullptr || patch_.is_across || patch_.positions % 8 != 0) {
+      return to_total();
+    }
+    const int eights = patch_.positions / 8;
+    access_.lift_eights(access_.formula, patch_, values_.pitched(eights));
+    return {values_.pitched(eights), patch_.lines, eights, false};
   }
 
   /// For a line over a transposed matrix. Each stretch of evenly spaced positions is a column in

@@ -3,6 +3,7 @@
 
 #include <warpfold/algorithm/axis/cpu_patch.hpp>
 #include <warpfold/algorithm/axis/fold.hpp>
+#include <warpfold/order/cpu_log_sums.hpp>
 
 namespace warpfold::detail::on_cpu {
 
@@ -12,7 +13,8 @@ struct line_access {
 
   const void* formula;
   loop lift, lift_inits, write_items, write_totals;
-  int init;                                                       ///< the array of inits, or -1
+  loop lift_eights;  ///< along the lines, the tree of each eight items; or null
+  int init;          ///< the array of inits, or -1
   unsigned item_inputs, line_inputs, item_outputs, line_outputs;  ///< those that are given
   bool items_are_values;                                          ///< whether its lift does nothing
   bool results_are_values;  ///< whether a scan writes nothing else, and writes them as they are
@@ -110,6 +112,29 @@ void lift_items(const void* given, const staged_patch& patch, const value_grid& 
       [](const auto& formula, const auto& at, auto& row) { row.set(at.column, formula.lift(at)); });
 }
 
+template <class Value, class = void>
+inline constexpr bool counts_items = false;
+template <class Value>
+inline constexpr bool counts_items<Value, std::void_t<decltype(Value::count)>> = true;
+
+/// For values that count their items. The compiler then knows the counts, and all that follows.
+template <class Form>
+void lift_eights(const void* given, const staged_patch& patch, const value_grid& values) {
+  using math = typename Form::math;
+  staged_patch eights = patch;
+  eights.positions /= 8;
+  for_each_place<Form>(given, eights, values, -1, [](const auto& formula, auto at, auto& row) {
+    const int64_t eight = at.column;
+    const auto item = [&](int i) {
+      at.column = 8 * eight + i;
+      return formula.lift(at);
+    };
+    const auto pair = [&](int i) { return math::combine(item(i), item(i + 1)); };
+    const auto four = [&](int i) { return math::combine(pair(i), pair(i + 2)); };
+    row.set(eight, math::combine(four(0), four(4)));
+  });
+}
+
 /// Not worth vectors, since there is one for each line.
 template <class Form>
 void lift_inits(const void* /*given*/, const staged_patch& patch, const value_grid& values) {
@@ -154,6 +179,9 @@ line_access access_for(const line_set& set, const typename Form::formula& given)
   line_access access{};
   access.formula = &given;
   access.lift = lift_items<Form>;
+  if constexpr (Form::kind == line_kind::reduce && Form::math::is_plain &&
+                counts_items<typename Form::value>)
+    access.lift_eights = lift_eights<Form>;
   access.init = -1;
   if constexpr (formula::init >= 0) {
     access.lift_inits = lift_inits<Form>;
@@ -178,6 +206,8 @@ line_access access_for(const line_set& set, const typename Form::formula& given)
                                 stl::is_same_v<typename Form::template type<main_output>, item>;
     if constexpr (Form::kind == line_kind::reduce && has_wide_folds<math, item>) {
       access.of_items = wide_folds_of<math, item>();
+    } else if constexpr (stl::is_same_v<typename Form::value, log_sum<item>>) {
+      access.of_items.total_rows = log_sum_rows<item>::total;
     }
   }
   access.sees_sequences = !ignores_sequences<formula>;
