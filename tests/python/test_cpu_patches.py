@@ -11,7 +11,10 @@ JOINS = {"sum": np.add, "prod": oracle.multiply, "max": np.maximum}
 IDENTITIES = {"sum": 0, "prod": 1, "max": -np.inf}
 every_fold = pytest.mark.parametrize(
     ("name", "dtype"),
-    [("sum", "f4"), ("sum", "f8"), ("sum", "c8"), ("prod", "f4"), ("max", "f4"), ("max", "f8")],
+    [
+        *(("sum", dtype) for dtype in ("f4", "f8", "c8", "c16")),
+        *(("prod", "f4"), ("max", "f4"), ("max", "f8")),
+    ],
 )
 
 
@@ -32,6 +35,14 @@ def test_lines_of_every_proportion(name, dtype, layout):
             found = getattr(wf, f"cum{name}")(given, axis, exclusive=axis % 2 == 1)
             identity = IDENTITIES[name] if axis % 2 else None
             assert_same_bits(found, oracle.scan(JOINS[name], x, axis, identity))
+
+
+@pytest.mark.parametrize("dtype", ["int16", "f4"])
+def test_short_rows_with_gaps_between_them(dtype):
+    for length in range(2, 36):
+        x = items_for("sum", (50, 40), dtype)[:, :length]
+        assert_same_bits(wf.cumsum(x, 1, dtype=dtype), oracle.scan(np.add, x, 1, None))
+        assert_same_bits(np.asarray(wf.sum(x, dtype=dtype)), oracle.reduce(np.add, x.ravel(), 0))
 
 
 @every_fold
@@ -67,8 +78,42 @@ def test_narrow_items_fold_as_their_wide_values(name, dtype):
             assert_same_bits(np.asarray(fold(given, axis, **options), wide), np.asarray(expected))
 
 
+@pytest.mark.parametrize("name", ["min", "max"])
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
+def test_the_extreme_of_short_integers_is_found_at_every_place(name, dtype):
+    limits = np.iinfo(dtype)
+    x = np.full((700, 700), limits.max if name == "min" else limits.min, dtype)
+    np.fill_diagonal(x, np.linspace(limits.min, limits.max, 700).astype(dtype))
+    assert_same_bits(getattr(wf, name)(x, 1), x.diagonal())
+
+
+@pytest.mark.parametrize("name", ["logsumexp", "log_softmax", "softmax", "var"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("length", [65, 256, 257, 1000, 4096 + 8])
+def test_blocks_along_a_row_have_the_bits_of_single_items_across_rows(name, dtype, length):
+    x = items_for(name, (40, length), dtype)
+    x[1:9] *= np.float32([[3], [10], [30], [100], [1e3], [1e4], [1e7], [1e12]])
+    x[9:15] += np.float32([[8190], [-8190], [1e5], [-3e6], [5e12], [-1e30]])
+    for row, odd in enumerate([-np.inf, np.inf, np.nan, -1e9, -140, -200]):
+        x[15 + row, length // 3 :] = x[21 + row, 7] = x[27 + row] = odd
+    call = getattr(wf, name)
+    assert_same_bits(call(x, 1), call(NUMPY.lay_out(x, "transposed"), 1))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_running_extreme_moves_at_every_place_of_a_row(dtype, reverse):
+    x = np.zeros((300, 300), dtype)
+    np.fill_diagonal(x, [1, np.nan] * 150)
+    row, column = np.indices(x.shape)
+    expected = np.where(column <= row, row, column) if reverse else np.where(column >= row, row, 0)
+    assert_same_bits(wf.cumargmax(x, 1, reverse=reverse), expected)
+
+
 @pytest.mark.parametrize("name", ["softmax", "log_softmax", "layer_norm"])
-@pytest.mark.parametrize("shape", [(1000, 3), (300, 12), (45, 97), (3, 2048 + 77)])
+@pytest.mark.parametrize(
+    "shape", [(1000, 3), (300, 12), (70, 31), (70, 64), (45, 97), (3, 2048 + 77), (9, 4096)]
+)
 def test_a_row_has_the_same_bits_alone_in_place_and_in_any_layout(name, shape):
     x = items_for(name, shape, "f4")
     weights, call = [x[0].copy()] * (name == "layer_norm"), getattr(wf, name)

@@ -64,6 +64,7 @@ class row_runner {
   static constexpr row_needs needs = needs_of<Formula>;
   static constexpr int64_t task_items = 1 << 14;
   static constexpr int task_columns = 2 * group_items;
+  static constexpr int prefetched_groups = 8;  ///< at once
 
   template <class Work>
   void for_each(team& workers, int members, int64_t tasks, bool is_across, const Work& work) const {
@@ -77,7 +78,7 @@ class row_runner {
   /// The shortest rows go across, and those whose neighbours are nearer than their own items.
   template <class Work>
   void for_each_strip(team& workers, int members, const Work& work) const {
-    const bool is_across = (operands_.length <= 12 && operands_.rows > operands_.length) ||
+    const bool is_across = (operands_.length < group_items && operands_.rows > operands_.length) ||
                            (problem_.lies_across && operands_.extents[0] >= 8);
     const int rows = strip::most_rows(operands_.length, is_across);
     const int64_t task_rows = rows * greater<int64_t>(task_items / rows / operands_.length, 1);
@@ -101,40 +102,80 @@ class row_runner {
   }
 
   struct place {
-    int line, group, lane;
-    acc* results;  ///< the main output's group
+    int64_t index;  ///< in a buffer of the strip
+    acc* result;    ///< in the main output
   };
 
-  /// Calls `visit(formula, item, place)` for each lane of each group of the strip.
+  // These two call `visit(formula, item, place)` for each lane of each group of the strip. They
+  // work on copies, which no store in their loops can change.
+
   template <bool Prefetches, class Visit, int... K>
-  static void for_each_item(const strip_view<acc>& given, const statistics& of_lane,
-                            const Visit& visitor, operand_list<K...> /*inputs*/) {
+  static void for_each_along(const strip_view<acc>& given, const statistics& of_lane,
+                             const Visit& visitor, operand_list<K...> /*inputs*/) {
     hw::with_widest_vectors([&] {
-      // Copies, which no store in the loop can change.
       const Visit visit = visitor;
       const int64_t first_column = given.first_column;
       const int groups = given.groups;
-      const bool is_across = given.is_across;
-      alignas(64) group_of_formulas of_line;
+      const int whole = given.valid / group_items;
       for (int line = 0; line < given.lines; ++line) {
-        if (!is_across) of_line.fill(of_lane.get(line));
-        for (int group = 0; group < groups; ++group) {
+        const Formula formula = of_lane.groups[0].get(line);
+        // The whole groups lie together in every array. A last one that is not whole is buffered.
+        for (int group = 0, end = 0; group < groups; group = end) {
+          end = greater(lesser(whole, Prefetches ? group + prefetched_groups : whole), group + 1);
+          if (Prefetches) given.prefetch(line, group, end);
           const acc* from[max_operands];
           ((from[K] = given.arrays[K].at(line, group)), ...);
           acc* const results = given.arrays[main_output].at(line, group);
-          if (Prefetches) given.prefetch(line, group);
-          const group_of_formulas* const formulas = is_across ? &of_lane.groups[group] : &of_line;
+          const int64_t first = int64_t{group} * group_items;
+          const int64_t count = int64_t{end - group} * group_items;
           WF_INDEPENDENT
-          for (int lane = 0; lane < group_items; ++lane) {
-            const int index = group * group_items + lane;
+          for (int64_t i = 0; i < count; ++i) {
             acc values[max_operands];
-            ((values[K] = from[K][lane]), ...);
-            const row_item<acc> item{values, 1, first_column + (is_across ? line : index)};
-            visit(formulas->get(lane), item, {line, group, lane, results});
+            ((values[K] = from[K][i]), ...);
+            visit(formula, {values, 1, first_column + first + i},
+                  {int64_t{line} * groups * group_items + first + i, results + i});
           }
         }
       }
     });
+  }
+
+  template <bool Prefetches, class Visit, int... K>
+  static void for_each_across(const strip_view<acc>& given, const statistics& of_lane,
+                              const Visit& visitor, operand_list<K...> /*inputs*/) {
+    hw::with_widest_vectors([&] {
+      const Visit visit = visitor;
+      const int64_t first_column = given.first_column;
+      const int groups = given.groups;
+      for (int line = 0; line < given.lines; ++line) {
+        if (Prefetches) given.prefetch(line, 0, groups);
+        for (int group = 0; group < groups; ++group) {
+          const acc* from[max_operands];
+          acc of_column[max_operands];
+          ((is_in(needs.inputs, K) ? void(from[K] = given.arrays[K].at(line, group))
+                                   : void(of_column[K] = given.arrays[K].buffered[line])),
+           ...);
+          acc* const results = given.arrays[main_output].at(line, group);
+          const int64_t first = (int64_t{line} * groups + group) * group_items;
+          WF_INDEPENDENT
+          for (int lane = 0; lane < group_items; ++lane) {
+            acc values[max_operands];
+            ((values[K] = is_in(needs.inputs, K) ? from[K][lane] : of_column[K]), ...);
+            visit(of_lane.groups[group].get(lane), {values, 1, first_column + line},
+                  {first + lane, results + lane}, line * groups + group, lane);
+          }
+        }
+      }
+    });
+  }
+
+  template <class Visit, class Inputs>
+  static void for_each_item(const strip_view<acc>& view, const statistics& of_lane,
+                            const Visit& visit, Inputs inputs) {
+    if (!view.is_across) return for_each_along<false>(view, of_lane, visit, inputs);
+    const auto in_any_lane = [visit](const Formula& formula, const row_item<acc>& item, place here,
+                                     int /*group*/, int /*lane*/) { visit(formula, item, here); };
+    for_each_across<false>(view, of_lane, in_any_lane, inputs);
   }
   using item_inputs = operands_in<needs.inputs>;
   using all_inputs = operands_in<needs.inputs | Formula::declared.inputs(per::column)>;
@@ -167,52 +208,59 @@ class row_runner {
   template <class Pass>
   using math_of = lanewise_math<pass_math_of<Formula, Pass>>;
   template <class Pass>
-  using term_buffers = typename math_of<Pass>::value[2][strip::slots / group_items];
+  using term_groups = typename math_of<Pass>::value[strip::slots / group_items];
 
-  /// A term that serves the result too waits in the output's buffer.
-  template <class Pass, class Terms>
-  static void keep_term([[maybe_unused]] const Terms& terms, [[maybe_unused]] acc* buffer,
-                        [[maybe_unused]] int index) {
-    if constexpr (Formula::keeps_terms && stl::is_same_v<Pass, last_pass_of<Formula>>)
-      buffer[index] = terms[0];
-  }
-
-  /// Returns the groups of `terms` that have the totals of the strip from that column.
+  /// Leaves the totals of the strip from that column in the first groups of `terms`.
   template <class Pass>
-  [[gnu::noinline]] auto* total_strip(Pass pass, strip& at, int64_t first,
-                                      const statistics& of_lane, term_buffers<Pass>& terms) const {
-    using math = pass_math_of<Formula, Pass>;
+  [[gnu::noinline]] void total_strip(Pass pass, strip& at, int64_t first, const statistics& of_lane,
+                                     term_groups<Pass>& terms) const {
+    using inputs = stl::conditional_t<needs.is_backward, all_inputs, item_inputs>;
     load(at, first, needs.is_backward);
     const strip_view<acc>& view = at.view();
     // The last pass has the most arithmetic, behind which memory can work.
-    constexpr bool prefetches = stl::is_same_v<Pass, last_pass_of<Formula>>;
-    if (prefetches) at.look_ahead();
-    const auto keep = [pass, to = terms[0], kept = view.arrays[main_output].buffered,
-                       groups = view.groups, valid = view.valid](
-                          const Formula& formula, const row_item<acc>& item, place here) {
-      const int index = here.line * groups + here.group;
-      const auto own = formula.terms(pass, item);
-      to[index].set(here.lane, padded<math>(own, here.group * group_items + here.lane < valid));
-      keep_term<Pass>(own, kept, index * group_items + here.lane);
-    };
-    for_each_item<prefetches>(view, of_lane, keep,
-                              stl::conditional_t<needs.is_backward, all_inputs, item_inputs>{});
-    return view.is_across ? math_of<Pass>::total_across(terms[0], view.lines, view.groups)
-                          : math_of<Pass>::total_along(terms[0], terms[1], view.lines, view.groups);
+    constexpr bool is_last = stl::is_same_v<Pass, last_pass_of<Formula>>;
+    if (is_last) at.look_ahead();
+    // A term that serves the result too waits in the output's buffer.
+    constexpr bool keeps = Formula::keeps_terms && is_last;
+    acc* const kept = view.arrays[main_output].buffered;
+    if (view.is_across) {
+      const auto keep = [=, to = terms](const Formula& formula, const row_item<acc>& item,
+                                        place here, int group, int lane) {
+        const auto own = formula.terms(pass, item);
+        to[group].set(lane, own);
+        if constexpr (keeps) kept[here.index] = own[0];
+      };
+      for_each_across<is_last>(view, of_lane, keep, inputs{});
+      math_of<Pass>::total_across(terms, view.lines, view.groups);
+    } else {
+      using in_rows = row_terms<pass_math_of<Formula, Pass>>;
+      alignas(64) acc planes[in_rows::planes * strip::slots];
+      // A first pass of two totals the input itself, which may lie as its terms would.
+      acc* const packed = Formula::passes == 2 && stl::is_same_v<Pass, first_pass>
+                              ? view.packed(main_input)
+                              : nullptr;
+      const in_rows to{packed != nullptr ? packed : keeps ? kept : planes};
+      const auto keep = [pass, to](const Formula& formula, const row_item<acc>& item, place here) {
+        to.set(here.index, formula.terms(pass, item));
+      };
+      if (packed == nullptr) for_each_along<is_last>(view, of_lane, keep, inputs{});
+      to.total(view.lines, view.valid, terms[0]);
+    }
   }
 
   /// After the last ordinary pass, `is_rescued` has 1 for each row that needs a rescue.
   template <class Pass>
   void make_pass(Pass pass, strip& at, statistics& of_lane, acc* is_rescued = nullptr) const {
-    alignas(64) term_buffers<Pass> terms;
-    auto* const totals = total_strip(pass, at, 0, of_lane, terms);
+    alignas(64) term_groups<Pass> terms;
+    auto* const totals = terms;
+    total_strip(pass, at, 0, of_lane, terms);
     if (operands_.length > at.most_columns()) {  // then the strip has one group of rows
       const math_of<Pass> math{at.rows()};
       block_totals<math_of<Pass>> blocks;
       blocks.append(math, *totals, 0);
       for (int64_t index = 1; index * at.most_columns() < operands_.length; ++index) {
-        blocks.append(math, *total_strip(pass, at, index * at.most_columns(), of_lane, terms),
-                      index);
+        total_strip(pass, at, index * at.most_columns(), of_lane, terms);
+        blocks.append(math, *totals, index);
       }
       *totals = blocks.take_tree(math);
     }
@@ -259,18 +307,17 @@ class row_runner {
   void find_results(const strip& at, const statistics& of_lane) const {
     const strip_view<acc>& view = at.view();
     if constexpr (Formula::keeps_terms) {
-      const auto scale = [kept = view.arrays[main_output].buffered, groups = view.groups](
+      const auto scale = [kept = view.arrays[main_output].buffered](
                              const Formula& formula, const row_item<acc>& /*item*/, place here) {
-        const acc term = kept[(here.line * groups + here.group) * group_items + here.lane];
-        here.results[here.lane] = formula.result_of_term(term);
+        *here.result = formula.result_of_term(kept[here.index]);
       };
       if (operands_.length <= at.most_columns())
-        return for_each_item<false>(view, of_lane, scale, item_inputs{});
+        return for_each_item(view, of_lane, scale, item_inputs{});
     }
     const auto write = [](const Formula& formula, const row_item<acc>& item, place here) {
-      here.results[here.lane] = formula.result(item);
+      *here.result = formula.result(item);
     };
-    for_each_item<false>(view, of_lane, write, all_inputs{});
+    for_each_item(view, of_lane, write, all_inputs{});
   }
 
   void write_results(strip& at, const statistics& of_lane) const {
@@ -293,15 +340,14 @@ class row_runner {
     const auto keep = [to = totals.at](const Formula& formula, const row_item<acc>& item,
                                        place here) {
       const auto terms = formula.column_terms(item);
-      for (int j = 0; j < terms.size(); ++j)
-        to[j * task_columns + here.group * group_items + here.lane] = terms[j];
+      for (int j = 0; j < terms.size(); ++j) to[j * task_columns + here.index] = terms[j];
     };
     alignas(64) statistics of_lane{};
     for (int64_t row = 0; row < operands_.rows; ++row) {
       at.go_to_rows(row, 1);
       at.load(first, true, task_columns);
       of_lane.set(0, of_row[row]);
-      for_each_item<false>(at.view(), of_lane, keep, all_inputs{});
+      for_each_along<false>(at.view(), of_lane, keep, all_inputs{});
       blocks.append(math{}, totals, row);
     }
     if (operands_.rows != 0) totals = blocks.take_tree(math{});

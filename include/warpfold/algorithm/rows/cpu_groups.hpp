@@ -2,12 +2,11 @@
 #pragma once
 
 #include <utility>
-#include <warpfold/hw/host/vectors.hpp>
-#include <warpfold/order/cpu.hpp>
+#include <warpfold/order/cpu_log_sums.hpp>
 
 namespace warpfold::detail::on_cpu {
 
-constexpr int group_items = 32;
+constexpr int strip_bytes = 8192;
 
 /// A Value for each lane. The same word of every Value lies together, as a vector needs it.
 template <class Value, class Word>
@@ -18,6 +17,8 @@ class value_group {
   void fill(const Value value) {
     for (int lane = 0; lane < group_items; ++lane) set(lane, value);
   }
+  /// That word of each lane.
+  Word* words(int index) { return words_[index]; }
 
  private:
   static constexpr size_t count = std::is_empty_v<Value> ? 0 : words_of<Value, Word>::size();
@@ -68,10 +69,8 @@ struct lanewise_math {
     }
   }
 
-  // These two return groups with the tree of each row in its lane. They overwrite `groups`.
-
-  /// Each column has `each` groups.
-  [[gnu::noinline]] static value* total_across(value* groups, int columns, int each) {
+  /// Leaves the tree of each row in its lane of the first groups. Each column has `each` groups.
+  [[gnu::noinline]] static void total_across(value* groups, int columns, int each) {
     hw::with_widest_vectors([=] {
       for (int width = 1; width < columns; width *= 2) {
         for (int i = 0; i + width < columns; i += 2 * width) {
@@ -81,43 +80,70 @@ struct lanewise_math {
         }
       }
     });
-    return groups;
+  }
+};
+
+/// The terms of some rows, one row after another, and their totals. A term is one Acc for a
+/// maximum, one for a log-sum, or else one for each sum.
+template <class Math>
+struct row_terms {
+  using acc = typename Math::accumulator;
+  using value = typename Math::value;
+  static constexpr bool is_log_sum = stl::is_same_v<value, log_sum<acc>>;
+  static constexpr int planes = is_real_sum<Math> ? sizeof(value) / sizeof(acc) : 1;
+  static constexpr int slots = strip_bytes / sizeof(acc);
+
+  acc* first;  ///< of `planes` arrays of `slots`
+
+  void set(int64_t index, const value& term) const {
+    if constexpr (is_real_sum<Math>) {
+      unrolled<planes>([&](int plane) { first[plane * slots + index] = term[plane]; });
+    } else if constexpr (is_log_sum) {
+      first[index] = term.top;
+    } else {
+      first[index] = term;
+    }
   }
 
-  /// Each row has `each` groups, padded. Once it has one, the rows share their last levels.
-  [[gnu::noinline]] static value* total_along(value* groups, value* spare, int rows, int each) {
-    hw::with_widest_vectors([&] {
-      for (; each > 1; each = (each + 1) / 2, std::swap(groups, spare)) {
-        halve(groups, spare, rows, each);
+  /// Each row has `valid` terms, and room for whole groups. Its total goes to its lane.
+  [[gnu::noinline]] void total(int rows, int valid, value_group<value, acc>& totals) const {
+    const int groups = covering(valid, group_items);
+    const grid_shape shape{rows, groups * group_items};
+    if (valid != shape.columns) pad(shape, valid % group_items);
+    if constexpr (is_real_sum<Math>) {
+      alignas(64) acc spare[slots];
+      for (int plane = 0; plane < planes; ++plane) {
+        sum_packed_rows(first + plane * slots, shape, totals.words(plane), spare);
       }
-      for (int width = 1; width < group_items; width *= 2, std::swap(groups, spare)) {
-        halve(groups, spare, 1, rows);
-        rows = (rows + 1) / 2;
-      }
-    });
-    return groups;
+    } else if constexpr (is_log_sum) {
+      alignas(64) char fields[sizeof totals];
+      const value_grid to{fields, group_items, 0, 1};
+      log_sum_rows<acc>::total({reinterpret_cast<char*>(first), 0, 0, shape.columns}, to, to,
+                               shape);
+      hw::copy_bytes(&totals, fields, sizeof totals);
+    } else {
+      hw::with_widest_vectors([=, from = first, to = totals.words(0)] {
+        for (int row = 0; row < rows; ++row) {
+          to[row] = largest_of_groups(from + row * shape.columns, groups);
+        }
+      });
+    }
   }
 
  private:
-  /// Adds neighbours in pairs.
-  static void halve(const value* from, value* to, int lines, int each) {
-    for (int line = 0; line < lines; ++line) {
-      for (int left = each; left > 0; left -= 2, ++to) {
-        add_pairs(*from++, *to, 0);
-        if (left > 1) {
-          add_pairs(*from++, *to, group_items / 2);
-        } else {
-          for (int i = group_items / 2; i < group_items; ++i) to->set(i, neutral<Math>());
+  void pad(grid_shape shape, int valid_lanes) const {
+    hw::with_vectors([=, terms = first] {
+      const acc filler = is_real_sum<Math> ? -acc{0} : -words::infinity<acc>();
+      for (int plane = 0; plane < planes; ++plane) {
+        for (int row = 1; row <= shape.rows; ++row) {
+          acc* const last = terms + plane * slots + row * shape.columns - group_items;
+          for (int lane = 0; lane < group_items; ++lane) {
+            const acc term = last[lane];
+            last[lane] = lane < valid_lanes ? term : filler;
+          }
         }
       }
-    }
-  }
-
-  static void add_pairs(const value& from, value& to, int first) {
-    WF_INDEPENDENT
-    for (int i = 0; i < group_items / 2; ++i) {
-      to.set(first + i, Math::combine(from.get(2 * i), from.get(2 * i + 1)));
-    }
+    });
   }
 };
 

@@ -18,7 +18,6 @@ struct item_grid {
   int items, lines, pitch;
 };
 
-constexpr int strip_bytes = 8192;
 /// A strip across short rows has several groups of them, to spread its fixed costs.
 constexpr int max_strip_groups = 8;
 
@@ -140,12 +139,20 @@ struct strip_view {
   bool is_across;
   item_grid next[2];  ///< roughly the next strip, of the main input and output
 
-  void prefetch(int line, int group) const {
+  /// Where all groups of array k lie with no gaps, or null. Only a buffer has lanes with no item.
+  Acc* packed(int k) const {
+    const strip_groups<Acc>& of = arrays[k];
+    if (of.in_place == 0) return of.buffered;
+    return of.in_place == groups && (lines == 1 || of.own_pitch == valid) ? of.own : nullptr;
+  }
+
+  void prefetch(int line, int first_group, int end_group) const {
     for (const item_grid& grid : next) {
-      const uintptr_t at =
-          grid.first + uintptr_t(line * grid.line_stride + group * group_items * grid.item_stride);
-      hw::prefetch_on_host(at);
-      hw::prefetch_on_host(at + uintptr_t(group_items / 2 * grid.item_stride));
+      const int64_t step = group_items / 2 * grid.item_stride;
+      uintptr_t at = grid.first + uintptr_t(line * grid.line_stride + 2 * first_group * step);
+      for (int i = 2 * first_group; i < 2 * end_group; ++i, at += uintptr_t(step)) {
+        hw::prefetch_on_host(at);
+      }
     }
   }
 };
@@ -188,7 +195,6 @@ class row_strip {
 
   void go_to_rows(int64_t first, int count) {
     row_ = first;
-    if (view_.is_across && covering(count, group_items) != view_.groups) weights_at_ = -1;
     rows_ = count;
     items_at_ = -1;
     // Rows are evenly spaced only within the innermost dimension.
@@ -301,14 +307,17 @@ class row_strip {
     place(main_output, codecs_.result);
   }
 
+  /// In either direction they are one line, with a value for each column.
   void load_weights() {
     weights_at_ = view_.first_column;
     for (int k = first_weight; k < first_weight + problem_.needs.weights; ++k) {
-      place(k, codecs_.weight);
-      strip_groups<Acc>& weight = view_.arrays[k];
-      if (!view_.is_across) weight.own_pitch = weight.buffered_pitch = 0;
-      if (weight.in_place == view_.groups || !operands_.arrays[k].is_given()) continue;
-      codecs_.weight.read(grid_of(k, 0, view_.is_across ? pitch() : 1), buffer(k));
+      const row_array& of = operands_.arrays[k];
+      const uintptr_t first = run_[0].starts[k] + uintptr_t(view_.first_column * of.along);
+      const bool stays = codecs_.weight.is_accumulator && of.is_given() && !view_.is_across &&
+                         of.along == sizeof(Acc) && columns_ % group_items == 0;
+      view_.arrays[k] = {nullptr, stays ? hw::global_pointer<Acc>(first) : buffer(k), 0, 0, 0};
+      if (!stays && of.is_given())
+        codecs_.weight.read({first, of.along, 0, columns_, 1, 0}, buffer(k));
     }
   }
 

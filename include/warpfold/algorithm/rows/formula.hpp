@@ -3,7 +3,7 @@
 // An object of a formula has the statistics of one row. Beside its declaration (tile/operands.hpp)
 // it has
 //   accumulator
-//   passes                      0, 1 or 2
+//   passes                      0, 1 or 2. The terms of the first of two are the main input
 //   start(row)                  optional: reads scalars and inputs per line
 //   terms(pass, item)           an array of summands, a log_sum, or the main input for its maximum
 //   take(pass, totals, row)     gets their totals over the row
