@@ -3,7 +3,6 @@
 
 #include <warpfold/algorithm/axis/backward/call.hpp>
 #include <warpfold/algorithm/axis/backward/scans.hpp>
-#include <warpfold/algorithm/axis/launch.hpp>
 
 #include "arrays/typed_call.hpp"
 #include "errors.hpp"
@@ -56,9 +55,6 @@ bool with_backward_formula(std::string_view name, dtype accumulator, const Visit
                backward_family<running_log_sum_backward_formula, native_reals>{},
                backward_family<running_product_backward_formula, inexact>{});
 }
-
-/// The kinds of call that write summaries.
-constexpr unsigned summarizing_calls = along_one_axis | by_segments | joined_reductions | in_lanes;
 
 /// An extreme's formula takes indices of 32 bits if it is given those, or else if they will do.
 inline bool takes_short_indices(const backward_call& call) {

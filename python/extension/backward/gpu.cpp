@@ -37,7 +37,8 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
                                           spelling_of(plan.has_segments));
     return on.launch(plan.shape, name, plan.job);
   };
-  return launch_spread<summarizing_calls, Formula>(on, call, summarize, launch);
+  constexpr unsigned calls = along_one_axis | by_segments | joined_reductions | in_lanes;
+  return launch_spread<calls, Formula>(on, call, summarize, launch);
 }
 
 template <class Formula, bool HasMarks>

@@ -23,15 +23,11 @@ line_fold<keeping_formula<Backward>> fold_of(const typed_call& call) {
 
 template <class Backward>
 status reduce(gpu_turn& on, const typed_call& call) {
-  std::string form =
+  const std::string form =
       instance("line_form", spelling_of<keeping_formula<Backward>>(), spelling_of(call.kind),
                spelling_of(call.types[operands::x]), spelling_of<Backward>() + "::summary_type",
                spelling_of(call.types[operands::out]));
-  if (call.outer_axes != 0) form = instance("joined_form", form);
-  return launch_lines<summarizing_calls>(
-      on, call, fold_of<Backward>(call), {}, [&](auto by, const auto& shape, const auto& job) {
-        return on.launch(shape, {"summaries.hpp", instance(by.name, form), {}}, job);
-      });
+  return launch_named_lines(on, call, fold_of<Backward>(call), {}, {"summaries.hpp", form, {}});
 }
 
 template <class Backward>
