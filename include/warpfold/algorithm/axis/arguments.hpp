@@ -190,7 +190,7 @@ inline constexpr bool is_worth_lane_kernels =
 
 template <class Form>
 inline constexpr bool is_worth_segment_tiles =
-    fits_segment_tiles(Form::formula::declared, Form::formula::init, Form::sizes) &&
+    fits_segment_tiles(Form::formula::declared, Form::sizes) &&
     Form::math::is_plain && sizeof(typename Form::value) <= 4 &&
     is_number<typename Form::template type<main_input>>;
 

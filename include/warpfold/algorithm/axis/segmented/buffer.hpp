@@ -15,15 +15,17 @@ namespace warpfold::detail {
 /// a multiple into the tile, and belongs to the segment that has its last one.
 constexpr int segment_run_items = 8;
 
-/// Whether a formula can take a segment_tile_kernel.
-WF_HOST_DEVICE constexpr bool fits_segment_tiles(const declaration& declared, int init,
+/// Whether a formula can take a segment_tile_kernel. Of its inputs per line it sees only an init.
+WF_HOST_DEVICE constexpr bool fits_segment_tiles(const declaration& declared,
                                                  const line_sizes& sizes) {
+  for (int k = 0; k < max_operands; ++k) {
+    if (is_in(declared.inputs(per::line), k) && !declared.arrays[k].is_optional) return false;
+  }
   const int in = sizes.item_bytes[main_input];
   const int out = greater(sizes.item_bytes[main_output], 1);
   return sizes.inputs == 1U << main_input && (sizes.outputs & ~(1U << main_output)) == 0 &&
-         declared.arrays[main_input].shift == 0 &&
-         declared.inputs(per::line) == (init < 0 ? 0 : 1U << init) && is_power_of_two(in) &&
-         is_power_of_two(out) && greater(in, out) <= hw::chunk_bytes && sizes.value_bytes <= 32;
+         declared.arrays[main_input].shift == 0 && is_power_of_two(in) && is_power_of_two(out) &&
+         greater(in, out) <= hw::chunk_bytes && sizes.value_bytes <= 32;
 }
 
 struct segment_tile_schedule {

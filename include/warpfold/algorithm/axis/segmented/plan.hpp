@@ -21,8 +21,8 @@ class segment_tile_planner {
 
   /// Returns false if another kernel is better.
   bool run(int init, bool has_scalar_init) {
-    if (!lines_.has_offsets() || !fits_segment_tiles(*call_.declared, init, sizes_) ||
-        !is_possible() || !is_quicker()) {
+    if (!lines_.has_offsets() || !fits_segment_tiles(*call_.declared, sizes_) || !is_possible() ||
+        !is_quicker()) {
       return false;
     }
     schedule.has_init = has_scalar_init || (init >= 0 && lines_.arrays[init].is_given());
