@@ -152,9 +152,15 @@ def test_an_expression_over_segments():
 )
 def test_segments_in_tiles_have_the_bits_of_the_cpu(name, dtype):
     random = np.random.default_rng(0)
-    for shape, axis in [((200_001,), 0), ((11, 50_001), 1), ((60_001, 7), 0), ((2, 40_000, 12), 1)]:
+    lines = [
+        ((200_001,), 0, 20),
+        ((11, 50_001), 1, 70),
+        ((60_001, 3), 0, 40),
+        ((2, 40_000, 12), 1, 5),
+    ]
+    for shape, axis, mean in lines:
         x = random_items(random, shape, dtype)
-        ends = (random.random(shape[axis] // 20) ** -0.9).cumsum()
+        ends = (random.random(shape[axis] // mean) ** -0.9).cumsum()
         offsets = [0, *(ends[:-1] * (shape[axis] / ends[-1])).astype(int).tolist(), shape[axis]]
         for options in [{}, {"reverse": True}] if "cum" in name else [{}]:
             found = getattr(wf, name)(TORCH_GPU.put(x), axis, offsets=offsets, **options)

@@ -118,7 +118,7 @@ class launcher {
     }
     if (operation_.form != "fold_formula" || !call_.is_one_dense_line()) return along_lines();
     if (lines_.offsets.is_given()) {
-      return has_start_for_each() || suits_segment_tiles() ? along_lines() : at_offsets();
+      return has_start_for_each() || suits_axis_kernels() ? along_lines() : at_offsets();
     }
     return call_.marks.array.is_given() ? at_marks() : whole_array();
   }
@@ -129,7 +129,7 @@ class launcher {
     return lines_.arrays[fold_operands::init].byte_stride(int(lines_.axis)) != 0;
   }
   /// The flat kernel moves items one by one, and gives each at least four bytes.
-  bool suits_segment_tiles() const {
+  bool suits_axis_kernels() const {
     return bytes_of(call_.item) < narrowest_segment_item &&
            lines_.length() >= least_items_in_segment_tiles &&
            !(is_scan() && lines_.arrays[fold_operands::init].is_given());

@@ -26,7 +26,7 @@ status launch_named_lines(gpu_turn& on, const formula_call& call, const line_fol
   }
   if (call.outer_axes != 0) form.type = instance("joined_form", form.type);
   const auto launch = [&](auto by, const launch_shape& shape, const auto& job) {
-    constexpr bool starts_early = stl::is_same_v<decltype(by), by_segment_tiles>;
+    constexpr bool starts_early = stl::is_same_v<decltype(job), const segment_tile_job<Formula>&>;
     return on.launch(
         shape, {form.header, instance(by.name, form.type), form.expression, starts_early}, job);
   };

@@ -166,6 +166,7 @@ AssertionResult matches_in_segment_tiles(const axis_subject& call) {
   const bool reduces = call.is.kind == algorithm::reduce;
   const auto add = [&](const index_vector& extents, int axis, int64_t usual) -> axis_trial& {
     axis_trial& how = trials.add(extents, axis, form_count);
+    how.policy.prefetch_bytes = 5000;
     if (!reduces) how.form += int(how.seed % 2);
     how.offsets = skewed_offsets(extents[axis], usual, random);
     return how;
@@ -175,9 +176,10 @@ AssertionResult matches_in_segment_tiles(const axis_subject& call) {
   add({2, 3, 5501}, 2, 40).in = arrangement::along;
   add({4801, 7}, 0, 5).in_place = true;
   add({2, 8203, 2}, 1, 20);
-  add({1700, 20}, 0, 70);
+  add({1700, 20}, 0, reduces ? 2 : 70);
   for (int i = 0; i < 2; ++i) {
-    add({11'111, 3}, 0, 9).offsets = {5, 5, 2053, 2053, 2054, 11'100};
+    index_vector& few = add({11'111, 3}, 0, 9).offsets = {5, 5, 2053, 2053, 2054, 11'100};
+    few.resize(99, few.back());  // or lanes would take a reduction
     index_vector& offsets = add({3, 11'111}, 1, 9).offsets;
     offsets.insert(offsets.begin(), 3000, 0);
     add({3, 11'111}, 1, 9).in = arrangement::backwards;
@@ -200,7 +202,8 @@ AssertionResult matches_briefly(const axis_subject& call) {
   trials.add({2, 9001}, 1, 0);
   trials.add({1500, 3}, 0, 0);
   trials.add({600, 3}, 0, 6).offsets = {0, 1, 1, 4, 9, 11, 20, 25, 26, 30, 590, 600};
-  trials.add({11'111, 3}, 0, form_count).offsets = {0, 1, 1, 4, 30, 900, 950, 11'111};
+  random_source random(9);
+  trials.add({11'111, 3}, 0, form_count).offsets = skewed_offsets(11'111, 30, random);
   trials.add({33 * run, 17}, 0, 0, wf::policy{8});
   trials.add({3, 40 * run + 1}, 1, 6, small_tiles).in = arrangement::scattered;
   return trials.run(call);

@@ -50,10 +50,12 @@ struct by_streaming {
   template <class Form>
   using of = streaming_kernel<Form>;
 };
+template <int RunItems>
 struct by_segment_tiles {
-  static constexpr const char* name = "segment_tile_kernel";
+  static constexpr const char* name =
+      RunItems == short_segment_run ? "short_segment_tile_kernel" : "long_segment_tile_kernel";
   template <class Form>
-  using of = segment_tile_kernel<Form>;
+  using of = segment_tile_kernel<Form, RunItems>;
 };
 struct by_row_parts {
   static constexpr const char* name = "row_parts_kernel";
@@ -145,6 +147,17 @@ status launch_lanes(Backend& on, direct_plan<direct_schedule>& plan, lane_unit u
   return launch(by_lanes<lane_unit::packs>{}, plan.shape, job);
 }
 
+template <class Formula, class Backend, class Launch>
+status launch_segment_tiles(Backend& on, segment_tile_planner& plan, const line_fold<Formula>& fold,
+                            const Launch& launch) {
+  WF_DETAIL_TRY(launch_offset_tiles(on, plan.search));
+  plan.schedule.tiles = plan.search.find.schedule;
+  const segment_tile_job<Formula> job{plan.schedule, fold};
+  if (plan.run_items == long_segment_run)
+    return launch(by_segment_tiles<long_segment_run>{}, plan.search.shape, job);
+  return launch(by_segment_tiles<short_segment_run>{}, plan.search.shape, job);
+}
+
 template <unsigned Calls, class Formula, class Backend, class Launch>
 status launch_threads(Backend& on, direct_plan<direct_schedule>& plan, thread_work work,
                       const line_fold<Formula>& fold, const Launch& launch) {
@@ -214,12 +227,8 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
   }
   if constexpr ((Calls & in_segment_tiles) != 0) {
     segment_tile_planner planner(call, lines, sizes, device);
-    if (!asks_for_boxes(chosen) && planner.run(Formula::init, !fold.init.is_empty)) {
-      WF_DETAIL_TRY(launch_offset_tiles(on, planner.search));
-      planner.schedule.tiles = planner.search.find.schedule;
-      return launch(by_segment_tiles{}, planner.search.shape,
-                    segment_tile_job<Formula>{planner.schedule, fold});
-    }
+    if (!asks_for_boxes(chosen) && planner.run(Formula::init, !fold.init.is_empty))
+      return launch_segment_tiles(on, planner, fold, launch);
   }
   if constexpr ((Calls & in_lanes) != 0) {
     direct_plan<direct_schedule> plan;

@@ -19,6 +19,14 @@ __device__ __forceinline__ chunk* dynamic_shared() {
   return warpfold_dynamic_shared;
 }
 
+/// Its start as a number, to which a kernel can add its own places once and for all.
+__device__ __forceinline__ int dynamic_shared_place() {
+  return int(__cvta_generic_to_shared(dynamic_shared()));
+}
+__device__ __forceinline__ uint8_t* shared_at(int place) {
+  return static_cast<uint8_t*>(__cvta_shared_to_generic(uint32_t(place)));
+}
+
 /// Reads a chunk that another block may be writing: all of the old one or all of the new one.
 __device__ __forceinline__ chunk load_relaxed(const chunk* global) {
   uint64_t low;

@@ -35,6 +35,10 @@ WF_INLINE T& static_shared() {
 
 /// The shared memory that the launch asked for.
 WF_INLINE chunk* dynamic_shared() { return static_cast<chunk*>(simulator::dynamic_shared_bytes()); }
+WF_INLINE int dynamic_shared_place() { return 0; }
+WF_INLINE uint8_t* shared_at(int place) {
+  return reinterpret_cast<uint8_t*>(dynamic_shared()) + place;
+}
 
 /// Reads a chunk that another block may be writing: all of the old one or all of the new one.
 WF_INLINE chunk load_relaxed(const chunk* global) {

@@ -11,9 +11,9 @@
 
 namespace warpfold::detail {
 
-/// A run starts at a multiple of this many items into its segment. A cell is as many positions from
-/// a multiple into the tile, and belongs to the segment that has its last one.
-constexpr int segment_run_items = 8;
+constexpr int segment_tile_threads = 4 * hw::warp_size;
+constexpr int short_segment_run = 8;
+constexpr int long_segment_run = 16;
 
 /// Whether a formula can take a segment_tile_kernel. Of its inputs per line it sees only an init.
 WF_HOST_DEVICE constexpr bool fits_segment_tiles(const declaration& declared,
@@ -49,9 +49,13 @@ struct segment_tile_schedule {
   /// A line has a node for each cell, and after those a total for each level of earlier parts.
   int cell_bits, line_node_bytes;
   uintptr_t lowest, end;  ///< of the input
+  /// A block asks L2 for its own items and offsets, moved on by this much.
+  int bytes_ahead, segments_ahead;
 };
 
-template <class Form>
+/// A run starts at a multiple of RunItems into its segment. A cell is as many positions from a
+/// multiple into the tile, and belongs to the segment that has its last one.
+template <class Form, int RunItems>
 class segment_buffer {
  public:
   using value = typename Form::value;
@@ -67,7 +71,8 @@ class segment_buffer {
     WF_UNROLL
     for (int k = 0; k <= int{Form::sizes.outputs != 0}; ++k) {
       const int back = lowest_position(k) * schedule.arrays[k].position_bytes;
-      origins_[k] = schedule.arrays[k].first + int(strip_address(k, 0) % hw::chunk_bytes) - back;
+      origins_[k] =
+          base_ + schedule.arrays[k].first + int(strip_address(k, 0) % hw::chunk_bytes) - back;
     }
   }
 
@@ -83,7 +88,7 @@ class segment_buffer {
   /// Where the items of array K lie in a run.
   template <int K>
   struct run_places {
-    array<int, segment_run_items> bytes;
+    array<int, RunItems> bytes;
 
     WF_INLINE uint8_t* operator[](int i) const { return spread<K>(bytes[i]); }
   };
@@ -106,15 +111,17 @@ class segment_buffer {
 
     WF_INLINE value operator()(int cell) const { return load_shared<value>(at(cell)); }
     WF_INLINE void set(int cell, const value& x) const { store_shared(at(cell), x); }
-    WF_INLINE uint8_t* at(int cell) const { return memory() + (first + cell * int{sizeof(value)}); }
+    WF_INLINE uint8_t* at(int cell) const {
+      return hw::shared_at(first + cell * int{sizeof(value)});
+    }
   };
   WF_INLINE node_list nodes_from(int line, int position) const {
-    const auto cell_bytes = int(unsigned(position) / segment_run_items * unsigned{sizeof(value)});
-    return {hw::kept_apart(schedule_.nodes + cell_bytes + line * schedule_.line_node_bytes)};
+    const auto cell_bytes = int(unsigned(position) / RunItems * unsigned{sizeof(value)});
+    return {hw::kept_apart(nodes_ + cell_bytes + line * schedule_.line_node_bytes)};
   }
   /// By level, the totals of the parts before the tile.
   WF_INLINE node_list earlier_parts(int line) const {
-    return nodes_from(line, segment_run_items << schedule_.cell_bits);
+    return nodes_from(line, RunItems << schedule_.cell_bits);
   }
 
   WF_INLINE range segment(int number) const { return {bound(number), bound(number + 1)}; }
@@ -122,8 +129,8 @@ class segment_buffer {
   /// The aligned block of `size` items of a segment that has the last position of the cell at
   /// `position`. Returns false if there is none.
   WF_INLINE bool find_block(int position, int size, int& begin, int& first) const {
-    const int last = position + segment_run_items - 1;
-    const uint32_t owner = owners()[unsigned(position) / segment_run_items];
+    const int last = position + RunItems - 1;
+    const uint32_t owner = owners()[unsigned(position) / RunItems];
     begin = int(owner & 0xffff);
     first = begin + ((last - begin) & -size);
     return first + size <= int(owner >> 16);
@@ -148,6 +155,11 @@ class segment_buffer {
       bytes = (bytes + (place & (chunk - 1)) + chunk - 1) & -chunk;
       low &= -uintptr_t{chunk};
       place &= -chunk;
+      const uintptr_t later = low + uintptr_t(int64_t{schedule_.bytes_ahead});
+      if (turn == 0 && later != low && later >= schedule_.lowest &&
+          later + uint32_t(bytes) <= schedule_.end) {
+        hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(later), bytes / chunk);
+      }
     }
 
     const int head = lesser(-place & (chunk - 1), bytes);
@@ -189,20 +201,20 @@ class segment_buffer {
     const int lane = thread() % hw::warp_size;
     const auto own_cells = [&](uint32_t owner, uint32_t skipped, uint32_t step) {
       WF_NO_UNROLL
-      for (uint32_t cell = (owner & 0xffff) / segment_run_items + skipped;
-           cell < (owner >> 16) / segment_run_items; cell += step) {
+      for (uint32_t cell = (owner & 0xffff) / RunItems + skipped; cell < (owner >> 16) / RunItems;
+           cell += step) {
         owners()[cell] = owner;
       }
     };
     bool decreases = false;
     // Neighbouring segments go to different warps, since a long one takes its whole warp.
-    const int own = lane * (threads() / hw::warp_size) + thread() / hw::warp_size;
+    const int own = lane * (segment_tile_threads / hw::warp_size) + thread() / hw::warp_size;
     WF_NO_UNROLL
-    for (int first = 0; first < tile_.segments; first += threads()) {
+    for (int first = 0; first < tile_.segments; first += segment_tile_threads) {
       const range of = first + own < tile_.segments ? segment(first + own) : range{};
       decreases |= of.end < of.begin;
       const auto owner = uint32_t(of.begin | of.end << 16);
-      const bool is_long = of.end - of.begin > 16 * segment_run_items;
+      const bool is_long = of.end - of.begin > 16 * RunItems;
       if (!is_long) own_cells(owner, 0, 1);
       WF_NO_UNROLL
       for (unsigned left = hw::ballot(hw::all_lanes, is_long); left != 0; left &= left - 1) {
@@ -214,13 +226,12 @@ class segment_buffer {
 
  private:
   static WF_INLINE int thread() { return int(hw::thread_index().x); }
-  static WF_INLINE int threads() { return int(hw::block_extent().x); }
-  static WF_INLINE uint8_t* memory() { return reinterpret_cast<uint8_t*>(hw::dynamic_shared()); }
 
-  /// Reorders the chunks of each cache line, or the runs of wide items would share few banks.
+  /// Reorders the chunks of each cache line, or long runs would share few banks.
   template <int K>
   static WF_INLINE uint8_t* spread(int byte) {
-    return memory() + (Form::sizes.item_bytes[K] < 4 ? byte : byte ^ (byte >> 3 & 0x70));
+    return hw::shared_at(RunItems * Form::sizes.item_bytes[K] < 32 ? byte
+                                                                   : byte ^ (byte >> 3 & 0x70));
   }
 
   template <class Offset>
@@ -233,22 +244,28 @@ class segment_buffer {
         static_cast<const Offset*>(offsets.at) +
         (is_reverse ? offsets.segments - tile_.first_segment : tile_.first_segment));
     const int step = is_reverse ? -int{sizeof(Offset)} : int{sizeof(Offset)};
+    const int ahead = schedule_.segments_ahead + thread() * (64 / int{sizeof(Offset)});
+    if (schedule_.bytes_ahead != 0 && ahead < schedule_.segments_ahead + tile_.segments &&
+        tile_.first_segment + ahead < offsets.segments) {
+      hw::prefetch_cache_line(
+          hw::global_pointer<const Offset>(own + uintptr_t(int64_t{ahead} * step)));
+    }
     Offset farthest = 0;
     WF_NO_UNROLL
-    for (int first = 1 + thread(); first < tile_.segments; first += batch * threads()) {
+    for (int first = 1 + thread(); first < tile_.segments; first += batch * segment_tile_threads) {
       // A thread past the end takes the last offset again, so that all four loads are in flight.
       int numbers[batch];
       Offset stored[batch];
       WF_UNROLL
       for (int i = 0; i < batch; ++i) {
-        numbers[i] = lesser(first + i * threads(), tile_.segments - 1);
+        numbers[i] = lesser(first + i * segment_tile_threads, tile_.segments - 1);
         stored[i] = load_item<Offset>(own + uintptr_t(int64_t{numbers[i]} * step));
       }
       WF_UNROLL
       for (int i = 0; i < batch; ++i) {
         const Offset position = is_reverse ? origin - stored[i] : stored[i] - origin;
         farthest = greater(farthest, position);
-        if (first + i * threads() >= tile_.segments) continue;
+        if (first + i * segment_tile_threads >= tile_.segments) continue;
         bound(numbers[i]) = uint16_t(lesser<uint32_t>(uint32_t(position), tile_.items));
       }
     }
@@ -265,17 +282,18 @@ class segment_buffer {
 
   /// They take the room of the items that the tile lacks for their sake.
   WF_INLINE uint16_t& bound(int number) const {
-    return reinterpret_cast<uint16_t*>(memory() + schedule_.bounds_end)[-1 - number];
+    return reinterpret_cast<uint16_t*>(hw::shared_at(base_ + schedule_.bounds_end))[-1 - number];
   }
   /// For each cell, the two bounds of its segment.
-  WF_INLINE uint32_t* owners() const {
-    return reinterpret_cast<uint32_t*>(memory() + schedule_.owners);
-  }
+  WF_INLINE uint32_t* owners() const { return reinterpret_cast<uint32_t*>(hw::shared_at(owners_)); }
 
   const segment_tile_schedule& schedule_;
   const offset_tile& tile_;
   uint32_t outer_;
   int first_line_;
+  int base_ = hw::dynamic_shared_place();
+  int owners_ = hw::kept_apart(base_ + schedule_.owners);
+  int nodes_ = hw::kept_apart(base_ + schedule_.nodes);
   int origins_[main_output + 1] = {};  ///< of the first line's first item
 };
 

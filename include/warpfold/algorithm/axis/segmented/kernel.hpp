@@ -19,7 +19,7 @@ struct segment_tile_job {
 };
 
 /// One thread's share of a tile.
-template <class Form>
+template <class Form, int RunItems>
 class segment_tile_work {
  public:
   WF_INLINE segment_tile_work(const segment_tile_job<typename Form::formula>& job,
@@ -48,7 +48,7 @@ class segment_tile_work {
     const bool has_results = is_scan || !tile_.goes_on;
     if (has_results && tile_.part != 0) await_earlier_parts();
     if constexpr (is_scan) {
-      for_each_block(run_items, [&](int line, int begin, int first) {
+      for_each_block(RunItems, [&](int line, int begin, int first) {
         scan_run(load_run(line, first, all_valid{}), begin);
       });
     }
@@ -74,7 +74,7 @@ class segment_tile_work {
       is_given<typename formula::shortcut> && grouping_is_hidden<math>;
   static constexpr bool ignores_repeats =
       is_operation<math, operation::minimum> || is_operation<math, operation::maximum>;
-  static constexpr int run_items = segment_run_items;
+  using buffer = segment_buffer<Form, RunItems>;
   using bits = hw::storage_of<item>;
   /// A narrow item has a register to itself, or the compiler would spend instructions on sharing.
   using held = stl::conditional_t<sizeof(item) <= 2, uint32_t, bits>;
@@ -124,8 +124,8 @@ class segment_tile_work {
   template <class Valid>
   struct loaded_run {
     const segment_tile_work& work;
-    array<held, run_items> stored;
-    typename segment_buffer<Form>::template run_places<main_output> results;
+    array<held, RunItems> stored;
+    typename buffer::template run_places<main_output> results;
     int line, first;
     Valid valid;
 
@@ -139,7 +139,7 @@ class segment_tile_work {
   };
 
   static WF_INLINE int thread() { return int(hw::thread_index().x); }
-  static WF_INLINE int cell_of(int position) { return int(unsigned(position) / run_items); }
+  static WF_INLINE int cell_of(int position) { return int(unsigned(position) / RunItems); }
   WF_INLINE int cells() const { return 1 << schedule_.cell_bits; }
   /// Of an array per line.
   WF_INLINE uintptr_t first_of_tile(int k) const {
@@ -161,7 +161,7 @@ class segment_tile_work {
   WF_INLINE bool for_each_block(int size, const Visit& visit) const {
     int has_any = 0;
     WF_NO_UNROLL
-    for (int at = team_ * size; at + run_items <= tile_.items; at += schedule_.teams * size) {
+    for (int at = team_ * size; at + RunItems <= tile_.items; at += schedule_.teams * size) {
       int begin = 0;
       int first = 0;
       if (!buffer_.find_block(at, size, begin, first)) continue;
@@ -186,7 +186,7 @@ class segment_tile_work {
     loaded_run<Valid> run{*this, {{load(places[0])}}, {}, line, first, valid};
     if constexpr (is_scan) run.results = buffer_.template places_of<main_output>(line, first);
     WF_UNROLL
-    for (int i = 1; i < run_items; ++i) {
+    for (int i = 1; i < RunItems; ++i) {
       run.stored[i] = run.stored[0];
       if (has_item(valid, i)) run.stored[i] = load(places[i]);
     }
@@ -200,35 +200,35 @@ class segment_tile_work {
     if constexpr (has_shortcut) {
       auto best = blank<value>();
       const auto run = load_run(line, first, valid);
-      formula::shortcut::template total<run_items>(run, best);
+      formula::shortcut::template total<RunItems>(run, best);
       return best;
     } else if constexpr (ignores_repeats) {
       const auto run = load_run(line, first, valid);
-      return tree_total<run_items>(fold_.op, all_valid{}, run);
+      return tree_total<RunItems>(fold_.op, all_valid{}, run);
     } else if constexpr (tries_plain_product<formula>) {
       using real = typename math::accumulator;
       const auto factor = [&](int i) {
         return i == 0 || has_item(valid, i) ? convert<real>(value_at<main_input>(at(i))) : real{1};
       };
-      return product_of_run<run_items>(fold_.op, factor);
+      return product_of_run<RunItems>(fold_.op, factor);
     } else if constexpr (has_neutral<math>) {
       const auto padded = [&](int i) -> value {
         return i == 0 || has_item(valid, i) ? fold_.formula.lift(at(i)) : neutral<math>();
       };
-      return total_of_lifted<run_items>(fold_.op, all_valid{}, padded);
+      return total_of_lifted<RunItems>(fold_.op, all_valid{}, padded);
     } else {
       const auto lifted = [&](int i) { return fold_.formula.lift(at(i)); };
-      return tree_total<run_items>(fold_.op, valid, lifted);
+      return tree_total<RunItems>(fold_.op, valid, lifted);
     }
   }
 
   WF_INLINE void build_nodes() const {
-    bool goes_on = for_each_block(run_items, [&](int line, int /*begin*/, int first) {
+    bool goes_on = for_each_block(RunItems, [&](int line, int /*begin*/, int first) {
       buffer_.nodes_from(line, first).set(0, total_of_run(line, first, all_valid{}));
     });
     WF_NO_UNROLL
     for (int half = 1; hw::any_in_block(goes_on); half *= 2) {
-      goes_on = for_each_block(2 * half * run_items, [&](int line, int /*begin*/, int first) {
+      goes_on = for_each_block(2 * half * RunItems, [&](int line, int /*begin*/, int first) {
         const auto nodes = buffer_.nodes_from(line, first);
         nodes.set(2 * half - 1, fold_.op.combine(nodes(half - 1), nodes(2 * half - 1)));
       });
@@ -264,8 +264,7 @@ class segment_tile_work {
   }
 
   /// The tree of a segment's first `runs` and a `tail`, as fold_tree.
-  WF_INLINE value after_runs(typename segment_buffer<Form>::node_list node, int runs,
-                             value tail) const {
+  WF_INLINE value after_runs(typename buffer::node_list node, int runs, value tail) const {
     WF_NO_UNROLL
     for (; runs != 0; runs &= runs - 1) tail = fold_.op.combine(node(runs - 1), tail);
     return tail;
@@ -275,14 +274,14 @@ class segment_tile_work {
   WF_INLINE void finish_segment(int number) const {
     const auto of = buffer_.segment(number);
     const int items = greater(of.end - of.begin, 0);
-    const int valid = items & (run_items - 1);
+    const int valid = items & (RunItems - 1);
     const int first = of.begin + items - valid;
     if constexpr (is_scan) {
       if (valid == 0) return;
       for_each_line([&](int line) { scan_run(load_run(line, first, valid), of.begin); });
     } else {
       const uint32_t parts = parts_before(of.begin);
-      const int length = int(parts * cells() * run_items) + items;
+      const int length = int(parts * cells() * RunItems) + items;
       const bool has_more = parts != 0 || schedule_.has_init;
       for_each_line([&](int line) {
         const auto node = buffer_.nodes_from(line, of.begin);
@@ -323,12 +322,12 @@ class segment_tile_work {
     const auto node = buffer_.nodes_from(run.line, begin);
     if constexpr (is_monotone<math>) {
       const auto write = [&](int i, const value& folded) { run.write(i, folded); };
-      const auto earlier = [&](array<value, run_items>& trees) {
+      const auto earlier = [&](array<value, RunItems>& trees) {
         add_nodes(op, node, rank, trees);
         add_blocks(op, buffer_.earlier_parts(run.line), parts, trees);
         if (!fold_.init.is_empty) add_to_each(op, fold_.init.folded, trees);
       };
-      scan_monotone<run_items, is_inclusive, run_items, true>(
+      scan_monotone<RunItems, is_inclusive, RunItems, true>(
           op, all_valid{}, rank == 0 && parts == 0 && fold_.init.is_empty, run, write, earlier);
     } else if constexpr (grouping_is_hidden<math>) {
       auto before = fold_prefix(op, fold_.init, buffer_.earlier_parts(run.line), parts);
@@ -345,10 +344,10 @@ class segment_tile_work {
   template <class Valid>
   WF_INLINE void scan_in_turn(const loaded_run<Valid>& run, prefix<value> before) const {
     if constexpr (has_shortcut) {
-      formula::shortcut::template scan<run_items, is_inclusive>(run, {before, before.folded});
+      formula::shortcut::template scan<RunItems, is_inclusive>(run, {before, before.folded});
     } else {
       WF_UNROLL
-      for (int i = 0; i < run_items; ++i) {
+      for (int i = 0; i < RunItems; ++i) {
         const prefix<value> after = before.then(fold_.op, run(i));
         run.write(i, (is_inclusive ? after : before).folded);
         before = after;
@@ -373,30 +372,33 @@ class segment_tile_work {
       const auto put = [&](int i, const result& x) {
         if (has_item(run.valid, i)) run.at(i).template put<main_output>(x);
       };
-      scan_few_at_one_scale<run_items, is_inclusive, result>(
-          op, run.valid, run_items, false, before,
+      scan_few_at_one_scale<RunItems, is_inclusive, result>(
+          op, run.valid, RunItems, false, before,
           [&](int i) { return value_at<main_input>(run.at(i)); }, put, after);
     } else {
       const auto write = [&](int i, const value& folded) { run.write(i, folded); };
-      scan_from<run_items, is_inclusive>(op, run.valid, before, run, write, after);
+      scan_from<RunItems, is_inclusive>(op, run.valid, before, run, write, after);
     }
   }
 
   const segment_tile_schedule& schedule_;
   const line_fold<formula>& fold_;
   const offset_tile& tile_;
-  segment_buffer<Form> buffer_;
+  buffer buffer_;
   uint32_t group_;
   int team_, own_line_;
   uintptr_t first_result_ = is_scan ? 0 : hw::kept_apart(first_of_tile(main_output));
 };
 
-template <class Form>
+template <class Form, int RunItems>
 struct segment_tile_kernel {
   using math = typename Form::math;
-  static constexpr int max_threads = max_tile_warps * hw::warp_size;
+  static constexpr int max_threads = 2 * segment_tile_threads;  // as a direct_line_kernel
   static constexpr int resident_blocks =
-      sizeof(typename Form::value) <= (Form::kind == line_kind::reduce ? 8 : 4) ? 5 : 4;
+      sizeof(typename Form::value) <= (Form::kind == line_kind::reduce ? 8 : 4) &&
+              RunItems == short_segment_run
+          ? 5
+          : 4;
   static constexpr bool starts_early = true;
 
   segment_tile_job<typename Form::formula> job;
@@ -412,12 +414,17 @@ struct segment_tile_kernel {
       const offset_tile tile = tiles.tiles[number];
       is_suspect |= tile.is_suspect;
       if (tile.segments != 0 || tile.goes_on)
-        is_suspect |= segment_tile_work<Form>(job, tile, group).run();
+        is_suspect |= segment_tile_work<Form, RunItems>(job, tile, group).run();
       if (!tile.has_another) break;
       hw::sync_block();
     }
     if (hw::ballot(hw::all_lanes, is_suspect) != 0) tiles.report_first_fault();
   }
 };
+
+template <class Form>
+using short_segment_tile_kernel = segment_tile_kernel<Form, short_segment_run>;
+template <class Form>
+using long_segment_tile_kernel = segment_tile_kernel<Form, long_segment_run>;
 
 }  // namespace warpfold::detail

@@ -18,6 +18,7 @@ class segment_tile_planner {
 
   offset_plan search;
   segment_tile_schedule schedule{};  ///< without that of the search
+  int run_items = short_segment_run;
 
   /// Returns false if another kernel is better.
   bool run(int init, bool has_scalar_init) {
@@ -26,7 +27,10 @@ class segment_tile_planner {
       return false;
     }
     schedule.has_init = has_scalar_init || (init >= 0 && lines_.arrays[init].is_given());
+    if (mean_length_ >= least_mean_of_long_runs && sizes_.value_bytes <= 8)
+      run_items = long_segment_run;
     choose_group();
+    choose_prefetch();
     search.find.schedule.offsets = lines_.offsets;
     search.find.schedule.must_span = call_.offsets_must_span;
     search.find.schedule.blocks.by_ticket = call_.chosen.claim == tile_claim::ticket;
@@ -39,20 +43,15 @@ class segment_tile_planner {
     const size_t shared_bytes = lay_out(capacity);
     if (shared_bytes > most_shared_bytes || !plan_search(capacity)) return false;
 
-    const int threads = shared_bytes > small_block_bytes ? 256 : 128;
-    search.shape = {search.find.windows * schedule.groups.by, unsigned(threads), shared_bytes};
-    number_threads(threads, capacity);
+    search.shape = {search.find.windows * schedule.groups.by, segment_tile_threads, shared_bytes};
+    number_threads(capacity);
     return true;
   }
 
  private:
   static constexpr int least_capacity = 128;
   static constexpr size_t most_shared_bytes = 36 << 10;
-  static constexpr size_t small_block_bytes = 22 << 10;
-  static constexpr int most_rows = 8;
-  static constexpr int row_turns = 8;
-  static constexpr int scan_turns = 2;
-  static constexpr int column_turns = 2;
+  static constexpr int least_mean_of_long_runs = 32;
 
   int64_t width() const { return lines_.extents[0]; }
   int64_t items() const { return count_lines(lines_) * lines_.length; }
@@ -80,13 +79,16 @@ class segment_tile_planner {
            (is_scan() ? lies_in_strips(main_output) : !call_.is_reverse);
   }
 
+  /// The limits were measured on an H200.
   bool is_quicker() const {
     if (items() < least_items_in_segment_tiles || lines_.length < 1024) return false;
-    return is_scan() || count_lines(lines_) == 1 || mean_length_ <= 512;
+    if (is_scan()) return true;
+    if (has_rows_) return mean_length_ <= 256;
+    return mean_length_ <= (width() * item_bytes(main_input) < 32 ? 200 : 12);
   }
 
   void choose_group() {
-    const int64_t groups = has_rows_ ? ceiling_of(width(), most_rows) : 1;
+    const int64_t groups = has_rows_ ? ceiling_of(width(), mean_length_ <= 16 ? 8 : 4) : 1;
     schedule.lines = lines_;
     schedule.has_rows = has_rows_;
     schedule.group_lines = int(ceiling_of(width(), groups));
@@ -95,6 +97,18 @@ class segment_tile_planner {
     const byte_span span = span_of(call_.input());
     schedule.lowest = (span.begin + hw::chunk_bytes - 1) & -uintptr_t{hw::chunk_bytes};
     schedule.end = span.end & -uintptr_t{hw::chunk_bytes};
+  }
+
+  /// Every line moves on by the same number of positions.
+  void choose_prefetch() {
+    const int64_t along = lines_.arrays[main_input].along;
+    const int64_t position_bytes =
+        magnitude(along) * schedule.groups.by * (has_rows_ ? schedule.group_lines : 1);
+    const int64_t positions =
+        lesser(prefetch_distance(call_), int64_t{1} << 30) / position_bytes & -hw::chunk_bytes;
+    schedule.bytes_ahead = int(positions * along);
+    schedule.segments_ahead =
+        int(positions * lines_.offsets.segments / greater(lines_.length, positions));
   }
 
   /// Returns false if the scratch would take over a sixteenth of the input.
@@ -137,7 +151,7 @@ class segment_tile_planner {
     if (is_scan()) {
       schedule.owners = lay_out_array(main_output, capacity, are_alike() ? 0 : schedule.bounds_end);
     }
-    const int cells = capacity / segment_run_items;
+    const int cells = capacity / run_items;
     schedule.nodes = schedule.owners + cells * int{sizeof(uint32_t)};
     schedule.cell_bits = hw::highest_bit(cells);
     // An odd number spreads the lines over the banks.
@@ -147,11 +161,12 @@ class segment_tile_planner {
   }
 
   /// A thread with several lines finds their segment once. But it needs enough segments and cells.
-  void number_threads(int threads, int capacity) {
+  void number_threads(int capacity) {
+    constexpr int threads = segment_tile_threads;
     const int lines = schedule.group_lines;
-    const int64_t units = capacity / clamped<int64_t>(mean_length_, segment_run_items, 32);
-    const int most = has_rows_ ? row_turns : is_scan() ? scan_turns : column_turns;
-    const auto abreast = int(ceiling_of(lines, clamped<int64_t>(units * lines / threads, 1, most)));
+    const int64_t units = capacity / clamped<int64_t>(mean_length_, run_items, 32);
+    const auto abreast =
+        int(ceiling_of(lines, clamped<int64_t>(units * lines / threads, 1, has_rows_ ? 8 : 2)));
     schedule.abreast = divisor_of(abreast);
     schedule.teams = threads / abreast;
     schedule.strip_threads = divisor_of(has_rows_ ? threads / lines : threads);
