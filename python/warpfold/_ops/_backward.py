@@ -148,7 +148,9 @@ class Backward(Operation[BackwardArguments]):
         # A summary is an index or a struct, and is stored as any dtype of its size.
         pair = DType.complex128 if wide is _dtypes.FLOAT64 else DType.int64
         dtype = DType.int32 if self._sign else pair
-        are_many = 4 * math.prod(result.shape) * _dtypes.BYTES[dtype] > items * _dtypes.BYTES[item]
+        are_many = (
+            2.5 * math.prod(result.shape) * _dtypes.BYTES[dtype] > items * _dtypes.BYTES[item]
+        )
         if are_many or math.prod(x.shape[axis : axis + span]) >= 2**31:
             return None
 

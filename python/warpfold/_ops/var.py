@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from warpfold import _dtypes
 from warpfold._adapters import Adapter, Array, Differentiator
-from warpfold._arguments import Axes, axis_or_dim, keeps_axes
+from warpfold._arguments import Axes, axis_index, axis_or_dim, keeps_axes
 from warpfold._core import DType
 from warpfold._operation import Gradients, Record, Results, Tangents
 from warpfold._ops._backward import Backward, BackwardArguments
@@ -39,7 +39,12 @@ class Var(Statistic):
     arguments = Arguments
 
     def run_and_keep(self, adapter: Adapter, given: Arguments) -> tuple[Array, Array] | None:
-        accumulator = _dtypes.inexact_holder(adapter.dtype_of(given.x, "x"), given.dtype)
+        x, strides = given.x, adapter.strides_on_gpu(given.x)
+        steps = [(step, at) for at, step in enumerate(strides) if step and x.shape[at] > 1]
+        are_columns = steps and not 0 <= min(steps)[1] - axis_index(given.axis, x.ndim) < given.span
+        if are_columns and adapter.dtype_of(x, "x") is _dtypes.FLOAT64:
+            return None  # with a summary, a total is too large for the quick kernels of columns
+        accumulator = _dtypes.inexact_holder(adapter.dtype_of(x, "x"), given.dtype)
         return _BACKWARD.reduce_and_keep(
             adapter, given, *self.outlines(adapter, given), accumulator
         )
