@@ -3,6 +3,7 @@
 #include <warpfold/algorithm/axis/backward/two_way_plan.hpp>
 
 #include "backward/call.hpp"
+#include "gpu/lines.hpp"
 
 namespace warpfold::python {
 
@@ -28,7 +29,8 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
                                 spelling_of(line_kind::reduce), spelling_of(call.types[Formula::x]),
                                 spelling_of<Formula>() + "::summary_type");
     if (call.outer_axes != 0) form = instance("joined_form", form);
-    return on.launch(shape, {"summaries.hpp", instance(by.name, form), {}}, job);
+    constexpr bool starts_early = stl::is_same_v<decltype(by), by_segment_tiles>;
+    return on.launch(shape, {"summaries.hpp", instance(by.name, form), {}, starts_early}, job);
   };
   const auto launch = [&](const spread_planner& plan) {
     const kernel_name name =
@@ -37,7 +39,8 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
                                           spelling_of(plan.has_segments));
     return on.launch(plan.shape, name, plan.job);
   };
-  constexpr unsigned calls = along_one_axis | by_segments | joined_reductions | in_lanes;
+  constexpr unsigned calls =
+      along_one_axis | by_segments | joined_reductions | in_lanes | in_segment_tiles;
   return launch_spread<calls, Formula>(on, call, summarize, launch);
 }
 

@@ -27,6 +27,10 @@ struct driver<lent_workspace<Backend>> {
   static status faults(lent& to, fault_sink& sink) {
     return to.is_trial ? status{} : driver<Backend>::faults(to.on, sink);
   }
+  template <class Kernel>
+  static status launch(lent& to, const launch_shape& shape, const Kernel& kernel) {
+    return to.is_trial ? status{} : driver<Backend>::launch(to.on, shape, kernel);
+  }
   static status workspace(lent& to, size_t bytes, void*& at) {
     to.bytes = greater(to.bytes, bytes);
     at = to.at;
