@@ -141,7 +141,7 @@ struct spread_kernel {
   static constexpr int max_threads = spread_threads;
   /// Whether the prepared values would spill beside the items, with four blocks.
   static constexpr bool is_heavy =
-      formula::reads_items && (HasPacks ? batch * sizeof(acc) > 16 : sizeof(prepared) > 16);
+      formula::reads_items && (sizeof(prepared) > 16 || (HasPacks && batch * sizeof(acc) > 16));
   static constexpr int resident_blocks = is_heavy ? 3 : 4;
 
   spread_job job;
