@@ -195,7 +195,7 @@ def test_summaries_that_the_forward_call_keeps_change_no_bit(device, call, dtype
 
 
 @each_of((wf.prod, wf.logsumexp, wf.max, wf.var))
-@pytest.mark.parametrize(("length", "reductions"), [(64, 0), (3, 1)])
+@pytest.mark.parametrize(("length", "reductions"), [(64, 0), (2, 1)])
 def test_only_short_sequences_are_reduced_again(call, length, reductions):
     x = normal((40, length)).requires_grad_()
     result = call(x, 1)
