@@ -181,7 +181,7 @@ TEST_F(Backward, ThreadsWalkManyColumns) {
   for (float& each : gradient) each = float(random.between(-1, 1));
   const buffer<float> items(x);
   const buffer<float> incoming(gradient);
-  const buffer<float> out(x.size());
+  const buffer<float> out(length * columns);
   line expected(x.size());
   const auto matrix = [&](float* at) { return floats(at, {length, columns}); };
   wf::cpu one{1};
@@ -295,8 +295,8 @@ TEST_F(Backward, AProductHasTheRangeOfItsGradient) {
 line on_backend(backend& on, call which, line x, line gradient) {
   const buffer<float> items(x);
   const buffer<float> incoming(gradient);
-  const buffer<float> out(x.size());
   const auto n = std::int64_t(x.size());
+  const buffer<float> out(n);
   const std::vector<int> offsets{0, int(n)};
   const buffer<int> stored_offsets(offsets);
   run(on, {which, 0, stored_offsets.data(), 1}, {incoming.data(), {std::int64_t(gradient.size())}},
