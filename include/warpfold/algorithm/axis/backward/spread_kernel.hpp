@@ -147,7 +147,7 @@ struct spread_kernel {
   spread_job job;
 
   WF_INLINE void operator()() const {
-    const uint32_t number = job.own_number();
+    const uint32_t number = spread_job::own_number();
     if (number >= job.threads) return;
     const spread_place at = job.place_numbered(number);
     if constexpr (HasPacks) {

@@ -242,7 +242,8 @@ class spread_planner {
     job.threads = uint32_t(threads_);
     shape = {unsigned(ceiling_of(job.threads, spread_threads / each)), spread_threads};
     if (has_tiles)
-      shape.shared_bytes = size_t(spread_threads / each * tile_bytes_for(prepared_bytes_));
+      shape.shared_bytes =
+          size_t(tile_bytes_for(prepared_bytes_)) * (spread_threads / hw::warp_size);
     return {};
   }
 

@@ -34,7 +34,7 @@ struct spread_tiles_kernel {
   spread_job job;
 
   WF_INLINE void operator()() const {
-    const uint32_t number = job.own_number() / hw::warp_size;
+    const uint32_t number = spread_job::own_number() / hw::warp_size;
     if (number >= job.threads) return;
     tile own{job.place_numbered(number), uint32_t(hw::lane_index())};
     own.column = job.width.split(own.row);
