@@ -17,7 +17,7 @@ _LENGTHS = (3, 16, 1001, 4096, 151936)
 _ROWS = [*itertools.product((1, 2, 8192), _LENGTHS), (8192, 1024), (2, 1 << 17), (1, 1 << 24)]
 _ROWS += [(1 << 20, length) for length in (2, 3, 4, 8, 16, 21, 41)]
 _COLUMNS = [(4, 1 << 20), (64, 1 << 16), (4096, 4096), (1 << 20, 8), (4096, 3), (4096, 12)]
-_COLUMNS += [(32, 1 << 18)]
+_COLUMNS += [(2, 1 << 20), (8, 1 << 20), (32, 1 << 18)]
 
 
 def _choices(operation: Operation[Any], adapter: Placeholders, x: Array) -> dict[str, list[Any]]:

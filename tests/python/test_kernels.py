@@ -63,7 +63,7 @@ SAMPLES = [
     (lambda: wf.cummax(ones("bool"), exclusive=True), "whole_array"),
     (lambda: wf.cumprod(ones(bfloat16, 4, 64), 0), "whole_lines_kernel"),
     (lambda: wf.logcumsumexp(ones(bfloat16, 64, 1 << 16), 0), "long_columns_kernel"),
-    (lambda: wf.cumargmax(ones("float32", 40, 3, 40).T, 1), "short_columns_kernel"),
+    (lambda: wf.cumargmax(ones("float32", 40, 3, 40).T, 1), "columns_of_4_kernel"),
     (lambda: wf.max(ones("int8", 8, 64), 0, offsets=[0, 3, 8]), "bundled_part_kernel"),
     (lambda: wf.argmax(ones("float32", 90), offsets=[0, 40, 90]), "reduce_chunks_kernel"),
     (lambda: wf.argmax(ones("float32", 30, 9), 0, offsets=[0, 15, 30]), "single_part_kernel"),

@@ -30,8 +30,8 @@ status launch_named_lines(gpu_turn& on, const formula_call& call, const line_fol
     return on.launch(
         shape, {form.header, instance(by.name, form.type), form.expression, starts_early}, job);
   };
-  constexpr unsigned every_call = along_one_axis | by_segments | joined_scans | joined_reductions |
-                                  in_lanes | in_columns | in_segment_tiles;
+  constexpr unsigned every_call =
+      every_kind | in_lanes | in_columns | in_all_columns | in_segment_tiles;
   return launch_lines<every_call>(on, call, fold, calls, launch);
 }
 

@@ -174,7 +174,7 @@ TEST_F(LogAddExp, ScansHaveTheBitsOfTheOracle) {
 }
 
 TEST_F(LogAddExp, ColumnsInThreadsHaveTheBitsOfBoxes) {
-  for (const std::int64_t length : {3, 4, 53}) {
+  for (const std::int64_t length : {3, 4, 32}) {
     for (const double spread : {3.0, 600.0}) {
       const index_vector extents{17, length, 19};
       const buffer<float> given(items_around<float>(-8192, spread, 17 * length * 19));

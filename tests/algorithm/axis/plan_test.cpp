@@ -121,7 +121,7 @@ TEST(LinePlan, ManyColumnsGetAThreadEach) {
   const auto takes = [&](int64_t rows, int64_t width, int axis) {
     const detail::line_set lines = detail::lines_of(planned_scan(rows, width, axis, sizes).call);
     detail::direct_plan<detail::column_schedule> plan;
-    return detail::column_planner(lines, sizes, {4, true, false}).run({}, plan);
+    return detail::column_planner(lines, sizes, {4, true, false, 4}).run({}, plan);
   };
   EXPECT_TRUE(takes(100, 300'001, 0));
   EXPECT_FALSE(takes(300'001, 100, 0));

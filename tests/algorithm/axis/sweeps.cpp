@@ -107,9 +107,10 @@ AssertionResult matches_in_single_threads(const axis_subject& call) {
   trials.add({3001, 2}, 1, 1).policy.prefetch_bytes = 1000;
   trials.add({3, 8203}, 0, 0);  // a warp has neighbouring lines
   // Threads trade their columns, which lie in another order in the output.
-  for (const int64_t length : {3, 4, 7, 64}) {
+  for (const int64_t length : {2, 3, 4, 7, 8, 32}) {
     trials.add({37, length, length < 7 ? 70 : 33}, 1, int(length % 2)).in = arrangement::transposed;
   }
+  trials.add({37, 70, 3}, 2, 0).in = arrangement::transposed;
   trials.add({17, 21, 2, 7, 5}, 1, 0).in = arrangement::transposed;
   for (const int form : {first_packed_form, form_count - 1}) {
     for (const int64_t width : {1, 3, 8, 19}) {
@@ -129,7 +130,7 @@ AssertionResult matches_in_single_threads(const axis_subject& call) {
 
 AssertionResult matches_in_many_columns(const axis_subject& call) {
   trial_list trials;
-  trials.add({170, 19, 201}, 1, 1).in_place = true;
+  trials.add({170, 53, 101}, 1, 1).in_place = true;
   return trials.run(call);
 }
 
@@ -198,7 +199,7 @@ AssertionResult matches_briefly(const axis_subject& call) {
   trials.add({2, 32 * run * 3 + 16}, 1, 3, small_tiles).in_place = true;
   trials.add({8 * run + 1, 16}, 0, 2);
   trials.add({50, 3}, 1, 0);
-  trials.add({20, 35, 33}, 1, 0).in = arrangement::transposed;
+  trials.add({20, 29, 33}, 1, 0).in = arrangement::transposed;
   trials.add({2, 9001}, 1, 0);
   trials.add({1500, 3}, 0, 0);
   trials.add({600, 3}, 0, 6).offsets = {0, 1, 1, 4, 9, 11, 20, 25, 26, 30, 590, 600};

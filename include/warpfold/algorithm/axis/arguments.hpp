@@ -184,15 +184,16 @@ status fold_on_cpu([[maybe_unused]] Backend& on, [[maybe_unused]] const formula_
 
 /// More kernels take longer to compile, so a C++ call has them only for the commonest folds.
 template <class Form>
+inline constexpr bool is_common_fold = Form::math::is_plain && sizeof(typename Form::value) <= 4 &&
+                                       is_number<typename Form::template type<main_input>>;
+
+template <class Form>
 inline constexpr bool is_worth_lane_kernels =
-    reduces_in_lanes(Form::formula::declared, Form::sizes) && Form::math::is_plain &&
-    sizeof(typename Form::value) <= 4 && is_number<typename Form::template type<main_input>>;
+    reduces_in_lanes(Form::formula::declared, Form::sizes) && is_common_fold<Form>;
 
 template <class Form>
 inline constexpr bool is_worth_segment_tiles =
-    fits_segment_tiles(Form::formula::declared, Form::sizes) &&
-    Form::math::is_plain && sizeof(typename Form::value) <= 4 &&
-    is_number<typename Form::template type<main_input>>;
+    fits_segment_tiles(Form::formula::declared, Form::sizes) && is_common_fold<Form>;
 
 template <class Form, class Backend, class Along,
           stl::enable_if_t<!is_gathered_axis<Along>, int> = 0>
@@ -219,9 +220,9 @@ status run_form(Backend& on, line_call<Along>& call,
     constexpr bool fits_threads = direct_sizes(Form::sizes, thread_work::single_part).exists();
     constexpr bool has_tiles = kind == by_segments && is_worth_segment_tiles<Form>;
     constexpr bool fits_columns = kind == along_one_axis && fits_column_kernels(Form::sizes);
-    constexpr unsigned in_threads = kind | (is_worth_lane_kernels<Form> ? +in_lanes : 0U) |
-                                    (fits_columns ? +in_columns : 0U) |
-                                    (has_tiles ? +in_segment_tiles : 0U);
+    constexpr unsigned in_threads =
+        kind | (is_worth_lane_kernels<Form> ? +in_lanes : 0U) | (fits_columns ? +in_columns : 0U) |
+        (is_common_fold<Form> ? +in_all_columns : 0U) | (has_tiles ? +in_segment_tiles : 0U);
     return launch_lines<(fits_threads ? in_threads : 0)>(on, call, fold, calls, launch);
   } else {
     if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(offsets_of(call), false));

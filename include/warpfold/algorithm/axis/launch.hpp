@@ -41,7 +41,10 @@ struct by_lanes {
 };
 template <int Length>
 struct by_columns {
-  static constexpr const char* name = Length == 0 ? "long_columns_kernel" : "short_columns_kernel";
+  static constexpr const char* name = Length == 0   ? "long_columns_kernel"
+                                      : Length == 2 ? "columns_of_2_kernel"
+                                      : Length == 4 ? "columns_of_4_kernel"
+                                                    : "columns_of_8_kernel";
   template <class Form>
   using of = column_scan_kernel<Form, Length>;
 };
@@ -125,9 +128,11 @@ enum line_calls : unsigned {
   by_segments = 2,
   joined_scans = 4,
   joined_reductions = 8,
+  every_kind = 15,
   in_lanes = 16,          ///< with a reduce_kernel, where the formula reduces_in_lanes
   in_columns = 32,        ///< with a column_scan_kernel, where the formula has_column_kernels
   in_segment_tiles = 64,  ///< where the formula fits_segment_tiles
+  in_all_columns = 128,   ///< with more of the kernels for short columns
 };
 
 template <class Backend>
@@ -176,12 +181,20 @@ status launch_threads(Backend& on, direct_plan<direct_schedule>& plan, thread_wo
   return {};
 }
 
-template <class Formula, class Launch>
+template <int Lengths, class Formula, class Launch>
 status launch_columns(const column_planner& planner, const direct_plan<column_schedule>& plan,
                       bool is_reverse, const line_fold<Formula>& fold, const Launch& launch) {
   column_scan_job<Formula> job{plan.schedule, is_reverse, fold};
   if constexpr (last_input<Formula> != main_input) job.other = planner.walk_of_other();
-  if (planner.is_short()) return launch(by_columns<short_column>{}, plan.shape, job);
+  if constexpr ((Lengths & 2) != 0) {
+    if (planner.limit() == 2) return launch(by_columns<2>{}, plan.shape, job);
+  }
+  if constexpr ((Lengths & 4) != 0) {
+    if (planner.limit() == 4) return launch(by_columns<4>{}, plan.shape, job);
+  }
+  if constexpr ((Lengths & 8) != 0) {
+    if (planner.limit() == 8) return launch(by_columns<8>{}, plan.shape, job);
+  }
   return launch(by_columns<0>{}, plan.shape, job);
 }
 
@@ -221,9 +234,10 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
   }
   if constexpr ((Calls & in_columns) != 0 && has_column_kernels<Formula>) {
     direct_plan<column_schedule> plan;
-    column_planner planner(lines, sizes, column_math_of<Formula>);
+    constexpr column_math math = column_math_of < Formula, (Calls & in_all_columns) != 0 > ;
+    column_planner planner(lines, sizes, math, !fold.init.is_empty);
     if (!asks_for_boxes(chosen) && planner.run(device, plan))
-      return launch_columns(planner, plan, call.is_reverse, fold, launch);
+      return launch_columns<math.short_lengths>(planner, plan, call.is_reverse, fold, launch);
   }
   if constexpr ((Calls & in_segment_tiles) != 0) {
     segment_tile_planner planner(call, lines, sizes, device);
@@ -243,8 +257,7 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
     const line_set renumbered = in_tiles_for_output(call, lines);
     direct_planner planner(call, renumbered, sizes, device, plan);
     if (!asks_for_boxes(chosen) && planner.run(needs_parts))
-      return launch_threads<(Calls & ~(in_lanes | in_columns | in_segment_tiles))>(
-          on, plan, planner.work(), fold, launch);
+      return launch_threads<(Calls & every_kind)>(on, plan, planner.work(), fold, launch);
   }
   WF_DETAIL_TRY(prepare_boxes(on, call, sizes, chosen, boxes));
   return launch_boxes(boxes, call.kind, fold, launch);

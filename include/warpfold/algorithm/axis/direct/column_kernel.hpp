@@ -11,8 +11,6 @@
 namespace warpfold::detail {
 
 constexpr int max_tile_dimensions = 4;
-/// A thread takes several lines of up to this length.
-constexpr int short_column = 4;
 
 /// A thread holds that many items, of one line or of a few short ones.
 WF_HOST_DEVICE constexpr int column_items(size_t item_bytes, size_t accumulator_bytes) {
@@ -37,7 +35,7 @@ struct tile_walk {
 
 struct column_schedule {
   int length, dimensions;
-  int ahead;
+  bool prefetches;  ///< where the threads are too few to keep memory busy with their loads
   /// Of shared memory, or 0 if threads keep their runs. Each thread's block totals lie after that.
   uint32_t traded_bytes;
   tile_walk input, output;
@@ -68,7 +66,7 @@ inline constexpr size_t column_accumulator_bytes =
                           : sizeof(typename Formula::math::accumulator);
 
 /// For a formula that reads one or two arrays per item, and writes one. With a limit on the
-/// `Length` of lines, a thread has several.
+/// `Length` of lines, a thread has several, and a fold has no init.
 template <class Form, int Length>
 struct column_scan_kernel {
   using math = typename Form::math;
@@ -93,21 +91,19 @@ struct column_scan_kernel {
       WF_UNROLL
       for (int line = 0; line < lines; ++line) {
         if (line >= to.lines) break;
-        scan(own, line, 0, to.address + uintptr_t(line * schedule.output.line_bytes),
-             job.fold.init);
+        scan(own, line, 0, to.address + uintptr_t(line * schedule.output.line_bytes), start());
       }
     } else {
-      prefix<value> before = job.fold.init;
+      prefix<value> before = start();
       WF_NO_UNROLL
       for (int first = 0; first < schedule.length; first += positions) {
         const run own = traded(next, to.loader);
-        from.address += uintptr_t(positions * schedule.input.along);
-        if constexpr (has_other) from.other_address += uintptr_t(positions * job.other.along);
-        load(next, from, schedule.length - first - positions);
-        const int asked = schedule.ahead + hw::lane_index() % positions;
-        if (schedule.ahead != 0 && from.lines != 0 && first + positions + asked < schedule.length) {
-          hw::prefetch_cache_line(hw::global_pointer<const hw::chunk>(
-              (from.address + uintptr_t(asked * schedule.input.along)) & -uintptr_t{16}));
+        const int left = schedule.length - first - positions;
+        if (left > 0) {
+          from.address += uintptr_t(positions * schedule.input.along);
+          if constexpr (has_other) from.other_address += uintptr_t(positions * job.other.along);
+          load(next, from, left);
+          if (schedule.prefetches) prefetch(from, left);
         }
         if (to.lines != 0) before = {scan(own, 0, first, to.address, before), false};
         to.address += uintptr_t(positions * schedule.output.along);
@@ -174,6 +170,10 @@ struct column_scan_kernel {
     return reinterpret_cast<uint8_t*>(hw::dynamic_shared()) + byte;
   }
 
+  WF_INLINE prefix<value> start() const {
+    return {job.fold.init.folded, (Length != 0 && !has_other) || job.fold.init.is_empty};
+  }
+
   WF_INLINE place place_in(const tile_walk& walk) const {
     place own{walk.origin, lines, 0};
     if constexpr (has_other) own.other_address = job.other.origin;
@@ -218,6 +218,15 @@ struct column_scan_kernel {
     }
   }
 
+  /// The lanes of a warp ask L2 for a later run of theirs, each for one position.
+  WF_INLINE void prefetch(const place& from, int left) const {
+    const int position = 16 + hw::lane_index() % positions;
+    if (from.lines == 0 || position >= left) return;
+    const uintptr_t address = from.address + uintptr_t(position * job.schedule.input.along);
+    hw::prefetch_cache_line(
+        hw::global_pointer<const hw::chunk>(address & -uintptr_t{hw::chunk_bytes}));
+  }
+
   /// For the whole block. Returns the run that `loader` gives.
   WF_INLINE run traded(run own, uint32_t loader) const {
     if (job.schedule.traded_bytes == 0) return own;
@@ -253,7 +262,7 @@ struct column_scan_kernel {
   WF_INLINE value scan(const run& own, int line, int first, uintptr_t address,
                        const prefix<value>& before) const {
     const math& op = job.fold.op;
-    const prefix<value>& init = job.fold.init;
+    const prefix<value> init = start();
     const int length = job.schedule.length;
     const int valid = length - first;
     const uint32_t runs = uint32_t(first) / positions;
@@ -291,6 +300,15 @@ struct column_scan_kernel {
           op, all_valid{}, before.is_empty, lifted, write, earlier);
       if (Length == 0 && valid > positions) merge_step(op, blocks, runs, false, tree);
       return tree;
+    } else if constexpr (tries_one_scale<formula> && Length != 0) {
+      // Inside a longer run, even the last result needs no scale of its own.
+      const int given = lesser(valid, positions);
+      return scan_few_at_one_scale<2 * positions, is_inclusive, result>(
+          op, given, given, false, before, [&](int i) { return stored(i % positions); },
+          [&](int i, const result& x) {
+            if (i < positions) store(i, x);
+          },
+          after);
     } else if constexpr (tries_one_scale<formula>) {
       return scan_few_at_one_scale<positions, is_inclusive, result>(op, valid, valid, false, before,
                                                                     stored, store, after);
@@ -306,6 +324,10 @@ struct column_scan_kernel {
 template <class Form>
 using long_columns_kernel = column_scan_kernel<Form, 0>;
 template <class Form>
-using short_columns_kernel = column_scan_kernel<Form, short_column>;
+using columns_of_2_kernel = column_scan_kernel<Form, 2>;
+template <class Form>
+using columns_of_4_kernel = column_scan_kernel<Form, 4>;
+template <class Form>
+using columns_of_8_kernel = column_scan_kernel<Form, 8>;
 
 }  // namespace warpfold::detail

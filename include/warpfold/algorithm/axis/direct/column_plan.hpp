@@ -26,17 +26,26 @@ struct column_math {
   size_t accumulator_bytes;
   bool counts_runs;    ///< whether it keeps the totals of blocks of runs
   bool has_one_scale;  ///< as tries_one_scale
+  int short_lengths;   ///< the sum of the limits on the length that have a kernel
 };
 
-template <class Formula>
-inline constexpr column_math column_math_of{column_accumulator_bytes<Formula>,
-                                            !grouping_is_hidden<typename Formula::math>,
-                                            tries_one_scale<Formula>};
+template <class Formula, bool HasAllLengths = false>
+inline constexpr column_math column_math_of{
+    column_accumulator_bytes<Formula>, !grouping_is_hidden<typename Formula::math>,
+    tries_one_scale<Formula>,
+    (HasAllLengths && !Formula::has_scan_run ? 2 + 4 + 8 : 4) &
+        (column_items(0, column_accumulator_bytes<Formula>) - 1)};
 
 class column_planner {
  public:
-  column_planner(const line_set& lines, const line_sizes& sizes, const column_math& math)
+  column_planner(const line_set& lines, const line_sizes& sizes, const column_math& math,
+                 bool has_init = false)
       : lines_(lines), sizes_(sizes), math_(math) {
+    for (const int limit : {8, 4, 2}) {
+      const bool has_kernel = (math.short_lengths & limit) != 0 && (!has_init || has_other());
+      if (has_kernel && lines.length <= limit && limit < items_) limit_ = limit;
+    }
+    while (dimensions_ > 1 && lines.extents[dimensions_ - 1] == 1) --dimensions_;
     for (const int k : {main_input, main_output}) {
       for (int rank = 0; rank < max_tile_dimensions; ++rank) order_[k][rank] = rank;
     }
@@ -62,15 +71,23 @@ class column_planner {
   /// Returns false if another kernel is better.
   bool run(const device_traits& device, direct_plan<column_schedule>& plan) {
     if (!is_best(device)) return false;
-    lay_out(is_short() ? items_ / short_column : 1, is_reordered() ? 512 : 256, plan);
+    const int64_t lines_each = count_lines(lines_) / device.multiprocessors;
+    const bool is_costly = math_.has_one_scale || (!has_other() && sizes_.value_bytes > 4);
+    // Threads that trade need a tile that is wide in both arrays.
+    const bool is_wide = !math_.has_one_scale && lines_each >= 512;
+    lay_out(is_reordered() ? (is_wide ? 512 : 256) : (is_costly ? 128 : 256), plan);
+    plan.schedule.prefetches = !is_reordered() && !has_other() && input().along != 0 &&
+                               abreast(main_input) >= 256 &&
+                               lines_each * clamped(item_bytes(), 2, 4) < 1024;
     return true;
   }
 
-  bool is_short() const { return lines_.length <= short_column; }
+  /// The Length of the kernel.
+  int limit() const { return limit_; }
 
-  void lay_out(int own_lines, int most_threads, direct_plan<column_schedule>& plan) {
-    const int run_bytes =
-        items_ * greater(sizes_.item_bytes[main_input], sizes_.item_bytes[last_input_]);
+  void lay_out(int most_threads, direct_plan<column_schedule>& plan) {
+    const int own_lines = limit_ != 0 ? items_ / limit_ : 1;
+    const int run_bytes = items_ * greater(item_bytes(), sizes_.item_bytes[last_input_]);
     const int levels = math_.counts_runs ? bits_for(ceiling_of(lines_.length, items_) + 1) : 0;
     const int total_bytes = own_lines == 1 ? levels * sizes_.value_bytes : 0;
     while (most_threads * (run_bytes + total_bytes) > 48 << 10) most_threads /= 2;
@@ -94,12 +111,15 @@ class column_planner {
     return walk;
   }
 
-  /// In bytes, of the lines that lie closer together in that array than their positions do.
+  /// In bytes, of the lines that lie closer together in that array than their positions do. A few
+  /// positions between two lines hardly part them.
   int64_t abreast(int k) const {
     const int64_t along = magnitude(lines_.arrays[k].along);
     int64_t bytes = sizes_.item_bytes[k];
     for (int dimension = 0; dimension < dimensions_; ++dimension) {
-      if (along == 0 || distance(k, dimension) < along) bytes *= lines_.extents[dimension];
+      if (along == 0 || distance(k, dimension) < along || is_tiny()) {
+        bytes *= lines_.extents[dimension];
+      }
     }
     return bytes;
   }
@@ -115,16 +135,34 @@ class column_planner {
     return !std::is_sorted(order_[main_output], std::end(order_[main_output]));
   }
 
+  const line_array& input() const { return lines_.arrays[main_input]; }
+  int item_bytes() const { return sizes_.item_bytes[main_input]; }
+  bool has_other() const { return last_input_ != main_input; }
+  bool is_tiny() const { return limit_ != 0 && (lines_.length <= 4 || math_.has_one_scale); }
+
+  // The limits in these rules were measured on an H200.
+
   bool suits(const device_traits& device) const {
     const int64_t length = lines_.length;
     const int64_t lines_each = count_lines(lines_) / device.multiprocessors;
-    // With two inputs, single threads would have only one line each, however short.
-    const bool is_tiny_work = last_input_ != main_input && length <= 8 && lines_each >= 256;
-    if (is_tiny_work && is_short()) return length >= 2;
-    if (length < 2 || abreast(main_input) < 16 || abreast(main_output) < 32) return false;
-    if (is_reordered()) return length <= 64 || lines_each >= 48;
-    if (math_.has_one_scale) return lines_each >= 192;
-    return (length > 8 || is_tiny_work) && lines_each >= 256 && sizes_.item_bytes[main_output] > 1;
+    if (length < 2 || abreast(main_output) < 32) return false;
+    if (limit_ != 0) return is_reordered() || (lines_each >= 256 && !suits_bundles());
+    if (is_reordered()) {
+      return abreast(main_input) > item_bytes() && (length <= 32 || lines_each >= 160);
+    }
+    if (abreast(main_input) < 16) return false;
+    if (has_other()) return lines_each >= 256 && item_bytes() > 1;
+    if (math_.has_one_scale) return length > items_ / 2 && lines_each >= 240;
+    // Narrow items leave less time for a thread's own costs.
+    const int result_bytes = sizes_.item_bytes[main_output];
+    const int least_length = result_bytes == 1 ? 32 : result_bytes == 2 ? 12 : items_ / 2;
+    return length > least_length && lines_each >= (item_bytes() < 4 ? 210 : 128);
+  }
+
+  /// Single threads move the short rows of cheap folds in whole chunks.
+  bool suits_bundles() const {
+    return !math_.has_one_scale && !has_other() && !lies_across(input()) &&
+           !lies_across(lines_.arrays[main_output]);
   }
 
   static int64_t product_of(const tile_sides& sides) {
@@ -229,7 +267,7 @@ class column_planner {
   int dimensions_ = lesser(lines_.dimensions, +max_tile_dimensions);
   int order_[2][max_tile_dimensions] = {};  ///< of the input and the output, the closest first
   tile_sides sides_{{1, 1, 1, 1}};
-  int repeated_ = 0;
+  int limit_ = 0, repeated_ = 0;
   int last_input_ = log2_of(int(sizes_.inputs));
 };
 
