@@ -195,6 +195,18 @@ template <class Form>
 inline constexpr bool is_worth_segment_tiles =
     fits_segment_tiles(Form::formula::declared, Form::sizes) && is_common_fold<Form>;
 
+/// The Calls of launch_lines, for one `kind` of them.
+template <class Form>
+constexpr unsigned calls_to_compile(unsigned kind) {
+  const bool fits_threads = direct_sizes(Form::sizes, thread_work::single_part).exists();
+  const bool has_tiles = kind == by_segments && is_worth_segment_tiles<Form>;
+  const bool fits_columns = kind == along_one_axis && fits_column_kernels(Form::sizes);
+  const unsigned in_threads =
+      kind | (is_worth_lane_kernels<Form> ? +in_lanes : 0U) | (fits_columns ? +in_columns : 0U) |
+      (is_common_fold<Form> ? +in_all_columns : 0U) | (has_tiles ? +in_segment_tiles : 0U);
+  return fits_threads ? in_threads : 0;
+}
+
 template <class Form, class Backend, class Along,
           stl::enable_if_t<!is_gathered_axis<Along>, int> = 0>
 status run_form(Backend& on, line_call<Along>& call,
@@ -217,13 +229,7 @@ status run_form(Backend& on, line_call<Along>& call,
                               : !is_joined                ? by_segments
                               : is_reduction              ? joined_reductions
                                                           : joined_scans;
-    constexpr bool fits_threads = direct_sizes(Form::sizes, thread_work::single_part).exists();
-    constexpr bool has_tiles = kind == by_segments && is_worth_segment_tiles<Form>;
-    constexpr bool fits_columns = kind == along_one_axis && fits_column_kernels(Form::sizes);
-    constexpr unsigned in_threads =
-        kind | (is_worth_lane_kernels<Form> ? +in_lanes : 0U) | (fits_columns ? +in_columns : 0U) |
-        (is_common_fold<Form> ? +in_all_columns : 0U) | (has_tiles ? +in_segment_tiles : 0U);
-    return launch_lines<(fits_threads ? in_threads : 0)>(on, call, fold, calls, launch);
+    return launch_lines<calls_to_compile<Form>(kind)>(on, call, fold, calls, launch);
   } else {
     if (call.offsets.is_given()) WF_DETAIL_TRY(check_offsets_now(offsets_of(call), false));
     return fold_on_cpu<Form>(on, call, fold);

@@ -198,10 +198,12 @@ status launch_columns(const column_planner& planner, const direct_plan<column_sc
   return launch(by_columns<0>{}, plan.shape, job);
 }
 
-template <class Formula, class Launch>
-status launch_boxes(line_plan& boxes, line_kind kind, const line_fold<Formula>& fold,
+template <class Formula, class Backend, class Launch>
+status launch_boxes(Backend& on, const formula_call& call, const line_sizes& sizes,
+                    const policy& chosen, line_plan& boxes, const line_fold<Formula>& fold,
                     const Launch& launch) {
-  if (is_monotone<typename Formula::math> && kind != line_kind::reduce) {
+  WF_DETAIL_TRY(prepare_boxes(on, call, sizes, chosen, boxes));
+  if (is_monotone<typename Formula::math> && call.kind != line_kind::reduce) {
     make_room_for_totals(boxes, sizeof fold.init.folded);
   }
   return launch(by_boxes{}, boxes.shape, job_of(boxes, fold));
@@ -223,12 +225,13 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
     if (plan_row_parts(call, lines, sizes, parts))
       return launch_row_parts(on, call, fold, parts, launch);
   }
+  if (asks_for_boxes(chosen)) return launch_boxes(on, call, sizes, chosen, boxes, fold, launch);
   if constexpr ((Calls & along_one_axis) != 0 &&
                 stl::is_same_v<Formula, fold_formula<log_sum_math<float>>>) {
     streaming_job<typename Formula::math::value> job{};
     job.init = fold.init;
     launch_shape shape;
-    if (!asks_for_boxes(chosen) && plan_streaming(call, lines, device, job, shape)) {
+    if (plan_streaming(call, lines, device, job, shape)) {
       return launch(by_streaming{}, shape, job);
     }
   }
@@ -236,19 +239,18 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
     direct_plan<column_schedule> plan;
     constexpr column_math math = column_math_of < Formula, (Calls & in_all_columns) != 0 > ;
     column_planner planner(lines, sizes, math, !fold.init.is_empty);
-    if (!asks_for_boxes(chosen) && planner.run(device, plan))
+    if (planner.run(device, plan))
       return launch_columns<math.short_lengths>(planner, plan, call.is_reverse, fold, launch);
   }
   if constexpr ((Calls & in_segment_tiles) != 0) {
     segment_tile_planner planner(call, lines, sizes, device);
-    if (!asks_for_boxes(chosen) && planner.run(Formula::init, !fold.init.is_empty))
+    if (planner.run(Formula::init, !fold.init.is_empty))
       return launch_segment_tiles(on, planner, fold, launch);
   }
   if constexpr ((Calls & in_lanes) != 0) {
     direct_plan<direct_schedule> plan;
     reduce_planner planner(call, lines, sizes, device, plan);
-    if (!asks_for_boxes(chosen) && planner.run())
-      return launch_lanes(on, plan, planner.unit(), fold, launch);
+    if (planner.run()) return launch_lanes(on, plan, planner.unit(), fold, launch);
   }
   if constexpr (Calls != 0) {
     direct_plan<direct_schedule> plan;
@@ -256,11 +258,10 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
         lines.has_offsets() || lines.joined.count != 0 || (Calls & along_one_axis) == 0;
     const line_set renumbered = in_tiles_for_output(call, lines);
     direct_planner planner(call, renumbered, sizes, device, plan);
-    if (!asks_for_boxes(chosen) && planner.run(needs_parts))
+    if (planner.run(needs_parts))
       return launch_threads<(Calls & every_kind)>(on, plan, planner.work(), fold, launch);
   }
-  WF_DETAIL_TRY(prepare_boxes(on, call, sizes, chosen, boxes));
-  return launch_boxes(boxes, call.kind, fold, launch);
+  return launch_boxes(on, call, sizes, chosen, boxes, fold, launch);
 }
 
 }  // namespace warpfold::detail
