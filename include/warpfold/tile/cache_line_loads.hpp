@@ -23,8 +23,18 @@ WF_INLINE bool lands_in_place(const piece_bytes<Windows>& piece) {
          (Windows::run_bytes != hw::cache_line_bytes || piece.boundary % hw::cache_line_bytes == 0);
 }
 
+/// Items that are read `Once`, by a kernel that writes little, do not push other data out of L2.
+template <bool Once>
+WF_INLINE void start_loading_chunk(hw::chunk& to, const hw::chunk* from) {
+  if constexpr (Once) {
+    hw::copy_once_async(&to, from);
+  } else {
+    hw::copy_async(&to, from);
+  }
+}
+
 /// For a piece that is inner, or else whole and aligned.
-template <class Windows>
+template <bool Once, class Windows>
 WF_INLINE void start_loading_cache_lines(const Windows& to, const piece_bytes<Windows>& from,
                                          int lane) {
   const int lead = chunks_into_cache_line(from);
@@ -35,7 +45,7 @@ WF_INLINE void start_loading_cache_lines(const Windows& to, const piece_bytes<Wi
                            : row == Windows::run_chunks ? lane < lead + int{from.shift != 0}
                                                         : true;
     const int index = row * hw::warp_size + lane;
-    if (is_wanted) hw::copy_async(&to.chunk_in_row(row, lane), first + index);
+    if (is_wanted) start_loading_chunk<Once>(to.chunk_in_row(row, lane), first + index);
   }
 }
 

@@ -59,7 +59,7 @@ struct tile_layout {
         keep_mapped_items(as_loaded(in, at), input_windows(buffer(at.warp)), at);
       }
     } else if constexpr (!skips_buffer) {
-      load_piece<Step>(input_windows(buffer(at.warp)), in, at);
+      load_piece<Step, !is_given<Result>>(input_windows(buffer(at.warp)), in, at);
     }
   }
 

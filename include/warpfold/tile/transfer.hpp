@@ -15,18 +15,18 @@ template <class Iterator, class Windows>
 inline constexpr bool moves_in_chunks = stl::is_pointer_v<Iterator> && Windows::is_whole_chunks &&
                                         stl::is_same_v<value_of<Iterator>, typename Windows::item>;
 
-template <class Windows>
+template <bool Once, class Windows>
 WF_INLINE void start_loading_chunks(const Windows& to, const piece_bytes<Windows>& from, int lane) {
   if (lands_in_place(from)) {
     const auto* mine = from.template global<const hw::chunk>(lane);
     WF_UNROLL
     for (int row = 0; row < Windows::run_chunks; ++row) {
-      hw::copy_async(&to.chunk_in_row(row, lane), mine + row * hw::warp_size);
+      start_loading_chunk<Once>(to.chunk_in_row(row, lane), mine + row * hw::warp_size);
     }
     return;
   }
   if (from.is_inner || from.is_whole_and_aligned())
-    return start_loading_cache_lines(to, from, lane);
+    return start_loading_cache_lines<Once>(to, from, lane);
   WF_NO_UNROLL
   for (int index = lane; index * hw::chunk_bytes < from.end; index += hw::warp_size) {
     if (from.covers_chunk(index)) {
@@ -122,13 +122,13 @@ WF_INLINE void load_items(const Windows& to, const In& from, const Place& at) {
 /// A piece loads in two steps, with a wait_for_copies and a sync_warp between them.
 enum class load_step { start, finish };
 
-template <load_step Step, class Windows, class In, class Place>
+template <load_step Step, bool Once = false, class Windows, class In, class Place>
 WF_INLINE void load_piece([[maybe_unused]] const Windows& to, [[maybe_unused]] const In& from,
                           [[maybe_unused]] const Place& at) {
   if constexpr (!moves_in_chunks<In, Windows>) {
     if constexpr (Step == load_step::start) load_items(to, from, at);
   } else if constexpr (Step == load_step::start) {
-    start_loading_chunks(to, piece_bytes<Windows>(from, at), at.lane);
+    start_loading_chunks<Once>(to, piece_bytes<Windows>(from, at), at.lane);
   } else {
     const piece_bytes<Windows> bytes(from, at);
     if (lands_in_place(bytes)) return;

@@ -75,7 +75,21 @@ __device__ __forceinline__ void copy_async(chunk* shared, const chunk* global) {
 #endif
 }
 
-/// The same for 4, 8 or 16 bytes, aligned to their size.
+/// The same for a chunk that will not be needed again, as load_once.
+__device__ __forceinline__ void copy_once_async(chunk* shared, const chunk* global) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile(
+      "{.reg .b64 p; createpolicy.fractional.L2::evict_first.b64 p, 1.0;"
+      " cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, p;}"
+      :
+      : "r"(uint32_t(__cvta_generic_to_shared(shared))), "l"(global)
+      : "memory");
+#else
+  *shared = *global;
+#endif
+}
+
+/// As copy_async, for 4, 8 or 16 bytes, aligned to their size.
 template <int Bytes>
 __device__ __forceinline__ void copy_item_async(void* shared, const void* global) {
 #if __CUDA_ARCH__ >= 800

@@ -78,6 +78,8 @@ WF_INLINE void copy_async(chunk* shared, const chunk* global) {
   simulator::begin_copy(shared, global);
 }
 
+WF_INLINE void copy_once_async(chunk* shared, const chunk* global) { copy_async(shared, global); }
+
 /// The same for 4, 8 or 16 bytes, aligned to their size.
 template <int Bytes>
 WF_INLINE void copy_item_async(void* shared, const void* global) {
