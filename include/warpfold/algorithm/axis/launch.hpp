@@ -48,6 +48,11 @@ struct by_columns {
   template <class Form>
   using of = column_scan_kernel<Form, Length>;
 };
+struct by_lanes_on_rows {
+  static constexpr const char* name = "reduce_rows_kernel";
+  template <class Form>
+  using of = reduce_rows_kernel<Form>;
+};
 struct by_streaming {
   static constexpr const char* name = "streaming_kernel";
   template <class Form>
@@ -142,11 +147,15 @@ status give_board_and_faults(Backend& on, direct_plan<direct_schedule>& plan) {
   return driver<Backend>::faults(on, plan.schedule.faults);
 }
 
-template <class Formula, class Backend, class Launch>
+template <unsigned Calls, class Formula, class Backend, class Launch>
 status launch_lanes(Backend& on, direct_plan<direct_schedule>& plan, lane_unit unit,
                     const line_fold<Formula>& fold, const Launch& launch) {
   WF_DETAIL_TRY(give_board_and_faults(on, plan));
   const direct_job<Formula> job{plan.schedule, fold};
+  if constexpr ((Calls & (along_one_axis | joined_reductions)) != 0) {
+    if (unit == lane_unit::chunks && !plan.schedule.lines.has_offsets() && plan.scratch_bytes == 0)
+      return launch(by_lanes_on_rows{}, plan.shape, job);
+  }
   if (unit == lane_unit::chunks) return launch(by_lanes<lane_unit::chunks>{}, plan.shape, job);
   if (unit == lane_unit::words) return launch(by_lanes<lane_unit::words>{}, plan.shape, job);
   return launch(by_lanes<lane_unit::packs>{}, plan.shape, job);
@@ -250,7 +259,7 @@ status launch_lines(Backend& on, const formula_call& call, const line_fold<Formu
   if constexpr ((Calls & in_lanes) != 0) {
     direct_plan<direct_schedule> plan;
     reduce_planner planner(call, lines, sizes, device, plan);
-    if (planner.run()) return launch_lanes(on, plan, planner.unit(), fold, launch);
+    if (planner.run()) return launch_lanes<Calls>(on, plan, planner.unit(), fold, launch);
   }
   if constexpr (Calls != 0) {
     direct_plan<direct_schedule> plan;

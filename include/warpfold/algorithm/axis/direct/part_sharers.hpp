@@ -11,6 +11,7 @@ namespace warpfold::detail {
 
 /// The whole warp makes each call that exchanges something, and with several slices the whole
 /// block.
+template <bool MaySlice>
 struct part_sharers {
   const direct_schedule& schedule;
 
@@ -18,10 +19,12 @@ struct part_sharers {
   /// Among the lanes of its slice.
   WF_INLINE int rank() const { return int(hw::thread_index().x) & (width() - 1); }
   /// The spare threads of a block's last warp come after the last slice.
-  WF_INLINE int slice() const { return int(schedule.slices.parts.quotient(set_of_lanes())); }
+  WF_INLINE int slice() const {
+    return MaySlice ? int(schedule.slices.parts.quotient(set_of_lanes())) : 0;
+  }
   WF_INLINE int part_in_block() const {
     uint32_t rest = set_of_lanes();
-    return int(schedule.slices.parts.split(rest));
+    return int(MaySlice ? schedule.slices.parts.split(rest) : rest);
   }
   /// Among all that share the part.
   WF_INLINE int index() const { return (slice() << schedule.lane_bits) + rank(); }
@@ -59,7 +62,7 @@ struct part_sharers {
   WF_INLINE Value fold_slices(const Math& math, Value own, int valid) const {
     const int own_slice = slice();
     WF_NO_UNROLL
-    for (int half = 1; half < schedule.slices.count; half *= 2) {
+    for (int half = 1; MaySlice && half < schedule.slices.count; half *= 2) {
       const int place = own_slice & (2 * half - 1);
       if (place == half) post(own);
       hw::sync_block();
@@ -81,7 +84,7 @@ struct part_sharers {
   }
 
  private:
-  WF_INLINE bool are_sliced() const { return schedule.slices.count > 1; }
+  WF_INLINE bool are_sliced() const { return MaySlice && schedule.slices.count > 1; }
   WF_INLINE uint32_t set_of_lanes() const { return hw::thread_index().x >> schedule.lane_bits; }
   WF_INLINE int first_lane() const { return hw::lane_index() - rank(); }
   /// That have the same slice of each of the block's parts.

@@ -12,27 +12,66 @@
 
 namespace warpfold::detail {
 
-template <class Form, lane_unit Unit>
+/// With WholeLines there are no parts or offsets. Short rows are bound by their instructions, and a
+/// third of those would go on finding that out.
+template <class Form, lane_unit Unit, bool WholeLines = false>
 struct reduce_kernel {
   using math = typename Form::math;
   static constexpr int max_threads = max_reduce_threads;
   static constexpr int resident_blocks =
       lane_sizes(Form::sizes, Unit).resident_threads / max_threads;
+  static constexpr bool has_scratch = !WholeLines;
 
   direct_job<typename Form::formula> job;
 
   WF_INLINE void operator()() const {
     const direct_schedule& schedule = job.schedule;
     bundle<Form> own{schedule.lines, schedule.across, schedule.packed, schedule.interleaved.by};
+    if constexpr (WholeLines) {
+      take_line(own);
+    } else {
+      take_part(own);
+    }
+  }
+
+ private:
+  using loader = lane_loader<Form, Unit>;
+  static constexpr int lines = loader::sizes::lines, run_items = loader::sizes::run_items;
+  using sharers_type = part_sharers<Unit != lane_unit::chunks>;
+  using op_type = bundle_math<Form, lines>;
+  using values = typename op_type::value;
+  /// How many nodes a lane reads at a time.
+  static constexpr int lane_nodes = sizeof(values) <= 8 ? 4 : 2;
+
+  WF_INLINE direct_parts<Form, lines> parts() const { return {job}; }
+  WF_INLINE sharers_type sharers() const { return {job.schedule}; }
+
+  WF_INLINE uint32_t number_in(uint32_t block) const {
+    return block * job.schedule.slices.parts.by + uint32_t(sharers().part_in_block());
+  }
+
+  WF_INLINE void take_line(bundle<Form>& own) const {
+    const direct_schedule& schedule = job.schedule;
+    const uint32_t number = number_in(hw::block_index().x);
+    own.last = int(schedule.lines.length);
+    // Spare lanes repeat the last line, and write nothing.
+    parts().enter_bundle(own, lesser(number, schedule.tail_threads - 1), 0);
+    hw::sync_warp();  // or ptxas would take every later shuffle as divergent
+    const op_type op{job.fold.op, own.lines};
+    const values totals = total_of_slice(op, own, 0, own.last);
+    if (number < schedule.tail_threads && sharers().rank() == 0)
+      parts().finish(own, op, totals, true);
+  }
+
+  WF_INLINE void take_part(bundle<Form>& own) const {
+    const direct_schedule& schedule = job.schedule;
     block_on_board block(schedule);
     const thread_part mine = find_part(block.number(), own);
     if (mine.has_slot && sharers().index() == 0) slot_before(mine, 0).prefetch();
     hw::sync_warp();  // or ptxas would take every later shuffle as divergent
 
     const op_type op{job.fold.op, own.lines};
-    const int slices =
-        (mine.items + (1 << schedule.slices.item_bits) - 1) >> schedule.slices.item_bits;
-    values totals = sharers().fold_slices(op, total_of_slice(op, own, mine), slices);
+    values totals = total_of_part(op, own, mine);
     if (schedule.board.exists()) totals = with_earlier_parts(op, mine, totals, block.await_epoch());
     if (mine.is_tail && own.lines != 0 && sharers().index() == 0) {
       parts().finish(own, op, totals, mine.items != 0);
@@ -40,43 +79,39 @@ struct reduce_kernel {
     block.leave();
   }
 
- private:
-  using loader = lane_loader<Form, Unit>;
-  static constexpr int lines = loader::sizes::lines, run_items = loader::sizes::run_items;
-  using op_type = bundle_math<Form, lines>;
-  using values = typename op_type::value;
-  /// How many nodes a lane reads at a time.
-  static constexpr int lane_nodes = sizeof(values) <= 8 ? 4 : 2;
-
-  WF_INLINE direct_parts<Form, lines> parts() const { return {job}; }
-  WF_INLINE part_sharers sharers() const { return {job.schedule}; }
-
   WF_INLINE thread_part find_part(uint32_t block, bundle<Form>& own) const {
     const direct_schedule& schedule = job.schedule;
     const bool is_tail = block >= schedule.part_blocks;
     if (is_tail) block -= schedule.part_blocks;
-    const uint32_t number = block * schedule.slices.parts.by + uint32_t(sharers().part_in_block());
+    const uint32_t number = number_in(block);
     if (number >= (is_tail ? schedule.tail_threads : schedule.part_threads)) return {is_tail};
     return parts().part_numbered(is_tail, number, own);
   }
 
+  /// The part's first thread gets it.
+  WF_INLINE values total_of_part(const op_type& op, const bundle<Form>& own,
+                                 const thread_part& mine) const {
+    const int bits = job.schedule.slices.item_bits;
+    const int skipped = lesser(sharers().slice() << bits, mine.items);
+    const values of_slice =
+        total_of_slice(op, own, int(mine.first) + skipped, lesser(mine.items - skipped, 1 << bits));
+    return sharers().fold_slices(op, of_slice, (mine.items + (1 << bits) - 1) >> bits);
+  }
+
   /// For the whole warp. The slice's first lane gets it.
-  WF_INLINE values total_of_slice(const op_type& op, const bundle<Form>& own,
-                                  const thread_part& mine) const {
-    const int slice_bits = job.schedule.slices.item_bits;
-    const int skipped = lesser(sharers().slice() << slice_bits, mine.items);
-    const int items = lesser(mine.items - skipped, 1 << slice_bits);
+  WF_INLINE values total_of_slice(const op_type& op, const bundle<Form>& own, int first,
+                                  int items) const {
     const int step_items = run_items << job.schedule.lane_bits;
     uninitialized<array<values, max_step_bits>> counter;
     levels_in_memory<values> levels{counter.object.at};
     auto totals = blank<values>();
-    lane_step step{int(mine.first) + skipped, items, sharers().rank(), 0};
+    lane_step step{first, items, sharers().rank(), 0};
     WF_NO_UNROLL
-    for (uint32_t steps = 0; part_sharers::in_any_lane(step.items > 0); ++steps) {
+    for (uint32_t steps = 0; sharers_type::in_any_lane(step.items > 0); ++steps) {
       step.valid = clamped(step.items - step.rank * run_items, 0, +run_items);
       const auto run = loader::load(job.schedule, own, step);
       // A warp whose lanes took both ways would take twice as long.
-      const bool are_whole = !part_sharers::in_any_lane(step.valid % run_items != 0);
+      const bool are_whole = !sharers_type::in_any_lane(step.valid % run_items != 0);
       auto of_step = blank<values>();
       if (step.valid != 0) {
         of_step = are_whole ? run.totals(job.fold.formula, op, own)
@@ -104,7 +139,7 @@ struct reduce_kernel {
                             values of_step) const {
     const int step_items = run_items << job.schedule.lane_bits;
     const twins_math<Form, lines> twins{op};
-    if (!math::is_plain || part_sharers::in_any_lane(step.items > 0 && step.items < step_items)) {
+    if (!math::is_plain || sharers_type::in_any_lane(step.items > 0 && step.items < step_items)) {
       of_step = sharers().fold_lanes(op, of_step, covering(greater(step.items, 0), run_items));
     } else {
       of_step = sharers().fold_lanes(twins, of_step, all_valid{});
@@ -124,7 +159,7 @@ struct reduce_kernel {
   /// another's.
   WF_INLINE values with_earlier_parts(const op_type& op, const thread_part& mine, values node,
                                       const shared_epoch& shared) const {
-    const part_sharers all = sharers();
+    const sharers_type all = sharers();
     const int group_bits = all.index_bits() + log2_of(lane_nodes);
     const int last_in_group = (1 << group_bits) - 1;
     const int first_place = all.index() * lane_nodes;
@@ -177,6 +212,8 @@ struct reduce_kernel {
   }
 };
 
+template <class Form>
+using reduce_rows_kernel = reduce_kernel<Form, lane_unit::chunks, true>;
 template <class Form>
 using reduce_chunks_kernel = reduce_kernel<Form, lane_unit::chunks>;
 template <class Form>

@@ -21,7 +21,13 @@ class reduce_planner {
     choose_loads();
     if (!(lines_.has_offsets() ? suits_segments() : suits_lines())) return false;
     schedule_.lane_bits = choose_lane_bits();
-    lines_.has_offsets() ? divide_segments() : divide_lines();
+    if (lines_.has_offsets()) {
+      divide_segments();
+    } else if (unit_ == lane_unit::chunks) {
+      divide_rows();
+    } else {
+      divide_columns();
+    }
     return number_threads();
   }
 
@@ -90,13 +96,15 @@ class reduce_planner {
   bool packs(int lines) const {
     return width() % lines == 0 && can_pack(call_, lines_, main_input, lines);
   }
-  /// They make fewer threads, which is a loss where sequences must then be divided into parts.
+  /// They make fewer threads, which is a loss where segments must then be divided into parts.
   bool suits_packs() const {
     const int lines = lane_sizes(sizes_, lane_unit::packs).bundle_lines;
-    return lines > lane_sizes(sizes_, lane_unit::words).bundle_lines && packs(lines) &&
-           bytes_abreast() >= 64 && sizes_.value_bytes < 16 &&
-           double(count_lines(lines_)) * double(lines_.offsets.segments) >=
-               160.0 * lines * device_.multiprocessors;
+    if (lines <= lane_sizes(sizes_, lane_unit::words).bundle_lines || !packs(lines) ||
+        sizes_.value_bytes >= 16)
+      return false;
+    if (!lines_.has_offsets()) return bytes_abreast() >= 32;
+    return bytes_abreast() >= 64 && double(count_lines(lines_)) * double(lines_.offsets.segments) >=
+                                        160.0 * lines * device_.multiprocessors;
   }
 
   // The limits in these rules were measured on an H200.
@@ -117,7 +125,8 @@ class reduce_planner {
   int least_line() const {
     if (is_abreast_ && item_bytes() <= 2) return 24;
     if (is_abreast_) return item_bytes() == 4 && unit_ == lane_unit::words ? 16 : 12;
-    return unit_ == lane_unit::chunks && item_bytes() == 8 && !has_costly_values() ? 6 : 16;
+    if (unit_ != lane_unit::chunks || item_bytes() < 4 || has_costly_values()) return 16;
+    return 48 / item_bytes();
   }
 
   bool suits_lines() const {
@@ -134,7 +143,14 @@ class reduce_planner {
     if (has_joined_items) return true;
     // It loads each broadcast item once.
     const bool is_broadcast = input().along == 0 || (width() > 1 && input().across[0] == 0);
-    return !has_sparse_halves() && !is_broadcast;
+    return (is_abreast_ || !has_sparse_halves()) && !is_broadcast;
+  }
+
+  bool has_broadcast_lines() const {
+    for (int dimension = 0; dimension < lines_.dimensions; ++dimension) {
+      if (lines_.extents[dimension] > 1 && input().across[dimension] == 0) return true;
+    }
+    return false;
   }
 
   int choose_lane_bits() const {
@@ -158,9 +174,12 @@ class reduce_planner {
     const bool fills_two = !lines_.has_offsets() && 4 * runs >= int64_t{3} << run_bits;
     int bits = fills_two ? greater(run_bits - 1, int{run_bits > 0})
                          : greater(run_bits - 2, int{run_bits > 1});
+    // Few lanes take fewer instructions, and only memory is quicker with many.
+    if (!lines_.has_offsets() && has_broadcast_lines()) bits = lesser(bits, 2);
+    if (!lines_.has_offsets() && has_costly_values()) bits = lesser(bits, greater(run_bits - 2, 2));
     const int64_t sequences = all_bundles() * lines_.offsets.segments;
     while (bits < run_bits && sequences << bits < half_of_gpu()) ++bits;
-    return lesser(bits, !has_costly_values() ? 5 : lines_.has_offsets() ? 4 : 2);
+    return lesser(bits, has_costly_values() && lines_.has_offsets() ? 4 : 5);
   }
 
   /// Of the threads that it holds at once.
@@ -172,7 +191,8 @@ class reduce_planner {
     if (unit_ != lane_unit::chunks) {
       schedule_.packed = unsigned{packs(most_.bundle_lines)};
       const bool has_short_segments = is_abreast_ && lines_.has_offsets() && mean_length_ < 1024;
-      schedule_.loads.take_turns = bytes_abreast() < 32 && !has_short_segments;
+      const int wide_bytes = lines_.has_offsets() ? 32 : has_costly_values() ? 16 : 24;
+      schedule_.loads.take_turns = bytes_abreast() < wide_bytes && !has_short_segments;
       return;
     }
     lane_loads& loads = schedule_.loads;
@@ -208,43 +228,66 @@ class reduce_planner {
     if (unit_ == lane_unit::chunks && schedule_.lane_bits > 0) --bits;
     while (bits > step_bits() && threads_for(schedule_.lane_bits, bits) < double(half_of_gpu()))
       --bits;
+    set_unsliced(bits);
+  }
+
+  /// A row's warps are best left to go their own ways, and not to meet in slices.
+  void divide_rows() {
+    // Enough parts to even out the multiprocessors' shares.
+    const double lanes = double(all_bundles() << schedule_.lane_bits);
+    int bits = step_bits();
+    while (lanes * double(lines_.length) / double(int64_t{2} << bits) >= 3 * double(half_of_gpu()))
+      ++bits;
+    bits = lesser(bits, log2_of((16 << 10) / item_bytes()));
+    // A board is not worth a few parts, nor any if whole rows make one full wave.
+    if (lines_.length <= int64_t{2} << bits) ++bits;
+    const double waves = lanes / double(2 * half_of_gpu());
+    set_unsliced(waves > 0.7 && waves <= 1 ? bits_for(lines_.length) : bits);
+  }
+
+  void set_unsliced(int bits) {
     bits = clamped(greater(bits, least_part_bits()), step_bits(), step_bits() + max_step_bits);
     set_slices(1, bits, usual_threads >> schedule_.lane_bits);
   }
 
-  /// Short slices even out the multiprocessors' shares, and long ones take fewer instructions.
-  int choose_slice_bits() const {
-    const double runs = threads_for(schedule_.lane_bits, step_bits());
-    const double threads = double(half_of_gpu()) * (has_costly_values() ? 3 : 6);
-    int bits = int{runs >= 2 * double(half_of_gpu())};
-    while (bits < (has_costly_values() ? 4 : 3) && runs / (2 << bits) >= threads) ++bits;
-    return step_bits() + bits;
+  /// Long slices take fewer instructions, but must not leave the GPU idle in the last wave.
+  void divide_columns() {
+    const int usual = step_bits() + (unit_ == lane_unit::packs ? 2 : 3);
+    slice_columns(usual);
+    const bool may_spare_board = windows_ != 0;
+    for (int bits = usual + int{may_spare_board}; bits >= step_bits(); --bits) {
+      slice_columns(bits);
+      const int resident_blocks =
+          most_.resident_threads / block_threads() * device_.multiprocessors;
+      const double waves = double(windows_ + 1) * double(all_bundles()) /
+                           schedule_.slices.parts.by / resident_blocks;
+      if ((bits <= usual || windows_ == 0) && waves >= 0.5 && (waves <= 1 || waves >= 1.8)) return;
+    }
   }
 
-  /// Of the bundles that a block takes together, since they share sectors or cache lines.
-  int least_parts_in_block() const {
-    return is_abreast_ ? int(lesser<int64_t>(
-                             bundles_abreast(),
-                             lesser(hw::warp_size, max_reduce_threads >> schedule_.lane_bits)))
-                       : 1;
-  }
-
-  void divide_lines() {
+  /// In slices of 2^bits positions, or more if the board would be too large.
+  void slice_columns(int bits) {
     const int lane_bits = schedule_.lane_bits;
-    const int parts = least_parts_in_block();
-    const int most_bits = log2_of(max_reduce_threads) - lane_bits - bits_for(parts);
-    const int line_bits = bits_for(lines_.length);
-    int bits = greater(choose_slice_bits(), least_part_bits() - most_bits);
-    // A board is not worth two parts.
-    if (line_bits == bits + most_bits + 1) ++bits;
-    bits = lesser(bits, step_bits() + max_step_bits);
-    if (line_bits > bits + most_bits) {
-      set_slices(1 << most_bits, bits, parts);
+    // These bundles share their sectors or cache lines, and so a block.
+    const int most_parts = lesser(hw::warp_size, max_reduce_threads >> lane_bits);
+    const auto parts = int(is_abreast_ ? lesser<int64_t>(bundles_abreast(), most_parts) : 1);
+    const int slice_threads = power_of_two_from(parts) << lane_bits;
+    const int64_t slices = ceiling_of(lines_.length, int64_t{1} << bits);
+    if (slices * slice_threads <= max_reduce_threads) {
+      set_slices(int(slices), bits,
+                 greater(slice_threads, usual_threads >> bits_for(slices)) >> lane_bits);
       return;
     }
-    const auto slices = int(ceiling_of(lines_.length, int64_t{1} << bits));
-    set_slices(slices, bits,
-               greater(power_of_two_from(parts), usual_threads >> (lane_bits + bits_for(slices))));
+    // A block that waits at the board keeps all its threads idle.
+    const int count = greater(usual_threads / slice_threads, 1);
+    set_slices(count,
+               clamped(least_part_bits() - bits_for(count), bits, step_bits() + max_step_bits),
+               parts);
+  }
+
+  int block_threads() const {
+    const part_slices& slices = schedule_.slices;
+    return round_up(int(slices.parts.by) * slices.count << schedule_.lane_bits, hw::warp_size);
   }
 
   void set_slices(int count, int item_bits, int parts_in_block) {
@@ -282,8 +325,7 @@ class reduce_planner {
     const part_slices& slices = schedule_.slices;
     schedule_.part_blocks = uint32_t(ceiling_of(schedule_.part_threads, slices.parts.by));
     const int64_t tail_blocks = ceiling_of(schedule_.tail_threads, slices.parts.by);
-    const int threads =
-        round_up(int(slices.parts.by) * slices.count << schedule_.lane_bits, hw::warp_size);
+    const int threads = block_threads();
     plan_.shape = {schedule_.part_blocks + unsigned(tail_blocks), unsigned(threads),
                    sizeof(uint32_t) * size_t(threads * slices.thread_words)};
     choose_segment_prefetch(call_, schedule_);
