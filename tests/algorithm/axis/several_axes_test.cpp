@@ -79,6 +79,8 @@ std::vector<trial> trials(int random_ones) {
       {nested({9, 50, 3}, {1, 2, 0}), {0, 1}},                  // lines between a row's items
       {nested({2, 48, 40}, {0, 2, 1}), {0}},                    // results in another order
       {nested({2, 3, 5, 7}, {0, 3, 2, 1}), {0}},                // the same with few lines abreast
+      {nested({50, 70, 2}, {0, 1, 2}), {0, 2}},                 // the same jumps in every run
+      {nested({300, 2, 4}, {0, 2, 1}), {0, 1, 2}},              // and in every lane's turns
       {nested({2, 3, 2, 3, 2, 3, 2, 3}, {7, 5, 3, 1, 0, 2, 4, 6}), {0, 1, 2, 3, 4, 5, 6, 7}},
       {nested({4, 3, 0}, {2, 1, 0}), {0, 2}},
       {nested({1, 3, 1}, {2, 1, 0}), {0, 2}}};

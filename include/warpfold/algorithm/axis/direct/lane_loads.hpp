@@ -141,10 +141,12 @@ struct lane_loader {
                             const lane_step& step) {
     const int bits = schedule.lane_bits;
     const int own_first = step.first + step.rank * run_items;
-    positions taken{own_first, 1, step.valid};
+    positions taken{schedule.loads, own_first, 1, step.valid};
     const bool take_turns = Unit == lane_unit::words && schedule.loads.take_turns;
     if (take_turns) {
-      taken = {step.first + step.rank, 1 << bits, ((step.items - step.rank - 1) >> bits) + 1};
+      taken.first = step.first + step.rank;
+      taken.apart = 1 << bits;
+      taken.count = ((step.items - step.rank - 1) >> bits) + 1;
     }
     array<word, run_items> words = load_positions(own, taken);
     if (take_turns) trade(words, step.rank, bits);
@@ -160,6 +162,7 @@ struct lane_loader {
   using word = unit_of<sizes::position_bytes>;
 
   struct positions {
+    const lane_loads& loads;
     int first, apart, count;
   };
 
@@ -169,7 +172,7 @@ struct lane_loader {
     if constexpr (Form::is_joined) {
       const joined_axes& joined = own.set.joined;
       const int reach = (run_items - 1) * taken.apart;
-      const bool jumps = joined.count != 0 && joined.until_jump(taken.first) <= reach;
+      const bool jumps = !taken.loads.are_alike && joined.until_jump(taken.first) <= reach;
       if (hw::ballot(hw::all_lanes, jumps) != 0) {
         return joined.count == 1 ? load_lines<1>(own, start, taken)
                                  : load_lines<max_joined_in_lanes>(own, start, taken);
@@ -227,16 +230,20 @@ struct lane_loader {
   static WF_INLINE void for_each_address(const line_set& set, uintptr_t address, positions taken,
                                          Visit visit) {
     const auto stride = uintptr_t(uint32_t(taken.apart) * set.arrays[main_input].along);
+    const uintptr_t start = address;
+    const auto address_of = [&](int i) {
+      return Form::is_joined && Axes == 0 ? start + uintptr_t(taken.loads.distances[i]) : address;
+    };
     // A test for each load would double the instructions.
     if (Axes == 0 && taken.count >= run_items) {
       WF_UNROLL
-      for (int i = 0; i < run_items; ++i, address += stride) visit(i, address);
+      for (int i = 0; i < run_items; ++i, address += stride) visit(i, address_of(i));
       return;
     }
     WF_UNROLL
     for (int i = 0; i < run_items; ++i, address += stride) {
       if (i % 8 == 0 && i >= taken.count) break;
-      uintptr_t jumped = address;
+      uintptr_t jumped = address_of(i);
       auto steps = uint32_t(taken.first + i * taken.apart);
       WF_UNROLL
       for (int axis = 0; axis < Axes; ++axis) {

@@ -21,6 +21,7 @@ class reduce_planner {
     choose_loads();
     if (!(lines_.has_offsets() ? suits_segments() : suits_lines())) return false;
     schedule_.lane_bits = choose_lane_bits();
+    if (unit_ != lane_unit::chunks) list_distances();
     if (lines_.has_offsets()) {
       divide_segments();
     } else if (unit_ == lane_unit::chunks) {
@@ -205,6 +206,24 @@ class reduce_planner {
     for (int axis = 0; axis < array.rank; ++axis) {
       const int64_t reach = greater<int64_t>(array.extents[axis] - 1, 0) * array.byte_stride(axis);
       (reach < 0 ? loads.lowest : loads.end) += uintptr_t(reach);
+    }
+  }
+
+  /// Steps are alike if each joined axis jumps at the same places in all, or only between them.
+  void list_distances() {
+    const joined_axes& joined = lines_.joined;
+    lane_loads& loads = schedule_.loads;
+    loads.are_alike = true;
+    int64_t period = 1;
+    for (int axis = 0; axis < joined.count; ++axis) {
+      period *= joined.periods[axis];
+      const int64_t step = int64_t{1} << step_bits();
+      loads.are_alike = loads.are_alike && (step % period == 0 || period % step == 0);
+    }
+    for (int i = 0; i < most_.run_items; ++i) {
+      const int position = i << (loads.take_turns ? schedule_.lane_bits : 0);
+      loads.distances[i] =
+          position * input().along + (loads.are_alike ? joined.jumped(main_input, position) : 0);
     }
   }
 

@@ -72,9 +72,15 @@ enum class lane_unit {
   packs,   ///< the same with up to a chunk, where that is one aligned access
 };
 
+constexpr int max_run_words = 16;
+
 struct lane_loads {
   /// Words: the lanes take turns at the positions, and then trade them in shared memory.
   bool take_turns;
+  /// Words and packs of joined axes: the bytes from a lane's first position in a step to each.
+  /// Unless all steps `are_alike`, these hold only where there is no jump.
+  bool are_alike;
+  int64_t distances[max_run_words];
   /// Chunks: whether a run may start or end inside one. None is read that leaves these addresses.
   bool are_unaligned;
   uintptr_t lowest, end;
@@ -92,7 +98,7 @@ constexpr int max_reduce_threads = 2 * direct_warps * hw::warp_size;
 
 /// What a lane of a reduce_kernel holds at a time.
 struct lane_sizes {
-  int bundle_lines = 1, run_items = 16, position_bytes;
+  int bundle_lines = 1, run_items = max_run_words, position_bytes;
   int resident_threads = 1024;  ///< of a multiprocessor, which sets their registers
 
   WF_HOST_DEVICE constexpr lane_sizes(const line_sizes& sizes, lane_unit unit)
