@@ -86,27 +86,6 @@ class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
     ((has<In>() ? section_of<In>().prefetch(job_.layout.prefetch_rows) : void()), ...);
   }
 
-  /// Asks L2 for the section from that column. Teams that move across share their cache lines.
-  WF_INLINE void prefetch_from(int64_t first, bool with_weights) const {
-    const auto items =
-        int(clamped<int64_t>(job_.operands.length - first, 0, job_.layout.section_items));
-    const section_lanes own = row_team::own_lanes();
-    const section_lanes all{row_team::index() * own.count + own.rank,
-                            job_.layout.teams * own.count};
-    const auto prefetch = [&](const row_array& of, uintptr_t start, section_lanes sharers) {
-      if (!of.is_given()) return;
-      row_section<sizeof(Item), Kind>(of, start, first, items, nullptr, own).prefetch(sharers);
-    };
-    (prefetch(job_.operands.arrays[In], starts_[In],
-              moves_across() && job_.operands.arrays[In].along != int{sizeof(Item)} ? all : own),
-     ...);
-    WF_UNROLL
-    for (int k = first_weight; k < first_weight + weights; ++k) {
-      if (with_weights && row_team::index() == 0)
-        prefetch(job_.operands.arrays[k], starts_[k], own);
-    }
-  }
-
   /// Replaces the main input by its sum with the addend, rounded to an item.
   WF_INLINE void add_to_input([[maybe_unused]] bool writes_sum) const {
     if constexpr (Formula::rounded_sum >= 0) {

@@ -17,7 +17,6 @@ struct row_array : line_array {
   bool starts_chunks;    ///< whether every row is dense and starts a chunk
   /// Whether neighbouring rows are dense, and leave no gap inside any four items.
   bool is_in_quads;
-  uint8_t items_a_line;  ///< of a row, in a cache line; at least 1
 };
 
 struct row_operands : line_operands<row_array> {

@@ -35,18 +35,8 @@ struct row_kernel {
       row_state row{};
       row.statistics.start(buffers.row());
       if constexpr (is_general) {
-        // The totals of past turns keep the first load waiting. A rescue seldom has one.
-        const bool writes = job.turn == write_turn && writes_items && !only_measures();
-        if (job.turn != 0 && (job.turn < Formula::passes || writes)) {
-          buffers.prefetch_from(team.first_column(0), needs_weights_early || writes);
-        }
-        // One loop, so that the code that loads is there only once. Nested ones compile slowly.
-        const int last_turn = is_spread() ? job.turn : write_turn;
-        WF_NO_UNROLL
-        for (step at{first_row, tile, 0, 0}; at.turn <= last_turn; at = after(at, row)) {
-          take_step(row, team, buffers, at);
-        }
-        if (last_turn != write_turn) return;
+        take_steps(row, team, buffers, {first_row, tile, 0, 0});
+        if (is_spread() && job.turn != write_turn) return;
       } else {
         take_all_turns(row, team, buffers, {first_row, tile, 0, 0});
       }
@@ -120,6 +110,14 @@ struct row_kernel {
     }
   }
 
+  /// For any rows, up to the turn of this launch.
+  WF_INLINE void take_steps(row_state& row, row_team& team, buffers_type& buffers, step at) const {
+    // One loop, so that the code that loads is there only once. Nested ones compile slowly.
+    const int last_turn = is_spread() ? job.turn : write_turn;
+    WF_NO_UNROLL
+    for (; at.turn <= last_turn; at = after(at, row)) take_step(row, team, buffers, at);
+  }
+
   WF_INLINE bool ends_turn(const step& at) const { return at.round == rounds() - 1 || is_past(at); }
   WF_INLINE step after(const step& at, const row_state& row) const {
     if (!ends_turn(at)) return {at.first_row, at.tile, at.turn, at.round + 1};
@@ -151,9 +149,6 @@ struct row_kernel {
     const bool with_weights =
         at.tile == 0 && (!is_long() || needs_weights_early || at.turn == write_turn);
     buffers.start_loading(with_weights);
-    if (at.round + 1 < rounds()) {
-      buffers.prefetch_from(team.first_column(at.round + 1), with_weights);
-    }
     if (at.tile + at.turn + at.round == 0) team.open();
     buffers.finish_loading(with_weights);
     // A band of several tiles prefetches only the rows that it will take itself.

@@ -137,8 +137,6 @@ struct row_problem {
   bool describe_rows(const strided& array, row_array& rows) const {
     const auto bytes = int64_t(array.item_bytes);
     if (operands.length == 1) rows.along = bytes;
-    rows.items_a_line = uint8_t(
-        greater<int64_t>(hw::cache_line_bytes / greater<int64_t>(magnitude(rows.along), 1), 1));
     const byte_span span = span_of(array);
     rows.begin = span.begin;
     rows.end = span.end;

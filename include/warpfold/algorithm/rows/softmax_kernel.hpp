@@ -41,23 +41,14 @@ struct softmax_kernel {
     const auto own_chunks = [&](int k) {
       return hw::global_pointer<hw::chunk>(start_of(k)) + (first / chunk_items + lane);
     };
-    const auto has_chunk = [&](int i) { return i * hw::warp_size < count - lane; };
 
-    // A masked item changes neither the maximum nor the sum.
     array<hw::chunk, chunks> items;
-    const auto load_from = [&](const hw::chunk* from) {
-      WF_UNROLL
-      for (int i = 0; i < chunks; ++i) {
-        items[i] = masked_chunk<Item>();
-        if (has_chunk(i)) hw::load(items[i], from + i * hw::warp_size);
-      }
-    };
     const auto prefetch = [&] {
       if (layout.prefetch_rows == 0 || row + layout.prefetch_rows >= job.operands.rows) return;
       section_of(main_input).prefetch(layout.prefetch_rows);
     };
     if (is_aligned) {
-      load_from(own_chunks(main_input));
+      items = load_from(own_chunks(main_input), count - lane);
       prefetch();
     } else {
       const section input = section_of(main_input);
@@ -67,7 +58,7 @@ struct softmax_kernel {
       hw::sync_warp();
       input.finish_loading();
       input.template mask_last_chunk<Item>();
-      load_from(shared + lane);
+      items = load_from(shared + lane, count - lane);
     }
     team.open();
 
@@ -106,7 +97,7 @@ struct softmax_kernel {
     const auto store_to = [&](hw::chunk* to) {
       WF_UNROLL
       for (int i = chunks - 1; i >= 0; --i) {
-        if (!has_chunk(i)) continue;
+        if (i * hw::warp_size >= count - lane) continue;
         const values terms = i < in_registers ? kept[i % in_registers] : reload(spilled, i);
         hw::store(to + i * hw::warp_size, pack_items<Item>(results_of_terms(statistics, terms)));
       }
@@ -124,6 +115,18 @@ struct softmax_kernel {
   using halves = hw::storage_of<values>;
   using sum_math = sums_math<float, 1>;
   using sum = sum_math::value;
+
+  /// A lane's chunks among the `count` from there. The others are masked, and so change neither the
+  /// maximum nor the sum.
+  static WF_INLINE array<hw::chunk, chunks> load_from(const hw::chunk* from, int count) {
+    array<hw::chunk, chunks> items;
+    WF_UNROLL
+    for (int i = 0; i < chunks; ++i) {
+      items[i] = masked_chunk<Item>();
+      if (i * hw::warp_size < count) hw::load(items[i], from + i * hw::warp_size);
+    }
+    return items;
+  }
 
   static WF_INLINE float peak_of(const array<hw::chunk, chunks>& items) {
     hw::chunk peaks = items[0];

@@ -52,16 +52,10 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
     WF_UNROLL
     for (int i = 0; i < rows; ++i) indices[i] = lesser(row_of(i), all_rows - 1);
     const auto starts = job.operands.starts_of(indices, all_operands<Formula>{});
-    array<array<acc, 1>, 2> own_weights;
-    if constexpr (weights > 0) own_weights[0] = load_weight<first_weight>();
-    if constexpr (weights > 1) own_weights[1] = load_weight<first_weight + 1>();
+    const array<acc, 2> own_weights{{load_weight<0>(), load_weight<1>()}};
     array<array<loaded_row, rows>, operands> loaded;
     ((loaded[In] = load_rows<In>(staged, starts)), ...);
-    if constexpr (weights > 0) {
-      WF_UNROLL
-      for (int k = 0; k < weights; ++k) hw::store(&shared_weights()[k][lane()], own_weights[k][0]);
-      hw::sync_warp();
-    }
+    share_weights(own_weights);
 
     items_in_row items{};
     array<result_words, rows> results;
@@ -90,14 +84,7 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
       }
     }
 
-    if constexpr (writes_items) {
-      hw::sync_warp();
-      if (is_in(staged, main_output)) return store_together(first, results);
-      WF_UNROLL
-      for (int i = 0; i < rows; ++i) {
-        if (row_of(i) < all_rows) store_row(starts[i][main_output], results[i]);
-      }
-    }
+    if constexpr (writes_items) store_rows(staged, first, starts, results);
   }
 
  private:
@@ -162,6 +149,20 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
     }
   }
 
+  WF_INLINE loaded_row load_packs(uintptr_t start) const {
+    constexpr int in_word = sizeof(word) / sizeof(Item);
+    const auto* const from = hw::pointer_to<const word, true>(start);
+    array<array<word, pack / in_word>, Width / pack> packs{};
+    for_packs([&](int first) {
+      packs[first / pack] = load_array<pack / in_word>(from + first / in_word);
+    });
+    loaded_row row;
+    WF_UNROLL
+    for (int i = 0; i < Width; ++i)
+      row[i] = packs[i / pack][i % pack / in_word] >> i % in_word * 16;
+    return row;
+  }
+
   /// The rest of a row's last pack gets other items.
   template <int K>
   WF_INLINE array<loaded_row, rows> load_rows(unsigned staged, const starts_of_rows& starts) const {
@@ -170,20 +171,10 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
     if (K == Formula::addend) return loaded;
     if (is_in(job.packed, K)) {
       WF_UNROLL
-      for (int i = 0; i < rows; ++i) {
-        constexpr int in_word = sizeof(word) / sizeof(Item);
-        const auto* const from = hw::pointer_to<const word, true>(starts[i][K]);
-        array<array<word, pack / in_word>, Width / pack> packs{};
-        for_packs([&](int first) {
-          packs[first / pack] = load_array<pack / in_word>(from + first / in_word);
-        });
-        WF_UNROLL
-        for (int column = 0; column < Width; ++column) {
-          loaded[i][column] =
-              packs[column / pack][column % pack / in_word] >> column % in_word * 16;
-        }
-      }
-    } else if (is_wide && is_in(staged, K)) {
+      for (int i = 0; i < rows; ++i) loaded[i] = load_packs(starts[i][K]);
+      return loaded;
+    }
+    if (is_wide && is_in(staged, K)) {
       hw::wait_for_copies();
       hw::sync_warp();
       const bits* const own = reinterpret_cast<const bits*>(buffer_of(K)) + lane() * width();
@@ -191,28 +182,37 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
         WF_UNROLL
         for (int i = first; i < first + pack; ++i) loaded[0][i] = load_array<1>(own + i)[0];
       });
-    } else {
-      array<uintptr_t, rows> from{};
-      for_packs([&](int first) {
-        WF_UNROLL
-        for (int column = first; column < first + pack; ++column) {
-          const auto step =
-              uintptr_t(column == first || has(column) ? job.operands.arrays[K].along : 0);
-          WF_UNROLL
-          for (int i = 0; i < rows; ++i) {
-            from[i] = column == 0 ? starts[i][K] : from[i] + step;
-            loaded[i][column] = load_item<Item, bits, true>(from[i]);
-          }
-        }
-      });
+      return loaded;
     }
+    array<uintptr_t, rows> from{};
+    for_packs([&](int first) {
+      WF_UNROLL
+      for (int column = first; column < first + pack; ++column) {
+        const bool is_new = column == first || has(column);
+        const auto step = uintptr_t(is_new ? job.operands.arrays[K].along : 0);
+        WF_UNROLL
+        for (int i = 0; i < rows; ++i) {
+          from[i] = column == 0 ? starts[i][K] : from[i] + step;
+          loaded[i][column] = load_item<Item, bits, true>(from[i]);
+        }
+      }
+    });
     return loaded;
   }
 
   /// Each lane loads one, and the warp shares them.
-  template <int K>
-  WF_INLINE array<acc, 1> load_weight() const {
-    return load_weights_of<acc, Weight, 1>(job.operands.arrays[K], lane(), width() - lane());
+  template <int Which>
+  WF_INLINE acc load_weight() const {
+    if (Which >= weights) return 0;
+    const row_array& of = job.operands.arrays[first_weight + Which];
+    return load_weights_of<acc, Weight, 1>(of, lane(), width() - lane())[0];
+  }
+  static WF_INLINE void share_weights([[maybe_unused]] const array<acc, 2>& own) {
+    if constexpr (weights > 0) {
+      WF_UNROLL
+      for (int k = 0; k < weights; ++k) hw::store(&shared_weights()[k][lane()], own[k]);
+      hw::sync_warp();
+    }
   }
   static WF_INLINE array<acc, hw::warp_size>* shared_weights() {
     struct alignas(hw::chunk_bytes) of_warp {
@@ -286,6 +286,17 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
         to += uintptr_t(job.operands.arrays[main_output].along);
       }
     });
+  }
+
+  WF_INLINE void store_rows(unsigned staged, uint32_t first, const starts_of_rows& starts,
+                            const array<result_words, rows>& results) const {
+    hw::sync_warp();
+    if (is_in(staged, main_output)) return store_together(first, results);
+    WF_UNROLL
+    for (int i = 0; i < rows; ++i) {
+      if (first + i * hw::warp_size + lane() < uint32_t(job.operands.rows))
+        store_row(starts[i][main_output], results[i]);
+    }
   }
 
   /// A lane's own stores would each fill a small part of a sector.

@@ -56,8 +56,6 @@ class row_section {
       if (last - first == chunks) return;
       head = last > first ? greater(first * hw::chunk_bytes - shift, 0) / item_bytes : items_;
       tail = last > first ? greater(end - last * hw::chunk_bytes, 0) / item_bytes : 0;
-    } else if constexpr (ItemBytes >= sizeof(uint32_t)) {
-      return copy_items();
     } else {
       gather_chunks();
     }
@@ -98,15 +96,6 @@ class row_section {
     for (int at = skipped + lanes_.rank * hw::cache_line_bytes;
          at + hw::chunk_bytes <= items_ * item_bytes; at += lanes_.count * hw::cache_line_bytes) {
       hw::prefetch_cache_line(hw::global_pointer<const hw::chunk>(ahead + unsigned(at)));
-    }
-  }
-
-  /// Asks L2 for the section itself. Each of its cache lines falls to one of the `sharers`.
-  WF_INLINE void prefetch(section_lanes sharers) const {
-    WF_NO_UNROLL
-    for (int i = sharers.rank * of_.items_a_line; i < items_;
-         i += sharers.count * of_.items_a_line) {
-      hw::prefetch_cache_line(global_item(i));
     }
   }
 
@@ -214,27 +203,7 @@ class row_section {
     }
   }
 
-  /// All are under way at once, and take no registers.
-  WF_INLINE void copy_items() const {
-    uintptr_t from = address_ + uintptr_t(lanes_.rank * of_.along);
-    const auto step = uintptr_t(lanes_.count * of_.along);
-    int i = lanes_.rank;
-    const auto copy_next = [&] {
-      hw::copy_item_async<item_bytes>(shared_item(i), hw::global_pointer<const bits>(from));
-      i += lanes_.count;
-      from += step;
-    };
-    WF_NO_UNROLL
-    while (i + 7 * lanes_.count < items_) {
-      WF_UNROLL
-      for (int turn = 0; turn < 8; ++turn) copy_next();
-    }
-    WF_NO_UNROLL
-    while (i < items_) copy_next();
-  }
-
-  /// For items too small to be copied so. Sixteen loads are under way before the first is waited
-  /// for.
+  /// Sixteen loads are under way before the first is waited for.
   WF_INLINE void gather_chunks() const {
     constexpr int batch = lesser(16 / chunk_items, +batch_chunks);
     const int chunks = whole_chunks(items_);

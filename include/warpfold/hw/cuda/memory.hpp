@@ -133,8 +133,8 @@ __device__ __forceinline__ void wait_for_copies() {
 #endif
 }
 
-/// A hint that the cache line of this address will be used soon.
-__device__ __forceinline__ void prefetch_cache_line(const void* global) {
+/// A hint that the cache line of this chunk will be used soon.
+__device__ __forceinline__ void prefetch_cache_line(const chunk* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global) : "memory");
 }
 
