@@ -109,7 +109,7 @@ SAMPLES = [
     (lambda: wf.partition(ones("int8"), ones("bool")), "selection::partition"),
     (lambda: wf.unique(ones("float16"), capacity=0), "selection::unique"),
     (backward_of_a_norm, "partials"),
-    (lambda: backward_of_a_norm(2, 4096), "column_kernel"),
+    (lambda: backward_of_a_norm(8, 70001), "column_kernel"),
     (lambda: backward_of(PROD, ones("complex64", 4, 4), ones("complex64", 1, 4)), "spread_kernel"),
     (
         lambda: backward_of(

@@ -87,8 +87,8 @@ inline void expect_sound_plan(const wf::detail::row_problem& problem,
               is_power_of_two(layout.sections) != layout.mails_sections);
   ASSERT_TRUE(layout.rounds == 1 || (is_power_of_two(layout.slices) && !layout.mails_sections));
   ASSERT_TRUE(layout.pieces == 1 || (is_power_of_two(layout.rounds) && layout.slices == 1));
-  ASSERT_EQ(plan.workspace_bytes != 0,
-            problem.column_sums != 0 || plan.measures_first || layout.pieces > 1);
+  ASSERT_EQ(plan.workspace_bytes != 0, (problem.column_sums != 0 && !plan.job.writes_columns) ||
+                                           plan.measures_first || layout.pieces > 1);
   if (!plan.measures_first) return;
   ASSERT_GE(int64_t{plan.columns_shape.grid.x} * plan.columns.band_rows * column_job::threads * 16,
             problem.operands.rows * problem.operands.length * problem.accumulator_bytes());

@@ -13,10 +13,10 @@ template <class Formula, class Item, class Result, class Weight, row_kernel_kind
 class row_buffers<Formula, Item, Result, Weight, Kind, operand_list<In...>> {
   static constexpr int operands = Formula::declared.count();
   static constexpr int weights = needs_of<Formula>.weights;
-  static constexpr bool is_general = Kind == row_kernel_kind::general;
 
  public:
   using acc = typename Formula::accumulator;
+  static constexpr bool is_general = Kind == row_kernel_kind::general;
   static constexpr int chunk_items = hw::chunk_bytes / int{sizeof(Item)};
   using items_in_chunk = chunk_of_row<acc, operands, chunk_items>;
   /// Whether the last pass leaves its terms in place of the items, unless the row is long.

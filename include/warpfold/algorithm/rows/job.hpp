@@ -122,7 +122,8 @@ struct row_job {
   row_operands operands;
   row_layout layout;
   partial_rows partials;
-  void* statistics;  ///< unless null, the rows are only measured, and column_kernel reads these
+  bool writes_columns;  ///< in place of partials, if one band has all the rows
+  void* statistics;     ///< unless null, the rows are only measured, and column_kernel reads these
   /// For rows in pieces: the turn that this launch takes, and the totals by turn, row and piece.
   int turn;
   void* piece_totals;

@@ -163,7 +163,8 @@ struct row_kernel {
   WF_INLINE void write(const Formula& statistics, [[maybe_unused]] const row_team& team,
                        const buffers_type& buffers, [[maybe_unused]] const step& at) const {
     if constexpr (column_results != 0) {
-      write_by_columns<column_results>(job, team, buffers, statistics, at.tile, at.first_row);
+      write_by_columns<column_results, Weight>(job, team, buffers, statistics, at.tile,
+                                               at.first_row);
     } else if constexpr (sizeof(Result) > sizeof(Item)) {
       buffers.write_wider_results(statistics);
     } else {

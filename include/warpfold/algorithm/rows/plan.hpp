@@ -262,7 +262,9 @@ inline status plan_teams(const row_problem& problem, const device_traits& device
     layout.prefetch_rows =
         layout.tiles > 1 ? 1 << layout.band_bits : groups_of(wish.prefetch_bytes, row_bytes);
   }
-  if (problem.is_dense && is_read_once) {
+  const int64_t bands = groups_of(operands.rows, layout.tiles << layout.band_bits);
+  plan.job.writes_columns = problem.column_sums != 0 && bands == 1;
+  if (problem.is_dense && is_read_once && !plan.job.writes_columns) {
     plan.kernel = problem.is_aligned ? row_kernel_kind::aligned : row_kernel_kind::dense;
   }
   plan.shape = shape_of(layout, blocks(), lay_out_shared(problem, layout));
@@ -272,9 +274,7 @@ inline status plan_teams(const row_problem& problem, const device_traits& device
       problem.chunks() <= hw::max_block_threads) {
     plan_direct(problem, plan);
   }
-  if (problem.column_sums != 0) {
-    plan_partials(problem, groups_of(operands.rows, layout.tiles << layout.band_bits), plan);
-  }
+  if (problem.column_sums != 0 && bands != 1) plan_partials(problem, bands, plan);
   if (layout.pieces > 1) {
     plan.launches = problem.needs.passes + 1;
     plan.piece_totals_offset = plan.workspace_bytes;
@@ -313,8 +313,8 @@ inline status plan_two_steps(const row_problem& problem, const device_traits& de
   return {};
 }
 
-/// It takes one step if that reads each row once, and its partials take under half of the input's
-/// bytes. The statistics of narrow rows would take as many.
+/// It takes one step if that needs no partials, or reads each row once and has partials of under
+/// half of the input's bytes. The statistics of narrow rows would take as many.
 inline status plan_norm_backward(const row_problem& problem, const device_traits& device,
                                  const row_tuning& wish, row_plan& plan) {
   if (!wish.measures_first) {
@@ -323,7 +323,7 @@ inline status plan_norm_backward(const row_problem& problem, const device_traits
     }
     const auto bytes = size_t(problem.operands.rows * problem.operands.length) * problem.item_bytes;
     const bool is_small = 2 * plan.workspace_bytes < bytes || problem.chunks() < hw::warp_size;
-    if (is_small && !plan.job.layout.is_long()) return {};
+    if (plan.job.writes_columns || (is_small && !plan.job.layout.is_long())) return {};
   }
   return plan_two_steps(problem, device, wish, plan);
 }

@@ -55,6 +55,7 @@ inline void tune_norm_backward(const row_problem& problem, row_tuning& wish) {
   const bool is_short = problem.item_bytes == 2;
   wish.threads = 128;
   wish.tiles = gradient_tiles(problem);
+  if (problem.operands.rows <= 2) wish.band_rows = problem.operands.rows == 2 ? 2 : 1;
   wish.slice_chunks = slice_for(chunks, chunks > 2048 ? 512 : 256, wish.most_slices);
   if (is_short && chunks > 512 && chunks <= 1024 && wish.most_slices >= 8) wish.slice_chunks = 128;
   if (!problem.is_aligned) {
@@ -78,7 +79,7 @@ inline void tune_bands(const row_problem& problem, row_tuning& wish) {
   const bool is_short = problem.item_bytes == 2;
   const bool is_layer_norm = problem.needs.column_results == 2;
   if (!problem.is_aligned || problem.operands.dimensions != 1 ||
-      warps > most_warps * wish.most_slices ||
+      problem.operands.rows <= max_band_rows || warps > most_warps * wish.most_slices ||
       (!is_short && ((chunks > 8 && warps <= 3) || (is_layer_norm && warps > 64)))) {
     return;
   }
@@ -87,13 +88,13 @@ inline void tune_bands(const row_problem& problem, row_tuning& wish) {
   wish.tiles = fills_block ? 16 : 8;
 }
 
-/// Four of the widest rows leave room for only one block on a multiprocessor. A few rows have too
-/// many partials.
+/// Four of the widest rows leave room for only one block on a multiprocessor. With no more rows
+/// than that, one step needs no partials.
 inline bool gains_from_two_steps(const row_problem& problem) {
-  const bool is_rms_norm = problem.needs.column_results == 1;
-  const int64_t most_chunks = !problem.is_aligned ? 4096 : is_rms_norm ? 16384 : 8192;
-  const bool has_few_rows = 2 * problem.operands.rows <= problem.least_band_rows();
-  return problem.chunks() > most_chunks || (has_few_rows && problem.chunks() >= hw::warp_size);
+  if (problem.operands.rows <= max_band_rows) return false;
+  if (!problem.is_aligned) return problem.chunks() > 4096;
+  return problem.needs.column_results == 1 ? problem.operands.length > 131072
+                                           : problem.chunks() > 8192;
 }
 
 /// For rows of only a few warps, softmax_kernel needs the last one nearly full.

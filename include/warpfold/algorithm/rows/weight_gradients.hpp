@@ -46,6 +46,26 @@ WF_INLINE void write_partials(const row_job& job, int64_t band, int64_t column,
   }
 }
 
+/// Writes a chunk of columns of the outputs per column.
+template <class Formula, class Weight, class Acc, int Count>
+WF_INLINE void write_columns(const row_operands& operands, int64_t first,
+                             const array<Acc, Count>& totals) {
+  constexpr int sums = needs_of<Formula>.column_results;
+  constexpr int first_output = needs_of<Formula>.first_column_result;
+  constexpr int columns = Count / sums;
+  WF_UNROLL
+  for (int sum = 0; sum < sums; ++sum) {
+    const row_array& output = operands.arrays[first_output + sum];
+    const int valid =
+        output.is_given() ? int(lesser<int64_t>(operands.length - first, columns)) : 0;
+    uintptr_t to = output.origin + uintptr_t(first * output.along);
+    WF_UNROLL
+    for (int i = 0; i < columns; ++i, to += uintptr_t(output.along)) {
+      if (i < valid) store_item<Weight>(to, detail::convert<Weight>(totals[sum * columns + i]));
+    }
+  }
+}
+
 /// The column_terms of Count neighbouring columns, one sum after the other.
 template <class Formula, class Acc, int Operands, int Count>
 WF_INLINE auto column_terms_of(const Formula& statistics,
@@ -85,7 +105,7 @@ WF_INLINE void write_partials_of_lane(const partial_rows& partials, int64_t band
 
 /// For the whole block, once the formula has measured the band's rows from `first_row`. Each lane
 /// takes a chunk of columns down all of them, writes their results, and totals their column_terms.
-template <int Sums, class Buffers, class Formula>
+template <int Sums, class Weight, class Buffers, class Formula>
 WF_INLINE void write_by_columns(const row_job& job, const row_team& team, const Buffers& buffers,
                                 const Formula& own_row, int tile, int64_t first_row) {
   constexpr int count = Buffers::chunk_items;
@@ -121,10 +141,15 @@ WF_INLINE void write_by_columns(const row_job& job, const row_team& team, const 
       return column_terms_of(its.statistics, items);
     };
     value total = tree_total<max_band_rows>(math{}, rows, terms_of);
-    if (job.partials.origin == nullptr) continue;
+    if (job.partials.origin == nullptr && !job.writes_columns) continue;
     const column_levels<value> waiting{levels + index, layout.level_pitch};
     total = merge_step(math{}, waiting, uint32_t(tile), is_last, total);
-    if (is_last) write_partials<Sums>(job, team.band(), weights.first_column, total);
+    if (!is_last) continue;
+    if (Buffers::is_general && job.writes_columns) {
+      write_columns<Formula, Weight>(job.operands, weights.first_column, total);
+    } else {
+      write_partials<Sums>(job, team.band(), weights.first_column, total);
+    }
   }
   hw::sync_block();
   buffers.finish_writing();
