@@ -7,6 +7,8 @@ namespace warpfold::detail {
 
 constexpr int64_t groups_of(int64_t count, int64_t each) { return (count + each - 1) / each; }
 
+constexpr int bank_chunks = 8;  ///< in all the banks of shared memory
+
 /// Places the totals that sections and slices exchange, of so many `rows` a team, from chunk `at`
 /// on. Returns the bytes of shared memory up to their end.
 inline size_t lay_out_totals(const row_problem& problem, int rows, int at, row_layout& layout) {
@@ -30,8 +32,10 @@ inline size_t lay_out_shared(const row_problem& problem, row_layout& layout) {
   const int section_chunks = layout.section_items * item_bytes / hw::chunk_bytes;
   const auto slice =
       int(lesser<int64_t>(problem.chunks(), int64_t{layout.sections} * section_chunks));
-  layout.section_pitch = lesser(section_chunks, slice) + spare;
-  layout.team_pitch = slice + layout.sections * spare;
+  // Asynchronous copies are much slower where a warp's do not start at the first bank.
+  const int unit = 1 << layout.lane_bits == hw::warp_size && !layout.moves_across ? bank_chunks : 1;
+  layout.section_pitch = covering(lesser(section_chunks, slice) + spare, unit) * unit;
+  layout.team_pitch = (covering(slice + spare, unit) + (layout.sections - 1) * spare) * unit;
   if (layout.moves_across) layout.team_pitch |= 1;  // so that neighbouring teams use other banks
 
   layout.input_pitch = layout.teams * layout.team_pitch;
@@ -171,7 +175,7 @@ inline bool lay_out_softmax(const row_problem& problem, const device_traits& dev
   layout.sections = lesser(int(in_row), warps);
   layout.slices = covering(int(in_row), layout.sections);
   layout.teams = layout.rounds = layout.pieces = layout.tiles = 1;
-  layout.section_pitch = section_chunks + int{!problem.is_aligned};
+  layout.section_pitch = section_chunks + (problem.is_aligned ? 0 : bank_chunks);
   shared_bytes = lay_out_totals(problem, 1, layout.sections * layout.section_pitch, layout);
   return shared_bytes <= device.max_shared_bytes;
 }
