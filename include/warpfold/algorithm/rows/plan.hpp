@@ -131,7 +131,6 @@ inline bool has_no_gaps(const row_operands& operands, int k, int64_t item_bytes)
 /// The least of the `widths` of the tiny kernel that takes the problem, or 0.
 inline int tiny_width_for(const row_problem& problem, unsigned widths) {
   const row_operands& operands = problem.operands;
-  constexpr int line_bytes = hw::cache_line_bytes;
   if (problem.has_addend || operands.rows >> 31 != 0) return 0;
   if (operands.length * problem.accumulator_bytes() > tiny_row_job::max_width * 4) return 0;
   for (int k = 0; k < max_operands; ++k) {
@@ -139,9 +138,8 @@ inline int tiny_width_for(const row_problem& problem, unsigned widths) {
     const int64_t along = magnitude(operands.arrays[k].along);
     const int64_t across = magnitude(operands.arrays[k].across[0]);
     if (along > across || along * operands.length <= 32) continue;
-    if (k == main_output && problem.lies_across && across > line_bytes) return 0;
-    if (operands.length <= 16) continue;
-    if (across == line_bytes || !has_no_gaps(operands, k, problem.bytes_of_item(k))) return 0;
+    if (k == main_output && problem.lies_across && across > hw::cache_line_bytes) return 0;
+    if (operands.length > 16 && !has_no_gaps(operands, k, problem.bytes_of_item(k))) return 0;
   }
   for (int width = 2; width <= tiny_row_job::max_width; width *= 2) {
     if (width >= operands.length && (widths & unsigned(width)) != 0) return width;
@@ -156,7 +154,7 @@ inline void plan_tiny_rows(const row_problem& problem, row_plan& plan) {
   for (int k = 0; k < max_operands; ++k) {
     const row_array& array = operands.arrays[k];
     const int64_t bytes = problem.bytes_of_item(k);
-    const int pack = tiny_row_job::pack_items(width);
+    const int pack = width > 8 && operands.length % 8 == 0 ? 8 : tiny_row_job::pack_items(width);
     uint64_t offsets = array.origin;
     for (int i = 0; i < operands.dimensions; ++i) offsets |= uint64_t(array.across[i]);
     const bool is_packed = array.along == bytes && operands.length % pack == 0 &&

@@ -33,7 +33,7 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
   static constexpr int resident_warps = input_items > 32                ? 12
                                         : input_items > 16 || sums != 0 ? 24
                                                                         : 32;
-  static constexpr int resident_blocks = resident_warps / warps / (sizeof(acc) == 8 ? 2 : 1);
+  static constexpr int resident_blocks = covering(resident_warps / warps, sizeof(acc) == 8 ? 2 : 1);
   static constexpr bool has_scratch = sums != 0;
 
   tiny_row_job job;
@@ -109,6 +109,13 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
   using valid_items = count_between<Least, Width>;
   WF_INLINE bool has(int column) const { return has_item(valid_items{width()}, column); }
 
+  /// Two packs of a wide row's 16-bit items fill a chunk.
+  static constexpr int double_pack = is_wide ? 2 * pack : pack;
+  template <class T>
+  WF_INLINE bool has_double_packs() const {
+    return is_wide && sizeof(T) == 2 && width() % double_pack == 0;
+  }
+
   /// A warp has one for each input that it may stage. The results take the first.
   template <class T>
   static constexpr int buffer_chunks = warp_rows * Width * int{sizeof(T)} / hw::chunk_bytes;
@@ -140,26 +147,27 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
   }
 
   /// Calls `take(first)` for the packs that have an item.
-  template <class Take>
+  template <int Pack = pack, class Take>
   WF_INLINE void for_packs(const Take& take) const {
     WF_UNROLL
-    for (int first = 0; first < Width; first += pack) {
+    for (int first = 0; first < Width; first += Pack) {
       if (!has(first)) break;
       take(first);
     }
   }
 
+  template <int Pack>
   WF_INLINE loaded_row load_packs(uintptr_t start) const {
     constexpr int in_word = sizeof(word) / sizeof(Item);
     const auto* const from = hw::pointer_to<const word, true>(start);
-    array<array<word, pack / in_word>, Width / pack> packs{};
-    for_packs([&](int first) {
-      packs[first / pack] = load_array<pack / in_word>(from + first / in_word);
+    array<array<word, Pack / in_word>, Width / Pack> packs{};
+    for_packs<Pack>([&](int first) {
+      packs[first / Pack] = load_array<Pack / in_word>(from + first / in_word);
     });
     loaded_row row;
     WF_UNROLL
     for (int i = 0; i < Width; ++i)
-      row[i] = packs[i / pack][i % pack / in_word] >> i % in_word * 16;
+      row[i] = packs[i / Pack][i % Pack / in_word] >> i % in_word * 16;
     return row;
   }
 
@@ -171,7 +179,9 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
     if (K == Formula::addend) return loaded;
     if (is_in(job.packed, K)) {
       WF_UNROLL
-      for (int i = 0; i < rows; ++i) loaded[i] = load_packs(starts[i][K]);
+      for (int i = 0; i < rows; ++i)
+        loaded[i] = has_double_packs<Item>() ? load_packs<double_pack>(starts[i][K])
+                                             : load_packs<pack>(starts[i][K]);
       return loaded;
     }
     if (is_wide && is_in(staged, K)) {
@@ -268,12 +278,15 @@ struct tiny_row_kernel<Formula, Item, Result, Weight, Least, Width, operand_list
     return pack_words<Result>(results);
   }
 
+  template <int Pack = pack>
   WF_INLINE void store_packs(void* to, const result_words& results) const {
-    const auto packs =
-        detail::bit_cast<array<decltype(pack_words<Result>(array<acc, pack>{})), Width / pack>>(
-            results);
-    for_packs(
-        [&](int first) { store_array(static_cast<Result*>(to) + first, packs[first / pack]); });
+    if constexpr (Pack != double_pack) {
+      if (has_double_packs<Result>()) return store_packs<double_pack>(to, results);
+    }
+    using words = decltype(pack_words<Result>(array<acc, Pack>{}));
+    const auto packs = detail::bit_cast<array<words, Width / Pack>>(results);
+    for_packs<Pack>(
+        [&](int first) { store_array(static_cast<Result*>(to) + first, packs[first / Pack]); });
   }
 
   WF_INLINE void store_row(uintptr_t to, const result_words& results) const {
