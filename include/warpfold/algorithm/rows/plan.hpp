@@ -96,7 +96,7 @@ inline void plan_direct(const row_problem& problem, row_plan& plan) {
 /// Where two arrays have their nearest rows along different axes, a few rows along the first
 /// dimension are followed by those along the second. A block then uses whole sectors of both. Rows
 /// are near if they are nearer than their items, or than `near_bytes`.
-inline void interleave_dimensions(row_operands& operands, int64_t near_bytes) {
+inline void interleave_dimensions(row_operands& operands, int64_t near_bytes, int few) {
   bool is_wanted = false;
   for (const row_array& array : operands.arrays) {
     const int64_t second = magnitude(array.across[1]);
@@ -104,7 +104,6 @@ inline void interleave_dimensions(row_operands& operands, int64_t near_bytes) {
     is_wanted = is_wanted || (second != 0 && second < lesser(near, magnitude(array.across[0])));
   }
   if (!is_wanted || operands.dimensions < 2 || operands.dimensions == max_line_dimensions) return;
-  int few = 16;
   while (operands.extents[0] % few != 0) --few;
   if (few == 1 || few == operands.extents[0]) return;
   const auto insert = [&](int64_t* values, int64_t third) {
@@ -333,7 +332,12 @@ inline status plan_rows(const row_problem& problem, const device_traits& device,
   plan.job.operands = operands;
   plan.tiny_width = tiny_width_for(problem, wish.tiny_widths);
   if (problem.needs.column_results == 0) {
-    interleave_dimensions(plan.job.operands, plan.tiny_width != 0 ? hw::cache_line_bytes : 0);
+    // Rows that fill no sector of the output need their neighbours there in the same warp.
+    const auto bytes = int64_t(problem.result_bytes);
+    const bool is_tiny = plan.tiny_width != 0;
+    const bool writes_scraps = problem.writes_dense() && operands.length * bytes < 32;
+    const int few = !is_tiny ? 16 : writes_scraps && problem.lies_across ? 4 : bytes == 2 ? 16 : 8;
+    interleave_dimensions(plan.job.operands, is_tiny ? hw::cache_line_bytes : 0, few);
   }
   if (plan.tiny_width != 0) {
     plan_tiny_rows(problem, plan);

@@ -75,6 +75,8 @@ struct row_problem {
   int64_t bytes_of_item(int k) const {
     return int64_t(k == main_output ? result_bytes : item_bytes);
   }
+  int64_t rows_abreast() const { return operands.extents[0]; }
+  bool writes_dense() const { return operands.arrays[main_output].along == int64_t(result_bytes); }
   bool widens() const { return result_bytes > item_bytes; }
   /// In the shared memory of the kernel for long rows: the inputs, and the halves of kept terms.
   int buffers() const { return inputs + int{needs.keeps_terms && item_bytes == 2 && !widens()}; }

@@ -83,7 +83,8 @@ inline void tune_bands(const row_problem& problem, row_tuning& wish) {
       (!is_short && ((chunks > 8 && warps <= 3) || (is_layer_norm && warps > 64)))) {
     return;
   }
-  const bool fills_block = is_short && warps == most_warps;
+  const bool fills_block = (is_short && warps == most_warps) ||
+                           (warps == 2 * most_warps && (is_short || !is_layer_norm));
   wish.band_warps = warps <= most_warps_with_no_cluster || fills_block ? most_warps : 4;
   wish.tiles = fills_block ? 16 : 8;
 }
@@ -148,6 +149,7 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   } else {
     wish.stages_weights = chunks <= 256;
   }
+  if (problem.needs.is_backward && chunks <= 64) wish.batches = 1;
   // Just past a power of two, the second of two batches would be nearly empty.
   if (chunks > 64 && chunks <= 512 && 8 * chunks <= 5 * power_of_two_from(int(chunks)) &&
       !problem.needs.is_backward && (is_short || problem.needs.weights == 0)) {
@@ -159,41 +161,68 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
 /// Rows that no cluster holds are loaded again for each pass, and then several small blocks should
 /// share a multiprocessor.
 inline void tune_long_rows(const row_problem& problem, row_tuning& wish) {
-  if (problem.chunks() <= int64_t{largest_slice_chunks / problem.inputs} * wish.most_slices) return;
-  wish.slice_chunks = problem.inputs == 1 ? 2048 : 1024;
+  const bool has_weights = problem.needs.weights != 0;
+  const int most_chunks = largest_slice_chunks / (wish.measures_first ? 2 : 1);
+  if (problem.chunks() <= int64_t{most_chunks} * wish.most_slices) return;
+  if (!has_weights && problem.buffers() == problem.inputs) return;
+  wish.slice_chunks = 1024;
   wish.batches = 2;
-  wish.stages_weights = false;
+  // Each block of a rescue pass finds out for itself that it has nothing to do.
+  if (problem.needs.passes > 2) wish.busy_blocks = 4;
+}
+
+inline void set_block(row_tuning& wish, int slice_chunks, int batches, int threads) {
+  wish.slice_chunks = slice_chunks;
+  wish.batches = batches;
+  wish.threads = threads;
+}
+
+/// The more sections a team has, the more pieces its row can have.
+inline void tune_few_long_across(const row_problem& problem, row_tuning& wish) {
+  const bool is_short = problem.item_bytes == 2;
+  const int teams =
+      power_of_two_from(int(lesser<int64_t>(problem.rows_abreast(), is_short ? 16 : 8)));
+  const int sections = greater((is_short && teams == 8 ? 16 : 8) / teams, 1);
+  set_block(wish, 256 * sections, 2, teams * sections * hw::warp_size);
+}
+
+/// For more than 128 chunks.
+inline void tune_wide_across(const row_problem& problem, row_tuning& wish) {
+  const bool is_short = problem.item_bytes == 2;
+  const int64_t chunks = problem.chunks();
+  const bool keeps_halves = problem.buffers() > problem.inputs;
+  if (problem.writes_dense() && chunks <= (is_short ? 384 : 512)) {
+    wish.slice_chunks = 512;  // where only loads go across, fewer rows in a block beat a cluster
+  } else if (!is_short) {
+    if (!problem.writes_dense() && chunks > 256) set_block(wish, 256, 2, chunks > 2048 ? 512 : 256);
+  } else if (chunks <= 256) {
+    set_block(wish, 256, problem.buffers() == 1 ? 4 : 2, keeps_halves ? 256 : 512);
+  } else if (problem.writes_dense() && chunks <= 512) {
+    wish.batches = 2;
+  } else {
+    set_block(wish, keeps_halves && chunks <= 1024 ? 128 : 256, 2, 512);
+  }
 }
 
 /// A block takes enough rows to fill a sector of memory with each column.
 inline void tune_across(const row_problem& problem, row_tuning& wish) {
   const bool is_short = problem.item_bytes == 2;
   const int64_t chunks = problem.chunks();
-  const bool keeps_halves = problem.buffers() > problem.inputs;
-  const bool writes_dense =
-      problem.operands.arrays[main_output].along == int64_t(problem.result_bytes);
-  const bool has_few_abreast = problem.operands.extents[0] < 8;
-  const bool is_wide =
-      is_short ? chunks > 128 : chunks > 256 && !writes_dense && problem.inputs == 1;
-  const bool is_long = chunks > 256 * wish.most_slices && !has_few_abreast;
-  wish.batches = is_short && (keeps_halves || is_wide) ? 2 : 4;
-  wish.threads = is_wide ? 512 : 256;
-  wish.slice_chunks = keeps_halves && (chunks <= 1024 || is_long) ? 128 : 256;
-  // Where only loads go across, fewer rows in one block beat more in a cluster.
-  if (writes_dense && chunks > 128 && chunks <= 512) {
-    wish.batches = 4;
-    wish.threads = 256;
-    wish.slice_chunks = 512;
-  }
-  if (has_few_abreast && chunks > 128) wish.threads = 128;
-  // The more sections a team has, the more pieces its row can have.
-  if (problem.operands.rows <= 32 && chunks > 16384) {
-    const int teams = power_of_two_from(int(lesser<int64_t>(problem.operands.extents[0], 8)));
-    const int sections = greater(8 / teams, 2);
+  if (chunks > 256 * wish.most_slices && problem.operands.rows <= 16)
+    return tune_few_long_across(problem, wish);
+  set_block(wish, 256, 4, 256);
+  if (chunks <= 32) {
+    wish.threads = 128;
+  } else if (problem.inputs > 1 && chunks <= (is_short ? 128 : 2048)) {
+    set_block(wish, 128, is_short ? 2 : 1, 256);
+  } else if (chunks > 128) {
+    tune_wide_across(problem, wish);
+  } else if (!is_short && problem.writes_dense()) {
+    set_block(wish, 256, 2, 128);
+  } else if (problem.buffers() > problem.inputs) {
     wish.batches = 2;
-    wish.slice_chunks = 256 * sections;
-    wish.threads = teams * sections * hw::warp_size;
   }
+  if (problem.rows_abreast() < 8 && chunks > 128) wish.threads = 128;
 }
 
 /// If so, a few lanes for each row shorten the wait.
@@ -209,6 +238,11 @@ inline int short_width_for(const row_problem& problem, const device_traits& devi
   const bool is_stepped =
       magnitude(problem.operands.arrays[main_input].along) > int64_t(problem.item_bytes);
   if (is_stepped && !problem.lies_across) return 32;
+  // A warp stores its rows together only if they are evenly spaced.
+  const int64_t abreast = problem.rows_abreast();
+  if (problem.lies_across && problem.writes_dense() && abreast < 256 &&
+      abreast % hw::warp_size != 0)
+    return 16;
   if (!problem.is_aligned) return 80;
   return problem.item_bytes == 2 ? 56 : 28;
 }
@@ -257,12 +291,15 @@ inline row_tuning tuning_for(const row_problem& problem, const device_traits& de
     wish.batches = 1;
     wish.threads = 64;
     wish.prefetch_bytes = 0;
-    wish.goes_direct = problem.operands.rows <= 4 * device.multiprocessors;
+    wish.goes_direct = problem.operands.rows <= 16 * device.multiprocessors;
+  } else if (chunks_each < 2048 && problem.chunks() <= 1024 && problem.column_sums == 0) {
+    set_block(wish, 128, 1, 256);
   }
 
   wish.short_width = short_width_for(problem, device);
   wish.tiny_widths = tiny_row_job::all_widths;
-  if (has_few_short_rows(problem, device)) wish.tiny_widths -= tiny_row_job::max_width;
+  if (has_few_short_rows(problem, device) || (wish.band_warps != 0 && problem.item_bytes == 2))
+    wish.tiny_widths -= tiny_row_job::max_width;
   if (chunks_each >= 2048) wish.softmax_warps = softmax_warps_for(problem);
 
   const int64_t width = problem.operands.length;
