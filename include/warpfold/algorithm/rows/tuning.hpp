@@ -140,8 +140,7 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   wish.prefetch_bytes = problem.needs.is_backward && chunks > 64 ? 0 : 2 << 20;
   wish.tiles = problem.needs.weights == 0 && chunks > 64 ? 1 : 2;
   if (problem.needs.weights == 0) {
-    if (chunks > (is_short ? 256 : 512) && !problem.needs.is_backward) wish.batches = 4;
-    if (problem.buffers() > problem.inputs) wish.batches = 2;
+    if (chunks > (is_short ? 256 : 512) && problem.buffers() == 1) wish.batches = 4;
     if (chunks > 2048 && chunks <= 8192) wish.slice_chunks = 1024;
   } else if (chunks > 2048) {
     wish.slice_chunks = slice_for(chunks, 512 * problem.needs.weights, wish.most_slices);
@@ -149,10 +148,12 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   } else {
     wish.stages_weights = chunks <= 256;
   }
-  if (problem.needs.is_backward && chunks <= 64) wish.batches = 1;
   // Just past a power of two, the second of two batches would be nearly empty.
-  if (chunks > 64 && chunks <= 512 && 8 * chunks <= 5 * power_of_two_from(int(chunks)) &&
-      !problem.needs.is_backward && (is_short || problem.needs.weights == 0)) {
+  const bool is_just_past =
+      chunks > 64 && chunks <= 512 && 8 * chunks <= 5 * power_of_two_from(int(chunks));
+  if (problem.needs.is_backward) {
+    if (chunks <= 64) wish.batches = 1;
+  } else if (is_just_past && (is_short || problem.needs.weights == 0)) {
     wish.batches = 4;
     if (problem.needs.keeps_terms && chunks <= 256) wish.threads = 32;
   }
@@ -208,8 +209,10 @@ inline void tune_wide_across(const row_problem& problem, row_tuning& wish) {
 inline void tune_across(const row_problem& problem, row_tuning& wish) {
   const bool is_short = problem.item_bytes == 2;
   const int64_t chunks = problem.chunks();
-  if (chunks > 256 * wish.most_slices && problem.operands.rows <= 16)
-    return tune_few_long_across(problem, wish);
+  if (chunks > 256 * wish.most_slices && problem.operands.rows <= 16) {
+    tune_few_long_across(problem, wish);
+    return;
+  }
   set_block(wish, 256, 4, 256);
   if (chunks <= 32) {
     wish.threads = 128;
