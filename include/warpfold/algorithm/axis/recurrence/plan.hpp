@@ -163,7 +163,7 @@ class part_planner : recurrence_arrays {
 
   /// Long parts leave threads idle at the ends of sequences, and short ones exchange more totals.
   int cheapest_rank_bits(int most) const {
-    const int exchange_in_threads = has_lanes_across_ || lines_.has_offsets() ? 1 : 4;
+    const int exchange_in_threads = has_lanes_across_ ? 1 : lines_.has_offsets() ? 2 : 4;
     const auto cost = [&](int bits) {
       return double(parts_of_line(bits)) * ((1 << bits) + exchange_in_threads);
     };
