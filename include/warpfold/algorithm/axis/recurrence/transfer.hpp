@@ -226,7 +226,7 @@ class warp_transfer {
   }
 
   /// Here a chunk has an item of each of some neighbouring lanes. Returns false, with nothing
-  /// moved, unless all such chunks are whole and aligned.
+  /// moved, unless all such chunks are whole and aligned, or repeat one item.
   template <bool Loads>
   WF_INLINE bool move_rows() const {
     const int lane = hw::lane_index();
@@ -237,11 +237,13 @@ class warp_transfer {
     const int in_chunk = column % chunk_items;
     const int leader = lane_of(column - in_chunk);
     const uintptr_t chunk = lanes<>::from_lane(own_.address, leader);
-    const bool is_in_chunk = own_.address == chunk + in_chunk * bytes &&
-                             (chunk | uintptr_t(own_.step)) % hw::chunk_bytes == 0;
     const bool ends_with_it = valid() == lanes<>::from_lane(valid(), leader);
-    if (hw::ballot(hw::all_lanes, !ends_with_it || (valid() != 0 && !is_in_chunk)) != 0)
-      return false;
+    const auto holds_in_all = [&](bool holds) {
+      return hw::ballot(hw::all_lanes, !ends_with_it || (valid() != 0 && !holds)) == 0;
+    };
+    const bool are_chunks = holds_in_all(own_.address == chunk + in_chunk * bytes &&
+                                         (chunk | uintptr_t(own_.step)) % hw::chunk_bytes == 0);
+    if (!are_chunks && !(Loads && holds_in_all(own_.address == chunk))) return false;
 
     constexpr int row_chunks = hw::warp_size / chunk_items;
     const int owner = lane_of(lane % row_chunks * chunk_items);
@@ -249,12 +251,33 @@ class warp_transfer {
     uintptr_t address =
         lanes<>::from_lane(own_.address, owner) + uintptr_t(lane / row_chunks * own_.step);
     char* const place = start_ + (lane * hw::chunk_bytes - column * bytes);
+    if (!are_chunks) {
+      load_repeated({address, chunk_items * own_.step}, rows_left, place);
+      return true;
+    }
     WF_UNROLL
     for (int row = 0; row < Count;
          row += chunk_items, address += uintptr_t(chunk_items * own_.step)) {
       move_chunk<Loads>(row < rows_left, place + row * places::across_bytes, address);
     }
     return true;
+  }
+
+  /// Fills each chunk with one item, which its lines share.
+  static WF_INLINE void load_repeated(strided_items<Item> from, int rows_left, char* place) {
+    auto loaded = blank<array<words, lane_chunks>>();
+    WF_UNROLL
+    for (int i = 0; i < lane_chunks; ++i, from.address += uintptr_t(from.step)) {
+      if (i * chunk_items < rows_left) loaded[i] = load_item<Item, words>(from.address);
+    }
+    WF_UNROLL
+    for (int i = 0; i < lane_chunks; ++i) {
+      array<words, chunk_items> copies;
+      WF_UNROLL
+      for (words& copy : copies) copy = loaded[i];
+      hw::store(place + i * chunk_items * places::across_bytes,
+                detail::bit_cast<hw::chunk>(copies));
+    }
   }
 
   /// Each lane moves its own items. The loads of a batch overlap.
