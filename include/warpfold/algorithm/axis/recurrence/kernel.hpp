@@ -37,10 +37,10 @@ struct recurrence_kernel : recurrence_arrays {
     // The earlier parts' nodes are mostly there by now, and arrive while this one is totalled.
     auto wanted = blank<node_request>();
     if (schedule.board.exists()) wanted = ask_for_node(me, 0);
-    const run_nodes own = total_runs(me, in);
+    const thread_totals own = total_runs(me, in);
     const uint32_t arrivals = keeps_epoch ? count_in(schedule.board) : 0;
     [[maybe_unused]] const State gate_sum =
-        scan_runs(me, in, own, find_ends(shared, me, own.nodes[runs - 1], wanted));
+        scan_runs(me, in, own, find_ends(shared, me, own.all, wanted));
     if constexpr (is_backward) {
       if (schedule.sums == gate_sums::by_sequence) sum_over_sequence(shared, me, gate_sum);
     }
@@ -130,10 +130,9 @@ struct recurrence_kernel : recurrence_arrays {
     array<State, runs> sums_of_runs;  ///< of the gates' gradients
   };
 
-  struct run_nodes {
-    array<steps, runs> nodes;
-    int end;         ///< of the runs that any lane of the warp has, in items
-    unsigned needs;  ///< two bits for each run's needs_exponents
+  struct thread_totals : run_nodes<State, runs> {
+    steps all;
+    int end;  ///< of the runs that any lane of the warp has, in items
   };
 
   static WF_INLINE bool in_any_lane(bool holds) { return hw::ballot(hw::all_lanes, holds) != 0; }
@@ -251,8 +250,10 @@ struct recurrence_kernel : recurrence_arrays {
     for (int i = 0; i < runs; ++i) all[i] = detail::choose(i == run, value, all[i]);
   }
 
-  WF_INLINE run_nodes total_runs(const place& me, const inputs& in) const {
-    auto own = blank<run_nodes>();
+  WF_INLINE thread_totals total_runs(const place& me, const inputs& in) const {
+    auto own = blank<thread_totals>();
+    WF_UNROLL
+    for (steps& node : own.nodes) node = math::identity();
     State gate_before = first_gate(in);
     const bool is_partial = in_any_lane(me.left < thread_items);
     WF_NO_UNROLL
@@ -264,10 +265,10 @@ struct recurrence_kernel : recurrence_arrays {
         taken.keep_only(valid);
       }
       needs_exponents need{};
-      set_element(own.nodes, run, taken.total(need));
+      set_element(own.nodes, run, taken.raw_total(need));
       own.needs |= unsigned(need) << 2 * run;
     }
-    make_nodes<math>(own.nodes);
+    own.all = own.make();
     return own;
   }
 
@@ -349,10 +350,10 @@ struct recurrence_kernel : recurrence_arrays {
   }
 
   /// Writes the thread's results. Returns the tree of its gates' gradients, if that is wanted.
-  WF_INLINE State scan_runs(const place& me, const inputs& in, const run_nodes& own,
+  WF_INLINE State scan_runs(const place& me, const inputs& in, const thread_totals& own,
                             const thread_ends<State>& ends) const {
     prefix<State> before = ends.before;
-    auto after_run = states_of_nodes<math>(own.nodes, before, ends.after);
+    auto after_run = own.states(before, ends.after);
     outputs out{buffer<H>(schedule.buffers[h]),
                 buffer<of_gates>(schedule.buffers[is_backward ? gate_gradient : h]),
                 blank<array<State, runs>>()};
@@ -364,8 +365,7 @@ struct recurrence_kernel : recurrence_arrays {
     WF_NO_UNROLL
     for (int run = 0, first = 0; first < own.end; ++run, first += run_items) {
       const values found =
-          read_run(in, first, gate_before)
-              .states(needs_exponents(own.needs >> 2 * run & 3), before, after_run[0]);
+          read_run(in, first, gate_before).states(own.need_of(run), before, after_run[0]);
       WF_UNROLL
       for (int i = 1; i < runs; ++i) after_run[i - 1] = after_run[i];
       before = {found[run_items - 1], false};

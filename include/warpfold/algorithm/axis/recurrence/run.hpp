@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/algorithm/axis/recurrence/decaying.hpp>
+#include <warpfold/hw/threads.hpp>
 #include <warpfold/op/unbounded.hpp>
 #include <warpfold/order/tree.hpp>
 
@@ -128,12 +129,25 @@ struct step_run {
   }
 
   WF_INLINE chained_steps<State> total(needs_exponents& need) const {
+    const chained_steps<State> found = raw_total(need);
+    return with_exponent(found, need);
+  }
+  static WF_INLINE chained_steps<State> with_exponent(const chained_steps<State>& raw,
+                                                      needs_exponents need) {
+    return is_fused && need == needs_exponents::never ? general::lift(raw) : raw;
+  }
+
+  /// If real steps never need exponents, this has their plain product as its gate.
+  WF_INLINE chained_steps<State> raw_total(needs_exponents& need) const {
     auto nodes = steps;
     make_nodes<plain>(nodes);
-    chained_steps<State> found = general::lift(nodes[Count - 1]);
+    const affine<State>& all = nodes[Count - 1];
+    need = needs_exponents::never;
     if constexpr (is_fused) {
-      need = needs_exponents::never;
-      if (has_ordinary_gates(nodes[Count - 1].gate)) return found;
+      if (has_ordinary_gates(all.gate)) return {all.gate, all.state, 0};
+    }
+    chained_steps<State> found = general::lift(all);
+    if constexpr (is_fused) {
       need = needs_exponents::after_a_large_state;
       typename in_range_affine<State>::gauge gauge;
       WF_UNROLL
@@ -147,7 +161,6 @@ struct step_run {
           return found;
       }
     } else {
-      need = needs_exponents::never;
       if (plain::are_in_range(steps)) return found;
     }
     need = needs_exponents::always;
@@ -183,13 +196,6 @@ struct step_run {
     return found;
   }
 
- private:
-  static constexpr bool is_fused = Fused && is_real<State>;
-  using plain = stl::conditional_t<is_fused, fused_steps<State>, moderate_steps<State>>;
-  using general = affine_math<State>;
-  /// These are indexed in loops, which keeps them out of a GPU's registers and the kernel short.
-  using general_nodes = array<chained_steps<State>, Count>;
-
   /// If every gate is below 2, no product of some of them is much smaller than that of `all`. One
   /// bit of a gate tells, so this takes less than an instruction for each.
   WF_INLINE bool has_ordinary_gates(State all) const {
@@ -199,6 +205,13 @@ struct step_run {
     const auto least = words::power_of_two<State>(Count + 4 - real_format<State>::bias);
     return hw::is_less(least, (bits & words::upper_bits(State{2})) == 0 ? hw::absolute(all) : 0);
   }
+
+ private:
+  static constexpr bool is_fused = Fused && is_real<State>;
+  using plain = stl::conditional_t<is_fused, fused_steps<State>, moderate_steps<State>>;
+  using general = affine_math<State>;
+  /// These are indexed in loops, which keeps them out of a GPU's registers and the kernel short.
+  using general_nodes = array<chained_steps<State>, Count>;
 
   WF_INLINE void make_general_nodes(general_nodes& nodes) const {
     WF_UNROLL
@@ -213,6 +226,54 @@ struct step_run {
       for (int half = 1; (i & half) != 0; half *= 2) node = general::combine(nodes[i - half], node);
       nodes[i] = node;
     }
+  }
+};
+
+/// The nodes of a thread's runs. Mostly these need no exponents either.
+template <class State, int Runs>
+struct run_nodes {
+  array<chained_steps<State>, Runs> nodes;
+  unsigned needs;  ///< two bits for each run's needs_exponents
+  bool are_plain;
+
+  WF_INLINE needs_exponents need_of(int run) const { return needs_exponents(needs >> 2 * run & 3); }
+
+  /// For a whole warp. Turns the raw totals into nodes, and returns the last with its exponent.
+  WF_INLINE chained_steps<State> make() {
+    if constexpr (is_real<State>) {
+      const totals raw{without_exponents()};
+      auto plain = raw.steps;
+      make_nodes<fused_steps<State>>(plain);
+      const bool is_ordinary = needs == 0 && raw.has_ordinary_gates(plain[Runs - 1].gate);
+      are_plain = hw::ballot(hw::all_lanes, !is_ordinary) == 0;
+      if (are_plain) {
+        WF_UNROLL
+        for (int i = 0; i < Runs; ++i) nodes[i] = {plain[i].gate, plain[i].state, 0};
+        return affine_math<State>::lift(plain[Runs - 1]);
+      }
+    }
+    WF_UNROLL
+    for (int i = 0; i < Runs; ++i) nodes[i] = totals::with_exponent(nodes[i], need_of(i));
+    make_nodes<affine_math<State>>(nodes);
+    return nodes[Runs - 1];
+  }
+
+  /// After each run.
+  WF_INLINE array<State, Runs> states(const prefix<State>& before, const State& after) const {
+    if constexpr (is_real<State>) {
+      if (are_plain) return states_of_nodes<fused_steps<State>>(without_exponents(), before, after);
+    }
+    return states_of_nodes<affine_math<State>>(nodes, before, after);
+  }
+
+ private:
+  using totals = step_run<State, Runs, true>;
+
+  WF_INLINE array<affine<State>, Runs> without_exponents() const {
+    auto steps = blank<array<affine<State>, Runs>>();
+    WF_UNROLL
+    for (int i = 0; i < Runs; ++i) steps[i] = {nodes[i].gate, nodes[i].state};
+    return steps;
   }
 };
 
