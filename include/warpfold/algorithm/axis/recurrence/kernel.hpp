@@ -26,23 +26,13 @@ struct recurrence_kernel : recurrence_arrays {
     const uint32_t block = claim_block(schedule.board, schedule.by_ticket != 0, shared.ticket);
     if (keeps_epoch) shared.epoch.start_reading(schedule.board);
     const place me(schedule, block);
-    unsigned unfinished = 0;
-    if (in_any_lane(me.left != 0)) load_inputs<true>(me, unfinished);
-    const inputs in = inputs_of(me);
-    if (me.is_last) shared.before[me.in_block] = start_of(me.part);
-    hw::wait_for_copies();
-    hw::sync_warp();
-    if (unfinished != 0) load_inputs<false>(me, unfinished);
-
-    // The earlier parts' nodes are mostly there by now, and arrive while this one is totalled.
-    auto wanted = blank<node_request>();
-    if (schedule.board.exists()) wanted = ask_for_node(me, 0);
-    const thread_totals own = total_runs(me, in);
-    const uint32_t arrivals = keeps_epoch ? count_in(schedule.board) : 0;
-    [[maybe_unused]] const State gate_sum =
-        scan_runs(me, in, own, find_ends(shared, me, own.all, wanted));
-    if constexpr (is_backward) {
-      if (schedule.sums == gate_sums::by_sequence) sum_over_sequence(shared, me, gate_sum);
+    uint32_t arrivals = 0;
+    // Each segment may leave a spare part in every line.
+    if (!schedule.lines.has_offsets() || hw::holds_in_warp(hw::any_in_block(me.part.exists))) {
+      scan_parts(shared, me, keeps_epoch, arrivals);
+    } else if (keeps_epoch) {
+      hw::wait_for_copies();
+      arrivals = count_in(schedule.board);
     }
     if (keeps_epoch && arrivals + 1 == hw::grid_extent().x) {
       retire_epoch(schedule.board, shared.epoch.get());
@@ -134,6 +124,28 @@ struct recurrence_kernel : recurrence_arrays {
     steps all;
     int end;  ///< of the runs that any lane of the warp has, in items
   };
+
+  WF_INLINE void scan_parts(shared_state& shared, const place& me, bool keeps_epoch,
+                            uint32_t& arrivals) const {
+    unsigned unfinished = 0;
+    if (in_any_lane(me.left != 0)) load_inputs<true>(me, unfinished);
+    const inputs in = inputs_of(me);
+    if (me.is_last) shared.before[me.in_block] = start_of(me.part);
+    hw::wait_for_copies();
+    hw::sync_warp();
+    if (unfinished != 0) load_inputs<false>(me, unfinished);
+
+    // The earlier parts' nodes are mostly there by now, and arrive while this one is totalled.
+    auto wanted = blank<node_request>();
+    if (schedule.board.exists()) wanted = ask_for_node(me, 0);
+    const thread_totals own = total_runs(me, in);
+    if (keeps_epoch) arrivals = count_in(schedule.board);
+    [[maybe_unused]] const State gate_sum =
+        scan_runs(me, in, own, find_ends(shared, me, own.all, wanted));
+    if constexpr (is_backward) {
+      if (schedule.sums == gate_sums::by_sequence) sum_over_sequence(shared, me, gate_sum);
+    }
+  }
 
   static WF_INLINE bool in_any_lane(bool holds) { return hw::ballot(hw::all_lanes, holds) != 0; }
   WF_INLINE bool has(int k) const { return schedule.lines.arrays[k].is_given(); }
