@@ -79,7 +79,7 @@ SAMPLES = [
     (lambda: wf.cumargmin(ones("int8")), "index_formula"),
     (lambda: wf.linear_recurrence(0.5, ones(bfloat16)), "recurrence_formula"),
     (lambda: wf.linear_recurrence(0.5, ones("float32", 4096)), "recurrence_kernel"),
-    (lambda: wf.linear_recurrence(0.5, ones("float32", 128, 4096)), "line_kernel"),
+    (lambda: wf.linear_recurrence(0.5, ones("float32", 128, 5000)), "line_kernel"),
     (backward_of_the_recurrence, "summands_kernel"),
     (lambda: wf.cumsum(ones("uint8"), offsets=[0, 8]), "segments_by_offsets"),
     (lambda: wf.min(ones("float32"), offsets=[0, 8]), "segments_by_offsets"),

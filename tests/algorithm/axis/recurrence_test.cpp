@@ -26,6 +26,21 @@ TEST_F(Recurrence, Floats) {
   EXPECT_TRUE(survives_bad_offsets(call));
 }
 
+template <class Item>
+testing::AssertionResult matches_with_gates_shared_by_columns(backend& on) {
+  axis_trial how;
+  how.extents = {300, 40};
+  how.broadcast = 2;
+  return matches_oracle_in(recurrence_along<Item, float>(on), how);
+}
+
+TEST_F(Recurrence, GatesSharedByColumns) {
+  EXPECT_TRUE(matches_with_gates_shared_by_columns<float>(on));
+#if defined(WF_TEST_TOOLKIT)
+  EXPECT_TRUE(matches_with_gates_shared_by_columns<__nv_bfloat16>(on));
+#endif
+}
+
 TEST_F(Recurrence, Doubles) { EXPECT_TRUE(matches_oracle(recurrence_along<double>(on))); }
 
 TEST_F(Recurrence, ComplexFloats) {
