@@ -65,13 +65,11 @@ struct direct_parts {
 
   const direct_job<formula>& job;
 
-  /// False for a spare thread. Only that many `lanes` of each warp have a number, and those that
-  /// share a part have the same.
+  /// False for a spare thread. Only that many `lanes` of each warp have a number.
   WF_INLINE bool find_thread(uint32_t block, uint32_t lanes, uint32_t threads,
                              uint32_t& number) const {
     const uint32_t lane = hw::thread_index().x % hw::warp_size;
     number = (block * direct_warps + hw::thread_index().x / hw::warp_size) * lanes + lane;
-    number >>= job.schedule.lane_bits;
     return lane < lanes && number < threads;
   }
 

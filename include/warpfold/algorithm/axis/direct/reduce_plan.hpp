@@ -253,7 +253,7 @@ class reduce_planner {
   /// A row's warps are best left to go their own ways, and not to meet in slices.
   void divide_rows() {
     // Enough parts to even out the multiprocessors' shares.
-    const double lanes = double(all_bundles() << schedule_.lane_bits);
+    const auto lanes = double(all_bundles() << schedule_.lane_bits);
     int bits = step_bits();
     while (lanes * double(lines_.length) / double(int64_t{2} << bits) >= 3 * double(half_of_gpu()))
       ++bits;
