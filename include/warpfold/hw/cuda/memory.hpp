@@ -23,8 +23,9 @@ __device__ __forceinline__ chunk* dynamic_shared() {
 __device__ __forceinline__ int dynamic_shared_place() {
   return int(__cvta_generic_to_shared(dynamic_shared()));
 }
+/// The two starts cancel. To convert the number itself could hang nvcc, as kept_apart says.
 __device__ __forceinline__ uint8_t* shared_at(int place) {
-  return static_cast<uint8_t*>(__cvta_shared_to_generic(uint32_t(place)));
+  return reinterpret_cast<uint8_t*>(dynamic_shared()) + (place - dynamic_shared_place());
 }
 
 /// Reads a chunk that another block may be writing: all of the old one or all of the new one.
@@ -133,8 +134,8 @@ __device__ __forceinline__ void wait_for_copies() {
 #endif
 }
 
-/// A hint that the cache line of this chunk will be used soon.
-__device__ __forceinline__ void prefetch_cache_line(const chunk* global) {
+/// A hint that the cache line at this address will be used soon.
+__device__ __forceinline__ void prefetch_cache_line(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global) : "memory");
 }
 

@@ -104,7 +104,7 @@ WF_INLINE void prefetch_to_l2(const chunk* global, int chunks) {
   if (chunks != 0) simulator::touch(global, static_cast<size_t>(chunks) * chunk_bytes);
 }
 WF_INLINE void prefetch_to_l1(const void* /*global*/) {}
-WF_INLINE void prefetch_cache_line(const chunk* global) { prefetch_to_l2(global, 1); }
+WF_INLINE void prefetch_cache_line(const void* global) { simulator::touch(global, 1); }
 
 }  // namespace sim_target
 }  // namespace warpfold::detail::hw
