@@ -116,8 +116,9 @@ AssertionResult matches_in_single_threads(const axis_subject& call) {
     for (const int64_t width : {1, 3, 8, 19}) {
       const int axis = int{width == 3 && form == first_packed_form};
       const int64_t length = width < 8 ? 3000 : 1500;
-      axis_trial& how = trials.add(
-          axis == 0 ? index_vector{length, width} : index_vector{width, length}, axis, form);
+      index_vector extents{width, width};
+      extents[axis] = length;
+      axis_trial& how = trials.add(extents, axis, form);
       how.offsets = skewed_offsets(
           length, width == 19 && form == first_packed_form ? 30 : 2 + random.below(8), random);
       how.in_place = width == 8;
