@@ -132,6 +132,11 @@ inline void tune_aligned(const row_problem& problem, row_tuning& wish) {
                                           : slice_for(chunks, 2048, lesser(wish.most_slices, 8));
 }
 
+/// There, the second of two batches would be nearly empty.
+inline bool is_just_past_a_power(int64_t chunks) {
+  return chunks > 64 && chunks <= 512 && 8 * chunks <= 5 * power_of_two_from(int(chunks));
+}
+
 /// Shifting takes instructions, so each warp's set-up is spread over more items.
 inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
@@ -148,12 +153,9 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   } else {
     wish.stages_weights = chunks <= 256;
   }
-  // Just past a power of two, the second of two batches would be nearly empty.
-  const bool is_just_past =
-      chunks > 64 && chunks <= 512 && 8 * chunks <= 5 * power_of_two_from(int(chunks));
-  if (problem.needs.is_backward) {
-    if (chunks <= 64) wish.batches = 1;
-  } else if (is_just_past && (is_short || problem.needs.weights == 0)) {
+  if (problem.needs.is_backward && chunks <= 64) wish.batches = 1;
+  if (!problem.needs.is_backward && is_just_past_a_power(chunks) &&
+      (is_short || problem.needs.weights == 0)) {
     wish.batches = 4;
     if (problem.needs.keeps_terms && chunks <= 256) wish.threads = 32;
   }
