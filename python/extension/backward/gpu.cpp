@@ -29,7 +29,8 @@ status spread(gpu_turn& on, const typed_backward_call& call) {
                                 spelling_of(line_kind::reduce), spelling_of(call.types[Formula::x]),
                                 spelling_of<Formula>() + "::summary_type");
     if (call.outer_axes != 0) form = instance("joined_form", form);
-    constexpr bool starts_early = stl::is_same_v<decltype(by), by_segment_tiles>;
+    constexpr bool starts_early =
+        stl::is_same_v<decltype(job), const segment_tile_job<typename Formula::summarizer>&>;
     return on.launch(shape, {"summaries.hpp", instance(by.name, form), {}, starts_early}, job);
   };
   const auto launch = [&](const spread_planner& plan) {
