@@ -18,8 +18,8 @@ INEXACT = REALS + COMPLEX
 ORDERED = (BOOL, *INTEGERS, *SHORT_REALS, FLOAT32, FLOAT64)
 ALL = ORDERED + COMPLEX
 BY_NAME = {dtype.name: dtype for dtype in ALL}
-BYTES = {dtype: int("".join(filter(str.isdigit, dtype.name)) or 8) // 8 for dtype in ALL}
 """The names are NumPy's."""
+BYTES = {dtype: int("".join(filter(str.isdigit, dtype.name)) or 8) // 8 for dtype in ALL}
 
 ACCURATE: Final = "accurate"
 
