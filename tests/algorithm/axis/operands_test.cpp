@@ -94,6 +94,7 @@ using detail::per;
 /// The last item of a sequence takes `edge` for that h, and `count` gets the sequence's length.
 struct neighbours_formula : detail::line_formula {
   using math = detail::affine_math<float>;
+  using accumulator = float;
   enum { g, s, a, h, t, edge, count };
   static constexpr detail::declaration declared{
       "neighbours",
