@@ -8,15 +8,13 @@
 //                                   block on the left, where its identity must change no result
 //   advance(reached, item)          steps forward, and returns what the step back will need
 //   retreat(behind, that, gradient) steps back, and returns the item's gradient
-//   has_ordinary_steps              whether it also has retreat_ordinary, with the same bits in
-//   fewer
-//                                   steps. That serves a run if is_ordinary(behind), and if
-//                                   gauged(so far, that, gradient) stays finite over all its steps
+//   has_ordinary_steps              whether retreat_ordinary gives the same bits sooner. It serves
+//                                   a run if is_ordinary(behind), and if the run's steps leave
+//                                   gauged(so far, that, gradient) finite
 //   padding()                       an item that may follow the last, with a gradient of 0
 //   shortcut                        none, or quicker steps with the same bits for most whole runs
 //   back_depends_on_start           whether a run's total back depends on what reaches its start
-//   resident_blocks                 how many blocks' runs of floats fit a multiprocessor's
-//   registers
+//   resident_blocks                 how many blocks' runs of floats fit a multiprocessor
 #pragma once
 
 #include <warpfold/algorithm/axis/backward/reductions.hpp>
