@@ -58,16 +58,11 @@ struct band_kernel<Formula, Item, Weight, operand_list<In...>> {
 
     WF_INLINE explicit walker(const row_job& job) : team(job.layout, false), job_(job) {
       const row_layout& layout = job.layout;
-      const int64_t first_row = team.band() * layout.tiles * tile_rows;
-      rows_ = int(clamped<int64_t>(job.operands.rows - first_row, 0, layout.tiles * tile_rows));
+      first_row_ = team.band() * layout.tiles * tile_rows;
+      rows_ = int(clamped<int64_t>(job.operands.rows - first_row_, 0, layout.tiles * tile_rows));
       tiles = covering(lanes<>::from_lane(rows_, 0), tile_rows);
       column_ = int(team.first_column(0)) + rank() * chunk_items;
       has_columns_ = column_ < job.operands.length;
-      WF_UNROLL
-      for (int k = 0; k < next_.size(); ++k) {
-        const row_array& of = job.operands.arrays[k];
-        next_[k] = of.origin + uintptr_t(first_row * of.across[0]) + size_t(column_) * sizeof(Item);
-      }
       const int thread = (team.section_in_block() << layout.lane_bits) + rank();
       own_ = hw::keep_shared_in_register(
           hw::dynamic_shared() +
@@ -84,7 +79,7 @@ struct band_kernel<Formula, Item, Weight, operand_list<In...>> {
                                      has_columns_ ? chunk_items : 0));
     }
 
-    WF_INLINE void start_loading(int tile) {
+    WF_INLINE void start_loading(int tile) const {
       ((has<In>() ? copy_own_chunks<In>(tile) : void()), ...);
     }
 
@@ -140,20 +135,23 @@ struct band_kernel<Formula, Item, Weight, operand_list<In...>> {
       return own_ + tile % 2 * tile_rows * hw::warp_size +
              (2 * buffer_of<K> * tile_rows + row) * hw::warp_size;
     }
-    /// The same in global memory, for each row in turn.
+    /// The same in global memory.
     template <int K>
-    WF_INLINE hw::chunk* next_chunk() {
-      const uintptr_t address = next_[K];
-      next_[K] += uintptr_t(job_.operands.arrays[K].across[0]);
-      return hw::global_pointer<hw::chunk>(address);
+    WF_INLINE hw::chunk* global_chunk(int tile, int row) const {
+      const row_array& of = job_.operands.arrays[K];
+      const int64_t offset =
+          (first_row_ + tile * tile_rows) * of.across[0] + int64_t{column_} * int{sizeof(Item)};
+      return hw::global_pointer<hw::chunk>(of.origin + uintptr_t(offset) +
+                                           uintptr_t(row * of.across[0]));
     }
 
     template <int K>
-    WF_INLINE void copy_own_chunks(int tile) {
+    WF_INLINE void copy_own_chunks(int tile) const {
       const int rows = has_columns_ ? rows_left(tile) : 0;
       WF_UNROLL
       for (int row = 0; row < tile_rows; ++row) {
-        hw::copy_or_clear_async<hw::chunk_bytes>(row < rows, at<K>(tile, row), next_chunk<K>());
+        hw::copy_or_clear_async<hw::chunk_bytes>(row < rows, at<K>(tile, row),
+                                                 global_chunk<K>(tile, row));
       }
     }
 
@@ -197,7 +195,7 @@ struct band_kernel<Formula, Item, Weight, operand_list<In...>> {
     }
 
     /// Returns the column_terms.
-    WF_INLINE column_totals write_row(int tile, int row, bool is_wanted) {
+    WF_INLINE column_totals write_row(int tile, int row, bool is_wanted) const {
       const Formula statistics = posted_[row].statistics;
       const items_in_chunk items = read(tile, row);
       auto results = items.results(statistics);
@@ -207,29 +205,27 @@ struct band_kernel<Formula, Item, Weight, operand_list<In...>> {
               sums_math<acc, chunk_items>::combine(results, unpack<Formula::addend>(tile, row));
         }
       }
-      hw::chunk* const to = next_chunk<main_output>();
-      if (is_wanted) hw::store(to, pack_items<Item>(results));
+      if (is_wanted) hw::store(global_chunk<main_output>(tile, row), pack_items<Item>(results));
       return column_terms_of(statistics, items);
     }
 
     /// A step of the counter down the columns. Its lowest level is in registers.
     WF_INLINE void count_in(int tile, column_totals total) {
+      const bool is_odd = tile % 2 != 0;
       const int rows = rows_left(tile);
-      const bool is_last = rows <= tile_rows;
-      if (tile % 2 != 0) {
-        total = column_math::combine(waiting_, total);
-      } else if (!is_last) {
-        waiting_ = total;
-        return;
+      WF_UNROLL
+      for (int i = 0; i < total.size(); ++i) {
+        waiting_[i] = hw::add(is_odd ? waiting_[i] : neutral<math>(), total[i]);
       }
-      if (!has_columns_ || rows <= 0) return;
+      const bool is_last = rows <= tile_rows;
+      if (!has_columns_ || rows <= 0 || (!is_odd && !is_last)) return;
       const column_levels<column_totals> higher{own_ + job_.layout.levels_at, hw::warp_size};
-      total = merge_step(column_math{}, higher, uint32_t(tile) / 2, is_last, total);
+      total = merge_step(column_math{}, higher, uint32_t(tile) / 2, is_last, waiting_);
       if (is_last) write_partials<sums>(job_, team.band(), column_, total);
     }
 
     const row_job& job_;
-    array<uintptr_t, Formula::declared.count()> next_;
+    int64_t first_row_;
     int rows_, column_;
     bool has_columns_;
     int leader_ = 0;
