@@ -175,7 +175,7 @@ inline bool lay_out_softmax(const row_problem& problem, const device_traits& dev
   layout.sections = lesser(int(in_row), warps);
   layout.slices = covering(int(in_row), layout.sections);
   layout.teams = layout.rounds = layout.pieces = layout.tiles = 1;
-  layout.section_pitch = section_chunks + (problem.is_aligned ? 0 : bank_chunks);
+  layout.section_pitch = section_chunks;
   shared_bytes = lay_out_totals(problem, 1, layout.sections * layout.section_pitch, layout);
   return shared_bytes <= device.max_shared_bytes;
 }

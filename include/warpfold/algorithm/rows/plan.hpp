@@ -178,7 +178,7 @@ inline bool plan_softmax(const row_problem& problem, const device_traits& device
   const row_operands& operands = problem.operands;
   row_layout& layout = plan.job.layout;
   size_t shared_bytes = 0;
-  if (!problem.needs.has_softmax_kernel(problem.result_bytes) || !problem.is_dense ||
+  if (!problem.needs.has_softmax_kernel(problem.result_bytes) || !problem.is_aligned ||
       operands.dimensions != 1 || !lay_out_softmax(problem, device, wish, layout, shared_bytes) ||
       operands.rows * layout.slices > max_row_blocks) {
     return false;

@@ -1,4 +1,4 @@
-// The kernel for softmaxes of wide dense rows of 16-bit items.
+// The kernel for softmaxes of wide aligned rows of 16-bit items.
 //
 // Their exponentials are twice as large as the items. In shared memory alone they would leave room
 // for too few rows to hide the waits for the maximum and the sum, so half of them stay in
@@ -9,8 +9,7 @@
 
 namespace warpfold::detail {
 
-/// A section has a whole warp, and a block one team. The rows are evenly spaced. Unless they are
-/// aligned, they are shifted on the way in and out, in the room of the spilled terms.
+/// A section has a whole warp, and a block one team. The rows are evenly spaced.
 template <class Formula, class Item>
 struct softmax_kernel {
   using math = plain_math<operation::sum, float>;
@@ -25,40 +24,29 @@ struct softmax_kernel {
     row_team team(layout, false);
     const int lane = row_team::own_lanes().rank;
     const int first = int(team.first_column(0));
-    const int in_section =
-        hw::same_in_warp(clamped(int(job.operands.length) - first, 0, layout.section_items));
-    const int count = covering(in_section, chunk_items);
+    const int count = hw::same_in_warp(
+        clamped(int(job.operands.length) - first, 0, layout.section_items) / chunk_items);
     const int64_t row = team.band();
-    const bool is_aligned = layout.section_pitch == chunks * hw::warp_size;
-    hw::chunk* const shared = hw::dynamic_shared() + row_team::section() * layout.section_pitch;
-    const auto start_of = [&](int k) {
-      return job.operands.arrays[k].origin + uintptr_t(row * job.operands.arrays[k].across[0]);
-    };
-    const auto section_of = [&](int k) {
-      return section{job.operands.arrays[k], start_of(k), first, in_section, shared,
-                     {lane, hw::warp_size}};
-    };
     const auto own_chunks = [&](int k) {
-      return hw::global_pointer<hw::chunk>(start_of(k)) + (first / chunk_items + lane);
+      const row_array& of = job.operands.arrays[k];
+      return hw::global_pointer<hw::chunk>(of.origin + uintptr_t(row * of.across[0])) +
+             (first / chunk_items + lane);
     };
+    const auto has_chunk = [&](int i) { return i * hw::warp_size < count - lane; };
 
+    // A masked item changes neither the maximum nor the sum.
     array<hw::chunk, chunks> items;
-    const auto prefetch = [&] {
-      if (layout.prefetch_rows == 0 || row + layout.prefetch_rows >= job.operands.rows) return;
-      section_of(main_input).prefetch(layout.prefetch_rows);
-    };
-    if (is_aligned) {
-      items = load_from(own_chunks(main_input), count - lane);
-      prefetch();
-    } else {
-      const section input = section_of(main_input);
-      input.start_loading();
-      prefetch();
-      hw::wait_for_copies();
-      hw::sync_warp();
-      input.finish_loading();
-      input.template mask_last_chunk<Item>();
-      items = load_from(shared + lane, count - lane);
+    WF_UNROLL
+    for (int i = 0; i < chunks; ++i) {
+      items[i] = masked_chunk<Item>();
+      if (has_chunk(i)) hw::load(items[i], own_chunks(main_input) + i * hw::warp_size);
+    }
+    if (layout.prefetch_rows != 0 && row + layout.prefetch_rows < job.operands.rows) {
+      const row_array& of = job.operands.arrays[main_input];
+      const row_section<sizeof(Item), row_kernel_kind::aligned> input(
+          of, of.origin + uintptr_t(row * of.across[0]), first, count * chunk_items, nullptr,
+          {lane, hw::warp_size});
+      input.prefetch(layout.prefetch_rows);
     }
     team.open();
 
@@ -67,7 +55,8 @@ struct softmax_kernel {
     statistics.take(first_pass{}, team.total_of_round(peak_math<float>{}, peak_of(items)), whole);
 
     // The later chunks go first, since they free registers for the others' terms.
-    hw::chunk* const spilled = shared + lane;
+    hw::chunk* const spilled =
+        hw::dynamic_shared() + row_team::section() * layout.section_pitch + lane;
     array<values, in_registers> kept;
     array<sum, chunks> totals;
     WF_UNROLL
@@ -93,40 +82,22 @@ struct softmax_kernel {
     total = across_lanes<1>(sum_math{}, total, chunks);
     statistics.take(second_pass{}, team.total_of_round(sum_math{}, total), whole);
 
-    // From the last, so that a result takes the place of no term that is still needed.
-    const auto store_to = [&](hw::chunk* to) {
-      WF_UNROLL
-      for (int i = chunks - 1; i >= 0; --i) {
-        if (i * hw::warp_size >= count - lane) continue;
-        const values terms = i < in_registers ? kept[i % in_registers] : reload(spilled, i);
-        hw::store(to + i * hw::warp_size, pack_items<Item>(results_of_terms(statistics, terms)));
-      }
-    };
-    if (is_aligned) return store_to(own_chunks(main_output));
-    store_to(spilled);
-    section_of(main_output).finish_writing(true);
+    WF_UNROLL
+    for (int i = 0; i < chunks; ++i) {
+      if (!has_chunk(i)) break;
+      const values terms = i < in_registers ? kept[i % in_registers] : reload(spilled, i);
+      hw::store(own_chunks(main_output) + i * hw::warp_size,
+                pack_items<Item>(results_of_terms(statistics, terms)));
+    }
   }
 
  private:
   static constexpr int chunks = softmax_lane_chunks, in_registers = chunks / 2;
   static constexpr int chunk_items = hw::chunk_bytes / int{sizeof(Item)};
-  using section = row_section<sizeof(Item), row_kernel_kind::dense>;
   using values = array<float, chunk_items>;
   using halves = hw::storage_of<values>;
   using sum_math = sums_math<float, 1>;
   using sum = sum_math::value;
-
-  /// A lane's chunks among the `count` from there. The others are masked, and so change neither the
-  /// maximum nor the sum.
-  static WF_INLINE array<hw::chunk, chunks> load_from(const hw::chunk* from, int count) {
-    array<hw::chunk, chunks> items;
-    WF_UNROLL
-    for (int i = 0; i < chunks; ++i) {
-      items[i] = masked_chunk<Item>();
-      if (i * hw::warp_size < count) hw::load(items[i], from + i * hw::warp_size);
-    }
-    return items;
-  }
 
   static WF_INLINE float peak_of(const array<hw::chunk, chunks>& items) {
     hw::chunk peaks = items[0];
