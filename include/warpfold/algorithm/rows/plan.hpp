@@ -138,7 +138,10 @@ inline int tiny_width_for(const row_problem& problem, unsigned widths) {
     const int64_t across = magnitude(operands.arrays[k].across[0]);
     if (along > across || along * operands.length <= 32) continue;
     if (k == main_output && problem.lies_across && across > hw::cache_line_bytes) return 0;
-    if (operands.length > 16 && !has_no_gaps(operands, k, problem.bytes_of_item(k))) return 0;
+    if (operands.length <= 16) continue;
+    // Staged rows of a cache line would all start at one bank.
+    if (across == hw::cache_line_bytes || !has_no_gaps(operands, k, problem.bytes_of_item(k)))
+      return 0;
   }
   for (int width = 2; width <= tiny_row_job::max_width; width *= 2) {
     if (width >= operands.length && (widths & unsigned(width)) != 0) return width;

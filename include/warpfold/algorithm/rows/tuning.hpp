@@ -93,6 +93,8 @@ inline void tune_bands(const row_problem& problem, row_tuning& wish) {
 /// than that, one step needs no partials.
 inline bool gains_from_two_steps(const row_problem& problem) {
   if (problem.operands.rows <= max_band_rows) return false;
+  const bool totals_are_large = problem.column_sums == 2 && problem.item_bytes == 2;
+  if (problem.is_dense && !problem.is_aligned && totals_are_large) return problem.chunks() > 512;
   if (!problem.is_aligned) return problem.chunks() > 4096;
   return problem.needs.column_results == 1 ? problem.operands.length > 131072
                                            : problem.chunks() > 8192;
@@ -151,7 +153,7 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
     wish.slice_chunks = slice_for(chunks, 512 * problem.needs.weights, wish.most_slices);
     wish.stages_weights = problem.needs.weights == 1 && !wish.measures_first;
   } else {
-    wish.stages_weights = chunks <= 256;
+    wish.stages_weights = chunks <= 256 || (problem.needs.weights == 1 && !wish.measures_first);
   }
   if (problem.needs.is_backward && chunks <= 64) wish.batches = 1;
   if (!problem.needs.is_backward && is_just_past_a_power(chunks) &&
@@ -186,7 +188,8 @@ inline void tune_few_long_across(const row_problem& problem, row_tuning& wish) {
   const int teams =
       power_of_two_from(int(lesser<int64_t>(problem.rows_abreast(), is_short ? 16 : 8)));
   const int sections = greater((is_short && teams == 8 ? 16 : 8) / teams, 1);
-  set_block(wish, 256 * sections, 2, teams * sections * hw::warp_size);
+  const int batches = problem.inputs == 1 ? 2 : 1;
+  set_block(wish, 128 * batches * sections, batches, teams * sections * hw::warp_size);
 }
 
 /// For more than 128 chunks.
