@@ -17,17 +17,12 @@ struct line_kernel<Form, operand_list<In...>, operand_list<Out...>> {
   using math = typename Form::math;
   using value = typename Form::value;
   static constexpr bool has_long_runs = Form::sizes.has_long_runs();
-  /// Such a scan would spill more bytes than it writes, so it gets the registers of three blocks.
-  static constexpr bool needs_registers =
-      Form::kind != line_kind::reduce && tries_one_scale<typename Form::formula> && !has_long_runs;
-  static constexpr int max_threads = hw::warp_size * (has_long_runs     ? long_run_warps
-                                                      : needs_registers ? 3 * max_tile_warps
-                                                                        : max_box_warps);
+  static constexpr int max_threads =
+      (has_long_runs ? long_run_warps : max_box_warps) * hw::warp_size;
   // With short runs that is four blocks of eight warps. With a fifth, a patch's loads would spill.
-  static constexpr int resident_blocks =
-      has_long_runs                                                     ? 6
-      : sizeof(value) <= (math::is_plain ? 24 : 16) && !needs_registers ? 3
-                                                                        : 1;
+  static constexpr int resident_blocks = has_long_runs                                 ? 6
+                                         : sizeof(value) <= (math::is_plain ? 24 : 16) ? 3
+                                                                                       : 1;
 
   line_job<typename Form::formula> job;
 
