@@ -62,7 +62,7 @@ class reduce_planner {
   bool is_abreast() const {
     const joined_axes& joined = lines_.joined;
     if (joined.count == 0 || lies_across(input())) return lies_across(input());
-    return width() > 1 && magnitude(input().across[0]) <= 32 && input().across[0] != 0;
+    return width() > 1 && magnitude(input().across[0]) < 64 && input().across[0] != 0;
   }
   /// How many slabs of `width` lines lie between one position and the next.
   int64_t slabs_abreast() const {
@@ -90,20 +90,22 @@ class reduce_planner {
   /// A lane loads chunks again after each jump.
   lane_unit choose_unit() const {
     const joined_axes& joined = lines_.joined;
-    const bool has_few_jumps = joined.count == 0 || joined.periods[0] * item_bytes() >= 32;
+    const bool has_few_jumps =
+        joined.count == 0 || joined.periods[0] * item_bytes() >= (is_abreast_ ? 64 : 32);
     if (input().along == item_bytes() && has_few_jumps) return lane_unit::chunks;
     return suits_packs() ? lane_unit::packs : lane_unit::words;
   }
   bool packs(int lines) const {
     return width() % lines == 0 && can_pack(call_, lines_, main_input, lines);
   }
-  /// They make fewer threads, which is a loss where segments must then be divided into parts.
+  /// They make fewer threads, which is a loss where segments or wide values then go in parts.
   bool suits_packs() const {
     const int lines = lane_sizes(sizes_, lane_unit::packs).bundle_lines;
     if (lines <= lane_sizes(sizes_, lane_unit::words).bundle_lines || !packs(lines) ||
         sizes_.value_bytes >= 16)
       return false;
-    if (!lines_.has_offsets()) return bytes_abreast() >= 32;
+    if (!lines_.has_offsets() && sizes_.value_bytes <= greater(item_bytes(), 4))
+      return bytes_abreast() >= 32;
     return bytes_abreast() >= 64 && double(count_lines(lines_)) * double(lines_.offsets.segments) >=
                                         160.0 * lines * device_.multiprocessors;
   }
@@ -175,9 +177,12 @@ class reduce_planner {
     const bool fills_two = !lines_.has_offsets() && 4 * runs >= int64_t{3} << run_bits;
     int bits = fills_two ? greater(run_bits - 1, int{run_bits > 0})
                          : greater(run_bits - 2, int{run_bits > 1});
+    // A whole row costs so little that each of many runs is worth a lane.
+    if (!lines_.has_offsets() && runs > 4 && runs <= hw::warp_size) bits = run_bits;
     // Few lanes take fewer instructions, and only memory is quicker with many.
     if (!lines_.has_offsets() && has_broadcast_lines()) bits = lesser(bits, 2);
-    if (!lines_.has_offsets() && has_costly_values()) bits = lesser(bits, greater(run_bits - 2, 2));
+    if (!lines_.has_offsets() && has_costly_values() && item_bytes() < 4)
+      bits = lesser(bits, greater(run_bits - 2, 2));
     const int64_t sequences = all_bundles() * lines_.offsets.segments;
     while (bits < run_bits && sequences << bits < half_of_gpu()) ++bits;
     return lesser(bits, has_costly_values() && lines_.has_offsets() ? 4 : 5);
@@ -192,7 +197,8 @@ class reduce_planner {
     if (unit_ != lane_unit::chunks) {
       schedule_.packed = unsigned{packs(most_.bundle_lines)};
       const bool has_short_segments = is_abreast_ && lines_.has_offsets() && mean_length_ < 1024;
-      const int wide_bytes = lines_.has_offsets() ? 32 : has_costly_values() ? 16 : 24;
+      const bool is_plain = !lines_.has_offsets() && lines_.joined.count == 0;
+      const int wide_bytes = !is_plain ? 32 : has_costly_values() ? 16 : 24;
       schedule_.loads.take_turns = bytes_abreast() < wide_bytes && !has_short_segments;
       return;
     }
@@ -271,7 +277,9 @@ class reduce_planner {
 
   /// Long slices take fewer instructions, but must not leave the GPU idle in the last wave.
   void divide_columns() {
-    const int usual = step_bits() + (unit_ == lane_unit::packs ? 2 : 3);
+    const bool are_cheap_packs =
+        unit_ == lane_unit::packs && sizes_.value_bytes <= greater(item_bytes(), 4);
+    const int usual = step_bits() + (are_cheap_packs ? 2 : 3);
     slice_columns(usual);
     const bool may_spare_board = windows_ != 0;
     for (int bits = usual + int{may_spare_board}; bits >= step_bits(); --bits) {
