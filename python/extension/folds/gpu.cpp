@@ -128,11 +128,16 @@ class launcher {
   bool has_start_for_each() const {
     return lines_.arrays[fold_operands::init].byte_stride(int(lines_.axis)) != 0;
   }
-  /// The flat kernel moves items one by one, and gives each at least four bytes.
+  /// The flat kernel moves items one by one, gives each at least four bytes, and has no shortcut
+  /// for products. Lanes reduce long segments with no search before them.
   bool suits_axis_kernels() const {
-    return bytes_of(call_.item) < narrowest_segment_item &&
-           lines_.length() >= least_items_in_segment_tiles &&
-           !(is_scan() && lines_.arrays[fold_operands::init].is_given());
+    if (lines_.length() < least_items_in_segment_tiles) return false;
+    const size_t item_bytes = bytes_of(call_.item);
+    const bool is_narrow = item_bytes < narrowest_segment_item;
+    if (is_scan()) return is_narrow && !lines_.arrays[fold_operands::init].is_given();
+    const int64_t mean_length = lines_.length() / greater<int64_t>(lines_.segments(), 1);
+    return is_narrow || (call_.operation == fold_operation::prod && item_bytes == sizeof(float)) ||
+           (item_bytes <= 8 && mean_length >= 1 << 12 && mean_length < 1 << 16);
   }
   const strided& output() const { return lines_.output(); }
 

@@ -168,7 +168,6 @@ AssertionResult matches_in_segment_tiles(const axis_subject& call) {
   const bool reduces = call.is.kind == algorithm::reduce;
   const auto add = [&](const index_vector& extents, int axis, int64_t usual) -> axis_trial& {
     axis_trial& how = trials.add(extents, axis, form_count);
-    how.policy.prefetch_bytes = 5000;
     if (!reduces) how.form += int(how.seed % 2);
     how.offsets = skewed_offsets(extents[axis], usual, random);
     return how;
@@ -178,7 +177,7 @@ AssertionResult matches_in_segment_tiles(const axis_subject& call) {
   add({2, 3, 5501}, 2, 40).in = arrangement::along;
   add({4801, 7}, 0, 5).in_place = true;
   add({2, 8203, 2}, 1, 20);
-  add({1700, 20}, 0, reduces ? 2 : 70);
+  add({2400, 14}, 0, reduces ? 2 : 70);
   for (int i = 0; i < 2; ++i) {
     index_vector& few = add({11'111, 3}, 0, 9).offsets = {5, 5, 2053, 2053, 2054, 11'100};
     few.resize(99, few.back());  // or lanes would take a reduction

@@ -58,12 +58,14 @@ struct by_streaming {
   template <class Form>
   using of = streaming_kernel<Form>;
 };
+/// Only reductions take long runs.
 template <int RunItems>
 struct by_segment_tiles {
   static constexpr const char* name =
       RunItems == short_segment_run ? "short_segment_tile_kernel" : "long_segment_tile_kernel";
   template <class Form>
-  using of = segment_tile_kernel<Form, RunItems>;
+  using of =
+      segment_tile_kernel<Form, Form::kind == line_kind::reduce ? RunItems : short_segment_run>;
 };
 struct by_row_parts {
   static constexpr const char* name = "row_parts_kernel";

@@ -49,8 +49,6 @@ struct segment_tile_schedule {
   /// A line has a node for each cell, and after those a total for each level of earlier parts.
   int cell_bits, line_node_bytes;
   uintptr_t lowest, end;  ///< of the input
-  /// A block asks L2 for its own items and offsets, moved on by this much.
-  int bytes_ahead, segments_ahead;
 };
 
 /// A run starts at a multiple of RunItems into its segment. A cell is as many positions from a
@@ -155,11 +153,6 @@ class segment_buffer {
       bytes = (bytes + (place & (chunk - 1)) + chunk - 1) & -chunk;
       low &= -uintptr_t{chunk};
       place &= -chunk;
-      const uintptr_t later = low + uintptr_t(int64_t{schedule_.bytes_ahead});
-      if (turn == 0 && later != low && later >= schedule_.lowest &&
-          later + uint32_t(bytes) <= schedule_.end) {
-        hw::prefetch_to_l2(hw::global_pointer<const hw::chunk>(later), bytes / chunk);
-      }
     }
 
     const int head = lesser(-place & (chunk - 1), bytes);
@@ -244,12 +237,6 @@ class segment_buffer {
         static_cast<const Offset*>(offsets.at) +
         (is_reverse ? offsets.segments - tile_.first_segment : tile_.first_segment));
     const int step = is_reverse ? -int{sizeof(Offset)} : int{sizeof(Offset)};
-    const int ahead = schedule_.segments_ahead + thread() * (64 / int{sizeof(Offset)});
-    if (schedule_.bytes_ahead != 0 && ahead < schedule_.segments_ahead + tile_.segments &&
-        tile_.first_segment + ahead < offsets.segments) {
-      hw::prefetch_cache_line(
-          hw::global_pointer<const Offset>(own + uintptr_t(int64_t{ahead} * step)));
-    }
     Offset farthest = 0;
     WF_NO_UNROLL
     for (int first = 1 + thread(); first < tile_.segments; first += batch * segment_tile_threads) {

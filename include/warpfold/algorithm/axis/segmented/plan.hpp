@@ -27,10 +27,9 @@ class segment_tile_planner {
       return false;
     }
     schedule.has_init = has_scalar_init || (init >= 0 && lines_.arrays[init].is_given());
-    if (mean_length_ >= least_mean_of_long_runs && sizes_.value_bytes <= 8)
+    if (!is_scan() && mean_length_ >= least_mean_of_long_runs && sizes_.value_bytes <= 8)
       run_items = long_segment_run;
     choose_group();
-    choose_prefetch();
     search.find.schedule.offsets = lines_.offsets;
     search.find.schedule.must_span = call_.offsets_must_span;
     search.find.schedule.blocks.by_ticket = call_.chosen.claim == tile_claim::ticket;
@@ -83,8 +82,11 @@ class segment_tile_planner {
   bool is_quicker() const {
     if (items() < least_items_in_segment_tiles || lines_.length < 1024) return false;
     if (is_scan()) return true;
-    if (has_rows_) return mean_length_ <= 256;
-    return mean_length_ <= (width() * item_bytes(main_input) < 32 ? 200 : 12);
+    if (has_rows_) return mean_length_ <= 700;
+    const int64_t position_bytes = width() * item_bytes(main_input);
+    if (position_bytes < 32) return mean_length_ <= 200;
+    const bool has_costly_values = sizes_.value_bytes > greater(item_bytes(main_input), 4);
+    return mean_length_ < 16 && (position_bytes <= 64 || has_costly_values);
   }
 
   void choose_group() {
@@ -97,18 +99,6 @@ class segment_tile_planner {
     const byte_span span = span_of(call_.input());
     schedule.lowest = (span.begin + hw::chunk_bytes - 1) & -uintptr_t{hw::chunk_bytes};
     schedule.end = span.end & -uintptr_t{hw::chunk_bytes};
-  }
-
-  /// Every line moves on by the same number of positions.
-  void choose_prefetch() {
-    const int64_t along = lines_.arrays[main_input].along;
-    const int64_t position_bytes =
-        magnitude(along) * schedule.groups.by * (has_rows_ ? schedule.group_lines : 1);
-    const int64_t positions =
-        lesser(prefetch_distance(call_), int64_t{1} << 30) / position_bytes & -hw::chunk_bytes;
-    schedule.bytes_ahead = int(positions * along);
-    schedule.segments_ahead =
-        int(positions * lines_.offsets.segments / greater(lines_.length, positions));
   }
 
   /// Returns false if the scratch would take over a sixteenth of the input.
@@ -166,7 +156,7 @@ class segment_tile_planner {
     const int lines = schedule.group_lines;
     const int64_t units = capacity / clamped<int64_t>(mean_length_, run_items, 32);
     const auto abreast =
-        int(ceiling_of(lines, clamped<int64_t>(units * lines / threads, 1, has_rows_ ? 8 : 2)));
+        int(ceiling_of(lines, clamped<int64_t>(units * lines / threads, 1, has_rows_ ? 8 : 1)));
     schedule.abreast = divisor_of(abreast);
     schedule.teams = threads / abreast;
     schedule.strip_threads = divisor_of(has_rows_ ? threads / lines : threads);
