@@ -131,13 +131,13 @@ struct recurrence_kernel : recurrence_arrays {
     if (in_any_lane(me.left != 0)) load_inputs<true>(me, unfinished);
     const inputs in = inputs_of(me);
     if (me.is_last) shared.before[me.in_block] = start_of(me.part);
+    // Many of the earlier parts' nodes are there already, and arrive with the items.
+    auto wanted = blank<node_request>();
+    if (schedule.board.exists()) wanted = ask_for_node(me, 0);
     hw::wait_for_copies();
     hw::sync_warp();
     if (unfinished != 0) load_inputs<false>(me, unfinished);
 
-    // The earlier parts' nodes are mostly there by now, and arrive while this one is totalled.
-    auto wanted = blank<node_request>();
-    if (schedule.board.exists()) wanted = ask_for_node(me, 0);
     const thread_totals own = total_runs(me, in);
     if (keeps_epoch) arrivals = count_in(schedule.board);
     [[maybe_unused]] const State gate_sum =
