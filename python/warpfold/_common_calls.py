@@ -49,14 +49,14 @@ def _calls(operation: Operation[Any], dtype: DType, shape: Any, axis: int) -> It
 
 
 def kernel_families(operation: Operation[Any], dtype: DType) -> list[set[str]]:
-    """For each common choice of options, the sources of its kernels for all shapes."""
+    """For rows or columns, and each common choice of options, the sources of its kernels for all shapes."""
     layouts = [(shape, 1) for shape in _ROWS]
     if "axis" in operation.arguments.__annotations__:
         layouts += [(shape, 0) for shape in _COLUMNS]
-    families: dict[int, set[str]] = {}
+    families: dict[tuple[int, int], set[str]] = {}
     for shape, axis in layouts:
         for choice, call in enumerate(_calls(operation, dtype, shape, axis)):
             with suppress(TypeError, ValueError):  # it does not take this dtype or this width
                 sources = _core.rehearse(call)
-                families.setdefault(choice, set()).update(sources)
+                families.setdefault((axis, choice), set()).update(sources)
     return [family for family in families.values() if family]
