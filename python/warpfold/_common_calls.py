@@ -49,7 +49,7 @@ def _calls(operation: Operation[Any], dtype: DType, shape: Any, axis: int) -> It
 
 
 def kernel_families(operation: Operation[Any], dtype: DType) -> list[set[str]]:
-    """For rows or columns, and each common choice of options, the sources of its kernels for all shapes."""
+    """For rows or columns, and each common choice of options, the kernels of all shapes."""
     layouts = [(shape, 1) for shape in _ROWS]
     if "axis" in operation.arguments.__annotations__:
         layouts += [(shape, 0) for shape in _COLUMNS]
