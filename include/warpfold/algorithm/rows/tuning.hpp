@@ -143,6 +143,7 @@ inline bool is_just_past_a_power(int64_t chunks) {
 inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
   const int64_t chunks = problem.chunks();
   const bool is_short = problem.item_bytes == 2;
+  const bool always_stages = problem.needs.weights == 1 && !wish.measures_first;
   wish.threads = 128;
   wish.prefetch_bytes = problem.needs.is_backward && chunks > 64 ? 0 : 2 << 20;
   wish.tiles = problem.needs.weights == 0 && chunks > 64 ? 1 : 2;
@@ -151,9 +152,9 @@ inline void tune_unaligned(const row_problem& problem, row_tuning& wish) {
     if (chunks > 2048 && chunks <= 8192) wish.slice_chunks = 1024;
   } else if (chunks > 2048) {
     wish.slice_chunks = slice_for(chunks, 512 * problem.needs.weights, wish.most_slices);
-    wish.stages_weights = problem.needs.weights == 1 && !wish.measures_first;
+    wish.stages_weights = always_stages;
   } else {
-    wish.stages_weights = chunks <= 256 || (problem.needs.weights == 1 && !wish.measures_first);
+    wish.stages_weights = chunks <= 256 || always_stages;
   }
   if (problem.needs.is_backward && chunks <= 64) wish.batches = 1;
   if (!problem.needs.is_backward && is_just_past_a_power(chunks) &&
