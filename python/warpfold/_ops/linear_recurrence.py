@@ -183,7 +183,7 @@ class LinearRecurrence(Operation[RecurrenceArguments]):
         return adapter.finish(states), final
 
     def common_values(self, adapter: Adapter, x: Array) -> dict[str, list[Any]]:
-        return {"a": _common_gates(adapter, x)}
+        return {"a": _common_gates(adapter, x), "return_final": [False, True]}
 
     def kept(self, wanted: Collection[str]) -> Collection[str]:
         return ("a", "initial", "offsets", *(["states"] if "a" in wanted else []))
