@@ -185,8 +185,8 @@ AssertionResult matches_in_segment_tiles(const axis_subject& call) {
     offsets.insert(offsets.begin(), 3000, 0);
     add({3, 11'111}, 1, 9).in = arrangement::backwards;
   }
-  for (const int64_t bad : {int64_t{-1}, int64_t{3}, int64_t{9000}, (int64_t{1} << 32) + 20}) {
-    axis_trial& how = add({9000, 4}, 0, 30);
+  for (const int64_t bad : {int64_t{-1}, int64_t{3}, int64_t{11'000}, (int64_t{1} << 32) + 20}) {
+    axis_trial& how = add({11'000, 3}, 0, 30);
     how.offsets[21 + bad % 2] = bad;
     how.has_bad_offsets = true;
   }

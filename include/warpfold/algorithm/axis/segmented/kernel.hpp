@@ -40,7 +40,9 @@ class segment_tile_work {
     hw::sync_block();
     is_suspect |= buffer_.find_owners();
     hw::wait_for_copies();
-    hw::sync_block();
+    // Segments that overlap would show the operator nodes that nobody wrote. But later blocks wait
+    // for a part that goes on.
+    if (hw::any_in_block(is_suspect) && !tile_.goes_on) return true;
 
     build_nodes();
     if (tile_.goes_on) publish_nodes();
