@@ -159,10 +159,9 @@ class column_planner {
     return length > least_length && lines_each >= (item_bytes() < 4 ? 210 : 128);
   }
 
-  /// Single threads move the short rows of cheap folds in whole chunks. But two narrow items are
-  /// too little work for one, and rows that are broadcast have no chunks.
+  /// Single threads move the short rows of cheap folds in whole chunks, unless they are broadcast.
   bool suits_bundles() const {
-    if ((lines_.length == 2 && item_bytes() < 4) || input().across[0] == 0) return false;
+    if (input().across[0] == 0) return false;
     return !math_.has_one_scale && !has_other() && !lies_across(input()) &&
            !lies_across(lines_.arrays[main_output]);
   }
