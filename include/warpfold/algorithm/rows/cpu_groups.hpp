@@ -90,7 +90,8 @@ struct row_terms {
   using acc = typename Math::accumulator;
   using value = typename Math::value;
   static constexpr bool is_log_sum = stl::is_same_v<value, log_sum<acc>>;
-  static constexpr int planes = is_real_sum<Math> ? sizeof(value) / sizeof(acc) : 1;
+  static constexpr int term_bytes = is_real_sum<Math> ? sizeof(value) : sizeof(acc);
+  static constexpr int planes = term_bytes / sizeof(acc);
   static constexpr int slots = strip_bytes / sizeof(acc);
 
   acc* first;  ///< of `planes` arrays of `slots`

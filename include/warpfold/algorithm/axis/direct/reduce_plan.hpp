@@ -173,6 +173,11 @@ class reduce_planner {
                                                  greater<int64_t>(bytes_abreast(), 1)));
       return clamped(run_bits - 2, lesser(run_bits, 2), clamped(most, 2, 4));
     }
+    return lane_bits_along_memory(runs);
+  }
+
+  int lane_bits_along_memory(int64_t runs) const {
+    const int run_bits = bits_for(runs);
     // Two steps for each lane, or up to four if the second would be half empty.
     const bool fills_two = !lines_.has_offsets() && 4 * runs >= int64_t{3} << run_bits;
     int bits = fills_two ? greater(run_bits - 1, int{run_bits > 0})
